@@ -1,0 +1,74 @@
+# The targets are described in docs/development.md.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+
+# Each need is HEADER:DEBIAN-PACKAGE:PKG-CONFIG-NAME.
+NEEDS := glib.h:libglib2.0-dev:glib-2.0 curses.h:libncurses-dev:ncursesw gelf.h:libelf-dev:libelf \
+	elfutils/libdw.h:libdw-dev:libdw json.h:libjson-c-dev:json-c xxhash.h:libxxhash-dev:libxxhash \
+	libiberty/demangle.h:libiberty-dev:
+need = $(foreach entry,$(NEEDS),$(word $1,$(subst :, ,$(entry))))
+BUILD_PACKAGES := gcc libc6-dev pkg-config $(call need,2)
+
+library_flags = $(foreach name,$(call need,3),$(shell $(PKG_CONFIG) $1 $(name) 2>/dev/null))
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wno-format-nonliteral -Wundef -Wvla \
+	-Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings -Wdouble-promotion
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DNCURSES_NOMACROS -DNCURSES_WIDECHAR -I. \
+	$(patsubst -I%,-isystem%,$(filter -I%,$(sort $(call library_flags,--cflags))))
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -pthread
+LIBRARIES := $(call library_flags,--libs) -liberty -lm
+
+SOURCES := $(sort $(shell find symbols engine tui -name '*.c'))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+JOBS := -j$(shell nproc)
+
+.PHONY: all run deps clean
+.DELETE_ON_ERROR:
+all: $(BUILD)/viewer
+
+$(BUILD)/viewer: $(OBJECTS)
+	$(COMPILE) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/%.o: %.c | $(BUILD)/needs-met
+	@mkdir -p $(@D)
+	$(COMPILE) -MMD -MP -c -o $@ $<
+
+$(BUILD)/needs-met: Makefile
+	@mkdir -p $(@D)
+	@missing=; \
+	command -v $(PKG_CONFIG) >/dev/null || missing=" pkg-config"; \
+	command -v $(firstword $(CC)) >/dev/null || missing="$$missing gcc"; \
+	for entry in $(NEEDS); do \
+		echo "#include <$${entry%%:*}>" | $(COMPILE) -E -x c - >/dev/null 2>&1 || \
+			missing="$$missing $$(echo $$entry | cut -d: -f2)"; \
+	done; \
+	[ -z "$$missing" ] || { echo "Missing packages:$$missing"; echo "Run: make deps"; exit 1; } >&2
+	@touch $@
+
+# Installs those of the Debian packages $1 that are missing, printing the command first.
+define install_packages
+	@command -v apt-get >/dev/null || { echo "No apt here; viewer needs the equivalents of: $1"; exit 0; }; \
+	missing=$$(for package in $1; do \
+		dpkg-query -W -f '$${db:Status-Status}\n' $$package 2>/dev/null | grep -qx installed || \
+			printf ' %s' $$package; done); \
+	[ -n "$$missing" ] || exit 0; \
+	sudo=$$([ $$(id -u) = 0 ] || echo 'sudo '); \
+	install="$${sudo}env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends"; \
+	command="$${sudo}apt-get update && $$install$$missing"; \
+	echo "$$command"; sh -c "$$command"
+endef
+
+deps:
+	$(call install_packages,$(BUILD_PACKAGES))
+
+ARGS ?= -a
+run: deps
+	@$(MAKE) --no-print-directory $(JOBS) all
+	$(BUILD)/viewer $(ARGS)
+
+clean:
+	rm -rf $(BUILD)
+
+include tests/tests.mk
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

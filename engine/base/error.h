@@ -1,0 +1,19 @@
+/* How every fallible function reports: it returns false or NULL and fills the caller's error. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+struct error {
+    char message[512]; /* what failed, and why */
+    char remedy[512];  /* the smallest change that helps; may be empty */
+    bool usage;        /* the request itself is wrong, whatever the machine */
+};
+
+/* All of these return false, so that a caller can `return error_set(...)`. */
+bool error_set(struct error *error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+bool error_usage(struct error *error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Appends the text of errno to the message. */
+bool error_errno(struct error *error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Adds a remedy to an error that is already set. */
+bool error_remedy(struct error *error, const char *format, ...) G_GNUC_PRINTF(2, 3);

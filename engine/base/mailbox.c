@@ -1,0 +1,44 @@
+#include "engine/base/mailbox.h"
+
+#include <unistd.h>
+
+#include "engine/base/bell.h"
+#include "engine/base/clock.h"
+
+void mailbox_init(struct mailbox *mailbox)
+{
+    *mailbox = (struct mailbox){.lock = PTHREAD_MUTEX_INITIALIZER, .bell = bell_new()};
+}
+
+void mailbox_destroy(struct mailbox *mailbox, GDestroyNotify free_letter)
+{
+    g_queue_clear_full(&mailbox->letters, free_letter);
+    close(mailbox->bell);
+}
+
+void mailbox_post(struct mailbox *mailbox, void *letter)
+{
+    pthread_mutex_lock(&mailbox->lock);
+    g_queue_push_tail(&mailbox->letters, letter);
+    if (mailbox->letters.length == 1)
+        bell_ring(mailbox->bell);
+    pthread_mutex_unlock(&mailbox->lock);
+}
+
+void *mailbox_take(struct mailbox *mailbox)
+{
+    pthread_mutex_lock(&mailbox->lock);
+    void *letter = g_queue_pop_head(&mailbox->letters);
+    if (letter && mailbox->letters.length == 0)
+        bell_silence(mailbox->bell);
+    pthread_mutex_unlock(&mailbox->lock);
+    return letter;
+}
+
+void *mailbox_wait(struct mailbox *mailbox, uint64_t deadline)
+{
+    void *letter;
+    while (!(letter = mailbox_take(mailbox)) && clock_now() < deadline)
+        sleep_on(mailbox->bell, deadline);
+    return letter;
+}

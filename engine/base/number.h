@@ -1,0 +1,11 @@
+/* Numbers as people type them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A whole decimal number from `least` to `most`, with optional spaces around it. */
+bool number_parse(const char *text, uint64_t least, uint64_t most, uint64_t *number);
+/* Splits a list at commas, dropping spaces around the items and empty items. Free with
+ * g_strfreev(). */
+char **list_split(const char *list);

@@ -1,0 +1,65 @@
+#include "engine/base/text.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+/* The length of the character at `at` if it is safe to print, else 0. */
+static size_t printable_length(const char *at)
+{
+    if (*at >= ' ' && *at <= '~')
+        return 1;
+    gunichar character = g_utf8_get_char_validated(at, -1);
+    if (!g_unichar_validate(character) || !g_unichar_isprint(character))
+        return 0;
+    GUnicodeType type = g_unichar_type(character);
+    if (type == G_UNICODE_LINE_SEPARATOR || type == G_UNICODE_PARAGRAPH_SEPARATOR)
+        return 0;
+    return (size_t)(g_utf8_next_char(at) - at);
+}
+
+struct text *text_new(const char *foreign)
+{
+    g_autoptr(GString) clean = g_string_new(NULL);
+    while (*foreign) {
+        size_t run = 0;
+        for (size_t length; (length = printable_length(foreign + run));)
+            run += length;
+        g_string_append_len(clean, foreign, (gssize)run);
+        foreign += run;
+        if (*foreign)
+            g_string_append_printf(clean, "\\x%02x", (unsigned char)*foreign++);
+    }
+    struct text *text = g_malloc(sizeof *text + clean->len + 1);
+    text->id = XXH3_64bits(clean->str, clean->len);
+    atomic_init(&text->references, 1);
+    memcpy(text->chars, clean->str, clean->len + 1);
+    return text;
+}
+
+struct text *text_format(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *chars = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return text_new(chars);
+}
+
+struct text *text_ref(struct text *text)
+{
+    if (text)
+        atomic_fetch_add_explicit(&text->references, 1, memory_order_relaxed);
+    return text;
+}
+
+void text_unref(struct text *text)
+{
+    if (text && atomic_fetch_sub_explicit(&text->references, 1, memory_order_acq_rel) == 1)
+        g_free(text);
+}
+
+void text_replace(struct text **slot, struct text *owned)
+{
+    text_unref(*slot);
+    *slot = owned;
+}

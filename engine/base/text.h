@@ -1,0 +1,28 @@
+/*
+ * Immutable, shared text that is safe to print. Names from other programs become texts as they
+ * enter the profile, so that nothing downstream has to distrust them.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdatomic.h>
+#include <stdint.h>
+
+struct text {
+    uint64_t id; /* a hash of the characters: equal texts have equal ids */
+    atomic_uint references;
+    char chars[];
+};
+
+/* Bytes that are not printable UTF-8 (controls, C1, direction overrides) are spelled `\xNN`. */
+struct text *text_new(const char *foreign);
+struct text *text_format(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Both accept NULL, and may be called from any thread. */
+struct text *text_ref(struct text *text);
+void text_unref(struct text *text);
+/* Stores `owned` in `slot` and releases what was there. */
+void text_replace(struct text **slot, struct text *owned);
+
+typedef struct text Text;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Text, text_unref)

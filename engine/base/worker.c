@@ -1,0 +1,73 @@
+#include "engine/base/worker.h"
+
+#include "engine/base/clock.h"
+
+#define STUCK_AFTER (500 * MILLISECOND)
+
+struct worker {
+    const char *name;
+    struct mailbox inbox, *done;
+    pthread_t thread;
+    bool started;
+};
+
+static struct job stop_request;
+
+pthread_t thread_start(const char *name, void *(*main)(void *), void *argument)
+{
+    pthread_t thread;
+    int failure = pthread_create(&thread, NULL, main, argument);
+    if (failure)
+        g_error("cannot start a thread: %s", g_strerror(failure));
+    pthread_setname_np(thread, name);
+    return thread;
+}
+
+static void *worker_main(void *argument)
+{
+    struct worker *worker = argument;
+    struct job *job;
+    while ((job = mailbox_wait(&worker->inbox, FOREVER)) != &stop_request) {
+        job->run(job);
+        mailbox_post(worker->done, job);
+    }
+    return NULL;
+}
+
+struct worker *worker_new(const char *name, struct mailbox *done)
+{
+    struct worker *worker = g_new(struct worker, 1);
+    *worker = (struct worker){.name = name, .done = done};
+    mailbox_init(&worker->inbox);
+    return worker;
+}
+
+void worker_submit(struct worker *worker, struct job *job)
+{
+    mailbox_post(&worker->inbox, job);
+    if (!worker->started) {
+        worker->started = true;
+        worker->thread = thread_start(worker->name, worker_main, worker);
+    }
+}
+
+bool worker_stop(struct worker *worker)
+{
+    if (worker->started) {
+        struct timespec deadline = clock_timespec(clock_read(CLOCK_REALTIME) + STUCK_AFTER);
+        mailbox_post(&worker->inbox, &stop_request);
+        if (pthread_timedjoin_np(worker->thread, NULL, &deadline) != 0) {
+            pthread_detach(worker->thread);
+            return false;
+        }
+    }
+    mailbox_destroy(&worker->inbox, NULL);
+    g_free(worker);
+    return true;
+}
+
+void jobs_finish(struct mailbox *done)
+{
+    for (struct job *job; (job = mailbox_take(done));)
+        job->finish(job);
+}

@@ -1,0 +1,94 @@
+#include "engine/capture/attach.h"
+
+#include <sys/resource.h>
+
+#include "engine/capture/batch.h"
+#include "engine/capture/proc.h"
+
+enum {
+    /* A thread born to one that is not open yet is missed, so the threads are listed again. A
+     * program that never stops starting threads would make that endless. */
+    MAX_LISTINGS = 4,
+    SPARE_FDS = 128, /* for the files that give names */
+};
+
+static size_t raise_file_limit(void)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    return limit.rlim_max;
+}
+
+struct candidate {
+    int32_t tid;
+    uint64_t merit;
+};
+
+static int by_merit(const void *a, const void *b)
+{
+    uint64_t first = ((const struct candidate *)a)->merit,
+             second = ((const struct candidate *)b)->merit;
+    return (first < second) - (first > second);
+}
+
+/* Threads that are running now come first, then those that have run the most. */
+static void add_busiest(struct thread_map *threads, const struct thread_map *found, size_t most)
+{
+    size_t count = thread_map_count(found);
+    struct candidate *candidates = g_new0(struct candidate, count);
+    for (size_t i = 0; i < count; i++) {
+        struct proc_stat stat;
+        int32_t tid = candidates[i].tid = thread_map_tid(found, i);
+        if (count > most && proc_stat(tid, tid, &stat))
+            candidates[i].merit = stat.cpu_ticks + (stat.state == 'R' ? FOREVER : 0);
+    }
+    qsort(candidates, count, sizeof *candidates, by_merit);
+    for (size_t i = 0; i < count && thread_map_count(threads) < most; i++)
+        thread_map_add(threads, candidates[i].tid);
+    g_free(candidates);
+}
+
+static bool open_and_enable(struct event_list *list, struct error *error)
+{
+    if (!event_list_open(list, error))
+        return false;
+    event_list_enable(list);
+    return true;
+}
+
+bool attach(struct capture *capture, struct thread_map *threads, struct error *error)
+{
+    struct event_list *list = capture->list;
+    size_t files = raise_file_limit();
+    if (capture->target.cpu_wide)
+        return open_and_enable(list, error);
+
+    size_t cpus = (size_t)list->cpus->count, per_thread = cpus * list->events->len;
+    size_t most = MAX(1, (files - MIN(files, SPARE_FDS + cpus)) / per_thread);
+    for (int listing = 0; listing < MAX_LISTINGS; listing++) {
+        size_t before = thread_map_count(threads);
+        g_autoptr(ThreadMap) found = thread_map_new(NULL, 0);
+        target_add_threads(&capture->target, found);
+        if (thread_map_count(found))
+            add_busiest(threads, found, most);
+        if (thread_map_count(threads) == before)
+            break;
+        capture->may_repeat = listing > 0;
+        if (!open_and_enable(list, error))
+            return false;
+        if (thread_map_count(found) > most) {
+            g_autofree char *remedy =
+                g_strdup_printf("run viewer as root, or raise the limit: ulimit -n %zu",
+                                SPARE_FDS + cpus + thread_map_count(found) * per_thread);
+            batch_note(
+                capture->notes, "some threads", remedy,
+                "only the busiest %zu of %zu threads are sampled: the limit is %zu open files",
+                most, thread_map_count(found), files);
+            break;
+        }
+    }
+    return event_open_count(event_list_at(list, 0)) > 0 || capture->target.kind == TARGET_USER ||
+           error_set(error, "%s ended before viewer could attach", capture->target.description);
+}

@@ -1,0 +1,7 @@
+/* Opens and enables a capture's events on a target whose threads may be coming and going. */
+#pragma once
+
+#include "engine/capture/capture.h"
+
+/* `threads` is the map that the events share. It grows, unless the events follow whole CPUs. */
+bool attach(struct capture *capture, struct thread_map *threads, struct error *error);

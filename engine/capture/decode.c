@@ -1,0 +1,250 @@
+#include "engine/capture/decode.h"
+
+#include <sys/mman.h>
+
+#include "engine/base/clock.h"
+#include "symbols/cursor.h"
+
+struct id_entry {
+    uint64_t id;
+    uint32_t layout;
+};
+
+/* The fields that follow every record other than a sample, one word each. */
+#define TRAILER_FIELDS                                                                             \
+    (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |                 \
+     PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
+
+void decoder_init(struct decoder *decoder)
+{
+    *decoder = (struct decoder){.layouts = g_array_new(FALSE, FALSE, sizeof(struct layout))};
+    table_init(&decoder->ids, sizeof(uint64_t), sizeof(struct id_entry));
+}
+
+void decoder_destroy(struct decoder *decoder)
+{
+    g_array_unref(decoder->layouts);
+    table_destroy(&decoder->ids);
+}
+
+uint32_t decoder_add_layout(struct decoder *decoder, const struct perf_event_attr *attr,
+                            uint16_t event)
+{
+    struct layout layout = {
+        .sample_type = attr->sample_type,
+        .period = attr->freq ? 1 : attr->sample_period,
+        .event = event,
+        .asked_build_id = attr->build_id,
+    };
+    g_array_append_val(decoder->layouts, layout);
+    decoder->last_layout = NULL;
+    return decoder->layouts->len - 1;
+}
+
+void decoder_add_id(struct decoder *decoder, uint64_t id, uint32_t layout)
+{
+    ((struct id_entry *)table_entry(&decoder->ids, &id, sizeof id))->layout = layout;
+}
+
+static size_t words_of(uint64_t fields)
+{
+    size_t words = 0;
+    for (; fields; fields &= fields - 1)
+        words++;
+    return words;
+}
+
+/* Word `index` of the record, the header being word 0; 0 when there is no such word. */
+static uint64_t word_at(const struct perf_event_header *raw, size_t index)
+{
+    uint64_t word = 0;
+    if (index > 0 && index < raw->size / sizeof word)
+        memcpy(&word, (const char *)raw + index * sizeof word, sizeof word);
+    return word;
+}
+
+/* The identifier comes first in a sample and last in any other record. */
+static const struct layout *layout_of(struct decoder *decoder, const struct perf_event_header *raw)
+{
+    uint64_t id = word_at(raw, raw->type == PERF_RECORD_SAMPLE ? 1 : raw->size / 8U - 1);
+    if (id != decoder->last_id || !decoder->last_layout) {
+        uint32_t found = table_find(&decoder->ids, &id, sizeof id);
+        const struct id_entry *entry = table_at(&decoder->ids, found);
+        decoder->last_id = id;
+        decoder->last_layout =
+            found ? &g_array_index(decoder->layouts, struct layout, entry->layout) : NULL;
+    }
+    return decoder->last_layout;
+}
+
+static uint64_t time_of(const struct layout *layout, const struct perf_event_header *raw)
+{
+    uint64_t fields = layout->sample_type;
+    if (!(fields & PERF_SAMPLE_TIME))
+        return 0;
+    if (raw->type == PERF_RECORD_SAMPLE)
+        return word_at(raw, 1 + words_of(fields & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP |
+                                                   PERF_SAMPLE_TID)));
+    return word_at(raw,
+                   raw->size / 8U - words_of(fields & TRAILER_FIELDS & ~(uint64_t)PERF_SAMPLE_TID));
+}
+
+uint64_t decoder_time(struct decoder *decoder, const struct perf_event_header *raw)
+{
+    const struct layout *layout = layout_of(decoder, raw);
+    return layout ? time_of(layout, raw) : 0;
+}
+
+/* One record on its way through. */
+struct decoding {
+    const struct decoder *decoder;
+    const struct layout *layout;
+    uint16_t misc;
+    struct cursor in;
+    struct record head;
+    void *out;
+};
+
+static uint64_t optional_word(struct decoding *d, uint64_t field, uint64_t otherwise)
+{
+    return d->layout->sample_type & field ? cursor_u64(&d->in) : otherwise;
+}
+
+static void read_task(struct decoding *d)
+{
+    d->head.pid = cursor_i32(&d->in);
+    d->head.tid = cursor_i32(&d->in);
+}
+
+static enum mode mode_of(uint16_t misc)
+{
+    unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    return mode == PERF_RECORD_MISC_USER     ? MODE_USER
+           : mode == PERF_RECORD_MISC_KERNEL ? MODE_KERNEL
+                                             : MODE_OTHER;
+}
+
+/* The fields come in this order, which is not that of their flags. */
+static bool decode_sample(struct decoding *d)
+{
+    struct sample_record *sample = d->out;
+    optional_word(d, PERF_SAMPLE_IDENTIFIER, 0);
+    uint64_t ip = optional_word(d, PERF_SAMPLE_IP, 0);
+    if (d->layout->sample_type & PERF_SAMPLE_TID)
+        read_task(d);
+    d->head.time = optional_word(d, PERF_SAMPLE_TIME, 0);
+    optional_word(d, PERF_SAMPLE_ADDR, 0);
+    optional_word(d, PERF_SAMPLE_ID, 0);
+    optional_word(d, PERF_SAMPLE_STREAM_ID, 0);
+    d->head.cpu = (uint16_t)optional_word(d, PERF_SAMPLE_CPU, d->head.cpu);
+    d->head.type = RECORD_SAMPLE;
+    d->head.size = sizeof *sample;
+    *sample = (struct sample_record){
+        .head = d->head,
+        .ip = ip,
+        .period = optional_word(d, PERF_SAMPLE_PERIOD, d->layout->period),
+        .event = d->layout->event,
+        .mode = (uint8_t)mode_of(d->misc),
+    };
+    return sample->event != NO_EVENT;
+}
+
+static bool decode_map(struct decoding *d)
+{
+    d->head.type = RECORD_MAP;
+    read_task(d);
+    struct map_record *map = record_start(d->out, sizeof *map, d->head);
+    map->start = cursor_u64(&d->in);
+    map->length = cursor_u64(&d->in);
+    map->offset = cursor_u64(&d->in);
+    /* Some kernels leak this flag to listeners that did not ask for build-ids. */
+    if (d->misc & PERF_RECORD_MISC_MMAP_BUILD_ID && d->layout->asked_build_id) {
+        size_t size = cursor_u32(&d->in) & 0xff;
+        map->build_id.size = (uint8_t)MIN(size, sizeof map->build_id.bytes);
+        cursor_copy(&d->in, map->build_id.bytes, map->build_id.size);
+        cursor_take(&d->in, sizeof map->build_id.bytes - map->build_id.size);
+    } else {
+        cursor_u64(&d->in); /* device */
+        map->inode = cursor_u64(&d->in);
+        cursor_u64(&d->in); /* generation */
+        if (d->decoder->wall_zero)
+            map->mapped_at = (d->decoder->wall_zero + d->head.time) / SECOND;
+    }
+    uint32_t protection = cursor_u32(&d->in);
+    cursor_u32(&d->in); /* flags */
+    record_add_strings(&map->head, map->path, (const char *[]){cursor_string(&d->in)}, 1);
+    return protection & PROT_EXEC;
+}
+
+static bool decode_name(struct decoding *d)
+{
+    d->head.type = d->misc & PERF_RECORD_MISC_COMM_EXEC ? RECORD_EXEC : RECORD_RENAME;
+    read_task(d);
+    record_task(d->out, d->head, cursor_string(&d->in));
+    return true;
+}
+
+static bool decode_birth_or_death(struct decoding *d, enum record_type type)
+{
+    d->head.type = (uint16_t)type;
+    struct fork_record *fork = record_start(d->out, sizeof *fork, d->head);
+    fork->head.pid = cursor_i32(&d->in);
+    fork->parent_pid = cursor_i32(&d->in);
+    fork->head.tid = cursor_i32(&d->in);
+    fork->parent_tid = cursor_i32(&d->in);
+    return true;
+}
+
+static bool decode_count(struct decoding *d, enum record_type type, uint64_t count, uint16_t event)
+{
+    d->head.type = (uint16_t)type;
+    record_count(d->out, d->head, count, event);
+    return true;
+}
+
+static bool decode_side_band(struct decoding *d, uint32_t type)
+{
+    switch (type) {
+    case PERF_RECORD_MMAP2:
+        return decode_map(d);
+    case PERF_RECORD_COMM:
+        return decode_name(d);
+    case PERF_RECORD_FORK:
+        return decode_birth_or_death(d, RECORD_FORK);
+    case PERF_RECORD_EXIT:
+        return decode_birth_or_death(d, RECORD_EXIT);
+    case PERF_RECORD_LOST:
+        /* The id is that of the next event to write; the lost records can be anyone's. */
+        cursor_u64(&d->in);
+        return decode_count(d, RECORD_LOST, cursor_u64(&d->in), ANY_EVENT);
+    case PERF_RECORD_LOST_SAMPLES:
+        return decode_count(d, RECORD_LOST, cursor_u64(&d->in), d->layout->event);
+    case PERF_RECORD_THROTTLE:
+        return decode_count(d, RECORD_THROTTLE, 1, d->layout->event);
+    default:
+        return false;
+    }
+}
+
+enum decoded decoder_decode(struct decoder *decoder, const struct perf_event_header *raw, int cpu,
+                            struct record *out)
+{
+    struct decoding d = {
+        .decoder = decoder,
+        .layout = layout_of(decoder, raw),
+        .misc = raw->misc,
+        .in = cursor_over(raw + 1, raw->size - sizeof *raw),
+        .head = {.cpu = (uint16_t)cpu},
+        .out = out,
+    };
+    if (!d.layout)
+        return DECODED_CORRUPT;
+    bool wanted;
+    if (raw->type == PERF_RECORD_SAMPLE) {
+        wanted = decode_sample(&d);
+    } else {
+        d.head.time = time_of(d.layout, raw);
+        wanted = decode_side_band(&d, raw->type);
+    }
+    return d.in.failed ? DECODED_CORRUPT : wanted ? DECODED_RECORD : DECODED_NOTHING;
+}

@@ -1,0 +1,40 @@
+/* Turns the kernel's records into the engine's. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "engine/base/table.h"
+#include "engine/record.h"
+
+/* What decoding needs to know about the event that wrote a record. */
+struct layout {
+    uint64_t sample_type;
+    uint64_t period; /* for samples that carry none */
+    uint16_t event;  /* NO_EVENT when its samples are not wanted */
+    bool asked_build_id;
+};
+
+struct decoder {
+    GArray *layouts;
+    struct table ids;   /* the kernel's id of each opened event, to its layout */
+    uint64_t wall_zero; /* the wall-clock time at record time 0, or 0 when unknown */
+    uint64_t last_id;   /* of the last record looked at */
+    const struct layout *last_layout;
+};
+
+void decoder_init(struct decoder *decoder);
+void decoder_destroy(struct decoder *decoder);
+/* Returns the number by which decoder_add_id() refers to the layout. */
+uint32_t decoder_add_layout(struct decoder *decoder, const struct perf_event_attr *attr,
+                            uint16_t event);
+void decoder_add_id(struct decoder *decoder, uint64_t id, uint32_t layout);
+
+/* When the record was written; 0 when it does not say. */
+uint64_t decoder_time(struct decoder *decoder, const struct perf_event_header *raw);
+
+enum decoded { DECODED_RECORD, DECODED_NOTHING, DECODED_CORRUPT };
+
+/* Writes to `out`, which has RECORD_MAX_SIZE bytes. `cpu` is for records that do not name theirs.
+ */
+enum decoded decoder_decode(struct decoder *decoder, const struct perf_event_header *raw, int cpu,
+                            struct record *out);

@@ -1,0 +1,256 @@
+#include "engine/capture/event_list.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "engine/capture/kernel.h"
+#include "engine/capture/proc.h"
+#include "engine/capture/refusal.h"
+
+struct perf_event_attr event_attr_new(uint32_t type, uint64_t config)
+{
+    return (struct perf_event_attr){
+        .type = type,
+        .size = sizeof(struct perf_event_attr),
+        .config = config,
+        .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+        .disabled = 1,
+        .sample_id_all = 1,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+    };
+}
+
+static void event_free(void *pointer)
+{
+    struct event *event = pointer;
+    for (int i = 0; i < event->cpus->count; i++)
+        g_array_unref(event->fds[i]);
+    g_free(event->fds);
+    cpu_map_unref(event->cpus);
+    thread_map_unref(event->threads);
+    g_free(event->name);
+    g_free(event);
+}
+
+struct event_list *event_list_new(struct cpu_map *cpus)
+{
+    struct event_list *list = g_new0(struct event_list, 1);
+    list->events = g_ptr_array_new_with_free_func(event_free);
+    list->cpus = cpu_map_ref(cpus);
+    decoder_init(&list->decoder);
+    return list;
+}
+
+void event_list_free(struct event_list *list)
+{
+    if (!list)
+        return;
+    event_list_close(list);
+    event_list_unmap(list);
+    g_ptr_array_unref(list->events);
+    cpu_map_unref(list->cpus);
+    decoder_destroy(&list->decoder);
+    g_free(list);
+}
+
+struct event *event_list_add(struct event_list *list, const char *name,
+                             const struct perf_event_attr *attr, uint16_t number,
+                             struct cpu_map *cpus, struct thread_map *threads)
+{
+    struct event *event = g_new(struct event, 1);
+    *event = (struct event){
+        .name = g_strdup(name),
+        .attr = *attr,
+        .number = number,
+        .cpus = cpu_map_ref(cpus),
+        .threads = thread_map_ref(threads),
+        .fds = g_new(GArray *, (size_t)cpus->count),
+        .layout = decoder_add_layout(&list->decoder, attr, number),
+    };
+    for (int i = 0; i < cpus->count; i++)
+        event->fds[i] = ids_new();
+    g_ptr_array_add(list->events, event);
+    return event;
+}
+
+/* Where a walk has got to. */
+struct step {
+    struct event_list *list;
+    struct event *event;
+    GArray *fds;
+    int cpu, ring_fd;
+    struct error *error;
+};
+
+/* The kernel does an event's work on the event's CPU, so all events of one CPU go together. */
+static bool walk(struct event_list *list, bool (*visit)(const struct step *), struct error *error)
+{
+    for (size_t i = 0; i < list->events->len; i++)
+        event_list_at(list, i)->position = 0;
+    for (int position = 0; position < list->cpus->count; position++) {
+        struct step step = {.list = list, .cpu = list->cpus->cpus[position], .error = error};
+        step.ring_fd = list->ring_fds ? list->ring_fds[position] : -1;
+        for (size_t i = 0; i < list->events->len; i++) {
+            struct event *event = step.event = event_list_at(list, i);
+            if (event->position == event->cpus->count ||
+                event->cpus->cpus[event->position] != step.cpu)
+                continue;
+            step.fds = event->fds[event->position++];
+            if (!visit(&step))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool open_new_threads(const struct step *step)
+{
+    struct event *event = step->event;
+    while (step->fds->len < thread_map_count(event->threads)) {
+        int32_t tid = thread_map_tid(event->threads, step->fds->len);
+        int fd = kernel_open_event(&event->attr, tid, step->cpu, -1);
+        if (fd < 0 && errno != ESRCH)
+            return refusal_explain(step->error, event->name, &event->attr, tid);
+        g_array_append_val(step->fds, fd);
+        if (fd < 0)
+            continue;
+        uint64_t id;
+        if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, step->ring_fd) != 0 ||
+            ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0)
+            return error_errno(step->error, "cannot join %s to the ring of CPU %d", event->name,
+                               step->cpu);
+        decoder_add_id(&step->list->decoder, id, event->layout);
+    }
+    return true;
+}
+
+bool event_list_open(struct event_list *list, struct error *error)
+{
+    return walk(list, open_new_threads, error);
+}
+
+static void control_all(const GArray *fds, unsigned long request)
+{
+    for (size_t i = 0; i < fds->len; i++)
+        if (ids_at(fds, i) >= 0)
+            ioctl(ids_at(fds, i), request, 0);
+}
+
+static bool enable(const struct step *step)
+{
+    if (!step->event->attr.enable_on_exec)
+        control_all(step->fds, PERF_EVENT_IOC_ENABLE);
+    return true;
+}
+
+void event_list_enable(struct event_list *list)
+{
+    walk(list, enable, NULL);
+}
+
+static bool disable(const struct step *step)
+{
+    control_all(step->fds, PERF_EVENT_IOC_DISABLE);
+    return true;
+}
+
+void event_list_disable(struct event_list *list)
+{
+    walk(list, disable, NULL);
+}
+
+/* Not before: closing the descriptor of a dead thread would end its descendants' copies too. */
+static bool close_all(const struct step *step)
+{
+    for (size_t i = 0; i < step->fds->len; i++)
+        if (ids_at(step->fds, i) >= 0)
+            close(ids_at(step->fds, i));
+    g_array_set_size(step->fds, 0);
+    step->event->lost = 0;
+    return true;
+}
+
+void event_list_close(struct event_list *list)
+{
+    walk(list, close_all, NULL);
+}
+
+size_t event_open_count(const struct event *event)
+{
+    size_t count = 0;
+    for (int position = 0; position < event->cpus->count; position++)
+        for (size_t i = 0; i < event->fds[position]->len; i++)
+            count += ids_at(event->fds[position], i) >= 0;
+    return count;
+}
+
+uint64_t event_take_lost(struct event *event)
+{
+    uint64_t before = event->lost;
+    event->lost = 0;
+    for (int position = 0; position < event->cpus->count; position++) {
+        for (size_t i = 0; i < event->fds[position]->len; i++) {
+            struct {
+                uint64_t value, lost;
+            } counts;
+            if (read(ids_at(event->fds[position], i), &counts, sizeof counts) == sizeof counts)
+                event->lost += counts.lost;
+        }
+    }
+    return event->lost > before ? event->lost - before : 0;
+}
+
+/*
+ * A ring belongs to a silent event on viewer itself. Were it the target's, poll() would report
+ * hang-up for ever once that thread had ended.
+ */
+static bool map_ring(struct event_list *list, int position, struct error *error)
+{
+    size_t page = (size_t)getpagesize();
+    struct perf_event_attr attr = event_attr_new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+    attr.exclude_kernel = attr.exclude_hv = attr.watermark = 1;
+    attr.wakeup_watermark = (uint32_t)(list->ring_size / 4);
+    int cpu = list->cpus->cpus[position];
+    int fd = list->ring_fds[position] = kernel_open_event(&attr, getpid(), cpu, -1);
+    if (fd < 0)
+        return refusal_explain(error, "an event", &attr, getpid());
+    char *memory = mmap(NULL, page + list->ring_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (memory == MAP_FAILED)
+        return refusal_explain_ring(error, list->ring_size);
+    ring_init(&list->rings[position], (void *)memory, memory + page, list->ring_size, cpu);
+    return true;
+}
+
+bool event_list_map(struct event_list *list, size_t size, struct error *error)
+{
+    for (list->ring_size = size; list->ring_size >= (size_t)getpagesize(); list->ring_size /= 2) {
+        list->rings = g_new0(struct ring, (size_t)list->cpus->count);
+        list->ring_fds = g_new0(int, (size_t)list->cpus->count);
+        int mapped = 0;
+        while (mapped < list->cpus->count && map_ring(list, mapped, error))
+            mapped++;
+        if (mapped == list->cpus->count)
+            return true;
+        bool opened = list->ring_fds[mapped] >= 0;
+        close(list->ring_fds[mapped]);
+        event_list_unmap(list);
+        if (!opened)
+            break;
+    }
+    return false;
+}
+
+void event_list_unmap(struct event_list *list)
+{
+    for (int i = 0; list->rings && i < list->cpus->count && list->rings[i].control; i++) {
+        munmap(list->rings[i].control, (size_t)getpagesize() + list->ring_size);
+        ring_destroy(&list->rings[i]);
+        close(list->ring_fds[i]);
+    }
+    g_clear_pointer(&list->rings, g_free);
+    g_clear_pointer(&list->ring_fds, g_free);
+}

@@ -1,0 +1,61 @@
+/* The events of a run, their descriptors, and the one ring per CPU that they all write to. */
+#pragma once
+
+#include "engine/capture/cpu_map.h"
+#include "engine/capture/decode.h"
+#include "engine/capture/ring.h"
+#include "engine/capture/thread_map.h"
+
+struct event {
+    char *name;
+    struct perf_event_attr attr;
+    uint16_t number; /* in the engine's records; NO_EVENT for one that only tracks tasks */
+    struct cpu_map *cpus;
+    struct thread_map *threads;
+    GArray **fds; /* for each of `cpus`, an int for each of `threads`; -1 if it was gone */
+    int position; /* in `cpus`, during a walk */
+    uint32_t layout;
+    uint64_t lost; /* as last read */
+};
+
+struct event_list {
+    GPtrArray *events;
+    struct cpu_map *cpus; /* holds those of every event */
+    struct ring *rings;   /* one for each of `cpus`, while mapped */
+    int *ring_fds;
+    size_t ring_size;
+    struct decoder decoder;
+};
+
+struct event_list *event_list_new(struct cpu_map *cpus);
+/* Closes and unmaps too. */
+void event_list_free(struct event_list *list);
+struct event *event_list_add(struct event_list *list, const char *name,
+                             const struct perf_event_attr *attr, uint16_t number,
+                             struct cpu_map *cpus, struct thread_map *threads);
+
+/* Maps rings of `size` bytes, or of the largest smaller size that may be locked. */
+bool event_list_map(struct event_list *list, size_t size, struct error *error);
+/*
+ * Opens every event, disabled, on those of its threads that are new since the last call. Threads
+ * that are gone are skipped. The rings must be mapped. Leaves errno set on failure.
+ */
+bool event_list_open(struct event_list *list, struct error *error);
+/* Leaves out events that the kernel enables on exec. */
+void event_list_enable(struct event_list *list);
+void event_list_disable(struct event_list *list);
+/* Both may be called twice. */
+void event_list_close(struct event_list *list);
+void event_list_unmap(struct event_list *list);
+
+size_t event_open_count(const struct event *event);
+/* The records that the kernel dropped since the last call. Needs PERF_FORMAT_LOST. */
+uint64_t event_take_lost(struct event *event);
+
+/* What all events of a list must have in common to share its rings. */
+struct perf_event_attr event_attr_new(uint32_t type, uint64_t config);
+
+static inline struct event *event_list_at(const struct event_list *list, size_t index)
+{
+    return list->events->pdata[index];
+}

@@ -1,0 +1,12 @@
+/* Readings that are taken rather than recorded: how busy each CPU is, and what viewer costs. */
+#pragma once
+
+#include "engine/capture/cpu_map.h"
+#include "engine/source.h"
+
+struct gauges;
+
+struct gauges *gauges_new(struct cpu_map *cpus);
+void gauges_free(struct gauges *gauges);
+/* Sends the change since the last reading, stamped with `time`. */
+void gauges_send(struct gauges *gauges, struct queue *queue, uint64_t time);

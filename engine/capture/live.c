@@ -1,0 +1,219 @@
+#include "engine/capture/live.h"
+
+#include "engine/base/bell.h"
+#include "engine/capture/gauges.h"
+#include "engine/capture/merge.h"
+#include "engine/capture/scan.h"
+#include "engine/capture/scope.h"
+
+/* The kernel wakes the reader only when a ring is a quarter full. Passes in between let the engine
+ * open the files of a short-lived process while it is still there. */
+#define PASS_INTERVAL (250 * MILLISECOND)
+#define FIRST_SCAN_PATIENCE (2 * SECOND)
+#define RESCAN_INTERVAL (2 * SECOND)
+#define GAUGE_INTERVAL (100 * MILLISECOND) /* /proc/stat counts in hundredths of a second */
+
+struct live {
+    struct source source;
+    struct capture capture;
+    struct scope *scope;
+    struct scanner *scanner;
+    struct gauges *gauges;
+    struct queue *queue;
+    uint64_t end;        /* from --duration */
+    uint64_t boot_start; /* the start on CLOCK_BOOTTIME */
+    uint64_t reached;    /* everything before this has been sent */
+    uint64_t last_scan, last_gauges;
+    bool may_have_lost; /* since the events' counters were last read */
+    bool needs_scan;    /* mappings or names may have been lost */
+};
+
+static void send_count(struct live *live, enum record_type type, uint64_t time, uint64_t count,
+                       uint16_t event)
+{
+    record_count(source_reserve(live->queue), (struct record){.type = (uint16_t)type, .time = time},
+                 count, event);
+    queue_commit(live->queue);
+}
+
+/* Decodes straight into the queue. While that is full, the record waits in its ring. */
+static void forward(void *context, const struct perf_event_header *raw, int cpu)
+{
+    struct live *live = context;
+    struct decoder *decoder = &live->capture.list->decoder;
+    struct record *record = source_reserve(live->queue);
+    enum decoded result = raw ? decoder_decode(decoder, raw, cpu, record) : DECODED_CORRUPT;
+    if (result == DECODED_CORRUPT) {
+        live->needs_scan = true;
+        send_count(live, RECORD_LOST, 0, 1, ANY_EVENT);
+    } else if (raw->type == PERF_RECORD_LOST && live->capture.counts_lost) {
+        live->may_have_lost = true; /* the counters hold these too, and say whose they were */
+    } else if (result == DECODED_RECORD && scope_admits(live->scope, record, decoder->last_id)) {
+        live->needs_scan |= raw->type == PERF_RECORD_LOST;
+        queue_commit(live->queue);
+    }
+}
+
+static void drain(struct live *live, uint64_t horizon)
+{
+    struct event_list *list = live->capture.list;
+    live->may_have_lost |=
+        merge_rings(list->rings, (size_t)list->cpus->count, &list->decoder, horizon, forward, live);
+    live->reached = MAX(live->reached, horizon);
+}
+
+/* A LOST record is written only once there is room again, which at the end of a run is never. */
+static void send_losses(struct live *live)
+{
+    const struct event_list *list = live->capture.list;
+    for (size_t i = 0; live->capture.counts_lost && i < list->events->len; i++) {
+        struct event *event = event_list_at(list, i);
+        uint64_t lost = event_take_lost(event);
+        if (lost)
+            send_count(live, RECORD_LOST, 0, lost, event->number);
+        live->needs_scan |= lost && event->attr.mmap;
+    }
+    live->may_have_lost = false;
+}
+
+/* Batched records describe how things stand, so they take effect at once, whatever their time. */
+static void send_batch(struct live *live, const GByteArray *batch)
+{
+    for (size_t at = 0; at < batch->len; at += batch_at(batch, at)->size) {
+        const struct record *record = batch_at(batch, at);
+        if (record->type == RECORD_FOUND)
+            scope_adopt(live->scope, record->pid);
+        memcpy(source_reserve(live->queue), record, record->size);
+        queue_commit(live->queue);
+    }
+}
+
+static void send_scanned(struct live *live, uint64_t deadline)
+{
+    for (GByteArray *batch; (batch = scanner_take(live->scanner, deadline));
+         g_byte_array_unref(batch))
+        send_batch(live, batch);
+}
+
+static void rescan_if_needed(struct live *live)
+{
+    const struct target *target = &live->capture.target;
+    if (!live->needs_scan || scanner_is_busy(live->scanner) ||
+        live->reached < live->last_scan + RESCAN_INTERVAL)
+        return;
+    GArray *pids = scope_processes(live->scope);
+    bool with_children = pids && target->with_children && target->kind != TARGET_THREADS;
+    scanner_start(live->scanner, pids, with_children ? live->boot_start : FOREVER);
+    live->last_scan = live->reached;
+    live->needs_scan = false;
+}
+
+static void close_slice(struct live *live, uint64_t end, bool is_last)
+{
+    drain(live, end);
+    if (live->may_have_lost || is_last)
+        send_losses(live);
+    if (end >= live->last_gauges + GAUGE_INTERVAL || is_last) {
+        gauges_send(live->gauges, live->queue, 0);
+        live->last_gauges = end;
+    }
+}
+
+/* Sends everything from before `horizon`, with a tick at the end of each slice. */
+static void advance(struct live *live, const struct cadence *cadence, uint64_t horizon)
+{
+    send_scanned(live, 0);
+    for (uint64_t end;
+         (end = cadence_next(cadence, live->reached)) <= horizon && end < live->end;) {
+        close_slice(live, end, false);
+        send_count(live, RECORD_TICK, end, 0, NO_EVENT);
+    }
+    drain(live, horizon);
+    send_count(live, RECORD_TICK, horizon, 0, NO_EVENT);
+    if (live->may_have_lost && live->reached >= live->last_scan + RESCAN_INTERVAL)
+        live->needs_scan = true;
+    rescan_if_needed(live);
+}
+
+static enum ending read_until_end(struct live *live, const struct cadence *cadence, int stop_bell)
+{
+    size_t rings = (size_t)live->capture.list->cpus->count;
+    g_autofree struct pollfd *fds = g_new0(struct pollfd, rings + 1);
+    for (size_t i = 0; i < rings; i++)
+        fds[i].fd = live->capture.list->ring_fds[i];
+    fds[rings].fd = stop_bell;
+    for (uint64_t target_checked = 0;;) {
+        queue_flush(live->queue);
+        uint64_t wake = MIN(cadence_next(cadence, live->reached), live->end);
+        if (wake > live->reached + PASS_INTERVAL * 3 / 2)
+            wake = live->reached + PASS_INTERVAL;
+        sleep_on_any(fds, rings + 1, wake);
+        uint64_t now = clock_now();
+        if (fds[rings].revents || now >= live->end)
+            return ENDING_STOPPED;
+        if (now - target_checked >= PASS_INTERVAL / 2) {
+            target_checked = now;
+            if (target_has_exited(&live->capture.target))
+                return ENDING_TARGET_EXITED;
+        }
+        advance(live, cadence, now);
+    }
+}
+
+static void run(struct source *source, struct queue *queue, const struct cadence *cadence,
+                int stop_bell)
+{
+    struct live *live = (struct live *)source;
+    live->queue = queue;
+    send_batch(live, live->capture.notes);
+    send_scanned(live, clock_now() + FIRST_SCAN_PATIENCE);
+    enum ending ending = read_until_end(live, cadence, stop_bell);
+    live->end = MIN(live->end, clock_now());
+    event_list_disable(live->capture.list);
+    advance(live, cadence, live->end - 1);
+    close_slice(live, live->end, true);
+    send_count(live, RECORD_END, live->end, ending, NO_EVENT);
+    queue_flush(queue);
+    event_list_close(live->capture.list);
+}
+
+static void destroy(struct source *source)
+{
+    struct live *live = (struct live *)source;
+    scanner_free(live->scanner);
+    scope_free(live->scope);
+    gauges_free(live->gauges);
+    capture_close(&live->capture);
+    g_free(live);
+}
+
+struct source *live_open(const struct capture_request *request, struct error *error)
+{
+    struct live *live = g_new0(struct live, 1);
+    struct capture *capture = &live->capture;
+    if (!capture_open(capture, request, error)) {
+        destroy(&live->source);
+        return NULL;
+    }
+    live->reached = live->last_gauges = clock_now();
+    live->boot_start = clock_read(CLOCK_BOOTTIME) - 10 * MILLISECOND;
+    live->end = live->reached + (request->duration ? request->duration : FOREVER);
+    live->scope = scope_new(&capture->target, capture->may_repeat);
+    live->gauges = gauges_new(capture->target.cpus);
+    live->scanner = scanner_new(&capture->target);
+    /* After the events are on, so that nothing falls between the scan and the records. */
+    scanner_start(live->scanner, NULL, FOREVER);
+    live->source = (struct source){
+        .host = g_get_host_name(),
+        .target = capture->target.description,
+        .events = (void *)capture->kinds->data,
+        .event_count = capture->kinds->len,
+        .kallsyms = "/proc/kallsyms",
+        .follows_threads = !capture->target.cpu_wide,
+        .start = live->reached,
+        .queue_size = CLAMP(capture->list->ring_size, 512 << 10, 16 << 20),
+        .run = run,
+        .destroy = destroy,
+    };
+    return &live->source;
+}

@@ -1,0 +1,100 @@
+#include "engine/capture/negotiate.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "engine/capture/batch.h"
+#include "engine/capture/event_list.h"
+#include "engine/capture/kernel.h"
+#include "engine/capture/proc.h"
+#include "engine/capture/refusal.h"
+
+static bool opens(struct perf_event_attr attr, int32_t tid, int cpu)
+{
+    int fd = kernel_open_event(&attr, tid, cpu, -1);
+    if (fd >= 0)
+        close(fd);
+    return fd >= 0;
+}
+
+bool may_watch_cpus(int cpu)
+{
+    return opens(event_attr_new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY), ANY_THREAD, cpu);
+}
+
+/* A step changes the wish and returns true, if it can answer the refusal `cause`. */
+typedef bool step(struct wish *wish, int cause, GByteArray *notes);
+
+static bool leave_out_kernel(struct wish *wish, int cause, GByteArray *notes)
+{
+    if ((cause != EACCES && cause != EPERM) || wish->attr.exclude_kernel || wish->attr.exclude_user)
+        return false;
+    wish->attr.exclude_kernel = wish->attr.exclude_hv = wish->attr.exclude_callchain_kernel = 1;
+    g_autofree char *remedy = paranoid_remedy(1);
+    batch_note(notes, "user only", remedy,
+               "time in the kernel is not sampled: kernel.perf_event_paranoid is %d",
+               paranoid_level());
+    return true;
+}
+
+static bool lower_frequency(struct wish *wish, int cause, GByteArray *notes)
+{
+    uint64_t most = (uint64_t)proc_setting("kernel/perf_event_max_sample_rate", INT_MAX);
+    if (cause != EINVAL || !wish->attr.freq || wish->attr.sample_freq <= most)
+        return false;
+    batch_note(notes, "rate capped", "raise kernel.perf_event_max_sample_rate",
+               "sampling at %lu Hz, this kernel's maximum, not %llu Hz", most,
+               wish->attr.sample_freq);
+    wish->attr.sample_freq = most;
+    return true;
+}
+
+/* Older kernels refuse bits that they do not know. Newest first; viewer works without each. */
+static bool drop_new_feature(struct wish *wish, int cause, GByteArray *notes G_GNUC_UNUSED)
+{
+    struct perf_event_attr *attr = &wish->attr;
+    if (cause != EINVAL)
+        return false;
+    if (attr->read_format & PERF_FORMAT_LOST)
+        attr->read_format &= ~(uint64_t)PERF_FORMAT_LOST;
+    else if (attr->inherit_thread)
+        attr->inherit_thread = 0;
+    else if (attr->build_id)
+        attr->build_id = 0;
+    else
+        return false;
+    return true;
+}
+
+static bool fall_back_to_clock(struct wish *wish, int cause, GByteArray *notes)
+{
+    bool unsupported = cause == ENOENT || cause == ENXIO || cause == ENODEV || cause == EOPNOTSUPP;
+    if (!unsupported || !wish->is_default || attr_is_clock(&wish->attr))
+        return false;
+    batch_note(notes, "no cycles",
+               "on a virtual machine, give the guest a PMU; cpu-clock cannot see code that runs "
+               "with interrupts off",
+               "%s is not available here; using cpu-clock", wish->name);
+    g_free(wish->name);
+    wish->name = g_strdup("cpu-clock");
+    wish->attr.type = PERF_TYPE_SOFTWARE;
+    wish->attr.config = PERF_COUNT_SW_CPU_CLOCK;
+    return true;
+}
+
+static step *const steps[] = {leave_out_kernel, lower_frequency, drop_new_feature,
+                              fall_back_to_clock};
+
+bool negotiate(struct wish *wish, int32_t tid, int cpu, GByteArray *notes, struct error *error)
+{
+    while (!opens(wish->attr, tid, cpu)) {
+        int cause = errno;
+        size_t i = 0;
+        while (i < G_N_ELEMENTS(steps) && !steps[i](wish, cause, notes))
+            i++;
+        errno = cause;
+        if (i == G_N_ELEMENTS(steps))
+            return refusal_explain(error, wish->name, &wish->attr, tid);
+    }
+    return true;
+}

@@ -1,0 +1,39 @@
+/* Facts about tasks and settings, from /proc. A task can vanish at any moment; that is no error. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* kernel_read() of a formatted path. */
+char *proc_read(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* The value of a sysctl such as "kernel/perf_event_paranoid". */
+long proc_setting(const char *name, long otherwise);
+/* The number after "FIELD:" in a thread's status, or -1. */
+long proc_status_field(int32_t tid, const char *field);
+
+/* Lists of ids are GArrays of int32_t. */
+GArray *ids_new(void);
+static inline int32_t ids_at(const GArray *ids, size_t index)
+{
+    return g_array_index(ids, int32_t, index);
+}
+
+GArray *proc_processes(void);
+GArray *proc_threads(int32_t pid);
+/* The thread's name, or NULL. */
+char *proc_name(int32_t pid, int32_t tid);
+/* The effective user, or -1. */
+int64_t proc_owner(int32_t pid);
+
+struct proc_stat {
+    char state;
+    int32_t parent;
+    uint64_t cpu_ticks;
+    uint64_t born; /* nanoseconds since boot */
+};
+
+bool proc_stat(int32_t pid, int32_t tid, struct proc_stat *stat);
+bool proc_thread_runs(int32_t tid);
+/* A process lives until its last thread ends, whatever became of the first. */
+bool proc_process_runs(int32_t pid);

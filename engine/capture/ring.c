@@ -1,0 +1,62 @@
+#include "engine/capture/ring.h"
+
+#include <glib.h>
+#include <string.h>
+
+/* The tail shares a cache line with the head, which the kernel keeps writing. */
+enum { RELEASES_PER_LAP = 16 };
+
+void ring_init(struct ring *ring, struct perf_event_mmap_page *control, const void *data,
+               uint64_t size, int cpu)
+{
+    *ring = (struct ring){.control = control, .data = data, .size = size, .cpu = cpu};
+    ring->head = ring->tail = ring->released = control->data_tail;
+}
+
+void ring_destroy(struct ring *ring)
+{
+    g_clear_pointer(&ring->joined, g_free);
+}
+
+uint64_t ring_begin(struct ring *ring)
+{
+    ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    return ring->head - ring->tail;
+}
+
+void ring_end(struct ring *ring)
+{
+    /* The kernel asks for a full barrier between reading records and storing the tail. */
+    if (ring->released != ring->tail)
+        __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_SEQ_CST);
+    ring->released = ring->tail;
+}
+
+enum ring_status ring_peek(struct ring *ring, const struct perf_event_header **record)
+{
+    uint64_t available = ring->head - ring->tail, offset = ring->tail & (ring->size - 1);
+    if (!available)
+        return RING_EMPTY;
+    /* Records are 8-aligned, so a header is never split. */
+    const struct perf_event_header *header = (const void *)(ring->data + offset);
+    if (available > ring->size || header->size < sizeof *header || header->size % 8 ||
+        header->size > available) {
+        ring->tail = ring->head;
+        return RING_CORRUPT;
+    }
+    uint64_t to_end = ring->size - offset;
+    if (header->size > to_end) {
+        ring->joined = g_realloc(ring->joined, header->size);
+        memcpy(mempcpy(ring->joined, header, to_end), ring->data, header->size - to_end);
+        header = ring->joined;
+    }
+    *record = header;
+    return RING_RECORD;
+}
+
+void ring_consume(struct ring *ring, const struct perf_event_header *record)
+{
+    ring->tail += record->size;
+    if (ring->tail - ring->released >= ring->size / RELEASES_PER_LAP)
+        ring_end(ring);
+}

@@ -1,0 +1,35 @@
+/*
+ * Reads one of the kernel's rings. Peek, use, consume: the kernel may overwrite a record as soon as
+ * it has been consumed, and not before.
+ */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct ring {
+    struct perf_event_mmap_page *control;
+    const char *data;
+    uint64_t size;
+    uint64_t head; /* as read when the pass began */
+    uint64_t tail;
+    uint64_t released; /* the tail as the kernel knows it */
+    void *joined;      /* a copy of the record that straddles the end */
+    int cpu;
+};
+
+enum ring_status { RING_RECORD, RING_EMPTY, RING_CORRUPT };
+
+/* `size` is a power of two. */
+void ring_init(struct ring *ring, struct perf_event_mmap_page *control, const void *data,
+               uint64_t size, int cpu);
+void ring_destroy(struct ring *ring);
+
+/* Begins a pass, which ends at the records written so far. Returns how many bytes they fill. */
+uint64_t ring_begin(struct ring *ring);
+/* After RING_CORRUPT, where the next record starts is unknown: the rest of the pass is dropped. */
+enum ring_status ring_peek(struct ring *ring, const struct perf_event_header **record);
+void ring_consume(struct ring *ring, const struct perf_event_header *record);
+/* Ends a pass, handing all consumed room back. */
+void ring_end(struct ring *ring);

@@ -1,0 +1,164 @@
+#include "engine/capture/scan.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "engine/base/clock.h"
+#include "engine/base/worker.h"
+#include "engine/capture/proc.h"
+#include "symbols/origin.h"
+
+enum { BATCH_SIZE = 256 * 1024 };
+
+struct scanner {
+    struct job job;
+    struct worker *worker;
+    struct mailbox batches, done;
+    struct target target; /* a copy that a stuck scan can keep */
+    GArray *pids;
+    uint64_t children_since;
+    bool busy;
+    atomic_bool cancelled;
+};
+
+void scan_mapping(GByteArray *batch, struct record head, const char *line)
+{
+    char *at;
+    uint64_t start = strtoull(line, &at, 16);
+    uint64_t end = *at == '-' ? strtoull(at + 1, &at, 16) : 0;
+    if (end <= start || strnlen(at, 6) < 6 || at[3] != 'x')
+        return;
+    head.type = RECORD_MAP;
+    struct map_record *map = record_start(batch_reserve(batch), sizeof *map, head);
+    map->start = start;
+    map->length = end - start;
+    map->offset = strtoull(at + 5, &at, 16);
+    at = strchrnul(at + strspn(at, " "), ' '); /* device */
+    map->inode = strtoull(at, &at, 10);
+    at += strspn(at, " ");
+    g_autofree char *path = g_strndup(at, strcspn(at, "\n"));
+    record_add_strings(&map->head, map->path, (const char *[]){*path ? path : "//anon"}, 1);
+    batch_commit(batch);
+}
+
+static void scan_mappings(GByteArray *batch, struct record head)
+{
+    g_autofree char *directory = witness_directory(&(struct witness){.pid = head.pid});
+    g_autofree char *path = directory ? g_strconcat(directory, "/maps", NULL) : NULL;
+    FILE *maps = path ? fopen(path, "re") : NULL;
+    if (!maps)
+        return;
+    char *line = NULL;
+    for (size_t room = 0; getline(&line, &room, maps) > 0;)
+        scan_mapping(batch, head, line);
+    free(line);
+    fclose(maps);
+}
+
+static void scan_process(GByteArray *batch, int32_t pid)
+{
+    struct record head = {.type = RECORD_FOUND, .time = clock_now(), .pid = pid};
+    g_autoptr(GArray) tids = proc_threads(pid);
+    for (size_t i = 0; i < tids->len; i++) {
+        head.tid = ids_at(tids, i);
+        g_autofree char *name = proc_name(pid, head.tid);
+        if (name) {
+            record_task(batch_reserve(batch), head, name);
+            batch_commit(batch);
+        }
+    }
+    head.tid = pid;
+    scan_mappings(batch, head);
+}
+
+/* /proc lists by pid, so parents come first except where pids have wrapped around. */
+static void add_young_children(GArray *pids, uint64_t since)
+{
+    g_autoptr(ThreadMap) family = thread_map_new((const void *)pids->data, pids->len);
+    g_autoptr(GArray) all = proc_processes();
+    for (size_t known = 0; known != pids->len;) {
+        known = pids->len;
+        for (size_t i = 0; i < all->len; i++) {
+            int32_t pid = ids_at(all, i);
+            struct proc_stat stat;
+            if (thread_map_index(family, pid) < 0 && proc_stat(pid, pid, &stat) &&
+                stat.born >= since && thread_map_index(family, stat.parent) >= 0) {
+                thread_map_add(family, pid);
+                g_array_append_val(pids, pid);
+            }
+        }
+    }
+}
+
+static void scan(struct job *job)
+{
+    struct scanner *scanner = (struct scanner *)job;
+    uint64_t began = clock_now();
+    g_autoptr(GArray) pids = scanner->pids ? scanner->pids : target_processes(&scanner->target);
+    if (scanner->children_since != FOREVER)
+        add_young_children(pids, scanner->children_since);
+    GByteArray *batch = g_byte_array_new();
+    for (size_t i = 0; i < pids->len && !atomic_load(&scanner->cancelled); i++) {
+        scan_process(batch, ids_at(pids, i));
+        if (batch->len >= BATCH_SIZE) {
+            mailbox_post(&scanner->batches, batch);
+            batch = g_byte_array_new();
+        }
+    }
+    record_count(batch_reserve(batch), (struct record){.type = RECORD_SCANNED}, began, NO_EVENT);
+    batch_commit(batch);
+    mailbox_post(&scanner->batches, batch);
+    mailbox_post(&scanner->batches, g_byte_array_new());
+}
+
+struct scanner *scanner_new(const struct target *target)
+{
+    struct scanner *scanner = g_new0(struct scanner, 1);
+    scanner->job.run = scan;
+    scanner->target = (struct target){.kind = target->kind,
+                                      .ids = g_array_copy(target->ids),
+                                      .user = target->user,
+                                      .cpu_wide = target->cpu_wide};
+    mailbox_init(&scanner->batches);
+    mailbox_init(&scanner->done);
+    scanner->worker = worker_new("viewer-scan", &scanner->done);
+    return scanner;
+}
+
+void scanner_free(struct scanner *scanner)
+{
+    if (!scanner)
+        return;
+    atomic_store(&scanner->cancelled, true);
+    if (!worker_stop(scanner->worker))
+        return;
+    mailbox_destroy(&scanner->batches, (GDestroyNotify)g_byte_array_unref);
+    mailbox_destroy(&scanner->done, NULL);
+    target_destroy(&scanner->target);
+    g_free(scanner);
+}
+
+void scanner_start(struct scanner *scanner, GArray *pids, uint64_t children_since)
+{
+    mailbox_take(&scanner->done);
+    scanner->pids = pids;
+    scanner->children_since = children_since;
+    scanner->busy = true;
+    worker_submit(scanner->worker, &scanner->job);
+}
+
+bool scanner_is_busy(const struct scanner *scanner)
+{
+    return scanner->busy;
+}
+
+GByteArray *scanner_take(struct scanner *scanner, uint64_t deadline)
+{
+    GByteArray *batch = scanner->busy ? mailbox_wait(&scanner->batches, deadline) : NULL;
+    if (batch && !batch->len) {
+        scanner->busy = false;
+        g_clear_pointer(&batch, g_byte_array_unref);
+    }
+    return batch;
+}

@@ -1,0 +1,25 @@
+/*
+ * Describes tasks that the kernel's records do not: those older than the run, and any whose records
+ * were lost. Reading a process's mappings can block, so scans have a thread of their own.
+ */
+#pragma once
+
+#include "engine/capture/batch.h"
+#include "engine/capture/target.h"
+
+struct scanner;
+
+struct scanner *scanner_new(const struct target *target);
+void scanner_free(struct scanner *scanner);
+
+/*
+ * Starts a scan of `pids`, which it takes over, or of the whole target when that is NULL. Children
+ * that they have had since `children_since` (CLOCK_BOOTTIME; FOREVER for none) are scanned too.
+ */
+void scanner_start(struct scanner *scanner, GArray *pids, uint64_t children_since);
+bool scanner_is_busy(const struct scanner *scanner);
+/* The next batch, or NULL at `deadline`. The last of a scan ends with RECORD_SCANNED. */
+GByteArray *scanner_take(struct scanner *scanner, uint64_t deadline);
+
+/* Adds a record if `line`, from /proc/PID/maps, is of an executable mapping. */
+void scan_mapping(GByteArray *batch, struct record head, const char *line);

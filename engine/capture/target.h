@@ -1,0 +1,37 @@
+/* What to watch: the user's words, checked against the machine. */
+#pragma once
+
+#include "engine/capture/cpu_map.h"
+#include "engine/capture/thread_map.h"
+
+/* As typed; NULL or false when not given. */
+struct target_request {
+    bool all_cpus, no_inherit;
+    const char *pids, *tids, *cpus, *user;
+    int32_t command_pid; /* a child that is waiting to exec */
+    const char *command_name;
+};
+
+enum target_kind { TARGET_SYSTEM, TARGET_USER, TARGET_PROCESSES, TARGET_THREADS, TARGET_COMMAND };
+
+struct target {
+    enum target_kind kind;
+    GArray *ids; /* processes or threads, for the last three kinds */
+    int64_t user;
+    bool with_children;
+    bool cpu_wide;          /* events follow CPUs, and the scope picks out the target's records */
+    struct cpu_map *online; /* mappings are made on any CPU, so all are listened to */
+    struct cpu_map *cpus;   /* the ones to sample */
+    char *description;
+};
+
+bool target_resolve(struct target *target, const struct target_request *request, GByteArray *notes,
+                    struct error *error);
+void target_destroy(struct target *target);
+
+/* The processes that the target has now. */
+GArray *target_processes(const struct target *target);
+/* Adds the threads that the target has now. */
+void target_add_threads(const struct target *target, struct thread_map *threads);
+/* Whether everything that the user named has ended. */
+bool target_has_exited(const struct target *target);

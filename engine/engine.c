@@ -1,0 +1,192 @@
+#include "engine/engine.h"
+
+#include <unistd.h>
+
+#include "engine/base/bell.h"
+#include "engine/base/worker.h"
+
+/* Between two looks at the mailbox, so that keys are answered during a storm of records. */
+enum { RECORDS_AT_ONCE = 16 * 1024 };
+
+struct engine {
+    struct source *source;
+    struct queue *queue;
+    struct mailbox queries, answers;
+    int stop_bell, quit_bell;
+    pthread_t reader, aggregator;
+    uint64_t refresh;
+
+    /* The aggregation thread's. */
+    struct profile profile;
+    struct query *query; /* not answered yet */
+    uint64_t due_since;  /* when only names were keeping it, or 0 */
+    uint64_t refreshed;  /* the end of the latest refresh */
+    uint64_t revision;
+    bool owes_names; /* the last answer went without some */
+};
+
+static void *read_source(void *argument)
+{
+    struct engine *engine = argument;
+    engine->source->run(engine->source, engine->queue, &engine->profile.cadence, engine->stop_bell);
+    return NULL;
+}
+
+/* Returns whether more may be waiting. */
+static bool apply_records(struct engine *engine)
+{
+    for (size_t count = 0; count < RECORDS_AT_ONCE; count++) {
+        const struct record *record = queue_peek(engine->queue);
+        if (!record)
+            return false;
+        profile_apply(&engine->profile, record);
+        queue_pop(engine->queue);
+    }
+    return true;
+}
+
+static void note_progress(struct engine *engine)
+{
+    const struct profile *profile = &engine->profile;
+    uint64_t now = profile_now(profile);
+    uint64_t refreshed = profile->ending || now <= SECOND ? now : now - now % engine->refresh;
+    bool names_came = engine->owes_names && !loader_is_busy(profile->loader);
+    if (refreshed > engine->refreshed || names_came)
+        engine->revision++;
+    engine->refreshed = MAX(engine->refreshed, refreshed);
+    engine->owes_names &= !names_came;
+}
+
+static void take_query(struct engine *engine)
+{
+    for (struct query *query; (query = mailbox_take(&engine->queries));) {
+        g_free(engine->query);
+        engine->query = query;
+        engine->due_since = 0;
+        engine->profile.retention.pinned[0] = query->end;
+        engine->profile.retention.pinned[1] =
+            MAX(query->floor, clock_span(query->span, query->end));
+    }
+}
+
+/* Returns when to try again, if nothing else happens first. */
+static uint64_t answer_if_due(struct engine *engine)
+{
+    const struct query *query = engine->query;
+    struct profile *profile = &engine->profile;
+    if (!query || query->seen == engine->revision || !engine->revision ||
+        (query->end > profile_now(profile) && !profile->ending))
+        return FOREVER;
+    if (loader_is_busy(profile->loader) && query->patience) {
+        if (!engine->due_since)
+            engine->due_since = clock_now();
+        if (clock_now() < engine->due_since + query->patience)
+            return engine->due_since + query->patience;
+    }
+    struct snapshot *snapshot = snapshot_take(profile, query, engine->refreshed);
+    snapshot->revision = engine->revision;
+    engine->owes_names = snapshot->names_pending;
+    mailbox_post(&engine->answers, snapshot);
+    g_clear_pointer(&engine->query, g_free);
+    return FOREVER;
+}
+
+static void *aggregate(void *argument)
+{
+    enum { RECORDS, QUERIES, NAMES, QUIT, BELLS };
+    struct engine *engine = argument;
+    struct pollfd bells[BELLS] = {
+        [RECORDS].fd = queue_bell(engine->queue),
+        [QUERIES].fd = engine->queries.bell,
+        [NAMES].fd = loader_bell(engine->profile.loader),
+        [QUIT].fd = engine->quit_bell,
+    };
+    /* The reader may be waiting for room, so the queue is read to its end even when quitting. */
+    for (uint64_t wake = FOREVER; bells[QUIT].fd >= 0 || !engine->profile.ending;) {
+        sleep_on_any(bells, BELLS, wake);
+        if (bells[QUIT].revents)
+            bells[QUIT].fd = -1;
+        if (bells[RECORDS].revents)
+            bell_silence(bells[RECORDS].fd);
+        take_query(engine);
+        bool more = apply_records(engine);
+        loader_collect(engine->profile.loader);
+        note_progress(engine);
+        wake = answer_if_due(engine);
+        if (more)
+            wake = 0;
+    }
+    return NULL;
+}
+
+/* The longest slice, up to a second, that both the refresh and the window are whole numbers of. */
+static uint64_t choose_slice(const struct engine_settings *settings)
+{
+    uint64_t slice = SECOND;
+    const uint64_t spans[] = {settings->refresh,
+                              settings->window == FOREVER ? SECOND : settings->window};
+    for (size_t i = 0; i < G_N_ELEMENTS(spans); i++) {
+        for (uint64_t other = spans[i]; other;) {
+            uint64_t rest = slice % other;
+            slice = other;
+            other = rest;
+        }
+    }
+    return slice;
+}
+
+struct engine *engine_start(struct source *source, const struct engine_settings *settings)
+{
+    struct engine *engine = g_new0(struct engine, 1);
+    engine->source = source;
+    engine->queue = queue_new(source->queue_size);
+    engine->stop_bell = bell_new();
+    engine->quit_bell = bell_new();
+    engine->refresh = settings->refresh;
+    mailbox_init(&engine->queries);
+    mailbox_init(&engine->answers);
+    struct retention retention = {.budget = settings->history,
+                                  .recent = settings->refresh +
+                                            (settings->window == FOREVER ? 0 : settings->window)};
+    profile_init(&engine->profile, source, choose_slice(settings), retention);
+    engine->aggregator = thread_start("viewer-engine", aggregate, engine);
+    engine->reader = thread_start("viewer-reader", read_source, engine);
+    return engine;
+}
+
+void engine_stop(struct engine *engine)
+{
+    bell_ring(engine->stop_bell);
+}
+
+void engine_free(struct engine *engine)
+{
+    engine_stop(engine);
+    bell_ring(engine->quit_bell);
+    pthread_join(engine->reader, NULL);
+    pthread_join(engine->aggregator, NULL);
+    mailbox_destroy(&engine->queries, g_free);
+    mailbox_destroy(&engine->answers, (GDestroyNotify)snapshot_free);
+    g_free(engine->query);
+    profile_destroy(&engine->profile);
+    engine->source->destroy(engine->source);
+    queue_free(engine->queue);
+    close(engine->stop_bell);
+    close(engine->quit_bell);
+    g_free(engine);
+}
+
+void engine_ask(struct engine *engine, const struct query *query)
+{
+    mailbox_post(&engine->queries, g_memdup2(query, sizeof *query));
+}
+
+int engine_bell(const struct engine *engine)
+{
+    return engine->answers.bell;
+}
+
+struct snapshot *engine_answer(struct engine *engine, uint64_t deadline)
+{
+    return mailbox_wait(&engine->answers, deadline);
+}

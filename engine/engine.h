@@ -1,0 +1,28 @@
+/*
+ * The engine runs a source on the reader thread and keeps its profile on the aggregation thread.
+ * A front end asks it questions and gets snapshots back; the two share nothing else.
+ */
+#pragma once
+
+#include "engine/query/snapshot.h"
+
+struct engine_settings {
+    uint64_t refresh; /* how often a query that follows the present gets a new answer */
+    uint64_t window;  /* the span that must slide exactly, or FOREVER */
+    size_t history;   /* bytes for the sample store */
+};
+
+struct engine;
+
+/* Takes over the source. */
+struct engine *engine_start(struct source *source, const struct engine_settings *settings);
+/* Ends the run. Queries are still answered. */
+void engine_stop(struct engine *engine);
+void engine_free(struct engine *engine);
+
+/* Replaces any query that has not been answered yet. */
+void engine_ask(struct engine *engine, const struct query *query);
+/* Readable while there is an answer to take. */
+int engine_bell(const struct engine *engine);
+/* The next answer, or NULL when none has come by `deadline`. */
+struct snapshot *engine_answer(struct engine *engine, uint64_t deadline);

@@ -1,0 +1,48 @@
+/* A module is a body of code that offsets are counted in: a file, the kernel, or generated code. */
+#pragma once
+
+#include "engine/base/table.h"
+#include "engine/base/text.h"
+#include "engine/record.h"
+#include "symbols/origin.h"
+
+enum code_kind { CODE_USER, CODE_KERNEL, CODE_JIT, CODE_UNKNOWN };
+
+/* Modules that are always there. */
+enum { MODULE_KERNEL = 1, MODULE_UNKNOWN, MODULE_ANONYMOUS, FIXED_MODULES };
+
+struct module {
+    /* These never change, so the loader may read them. */
+    enum code_kind kind;
+    struct text *name;
+    struct origin origin;
+
+    /* The engine's. */
+    uint32_t id;
+    struct witness witness; /* from its latest new frame */
+    GArray *unnamed;        /* ids of frames that have not been sent to the loader */
+
+    /* The loader's. */
+    struct binary *binary;
+    GList recency;
+};
+
+struct modules {
+    struct table table; /* a hash of the identity, to the module */
+};
+
+struct module_entry {
+    uint64_t identity[2];
+    struct module *module;
+};
+
+void modules_init(struct modules *modules);
+uint32_t modules_intern(struct modules *modules, const struct map_record *map);
+/* Takes out the modules that are not to be kept (all, without `keep`) and returns them. */
+GPtrArray *modules_sweep(struct modules *modules, const bool *keep);
+void module_free(struct module *module);
+
+static inline struct module *modules_at(const struct modules *modules, uint32_t id)
+{
+    return ((struct module_entry *)table_at(&modules->table, id))->module;
+}

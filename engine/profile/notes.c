@@ -1,0 +1,118 @@
+#include "engine/profile/notes.h"
+
+#include <inttypes.h>
+
+#define GAP_WORTH_A_NOTE 0.001
+
+/* Words for each cause. A count or a share goes before `text`. */
+struct wording {
+    const char *brief, *text, *remedy;
+};
+
+static const struct wording tally_wordings[TALLIES] = {
+    [TALLY_LOST] = {"lost", "samples were lost: the kernel wrote faster than viewer read",
+                    "make the rings larger with -m, or sample less often with -F or -c"},
+    [TALLY_LOST_TRACKING] =
+        {"tracking lost",
+         "records of mappings and tasks were lost; viewer reads them again from /proc",
+         "make the rings larger with -m"},
+    [TALLY_THROTTLES] = {"throttled",
+                         "times the kernel paused sampling; those gaps are not counted",
+                         "lower -F, or raise kernel.perf_event_max_sample_rate"},
+    [TALLY_BRIEF_THREADS] =
+        {"brief threads",
+         "threads ended within two sampling periods, so their time is undercounted",
+         "run viewer as root, which samples whole CPUs, or raise -F"},
+};
+
+static const struct wording gap_wordings[GAP_KINDS] = {
+    [GAP_UNMAPPED] =
+        {"unmapped", "no mapping is known there",
+         "for another user's process or another PID namespace, run viewer as root on the host"},
+    [GAP_GONE] = {"file gone", "the file was deleted or replaced",
+                  "run viewer as root, which can read it through the running process"},
+    [GAP_DENIED] = {"unreadable", "the file may not be read", "run viewer as root"},
+    [GAP_CORRUPT] = {"bad file", "the file is not sound ELF, or changed while in use",
+                     "restore the file and restart the program"},
+    [GAP_STRIPPED] = {"stripped", "the file is stripped",
+                      "use a build that keeps its symbol table"},
+    [GAP_RESTRICTED] = {"kernel hidden", "the kernel hides its addresses (kernel.kptr_restrict)",
+                        "run viewer as root, with kernel.kptr_restrict at 0 or 1"},
+    [GAP_GENERATED] = {"no JIT map", "the code was generated at run time", ""},
+};
+
+static void clear_note(void *pointer)
+{
+    struct note *note = pointer;
+    text_unref(note->brief);
+    text_unref(note->text);
+    text_unref(note->remedy);
+}
+
+GArray *notes_new(void)
+{
+    GArray *notes = g_array_new(FALSE, FALSE, sizeof(struct note));
+    g_array_set_clear_func(notes, clear_note);
+    return notes;
+}
+
+static void add(GArray *notes, struct text *brief, struct text *text, struct text *remedy)
+{
+    g_array_append_vals(notes, &(struct note){brief, text, remedy}, 1);
+}
+
+void notes_add_record(GArray *notes, const struct note_record *record)
+{
+    const char *brief = record->strings, *text = brief + strlen(brief) + 1;
+    for (size_t i = 0; i < notes->len; i++)
+        if (g_str_equal(notes_at(notes, i)->text->chars, text))
+            return;
+    add(notes, text_new(brief), text_new(text), text_new(text + strlen(text) + 1));
+}
+
+void notes_add_all(GArray *notes, const GArray *others)
+{
+    for (size_t i = 0; i < others->len; i++) {
+        const struct note *note = notes_at(others, i);
+        add(notes, text_ref(note->brief), text_ref(note->text), text_ref(note->remedy));
+    }
+}
+
+void notes_add_tallies(GArray *notes, const uint64_t tallies[TALLIES])
+{
+    for (size_t i = 0; i < TALLIES; i++) {
+        const struct wording *wording = &tally_wordings[i];
+        if (tallies[i] && wording->brief)
+            add(notes, text_new(wording->brief),
+                text_format("%" PRIu64 " %s", tallies[i], wording->text),
+                text_new(wording->remedy));
+    }
+}
+
+void gap_tally_add(struct gap_tally *tally, const struct text *dso, uint64_t weight)
+{
+    tally->weight += weight;
+    for (size_t i = 0; i < GAP_EXAMPLES; i++) {
+        if (!tally->dsos[i] || tally->dsos[i]->id == dso->id) {
+            tally->dsos[i] = dso;
+            return;
+        }
+    }
+}
+
+void notes_add_gaps(GArray *notes, const struct gap_tally gaps[GAP_KINDS], uint64_t total_weight)
+{
+    for (size_t gap = GAP_NONE + 1; gap < GAP_KINDS; gap++) {
+        double share = gaps[gap].weight ? (double)gaps[gap].weight / (double)total_weight : 0;
+        if (share < GAP_WORTH_A_NOTE)
+            continue;
+        g_autoptr(GString) dsos = g_string_new(NULL);
+        for (size_t i = 0; i < GAP_EXAMPLES && gaps[gap].dsos[i]; i++)
+            g_string_append_printf(dsos, i ? ", %s" : "%s", gaps[gap].dsos[i]->chars);
+        const struct wording *wording = &gap_wordings[gap];
+        add(notes, text_new(wording->brief),
+            text_format("%.1f%% of samples have no name (%s): %s", share * 100, dsos->str,
+                        wording->text),
+            text_new(wording->remedy));
+    }
+}

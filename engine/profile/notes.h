@@ -1,0 +1,32 @@
+/* Notes tell where a profile falls short, and what would help. A list is a GArray of struct note.
+ */
+#pragma once
+
+#include "engine/base/text.h"
+#include "engine/profile/store.h"
+#include "symbols/symbol.h"
+
+struct note {
+    struct text *brief; /* a word or two, for the header */
+    struct text *text, *remedy;
+};
+
+enum { GAP_KINDS = GAP_GENERATED + 1, GAP_EXAMPLES = 3 };
+
+/* The samples that have no name for one reason. */
+struct gap_tally {
+    uint64_t weight;
+    const struct text *dsos[GAP_EXAMPLES];
+};
+
+GArray *notes_new(void);
+void notes_add_record(GArray *notes, const struct note_record *record);
+void notes_add_all(GArray *notes, const GArray *others);
+void notes_add_tallies(GArray *notes, const uint64_t tallies[TALLIES]);
+void notes_add_gaps(GArray *notes, const struct gap_tally gaps[GAP_KINDS], uint64_t total_weight);
+void gap_tally_add(struct gap_tally *tally, const struct text *dso, uint64_t weight);
+
+static inline const struct note *notes_at(const GArray *notes, size_t index)
+{
+    return &g_array_index(notes, struct note, index);
+}

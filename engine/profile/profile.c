@@ -1,0 +1,188 @@
+#include "engine/profile/profile.h"
+
+#include "engine/profile/sample.h"
+
+#define LINGER SECOND /* how long after its exit a thread's samples still get its name */
+
+enum { FIRST_SWEEP = 32 * 1024 };
+
+void profile_init(struct profile *profile, const struct source *source, uint64_t slice,
+                  struct retention retention)
+{
+    *profile = (struct profile){.source = source,
+                                .cadence = {source->start, slice},
+                                .retention = retention,
+                                .notes = notes_new(),
+                                .sweep_above = FIRST_SWEEP};
+    profile->slice_end = cadence_next(&profile->cadence, source->start);
+    tasks_init(&profile->tasks);
+    modules_init(&profile->modules);
+    stacks_init(&profile->stacks, &profile->modules);
+    store_init(&profile->store);
+    profile->loader = loader_new(&profile->stacks, source->kallsyms);
+}
+
+void profile_destroy(struct profile *profile)
+{
+    loader_discard(profile->loader, modules_sweep(&profile->modules, NULL));
+    if (loader_free(profile->loader))
+        stacks_destroy(&profile->stacks);
+    table_destroy(&profile->modules.table);
+    tasks_destroy(&profile->tasks);
+    store_destroy(&profile->store);
+    g_array_unref(profile->notes);
+}
+
+static size_t count_interned(const struct profile *profile)
+{
+    enum { MODULE_WEIGHT = 8 };
+    return (size_t)profile->stacks.stacks.count + profile->tasks.table.count +
+           (size_t)profile->modules.table.count * MODULE_WEIGHT;
+}
+
+/* Frees the tasks, stacks and modules that no slice and no running process refers to. */
+static void sweep(struct profile *profile)
+{
+    bool *tasks = g_new0(bool, profile->tasks.table.limit);
+    bool *stacks = g_new0(bool, profile->stacks.stacks.limit);
+    bool *modules = g_new0(bool, profile->modules.table.limit);
+    for (size_t i = 0; i < profile->store.slices->len; i++) {
+        const struct slice *slice = store_slice(&profile->store, i);
+        for (size_t j = 0; j < slice->cell_count; j++)
+            tasks[slice->cells[j].task] = stacks[slice->cells[j].stack] = true;
+    }
+    memset(modules, true, FIXED_MODULES);
+    tasks_mark_modules(&profile->tasks, modules);
+    tasks_sweep(&profile->tasks, tasks);
+    stacks_sweep(&profile->stacks, stacks, modules);
+    loader_discard(profile->loader, modules_sweep(&profile->modules, modules));
+    g_free(tasks);
+    g_free(stacks);
+    g_free(modules);
+    profile->sweep_above = FIRST_SWEEP + count_interned(profile) * 3 / 2;
+}
+
+static void seal(struct profile *profile, uint64_t end)
+{
+    loader_request(profile->loader);
+    store_seal(&profile->store, end - profile->cadence.start);
+    profile->slice_end = cadence_next(&profile->cadence, end);
+    tasks_bury(&profile->tasks, clock_span(LINGER, end));
+    history_trim(&profile->store, &profile->retention);
+    if (count_interned(profile) > profile->sweep_above)
+        sweep(profile);
+}
+
+static void advance(struct profile *profile, uint64_t time)
+{
+    if (time < profile->slice_end)
+        return;
+    seal(profile, profile->slice_end);
+    if (time < profile->slice_end)
+        return;
+    /* However long the silence, it takes one empty slice. */
+    uint64_t elapsed = time - profile->cadence.start;
+    seal(profile, MAX(profile->slice_end, time - elapsed % profile->cadence.slice));
+    if (time >= profile->slice_end)
+        seal(profile, profile->slice_end);
+}
+
+static void add_mapping(struct profile *profile, const struct map_record *map)
+{
+    struct process *process = tasks_thread(&profile->tasks, &map->head)->process;
+    /* A scan of /proc can describe the program before an exec that is already known. */
+    if (map->head.time < process->since)
+        return;
+    uint32_t module = modules_intern(&profile->modules, map);
+    maps_insert(&process->maps,
+                (struct mapping){map->start, map->start + map->length, map->offset, module});
+}
+
+/* Each copy of an inherited clock starts a whole period, so a briefer thread is never sampled. */
+static void end_thread(struct profile *profile, const struct record *exit)
+{
+    const struct source *source = profile->source;
+    const struct thread *thread = tasks_thread(&profile->tasks, exit);
+    const struct event_kind *kind = source->events;
+    uint64_t period = kind->frequency ? SECOND / kind->frequency : kind->period;
+    if (source->follows_threads && kind->is_clock && !thread->exited &&
+        exit->time < thread->born + 2 * period)
+        profile->store.open.tallies[TALLY_BRIEF_THREADS]++;
+    tasks_exit(&profile->tasks, exit);
+}
+
+static void read_cost(struct profile *profile, const struct cost_record *record)
+{
+    struct cost *cost = &profile->cost;
+    cost->resident_bytes = record->resident_bytes;
+    if (cost->at && profile->slice_end - cost->at < SECOND / 3)
+        return;
+    if (cost->at)
+        cost->share =
+            (double)(record->cpu_time - cost->cpu_time) / (double)(profile->slice_end - cost->at);
+    cost->at = profile->slice_end;
+    cost->cpu_time = record->cpu_time;
+}
+
+static void end_run(struct profile *profile, const struct count_record *end)
+{
+    uint64_t time = MAX(end->head.time, profile->cadence.start + profile_now(profile) + 1);
+    advance(profile, time - 1);
+    seal(profile, time);
+    profile->ending = (enum ending)end->count;
+}
+
+void profile_apply(struct profile *profile, const struct record *record)
+{
+    const void *whole = record;
+    const struct count_record *count = whole;
+    uint64_t *tallies = profile->store.open.tallies;
+    switch ((enum record_type)record->type) {
+    case RECORD_SAMPLE:
+        advance(profile, record->time);
+        if (record->time >= profile->cadence.start)
+            sample_count(profile, whole);
+        break;
+    case RECORD_MAP:
+        add_mapping(profile, whole);
+        break;
+    case RECORD_FORK:
+        tasks_fork(&profile->tasks, whole);
+        break;
+    case RECORD_EXEC:
+        tasks_exec(&profile->tasks, whole);
+        break;
+    case RECORD_RENAME:
+    case RECORD_FOUND:
+        tasks_name(&profile->tasks, whole);
+        break;
+    case RECORD_EXIT:
+        end_thread(profile, record);
+        break;
+    case RECORD_SCANNED:
+        tasks_exit_silent(&profile->tasks, count->count);
+        break;
+    case RECORD_LOST:
+        tallies[count->event == NO_EVENT ? TALLY_LOST_TRACKING : TALLY_LOST] += count->count;
+        break;
+    case RECORD_THROTTLE:
+        tallies[TALLY_THROTTLES]++;
+        break;
+    case RECORD_LOAD:
+        store_add_load(&profile->store, record->cpu, &((const struct load_record *)whole)->load);
+        break;
+    case RECORD_COST:
+        read_cost(profile, whole);
+        break;
+    case RECORD_NOTE:
+        notes_add_record(profile->notes, whole);
+        break;
+    case RECORD_TICK:
+        advance(profile, record->time);
+        loader_request(profile->loader);
+        break;
+    case RECORD_END:
+        end_run(profile, count);
+        break;
+    }
+}

@@ -1,0 +1,46 @@
+/* Everything that the engine knows, and how each record changes it. One thread owns it. */
+#pragma once
+
+#include "engine/profile/history.h"
+#include "engine/profile/loader.h"
+#include "engine/profile/notes.h"
+#include "engine/profile/tasks.h"
+#include "engine/source.h"
+
+struct profile {
+    const struct source *source;
+    struct cadence cadence;
+    struct retention retention;
+    struct tasks tasks;
+    struct modules modules;
+    struct stacks stacks;
+    struct store store;
+    struct loader *loader;
+    GArray *notes; /* struct note, from the source */
+
+    uint64_t slice_end; /* of the open slice, on the records' clock */
+    enum ending ending;
+    size_t sweep_above; /* how many interned things there may be before unused ones are sought */
+    struct cost {
+        uint64_t at, cpu_time; /* the last reading that `share` is measured from */
+        double share;          /* of one core */
+        uint64_t resident_bytes;
+    } cost;
+};
+
+void profile_init(struct profile *profile, const struct source *source, uint64_t slice,
+                  struct retention retention);
+void profile_destroy(struct profile *profile);
+void profile_apply(struct profile *profile, const struct record *record);
+
+/* The time since the start up to which the store is sealed. */
+static inline uint64_t profile_now(const struct profile *profile)
+{
+    return profile->store.open.start;
+}
+
+/* The time on a CPU that samples stand for; 0 when the event does not tell. */
+static inline uint64_t busy_time(const struct event_kind *kind, uint64_t samples, uint64_t weight)
+{
+    return kind->is_clock ? weight : kind->tracks_time ? samples * (SECOND / kind->frequency) : 0;
+}

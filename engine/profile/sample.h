@@ -1,0 +1,6 @@
+/* The sample path. It takes no lock, formats nothing, and allocates only for what is new. */
+#pragma once
+
+#include "engine/profile/profile.h"
+
+void sample_count(struct profile *profile, const struct sample_record *sample);

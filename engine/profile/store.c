@@ -1,0 +1,93 @@
+#include "engine/profile/store.h"
+
+static void clear_slice(void *slice)
+{
+    g_free(((struct slice *)slice)->cells);
+    g_free(((struct slice *)slice)->loads);
+}
+
+void store_init(struct store *store)
+{
+    *store = (struct store){.slices = g_array_new(FALSE, FALSE, sizeof(struct slice))};
+    g_array_set_clear_func(store->slices, clear_slice);
+    table_init(&store->cells, CELL_KEY_SIZE, sizeof(struct cell));
+}
+
+void store_destroy(struct store *store)
+{
+    g_array_unref(store->slices);
+    clear_slice(&store->open);
+    table_destroy(&store->cells);
+}
+
+void load_add(struct load *sum, const struct load *load)
+{
+    sum->user += load->user;
+    sum->kernel += load->kernel;
+    sum->idle += load->idle;
+    sum->stolen += load->stolen;
+}
+
+static void grow_loads(struct load **loads, size_t *count, size_t wanted)
+{
+    if (wanted <= *count)
+        return;
+    *loads = g_renew(struct load, *loads, wanted);
+    memset(*loads + *count, 0, (wanted - *count) * sizeof **loads);
+    *count = wanted;
+}
+
+void loads_add(struct load **sums, size_t *sum_count, const struct load *loads, size_t count)
+{
+    grow_loads(sums, sum_count, count);
+    for (size_t cpu = 0; cpu < count; cpu++)
+        load_add(*sums + cpu, loads + cpu);
+}
+
+void store_add_load(struct store *store, size_t cpu, const struct load *load)
+{
+    grow_loads(&store->open.loads, &store->open.load_count, cpu + 1);
+    load_add(&store->open.loads[cpu], load);
+}
+
+static size_t slice_bytes(const struct slice *slice)
+{
+    return sizeof *slice + slice->cell_count * sizeof *slice->cells +
+           slice->load_count * sizeof *slice->loads;
+}
+
+static void take_cells(struct slice *slice, struct table *cells)
+{
+    g_free(slice->cells);
+    slice->cell_count = cells->count;
+    slice->cells = g_memdup2(table_at(cells, 1), cells->count * sizeof *slice->cells);
+    table_clear(cells);
+}
+
+void store_seal(struct store *store, uint64_t end)
+{
+    store->open.end = end;
+    take_cells(&store->open, &store->cells);
+    store->bytes += slice_bytes(&store->open);
+    g_array_append_val(store->slices, store->open);
+    store->open = (struct slice){.start = end};
+}
+
+void store_merge(struct store *store, size_t index)
+{
+    struct slice *first = store_slice(store, index), *second = first + 1;
+    store->bytes -= slice_bytes(first) + slice_bytes(second);
+    struct table cells;
+    table_init(&cells, CELL_KEY_SIZE, sizeof(struct cell));
+    for (const struct slice *slice = first; slice <= second; slice++)
+        for (size_t i = 0; i < slice->cell_count; i++)
+            cells_add(&cells, &slice->cells[i]);
+    take_cells(first, &cells);
+    table_destroy(&cells);
+    for (size_t i = 0; i < TALLIES; i++)
+        first->tallies[i] += second->tallies[i];
+    loads_add(&first->loads, &first->load_count, second->loads, second->load_count);
+    first->end = second->end;
+    store->bytes += slice_bytes(first);
+    g_array_remove_index(store->slices, (unsigned)index + 1);
+}

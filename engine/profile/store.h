@@ -1,0 +1,73 @@
+/*
+ * The sample store: counts by time slice, task, stack, CPU and event. Every view and report is a
+ * query on it. Its times count from the start of the run.
+ */
+#pragma once
+
+#include "engine/base/table.h"
+#include "engine/record.h"
+
+/* All but the two counts is the key. */
+struct cell {
+    uint32_t task, stack;
+    uint16_t cpu, event;
+    uint32_t zero;
+    uint64_t samples, weight;
+};
+
+#define CELL_KEY_SIZE offsetof(struct cell, samples)
+
+/* What a slice counts beside its cells. Slices merge by adding them up. */
+enum tally {
+    TALLY_LOST,          /* samples */
+    TALLY_LOST_TRACKING, /* records of mappings and tasks */
+    TALLY_THROTTLES,
+    TALLY_BRIEF_THREADS, /* that ended before their first sampling period did */
+    TALLY_ACTIVITY,      /* for the timeline: nanoseconds on a CPU, or else occurrences */
+    TALLIES,
+};
+
+struct slice {
+    uint64_t start, end;
+    uint64_t tallies[TALLIES];
+    struct cell *cells; /* in order of first appearance */
+    size_t cell_count;
+    struct load *loads; /* by CPU number */
+    size_t load_count;
+};
+
+struct store {
+    GArray *slices;    /* sealed, oldest first, with no gaps */
+    struct slice open; /* its cells are in `cells` */
+    struct table cells;
+    size_t bytes; /* of the sealed slices */
+};
+
+void store_init(struct store *store);
+void store_destroy(struct store *store);
+
+void store_add_load(struct store *store, size_t cpu, const struct load *load);
+void store_seal(struct store *store, uint64_t end);
+/* Makes one slice of the one at `index` and the next. */
+void store_merge(struct store *store, size_t index);
+
+void load_add(struct load *sum, const struct load *load);
+/* Adds `count` loads to an array that grows to hold them. */
+void loads_add(struct load **sums, size_t *sum_count, const struct load *loads, size_t count);
+
+static inline uint64_t load_total(const struct load *load)
+{
+    return load->user + load->kernel + load->idle + load->stolen;
+}
+
+static inline void cells_add(struct table *cells, const struct cell *cell)
+{
+    struct cell *sum = table_entry(cells, cell, CELL_KEY_SIZE);
+    sum->samples += cell->samples;
+    sum->weight += cell->weight;
+}
+
+static inline struct slice *store_slice(const struct store *store, size_t index)
+{
+    return &g_array_index(store->slices, struct slice, index);
+}

@@ -1,0 +1,199 @@
+#include "engine/profile/tasks.h"
+
+#define TASK_KEY_SIZE offsetof(struct task, process_serial)
+
+void tasks_init(struct tasks *tasks)
+{
+    *tasks = (struct tasks){.threads = g_hash_table_new(NULL, NULL),
+                            .processes = g_hash_table_new(NULL, NULL)};
+    table_init(&tasks->table, TASK_KEY_SIZE, sizeof(struct task));
+}
+
+static void *look_up(GHashTable *table, int32_t id)
+{
+    return g_hash_table_lookup(table, GINT_TO_POINTER(id));
+}
+
+static void free_thread(struct tasks *tasks, struct thread *thread)
+{
+    struct process *process = thread->process;
+    if (!--process->threads) {
+        if (look_up(tasks->processes, process->pid) == process)
+            g_hash_table_remove(tasks->processes, GINT_TO_POINTER(process->pid));
+        maps_unref(process->maps);
+        text_unref(process->name);
+        g_free(process);
+    }
+    tasks->last = NULL;
+    text_unref(thread->name);
+    g_free(thread);
+}
+
+#define FOR_EACH_THREAD(thread, tasks)                                                             \
+    GHashTableIter iterator;                                                                       \
+    g_hash_table_iter_init(&iterator, (tasks)->threads);                                           \
+    for (struct thread * (thread); g_hash_table_iter_next(&iterator, NULL, (void **)&(thread));)
+
+void tasks_destroy(struct tasks *tasks)
+{
+    tasks_sweep(tasks, NULL);
+    FOR_EACH_THREAD (thread, tasks)
+        free_thread(tasks, thread);
+    g_hash_table_unref(tasks->threads);
+    g_hash_table_unref(tasks->processes);
+    g_queue_clear(&tasks->exited);
+    table_destroy(&tasks->table);
+}
+
+/* Takes over `name` and `maps`. The caller gives it a thread. */
+static struct process *add_process(struct tasks *tasks, int32_t pid, uint64_t since,
+                                   struct text *name, struct maps *maps)
+{
+    struct process *process = g_new(struct process, 1);
+    *process = (struct process){
+        .pid = pid, .serial = ++tasks->serials, .since = since, .name = name, .maps = maps};
+    g_hash_table_insert(tasks->processes, GINT_TO_POINTER(pid), process);
+    return process;
+}
+
+static struct thread *add_thread(struct tasks *tasks, struct process *process,
+                                 const struct record *record, struct text *name)
+{
+    struct thread *thread = g_new(struct thread, 1),
+                  *previous = look_up(tasks->threads, record->tid);
+    *thread = (struct thread){.process = process,
+                              .tid = record->tid,
+                              .serial = ++tasks->serials,
+                              .heard = record->time,
+                              .name = text_ref(name)};
+    process->threads++;
+    g_hash_table_insert(tasks->threads, GINT_TO_POINTER(record->tid), thread);
+    if (previous)
+        free_thread(tasks, previous);
+    return thread;
+}
+
+static struct text *name_for_stranger(int32_t pid)
+{
+    return pid > 0 ? text_format("[pid %d]", pid) : text_new(pid ? "[exiting]" : "[no task]");
+}
+
+struct thread *tasks_thread(struct tasks *tasks, const struct record *record)
+{
+    struct thread *thread = tasks->last && tasks->last->tid == record->tid
+                                ? tasks->last
+                                : look_up(tasks->threads, record->tid);
+    if (!thread || thread->process->pid != record->pid) {
+        struct process *process = look_up(tasks->processes, record->pid);
+        if (!process)
+            process =
+                add_process(tasks, record->pid, 0, name_for_stranger(record->pid), maps_new());
+        thread = add_thread(tasks, process, record, process->name);
+    }
+    return tasks->last = thread;
+}
+
+uint32_t tasks_intern(struct tasks *tasks, struct thread *thread)
+{
+    const struct process *process = thread->process;
+    struct task task = {thread->serial, thread->name->id, process->name->id, process->serial,
+                        process->pid,   thread->tid,      thread->name,      process->name};
+    thread->named_as = process->name->id;
+    thread->task = table_intern(&tasks->table, &task, TASK_KEY_SIZE);
+    struct task *entry = table_at(&tasks->table, thread->task);
+    if (!entry->name) {
+        *entry = task;
+        text_ref(task.name);
+        text_ref(task.process_name);
+    }
+    return thread->task;
+}
+
+void tasks_fork(struct tasks *tasks, const struct fork_record *fork)
+{
+    const struct record *child = &fork->head;
+    const struct thread *parent = tasks_thread(
+        tasks,
+        &(struct record){.time = child->time, .pid = fork->parent_pid, .tid = fork->parent_tid});
+    struct process *process = parent->process;
+    if (child->pid != fork->parent_pid)
+        process = add_process(tasks, child->pid, child->time, text_ref(parent->name),
+                              maps_ref(process->maps));
+    add_thread(tasks, process, child, parent->name)->born = child->time;
+}
+
+void tasks_exec(struct tasks *tasks, const struct task_record *exec)
+{
+    const struct record *head = &exec->head;
+    struct process *process =
+        add_process(tasks, head->pid, head->time, text_new(exec->name), maps_new());
+    add_thread(tasks, process, head, process->name);
+}
+
+void tasks_name(struct tasks *tasks, const struct task_record *named)
+{
+    struct thread *thread = tasks_thread(tasks, &named->head);
+    /* A scan of /proc can arrive after records that overtook it. */
+    if (named->head.type == RECORD_FOUND && named->head.time < thread->heard)
+        return;
+    thread->heard = named->head.time;
+    thread->task = 0;
+    text_replace(&thread->name, text_new(named->name));
+    if (thread->tid == thread->process->pid)
+        text_replace(&thread->process->name, text_ref(thread->name));
+}
+
+static void mark_exited(struct tasks *tasks, struct thread *thread, uint64_t time)
+{
+    if (!thread || thread->exited)
+        return;
+    thread->exited = thread->heard = MAX(time, 1);
+    g_queue_push_tail(&tasks->exited, GINT_TO_POINTER(thread->tid));
+}
+
+void tasks_exit(struct tasks *tasks, const struct record *exit)
+{
+    mark_exited(tasks, look_up(tasks->threads, exit->tid), exit->time);
+}
+
+void tasks_exit_silent(struct tasks *tasks, uint64_t time)
+{
+    FOR_EACH_THREAD (thread, tasks)
+        if (thread->heard < time)
+            mark_exited(tasks, thread, time);
+}
+
+void tasks_bury(struct tasks *tasks, uint64_t time)
+{
+    for (; tasks->exited.length; g_queue_pop_head(&tasks->exited)) {
+        struct thread *thread =
+            g_hash_table_lookup(tasks->threads, g_queue_peek_head(&tasks->exited));
+        if (!thread || !thread->exited)
+            continue; /* the tid is another thread's by now */
+        if (thread->exited >= time)
+            return;
+        g_hash_table_remove(tasks->threads, GINT_TO_POINTER(thread->tid));
+        free_thread(tasks, thread);
+    }
+}
+
+void tasks_mark_modules(const struct tasks *tasks, bool *used)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    FOR_EACH_THREAD (thread, tasks)
+        if (g_hash_table_add(seen, thread->process->maps))
+            maps_mark_modules(thread->process->maps, used);
+}
+
+static void release_task(void *entry)
+{
+    text_unref(((struct task *)entry)->name);
+    text_unref(((struct task *)entry)->process_name);
+}
+
+void tasks_sweep(struct tasks *tasks, const bool *keep)
+{
+    table_sweep(&tasks->table, keep, release_task);
+    FOR_EACH_THREAD (thread, tasks)
+        thread->task = 0;
+}

@@ -1,0 +1,77 @@
+/* The threads and processes as they are now, and the lasting identities that samples refer to. */
+#pragma once
+
+#include "engine/base/table.h"
+#include "engine/base/text.h"
+#include "engine/profile/maps.h"
+#include "engine/record.h"
+
+/* A process is its PID, its birth and its exec; the serial number stands for all three. */
+struct process {
+    int32_t pid;
+    unsigned threads; /* it lives as long as any does */
+    uint64_t serial;
+    uint64_t since; /* its birth or exec, or 0 when that was before the run */
+    struct text *name;
+    struct maps *maps;
+};
+
+struct thread {
+    struct process *process;
+    uint32_t task; /* 0 until sampled under its present name */
+    int32_t tid;
+    uint64_t named_as; /* the id of the process's name when `task` was made */
+    uint64_t serial;
+    uint64_t born;   /* or 0 when that was not seen */
+    uint64_t heard;  /* the time of its last record other than a sample */
+    uint64_t exited; /* or 0 */
+    struct text *name;
+};
+
+/* A thread under one name. The first three members are the key. */
+struct task {
+    uint64_t thread_serial, name_id, process_name_id;
+    uint64_t process_serial;
+    int32_t pid, tid;
+    struct text *name, *process_name;
+};
+
+struct tasks {
+    GHashTable *threads, *processes; /* by id */
+    GQueue exited;                   /* tids, oldest first */
+    struct table table;              /* struct task */
+    struct thread *last;             /* the last one looked up */
+    uint64_t serials;
+};
+
+void tasks_init(struct tasks *tasks);
+void tasks_destroy(struct tasks *tasks);
+
+/* The thread that a record is about, created if it is new. */
+struct thread *tasks_thread(struct tasks *tasks, const struct record *record);
+uint32_t tasks_intern(struct tasks *tasks, struct thread *thread);
+
+/* All of these can be applied twice. */
+void tasks_fork(struct tasks *tasks, const struct fork_record *fork);
+void tasks_exec(struct tasks *tasks, const struct task_record *exec);
+void tasks_name(struct tasks *tasks, const struct task_record *named);
+void tasks_exit(struct tasks *tasks, const struct record *exit);
+/* Treats threads not heard of since `time` as having exited then. */
+void tasks_exit_silent(struct tasks *tasks, uint64_t time);
+/* Forgets threads that exited before `time`. Samples can follow an exit, so not at once. */
+void tasks_bury(struct tasks *tasks, uint64_t time);
+
+void tasks_mark_modules(const struct tasks *tasks, bool *used);
+void tasks_sweep(struct tasks *tasks, const bool *keep);
+
+static inline uint32_t tasks_task_of(struct tasks *tasks, struct thread *thread)
+{
+    return thread->task && thread->named_as == thread->process->name->id
+               ? thread->task
+               : tasks_intern(tasks, thread);
+}
+
+static inline const struct task *tasks_at(const struct tasks *tasks, uint32_t id)
+{
+    return table_at(&tasks->table, id);
+}

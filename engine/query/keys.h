@@ -1,0 +1,33 @@
+/* The things that samples can be grouped and filtered by. A new one is an entry in keys.c. */
+#pragma once
+
+#include "engine/profile/profile.h"
+
+/* Samples that agree in every respect. */
+struct subject {
+    const struct cell *cell;
+    const struct task *task;
+    const struct frame *frame;
+};
+
+struct value {
+    uint64_t id;       /* the same for the same thing in every snapshot */
+    int64_t number;    /* of a numeric key */
+    struct text *text; /* the value itself, or what a number stands for; may be NULL */
+};
+
+enum key_id { KEY_SYMBOL, KEY_DSO, KEY_COMM, KEY_PID, KEY_TID, KEY_CPU, FIXED_KEYS };
+
+struct key {
+    const char *name, *alias; /* for -s, JSON and CSV */
+    const char *title;
+    const char *label, *label_title; /* the same for the text beside a number */
+    struct value (*of)(const struct subject *subject);
+    bool numeric;
+    bool of_code; /* depends on the frame alone */
+};
+
+extern const struct key keys[FIXED_KEYS];
+
+/* NULL when there is no such key. */
+const struct key *key_named(const char *name);

@@ -1,0 +1,40 @@
+/* What a front end asks the engine. A query is a plain value; its times count from the start. */
+#pragma once
+
+#include "engine/query/keys.h"
+
+enum { MAX_KEYS = 8, MAX_FILTERS = 24 };
+
+/* Lets through samples whose value has this id, or any of a list of ids. */
+struct filter {
+    const struct key *key;
+    uint64_t id;
+    const GArray *any_of; /* of uint64_t; must outlive the engine */
+};
+
+struct query {
+    uint64_t end;   /* 0 for the latest refresh; a later time is waited for */
+    uint64_t span;  /* back from `end` */
+    uint64_t floor; /* nothing from before this */
+
+    const struct key *keys[MAX_KEYS];
+    size_t key_count;
+    struct filter filters[MAX_FILTERS];
+    size_t filter_count;
+    bool hide_kernel, hide_user;
+    bool with_idle_cpus; /* grouping by CPU alone gives rows without samples too */
+    size_t event;        /* the one that trends and notes are about */
+
+    uint64_t seen;     /* a snapshot's revision: answer once there is something newer */
+    uint64_t patience; /* how long an answer may wait for names */
+    uint64_t serial;   /* the front end's, to tell answers apart */
+};
+
+/* Where `key` stands among the query's keys, or -1. */
+static inline int query_key_index(const struct query *query, const struct key *key)
+{
+    for (size_t i = 0; i < query->key_count; i++)
+        if (query->keys[i] == key)
+            return (int)i;
+    return -1;
+}

@@ -1,0 +1,97 @@
+#include "engine/query/snapshot.h"
+
+#include "engine/query/rows.h"
+
+/* Whole slices only, and at least one. */
+static struct selection select_slices(struct profile *profile, const struct query *query,
+                                      uint64_t end)
+{
+    const struct store *store = &profile->store;
+    size_t last = store->slices->len;
+    while (last > 1 && store_slice(store, last - 1)->start >= end)
+        last--;
+    uint64_t to = store_slice(store, last - 1)->end;
+    uint64_t from = clock_span(query->span, to);
+    /* A run ends in mid-slice. Its last window takes in the whole of its first slice. */
+    if (profile->ending && !query->end)
+        from -= from % profile->cadence.slice;
+    from = MAX(from, query->floor);
+    size_t first = query->floor >= to ? last : last - 1;
+    while (first > 0 && store_slice(store, first - 1)->start >= from)
+        first--;
+    return (struct selection){profile,
+                              query,
+                              store_slice(store, first),
+                              store_slice(store, last),
+                              first < last ? store_slice(store, first)->start : to,
+                              to};
+}
+
+static void sum_slices(struct snapshot *snapshot, const struct selection *selection)
+{
+    uint64_t recent_ticks = 0;
+    for (const struct slice *slice = selection->end; slice-- > selection->first;) {
+        for (size_t i = 0; i < TALLIES; i++)
+            snapshot->tallies[i] += slice->tallies[i];
+        loads_add(&snapshot->loads, &snapshot->load_count, slice->loads, slice->load_count);
+        /* Enough clock ticks for a meter that does not jitter. */
+        if (slice->load_count && recent_ticks < 40) {
+            loads_add(&snapshot->last_loads, &snapshot->last_load_count, slice->loads,
+                      slice->load_count);
+            recent_ticks += load_total(&slice->loads[slice->load_count - 1]);
+        }
+    }
+}
+
+static void copy_timeline(struct snapshot *snapshot, const struct store *store)
+{
+    snapshot->moment_count = store->slices->len;
+    snapshot->moments = g_new(struct moment, snapshot->moment_count);
+    for (size_t i = 0; i < snapshot->moment_count; i++) {
+        const struct slice *slice = store_slice(store, i);
+        snapshot->moments[i] =
+            (struct moment){slice->start, slice->end, slice->tallies[TALLY_ACTIVITY]};
+    }
+}
+
+struct snapshot *snapshot_take(struct profile *profile, const struct query *query,
+                               uint64_t refreshed)
+{
+    struct selection selection = select_slices(profile, query, query->end ? query->end : refreshed);
+    struct snapshot *snapshot = g_new(struct snapshot, 1);
+    *snapshot = (struct snapshot){
+        .query = *query,
+        .source = profile->source,
+        .from = selection.from,
+        .to = selection.to,
+        .now = profile_now(profile),
+        .ending = profile->ending,
+        .names_pending = loader_is_busy(profile->loader),
+        .notes = notes_new(),
+        .cost = profile->cost,
+        .totals = g_new0(struct measure, profile->source->event_count),
+    };
+    sum_slices(snapshot, &selection);
+    copy_timeline(snapshot, &profile->store);
+    notes_add_all(snapshot->notes, profile->notes);
+    notes_add_tallies(snapshot->notes, snapshot->tallies);
+    rows_build(snapshot, &selection);
+    return snapshot;
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+    if (!snapshot)
+        return;
+    for (size_t i = 0; i < snapshot->row_count * snapshot->query.key_count; i++)
+        text_unref(snapshot->values[i].text);
+    g_free(snapshot->values);
+    g_free(snapshot->measures);
+    g_free(snapshot->rows);
+    g_free(snapshot->totals);
+    g_free(snapshot->moments);
+    g_free(snapshot->loads);
+    g_free(snapshot->last_loads);
+    g_array_unref(snapshot->notes);
+    g_free(snapshot);
+}

@@ -1,0 +1,72 @@
+/* The answer to a query. It never changes, shares nothing mutable, and is the front end's to free.
+ */
+#pragma once
+
+#include "engine/query/query.h"
+
+enum { TREND_POINTS = 10 };
+
+struct measure {
+    uint64_t samples, weight;
+};
+
+struct row {
+    uint64_t id;               /* the same for the same values in every snapshot */
+    float trend[TREND_POINTS]; /* weight per second, oldest first */
+    uint8_t kind;              /* enum code_kind */
+};
+
+/* One slice of the timeline. */
+struct moment {
+    uint64_t start, end;
+    uint64_t activity;
+};
+
+struct snapshot {
+    struct query query;
+    const struct source *source; /* valid as long as the engine is */
+    uint64_t revision;
+    uint64_t from, to; /* the time really covered */
+    uint64_t now;
+    enum ending ending;
+    bool names_pending;
+
+    uint64_t tallies[TALLIES];
+    GArray *notes;
+    struct cost cost;
+    struct load *loads, *last_loads; /* by CPU: over the whole range, and at its end */
+    size_t load_count, last_load_count;
+    struct moment *moments;
+    size_t moment_count;
+
+    struct measure *totals; /* for each event, of the samples that pass the filters */
+    size_t row_count;
+    struct row *rows;         /* in no particular order */
+    struct value *values;     /* for each row, one for each key */
+    struct measure *measures; /* for each row, one for each event */
+    size_t trend_from;        /* points before this are from before the run */
+};
+
+/* `refreshed` is the end of a query that gives none. */
+struct snapshot *snapshot_take(struct profile *profile, const struct query *query,
+                               uint64_t refreshed);
+void snapshot_free(struct snapshot *snapshot);
+
+static inline const struct value *snapshot_values(const struct snapshot *snapshot, size_t row)
+{
+    return &snapshot->values[row * snapshot->query.key_count];
+}
+
+static inline const struct measure *snapshot_measure(const struct snapshot *snapshot, size_t row,
+                                                     size_t event)
+{
+    return &snapshot->measures[row * snapshot->source->event_count + event];
+}
+
+static inline double snapshot_seconds(const struct snapshot *snapshot)
+{
+    return clock_seconds(MAX(snapshot->to - snapshot->from, 1));
+}
+
+typedef struct snapshot Snapshot;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)

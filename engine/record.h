@@ -1,0 +1,114 @@
+/*
+ * What a source tells the engine. Records arrive in time order; one that comes late is counted at
+ * the time that the engine has reached. The kernel's many layouts end at the decoder.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "symbols/elf_file.h"
+
+/* Room for any record: the kernel's are below 64 KiB, and ours add a few fields. */
+#define RECORD_MAX_SIZE ((size_t)65536 + 256)
+
+enum record_type {
+    RECORD_SAMPLE,
+    RECORD_MAP,
+    RECORD_FORK,
+    RECORD_EXEC,   /* a task_record */
+    RECORD_RENAME, /* a task_record */
+    RECORD_FOUND,  /* a task_record: a thread that was there already */
+    RECORD_EXIT,
+    RECORD_SCANNED, /* a count_record: threads not heard of since the time in `count` are gone */
+    RECORD_LOST,    /* a count_record */
+    RECORD_THROTTLE,
+    RECORD_LOAD,
+    RECORD_COST,
+    RECORD_NOTE,
+    RECORD_TICK, /* everything before this time has been sent */
+    RECORD_END,  /* the last record; a count_record with an enum ending */
+};
+
+enum ending { ENDING_NONE, ENDING_STOPPED, ENDING_TARGET_EXITED };
+
+struct record {
+    uint32_t size; /* of the whole record, a multiple of 8 */
+    uint16_t type;
+    uint16_t cpu;
+    uint64_t time;
+    int32_t pid, tid; /* 0: idle, or in another PID namespace; -1: already reaped */
+};
+
+enum mode { MODE_USER, MODE_KERNEL, MODE_OTHER /* a guest or the hypervisor */ };
+
+struct sample_record {
+    struct record head;
+    uint64_t ip, period;
+    uint16_t event;
+    uint8_t mode;
+};
+
+struct map_record {
+    struct record head;
+    uint64_t start, length, offset;
+    uint64_t inode;
+    uint64_t mapped_at; /* seconds since 1970, or 0 */
+    struct build_id build_id;
+    char path[];
+};
+
+struct fork_record {
+    struct record head;
+    int32_t parent_pid, parent_tid;
+};
+
+struct task_record {
+    struct record head;
+    char name[];
+};
+
+enum { NO_EVENT = UINT16_MAX, ANY_EVENT = UINT16_MAX - 1 };
+
+struct count_record {
+    struct record head;
+    uint64_t count;
+    uint16_t event; /* whose records were lost; NO_EVENT when none were samples */
+};
+
+/* How one CPU spent the time since its last load record, in clock ticks. */
+struct load {
+    uint64_t user, kernel, idle, stolen;
+};
+
+struct load_record {
+    struct record head;
+    struct load load;
+};
+
+/* What viewer itself has used so far. */
+struct cost_record {
+    struct record head;
+    uint64_t cpu_time, resident_bytes;
+};
+
+/* Three strings in a row: a word or two for the header, what happened, and the remedy. */
+struct note_record {
+    struct record head;
+    char strings[];
+};
+
+/* Builders write into a buffer of RECORD_MAX_SIZE bytes. */
+
+/* Zeroes `size` bytes, fills in the head, and returns the buffer. */
+void *record_start(void *buffer, size_t size, struct record head);
+/* Appends `count` strings at `at`, the record's flexible member. Very long ones are cut. */
+void record_add_strings(struct record *record, char *at, const char *const strings[], size_t count);
+void record_task(void *buffer, struct record head, const char *name);
+void record_count(void *buffer, struct record head, uint64_t count, uint16_t event);
+void record_note(void *buffer, const char *brief, const char *text, const char *remedy);
+
+static inline uint32_t record_align(size_t size)
+{
+    return (uint32_t)(size + 7) & ~UINT32_C(7);
+}

@@ -1,0 +1,56 @@
+/* A source of records: the kernel's rings, or a generator in a test. Time comes with the records.
+ */
+#pragma once
+
+#include "engine/base/clock.h"
+#include "engine/base/queue.h"
+#include "engine/record.h"
+
+enum { MAX_EVENTS = 1024 };
+
+/* What the engine and the front end need to know about an event. */
+struct event_kind {
+    char *name;
+    uint64_t frequency; /* samples a second per busy CPU, or 0 */
+    uint64_t period;    /* occurrences per sample, when there is no frequency */
+    bool is_clock;      /* its periods are nanoseconds on a CPU */
+    bool tracks_time;   /* it runs whenever a CPU does, so samples convert to cores used */
+};
+
+/* When the slices of the sample store end. */
+struct cadence {
+    uint64_t start, slice;
+};
+
+/* The first moments are cut finer, so that the first screen need not wait for a whole slice. */
+static inline uint64_t cadence_next(const struct cadence *cadence, uint64_t time)
+{
+    uint64_t elapsed = clock_span(cadence->start, time);
+    uint64_t next = (elapsed / cadence->slice + 1) * cadence->slice;
+    if (elapsed < 500 * MILLISECOND)
+        next = MIN(next, elapsed < 100 * MILLISECOND ? 100 * MILLISECOND : 500 * MILLISECOND);
+    return cadence->start + next;
+}
+
+struct source {
+    const char *host, *target; /* for the header */
+    struct event_kind *events;
+    size_t event_count;
+    const char *kallsyms; /* the file that names kernel addresses */
+    bool follows_threads; /* rather than CPUs */
+    uint64_t start;       /* the time at which the run begins */
+    size_t queue_size;    /* enough to ride out a pause of the engine */
+
+    /*
+     * Runs on the reader thread and sends records, RECORD_END last, until they run out or
+     * `stop_bell` rings. A live source sends a tick at each end of a slice.
+     */
+    void (*run)(struct source *source, struct queue *queue, const struct cadence *cadence,
+                int stop_bell);
+    void (*destroy)(struct source *source);
+};
+
+static inline void *source_reserve(struct queue *queue)
+{
+    return queue_reserve(queue, RECORD_MAX_SIZE);
+}

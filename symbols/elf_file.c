@@ -1,0 +1,139 @@
+#include "symbols/elf_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { MAX_HEADERS = 1 << 17 };
+
+/* Opening a device can act on it and opening a FIFO can block, so look through O_PATH first. */
+int file_open_regular(const char *path)
+{
+    int handle = open(path, O_PATH | O_CLOEXEC);
+    if (handle < 0)
+        return -1;
+    struct stat status;
+    int fd = -1;
+    errno = EINVAL;
+    if (fstat(handle, &status) == 0 && S_ISREG(status.st_mode)) {
+        g_autofree char *again = g_strdup_printf("/proc/self/fd/%d", handle);
+        fd = open(again, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    }
+    close(handle);
+    return fd;
+}
+
+int file_from_memory(const void *bytes, size_t size)
+{
+    int fd = memfd_create("image", MFD_CLOEXEC);
+    if (fd >= 0 && write(fd, bytes, size) != (ssize_t)size) {
+        close(fd);
+        return -1;
+    }
+    return fd;
+}
+
+static void start_libelf(void)
+{
+    elf_version(EV_CURRENT);
+}
+
+static bool headers_are_sane(Elf *elf)
+{
+    size_t sections, segments;
+    return elf_getshdrnum(elf, &sections) == 0 && sections < MAX_HEADERS &&
+           elf_getphdrnum(elf, &segments) == 0 && segments < PN_XNUM;
+}
+
+struct elf_file *elf_file_new(int fd)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_libelf);
+    if (fd < 0)
+        return NULL;
+    struct elf_file *file = g_new0(struct elf_file, 1);
+    file->fd = fd;
+    file->elf = elf_begin(fd, ELF_C_READ, NULL);
+    if (fstat(fd, &file->status) != 0 || !gelf_getehdr(file->elf, &file->header) ||
+        !headers_are_sane(file->elf)) {
+        elf_file_free(file);
+        return NULL;
+    }
+    const void *id;
+    ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);
+    if (size > 0) {
+        file->build_id.size = (uint8_t)MIN((size_t)size, sizeof file->build_id.bytes);
+        memcpy(file->build_id.bytes, id, file->build_id.size);
+    }
+    return file;
+}
+
+void elf_file_free(struct elf_file *file)
+{
+    if (!file)
+        return;
+    elf_end(file->elf);
+    close(file->fd);
+    g_free(file);
+}
+
+bool elf_file_changed(const struct elf_file *file)
+{
+    struct stat now;
+    return fstat(file->fd, &now) != 0 || now.st_size != file->status.st_size ||
+           memcmp(&now.st_mtim, &file->status.st_mtim, sizeof now.st_mtim) != 0;
+}
+
+/* lld and mold give each segment its own distance between offset and address. */
+bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address)
+{
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+        if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) &&
+            offset - segment.p_offset < segment.p_filesz) {
+            *address = offset - segment.p_offset + segment.p_vaddr;
+            return true;
+        }
+    }
+    return false;
+}
+
+static Elf_Scn *next_section(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header)
+{
+    while ((section = elf_nextscn(file->elf, section)))
+        if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
+            header->sh_size <= ELF_MAX_TABLE)
+            break;
+    return section;
+}
+
+Elf_Scn *elf_file_section_typed(const struct elf_file *file, unsigned type, GElf_Shdr *header)
+{
+    Elf_Scn *section = NULL;
+    while ((section = next_section(file, section, header)) && header->sh_type != type) {
+    }
+    return section;
+}
+
+Elf_Scn *elf_file_section_named(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+    size_t names;
+    if (elf_getshdrstrndx(file->elf, &names) != 0 ||
+        !gelf_getshdr(elf_getscn(file->elf, names), header) || header->sh_size > ELF_MAX_TABLE)
+        return NULL;
+    Elf_Scn *section = NULL;
+    while ((section = next_section(file, section, header)) &&
+           g_strcmp0(elf_strptr(file->elf, names, header->sh_name), name) != 0) {
+    }
+    return section;
+}
+
+bool build_id_equal(const struct build_id *a, const struct build_id *b)
+{
+    /* perf.data files pad a short id with zeroes, so the sizes need not agree. */
+    return a->size && b->size && memcmp(a->bytes, b->bytes, sizeof a->bytes) == 0;
+}

@@ -1,0 +1,47 @@
+/*
+ * An open ELF file. It is read, never mapped, so that truncating it cannot raise SIGBUS.
+ * One thread at a time may use it.
+ */
+#pragma once
+
+#include <gelf.h>
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/stat.h>
+
+/* Tables larger than this are taken for corrupt. */
+#define ELF_MAX_TABLE ((size_t)512 << 20)
+
+struct build_id {
+    uint8_t size; /* 0 when there is none */
+    uint8_t bytes[20];
+};
+
+struct elf_file {
+    int fd;
+    Elf *elf;
+    GElf_Ehdr header;
+    struct stat status; /* when it was opened */
+    struct build_id build_id;
+};
+
+/* Opens a regular file for reading; anything else fails with EINVAL and is never opened. */
+int file_open_regular(const char *path);
+/* A descriptor for a copy of `bytes`, or -1. */
+int file_from_memory(const void *bytes, size_t size);
+
+/* Takes over `fd`. NULL when it is no ELF file. */
+struct elf_file *elf_file_new(int fd);
+void elf_file_free(struct elf_file *file);
+bool elf_file_changed(const struct elf_file *file);
+
+/* Translates an offset in the file to an address, through the executable segment that holds it. */
+bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
+/* The first section of a type or name that has contents, or NULL. */
+Elf_Scn *elf_file_section_typed(const struct elf_file *file, unsigned type, GElf_Shdr *header);
+Elf_Scn *elf_file_section_named(const struct elf_file *file, const char *name, GElf_Shdr *header);
+
+bool build_id_equal(const struct build_id *a, const struct build_id *b);
+
+typedef struct elf_file ElfFile;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfFile, elf_file_free)

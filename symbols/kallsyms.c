@@ -1,0 +1,141 @@
+#include "symbols/kallsyms.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "symbols/index.h"
+
+enum {
+    HIDDEN_AFTER = 2000, /* this many lines of zeroes; a few per-CPU symbols really are at zero */
+    LAST_SIZE = 4096,    /* the list has no sizes: a symbol with no successor ends with its page */
+    MAX_GAP = 1 << 20,   /* and a successor further away than this is no successor */
+};
+
+/*
+ * The kernel spends more time writing the list than viewer spends on all else in a short run. The
+ * core image comes first and in address order, so the list is read only as far as lookups need.
+ */
+struct kallsyms {
+    FILE *stream; /* NULL once it has all been read */
+    GArray *index;
+    GString *strings; /* name, NUL, module, NUL */
+    uint64_t reached; /* the last address read in the core image */
+    size_t lines;
+};
+
+struct kallsyms *kallsyms_new(const char *path)
+{
+    struct kallsyms *kallsyms = g_new0(struct kallsyms, 1);
+    kallsyms->stream = fopen(path, "re");
+    kallsyms->index = index_new();
+    kallsyms->strings = g_string_new(NULL);
+    return kallsyms;
+}
+
+void kallsyms_free(struct kallsyms *kallsyms)
+{
+    if (!kallsyms)
+        return;
+    g_clear_pointer(&kallsyms->stream, fclose);
+    g_array_unref(kallsyms->index);
+    g_string_free(kallsyms->strings, TRUE);
+    g_free(kallsyms);
+}
+
+enum rank { RANK_BOUNDARY, RANK_LOCAL, RANK_GLOBAL };
+
+static enum rank rank_of(char type, const char *name)
+{
+    if (!strchr("tTwW", type) || g_str_equal(name, "_etext") || g_str_equal(name, "_einittext"))
+        return RANK_BOUNDARY;
+    bool marker = g_str_has_suffix(name, "_text_start") || g_str_has_suffix(name, "_text_end");
+    return type == 'T' && !marker ? RANK_GLOBAL : RANK_LOCAL;
+}
+
+/* A line is "ADDRESS TYPE NAME", then "\t[MODULE]" outside the core image. */
+static void add_line(struct kallsyms *kallsyms, char *line)
+{
+    uint64_t address = 0;
+    for (int digit; (digit = g_ascii_xdigit_value(*line)) >= 0; line++)
+        address = address << 4 | (unsigned)digit;
+    if (!address || line[0] != ' ' || !line[1] || line[2] != ' ')
+        return;
+    char *rest = line + 3;
+    const char *name = strsep(&rest, "\t\n");
+    /* These stand for the padding before each function, and are half of the list. */
+    if (g_str_has_prefix(name, "__pfx_") || g_str_has_prefix(name, "__cfi_"))
+        return;
+    const char *module = rest ? strsep(&rest, "\n") : "";
+    if (!*module)
+        kallsyms->reached = address;
+    struct range range =
+        range_make(address, 0, rank_of(line[1], name), (uint32_t)kallsyms->strings->len);
+    g_array_append_val(kallsyms->index, range);
+    if (range.rank != RANK_BOUNDARY) {
+        g_string_append_len(kallsyms->strings, name, (gssize)strlen(name) + 1);
+        g_string_append_len(kallsyms->strings, module, (gssize)strlen(module) + 1);
+    }
+}
+
+/* Modules can lie below the core image, so an address before its start needs the whole list. */
+static bool has_read_past(const struct kallsyms *kallsyms, uint64_t address)
+{
+    return kallsyms->reached > address && index_at(kallsyms->index, 0)->start <= address &&
+           kallsyms->reached - address < MAX_GAP;
+}
+
+static void read_past(struct kallsyms *kallsyms, uint64_t address)
+{
+    char line[1024];
+    while (kallsyms->stream && !has_read_past(kallsyms, address)) {
+        bool hidden = ++kallsyms->lines > HIDDEN_AFTER && !kallsyms->index->len;
+        if (!hidden && fgets_unlocked(line, sizeof line, kallsyms->stream)) {
+            add_line(kallsyms, line);
+        } else {
+            g_clear_pointer(&kallsyms->stream, fclose);
+            index_sort(kallsyms->index);
+        }
+    }
+}
+
+static const char *name_of(const struct kallsyms *kallsyms, const struct range *range)
+{
+    return kallsyms->strings->str + range->name;
+}
+
+static const struct range *best_alias(const struct kallsyms *kallsyms, size_t position)
+{
+    const struct range *best = index_at(kallsyms->index, position);
+    while (position-- && index_at(kallsyms->index, position)->start == best->start) {
+        const struct range *alias = index_at(kallsyms->index, position);
+        if (alias->rank > best->rank ||
+            (alias->rank == best->rank && alias->rank != RANK_BOUNDARY &&
+             symbol_name_is_better(name_of(kallsyms, alias), name_of(kallsyms, best))))
+            best = alias;
+    }
+    return best;
+}
+
+enum gap kallsyms_find(struct kallsyms *kallsyms, uint64_t address, struct symbol *symbol)
+{
+    const GArray *index = kallsyms->index;
+    size_t position = index_position(index, address);
+    if (position == 0 || position == index->len) {
+        read_past(kallsyms, address);
+        position = index_position(index, address);
+    }
+    if (!index->len)
+        return GAP_RESTRICTED;
+    if (!position)
+        return GAP_UNMAPPED;
+    const struct range *range = best_alias(kallsyms, position - 1);
+    uint64_t size =
+        position < index->len ? index_at(index, position)->start - range->start : UINT64_MAX;
+    if (size > MAX_GAP)
+        size = LAST_SIZE - range->start % LAST_SIZE;
+    if (range->rank == RANK_BOUNDARY || address - range->start >= size)
+        return GAP_UNMAPPED;
+    const char *name = name_of(kallsyms, range), *module = name + strlen(name) + 1;
+    *symbol = (struct symbol){range->start, size, name, *module ? module : NULL};
+    return GAP_NONE;
+}

@@ -1,0 +1,11 @@
+/* Names for the running kernel and its modules. */
+#pragma once
+
+#include "symbols/symbol.h"
+
+struct kallsyms;
+
+/* `path` is /proc/kallsyms or a copy of it. Nothing is read before the first lookup. */
+struct kallsyms *kallsyms_new(const char *path);
+void kallsyms_free(struct kallsyms *kallsyms);
+enum gap kallsyms_find(struct kallsyms *kallsyms, uint64_t address, struct symbol *symbol);

@@ -1,0 +1,28 @@
+/* What every kind of symbol lookup answers. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct symbol {
+    uint64_t start, size;
+    const char *name; /* mangled, and valid until the next lookup; NULL if only bounds are known */
+    const char *module; /* for kernel code outside the core image */
+};
+
+/* Why code has no name. */
+enum gap {
+    GAP_NONE,
+    GAP_UNMAPPED,   /* no mapping is known at the address */
+    GAP_GONE,       /* the file was deleted or replaced, and its process cannot give it any more */
+    GAP_DENIED,     /* the file may not be read */
+    GAP_CORRUPT,    /* not a sound ELF file, or changed while in use */
+    GAP_STRIPPED,   /* the file has no symbol for the address */
+    GAP_RESTRICTED, /* the kernel hides its addresses */
+    GAP_GENERATED,  /* code made at run time, which nothing describes */
+};
+
+/* Whether `name` reads better than `other`, another name of the same rank for the same code. */
+bool symbol_name_is_better(const char *name, const char *other);
+/* The C++ or Rust name that `name` encodes, else a copy of it. Free with g_free(). */
+char *symbol_demangle(const char *name);

@@ -1,0 +1,15 @@
+/*
+ * The code symbols of one ELF symbol table. Only their ranges are held in memory: a profile needs
+ * few of the names, and those are read from the file when asked for.
+ */
+#pragma once
+
+#include "symbols/elf_file.h"
+#include "symbols/symbol.h"
+
+struct symtab;
+
+/* `type` is SHT_SYMTAB or SHT_DYNSYM. NULL when there is no such table. `file` must outlive it. */
+struct symtab *symtab_load(const struct elf_file *file, unsigned type);
+void symtab_free(struct symtab *symtab);
+bool symtab_find(struct symtab *symtab, uint64_t address, struct symbol *symbol);

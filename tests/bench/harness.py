@@ -1,0 +1,140 @@
+"""Runs a program on a pseudo-terminal or to completion, and measures it."""
+
+import contextlib
+import fcntl
+import os
+import pty
+import select
+import signal
+import statistics
+import struct
+import subprocess
+import tempfile
+import termios
+import time
+from dataclasses import dataclass
+from typing import Callable, Iterator, Optional
+
+BUILD = os.path.abspath(os.environ.get("BUILD", "build"))
+VIEWER = f"{BUILD}/viewer"
+WORKLOAD = f"{BUILD}/workloads/workload"
+ROUNDS = int(os.environ.get("ROUNDS", "3"))
+
+Figures = dict[str, float]
+UNITS = {"CPU": "s", "memory": "MB", "first name": "s", "time": "s"}
+
+
+@contextlib.contextmanager
+def running(*command: str) -> Iterator[int]:
+    """Keeps a command that prints "ready" running, and gives its pid."""
+    with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as process:
+        try:
+            assert process.stdout and b"ready" in process.stdout.readline(), command
+            yield process.pid
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
+
+
+@dataclass
+class Meter:
+    """GNU time stands between, because a child of Python would inherit its peak memory."""
+
+    path: str
+
+    def wrap(self, command: list[str]) -> list[str]:
+        return ["time", "-q", "-f", "%M", "-o", self.path, *command]
+
+    def finish(self, pid: int) -> Figures:
+        _, _, usage = os.wait4(pid, 0)
+        with open(self.path) as file:
+            return {"CPU": usage.ru_utime + usage.ru_stime, "memory": int(file.read()) / 1024}
+
+
+@contextlib.contextmanager
+def metered() -> Iterator[Meter]:
+    with tempfile.NamedTemporaryFile() as file:
+        yield Meter(file.name)
+
+
+def read_some(terminal: int, timeout: float) -> Optional[bytes]:
+    """None once the program has closed the terminal."""
+    try:
+        return os.read(terminal, 65536) if select.select([terminal], [], [], timeout)[0] else b""
+    except OSError:
+        return None
+
+
+def on_screen(command: list[str], seconds: float, name: str, keys: bytes = b"") -> Figures:
+    """Runs for `seconds` at 160x50 and quits. Also times the first sight of `name`."""
+    with metered() as meter:
+        began = time.monotonic()
+        pid, terminal = pty.fork()
+        if pid == 0:
+            fcntl.ioctl(0, termios.TIOCSWINSZ, struct.pack("HHHH", 50, 160, 0, 0))
+            os.environ.update(TERM="xterm-256color", LC_ALL="C.UTF-8")
+            os.execvp("time", meter.wrap(command))
+        os.write(terminal, keys)
+        seen, first = b"", float("inf")
+        while (left := began + seconds - time.monotonic()) > 0:
+            if (chunk := read_some(terminal, left)) is None:
+                raise RuntimeError(f"{command} ended early: {seen[-500:]!r}")
+            seen = seen[-500:] + chunk
+            if name.encode() in seen:
+                first = min(first, time.monotonic() - began)
+        # perf top can ask for confirmation, or be too busy to answer at all.
+        patience = time.monotonic() + 5
+        with contextlib.suppress(OSError):
+            while os.write(terminal, b"q\n") and read_some(terminal, 0.2) is not None:
+                if time.monotonic() > patience:
+                    subprocess.run(["pkill", "-KILL", "-P", str(pid)], check=False)
+        figures = meter.finish(pid)
+        os.close(terminal)
+        return {**figures, "first name": first}
+
+
+def to_completion(command: list[str], output: str = os.devnull) -> Figures:
+    with metered() as meter, open(output, "wb") as out:
+        began = time.monotonic()
+        process = subprocess.Popen(meter.wrap(command), stdout=out, stderr=subprocess.DEVNULL)
+        figures = meter.finish(process.pid)
+        process.returncode = 0
+        return {**figures, "time": time.monotonic() - began}
+
+
+def medians(*contenders: Callable[[], Figures]) -> list[Figures]:
+    """Runs the contenders in turn, ROUNDS times."""
+    rounds = [[contender() for contender in contenders] for _ in range(ROUNDS)]
+    return [
+        {name: statistics.median(run[name] for run in runs) for name in runs[0]}
+        for runs in zip(*rounds)
+    ]
+
+
+def verdict(met: bool) -> str:
+    return "met" if met else "MISSED"
+
+
+def compare(
+    ours: Callable[[], Figures], theirs: Callable[[], Figures], targets: Figures, rival: str = "perf"
+) -> None:
+    """Prints how many times better viewer is in each figure that has a target."""
+    viewer, other = medians(ours, theirs)
+    for name, target in targets.items():
+        ratio, unit = other[name] / viewer[name], UNITS[name]
+        print(
+            f"  {name:<11} viewer {viewer[name]:8.3f} {unit:<2}  {rival} {other[name]:8.3f} {unit:<2}"
+            f"  {ratio:6.1f}x  target {target:g}x {verdict(ratio >= target)}"
+        )
+
+
+def limit(label: str, value: float, most: float, unit: str) -> None:
+    print(f"  {label:<34} {value:9.3f} {unit:<3} at most {most:g} {verdict(value <= most)}")
+
+
+def in_process(name: str) -> Iterator[tuple[str, float]]:
+    """The figures that one of the benchmarks written in C prints."""
+    output = subprocess.run([f"{BUILD}/bench", name], capture_output=True, text=True, check=True)
+    for line in output.stdout.splitlines():
+        if line.startswith("figure: "):
+            _, label, amount = line.split(": ")
+            yield label, float(amount.split()[0])

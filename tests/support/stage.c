@@ -1,0 +1,120 @@
+#include "tests/support/stage.h"
+
+#include <locale.h>
+#include <wchar.h>
+
+#include "tests/support/testing.h"
+#include "tui/question.h"
+#include "tui/screen/input.h"
+#include "tui/table/units.h"
+
+static void stage_free(void *pointer)
+{
+    struct stage *stage = pointer;
+    screen_destroy(&stage->screen);
+    engine_free(stage->run.engine);
+    question_destroy(&stage->run.question);
+    endwin();
+    delscreen(stage->terminal);
+    fclose(stage->nowhere);
+    g_free(stage);
+}
+
+struct stage *stage_new(struct replay *replay, const char *arguments, int width, int height,
+                        const char *locale)
+{
+    struct stage *stage = g_new0(struct stage, 1);
+    struct error error;
+    char **argv = test_keep(g_strsplit(g_strchomp(format("viewer %s", arguments)), " ", -1),
+                            (GDestroyNotify)g_strfreev);
+    check(options_parse(&stage->options, (int)g_strv_length(argv), argv, &error) &&
+              question_init(&stage->run.question, &stage->options, &error),
+          "%s", error.message);
+    stage->replay = replay;
+    stage->run.options = &stage->options;
+    stage->run.engine = engine_start(
+        &replay->source, &(struct engine_settings){options_refresh(&stage->options),
+                                                   options_window(&stage->options), 64 << 20});
+
+    require(setlocale(LC_CTYPE, locale));
+    g_setenv("NO_COLOR", "1", TRUE);
+    stage->nowhere = fopen("/dev/null", "r+e");
+    stage->terminal = newterm("xterm", stage->nowhere, stage->nowhere);
+    require(stage->terminal);
+    canvas_init();
+    g_unsetenv("NO_COLOR");
+    resize_term(height, width);
+    screen_init(&stage->screen, &stage->run);
+    stage_settle(test_keep(stage, stage_free));
+    return stage;
+}
+
+static bool is_settled(const struct stage *stage)
+{
+    const struct snapshot *snapshot = stage->screen.snapshot;
+    return !stage->screen.awaiting && !snapshot->names_pending &&
+           snapshot->now == stage->replay->now;
+}
+
+void stage_settle(struct stage *stage)
+{
+    while (!is_settled(stage)) {
+        struct snapshot *snapshot = engine_answer(stage->run.engine, clock_now() + 60 * SECOND);
+        require(snapshot);
+        screen_accept(&stage->screen, snapshot);
+    }
+    screen_draw(&stage->screen);
+}
+
+void stage_resize(struct stage *stage, int width, int height)
+{
+    resize_term(height, width);
+    screen_arrange(&stage->screen);
+    stage_settle(stage);
+}
+
+void stage_key(struct stage *stage, int key)
+{
+    input_key(&stage->screen, key);
+    stage_settle(stage);
+}
+
+void stage_type(struct stage *stage, const char *typed)
+{
+    while (*typed)
+        stage_key(stage, (unsigned char)*typed++);
+}
+
+const char *stage_text(struct stage *stage)
+{
+    GString *text = g_string_new(NULL);
+    for (int y = 0; y < LINES; y++) {
+        wchar_t line[1024];
+        mvinnwstr(y, 0, line, G_N_ELEMENTS(line) - 1);
+        if (y >= stage->screen.body.y && *line == ' ' && mvinch(y, 0) & A_REVERSE)
+            *line = '>';
+        g_autofree char *utf8 = g_ucs4_to_utf8((const gunichar *)line, -1, NULL, NULL, NULL);
+        g_string_append_printf(text, "%s\n", g_strchomp(utf8));
+    }
+    return test_keep(g_string_free(text, FALSE), g_free);
+}
+
+void stage_click(struct stage *stage, const char *text)
+{
+    g_auto(GStrv) lines = g_strsplit(stage_text(stage), "\n", -1);
+    int y = 0;
+    while (lines[y] && !strstr(lines[y], text))
+        y++;
+    check(lines[y], "no '%s' on\n%s", text, stage_text(stage));
+    *strstr(lines[y], text) = '\0';
+    input_click(&stage->screen, y, text_width(lines[y]));
+    stage_settle(stage);
+}
+
+void stage_expect(struct stage *stage, const char *name)
+{
+    const char *path = format("tests/screens/%s.txt", name), *shown = stage_text(stage);
+    if (g_getenv("VIEWER_UPDATE_SCREENS"))
+        require(g_file_set_contents(path, shown, -1, NULL));
+    check(g_str_equal(shown, read_file(path)), "the screen is not %s, but:\n%s", path, shown);
+}

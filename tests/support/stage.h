@@ -1,0 +1,32 @@
+/* The real screen code on a terminal that leads nowhere, over a replayed source. */
+#pragma once
+
+#include <curses.h>
+
+#include "tests/support/replay.h"
+#include "tui/screen/screen.h"
+
+struct stage {
+    struct replay *replay;
+    struct options options;
+    struct run run;
+    struct screen screen;
+    SCREEN *terminal;
+    FILE *nowhere;
+};
+
+/* `arguments` is a command line. Some records must have been played. It lasts until the test ends.
+ */
+struct stage *stage_new(struct replay *replay, const char *arguments, int width, int height,
+                        const char *locale);
+void stage_resize(struct stage *stage, int width, int height);
+/* Waits until the screen shows all that has been played, names included. */
+void stage_settle(struct stage *stage);
+void stage_key(struct stage *stage, int key);
+void stage_type(struct stage *stage, const char *typed);
+/* Clicks on the first place where `text` is shown. */
+void stage_click(struct stage *stage, const char *text);
+/* What is shown, with a `>` on the selected line. */
+const char *stage_text(struct stage *stage);
+/* Compares with tests/screens/NAME.txt, which VIEWER_UPDATE_SCREENS=1 rewrites. */
+void stage_expect(struct stage *stage, const char *name);

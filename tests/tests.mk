@@ -1,0 +1,59 @@
+# Tests, checks and benchmarks.
+
+TEST_PACKAGES := libcmocka-dev tmux ncurses-base util-linux procps
+CHECK_PACKAGES := clang-format clang-tidy
+BENCH_PACKAGES := linux-perf python3 time
+
+objects_in = $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard $(1:%=tests/%/*.c))))
+TESTED := $(filter-out %/tui/main.o,$(OBJECTS)) $(call objects_in,support)
+WORKLOADS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/workloads/*.c))
+ALL_C := $(shell find symbols engine tui tests -name '*.[ch]')
+
+.PHONY: test test-programs sanitize lint format bench
+
+$(BUILD)/run-tests: $(TESTED) $(call objects_in,unit screens live)
+$(BUILD)/bench: $(TESTED) $(call objects_in,bench)
+$(BUILD)/run-tests $(BUILD)/bench:
+	$(COMPILE) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -lcmocka
+
+# Workloads are the same in every build, since a sanitizer would change their profiles.
+$(BUILD)/workloads/%: tests/workloads/%.c
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -g -pthread -o $@ $<
+
+test-programs: $(BUILD)/viewer $(BUILD)/run-tests $(BUILD)/bench $(WORKLOADS)
+
+test:
+	$(call install_packages,$(BUILD_PACKAGES) $(TEST_PACKAGES))
+	@$(MAKE) -s $(JOBS) test-programs
+	@$(BUILD)/run-tests $(ONLY)
+
+# GLib's own allocator hides its memory and its locks from the sanitizers.
+sanitize: export G_SLICE = always-malloc
+sanitize:
+	@$(MAKE) -s test BUILD=$(BUILD)/asan \
+		CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
+	@$(MAKE) -s test BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread'
+
+lint:
+	$(call install_packages,$(BUILD_PACKAGES) $(TEST_PACKAGES) $(CHECK_PACKAGES))
+	@clang-format --dry-run -Werror $(ALL_C)
+	@echo 'Checking that dependencies run tui -> engine -> symbols'
+	@! grep -rnE '#include "(engine|tui|tests)/' symbols
+	@! grep -rnE '#include "(tui|tests)/' engine
+	@! grep -rnE '#include "tests/' tui
+	@$(MAKE) -s $(JOBS) test-programs BUILD=$(BUILD)/strict WARNINGS='$(WARNINGS) -Werror'
+	@$(MAKE) -s -k $(JOBS) $(patsubst %.c,$(BUILD)/tidy/%,$(filter %.c,$(ALL_C)))
+
+$(BUILD)/tidy/%: %.c .clang-tidy $(filter %.h,$(ALL_C))
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(LANGUAGE) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@touch $@
+
+format:
+	@clang-format -i $(ALL_C)
+
+bench:
+	$(call install_packages,$(BUILD_PACKAGES) $(TEST_PACKAGES) $(BENCH_PACKAGES))
+	@$(MAKE) -s $(JOBS) test-programs
+	@BUILD=$(BUILD) python3 -uB tests/bench/run.py $(ONLY)

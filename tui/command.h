@@ -1,0 +1,35 @@
+/* The command after `--`. It is forked at once and runs only when the events are ready for it. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "engine/base/error.h"
+
+enum command_output {
+    COMMAND_KEEPS_OUTPUT,
+    COMMAND_WRITES_TO_STDERR, /* standard output is the report's */
+    COMMAND_IS_HELD, /* the terminal is the screen's; what it writes there is shown after */
+};
+
+/* All zeroes means no command. */
+struct command {
+    pid_t pid; /* 0 once it has been waited for */
+    const char *name;
+    int gate;   /* a socket: a byte to it starts the command, an errno from it says why not */
+    int output; /* the pipe that holds its output, or 0 */
+    GString *held;
+    bool dropped_output;
+    int status;
+};
+
+/* Call this before starting any thread. */
+bool command_fork(struct command *command, char **argv, enum command_output output,
+                  struct error *error);
+bool command_release(struct command *command, struct error *error);
+/* Whether it has just ended. */
+bool command_reap(struct command *command);
+/* A descriptor to wait on, or -1; when it is readable, call command_read(). */
+int command_output_fd(const struct command *command);
+void command_read(struct command *command);
+/* Ends it if it still runs, then prints its held output and how it ended. */
+void command_finish(struct command *command);

@@ -1,0 +1,188 @@
+#include "tui/options.h"
+
+#include <getopt.h>
+
+#include "tui/report/formats.h"
+#include "tui/values.h"
+
+#define DEFAULT_REFRESH SECOND
+#define DEFAULT_WINDOW (10 * SECOND)
+
+/* An entry without a name is a heading. */
+struct option_entry {
+    char letter;
+    const char *name, *argument;
+    const struct value_kind *kind;
+    size_t offset;
+    const char *help;
+};
+
+#define AT(member) offsetof(struct options, member)
+
+/* clang-format off */
+static const struct option_entry entries[] = {
+    {.help = "Target (default: everything you may see)"},
+    {'a', "all-cpus", NULL, &as_flag, AT(capture.target.all_cpus), "all CPUs"},
+    {'p', "pid", "PID,...", &as_string, AT(capture.target.pids),
+     "processes, by id or name, and their new children"},
+    {0, "no-inherit", NULL, &as_flag, AT(capture.target.no_inherit), "leave child processes out"},
+    {'t', "tid", "TID,...", &as_string, AT(capture.target.tids), "threads"},
+    {'C', "cpu", "LIST", &as_string, AT(capture.target.cpus), "only these CPUs, as in 0-3,8"},
+    {'u', "uid", "USER", &as_string, AT(capture.target.user), "a user's processes"},
+
+    {.help = "Events"},
+    {'F', "freq", "HZ", &as_frequency, AT(capture.frequency),
+     "samples a second, or max (default: about 1000)"},
+    {'c', "count", "PERIOD", &as_count, AT(capture.period), "one sample every PERIOD events"},
+    {'m', "mmap-pages", "SIZE", &as_ring_size, AT(capture.ring_size),
+     "each CPU's ring, in pages or with K, M or G"},
+
+    {.help = "Rows"},
+    {'s', "sort", "KEY,...", &as_string, AT(sort), "what a row stands for (default: dso,symbol)"},
+    {'n', "show-nr-samples", NULL, &as_flag, AT(show_samples), "show sample counts"},
+    {'K', "hide_kernel_symbols", NULL, &as_flag, AT(hide_kernel), "hide kernel code"},
+    {'U', "hide_user_symbols", NULL, &as_flag, AT(hide_user), "hide user code"},
+    {0, "comms", "NAME,...", &as_string, AT(name_lists[0]), "only threads with these names"},
+    {0, "dsos", "NAME,...", &as_string, AT(name_lists[1]), "only these libraries"},
+    {0, "symbols", "NAME,...", &as_string, AT(name_lists[2]), "only these symbols"},
+    {'E', "entries", "ROWS", &as_count, AT(row_limit), "at most this many rows"},
+    {0, "percent-limit", "PERCENT", &as_percent, AT(percent_limit), "no rows below this share"},
+
+    {.help = "Time"},
+    {'d', "delay", "SECONDS", &as_span, AT(refresh), "between refreshes (default: 1)"},
+    {0, "window", "SECONDS", &as_window, AT(window), "how far back to look, or all (default: 10)"},
+    {'z', "zero", NULL, &as_flag, AT(last_refresh_only), "show only the last refresh"},
+    {0, "duration", "SECONDS", &as_span, AT(capture.duration), "stop after this long"},
+
+    {.help = "Output (any of these gives a report in place of the screen)"},
+    {0, "stdio", NULL, &as_flag, AT(plain_text), "the same as --format text"},
+    {0, "format", "FORMAT", &as_format, AT(format), "the report's format"},
+    {'o', "output", "FILE", &as_string, AT(output), "write the report to FILE"},
+
+    {.help = "About"},
+    {'h', "help", NULL, &as_flag, AT(help), "show this help"},
+    {'V', "version", NULL, &as_flag, AT(version), "show the version"},
+};
+/* clang-format on */
+
+enum { ENTRIES = G_N_ELEMENTS(entries), FIRST_LONG_CODE = 256 };
+
+static int code_of(const struct option_entry *entry)
+{
+    return entry->letter ? entry->letter : FIRST_LONG_CODE + (int)(entry - entries);
+}
+
+static const struct option_entry *entry_of(int code)
+{
+    for (const struct option_entry *entry = entries; entry < entries + ENTRIES; entry++)
+        if (entry->name && code_of(entry) == code)
+            return entry;
+    return NULL;
+}
+
+static char *spelling(const struct option_entry *entry)
+{
+    return entry->letter ? g_strdup_printf("-%c/--%s", entry->letter, entry->name)
+                         : g_strconcat("--", entry->name, NULL);
+}
+
+static void describe_to_getopt(GString *letters, struct option *names)
+{
+    for (const struct option_entry *entry = entries; entry < entries + ENTRIES; entry++) {
+        if (entry->letter)
+            g_string_append_printf(letters, entry->argument ? "%c:" : "%c", entry->letter);
+        if (entry->name)
+            *names++ =
+                (struct option){entry->name, entry->argument ? required_argument : no_argument,
+                                NULL, code_of(entry)};
+    }
+}
+
+static bool reject(int code, const char *word, struct error *error)
+{
+    const struct option_entry *entry = entry_of(optopt);
+    g_autofree char *option = entry    ? spelling(entry)
+                              : optopt ? g_strdup_printf("-%c", optopt)
+                                       : g_strdup(word);
+    if (!entry)
+        error_usage(error, "unknown option %s", option);
+    else if (code == ':')
+        error_usage(error, "%s needs %s", option, entry->argument);
+    else
+        error_usage(error, "%s takes no value", option);
+    return error_remedy(error, "see viewer --help");
+}
+
+static bool check(const struct options *options, struct error *error)
+{
+    if (options->capture.frequency && options->capture.period)
+        return error_usage(error, "give -F or -c, not both");
+    if (options->hide_kernel && options->hide_user)
+        return error_usage(error, "-K with -U would hide everything");
+    if (options->last_refresh_only && options->window)
+        return error_usage(error, "give -z or --window, not both");
+    return true;
+}
+
+bool options_parse(struct options *options, int argc, char **argv, struct error *error)
+{
+    *options = (struct options){0};
+    g_autoptr(GString) letters = g_string_new("+:");
+    struct option names[ENTRIES + 1] = {0};
+    describe_to_getopt(letters, names);
+    optind = 0;
+    for (int code; (code = getopt_long(argc, argv, letters->str, names, NULL)) != -1;) {
+        const struct option_entry *entry = entry_of(code);
+        if (!entry)
+            return reject(code, argv[optind - 1], error);
+        if (!entry->kind->parse(optarg, (char *)options + entry->offset)) {
+            g_autofree char *option = spelling(entry);
+            error_usage(error, "%s cannot be '%s'", option, optarg);
+            return error_remedy(error, "give %s", entry->kind->expected);
+        }
+    }
+    if (optind < argc && !g_str_equal(argv[optind - 1], "--")) {
+        error_usage(error, "unexpected argument '%s'", argv[optind]);
+        return error_remedy(error,
+                            "put -- before a command to run, or -p before a process to watch");
+    }
+    options->command = optind < argc ? argv + optind : NULL;
+    return check(options, error);
+}
+
+void options_print_help(FILE *out)
+{
+    fputs("Usage: viewer [OPTION]... [-- COMMAND [ARGUMENT]...]\n"
+          "Show where time goes on this machine, live. Press ? on the screen for its keys.\n",
+          out);
+    for (const struct option_entry *entry = entries; entry < entries + ENTRIES; entry++) {
+        if (!entry->name) {
+            fprintf(out, "\n%s:\n", entry->help);
+            continue;
+        }
+        g_autofree char *usage = g_strjoin(" ", entry->name, entry->argument, NULL);
+        if (entry->letter)
+            fprintf(out, "  -%c, --%-22s %s\n", entry->letter, usage, entry->help);
+        else
+            fprintf(out, "      --%-22s %s\n", usage, entry->help);
+    }
+    fputs("\nKeys for -s:", out);
+    for (size_t i = 0; i < FIXED_KEYS; i++)
+        fprintf(out, " %s", keys[i].name);
+    fputs("\nFormats:", out);
+    for (const struct format *format = formats; format->name; format++)
+        fprintf(out, " %s", format->name);
+    fputc('\n', out);
+}
+
+uint64_t options_refresh(const struct options *options)
+{
+    return options->refresh ? options->refresh : DEFAULT_REFRESH;
+}
+
+uint64_t options_window(const struct options *options)
+{
+    if (options->last_refresh_only)
+        return options_refresh(options);
+    return options->window ? options->window : DEFAULT_WINDOW;
+}

@@ -1,0 +1,36 @@
+/* The command line. Each option is one entry of the table in options.c. */
+#pragma once
+
+#include <stdio.h>
+
+#include "engine/capture/capture.h"
+#include "engine/query/query.h"
+
+#define VIEWER_VERSION "0.1.0"
+
+enum { NAME_LISTS = 3 };
+
+struct options {
+    struct capture_request capture;
+    char **command; /* NULL when there is none */
+    bool help, version;
+
+    const char *sort;
+    const char *name_lists[NAME_LISTS]; /* --comms, --dsos, --symbols */
+    bool show_samples, hide_kernel, hide_user;
+    uint64_t row_limit;
+    double percent_limit;
+
+    uint64_t refresh, window; /* 0 when not given */
+    bool last_refresh_only;
+
+    const struct format *format;
+    bool plain_text;
+    const char *output;
+};
+
+bool options_parse(struct options *options, int argc, char **argv, struct error *error);
+void options_print_help(FILE *out);
+
+uint64_t options_refresh(const struct options *options);
+uint64_t options_window(const struct options *options);

@@ -1,0 +1,80 @@
+#include "tui/question.h"
+
+#include "engine/base/number.h"
+
+static bool reject_key(const char *name, struct error *error)
+{
+    g_autoptr(GString) known = g_string_new(NULL);
+    for (size_t i = 0; i < FIXED_KEYS; i++)
+        g_string_append_printf(known, i ? ", %s" : "%s", keys[i].name);
+    error_usage(error, "unknown sort key '%s'", name);
+    return error_remedy(error, "choose among %s", known->str);
+}
+
+static bool add_keys(struct query *query, const char *list, struct error *error)
+{
+    g_auto(GStrv) names = list_split(list);
+    if (!*names)
+        return reject_key(list, error);
+    for (char **name = names; *name; name++) {
+        const struct key *key = key_named(*name);
+        if (!key)
+            return reject_key(*name, error);
+        if (query_key_index(query, key) >= 0)
+            continue;
+        if (query->key_count == MAX_KEYS)
+            return error_usage(error, "-s takes at most %d keys", MAX_KEYS);
+        query->keys[query->key_count++] = key;
+    }
+    return true;
+}
+
+static void add_name(GArray *ids, const char *name)
+{
+    g_autoptr(Text) text = text_new(name);
+    g_array_append_val(ids, text->id);
+}
+
+/* A comma between brackets is part of a C++ name. */
+static GArray *ids_of_names(const char *list, const struct key *key)
+{
+    GArray *ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    int depth = 0;
+    for (const char *start = list, *at = list;; at++) {
+        depth += *at && strchr("(<", *at) ? 1 : *at && strchr(")>", *at) ? -1 : 0;
+        if (*at && (*at != ',' || depth > 0))
+            continue;
+        g_autofree char *name = g_strstrip(g_strndup(start, (size_t)(at - start)));
+        const char *slash = key == &keys[KEY_DSO] ? strrchr(name, '/') : NULL;
+        add_name(ids, slash ? slash + 1 : name);
+        /* The kernel keeps 15 bytes of a thread's name. */
+        if (key == &keys[KEY_COMM] && strlen(name) > 15) {
+            name[15] = '\0';
+            add_name(ids, name);
+        }
+        if (!*at)
+            return ids;
+        start = at + 1;
+    }
+}
+
+bool question_init(struct query *query, const struct options *options, struct error *error)
+{
+    static const enum key_id listed[NAME_LISTS] = {KEY_COMM, KEY_DSO, KEY_SYMBOL};
+    *query = (struct query){.span = options_window(options),
+                            .hide_kernel = options->hide_kernel,
+                            .hide_user = options->hide_user};
+    for (size_t i = 0; i < NAME_LISTS; i++) {
+        const struct key *key = &keys[listed[i]];
+        if (options->name_lists[i])
+            query->filters[query->filter_count++] =
+                (struct filter){key, .any_of = ids_of_names(options->name_lists[i], key)};
+    }
+    return add_keys(query, options->sort ? options->sort : "dso,symbol", error);
+}
+
+void question_destroy(struct query *query)
+{
+    for (size_t i = 0; i < query->filter_count; i++)
+        g_array_unref((GArray *)query->filters[i].any_of);
+}

@@ -1,0 +1,41 @@
+#include "tui/report/formats.h"
+
+const struct format formats[] = {
+    {"text", ".txt", write_text, .holds_notes = true},
+    {"json", ".json", write_json, .holds_notes = true},
+    {"csv", ".csv", write_csv, .holds_notes = false},
+    {0},
+};
+
+const struct format *format_named(const char *name)
+{
+    for (const struct format *format = formats; format->name; format++)
+        if (g_ascii_strcasecmp(format->name, name) == 0)
+            return format;
+    return NULL;
+}
+
+const struct format *format_chosen(const struct options *options)
+{
+    if (options->format)
+        return options->format;
+    for (const struct format *format = formats;
+         options->output && !options->plain_text && format->name; format++)
+        if (g_str_has_suffix(options->output, format->extension))
+            return format;
+    return formats;
+}
+
+void report_table(const struct report *report, enum medium medium, size_t event,
+                  struct columns *columns, struct listing *listing)
+{
+    const struct options *options = report->options;
+    columns_lay_out(
+        columns, &(struct layout_request){report->snapshot, medium, event, options->show_samples});
+    listing_init(listing, report->snapshot,
+                 &(struct listing_request){.event = event,
+                                           .percent_limit = options->percent_limit,
+                                           .row_limit = options->row_limit,
+                                           .sampled_only = medium == IN_DATA});
+    listing_sort(listing, 0, listing->count);
+}

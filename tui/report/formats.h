@@ -1,0 +1,35 @@
+/* Report formats. A new one is a file with a write function, and an entry in formats.c. */
+#pragma once
+
+#include <stdio.h>
+
+#include "tui/options.h"
+#include "tui/table/listing.h"
+
+struct report {
+    FILE *out;
+    const struct snapshot *snapshot;
+    const struct options *options;
+    bool is_first; /* of those written to `out` */
+};
+
+struct format {
+    const char *name;
+    const char *extension; /* with -o, it chooses the format */
+    void (*write)(const struct report *report);
+    bool holds_notes; /* otherwise they go to standard error */
+};
+
+/* Ends with a NULL name. The first is the default. */
+extern const struct format formats[];
+
+const struct format *format_named(const char *name);
+const struct format *format_chosen(const struct options *options);
+
+/* The rows of one event, sorted and within the user's limits, and their columns. */
+void report_table(const struct report *report, enum medium medium, size_t event,
+                  struct columns *columns, struct listing *listing);
+
+void write_text(const struct report *report);
+void write_json(const struct report *report);
+void write_csv(const struct report *report);

@@ -1,0 +1,64 @@
+#include <inttypes.h>
+#include <json.h>
+
+#include "tui/report/formats.h"
+
+enum { JSON_VERSION = 1 };
+
+/* The library quotes the strings. A tree of the whole report would take a kilobyte a row. */
+static void write_string(FILE *out, const char *before, const char *string)
+{
+    struct json_object *object = json_object_new_string(string);
+    fputs(before, out);
+    fputs(json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE), out);
+    json_object_put(object);
+}
+
+static void write_row(const struct report *report, const struct columns *columns, size_t row)
+{
+    for (const struct column *column = columns->at; column < columns->at + columns->count;
+         column++) {
+        write_string(report->out, column == columns->at ? "{" : ",", column->field);
+        if (column->look == LOOK_NAME)
+            write_string(report->out, ":", column_name(column, report->snapshot, row));
+        else
+            fprintf(report->out, ":%s", column_datum(column, report->snapshot, row).chars);
+    }
+    fputc('}', report->out);
+}
+
+static void write_event(const struct report *report, size_t event)
+{
+    struct columns columns;
+    struct listing listing;
+    report_table(report, IN_DATA, event, &columns, &listing);
+    write_string(report->out, event ? ",{\"name\":" : "{\"name\":",
+                 report->snapshot->source->events[event].name);
+    fprintf(report->out, ",\"samples\":%" PRIu64 ",\"rows\":[",
+            report->snapshot->totals[event].samples);
+    for (size_t position = 0; position < listing.count; position++) {
+        fputs(position ? "," : "", report->out);
+        write_row(report, &columns, listing_row(&listing, position));
+    }
+    fputs("]}", report->out);
+    listing_destroy(&listing);
+}
+
+void write_json(const struct report *report)
+{
+    const struct snapshot *snapshot = report->snapshot;
+    fprintf(report->out,
+            "{\"version\":%d,\"time\":%.6f,\"duration\":%.6f,\"lost\":%" PRIu64
+            ",\"throttled\":%" PRIu64 ",\"notes\":[",
+            JSON_VERSION, clock_seconds(snapshot->to), snapshot_seconds(snapshot),
+            snapshot->tallies[TALLY_LOST], snapshot->tallies[TALLY_THROTTLES]);
+    for (size_t i = 0; i < snapshot->notes->len; i++)
+        write_string(report->out, i ? "," : "", notes_at(snapshot->notes, i)->text->chars);
+    fputs("],\"remedies\":[", report->out);
+    for (size_t i = 0; i < snapshot->notes->len; i++)
+        write_string(report->out, i ? "," : "", notes_at(snapshot->notes, i)->remedy->chars);
+    fputs("],\"events\":[", report->out);
+    for (size_t event = 0; event < snapshot->source->event_count; event++)
+        write_event(report, event);
+    fputs("]}\n", report->out);
+}

@@ -1,0 +1,80 @@
+#include "tui/report/report.h"
+
+#include <errno.h>
+
+#include "engine/base/bell.h"
+#include "tui/report/formats.h"
+
+bool report_is_wanted(const struct options *options)
+{
+    return options->format || options->plain_text || options->output;
+}
+
+static bool is_by_interval(const struct options *options)
+{
+    return options->refresh || !(options->capture.duration || options->command);
+}
+
+struct engine_settings *report_adjust_settings(const struct options *options,
+                                               struct engine_settings *settings)
+{
+    if (!options->window)
+        settings->window = options_refresh(options);
+    if (!is_by_interval(options))
+        settings->history = 0;
+    return settings;
+}
+
+/* A first signal ends the run. A second gives up on names that are slow to come. */
+static struct snapshot *ask(struct run *run, struct query *query, unsigned *interruptions)
+{
+    engine_ask(run->engine, query);
+    struct snapshot *snapshot;
+    while (!(snapshot = engine_answer(run->engine, 0))) {
+        sleep_on_any((struct pollfd[]){{.fd = run->signals}, {.fd = engine_bell(run->engine)}}, 2,
+                     FOREVER);
+        if (!run_take_signal(run))
+            continue;
+        engine_stop(run->engine);
+        if (++*interruptions > 1) {
+            query->patience = 0;
+            engine_ask(run->engine, query);
+        }
+    }
+    return snapshot;
+}
+
+static void print_new_notes(const struct snapshot *snapshot, GHashTable *printed)
+{
+    for (size_t i = 0; i < snapshot->notes->len; i++) {
+        const struct note *note = notes_at(snapshot->notes, i);
+        if (g_hash_table_add(printed, g_strdup(note->brief->chars)))
+            fprintf(stderr, "viewer: %s\n", note->text->chars);
+    }
+}
+
+bool report_loop(struct run *run, struct output *output, struct error *error)
+{
+    const struct options *options = run->options;
+    const struct format *format = format_chosen(options);
+    bool by_interval = is_by_interval(options), slides = by_interval && options->window;
+    g_autoptr(GHashTable) printed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct query query = run->question;
+    query.patience = FOREVER;
+    query.span = slides ? options->window : FOREVER;
+    unsigned interruptions = 0;
+    for (uint64_t reported = 0;;) {
+        query.end = by_interval ? reported + options_refresh(options) : FOREVER;
+        query.floor = slides ? 0 : reported;
+        g_autoptr(Snapshot) snapshot = ask(run, &query, &interruptions);
+        format->write(
+            &(struct report){output->stream, snapshot, options, .is_first = reported == 0});
+        if (!output_publish(output, error))
+            return errno == EPIPE; /* as after `viewer | head`: the reader has had enough */
+        if (!format->holds_notes)
+            print_new_notes(snapshot, printed);
+        if (snapshot->ending && snapshot->to == snapshot->now)
+            return true;
+        reported = snapshot->to;
+    }
+}

@@ -1,0 +1,67 @@
+#include <inttypes.h>
+
+#include "tui/report/formats.h"
+
+/* A longer name is printed whole and pushes the rest of its own line along. */
+enum { WIDEST_COLUMN = 48 };
+
+static void write_heading(const struct report *report)
+{
+    const struct snapshot *snapshot = report->snapshot;
+    const struct source *source = snapshot->source;
+    g_autoptr(Text) where = text_format("%s on %s", source->target, source->host);
+    fprintf(report->out, "%s# %s, from %.2f s to %.2f s, lost %" PRIu64 "\n",
+            report->is_first ? "" : "\n", where->chars, clock_seconds(snapshot->from),
+            clock_seconds(snapshot->to), snapshot->tallies[TALLY_LOST]);
+    for (size_t i = 0; i < source->event_count; i++) {
+        struct shown sampling = show_sampling(&source->events[i]);
+        fprintf(report->out, "# %s%s%s: %" PRIu64 " samples\n", source->events[i].name,
+                *sampling.chars ? " " : "", sampling.chars, snapshot->totals[i].samples);
+    }
+    for (size_t i = 0; i < snapshot->notes->len; i++) {
+        const struct note *note = notes_at(snapshot->notes, i);
+        fprintf(report->out, "# note: %s\n", note->text->chars);
+        if (*note->remedy->chars)
+            fprintf(report->out, "#       %s\n", note->remedy->chars);
+    }
+}
+
+static void write_line(FILE *out, const struct columns *columns, const int widths[],
+                       const char *const texts[])
+{
+    for (size_t i = 0; i < columns->count; i++) {
+        bool is_last = i + 1 == columns->count, is_name = columns->at[i].look == LOOK_NAME;
+        int padding = is_last && is_name ? 0 : MAX(0, widths[i] - text_width(texts[i]));
+        fprintf(out, "%*s%s%*s%s", is_name ? 0 : padding, "", texts[i], is_name ? padding : 0, "",
+                is_last ? "\n" : "  ");
+    }
+}
+
+void write_text(const struct report *report)
+{
+    struct columns columns;
+    struct listing listing;
+    report_table(report, IN_TEXT, 0, &columns, &listing);
+    write_heading(report);
+
+    int widths[MAX_COLUMNS] = {0};
+    const char *texts[MAX_COLUMNS] = {0};
+    struct shown room[MAX_COLUMNS];
+    for (size_t i = 0; i < columns.count; i++) {
+        texts[i] = columns.at[i].title;
+        widths[i] = MAX(columns.at[i].width, text_width(texts[i]));
+        for (size_t position = 0; columns.at[i].key && position < listing.count; position++) {
+            int width = text_width(column_text(&columns.at[i], report->snapshot,
+                                               listing_row(&listing, position), room));
+            widths[i] = MAX(widths[i], MIN(width, WIDEST_COLUMN));
+        }
+    }
+    write_line(report->out, &columns, widths, texts);
+    for (size_t position = 0; position < listing.count; position++) {
+        for (size_t i = 0; i < columns.count; i++)
+            texts[i] = column_text(&columns.at[i], report->snapshot,
+                                   listing_row(&listing, position), &room[i]);
+        write_line(report->out, &columns, widths, texts);
+    }
+    listing_destroy(&listing);
+}

@@ -1,0 +1,161 @@
+#include "tui/screen/actions.h"
+
+#include <curses.h>
+
+#include "tui/screen/overlays.h"
+#include "tui/screen/places.h"
+#include "tui/screen/table_pane.h"
+
+enum { ALL_THE_WAY = INT_MAX };
+
+static void move_lines(struct screen *screen, int lines)
+{
+    if (screen->overlay)
+        overlay_scroll(screen, lines);
+    else
+        screen_place(screen)->view->pane->move(screen, lines);
+}
+
+static void move_pages(struct screen *screen, int pages)
+{
+    move_lines(screen, pages * MAX(1, screen->body.height - 1));
+}
+
+static void enter(struct screen *screen, int unused G_GNUC_UNUSED)
+{
+    screen_place(screen)->view->pane->enter(screen);
+}
+
+static void go_back(struct screen *screen, int unused G_GNUC_UNUSED)
+{
+    struct place *place = screen_place(screen);
+    if (*place->search) {
+        *place->search = '\0';
+        screen_arrange(screen);
+    } else if (screen->depth) {
+        place_return(screen, screen->depth - 1);
+    }
+}
+
+/* As in perf top, the same key zooms out again. A row that spans many values lists them first. */
+static void zoom_to(struct screen *screen, int view)
+{
+    const struct key *key = views[view].keys[0];
+    int index = query_key_index(&screen->query, key);
+    size_t depth = place_zoomed_on(screen, key), row;
+    if (depth)
+        place_return(screen, depth - 1);
+    else if (index < 0)
+        table_zoom(screen, &views[view]);
+    else if (table_selected_row(screen, &row))
+        place_zoom(screen, &views[VIEW_SYMBOLS], &key,
+                   &snapshot_values(screen->snapshot, row)[index], 1);
+}
+
+static void start_search(struct screen *screen, int unused G_GNUC_UNUSED)
+{
+    screen->searching = true;
+}
+
+static void reverse_order(struct screen *screen, int unused G_GNUC_UNUSED)
+{
+    screen_place(screen)->reversed ^= true;
+    screen_arrange(screen);
+}
+
+static void toggle_samples(struct screen *screen, int unused G_GNUC_UNUSED)
+{
+    screen->show_samples ^= true;
+    screen_arrange(screen);
+}
+
+static void toggle_hiding(struct screen *screen, int kind)
+{
+    struct query *query = &screen->query;
+    query->hide_kernel = kind == CODE_KERNEL && !query->hide_kernel;
+    query->hide_user = kind == CODE_USER && !query->hide_user;
+    screen_ask(screen);
+}
+
+static void toggle_pause(struct screen *screen, int unused G_GNUC_UNUSED)
+{
+    screen->query.end = screen->query.end ? 0 : screen->snapshot->to;
+    screen_ask(screen);
+}
+
+static void toggle_zero(struct screen *screen, int unused G_GNUC_UNUSED)
+{
+    const struct options *options = screen->run->options;
+    struct options sliding = *options;
+    sliding.last_refresh_only = false;
+    uint64_t refresh = options_refresh(options);
+    screen->query.span = screen->query.span == refresh ? options_window(&sliding) : refresh;
+    screen_ask(screen);
+}
+
+static void show_overlay(struct screen *screen, int is_help)
+{
+    overlay_open(screen, is_help ? &help_overlay : &notes_overlay);
+}
+
+static void repaint(struct screen *screen G_GNUC_UNUSED, int unused G_GNUC_UNUSED)
+{
+    clearok(curscr, TRUE);
+}
+
+static void quit(struct screen *screen, int unused G_GNUC_UNUSED)
+{
+    screen->quitting = true;
+}
+
+/* clang-format off */
+const struct action actions[] = {
+    {{KEY_UP, 'k'}, move_lines, -1, "↑ ↓ k j", .help = "move; so do PgUp, PgDn, Home and End"},
+    {{KEY_DOWN, 'j'}, move_lines, 1, .help = ""},
+    {{KEY_PPAGE}, move_pages, -1, .help = ""},
+    {{KEY_NPAGE}, move_pages, 1, .help = ""},
+    {{KEY_HOME}, move_lines, -ALL_THE_WAY, .help = ""},
+    {{KEY_END}, move_lines, ALL_THE_WAY, .help = ""},
+    {{'\r', '\n', KEY_ENTER, KEY_RIGHT}, enter, 0, "Enter", "zoom into the row", "zoom", 2},
+    {{ESCAPE, KEY_LEFT, KEY_BACKSPACE}, go_back, 0, "Esc", "go back", "back", 3},
+    {{'d'}, zoom_to, VIEW_LIBRARIES, "d", .help = "zoom to the row's library, and out again"},
+    {{'t'}, zoom_to, VIEW_THREADS, "t", .help = "zoom to the row's thread, and out again"},
+    {{'/'}, start_search, 0, "/", "search as you type", "search", 4},
+    {{'>'}, table_step_sort, 1, "< >", "sort by another column", "sort", 5},
+    {{'<'}, table_step_sort, -1, .help = ""},
+    {{'r'}, reverse_order, 0, "r", .help = "reverse the order"},
+    {{'n'}, toggle_samples, 0, "n", .help = "show or hide sample counts"},
+    {{'K'}, toggle_hiding, CODE_KERNEL, "K", "hide or show kernel code", "kernel", 10},
+    {{'U'}, toggle_hiding, CODE_USER, "U", "hide or show user code", "user", 10},
+    {{' '}, toggle_pause, 0, "Space", "pause the screen; sampling goes on", "pause", 6},
+    {{'z'}, toggle_zero, 0, "z", "only the last refresh, or the whole window", "zero", 11},
+    {{'!'}, show_overlay, false, "!", "explain the notes in the header", "notes", 11},
+    {{'?', 'h', KEY_F(1)}, show_overlay, true, "?", "this help", "help", 1},
+    {{CONTROL('L')}, repaint, 0, "Ctrl-L", .help = "repaint"},
+    {{'q', KEY_F(10)}, quit, 0, "q", "quit", "quit", 7},
+    {.help = NULL},
+};
+/* clang-format on */
+
+const struct action *action_for(int key)
+{
+    for (const struct action *action = actions; action->help; action++)
+        for (size_t i = 0; i < G_N_ELEMENTS(action->keys); i++)
+            if (key && action->keys[i] == key)
+                return action;
+    return NULL;
+}
+
+/* An overlay scrolls, and any other key closes it. */
+void action_perform(struct screen *screen, const struct action *action)
+{
+    if (screen->overlay && !action_moves(action))
+        screen->overlay = NULL;
+    else if (action)
+        action->run(screen, action->argument);
+}
+
+bool action_moves(const struct action *action)
+{
+    return action && (action->run == move_lines || action->run == move_pages);
+}

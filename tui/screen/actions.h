@@ -1,0 +1,26 @@
+/* What the keys do. A new key is an entry in actions.c; the help and the footer follow from it. */
+#pragma once
+
+#include "tui/screen/screen.h"
+
+enum { ESCAPE = 27, LAST_HINT = 12 };
+
+#define CONTROL(letter) ((letter)&0x1f)
+
+struct action {
+    int keys[4]; /* ASCII, or ncurses key codes */
+    void (*run)(struct screen *screen, int argument);
+    int argument;
+    const char *label; /* NULL when the entry before speaks for it */
+    const char *help;
+    const char *hint;   /* for the footer, */
+    unsigned hint_rank; /* where it stands in this order, room permitting */
+};
+
+/* Ends with a NULL help. */
+extern const struct action actions[];
+
+const struct action *action_for(int key);
+bool action_moves(const struct action *action);
+/* `action` is NULL for a key that has none. */
+void action_perform(struct screen *screen, const struct action *action);

@@ -1,0 +1,59 @@
+/* All drawing goes through here: it clips, and spells the graphics in ASCII where it must. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* Colours are named by role. */
+enum style {
+    STYLE_PLAIN,
+    STYLE_BOLD,
+    STYLE_DIM,
+    STYLE_BRAND,
+    STYLE_ACCENT,
+    STYLE_TITLES,
+    STYLE_SORTED,
+    STYLE_SELECTED,
+    STYLE_WARM,
+    STYLE_HOT,
+    STYLE_ALERT,
+    STYLE_USER,
+    STYLE_KERNEL,
+    STYLE_JIT,
+    STYLE_TREND,
+    STYLES,
+};
+
+struct area {
+    int y, x, height, width;
+};
+
+/* Writes along one line from `x`, and never at or past `end`. */
+struct pen {
+    int y, x, end;
+    bool selected; /* overrides every style */
+};
+
+/* Call once ncurses is started. */
+void canvas_init(void);
+bool canvas_has_unicode(void);
+struct area canvas_area(void);
+/* A pen at the start of one of the area's lines. Outside the area it has no room. */
+struct pen area_line(struct area area, int line);
+/* Cuts `lines` off the top of the area and returns them. */
+struct area area_take(struct area *area, int lines);
+
+static inline int pen_room(const struct pen *pen)
+{
+    return MAX(0, pen->end - pen->x);
+}
+
+/* Text must be clean, as a struct text is. What does not fit ends in an ellipsis. */
+void pen_text(struct pen *pen, enum style style, const char *text);
+void pen_print(struct pen *pen, enum style style, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void pen_repeat(struct pen *pen, enum style style, const char *glyph, int count);
+/* Fills exactly `width` columns. */
+void pen_left(struct pen *pen, enum style style, const char *text, int width);
+void pen_right(struct pen *pen, enum style style, const char *text, int width);
+/* Cuts `width` columns off the end of the line, if there is room, and returns a pen for them. */
+struct pen pen_take_end(struct pen *pen, int width);

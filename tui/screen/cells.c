@@ -1,0 +1,105 @@
+#include "tui/screen/cells.h"
+
+#include "tui/screen/charts.h"
+
+/* Name columns grow in steps, so that the table does not shift with every refresh. */
+enum { NAME_STEP = 4, USUAL_NAME = 16, LEAST_NAME = 6, USUAL_ID = 5 };
+
+static int wanted_width(const struct column *column, struct listing *listing, size_t from,
+                        size_t to)
+{
+    if (!column->key)
+        return column->width ? column->width : USUAL_NAME;
+    bool is_name = column->look == LOOK_NAME;
+    int width = MAX(text_width(column->title) + 1, is_name              ? USUAL_NAME
+                                                   : column->key->label ? USUAL_ID
+                                                                        : 0);
+    struct shown room;
+    for (size_t position = from; position < to; position++)
+        width = MAX(width, text_width(column_text(column, listing->snapshot,
+                                                  listing_row(listing, position), &room)));
+    return is_name ? (width + NAME_STEP - 1) / NAME_STEP * NAME_STEP : width;
+}
+
+static bool is_elastic(const struct column *column)
+{
+    return column->look == LOOK_NAME || column->look == LOOK_LOAD;
+}
+
+/* The symbol is what people read, so it gives way last. */
+static int *widest_elastic(const struct columns *columns, int widths[])
+{
+    int *widest = NULL, most = 0;
+    for (size_t i = 0; i < columns->count; i++) {
+        int claim = columns->at[i].key == &keys[KEY_SYMBOL] ? widths[i] : widths[i] * 2;
+        if (is_elastic(&columns->at[i]) && widths[i] > LEAST_NAME && claim > most) {
+            widest = &widths[i];
+            most = claim;
+        }
+    }
+    return widest;
+}
+
+void cells_fit(const struct columns *columns, struct listing *listing, size_t from, size_t to,
+               int room, int widths[])
+{
+    for (size_t i = 0; i < columns->count; i++) {
+        widths[i] = MIN(wanted_width(&columns->at[i], listing, from, to), canvas_area().width);
+        room -= widths[i] + (i ? COLUMN_GAP : 0);
+    }
+    for (int *widest; room < 0 && (widest = widest_elastic(columns, widths)); room++)
+        --*widest;
+    if (is_elastic(&columns->at[columns->count - 1]) && room > 0)
+        widths[columns->count - 1] += room - 1;
+}
+
+/* A steady row stands at half height, so that both a burst and a lull show. */
+static void draw_trend(struct pen *pen, const struct snapshot *snapshot, size_t row)
+{
+    const float *trend = snapshot->rows[row].trend;
+    float peak = 0, sum = 0;
+    for (size_t point = snapshot->trend_from; point < TREND_POINTS; point++) {
+        peak = MAX(peak, trend[point]);
+        sum += trend[point];
+    }
+    pen_repeat(pen, STYLE_PLAIN, " ", (int)snapshot->trend_from);
+    for (size_t point = snapshot->trend_from; point < TREND_POINTS; point++) {
+        float top = MAX(peak, 2.3F * sum / (float)(TREND_POINTS - snapshot->trend_from));
+        chart_spark(pen, STYLE_TREND, top > 0 ? (double)(trend[point] / top) : 0);
+    }
+}
+
+static enum style text_style(const struct column *column, const struct snapshot *snapshot,
+                             size_t row)
+{
+    if (column->look == LOOK_HEAT)
+        return heat_style(column_number(column, snapshot, row));
+    if (column->key == &keys[KEY_DSO])
+        return code_style(snapshot->rows[row].kind);
+    return column->key && column->key->label && column->look != LOOK_NAME ? STYLE_DIM : STYLE_PLAIN;
+}
+
+void cell_draw(struct pen *pen, const struct column *column, const struct snapshot *snapshot,
+               size_t row, int width)
+{
+    struct shown room;
+    switch (column->look) {
+    case LOOK_BAR: {
+        double percent = column_number(column, snapshot, row);
+        chart_bar(pen, percent >= 5 ? heat_style(percent) : STYLE_USER, percent / 100, width);
+        break;
+    }
+    case LOOK_TREND:
+        draw_trend(pen, snapshot, row);
+        break;
+    case LOOK_LOAD:
+        chart_load(pen, figures_load((struct figures){snapshot, row, column->event}), width);
+        break;
+    case LOOK_NAME:
+        pen_left(pen, text_style(column, snapshot, row), column_name(column, snapshot, row), width);
+        break;
+    default:
+        pen_right(pen, text_style(column, snapshot, row), column_text(column, snapshot, row, &room),
+                  width);
+    }
+}

@@ -1,0 +1,13 @@
+/* The width and the look of the table's cells. */
+#pragma once
+
+#include "tui/screen/canvas.h"
+#include "tui/table/listing.h"
+
+enum { COLUMN_GAP = 2 };
+
+/* Shares `room` among the columns, to suit the rows from position `from` up to `to`. */
+void cells_fit(const struct columns *columns, struct listing *listing, size_t from, size_t to,
+               int room, int widths[]);
+void cell_draw(struct pen *pen, const struct column *column, const struct snapshot *snapshot,
+               size_t row, int width);

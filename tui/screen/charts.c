@@ -1,0 +1,55 @@
+#include "tui/screen/charts.h"
+
+#include <math.h>
+
+#include "engine/profile/modules.h"
+#include "engine/profile/store.h"
+
+enum style heat_style(double percent)
+{
+    return percent >= 20    ? STYLE_HOT
+           : percent >= 5   ? STYLE_WARM
+           : percent >= 0.5 ? STYLE_PLAIN
+                            : STYLE_DIM;
+}
+
+enum style code_style(unsigned code_kind)
+{
+    static const enum style styles[] = {[CODE_USER] = STYLE_USER,
+                                        [CODE_KERNEL] = STYLE_KERNEL,
+                                        [CODE_JIT] = STYLE_JIT,
+                                        [CODE_UNKNOWN] = STYLE_DIM};
+    return styles[code_kind];
+}
+
+static int scale(double level, int steps)
+{
+    return (int)lround(CLAMP(level, 0, 1) * steps);
+}
+
+void chart_spark(struct pen *pen, enum style style, double level)
+{
+    static const char *const heights[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    pen_repeat(pen, level > 0 ? style : STYLE_DIM, heights[scale(level, 7)], 1);
+}
+
+void chart_bar(struct pen *pen, enum style style, double level, int width)
+{
+    int filled = scale(level, width);
+    pen_repeat(pen, style, "■", filled);
+    pen_repeat(pen, STYLE_DIM, "·", width - filled);
+}
+
+double load_busy_share(const struct load *load)
+{
+    return (double)(load->user + load->kernel) / (double)MAX(load_total(load), 1);
+}
+
+void chart_load(struct pen *pen, const struct load *load, int width)
+{
+    int user = scale((double)load->user / (double)MAX(load_total(load), 1), width);
+    int busy = scale(load_busy_share(load), width);
+    pen_repeat(pen, STYLE_USER, "■", user);
+    pen_repeat(pen, STYLE_KERNEL, "━", busy - user);
+    pen_repeat(pen, STYLE_DIM, "·", width - busy);
+}

@@ -1,0 +1,147 @@
+#include "tui/screen/header.h"
+
+#include "tui/screen/meters.h"
+#include "tui/screen/overlays.h"
+#include "tui/screen/places.h"
+#include "tui/screen/timeline.h"
+
+static void draw_health(const struct snapshot *snapshot, struct pen *line)
+{
+    uint64_t lost = snapshot->tallies[TALLY_LOST];
+    g_autofree char *loss = g_strdup_printf("lost %s", show_scaled((double)lost).chars);
+    g_autofree char *cost = g_strdup_printf("  self %.1f%% %.0f MB", snapshot->cost.share * 100,
+                                            (double)snapshot->cost.resident_bytes / 0x1p20);
+    if (pen_room(line) >= 70 && snapshot->cost.resident_bytes) {
+        struct pen pen = pen_take_end(line, text_width(cost));
+        pen_text(&pen, STYLE_DIM, cost);
+    }
+    struct pen pen = pen_take_end(line, text_width(loss) + 1);
+    pen.x++;
+    pen_text(&pen, lost ? STYLE_ALERT : STYLE_DIM, loss);
+}
+
+static void draw_title(const struct screen *screen, struct pen pen)
+{
+    const struct snapshot *snapshot = screen->snapshot;
+    const struct event_kind *event = &snapshot->source->events[screen->query.event];
+    g_autoptr(Text) host = text_new(snapshot->source->host),
+                    target = text_new(snapshot->source->target);
+    g_autofree char *sampling =
+        g_strchomp(g_strdup_printf("%s %s", event->name, show_sampling(event).chars));
+    struct shown span = show_span((double)(snapshot->to - snapshot->from));
+    pen_text(&pen, STYLE_BRAND, " viewer ");
+    draw_health(snapshot, &pen);
+    /* The host gives way first, then the target. */
+    int room = pen_room(&pen) - text_width(sampling) - text_width(span.chars) -
+               (int)strlen("   last ") - 1;
+    if (text_width(host->chars) + text_width(target->chars) + 3 <= room)
+        pen_print(&pen, STYLE_DIM, " %s ", host->chars);
+    pen.x++;
+    pen_left(&pen, STYLE_BOLD, target->chars, MIN(text_width(target->chars), MAX(room - 1, 8)));
+    pen_print(&pen, STYLE_PLAIN, "  %s", sampling);
+    pen_print(&pen, STYLE_PLAIN, "  last %s", span.chars);
+}
+
+static void show_view(struct screen *screen, const void *view)
+{
+    place_show(screen, view);
+}
+
+/* The names of the other tabs are cut until all fit. */
+static int tab_name_limit(struct screen *screen, int room)
+{
+    for (int limit = 12;; limit--) {
+        int width = 0;
+        for (const struct view *view = views; view < views + VIEWS; view++)
+            if (view_has_tab(view, &screen->run->question))
+                width += 4 + MIN(text_width(view->name),
+                                 view == screen_place(screen)->view ? INT_MAX : limit);
+        if (width <= room || limit == 0)
+            return limit;
+    }
+}
+
+static void draw_tabs(struct screen *screen, struct pen pen)
+{
+    int limit = tab_name_limit(screen, pen_room(&pen));
+    for (const struct view *view = views; view < views + VIEWS; view++) {
+        int x = pen.x;
+        if (!view_has_tab(view, &screen->run->question))
+            continue;
+        if (view == screen_place(screen)->view) {
+            pen_print(&pen, STYLE_BRAND, " %c %s ", view->hotkey, view->name);
+        } else {
+            pen_print(&pen, STYLE_ACCENT, " %c", view->hotkey);
+            pen_print(&pen, STYLE_PLAIN, " %.*s ", limit, view->name);
+        }
+        screen_add_hotspot(screen, &pen, x, show_view, view);
+    }
+}
+
+static void show_notes(struct screen *screen, const void *unused G_GNUC_UNUSED)
+{
+    overlay_open(screen, &notes_overlay);
+}
+
+static void draw_notes(struct screen *screen, struct pen *line)
+{
+    const GArray *notes = screen->snapshot->notes;
+    if (!notes->len)
+        return;
+    g_autoptr(GString) briefs = g_string_new(NULL);
+    for (size_t i = notes->len; i-- > 0;)
+        g_string_append_printf(briefs, briefs->len ? ", %s" : "%s",
+                               notes_at(notes, i)->brief->chars);
+    struct pen pen = pen_take_end(line, MIN(text_width(briefs->str) + 4, pen_room(line) / 2));
+    int x = pen.x;
+    pen_text(&pen, STYLE_ACCENT, " ! ");
+    pen_text(&pen, STYLE_WARM, briefs->str);
+    screen_add_hotspot(screen, &pen, x, show_notes, NULL);
+}
+
+static void draw_badge(struct pen *line, bool shown, enum style style, const char *label)
+{
+    if (!shown)
+        return;
+    struct pen pen = pen_take_end(line, text_width(label) + 3);
+    pen.x++;
+    pen_print(&pen, style, " %s ", label);
+}
+
+static void return_to(struct screen *screen, const void *place)
+{
+    place_return(screen, (size_t)((const struct place *)place - screen->places));
+}
+
+static void draw_breadcrumb(struct screen *screen, struct pen pen)
+{
+    const struct query *query = &screen->query;
+    draw_notes(screen, &pen);
+    draw_badge(&pen, screen->snapshot->ending, STYLE_ALERT, "exited");
+    draw_badge(&pen, query->end, STYLE_ALERT, "paused");
+    draw_badge(&pen, query->hide_kernel || query->hide_user, STYLE_TITLES,
+               query->hide_user ? "user hidden" : "kernel hidden");
+    for (size_t depth = 0; depth <= screen->depth; depth++) {
+        const struct place *place = &screen->places[depth];
+        const char *crumb = depth ? place->crumb->chars : place->filter_count ? "filtered" : "all";
+        pen_text(&pen, STYLE_DIM, depth ? " › " : " ");
+        int x = pen.x, share = pen_room(&pen) / (int)(screen->depth - depth + 1);
+        pen_left(&pen, depth == screen->depth ? STYLE_BOLD : STYLE_PLAIN, crumb,
+                 MIN(text_width(crumb), MAX(share, 3)));
+        screen_add_hotspot(screen, &pen, x, return_to, place);
+    }
+}
+
+/* On a short screen the rows matter most, so the header sheds its lines. */
+void header_draw(struct screen *screen, struct area *area)
+{
+    int height = area->height;
+    draw_title(screen, area_line(area_take(area, height >= 4), 0));
+    if (height >= 14) {
+        meters_draw(screen->snapshot, area);
+        timeline_draw(screen, area_line(area_take(area, 1), 0));
+    }
+    area_take(area, height >= 36);
+    draw_tabs(screen, area_line(area_take(area, height >= 8), 0));
+    draw_breadcrumb(screen, area_line(area_take(area, height >= 6), 0));
+}

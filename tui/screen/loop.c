@@ -1,0 +1,97 @@
+#include "tui/screen/loop.h"
+
+#include <curses.h>
+#include <signal.h>
+
+#include "engine/base/bell.h"
+#include "tui/screen/actions.h"
+#include "tui/screen/input.h"
+#include "tui/screen/terminal.h"
+
+/* Each of these returns whether the screen has changed. */
+
+static bool handle_signals(struct screen *screen)
+{
+    bool resized = false;
+    for (int signal; (signal = run_take_signal(screen->run));) {
+        if (signal == SIGTSTP)
+            terminal_suspend();
+        if (signal == SIGTSTP || signal == SIGCONT || signal == SIGWINCH)
+            resized = true;
+        else
+            screen->quitting = true;
+    }
+    if (resized)
+        terminal_resize();
+    if (resized && !screen->awaiting)
+        screen_arrange(screen);
+    return resized;
+}
+
+/* The end of --duration closes the screen. The end of the target leaves its last profile there. */
+static bool take_answers(struct screen *screen)
+{
+    uint64_t duration = screen->run->options->capture.duration;
+    bool any = false;
+    for (struct snapshot *snapshot; (snapshot = engine_answer(screen->run->engine, 0));
+         any = true) {
+        screen->quitting |= duration && snapshot->ending && snapshot->now >= duration;
+        screen_accept(screen, snapshot);
+    }
+    return any;
+}
+
+/* A sequence that terminfo does not know would otherwise act as Esc and a string of keys. */
+static int next_key(void)
+{
+    int key = getch(), next = key == ESCAPE ? getch() : ERR;
+    if (next == ERR)
+        return key;
+    if (next != '[') {
+        ungetch(next);
+        return key;
+    }
+    while ((next = getch()) != ERR && next < '@') {
+    }
+    return 0;
+}
+
+/* A key means what it did on the screen that it follows, so it waits for that screen's rows. */
+static bool take_keys(struct screen *screen)
+{
+    bool any = false;
+    for (int key; !screen->awaiting && !screen->quitting && (key = next_key()) != ERR; any = true)
+        input_key(screen, key);
+    return any;
+}
+
+bool screen_loop(struct run *run, struct error *error)
+{
+    int keyboard = terminal_open(error);
+    if (keyboard < 0)
+        return false;
+    struct screen screen;
+    screen_init(&screen, run);
+    while (!screen.quitting) {
+        enum { KEYS, SIGNALS, ANSWERS, COMMAND, SOURCES };
+        struct pollfd ready[SOURCES] = {
+            [KEYS].fd = screen.awaiting ? -1 : keyboard,
+            [SIGNALS].fd = run->signals,
+            [ANSWERS].fd = engine_bell(run->engine),
+            [COMMAND].fd = command_output_fd(&run->command),
+        };
+        sleep_on_any(ready, SOURCES, FOREVER);
+        if (ready[KEYS].revents & (POLLHUP | POLLERR | POLLNVAL))
+            break;
+        if (ready[COMMAND].revents)
+            command_read(&run->command);
+        bool changed = ready[SIGNALS].revents && handle_signals(&screen);
+        changed |= take_answers(&screen);
+        changed |= take_keys(&screen);
+        if (changed && !screen.awaiting && !screen.quitting)
+            screen_draw(&screen);
+    }
+    screen_destroy(&screen);
+    terminal_close();
+    return true;
+}

@@ -1,0 +1,99 @@
+#include "tui/screen/places.h"
+
+#include <inttypes.h>
+
+void place_show(struct screen *screen, const struct view *view)
+{
+    struct place *place = screen_place(screen);
+    if (place->view != view)
+        *place = (struct place){view, place->crumb, .filter_count = place->filter_count};
+    screen_ask(screen);
+}
+
+struct place *place_push(struct screen *screen, const struct view *view, struct text *crumb)
+{
+    if (screen->depth + 1 == MAX_PLACES) {
+        text_unref(crumb);
+        screen_say(screen, "This is as deep as it goes; Esc goes back.");
+        return NULL;
+    }
+    size_t filter_count = screen_place(screen)->filter_count;
+    screen->places[++screen->depth] = (struct place){view, crumb, .filter_count = filter_count};
+    return screen_place(screen);
+}
+
+static size_t depth_of_filter(const struct screen *screen, size_t filter)
+{
+    size_t depth = 0;
+    while (screen->places[depth].filter_count <= filter)
+        depth++;
+    return depth;
+}
+
+size_t place_zoomed_on(const struct screen *screen, const struct key *key)
+{
+    for (size_t i = screen->places[0].filter_count; i < screen->places[screen->depth].filter_count;
+         i++)
+        if (screen->query.filters[i].key == key)
+            return depth_of_filter(screen, i);
+    return 0;
+}
+
+static void describe(GString *crumb, const struct key *key, const struct value *value)
+{
+    if (crumb->len)
+        g_string_append_c(crumb, ' ');
+    g_string_append(crumb, value->text ? value->text->chars : key->title);
+    if (key->numeric)
+        g_string_append_printf(crumb, " %" PRId64, value->number);
+}
+
+/* A symbol says enough without its library, and a thread without its process. */
+static bool goes_without_saying(const struct key *key, const struct key *const *of, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if ((key == &keys[KEY_DSO] && of[i] == &keys[KEY_SYMBOL]) ||
+            (key == &keys[KEY_PID] && of[i] == &keys[KEY_TID]))
+            return true;
+    return false;
+}
+
+void place_zoom(struct screen *screen, const struct view *view, const struct key *const *of,
+                const struct value *values, size_t count)
+{
+    g_autoptr(GString) crumb = g_string_new(NULL);
+    size_t filter_count = screen_place(screen)->filter_count;
+    for (size_t i = 0; i < count && filter_count < MAX_FILTERS; i++) {
+        if (place_zoomed_on(screen, of[i]))
+            continue;
+        screen->query.filters[filter_count++] = (struct filter){of[i], .id = values[i].id};
+        if (!goes_without_saying(of[i], of, count))
+            describe(crumb, of[i], &values[i]);
+    }
+    struct place *place = crumb->len ? place_push(screen, view, text_new(crumb->str)) : NULL;
+    if (place) {
+        place->filter_count = filter_count;
+        screen_ask(screen);
+    }
+}
+
+void place_return(struct screen *screen, size_t depth)
+{
+    while (screen->depth > depth)
+        text_unref(screen->places[screen->depth--].crumb);
+    screen_ask(screen);
+}
+
+void list_move(struct place *place, size_t count, long lines)
+{
+    place->cursor = (size_t)CLAMP((long)place->cursor + lines, 0, MAX((long)count - 1, 0));
+}
+
+void list_scroll(struct place *place, size_t count, int height)
+{
+    size_t lines = (size_t)MAX(height, 1);
+    list_move(place, count, 0);
+    place->top = MIN(MIN(place->top, place->cursor), count - MIN(count, lines));
+    if (place->cursor >= place->top + lines)
+        place->top = place->cursor + 1 - lines;
+}

@@ -1,0 +1,20 @@
+/* Moving between places: another view, zooming in, and coming back. */
+#pragma once
+
+#include "tui/screen/views.h"
+
+void place_show(struct screen *screen, const struct view *view);
+/* Goes one step deeper, with the same filters. Takes over `crumb`. NULL when it is too deep. */
+struct place *place_push(struct screen *screen, const struct view *view, struct text *crumb);
+/* Narrows to the samples that have `count` values of as many keys. */
+void place_zoom(struct screen *screen, const struct view *view, const struct key *const *of,
+                const struct value *values, size_t count);
+/* Goes back to the place at `depth`. */
+void place_return(struct screen *screen, size_t depth);
+/* The depth of the place that zoomed into a value of `key`, or 0. */
+size_t place_zoomed_on(const struct screen *screen, const struct key *key);
+
+/* For panes that are lists of `count` lines. */
+void list_move(struct place *place, size_t count, long lines);
+/* Scrolls the cursor into sight. */
+void list_scroll(struct place *place, size_t count, int height);

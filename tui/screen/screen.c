@@ -1,0 +1,94 @@
+#include "tui/screen/screen.h"
+
+#include <curses.h>
+
+#include "tui/screen/footer.h"
+#include "tui/screen/header.h"
+#include "tui/screen/overlays.h"
+#include "tui/screen/views.h"
+
+/* A refresh waits this long for names, which spares drawing it twice. */
+#define NAME_PATIENCE (60 * MILLISECOND)
+
+void screen_init(struct screen *screen, struct run *run)
+{
+    *screen = (struct screen){
+        .run = run, .query = run->question, .show_samples = run->options->show_samples};
+    screen->query.with_idle_cpus = true;
+    screen->places[0] = (struct place){.view = view_for(&run->question),
+                                       .filter_count = run->question.filter_count};
+    screen_ask(screen);
+}
+
+void screen_destroy(struct screen *screen)
+{
+    for (size_t i = 0; i <= screen->depth; i++)
+        text_unref(screen->places[i].crumb);
+    listing_destroy(&screen->listing);
+    snapshot_free(screen->snapshot);
+    text_unref(screen->message);
+}
+
+void screen_ask(struct screen *screen)
+{
+    struct query *query = &screen->query;
+    view_shape_query(screen_place(screen)->view, &screen->run->question, query);
+    query->filter_count = screen_place(screen)->filter_count;
+    query->serial++;
+    query->seen = 0;
+    query->patience = screen->snapshot ? 0 : NAME_PATIENCE;
+    screen->awaiting = true;
+    engine_ask(screen->run->engine, query);
+}
+
+void screen_arrange(struct screen *screen)
+{
+    screen_place(screen)->view->pane->arrange(screen);
+}
+
+void screen_accept(struct screen *screen, struct snapshot *snapshot)
+{
+    struct query *query = &screen->query;
+    if (snapshot->query.serial != query->serial) {
+        snapshot_free(snapshot);
+        return;
+    }
+    g_autoptr(Snapshot) previous = screen->snapshot;
+    screen->snapshot = snapshot;
+    screen->awaiting = false;
+    screen_arrange(screen);
+    query->seen = snapshot->revision;
+    query->patience = NAME_PATIENCE;
+    engine_ask(screen->run->engine, query);
+}
+
+void screen_draw(struct screen *screen)
+{
+    erase();
+    screen->hotspot_count = 0;
+    struct area area = canvas_area();
+    struct area above_footer = area_take(&area, area.height - 1);
+    header_draw(screen, &above_footer);
+    screen_place(screen)->view->pane->draw(screen, above_footer);
+    footer_draw(screen, area_line(area, 0));
+    if (screen->overlay)
+        overlay_draw(screen);
+    refresh();
+}
+
+void screen_say(struct screen *screen, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    text_replace(&screen->message, text_new(message));
+}
+
+void screen_add_hotspot(struct screen *screen, const struct pen *pen, int x,
+                        void (*click)(struct screen *, const void *), const void *target)
+{
+    if (screen->hotspot_count < MAX_HOTSPOTS && pen->x > x)
+        screen->hotspots[screen->hotspot_count++] =
+            (struct hotspot){pen->y, x, pen->x, click, target};
+}

@@ -1,0 +1,71 @@
+/* The state of the screen: where the user has gone, and the snapshot that is shown there. */
+#pragma once
+
+#include "tui/run.h"
+#include "tui/screen/canvas.h"
+#include "tui/table/listing.h"
+
+enum { MAX_PLACES = 16, MAX_SEARCH = 128, MAX_HOTSPOTS = 96 };
+
+/* One step of the breadcrumb. Esc returns to the place before, as it was left. */
+struct place {
+    const struct view *view;
+    struct text *crumb;  /* what was zoomed into */
+    size_t filter_count; /* how many of the query's filters hold here */
+    size_t cursor, top;
+    uint64_t selected; /* the id under the cursor; 0 until the user moves it off the first row */
+    const char *sort;  /* a column's title, or NULL for the view's own order */
+    bool reversed;
+    char search[MAX_SEARCH];
+};
+
+struct screen;
+
+/* A stretch of one line that answers a click. */
+struct hotspot {
+    int y, x, end;
+    void (*click)(struct screen *screen, const void *target);
+    const void *target;
+};
+
+struct screen {
+    struct run *run;
+    struct query query; /* its keys are the view's; its filters are those of all places */
+    struct snapshot *snapshot;
+    bool awaiting; /* the snapshot is not for `query` yet, so keys must wait */
+    bool quitting;
+
+    struct place places[MAX_PLACES];
+    size_t depth; /* the index of the current place */
+    bool searching, show_samples;
+    const struct overlay *overlay;
+    int overlay_top;
+    struct text *message; /* in the footer, until the next key */
+
+    struct columns columns;
+    struct listing listing;
+    struct area body; /* where the list was last drawn */
+    struct hotspot hotspots[MAX_HOTSPOTS];
+    size_t hotspot_count;
+};
+
+void screen_init(struct screen *screen, struct run *run);
+void screen_destroy(struct screen *screen);
+
+/* Asks the engine anew, after a change to the view or the query. */
+void screen_ask(struct screen *screen);
+/* Takes over an answer, and asks for the next. */
+void screen_accept(struct screen *screen, struct snapshot *snapshot);
+/* Rebuilds the list from the same snapshot, after a change of order or search. */
+void screen_arrange(struct screen *screen);
+void screen_draw(struct screen *screen);
+
+void screen_say(struct screen *screen, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Makes what `pen` has drawn since `x` answer a click. */
+void screen_add_hotspot(struct screen *screen, const struct pen *pen, int x,
+                        void (*click)(struct screen *, const void *), const void *target);
+
+static inline struct place *screen_place(struct screen *screen)
+{
+    return &screen->places[screen->depth];
+}

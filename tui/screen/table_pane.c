@@ -1,0 +1,168 @@
+#include "tui/screen/table_pane.h"
+
+#include "tui/screen/cells.h"
+#include "tui/screen/places.h"
+
+static const struct column *sorted_column(struct screen *screen)
+{
+    const char *title = screen_place(screen)->sort;
+    for (size_t i = 0; title && i < screen->columns.count; i++)
+        if (g_str_equal(screen->columns.at[i].title, title))
+            return &screen->columns.at[i];
+    return screen->columns.at;
+}
+
+static void lay_out(struct screen *screen)
+{
+    struct columns *columns = &screen->columns;
+    columns_lay_out(columns, &(struct layout_request){screen->snapshot, ON_SCREEN,
+                                                      screen->query.event, screen->show_samples});
+    size_t kept = 0;
+    for (size_t i = 0; i < columns->count; i++)
+        if (columns->at[i].needs_room <= canvas_area().width)
+            columns->at[kept++] = columns->at[i];
+    columns->count = kept;
+}
+
+static void arrange(struct screen *screen)
+{
+    struct place *place = screen_place(screen);
+    const struct options *options = screen->run->options;
+    lay_out(screen);
+    listing_destroy(&screen->listing);
+    listing_init(&screen->listing, screen->snapshot,
+                 &(struct listing_request){.event = screen->query.event,
+                                           .sort = sorted_column(screen),
+                                           .reversed = place->reversed,
+                                           .search = place->search,
+                                           .percent_limit = options->percent_limit,
+                                           .row_limit = options->row_limit});
+    if (place->selected)
+        listing_find(&screen->listing, place->selected, &place->cursor);
+    list_move(place, screen->listing.count, 0);
+}
+
+bool table_selected_row(struct screen *screen, size_t *row)
+{
+    if (screen_place(screen)->view->pane != &table_pane || !screen->listing.count)
+        return false;
+    *row = listing_row(&screen->listing, screen_place(screen)->cursor);
+    return true;
+}
+
+static void move(struct screen *screen, long lines)
+{
+    size_t row;
+    list_move(screen_place(screen), screen->listing.count, lines);
+    if (table_selected_row(screen, &row))
+        screen_place(screen)->selected = screen->snapshot->rows[row].id;
+}
+
+void table_zoom(struct screen *screen, const struct view *view)
+{
+    size_t row;
+    if (!table_selected_row(screen, &row))
+        return;
+    move(screen, 0);
+    const struct query *query = &screen->snapshot->query;
+    place_zoom(screen, view, query->keys, snapshot_values(screen->snapshot, row), query->key_count);
+}
+
+static void enter(struct screen *screen)
+{
+    table_zoom(screen, &views[screen_place(screen)->view->next]);
+}
+
+/* A click selects a row, and a second click enters it. */
+static void click(struct screen *screen, int y, int x G_GNUC_UNUSED)
+{
+    struct place *place = screen_place(screen);
+    size_t position = place->top + (size_t)(y - screen->body.y);
+    if (position == place->cursor && place->selected)
+        enter(screen);
+    else if (position < screen->listing.count)
+        move(screen, (long)position - (long)place->cursor);
+}
+
+static void sort_by(struct screen *screen, const void *target)
+{
+    const struct column *column = target;
+    struct place *place = screen_place(screen);
+    place->reversed = column == sorted_column(screen) && !place->reversed;
+    place->sort = column->title;
+    arrange(screen);
+}
+
+void table_step_sort(struct screen *screen, int steps)
+{
+    if (screen_place(screen)->view->pane != &table_pane)
+        return;
+    int count = (int)screen->columns.count, at = (int)(sorted_column(screen) - screen->columns.at);
+    do
+        at = (at + steps + count) % count;
+    while (!*screen->columns.at[at].title);
+    sort_by(screen, &screen->columns.at[at]);
+}
+
+static void draw_titles(struct screen *screen, struct pen pen, const int widths[])
+{
+    const struct column *sorted = sorted_column(screen);
+    pen_text(&pen, STYLE_TITLES, " ");
+    for (size_t i = 0; i < screen->columns.count; i++) {
+        const struct column *column = &screen->columns.at[i];
+        bool rises = (column->key != NULL) != screen_place(screen)->reversed;
+        g_autofree char *title = g_strconcat(column->title,
+                                             column != sorted ? ""
+                                             : rises          ? "▲"
+                                                              : "▼",
+                                             NULL);
+        int x = pen.x;
+        (column->look <= LOOK_HEAT ? pen_right : pen_left)(
+            &pen, column == sorted ? STYLE_SORTED : STYLE_TITLES, title, widths[i]);
+        if (*column->title)
+            screen_add_hotspot(screen, &pen, x, sort_by, column);
+        pen_repeat(&pen, STYLE_TITLES, " ", COLUMN_GAP);
+    }
+    pen_repeat(&pen, STYLE_TITLES, " ", pen_room(&pen));
+}
+
+static const char *why_empty(struct screen *screen)
+{
+    if (*screen_place(screen)->search && screen->snapshot->row_count)
+        return "Nothing matches. Esc clears the search.";
+    if (screen->query.filter_count || screen->query.hide_kernel || screen->query.hide_user)
+        return "No samples pass the filters in this window.";
+    return "No samples in this window: the target has not been on a CPU.";
+}
+
+static void draw(struct screen *screen, struct area area)
+{
+    struct place *place = screen_place(screen);
+    struct listing *listing = &screen->listing;
+    struct pen titles = area_line(area_take(&area, 1), 0);
+    screen->body = area;
+    list_scroll(place, listing->count, area.height);
+    size_t end = MIN(listing->count, place->top + (size_t)area.height);
+    listing_sort(listing, place->top, end);
+
+    int widths[MAX_COLUMNS];
+    cells_fit(&screen->columns, listing, place->top, end, area.width - 1, widths);
+    draw_titles(screen, titles, widths);
+    for (size_t position = place->top; position < end; position++) {
+        struct pen pen = area_line(area, (int)(position - place->top));
+        pen.selected = position == place->cursor;
+        pen_text(&pen, STYLE_PLAIN, " ");
+        for (size_t i = 0; i < screen->columns.count; i++) {
+            cell_draw(&pen, &screen->columns.at[i], screen->snapshot,
+                      listing_row(listing, position), widths[i]);
+            pen_repeat(&pen, STYLE_PLAIN, " ", COLUMN_GAP);
+        }
+        pen_repeat(&pen, STYLE_PLAIN, " ", pen_room(&pen));
+    }
+    if (!listing->count) {
+        struct pen pen = area_line(area, 1);
+        pen_print(&pen, STYLE_DIM, "  %s", why_empty(screen));
+    }
+}
+
+const struct pane table_pane = {arrange, draw, move, enter, click};

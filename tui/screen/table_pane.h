@@ -1,0 +1,13 @@
+/* The pane that lists rows under sortable columns. */
+#pragma once
+
+#include "tui/screen/views.h"
+
+extern const struct pane table_pane;
+
+/* Sets `row` to the snapshot's row under the cursor, if the current pane has one. */
+bool table_selected_row(struct screen *screen, size_t *row);
+/* Sorts by the column `steps` to the right of the present one. */
+void table_step_sort(struct screen *screen, int steps);
+/* Narrows to the selected row and shows it in `view`. */
+void table_zoom(struct screen *screen, const struct view *view);

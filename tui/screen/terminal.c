@@ -1,0 +1,104 @@
+#include "tui/screen/terminal.h"
+
+#include <curses.h>
+#include <locale.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <termcap.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "tui/screen/canvas.h"
+
+enum { ESCAPE_DELAY_MS = 25 };
+
+/* What a signal handler needs to undo the screen, made beforehand: it may not call ncurses. */
+static struct {
+    SCREEN *screen;
+    FILE *input;
+    struct termios modes;
+    char reset[256];
+} terminal;
+
+static void restore_and_die(int signal)
+{
+    tcsetattr(STDOUT_FILENO, TCSANOW, &terminal.modes);
+    ssize_t written G_GNUC_UNUSED = write(STDOUT_FILENO, terminal.reset, strlen(terminal.reset));
+    raise(signal);
+}
+
+static int add_to_reset(int byte)
+{
+    return (int)g_strlcat(terminal.reset, (char[]){(char)byte, 0}, sizeof terminal.reset);
+}
+
+static void handle_fatal_signals(void (*handler)(int))
+{
+    static const int fatal[] = {SIGSEGV, SIGBUS, SIGILL,  SIGFPE,  SIGABRT, SIGTRAP,
+                                SIGQUIT, SIGSYS, SIGXCPU, SIGALRM, SIGUSR1, SIGUSR2};
+    static char spare_stack[64 * 1024];
+    sigaltstack(&(stack_t){.ss_sp = spare_stack, .ss_size = sizeof spare_stack}, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(fatal); i++)
+        sigaction(fatal[i],
+                  &(struct sigaction){.sa_handler = handler,
+                                      .sa_flags = (int)(SA_RESETHAND | SA_ONSTACK)},
+                  NULL);
+}
+
+static void prepare_for_crash(void)
+{
+    const char *const undo[] = {tigetstr("sgr0"), tigetstr("rmkx"), tigetstr("cnorm"),
+                                tigetstr("rmcup"), has_mouse() ? "\033[?1006;1002;1000l" : NULL};
+    for (size_t i = 0; i < G_N_ELEMENTS(undo); i++)
+        if (undo[i])
+            tputs(undo[i], 1, add_to_reset);
+    handle_fatal_signals(restore_and_die);
+}
+
+int terminal_open(struct error *error)
+{
+    setlocale(LC_CTYPE, "");
+    tcgetattr(STDOUT_FILENO, &terminal.modes);
+    terminal.input =
+        isatty(STDIN_FILENO) ? stdin : fopen(ttyname(STDOUT_FILENO) ?: "/dev/tty", "re");
+    terminal.screen = terminal.input ? newterm(NULL, stdout, terminal.input) : NULL;
+    if (!terminal.screen) {
+        error_set(error, "cannot draw on this terminal (TERM is '%s')", g_getenv("TERM") ?: "");
+        error_remedy(error, "set TERM=xterm, or use --stdio");
+        return -1;
+    }
+    cbreak();
+    noecho();
+    nonl();
+    curs_set(0);
+    keypad(stdscr, TRUE);
+    nodelay(stdscr, TRUE);
+    typeahead(-1);
+    set_escdelay(ESCAPE_DELAY_MS);
+    mouseinterval(0);
+    mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
+    canvas_init();
+    prepare_for_crash();
+    return fileno(terminal.input);
+}
+
+void terminal_close(void)
+{
+    endwin();
+    handle_fatal_signals(SIG_DFL);
+    delscreen(terminal.screen);
+}
+
+void terminal_resize(void)
+{
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col)
+        resize_term(size.ws_row, size.ws_col);
+    clearok(curscr, TRUE);
+}
+
+void terminal_suspend(void)
+{
+    endwin();
+    raise(SIGSTOP);
+}

@@ -1,0 +1,37 @@
+#include "tui/screen/views.h"
+
+#include "tui/screen/table_pane.h"
+
+const struct view views[VIEWS] = {
+    [VIEW_SYMBOLS] =
+        {"Symbols", '1', &table_pane, {&keys[KEY_DSO], &keys[KEY_SYMBOL]}, VIEW_THREADS},
+    [VIEW_THREADS] = {"Threads", '2', &table_pane, {&keys[KEY_TID], &keys[KEY_PID]}, VIEW_SYMBOLS},
+    [VIEW_CPUS] = {"CPUs", '3', &table_pane, {&keys[KEY_CPU]}, VIEW_THREADS},
+    [VIEW_PROCESSES] = {"Processes", '4', &table_pane, {&keys[KEY_PID]}, VIEW_THREADS},
+    [VIEW_LIBRARIES] = {"Libraries", '5', &table_pane, {&keys[KEY_DSO]}, VIEW_SYMBOLS},
+    [VIEW_CUSTOM] = {"Custom", '0', &table_pane, {0}, VIEW_SYMBOLS},
+};
+
+void view_shape_query(const struct view *view, const struct query *question, struct query *query)
+{
+    memcpy(query->keys, question->keys, sizeof query->keys);
+    query->key_count = view->keys[0] ? 0 : question->key_count;
+    for (size_t i = 0; i < G_N_ELEMENTS(view->keys) && view->keys[i]; i++)
+        query->keys[query->key_count++] = view->keys[i];
+}
+
+const struct view *view_for(const struct query *question)
+{
+    for (const struct view *view = views;; view++) {
+        struct query shaped;
+        view_shape_query(view, question, &shaped);
+        if (shaped.key_count == question->key_count &&
+            memcmp(shaped.keys, question->keys, sizeof shaped.keys) == 0)
+            return view;
+    }
+}
+
+bool view_has_tab(const struct view *view, const struct query *question)
+{
+    return view == &views[VIEW_CUSTOM] ? view_for(question) == view : view->hotkey != 0;
+}

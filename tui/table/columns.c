@@ -1,0 +1,189 @@
+#include "tui/table/columns.h"
+
+#include <inttypes.h>
+
+static const struct measure *measure_of(struct figures figures)
+{
+    return snapshot_measure(figures.snapshot, figures.row, figures.event);
+}
+
+static double percent(uint64_t part, uint64_t whole)
+{
+    return whole ? 100 * (double)part / (double)whole : 0;
+}
+
+double figures_percent(struct figures figures)
+{
+    return percent(measure_of(figures)->weight, figures.snapshot->totals[figures.event].weight);
+}
+
+static double samples(struct figures figures)
+{
+    return (double)measure_of(figures)->samples;
+}
+
+static double weight(struct figures figures)
+{
+    return (double)measure_of(figures)->weight;
+}
+
+static double cores(struct figures figures)
+{
+    const struct measure *measure = measure_of(figures);
+    uint64_t busy = busy_time(&figures.snapshot->source->events[figures.event], measure->samples,
+                              measure->weight);
+    return clock_seconds(busy) / snapshot_seconds(figures.snapshot);
+}
+
+static double rate(struct figures figures)
+{
+    return weight(figures) / snapshot_seconds(figures.snapshot);
+}
+
+/* How far the latest point stands above the mean, so that sorting brings up what is rising. */
+static double rise(struct figures figures)
+{
+    return (double)figures.snapshot->rows[figures.row].trend[TREND_POINTS - 1] - rate(figures);
+}
+
+const struct load *figures_load(struct figures figures)
+{
+    static const struct load unknown;
+    size_t cpu = (size_t)snapshot_values(figures.snapshot, figures.row)->number;
+    return cpu < figures.snapshot->load_count ? &figures.snapshot->loads[cpu] : &unknown;
+}
+
+static double load_user(struct figures figures)
+{
+    return percent(figures_load(figures)->user, load_total(figures_load(figures)));
+}
+
+static double load_kernel(struct figures figures)
+{
+    return percent(figures_load(figures)->kernel, load_total(figures_load(figures)));
+}
+
+static double load_idle(struct figures figures)
+{
+    return percent(figures_load(figures)->idle, load_total(figures_load(figures)));
+}
+
+static double load_busy(struct figures figures)
+{
+    return load_user(figures) + load_kernel(figures);
+}
+
+static bool wants_samples(const struct layout_request *request)
+{
+    return request->show_samples || request->medium == IN_DATA;
+}
+
+static bool tracks_time(const struct layout_request *request)
+{
+    return request->snapshot->source->events[request->event].tracks_time;
+}
+
+static bool counts_occurrences(const struct layout_request *request)
+{
+    return !tracks_time(request);
+}
+
+static bool rows_are_cpus(const struct layout_request *request)
+{
+    const struct query *query = &request->snapshot->query;
+    return query->key_count == 1 && query->keys[0] == &keys[KEY_CPU] &&
+           request->snapshot->load_count;
+}
+
+enum { FOR_PEOPLE = ON_SCREEN | IN_TEXT, ANYWHERE = FOR_PEOPLE | IN_DATA };
+
+/* clang-format off */
+static const struct column before_keys[] = {
+    {"Self",    "percent", figures_percent, show_percent, NULL, ANYWHERE, LOOK_HEAT, .width = 6},
+    {"",        NULL, figures_percent, NULL, NULL, ON_SCREEN, LOOK_BAR, 16, .needs_room = 120},
+    {"Samples", "samples", samples, show_integer, wants_samples, ANYWHERE, .width = 8},
+    {"Weight",  "weight", weight, show_integer, NULL, .media = IN_DATA},
+    {"Cores",   "cores", cores, show_hundredths, tracks_time, ANYWHERE, .width = 6, 50},
+    {"Rate/s",  "rate", rate, show_scaled, counts_occurrences, ANYWHERE, .width = 7, 50},
+    {"Trend",   NULL, rise, NULL, NULL, ON_SCREEN, LOOK_TREND, TREND_POINTS, .needs_room = 70},
+};
+
+static const struct column after_keys[] = {
+    {"User",   "user_percent", load_user, show_whole_percent, rows_are_cpus, ANYWHERE, .width = 5},
+    {"Kernel", "kernel_percent", load_kernel, show_whole_percent, rows_are_cpus, ANYWHERE,
+     .width = 7},
+    {"Idle",   "idle_percent", load_idle, show_whole_percent, rows_are_cpus, ANYWHERE, .width = 5},
+    {"Load",   NULL, load_busy, NULL, rows_are_cpus, ON_SCREEN, LOOK_LOAD, .needs_room = 70},
+};
+/* clang-format on */
+
+static void add_figures(struct columns *columns, const struct column *table, size_t count,
+                        const struct layout_request *request)
+{
+    for (const struct column *column = table; column < table + count; column++) {
+        if (column->media & request->medium && (!column->applies || column->applies(request))) {
+            columns->at[columns->count] = *column;
+            columns->at[columns->count++].event = request->event;
+        }
+    }
+}
+
+static void add_keys(struct columns *columns, const struct query *query)
+{
+    for (size_t i = 0; i < query->key_count; i++) {
+        const struct key *key = query->keys[i];
+        struct column column = {key->title, key->name,
+                                .look = key->numeric ? LOOK_NUMBER : LOOK_NAME, .key = key,
+                                .key_index = i};
+        columns->at[columns->count++] = column;
+        if (key->label && query_key_index(query, key_named(key->label)) < 0)
+            columns->at[columns->count++] = (struct column){
+                key->label_title, key->label, .look = LOOK_NAME, .key = key, .key_index = i};
+    }
+}
+
+void columns_lay_out(struct columns *columns, const struct layout_request *request)
+{
+    columns->count = 0;
+    if (request->medium == IN_DATA)
+        add_keys(columns, &request->snapshot->query);
+    add_figures(columns, before_keys, G_N_ELEMENTS(before_keys), request);
+    if (request->medium != IN_DATA)
+        add_keys(columns, &request->snapshot->query);
+    add_figures(columns, after_keys, G_N_ELEMENTS(after_keys), request);
+}
+
+double column_number(const struct column *column, const struct snapshot *snapshot, size_t row)
+{
+    if (column->key)
+        return (double)snapshot_values(snapshot, row)[column->key_index].number;
+    return column->number((struct figures){snapshot, row, column->event});
+}
+
+const char *column_name(const struct column *column, const struct snapshot *snapshot, size_t row)
+{
+    const struct text *text = snapshot_values(snapshot, row)[column->key_index].text;
+    return text ? text->chars : "";
+}
+
+struct shown column_datum(const struct column *column, const struct snapshot *snapshot, size_t row)
+{
+    struct shown shown;
+    if (column->key)
+        g_snprintf(shown.chars, sizeof shown.chars, "%" PRId64,
+                   snapshot_values(snapshot, row)[column->key_index].number);
+    else
+        g_snprintf(shown.chars, sizeof shown.chars, column->show == show_integer ? "%.0f" : "%.4f",
+                   column_number(column, snapshot, row));
+    return shown;
+}
+
+const char *column_text(const struct column *column, const struct snapshot *snapshot, size_t row,
+                        struct shown *room)
+{
+    if (column->look == LOOK_NAME)
+        return column_name(column, snapshot, row);
+    *room = column->key ? column_datum(column, snapshot, row)
+                        : column->show(column_number(column, snapshot, row));
+    return room->chars;
+}

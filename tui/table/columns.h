@@ -1,0 +1,61 @@
+/* The columns of the screen and of every tabular report. A new one is an entry in columns.c. */
+#pragma once
+
+#include "engine/query/snapshot.h"
+#include "tui/table/units.h"
+
+enum medium { ON_SCREEN = 1, IN_TEXT = 2, IN_DATA = 4 /* JSON and CSV */ };
+
+/* How the screen draws a column. */
+enum look { LOOK_NUMBER, LOOK_HEAT, LOOK_BAR, LOOK_TREND, LOOK_LOAD, LOOK_NAME };
+
+/* One row, for one event. */
+struct figures {
+    const struct snapshot *snapshot;
+    size_t row, event;
+};
+
+struct layout_request {
+    const struct snapshot *snapshot;
+    enum medium medium;
+    size_t event;
+    bool show_samples;
+};
+
+struct column {
+    const char *title;
+    const char *field; /* its name in JSON and CSV */
+    double (*number)(struct figures figures);
+    struct shown (*show)(double number);
+    bool (*applies)(const struct layout_request *request); /* NULL means always */
+    unsigned media;
+    enum look look;
+    int width;      /* on screen; names take what is left */
+    int needs_room; /* it is left out of screens narrower than this */
+
+    /* Set when it is laid out. */
+    size_t event;
+    const struct key *key; /* for the columns that say what a row stands for */
+    size_t key_index;
+};
+
+enum { MAX_COLUMNS = 48 };
+
+struct columns {
+    struct column at[MAX_COLUMNS];
+    size_t count;
+};
+
+void columns_lay_out(struct columns *columns, const struct layout_request *request);
+
+double column_number(const struct column *column, const struct snapshot *snapshot, size_t row);
+/* The text of a LOOK_NAME column. */
+const char *column_name(const struct column *column, const struct snapshot *snapshot, size_t row);
+/* The text of any column; it may point into `room`. */
+const char *column_text(const struct column *column, const struct snapshot *snapshot, size_t row,
+                        struct shown *room);
+/* The exact value of a numeric column, for programs. */
+struct shown column_datum(const struct column *column, const struct snapshot *snapshot, size_t row);
+
+double figures_percent(struct figures figures);
+const struct load *figures_load(struct figures figures);

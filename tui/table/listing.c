@@ -1,0 +1,153 @@
+#include "tui/table/listing.h"
+
+enum { SORT_MARGIN = 256, SORTED_WHOLE = 64 };
+
+struct listing_entry {
+    double rank; /* the lowest comes first */
+    uint64_t weight;
+    size_t row;
+};
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static int compare_values(const struct snapshot *snapshot, size_t first, size_t second)
+{
+    const struct value *a = snapshot_values(snapshot, first),
+                       *b = snapshot_values(snapshot, second);
+    for (size_t i = 0; i < snapshot->query.key_count; i++, a++, b++) {
+        if (a->id == b->id)
+            continue;
+        int order = COMPARE(a->number, b->number);
+        if (!order && a->text && b->text)
+            order = strcmp(a->text->chars, b->text->chars);
+        return order ? order : COMPARE(a->id, b->id);
+    }
+    return COMPARE(first, second);
+}
+
+static int compare(const void *first, const void *second, void *context)
+{
+    const struct listing_entry *a = first, *b = second;
+    const struct listing *listing = context;
+    int order = COMPARE(a->rank, b->rank);
+    if (listing->by_name)
+        order = strcasecmp(column_name(listing->by_name, listing->snapshot, a->row),
+                           column_name(listing->by_name, listing->snapshot, b->row));
+    if (order)
+        return listing->reversed ? -order : order;
+    order = COMPARE(b->weight, a->weight);
+    return order ? order : compare_values(listing->snapshot, a->row, b->row);
+}
+
+static void swap(struct listing_entry *a, struct listing_entry *b)
+{
+    struct listing_entry kept = *a;
+    *a = *b;
+    *b = kept;
+}
+
+/* Puts the entry that belongs at `position` there, with all that precede it before it. */
+static void select_at(struct listing *listing, size_t low, size_t high, size_t position)
+{
+    struct listing_entry *entries = listing->entries;
+    while (position < high && position > low && high - low > SORTED_WHOLE) {
+        swap(&entries[low + (size_t)g_random_int() % (high - low)], &entries[high - 1]);
+        size_t split = low;
+        for (size_t i = low; i < high - 1; i++)
+            if (compare(&entries[i], &entries[high - 1], listing) < 0)
+                swap(&entries[i], &entries[split++]);
+        swap(&entries[split], &entries[high - 1]);
+        if (split < position)
+            low = split + 1;
+        else
+            high = split;
+    }
+    if (position < high && position > low)
+        qsort_r(entries + low, high - low, sizeof *entries, compare, listing);
+}
+
+void listing_sort(struct listing *listing, size_t from, size_t to)
+{
+    to = MIN(to, listing->count);
+    if (from >= to || (from >= listing->sorted_from && to <= listing->sorted_to))
+        return;
+    from = listing->sorted_from = from - MIN(from, SORT_MARGIN);
+    to = listing->sorted_to = MIN(to + SORT_MARGIN, listing->count);
+    select_at(listing, 0, listing->count, to);
+    select_at(listing, 0, to, from);
+    qsort_r(listing->entries + from, to - from, sizeof *listing->entries, compare, listing);
+}
+
+static bool matches(const struct snapshot *snapshot, size_t row, const char *search)
+{
+    const struct value *values = snapshot_values(snapshot, row);
+    for (size_t i = 0; i < snapshot->query.key_count; i++) {
+        if (values[i].text && strcasestr(values[i].text->chars, search))
+            return true;
+        if (snapshot->query.keys[i]->numeric && g_ascii_isdigit(*search) &&
+            strstr(show_integer((double)values[i].number).chars, search))
+            return true;
+    }
+    return false;
+}
+
+static void choose_rows(struct listing *listing, const struct listing_request *request)
+{
+    const struct snapshot *snapshot = listing->snapshot;
+    for (size_t row = 0; row < snapshot->row_count; row++) {
+        const struct measure *measure = snapshot_measure(snapshot, row, request->event);
+        if ((request->sampled_only && !measure->samples) ||
+            (request->search && *request->search && !matches(snapshot, row, request->search)) ||
+            figures_percent((struct figures){snapshot, row, request->event}) <
+                request->percent_limit)
+            continue;
+        listing->entries[listing->count++] =
+            (struct listing_entry){.weight = measure->weight, .row = row};
+    }
+    if (request->row_limit && request->row_limit < listing->count) {
+        select_at(listing, 0, listing->count, request->row_limit);
+        listing->count = request->row_limit;
+    }
+}
+
+void listing_init(struct listing *listing, const struct snapshot *snapshot,
+                  const struct listing_request *request)
+{
+    *listing = (struct listing){.snapshot = snapshot,
+                                .entries = g_new(struct listing_entry, snapshot->row_count)};
+    choose_rows(listing, request);
+    const struct column *sort = request->sort;
+    listing->reversed = request->reversed;
+    listing->by_name = sort && sort->look == LOOK_NAME ? sort : NULL;
+    for (size_t i = 0; i < listing->count; i++) {
+        struct listing_entry *entry = &listing->entries[i];
+        listing->percent += figures_percent((struct figures){snapshot, entry->row, request->event});
+        if (sort && !listing->by_name)
+            entry->rank = column_number(sort, snapshot, entry->row) * (sort->key ? 1 : -1);
+    }
+}
+
+void listing_destroy(struct listing *listing)
+{
+    g_free(listing->entries);
+    *listing = (struct listing){0};
+}
+
+size_t listing_row(struct listing *listing, size_t position)
+{
+    listing_sort(listing, position, position + 1);
+    return listing->entries[position].row;
+}
+
+bool listing_find(const struct listing *listing, uint64_t id, size_t *position)
+{
+    size_t found = 0;
+    while (found < listing->count && listing->snapshot->rows[listing->entries[found].row].id != id)
+        found++;
+    if (found == listing->count)
+        return false;
+    *position = 0;
+    for (size_t i = 0; i < listing->count; i++)
+        *position += compare(&listing->entries[i], &listing->entries[found], (void *)listing) < 0;
+    return true;
+}

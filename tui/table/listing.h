@@ -1,0 +1,37 @@
+/* The rows of a snapshot that are to be shown, in order. */
+#pragma once
+
+#include "tui/table/columns.h"
+
+/* Zeroes mean: every row, heaviest first. */
+struct listing_request {
+    size_t event;
+    const struct column *sort; /* figures fall and keys rise */
+    bool reversed;
+    const char *search;
+    double percent_limit;
+    uint64_t row_limit; /* keeps the heaviest, whatever the order */
+    bool sampled_only;  /* leaves out rows that only other events have */
+};
+
+struct listing {
+    const struct snapshot *snapshot;
+    struct listing_entry *entries;
+    size_t count;
+    double percent; /* of all the rows listed */
+
+    const struct column *by_name;
+    bool reversed;
+    size_t sorted_from, sorted_to;
+};
+
+void listing_init(struct listing *listing, const struct snapshot *snapshot,
+                  const struct listing_request *request);
+void listing_destroy(struct listing *listing);
+
+/* Sorting is lazy, because a screen shows a few dozen of what may be 100,000 rows. */
+void listing_sort(struct listing *listing, size_t from, size_t to);
+/* The snapshot's row at a position. */
+size_t listing_row(struct listing *listing, size_t position);
+/* Sets the position of the row with `id`, if it is listed. */
+bool listing_find(const struct listing *listing, uint64_t id, size_t *position);
