@@ -1,5 +1,6 @@
 #include "engine/engine.h"
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include "engine/base/bell.h"
@@ -137,6 +138,9 @@ static uint64_t choose_slice(const struct engine_settings *settings)
 
 struct engine *engine_start(struct source *source, const struct engine_settings *settings)
 {
+    /* Each large snapshot would otherwise be handed back to the kernel and faulted in again. */
+    mallopt(M_MMAP_THRESHOLD, 8 << 20);
+    mallopt(M_TRIM_THRESHOLD, 32 << 20);
     struct engine *engine = g_new0(struct engine, 1);
     engine->source = source;
     engine->queue = queue_new(source->queue_size);

@@ -21,12 +21,15 @@ struct kallsyms {
     GString *strings; /* name, NUL, module, NUL */
     uint64_t reached; /* the last address read in the core image */
     size_t lines;
+    char buffer[16384]; /* for /proc, stdio would read a kilobyte at a time */
 };
 
 struct kallsyms *kallsyms_new(const char *path)
 {
     struct kallsyms *kallsyms = g_new0(struct kallsyms, 1);
     kallsyms->stream = fopen(path, "re");
+    if (kallsyms->stream)
+        setvbuf(kallsyms->stream, kallsyms->buffer, _IOFBF, sizeof kallsyms->buffer);
     kallsyms->index = index_new();
     kallsyms->strings = g_string_new(NULL);
     return kallsyms;
@@ -46,9 +49,10 @@ enum rank { RANK_BOUNDARY, RANK_LOCAL, RANK_GLOBAL };
 
 static enum rank rank_of(char type, const char *name)
 {
-    if (!strchr("tTwW", type) || g_str_equal(name, "_etext") || g_str_equal(name, "_einittext"))
+    if (!strchr("tTwW", type) ||
+        (*name == '_' && (g_str_equal(name, "_etext") || g_str_equal(name, "_einittext"))))
         return RANK_BOUNDARY;
-    bool marker = g_str_has_suffix(name, "_text_start") || g_str_has_suffix(name, "_text_end");
+    bool marker = *name == '_' && strstr(name, "_text_");
     return type == 'T' && !marker ? RANK_GLOBAL : RANK_LOCAL;
 }
 
@@ -56,16 +60,17 @@ static enum rank rank_of(char type, const char *name)
 static void add_line(struct kallsyms *kallsyms, char *line)
 {
     uint64_t address = 0;
-    for (int digit; (digit = g_ascii_xdigit_value(*line)) >= 0; line++)
-        address = address << 4 | (unsigned)digit;
+    for (; g_ascii_isxdigit(*line); line++)
+        address = address << 4 | (unsigned)((*line & 15) + 9 * (*line >> 6));
     if (!address || line[0] != ' ' || !line[1] || line[2] != ' ')
         return;
     char *rest = line + 3;
-    const char *name = strsep(&rest, "\t\n");
+    *strchrnul(rest, '\n') = '\0';
+    const char *name = strsep(&rest, "\t");
     /* These stand for the padding before each function, and are half of the list. */
-    if (g_str_has_prefix(name, "__pfx_") || g_str_has_prefix(name, "__cfi_"))
+    if (*name == '_' && (g_str_has_prefix(name, "__pfx_") || g_str_has_prefix(name, "__cfi_")))
         return;
-    const char *module = rest ? strsep(&rest, "\n") : "";
+    const char *module = rest ? rest : "";
     if (!*module)
         kallsyms->reached = address;
     struct range range =

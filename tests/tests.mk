@@ -2,6 +2,7 @@
 
 TEST_PACKAGES := libcmocka-dev tmux ncurses-base util-linux procps
 CHECK_PACKAGES := clang-format clang-tidy
+FUZZ_PACKAGES := clang libclang-rt-dev
 BENCH_PACKAGES := linux-perf python3 time
 
 objects_in = $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard $(1:%=tests/%/*.c))))
@@ -9,7 +10,7 @@ TESTED := $(filter-out %/tui/main.o,$(OBJECTS)) $(call objects_in,support)
 WORKLOADS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/workloads/*.c))
 ALL_C := $(shell find symbols engine tui tests -name '*.[ch]')
 
-.PHONY: test test-programs sanitize lint format bench
+.PHONY: test test-programs sanitize fuzz fuzzers lint format bench
 
 $(BUILD)/run-tests: $(TESTED) $(call objects_in,unit screens live)
 $(BUILD)/bench: $(TESTED) $(call objects_in,bench)
@@ -19,7 +20,7 @@ $(BUILD)/run-tests $(BUILD)/bench:
 # Workloads are the same in every build, since a sanitizer would change their profiles.
 $(BUILD)/workloads/%: tests/workloads/%.c
 	@mkdir -p $(@D)
-	$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -g -pthread -o $@ $<
+	$(CC) -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) -O2 -g -pthread -o $@ $<
 
 test-programs: $(BUILD)/viewer $(BUILD)/run-tests $(BUILD)/bench $(WORKLOADS)
 
@@ -34,6 +35,27 @@ sanitize:
 	@$(MAKE) -s test BUILD=$(BUILD)/asan \
 		CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
 	@$(MAKE) -s test BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread'
+
+FUZZERS := $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/*.c))
+FUZZ_SECONDS ?= 10
+
+$(BUILD)/fuzz-%: $(BUILD)/tests/fuzz/%.o $(filter-out %/tui/main.o,$(OBJECTS))
+	$(COMPILE) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
+
+fuzzers: $(FUZZERS:%=$(BUILD)/fuzz-%)
+.SECONDARY: $(call objects_in,fuzz)
+
+fuzz: export G_SLICE = always-malloc
+fuzz:
+	$(call install_packages,$(BUILD_PACKAGES) $(TEST_PACKAGES) $(FUZZ_PACKAGES))
+	@$(MAKE) -s $(JOBS) fuzzers BUILD=$(BUILD)/fuzz CC=clang WARNINGS= \
+		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
+	@sh tests/fuzz/seeds.sh $(BUILD)/fuzz
+	@cd $(BUILD)/fuzz && for target in $(or $(ONLY),$(FUZZERS)); do \
+		./fuzz-$$target -seed=1 -timeout=20 -max_total_time=$(FUZZ_SECONDS) $$target \
+			>$$target.log 2>&1 || { tail -n 60 $$target.log; exit 1; }; \
+		echo "$$target: $$(tail -n 1 $$target.log)"; \
+	done
 
 lint:
 	$(call install_packages,$(BUILD_PACKAGES) $(TEST_PACKAGES) $(CHECK_PACKAGES))

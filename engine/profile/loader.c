@@ -80,8 +80,7 @@ static void apply_names(struct job *base)
     struct naming_job *job = (struct naming_job *)base;
     for (size_t i = 0; i < job->count && job->questions[i].answer.symbol; i++) {
         struct frame *frame = stacks_frame(job->loader->stacks, job->questions[i].frame);
-        naming_release(&frame->naming);
-        frame->naming = job->questions[i].answer;
+        frame_set_naming(frame, job->questions[i].answer);
         frame->named = true;
     }
     job->loader->jobs--;
@@ -103,18 +102,17 @@ static void request_module(struct loader *loader, struct module *module)
     worker_submit(loader->worker, &job->job);
 }
 
-void loader_request(struct loader *loader)
+void loader_request(struct loader *loader, bool with_kernel)
 {
-    /* The kernel goes last: its list is slow to read, and unlike a process it will still be there.
-     */
     GPtrArray *modules = loader->stacks->with_unnamed;
     struct module *kernel = modules_at(loader->stacks->modules, MODULE_KERNEL);
     for (size_t i = 0; i < modules->len; i++)
         if (modules->pdata[i] != kernel)
             request_module(loader, modules->pdata[i]);
-    if (kernel->unnamed)
-        request_module(loader, kernel);
     g_ptr_array_set_size(modules, 0);
+    /* Last, because its list is slow to read. */
+    if (with_kernel && kernel->unnamed)
+        request_module(loader, kernel);
 }
 
 int loader_bell(const struct loader *loader)

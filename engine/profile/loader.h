@@ -10,8 +10,8 @@ struct loader *loader_new(struct stacks *stacks, const char *kallsyms_path);
 /* False when it is stuck in a file: then it lives on, and the modules must too. */
 bool loader_free(struct loader *loader);
 
-/* Sends off the frames that are new since the last call. */
-void loader_request(struct loader *loader);
+/* Sends off new frames. The kernel's can wait: unlike a process, it will still be there. */
+void loader_request(struct loader *loader, bool with_kernel);
 /* Rings when there are answers for loader_collect(). */
 int loader_bell(const struct loader *loader);
 void loader_collect(struct loader *loader);

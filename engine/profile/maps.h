@@ -24,7 +24,7 @@ struct maps *maps_ref(struct maps *maps);
 void maps_unref(struct maps *maps);
 
 /* The kernel does not report munmap(), so a new mapping replaces whatever it overlaps. */
-void maps_insert(struct maps **maps, struct mapping mapping);
+void maps_insert(struct maps **shared, struct mapping mapping);
 const struct mapping *maps_search(struct maps *maps, uint64_t address);
 /* Sets `used[module]` for every mapping. */
 void maps_mark_modules(const struct maps *maps, bool *used);

@@ -64,7 +64,7 @@ static void sweep(struct profile *profile)
 
 static void seal(struct profile *profile, uint64_t end)
 {
-    loader_request(profile->loader);
+    loader_request(profile->loader, true);
     store_seal(&profile->store, end - profile->cadence.start);
     profile->slice_end = cadence_next(&profile->cadence, end);
     tasks_bury(&profile->tasks, clock_span(LINGER, end));
@@ -179,7 +179,7 @@ void profile_apply(struct profile *profile, const struct record *record)
         break;
     case RECORD_TICK:
         advance(profile, record->time);
-        loader_request(profile->loader);
+        loader_request(profile->loader, false);
         break;
     case RECORD_END:
         end_run(profile, count);

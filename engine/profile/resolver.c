@@ -88,11 +88,11 @@ static bool is_idle_loop(const char *name)
 struct naming resolver_name(struct resolver *resolver, uint64_t offset)
 {
     const struct module *module = resolver->module;
-    struct symbol symbol;
+    struct symbol symbol = {0};
     enum gap gap = find(resolver, offset, &symbol);
     if (gap != GAP_NONE)
-        return (struct naming){text_ref(module->name), text_ref(resolver->unknown), (uint8_t)gap,
-                               .is_idle = module->kind == CODE_KERNEL};
+        return (struct naming){text_ref(module->name), text_ref(resolver->unknown),
+                               .gap = (uint8_t)gap, .is_idle = module->kind == CODE_KERNEL};
     if (!resolver->last.symbol || symbol.start != resolver->last_start) {
         g_autofree char *name = symbol_demangle(symbol.name);
         naming_release(&resolver->last);

@@ -17,6 +17,14 @@ void naming_release(struct naming *naming)
     text_unref(naming->symbol);
 }
 
+void frame_set_naming(struct frame *frame, struct naming naming)
+{
+    naming_release(&frame->naming);
+    frame->naming = naming;
+    frame->naming.dso_id = naming.dso->id;
+    frame->naming.symbol_id = naming.symbol->id;
+}
+
 static void release_frame(void *frame)
 {
     naming_release(&((struct frame *)frame)->naming);
@@ -42,8 +50,8 @@ static uint32_t intern_frame(struct stacks *stacks, const struct stack *key,
         return id;
     struct module *module = modules_at(stacks->modules, key->module);
     frame->kind = (uint8_t)module->kind;
-    frame->naming =
-        (struct naming){.dso = text_ref(module->name), .symbol = text_ref(stacks->placeholder)};
+    frame_set_naming(frame, (struct naming){.dso = text_ref(module->name),
+                                            .symbol = text_ref(stacks->placeholder)});
     module->witness = *witness;
     if (!module->unnamed) {
         module->unnamed = g_array_new(FALSE, FALSE, sizeof id);

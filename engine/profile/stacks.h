@@ -6,8 +6,9 @@
 /* What the loader finds out about a frame. */
 struct naming {
     struct text *dso, *symbol;
-    uint8_t gap;  /* enum gap */
-    bool is_idle; /* in the kernel's idle loop */
+    uint64_t dso_id, symbol_id; /* copies, which spare a query two cache misses a cell */
+    uint8_t gap;                /* enum gap */
+    bool is_idle;               /* in the kernel's idle loop */
 };
 
 /* The first three members are the key. */
@@ -44,6 +45,8 @@ uint32_t stacks_add(struct stacks *stacks, const struct stack *key, const struct
 /* Keeps the marked stacks with their callers, and marks the modules that those need. */
 void stacks_sweep(struct stacks *stacks, bool *keep, bool *used_modules);
 void naming_release(struct naming *naming);
+/* Takes over the texts, and releases those that were there. */
+void frame_set_naming(struct frame *frame, struct naming naming);
 
 static inline const struct stack *stacks_at(const struct stacks *stacks, uint32_t id)
 {

@@ -1,23 +1,20 @@
 #include "engine/query/keys.h"
 
-static struct value text_value(struct text *text)
-{
-    return (struct value){.id = text->id, .text = text};
-}
-
 static struct value symbol_of(const struct subject *subject)
 {
-    return text_value(subject->frame->naming.symbol);
+    const struct naming *naming = &subject->frame->naming;
+    return (struct value){.id = naming->symbol_id, .text = naming->symbol};
 }
 
 static struct value dso_of(const struct subject *subject)
 {
-    return text_value(subject->frame->naming.dso);
+    const struct naming *naming = &subject->frame->naming;
+    return (struct value){.id = naming->dso_id, .text = naming->dso};
 }
 
 static struct value comm_of(const struct subject *subject)
 {
-    return text_value(subject->task->name);
+    return (struct value){.id = subject->task->name_id, .text = subject->task->name};
 }
 
 static struct value pid_of(const struct subject *subject)
@@ -52,4 +49,17 @@ const struct key *key_named(const char *name)
             (key->alias && !g_ascii_strcasecmp(name, key->alias)))
             return key;
     return NULL;
+}
+
+void values_hold(const struct value *values, size_t count, int change)
+{
+    enum { AHEAD = 32 };
+    for (size_t i = 0; i < count; i++) {
+        if (i + AHEAD < count)
+            __builtin_prefetch(values[i + AHEAD].text, 1);
+        if (change > 0)
+            text_ref(values[i].text);
+        else
+            text_unref(values[i].text);
+    }
 }

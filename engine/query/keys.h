@@ -8,6 +8,7 @@ struct subject {
     const struct cell *cell;
     const struct task *task;
     const struct frame *frame;
+    uint32_t frame_id;
 };
 
 struct value {
@@ -31,3 +32,5 @@ extern const struct key keys[FIXED_KEYS];
 
 /* NULL when there is no such key. */
 const struct key *key_named(const char *name);
+/* Takes a reference to the text of each value, or with a `change` of -1 drops one. */
+void values_hold(const struct value *values, size_t count, int change);

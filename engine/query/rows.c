@@ -4,8 +4,9 @@ struct grouping {
     struct snapshot *snapshot;
     const struct query *query;
     size_t event_count, capacity;
-    struct table ids; /* a row's id, to its index + 1 */
-    bool has_labels;  /* some key is a number with a name beside it, which can change */
+    struct table ids;       /* a row's id, to its index + 1 */
+    bool has_labels;        /* some key is a number with a name beside it, which can change */
+    uint32_t *row_of_frame; /* index + 1, when all keys are of code */
     struct gap_tally gaps[GAP_KINDS];
 };
 
@@ -84,7 +85,12 @@ static void count_cell(struct grouping *grouping, const struct subject *subject,
 {
     struct snapshot *snapshot = grouping->snapshot;
     const struct cell *cell = subject->cell;
-    size_t row = row_of(grouping, subject);
+    uint32_t unknown = 0, *known = grouping->row_of_frame
+                                       ? &grouping->row_of_frame[subject->frame_id]
+                                       : &unknown;
+    if (!*known)
+        *known = (uint32_t)row_of(grouping, subject) + 1;
+    size_t row = *known - 1;
     measure_add(&snapshot->measures[row * grouping->event_count + cell->event], cell);
     measure_add(&snapshot->totals[cell->event], cell);
     if (cell->event != grouping->query->event)
@@ -109,21 +115,28 @@ void rows_build(struct snapshot *snapshot, const struct selection *selection)
     const struct query *query = selection->query;
     struct grouping grouping = {
         .snapshot = snapshot, .query = query, .event_count = snapshot->source->event_count};
-    for (size_t i = 0; i < query->key_count; i++)
+    bool of_code = true;
+    size_t frames = selection->profile->stacks.frames.limit;
+    for (size_t i = 0; i < query->key_count; i++) {
         grouping.has_labels |= query->keys[i]->label != NULL;
+        of_code &= query->keys[i]->of_code;
+    }
+    grouping.row_of_frame = of_code ? g_new0(uint32_t, frames) : NULL;
     table_init(&grouping.ids, sizeof(uint64_t), sizeof(uint64_t));
     snapshot->trend_from = TREND_POINTS;
     for (const struct slice *slice = selection->first; slice < selection->end; slice++) {
         struct spread spread = spread_of(snapshot, slice);
         struct subject subject;
-        for (size_t i = 0; i < slice->cell_count; i++)
+        for (size_t i = 0; i < slice->cell_count; i++) {
+            selection_prefetch(selection, slice, i);
             if (selection_admits(selection, &slice->cells[i], &subject))
                 count_cell(&grouping, &subject, &spread);
+        }
     }
     if (query->with_idle_cpus && query->key_count == 1 && query->keys[0] == &keys[KEY_CPU])
         add_idle_cpus(&grouping);
-    for (size_t i = 0; i < snapshot->row_count * query->key_count; i++)
-        text_ref(snapshot->values[i].text);
+    values_hold(snapshot->values, snapshot->row_count * query->key_count, 1);
     notes_add_gaps(snapshot->notes, grouping.gaps, snapshot->totals[query->event].weight);
     table_destroy(&grouping.ids);
+    g_free(grouping.row_of_frame);
 }

@@ -23,9 +23,9 @@ bool selection_admits(const struct selection *selection, const struct cell *cell
 {
     const struct profile *profile = selection->profile;
     const struct query *query = selection->query;
-    *subject = (struct subject){
-        cell, tasks_at(&profile->tasks, cell->task),
-        stacks_frame(&profile->stacks, stacks_at(&profile->stacks, cell->stack)->frame)};
+    uint32_t frame = stacks_at(&profile->stacks, cell->stack)->frame;
+    *subject = (struct subject){cell, tasks_at(&profile->tasks, cell->task),
+                                stacks_frame(&profile->stacks, frame), frame};
     if ((subject->frame->kind == CODE_KERNEL ? query->hide_kernel : query->hide_user) ||
         is_idle_time(profile, subject))
         return false;

@@ -83,8 +83,7 @@ void snapshot_free(struct snapshot *snapshot)
 {
     if (!snapshot)
         return;
-    for (size_t i = 0; i < snapshot->row_count * snapshot->query.key_count; i++)
-        text_unref(snapshot->values[i].text);
+    values_hold(snapshot->values, snapshot->row_count * snapshot->query.key_count, -1);
     g_free(snapshot->values);
     g_free(snapshot->measures);
     g_free(snapshot->rows);

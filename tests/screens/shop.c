@@ -1,9 +1,11 @@
 #include "tests/screens/shop.h"
 
+#include "tests/workloads/opaque.h"
+
 static volatile int work;
 
 #define FUNCTION(name)                                                                             \
-    __attribute__((noipa)) static void name(void)                                                  \
+    OPAQUE static void name(void)                                                                  \
     {                                                                                              \
         work = __LINE__;                                                                           \
     }

@@ -17,15 +17,25 @@ static void kill_child(void *pointer)
     g_free(child);
 }
 
+static const char *shared_copy(const char *path)
+{
+    const char *copy = scratch(strrchr(path, '/') + 1);
+    g_autofree char *contents = NULL;
+    size_t size;
+    require(access(copy, F_OK) == 0 ||
+            (g_file_get_contents(path, &contents, &size, NULL) &&
+             g_file_set_contents_full(copy, contents, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0755,
+                                      NULL)));
+    return copy;
+}
+
 /* Another user may not be able to reach the build folder, so that user runs copies. */
 static char **environment_for(const char *command)
 {
     const char *viewer = built("viewer"), *workload = built("workloads/workload");
     if (strstr(command, "$UNPRIVILEGED")) {
-        if (access(scratch("viewer"), F_OK) != 0)
-            must_run("cp $VIEWER $WORKLOAD $SCRATCH");
-        viewer = scratch("viewer");
-        workload = scratch("workload");
+        viewer = shared_copy(viewer);
+        workload = shared_copy(workload);
     }
     char **environment = g_environ_unsetenv(g_get_environ(), "DEBUGINFOD_URLS");
     environment = g_environ_setenv(environment, "VIEWER", viewer, TRUE);

@@ -41,7 +41,7 @@ static const char *write_kallsyms(const char *functions)
 {
     g_auto(GStrv) names = g_strsplit(functions, " ", -1);
     g_autoptr(GString) list = g_string_new(NULL);
-    for (size_t i = 0; i <= g_strv_length(names); i++)
+    for (size_t i = 0, count = g_strv_length(names); i <= count; i++)
         g_string_append_printf(list, "%" PRIx64 " T %s\n", REPLAY_KERNEL + i * 0x100,
                                names[i] ?: "_etext");
     return scratch_file("kallsyms", list->str);

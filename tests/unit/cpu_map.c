@@ -37,7 +37,7 @@ TEST(bad_lists_are_usage_errors_that_quote_the_list)
 TEST(any_set_survives_formatting_and_intersection)
 {
     for (int round = 0; round < 100; round++) {
-        uint64_t sets[2] = {random_word() | 1, (random_word() & random_word()) | 1};
+        uint64_t sets[2] = {random_word() | 1, random_word() >> 9 | 1};
         struct cpu_map *maps[2];
         for (int i = 0; i < 2; i++) {
             g_autoptr(GString) list = g_string_new(NULL);

@@ -13,8 +13,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "tests/workloads/opaque.h"
+
 #define SPINNER(name)                                                                              \
-    __attribute__((noipa, aligned(64))) static void name(long turns)                               \
+    OPAQUE __attribute__((aligned(64))) static void name(long turns)                               \
     {                                                                                              \
         for (unsigned long state = 1; turns > 0; turns--) {                                        \
             state *= state;                                                                        \

@@ -93,7 +93,7 @@ void cell_draw(struct pen *pen, const struct column *column, const struct snapsh
         draw_trend(pen, snapshot, row);
         break;
     case LOOK_LOAD:
-        chart_load(pen, figures_load((struct figures){snapshot, row, column->event}), width);
+        chart_load(pen, figures_load(figures_of(snapshot, row, column->event)), width);
         break;
     case LOOK_NAME:
         pen_left(pen, text_style(column, snapshot, row), column_name(column, snapshot, row), width);

@@ -32,7 +32,10 @@ static void draw_search(struct screen *screen, struct pen pen)
     pen_text(&pen, screen->searching ? STYLE_SELECTED : STYLE_PLAIN, " ");
     if (*search->chars && screen_place(screen)->view->pane == &table_pane)
         pen_print(&pen, STYLE_PLAIN, "  %zu of %zu rows, %s", screen->listing.count,
-                  screen->snapshot->row_count, show_percent(screen->listing.percent).chars);
+                  screen->snapshot->row_count,
+                  show_percent(percent_of(screen->listing.weight,
+                                          screen->snapshot->totals[screen->query.event].weight))
+                      .chars);
     pen_text(&pen, STYLE_DIM, screen->searching ? "  Enter keeps, Esc clears" : "  Esc clears");
 }
 

@@ -1,5 +1,6 @@
 #include "tui/screen/meters.h"
 
+#include "engine/capture/cpu_map.h"
 #include "tui/screen/charts.h"
 #include "tui/table/units.h"
 
@@ -15,7 +16,7 @@ static void draw_meter(struct pen *pen, size_t cpu, const struct load *load, int
 }
 
 /* One column for each CPU or, where there are too many, for the busiest of each few. */
-static void draw_sparks(const struct snapshot *snapshot, const size_t cpus[], int count,
+static void draw_sparks(const struct snapshot *snapshot, const uint16_t cpus[], int count,
                         struct area area)
 {
     int room = MAX(1, area.width - 7),
@@ -34,11 +35,11 @@ static void draw_sparks(const struct snapshot *snapshot, const size_t cpus[], in
 
 void meters_draw(const struct snapshot *snapshot, struct area *area)
 {
-    g_autofree size_t *cpus = g_new(size_t, snapshot->last_load_count);
+    uint16_t cpus[MAX_CPUS];
     int count = 0;
-    for (size_t cpu = 0; cpu < snapshot->last_load_count; cpu++)
+    for (size_t cpu = 0; cpu < MIN(snapshot->last_load_count, MAX_CPUS); cpu++)
         if (load_total(&snapshot->last_loads[cpu]))
-            cpus[count++] = cpu;
+            cpus[count++] = (uint16_t)cpu;
     if (!count)
         return;
     int most_lines = MAX(1, (area->height - 12) / 5), most_per_line = area->width / NARROWEST_METER;

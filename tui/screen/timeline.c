@@ -51,7 +51,7 @@ void timeline_draw(struct screen *screen, struct pen pen)
     uint64_t step = options_refresh(screen->run->options),
              steps = (snapshot->now + step - 1) / step;
     size_t width = (size_t)pen_room(&pen), count = MIN(width, steps);
-    g_autofree double *levels = g_new0(double, count + 1);
+    double *levels = g_new0(double, count + 1);
     double top = in_cores ? 1 : 1e-12;
     for (size_t i = 0; i < count; i++) {
         uint64_t from = (steps - count + i) * step;
@@ -64,6 +64,7 @@ void timeline_draw(struct screen *screen, struct pen pen)
         bool in_window = from + step > snapshot->from && from < snapshot->to;
         chart_spark(&pen, in_window ? STYLE_TREND : STYLE_DIM, levels[i] / top);
     }
+    g_free(levels);
     double level = level_between(snapshot, snapshot->from, snapshot->to);
     pen_right(&label, STYLE_BOLD,
               (in_cores ? show_hundredths(level) : show_scaled(level * 1e9)).chars, 6);

@@ -7,14 +7,9 @@ static const struct measure *measure_of(struct figures figures)
     return snapshot_measure(figures.snapshot, figures.row, figures.event);
 }
 
-static double percent(uint64_t part, uint64_t whole)
-{
-    return whole ? 100 * (double)part / (double)whole : 0;
-}
-
 double figures_percent(struct figures figures)
 {
-    return percent(measure_of(figures)->weight, figures.snapshot->totals[figures.event].weight);
+    return percent_of(measure_of(figures)->weight, figures.snapshot->totals[figures.event].weight);
 }
 
 static double samples(struct figures figures)
@@ -55,17 +50,17 @@ const struct load *figures_load(struct figures figures)
 
 static double load_user(struct figures figures)
 {
-    return percent(figures_load(figures)->user, load_total(figures_load(figures)));
+    return percent_of(figures_load(figures)->user, load_total(figures_load(figures)));
 }
 
 static double load_kernel(struct figures figures)
 {
-    return percent(figures_load(figures)->kernel, load_total(figures_load(figures)));
+    return percent_of(figures_load(figures)->kernel, load_total(figures_load(figures)));
 }
 
 static double load_idle(struct figures figures)
 {
-    return percent(figures_load(figures)->idle, load_total(figures_load(figures)));
+    return percent_of(figures_load(figures)->idle, load_total(figures_load(figures)));
 }
 
 static double load_busy(struct figures figures)
@@ -157,7 +152,7 @@ double column_number(const struct column *column, const struct snapshot *snapsho
 {
     if (column->key)
         return (double)snapshot_values(snapshot, row)[column->key_index].number;
-    return column->number((struct figures){snapshot, row, column->event});
+    return column->number(figures_of(snapshot, row, column->event));
 }
 
 const char *column_name(const struct column *column, const struct snapshot *snapshot, size_t row)

@@ -12,8 +12,13 @@ enum look { LOOK_NUMBER, LOOK_HEAT, LOOK_BAR, LOOK_TREND, LOOK_LOAD, LOOK_NAME }
 /* One row, for one event. */
 struct figures {
     const struct snapshot *snapshot;
-    size_t row, event;
+    uint32_t row, event; /* so that the whole is passed in registers */
 };
+
+static inline struct figures figures_of(const struct snapshot *snapshot, size_t row, size_t event)
+{
+    return (struct figures){snapshot, (uint32_t)row, (uint32_t)event};
+}
 
 struct layout_request {
     const struct snapshot *snapshot;

@@ -1,11 +1,16 @@
 #include "tui/table/listing.h"
 
-enum { SORT_MARGIN = 256, SORTED_WHOLE = 64 };
+enum {
+    SORT_MARGIN = 256,
+    SORTED_WHOLE = 64,
+    TIES_BY_NAME_UP_TO =
+        10000, /* rows; beyond that, ties are many and their order is merely stable */
+};
 
 struct listing_entry {
     double rank; /* the lowest comes first */
     uint64_t weight;
-    size_t row;
+    uint32_t id, row;
 };
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
@@ -36,6 +41,8 @@ static int compare(const void *first, const void *second, void *context)
     if (order)
         return listing->reversed ? -order : order;
     order = COMPARE(b->weight, a->weight);
+    if (!order && listing->snapshot->row_count > TIES_BY_NAME_UP_TO)
+        order = COMPARE(a->id, b->id);
     return order ? order : compare_values(listing->snapshot, a->row, b->row);
 }
 
@@ -78,15 +85,22 @@ void listing_sort(struct listing *listing, size_t from, size_t to)
     qsort_r(listing->entries + from, to - from, sizeof *listing->entries, compare, listing);
 }
 
-static bool matches(const struct snapshot *snapshot, size_t row, const char *search)
+/* Rows in a run often share a value, their library say, so the last miss is remembered. */
+static bool matches(const struct snapshot *snapshot, size_t row, const char *search,
+                    uint64_t misses[MAX_KEYS])
 {
     const struct value *values = snapshot_values(snapshot, row);
     for (size_t i = 0; i < snapshot->query.key_count; i++) {
+        if (row + 8 < snapshot->row_count)
+            __builtin_prefetch(snapshot_values(snapshot, row + 8)[i].text);
+        if (misses[i] == values[i].id + 1)
+            continue;
         if (values[i].text && strcasestr(values[i].text->chars, search))
             return true;
         if (snapshot->query.keys[i]->numeric && g_ascii_isdigit(*search) &&
             strstr(show_integer((double)values[i].number).chars, search))
             return true;
+        misses[i] = values[i].id + 1;
     }
     return false;
 }
@@ -94,15 +108,19 @@ static bool matches(const struct snapshot *snapshot, size_t row, const char *sea
 static void choose_rows(struct listing *listing, const struct listing_request *request)
 {
     const struct snapshot *snapshot = listing->snapshot;
+    uint64_t misses[MAX_KEYS] = {0};
     for (size_t row = 0; row < snapshot->row_count; row++) {
         const struct measure *measure = snapshot_measure(snapshot, row, request->event);
         if ((request->sampled_only && !measure->samples) ||
-            (request->search && *request->search && !matches(snapshot, row, request->search)) ||
-            figures_percent((struct figures){snapshot, row, request->event}) <
-                request->percent_limit)
+            (request->search && *request->search &&
+             !matches(snapshot, row, request->search, misses)) ||
+            (request->percent_limit > 0 &&
+             figures_percent(figures_of(snapshot, row, request->event)) < request->percent_limit))
             continue;
         listing->entries[listing->count++] =
-            (struct listing_entry){.weight = measure->weight, .row = row};
+            (struct listing_entry){.weight = measure->weight,
+                                   .id = (uint32_t)snapshot->rows[row].id,
+                                   .row = (uint32_t)row};
     }
     if (request->row_limit && request->row_limit < listing->count) {
         select_at(listing, 0, listing->count, request->row_limit);
@@ -121,8 +139,9 @@ void listing_init(struct listing *listing, const struct snapshot *snapshot,
     listing->by_name = sort && sort->look == LOOK_NAME ? sort : NULL;
     for (size_t i = 0; i < listing->count; i++) {
         struct listing_entry *entry = &listing->entries[i];
-        listing->percent += figures_percent((struct figures){snapshot, entry->row, request->event});
-        if (sort && !listing->by_name)
+        listing->weight += entry->weight;
+        if (sort && !listing->by_name &&
+            (sort->number != figures_percent || request->reversed || sort->event != request->event))
             entry->rank = column_number(sort, snapshot, entry->row) * (sort->key ? 1 : -1);
     }
 }

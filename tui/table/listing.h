@@ -18,7 +18,7 @@ struct listing {
     const struct snapshot *snapshot;
     struct listing_entry *entries;
     size_t count;
-    double percent; /* of all the rows listed */
+    uint64_t weight; /* of all the rows listed */
 
     const struct column *by_name;
     bool reversed;

@@ -5,6 +5,11 @@
 
 #include "engine/source.h"
 
+static inline double percent_of(uint64_t part, uint64_t whole)
+{
+    return whole ? 100 * (double)part / (double)whole : 0;
+}
+
 /* Returned by value, so that `show_percent(x).chars` can stand in an argument list. */
 struct shown {
     char chars[64];
