@@ -16,7 +16,7 @@ static void grow(struct grouping *grouping)
     grouping->capacity = MAX(64, grouping->capacity * 2);
     snapshot->rows = g_renew(struct row, snapshot->rows, grouping->capacity);
     snapshot->values =
-        g_renew(struct value, snapshot->values, grouping->capacity * grouping->query->key_count);
+        g_renew(struct value, snapshot->values, grouping->capacity * MAX(grouping->query->key_count, 1));
     snapshot->measures =
         g_renew(struct measure, snapshot->measures, grouping->capacity * grouping->event_count);
 }
