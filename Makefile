@@ -7,7 +7,8 @@ PKG_CONFIG ?= pkg-config
 # Each need is HEADER:DEBIAN-PACKAGE:PKG-CONFIG-NAME.
 NEEDS := glib.h:libglib2.0-dev:glib-2.0 curses.h:libncurses-dev:ncursesw gelf.h:libelf-dev:libelf \
 	elfutils/libdw.h:libdw-dev:libdw json.h:libjson-c-dev:json-c xxhash.h:libxxhash-dev:libxxhash \
-	libiberty/demangle.h:libiberty-dev:
+	capstone.h:libcapstone-dev:capstone zlib.h:zlib1g-dev:zlib lzma.h:liblzma-dev:liblzma \
+	libiberty/demangle.h:libiberty-dev: elfutils/debuginfod.h:libdebuginfod-dev:
 need = $(foreach entry,$(NEEDS),$(word $1,$(subst :, ,$(entry))))
 BUILD_PACKAGES := gcc libc6-dev pkg-config $(call need,2)
 

@@ -22,8 +22,8 @@ struct engine {
     struct query *query; /* not answered yet */
     uint64_t due_since;  /* when only names were keeping it, or 0 */
     uint64_t refreshed;  /* the end of the latest refresh */
-    uint64_t revision;
-    bool owes_names; /* the last answer went without some */
+    uint64_t revision, progress_due;
+    bool owes_names, owes_downloads; /* the last answer went without some */
 };
 
 static void *read_source(void *argument)
@@ -46,16 +46,35 @@ static bool apply_records(struct engine *engine)
     return true;
 }
 
+static bool is_downloading(const struct profile *profile)
+{
+    return downloads_are_busy(profile->loader.downloads);
+}
+
 static void note_progress(struct engine *engine)
 {
     const struct profile *profile = &engine->profile;
     uint64_t now = profile_now(profile);
     uint64_t refreshed = profile->ending || now <= SECOND ? now : now - now % engine->refresh;
-    bool names_came = engine->owes_names && !loader_is_busy(profile->loader);
+    bool names_came = (engine->owes_names && !profile_is_naming(profile)) ||
+                      (engine->owes_downloads && !is_downloading(profile));
     if (refreshed > engine->refreshed || names_came)
         engine->revision++;
     engine->refreshed = MAX(engine->refreshed, refreshed);
-    engine->owes_names &= !names_came;
+    if (names_came)
+        engine->owes_names = engine->owes_downloads = false;
+}
+
+/* Once the run has ended, nothing else would make a download's progress show. Returns when next. */
+static uint64_t show_progress(struct engine *engine)
+{
+    if (!engine->profile.ending || !is_downloading(&engine->profile))
+        return FOREVER;
+    if (clock_now() >= engine->progress_due) {
+        engine->revision++;
+        engine->progress_due = clock_now() + SECOND;
+    }
+    return engine->progress_due;
 }
 
 static void take_query(struct engine *engine)
@@ -78,15 +97,21 @@ static uint64_t answer_if_due(struct engine *engine)
     if (!query || query->seen == engine->revision || !engine->revision ||
         (query->end > profile_now(profile) && !profile->ending))
         return FOREVER;
-    if (loader_is_busy(profile->loader) && query->patience) {
-        if (!engine->due_since)
-            engine->due_since = clock_now();
-        if (clock_now() < engine->due_since + query->patience)
-            return engine->due_since + query->patience;
-    }
+    if (!engine->due_since)
+        engine->due_since = clock_now();
+    uint64_t deadline = engine->due_since + query->patience;
+    bool may_wait = clock_now() < deadline;
+    if (may_wait && profile_is_naming(profile))
+        return deadline;
+    /* Taking a snapshot can show that more must be read. */
     struct snapshot *snapshot = snapshot_take(profile, query, engine->refreshed);
+    if (may_wait && snapshot->names_pending) {
+        snapshot_free(snapshot);
+        return deadline;
+    }
     snapshot->revision = engine->revision;
     engine->owes_names = snapshot->names_pending;
+    engine->owes_downloads = snapshot->downloads_pending;
     mailbox_post(&engine->answers, snapshot);
     g_clear_pointer(&engine->query, g_free);
     return FOREVER;
@@ -94,12 +119,13 @@ static uint64_t answer_if_due(struct engine *engine)
 
 static void *aggregate(void *argument)
 {
-    enum { RECORDS, QUERIES, NAMES, QUIT, BELLS };
+    enum { RECORDS, QUERIES, NAMES, JIT_NAMES, QUIT, BELLS };
     struct engine *engine = argument;
     struct pollfd bells[BELLS] = {
         [RECORDS].fd = queue_bell(engine->queue),
         [QUERIES].fd = engine->queries.bell,
-        [NAMES].fd = loader_bell(engine->profile.loader),
+        [NAMES].fd = engine->profile.loader.done.bell,
+        [JIT_NAMES].fd = engine->profile.jits.done.bell,
         [QUIT].fd = engine->quit_bell,
     };
     /* The reader may be waiting for room, so the queue is read to its end even when quitting. */
@@ -111,11 +137,10 @@ static void *aggregate(void *argument)
             bell_silence(bells[RECORDS].fd);
         take_query(engine);
         bool more = apply_records(engine);
-        loader_collect(engine->profile.loader);
+        profile_collect(&engine->profile);
         note_progress(engine);
-        wake = answer_if_due(engine);
-        if (more)
-            wake = 0;
+        uint64_t progress_due = show_progress(engine), answer_due = answer_if_due(engine);
+        wake = more ? 0 : MIN(progress_due, answer_due);
     }
     return NULL;
 }
@@ -172,12 +197,13 @@ void engine_free(struct engine *engine)
     mailbox_destroy(&engine->queries, g_free);
     mailbox_destroy(&engine->answers, (GDestroyNotify)snapshot_free);
     g_free(engine->query);
-    profile_destroy(&engine->profile);
+    bool is_idle = profile_destroy(&engine->profile);
     engine->source->destroy(engine->source);
     queue_free(engine->queue);
     close(engine->stop_bell);
     close(engine->quit_bell);
-    g_free(engine);
+    if (is_idle)
+        g_free(engine);
 }
 
 void engine_ask(struct engine *engine, const struct query *query)

@@ -21,7 +21,9 @@ enum record_type {
     RECORD_FOUND,  /* a task_record: a thread that was there already */
     RECORD_EXIT,
     RECORD_SCANNED, /* a count_record: threads not heard of since the time in `count` are gone */
-    RECORD_LOST,    /* a count_record */
+    RECORD_KERNEL_CODE,    /* a BPF program came or went */
+    RECORD_KERNEL_CHANGED, /* kernel modules did */
+    RECORD_LOST,           /* a count_record */
     RECORD_THROTTLE,
     RECORD_LOAD,
     RECORD_COST,
@@ -53,9 +55,15 @@ struct map_record {
     struct record head;
     uint64_t start, length, offset;
     uint64_t inode;
-    uint64_t mapped_at; /* seconds since 1970, or 0 */
+    uint64_t mapped_at; /* nanoseconds since 1970, or 0 */
     struct build_id build_id;
     char path[];
+};
+
+struct code_record {
+    struct record head;
+    uint64_t start, length;
+    char name[]; /* empty when the code is gone */
 };
 
 struct fork_record {
@@ -65,6 +73,8 @@ struct fork_record {
 
 struct task_record {
     struct record head;
+    uint64_t born;  /* of a found process, on CLOCK_BOOTTIME; or 0 */
+    int32_t parent; /* likewise */
     char name[];
 };
 

@@ -1,13 +1,24 @@
 #include "symbols/binary.h"
 
+#include "symbols/debug_file.h"
+#include "symbols/functions.h"
+#include "symbols/golang.h"
+#include "symbols/plt.h"
 #include "symbols/symtab.h"
 
 struct binary {
     GHashTable *shelf;
     char *identity;
     unsigned users;
-    struct elf_file *file;
-    struct symtab *symtab;
+    struct elf_file *file, *debug, *shared_debug, *embedded;
+    struct symtab *symtab, *embedded_symtab;
+    struct go_table *go;
+    struct plt *plt;
+    char *stub_name;
+    /* These two are read on first need. */
+    GArray *functions;
+    struct lines *lines;
+    bool has_read_lines;
 };
 
 GHashTable *binary_shelf_new(void)
@@ -15,10 +26,60 @@ GHashTable *binary_shelf_new(void)
     return g_hash_table_new(g_str_hash, g_str_equal);
 }
 
-static char *identity_of(const struct stat *status)
+/* A file without a name, such as a copy of the vdso, has a new inode each time. */
+static char *identity_of(const struct elf_file *file)
 {
+    const struct stat *status = &file->status;
+    if (file->build_id.size && !status->st_nlink) {
+        g_autofree char *id = build_id_hex(&file->build_id);
+        return g_strdup_printf("%s %lx %x", id, status->st_size, status->st_uid);
+    }
     return g_strdup_printf("%lx %lx %lx %lx.%lx", status->st_dev, status->st_ino, status->st_size,
                            status->st_mtim.tv_sec, status->st_mtim.tv_nsec);
+}
+
+static void drop_tables(struct binary *binary)
+{
+    g_clear_pointer(&binary->lines, lines_free);
+    g_clear_pointer(&binary->symtab, symtab_free);
+    g_clear_pointer(&binary->embedded_symtab, symtab_free);
+    g_clear_pointer(&binary->go, go_table_free);
+    g_clear_pointer(&binary->embedded, elf_file_free);
+    binary->has_read_lines = false;
+}
+
+/* A full symbol table leaves nothing for the others to add. */
+static void load_tables(struct binary *binary)
+{
+    binary->symtab = binary->debug ? symtab_load(binary->debug, SHT_SYMTAB) : NULL;
+    if (binary->symtab || (binary->symtab = symtab_load(binary->file, SHT_SYMTAB)))
+        return;
+    binary->symtab = symtab_load(binary->file, SHT_DYNSYM);
+    binary->go = go_table_load(binary->file);
+    if ((binary->embedded = debug_file_embedded(binary->file)))
+        binary->embedded_symtab = symtab_load(binary->embedded, SHT_SYMTAB);
+}
+
+/* The file with the DWARF, which may be the binary's own; or NULL. */
+static const struct elf_file *binary_debug_file(const struct binary *binary)
+{
+    const struct elf_file *file = binary->debug ?: binary->file;
+    return has_dwarf(file) ? file : NULL;
+}
+
+/* Returns whether it found anything new. */
+static bool find_debug_files(struct binary *binary, const char *path,
+                             const struct debug_search *search)
+{
+    GElf_Shdr header;
+    bool is_whole =
+        has_dwarf(binary->file) && elf_file_section_typed(binary->file, SHT_SYMTAB, &header);
+    bool found = !is_whole && !binary->debug &&
+                 (binary->debug = debug_file_find(binary->file, path, search));
+    if (!binary->shared_debug && binary_debug_file(binary))
+        found |= (binary->shared_debug =
+                      debug_file_find_shared(binary_debug_file(binary), search)) != NULL;
+    return found;
 }
 
 struct binary *binary_open(GHashTable *shelf, const struct origin *origin,
@@ -27,16 +88,17 @@ struct binary *binary_open(GHashTable *shelf, const struct origin *origin,
     g_autoptr(ElfFile) file = origin_open(origin, witness, gap);
     if (!file)
         return NULL;
-    g_autofree char *identity = identity_of(&file->status);
+    g_autofree char *identity = identity_of(file);
     struct binary *binary = g_hash_table_lookup(shelf, identity);
     if (!binary) {
         binary = g_new0(struct binary, 1);
         binary->shelf = shelf;
         binary->identity = g_steal_pointer(&identity);
         binary->file = g_steal_pointer(&file);
-        binary->symtab = symtab_load(binary->file, SHT_SYMTAB);
-        if (!binary->symtab)
-            binary->symtab = symtab_load(binary->file, SHT_DYNSYM);
+        binary->plt = plt_new(binary->file);
+        g_autofree char *root = witness_root(witness);
+        find_debug_files(binary, origin->path, &(struct debug_search){.root = root});
+        load_tables(binary);
         g_hash_table_insert(shelf, binary->identity, binary);
     }
     binary->users++;
@@ -48,18 +110,97 @@ void binary_close(struct binary *binary)
     if (!binary || --binary->users)
         return;
     g_hash_table_remove(binary->shelf, binary->identity);
-    symtab_free(binary->symtab);
+    drop_tables(binary);
+    plt_free(binary->plt);
+    g_clear_pointer(&binary->functions, g_array_unref);
+    elf_file_free(binary->shared_debug);
+    elf_file_free(binary->debug);
     elf_file_free(binary->file);
+    g_free(binary->stub_name);
     g_free(binary->identity);
     g_free(binary);
 }
 
-enum gap binary_find(struct binary *binary, uint64_t offset, struct symbol *symbol)
+const struct elf_file *binary_file(const struct binary *binary)
 {
-    uint64_t address;
-    if (!elf_file_address(binary->file, offset, &address))
-        return GAP_CORRUPT;
-    if (symtab_find(binary->symtab, address, symbol))
+    return binary->file;
+}
+
+const char *binary_identity(const struct binary *binary)
+{
+    return binary->identity;
+}
+
+bool binary_has_all_debug_files(const struct binary *binary)
+{
+    const struct elf_file *debug = binary_debug_file(binary);
+    GElf_Shdr header;
+    return debug &&
+           (binary->shared_debug || !elf_file_section_named(debug, ".gnu_debugaltlink", &header));
+}
+
+void binary_offer(struct binary *binary, const char *const *paths)
+{
+    if (find_debug_files(binary, "/", &(struct debug_search){.extras = paths})) {
+        drop_tables(binary);
+        load_tables(binary);
+    }
+}
+
+static bool find_sized(struct binary *binary, uint64_t address, struct symbol *symbol)
+{
+    return symtab_find(binary->symtab, address, symbol) ||
+           symtab_find(binary->embedded_symtab, address, symbol) ||
+           go_table_find(binary->go, address, symbol);
+}
+
+static bool find_stub(struct binary *binary, uint64_t address, struct symbol *symbol)
+{
+    struct stub stub;
+    if (!plt_find(binary->plt, address, &stub))
+        return false;
+    if (stub.resolver && find_sized(binary, stub.resolver, symbol))
+        stub.callee = symbol->name;
+    g_free(binary->stub_name);
+    binary->stub_name = stub.callee ? g_strconcat(stub.callee, "@plt", NULL) : g_strdup("[plt]");
+    *symbol = (struct symbol){.start = stub.start, .size = stub.size, .name = binary->stub_name};
+    return true;
+}
+
+/* Assembly often gives a name and no size. The unwind tables then say how far the name reaches. */
+static enum gap find_by_bounds(struct binary *binary, uint64_t address, struct symbol *symbol)
+{
+    if (!binary->functions)
+        binary->functions = functions_from_eh_frame(binary->file);
+    size_t position = index_position(binary->functions, address);
+    const struct range *before = position ? index_at(binary->functions, position - 1) : NULL;
+    bool is_bounded = before && range_covers(before, address);
+    uint64_t floor = !before ? 0 : before->start + (is_bounded ? 0 : before->size);
+    uint64_t ceiling = is_bounded ? before->start + before->size
+                       : position < binary->functions->len
+                           ? index_at(binary->functions, position)->start
+                           : UINT64_MAX;
+    if ((is_bounded || symtab_is_complete(binary->symtab)) &&
+        symtab_find_label(binary->symtab, address, floor, ceiling, symbol))
         return GAP_NONE;
-    return elf_file_changed(binary->file) ? GAP_CORRUPT : GAP_STRIPPED;
+    *symbol = is_bounded ? (struct symbol){.start = before->start, .size = before->size}
+                         : (struct symbol){0};
+    return GAP_STRIPPED;
+}
+
+enum gap binary_find(struct binary *binary, uint64_t address, struct symbol *symbol)
+{
+    if (find_stub(binary, address, symbol) || find_sized(binary, address, symbol))
+        return GAP_NONE;
+    return elf_file_changed(binary->file) ? GAP_CORRUPT : find_by_bounds(binary, address, symbol);
+}
+
+size_t binary_lines(struct binary *binary, uint64_t address,
+                    struct source_place places[MAX_INLINE_DEPTH])
+{
+    const struct elf_file *debug = binary->has_read_lines ? NULL : binary_debug_file(binary);
+    if (debug && !elf_file_changed(debug))
+        binary->lines = lines_load(debug, binary->shared_debug);
+    binary->has_read_lines = true;
+    return lines_find(binary->lines, address, places);
 }

@@ -1,6 +1,7 @@
 /* All that is known about one executable or library. One thread at a time may use it. */
 #pragma once
 
+#include "symbols/lines.h"
 #include "symbols/origin.h"
 
 struct binary;
@@ -14,5 +15,20 @@ struct binary *binary_open(GHashTable *shelf, const struct origin *origin,
 void binary_close(struct binary *binary);
 GHashTable *binary_shelf_new(void);
 
-/* Finds the function at an offset in the file. */
-enum gap binary_find(struct binary *binary, uint64_t offset, struct symbol *symbol);
+const struct elf_file *binary_file(const struct binary *binary);
+/* The same for every opening of the same file. */
+const char *binary_identity(const struct binary *binary);
+
+bool binary_has_all_debug_files(const struct binary *binary);
+/* Offers debug files from elsewhere, a list that ends with NULL. They are verified like any other.
+ */
+void binary_offer(struct binary *binary, const char *const *paths);
+
+/*
+ * Finds the function at an ELF address. With GAP_STRIPPED, `symbol` still has the function's bounds
+ * if the unwind tables give them, and otherwise a size of 0.
+ */
+enum gap binary_find(struct binary *binary, uint64_t address, struct symbol *symbol);
+/* See lines_find(). */
+size_t binary_lines(struct binary *binary, uint64_t address,
+                    struct source_place places[MAX_INLINE_DEPTH]);

@@ -64,6 +64,7 @@ CURSOR_READER(cursor_u64, uint64_t)
 /* A NUL-terminated string; "" on failure. */
 static inline const char *cursor_string(struct cursor *cursor)
 {
-    const char *string = cursor_take(cursor, strnlen((const char *)cursor->at, cursor->left) + 1);
+    size_t length = cursor->left ? strnlen((const char *)cursor->at, cursor->left) : 0;
+    const char *string = cursor_take(cursor, length + 1);
     return string ? string : "";
 }

@@ -8,7 +8,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { MAX_HEADERS = 1 << 17 };
+#include "symbols/cursor.h"
+
+enum { MAX_SECTIONS = 1 << 17, MAX_SEGMENTS = 4096, MAX_NOTES = 64 << 20 };
 
 /* Opening a device can act on it and opening a FIFO can block, so look through O_PATH first. */
 int file_open_regular(const char *path)
@@ -45,8 +47,19 @@ static void start_libelf(void)
 static bool headers_are_sane(Elf *elf)
 {
     size_t sections, segments;
-    return elf_getshdrnum(elf, &sections) == 0 && sections < MAX_HEADERS &&
-           elf_getphdrnum(elf, &segments) == 0 && segments < PN_XNUM;
+    if (elf_getshdrnum(elf, &sections) != 0 || sections >= MAX_SECTIONS ||
+        elf_getphdrnum(elf, &segments) != 0 || segments >= MAX_SEGMENTS)
+        return false;
+    /* The search for a build-id reads every note. */
+    uint64_t notes = 0;
+    GElf_Phdr segment;
+    GElf_Shdr header;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+        notes += segment.p_type == PT_NOTE ? MIN(segment.p_filesz, ELF_MAX_TABLE) : 0;
+    for (Elf_Scn *section = NULL;
+         (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);)
+        notes += header.sh_type == SHT_NOTE ? MIN(header.sh_size, ELF_MAX_TABLE) : 0;
+    return notes < MAX_NOTES;
 }
 
 struct elf_file *elf_file_new(int fd)
@@ -65,10 +78,8 @@ struct elf_file *elf_file_new(int fd)
     }
     const void *id;
     ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);
-    if (size > 0) {
-        file->build_id.size = (uint8_t)MIN((size_t)size, sizeof file->build_id.bytes);
-        memcpy(file->build_id.bytes, id, file->build_id.size);
-    }
+    if (size > 0)
+        file->build_id = build_id_make(id, (size_t)size);
     return file;
 }
 
@@ -102,11 +113,32 @@ bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *ad
     return false;
 }
 
+bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *offset,
+                     uint64_t *left)
+{
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+        if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) &&
+            address - segment.p_vaddr < segment.p_filesz) {
+            *offset = address - segment.p_vaddr + segment.p_offset;
+            *left = segment.p_filesz - (address - segment.p_vaddr);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool elf_file_read(const struct elf_file *file, uint64_t address, void *code, size_t size)
+{
+    uint64_t offset, left;
+    return elf_file_offset(file, address, &offset, &left) && size <= left &&
+           pread(file->fd, code, size, (off_t)offset) == (ssize_t)size;
+}
+
 static Elf_Scn *next_section(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header)
 {
     while ((section = elf_nextscn(file->elf, section)))
-        if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
-            header->sh_size <= ELF_MAX_TABLE)
+        if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS)
             break;
     return section;
 }
@@ -123,13 +155,64 @@ Elf_Scn *elf_file_section_named(const struct elf_file *file, const char *name, G
 {
     size_t names;
     if (elf_getshdrstrndx(file->elf, &names) != 0 ||
-        !gelf_getshdr(elf_getscn(file->elf, names), header) || header->sh_size > ELF_MAX_TABLE)
+        !gelf_getshdr(elf_getscn(file->elf, names), header) || header->sh_size > ELF_MAX_TABLE ||
+        header->sh_flags & SHF_COMPRESSED)
         return NULL;
     Elf_Scn *section = NULL;
     while ((section = next_section(file, section, header)) &&
            g_strcmp0(elf_strptr(file->elf, names, header->sh_name), name) != 0) {
     }
     return section;
+}
+
+GBytes *elf_file_contents(const struct elf_file *file, Elf_Scn *section)
+{
+    GElf_Shdr header;
+    if (!gelf_getshdr(section, &header) || !header.sh_size ||
+        header.sh_size > MIN(ELF_MAX_TABLE, (size_t)file->status.st_size))
+        return NULL;
+    void *contents = g_malloc(header.sh_size);
+    g_autoptr(GBytes) bytes = g_bytes_new_take(contents, header.sh_size);
+    return pread(file->fd, contents, header.sh_size, (off_t)header.sh_offset) ==
+                   (ssize_t)header.sh_size
+               ? g_steal_pointer(&bytes)
+               : NULL;
+}
+
+uint64_t elf_file_unpacked_size(const struct elf_file *file)
+{
+    uint64_t total = 0;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = next_section(file, section, &header));) {
+        uint8_t start[16] = {0};
+        if (header.sh_flags & SHF_ALLOC ||
+            pread(file->fd, start, sizeof start, (off_t)header.sh_offset) < 0)
+            continue;
+        /* Both ways of compressing begin with the real size. */
+        struct cursor in = cursor_over(start + 4, sizeof start - 4),
+                      wide = cursor_over(start + 8, 8);
+        uint64_t size = memcmp(start, "ZLIB", 4) == 0 ? __builtin_bswap64(cursor_u64(&in)) : 0;
+        if (header.sh_flags & SHF_COMPRESSED)
+            size = gelf_getclass(file->elf) == ELFCLASS64 ? cursor_u64(&wide) : cursor_u32(&in);
+        total += MIN(MAX(size, header.sh_size), UINT64_MAX / MAX_SECTIONS);
+    }
+    return total;
+}
+
+struct build_id build_id_make(const void *bytes, size_t size)
+{
+    struct build_id id = {.size = (uint8_t)MIN(size, sizeof id.bytes)};
+    if (id.size)
+        memcpy(id.bytes, bytes, id.size);
+    return id;
+}
+
+char *build_id_hex(const struct build_id *id)
+{
+    GString *hex = g_string_new(NULL);
+    for (size_t i = 0; i < id->size; i++)
+        g_string_append_printf(hex, "%02x", id->bytes[i]);
+    return g_string_free(hex, FALSE);
 }
 
 bool build_id_equal(const struct build_id *a, const struct build_id *b)

@@ -37,10 +37,23 @@ bool elf_file_changed(const struct elf_file *file);
 
 /* Translates an offset in the file to an address, through the executable segment that holds it. */
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
+/* The reverse. `left` is how much of the segment follows. */
+bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *offset,
+                     uint64_t *left);
+/* Reads code at an address. */
+bool elf_file_read(const struct elf_file *file, uint64_t address, void *code, size_t size);
 /* The first section of a type or name that has contents, or NULL. */
 Elf_Scn *elf_file_section_typed(const struct elf_file *file, unsigned type, GElf_Shdr *header);
 Elf_Scn *elf_file_section_named(const struct elf_file *file, const char *name, GElf_Shdr *header);
 
+/* A copy of a section as it is in the file. NULL when it is NULL, empty or cut short. */
+GBytes *elf_file_contents(const struct elf_file *file, Elf_Scn *section);
+/* The memory that libdw would take for the file's debug sections, uncompressed. */
+uint64_t elf_file_unpacked_size(const struct elf_file *file);
+
+struct build_id build_id_make(const void *bytes, size_t size);
+/* Free with g_free(). */
+char *build_id_hex(const struct build_id *id);
 bool build_id_equal(const struct build_id *a, const struct build_id *b);
 
 typedef struct elf_file ElfFile;

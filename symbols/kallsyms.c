@@ -21,18 +21,38 @@ struct kallsyms {
     GString *strings; /* name, NUL, module, NUL */
     uint64_t reached; /* the last address read in the core image */
     size_t lines;
+    uint64_t core_start;
+    char *path;
+    bool is_outdated;
     char buffer[16384]; /* for /proc, stdio would read a kilobyte at a time */
 };
+
+static void start_reading(struct kallsyms *kallsyms)
+{
+    g_clear_pointer(&kallsyms->stream, fclose);
+    kallsyms->stream = fopen(kallsyms->path, "re");
+    if (kallsyms->stream)
+        setvbuf(kallsyms->stream, kallsyms->buffer, _IOFBF, sizeof kallsyms->buffer);
+    g_array_set_size(kallsyms->index, 0);
+    g_string_truncate(kallsyms->strings, 0);
+    kallsyms->reached = kallsyms->core_start = kallsyms->lines = 0;
+    kallsyms->is_outdated = false;
+}
 
 struct kallsyms *kallsyms_new(const char *path)
 {
     struct kallsyms *kallsyms = g_new0(struct kallsyms, 1);
-    kallsyms->stream = fopen(path, "re");
-    if (kallsyms->stream)
-        setvbuf(kallsyms->stream, kallsyms->buffer, _IOFBF, sizeof kallsyms->buffer);
+    kallsyms->path = g_strdup(path);
     kallsyms->index = index_new();
     kallsyms->strings = g_string_new(NULL);
+    start_reading(kallsyms);
     return kallsyms;
+}
+
+void kallsyms_outdate(struct kallsyms *kallsyms)
+{
+    /* The part that has not been read yet will be up to date when it is. */
+    kallsyms->is_outdated = !kallsyms->stream;
 }
 
 void kallsyms_free(struct kallsyms *kallsyms)
@@ -42,6 +62,7 @@ void kallsyms_free(struct kallsyms *kallsyms)
     g_clear_pointer(&kallsyms->stream, fclose);
     g_array_unref(kallsyms->index);
     g_string_free(kallsyms->strings, TRUE);
+    g_free(kallsyms->path);
     g_free(kallsyms);
 }
 
@@ -73,6 +94,8 @@ static void add_line(struct kallsyms *kallsyms, char *line)
     const char *module = rest ? rest : "";
     if (!*module)
         kallsyms->reached = address;
+    if (!kallsyms->core_start && rank_of(line[1], name) != RANK_BOUNDARY)
+        kallsyms->core_start = address;
     struct range range =
         range_make(address, 0, rank_of(line[1], name), (uint32_t)kallsyms->strings->len);
     g_array_append_val(kallsyms->index, range);
@@ -85,8 +108,7 @@ static void add_line(struct kallsyms *kallsyms, char *line)
 /* Modules can lie below the core image, so an address before its start needs the whole list. */
 static bool has_read_past(const struct kallsyms *kallsyms, uint64_t address)
 {
-    return kallsyms->reached > address && index_at(kallsyms->index, 0)->start <= address &&
-           kallsyms->reached - address < MAX_GAP;
+    return kallsyms->reached > address && kallsyms->core_start && kallsyms->core_start <= address;
 }
 
 static void read_past(struct kallsyms *kallsyms, uint64_t address)
@@ -124,11 +146,10 @@ static const struct range *best_alias(const struct kallsyms *kallsyms, size_t po
 enum gap kallsyms_find(struct kallsyms *kallsyms, uint64_t address, struct symbol *symbol)
 {
     const GArray *index = kallsyms->index;
+    if (kallsyms->is_outdated && !has_read_past(kallsyms, address))
+        start_reading(kallsyms);
+    read_past(kallsyms, address);
     size_t position = index_position(index, address);
-    if (position == 0 || position == index->len) {
-        read_past(kallsyms, address);
-        position = index_position(index, address);
-    }
     if (!index->len)
         return GAP_RESTRICTED;
     if (!position)

@@ -9,3 +9,5 @@ struct kallsyms;
 struct kallsyms *kallsyms_new(const char *path);
 void kallsyms_free(struct kallsyms *kallsyms);
 enum gap kallsyms_find(struct kallsyms *kallsyms, uint64_t address, struct symbol *symbol);
+/* Says that modules have come or gone. The list is read again only if an address needs that. */
+void kallsyms_outdate(struct kallsyms *kallsyms);

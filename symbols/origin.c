@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 static bool thread_has_root(int32_t pid, int32_t tid)
@@ -26,14 +27,33 @@ char *witness_directory(const struct witness *witness)
     return NULL;
 }
 
+char *witness_root(const struct witness *witness)
+{
+    g_autofree char *proc = witness_directory(witness);
+    for (size_t i = 0; !proc && i < ANCESTORS && witness->ancestors[i]; i++)
+        proc = witness_directory(&(struct witness){.pid = witness->ancestors[i]});
+    return proc ? g_strconcat(proc, "/root", NULL) : NULL;
+}
+
+bool witness_read(const struct witness *witness, uint64_t address, void *bytes, size_t size)
+{
+    struct iovec here = {bytes, size}, there = {GSIZE_TO_POINTER(address), size};
+    return process_vm_readv(witness->tid, &here, 1, &there, 1, 0) == (ssize_t)size ||
+           process_vm_readv(witness->pid, &here, 1, &there, 1, 0) == (ssize_t)size;
+}
+
 /* Every 64-bit process has the same vdso, so ours will do. A 32-bit one maps another, low down. */
 static struct elf_file *open_vdso(const struct witness *witness)
 {
-    const Elf64_Ehdr *image = GSIZE_TO_POINTER(getauxval(AT_SYSINFO_EHDR));
-    if (!image || witness->end <= UINT32_MAX)
-        return NULL;
-    size_t size = image->e_shoff + (size_t)image->e_shnum * image->e_shentsize;
-    return elf_file_new(file_from_memory(image, size));
+    const Elf64_Ehdr *ours = GSIZE_TO_POINTER(getauxval(AT_SYSINFO_EHDR));
+    if (ours && witness->end > UINT32_MAX)
+        return elf_file_new(
+            file_from_memory(ours, ours->e_shoff + (size_t)ours->e_shnum * ours->e_shentsize));
+    char theirs[64 * 1024];
+    size_t size = MIN(sizeof theirs, witness->end - witness->start);
+    return witness_read(witness, witness->start, theirs, size)
+               ? elf_file_new(file_from_memory(theirs, size))
+               : NULL;
 }
 
 static bool is_same_file(const struct origin *origin, const struct elf_file *file)
@@ -42,9 +62,9 @@ static bool is_same_file(const struct origin *origin, const struct elf_file *fil
         return build_id_equal(&origin->build_id, &file->build_id);
     /* Device numbers disagree on overlayfs, so they are left out. An inode can be rewritten or
      * used again, which moves both of these times past that of the mapping. */
-    time_t written = MIN(file->status.st_mtime, file->status.st_ctime);
+    int64_t written = MIN(nanoseconds(file->status.st_mtim), nanoseconds(file->status.st_ctim));
     return file->status.st_ino == origin->inode &&
-           (!origin->mapped_at || written <= (time_t)origin->mapped_at);
+           (!origin->mapped_at || written <= (int64_t)origin->mapped_at);
 }
 
 static struct elf_file *try_path(const struct origin *origin, const char *path, enum gap *gap)
@@ -61,25 +81,45 @@ static struct elf_file *try_path(const struct origin *origin, const char *path, 
     return file && is_same_file(origin, file) ? g_steal_pointer(&file) : NULL;
 }
 
-struct elf_file *origin_open(const struct origin *origin, const struct witness *witness,
-                             enum gap *gap)
+static GPtrArray *candidate_paths(const struct origin *origin, const struct witness *witness)
 {
-    *gap = GAP_GONE;
-    if (g_str_equal(origin->path, "[vdso]"))
-        return open_vdso(witness);
-
-    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
-    g_autofree char *proc = witness_directory(witness);
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *proc = witness_directory(witness), *root = witness_root(witness);
+    if (root)
+        g_ptr_array_add(paths, g_strconcat(root, origin->path, NULL));
     if (proc) {
-        g_ptr_array_add(paths, g_strdup_printf("%s/root%s", proc, origin->path));
         /* These two outlive the file's name. Only the second works without privileges. */
         g_ptr_array_add(paths, g_strdup_printf("%s/map_files/%" PRIx64 "-%" PRIx64, proc,
                                                witness->start, witness->end));
         g_ptr_array_add(paths, g_strdup_printf("%s/exe", proc));
     }
     g_ptr_array_add(paths, g_strdup(origin->path));
+    return paths;
+}
+
+struct elf_file *origin_open(const struct origin *origin, const struct witness *witness,
+                             enum gap *gap)
+{
+    *gap = GAP_GONE;
+    if (g_str_equal(origin->path, "[vdso]"))
+        return open_vdso(witness);
+    g_autoptr(GPtrArray) paths = candidate_paths(origin, witness);
     struct elf_file *file = NULL;
     for (size_t i = 0; !file && i < paths->len; i++)
         file = try_path(origin, paths->pdata[i], gap);
     return file;
+}
+
+int origin_open_plain(const struct origin *origin, const struct witness *witness)
+{
+    g_autoptr(GPtrArray) paths = candidate_paths(origin, witness);
+    for (size_t i = 0; i < paths->len; i++) {
+        int fd = file_open_regular(paths->pdata[i]);
+        struct stat status;
+        if (fstat(fd, &status) == 0 && status.st_ino == origin->inode)
+            return fd;
+        if (fd >= 0)
+            close(fd);
+    }
+    return -1;
 }

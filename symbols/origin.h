@@ -9,18 +9,34 @@ struct origin {
     const char *path; /* as the process saw it */
     struct build_id build_id;
     uint64_t inode;     /* compared when there is no build-id */
-    uint64_t mapped_at; /* seconds since 1970, or 0 when unknown */
+    uint64_t mapped_at; /* nanoseconds since 1970, or 0 when unknown */
 };
+
+enum { ANCESTORS = 4 };
 
 /* A thread that had the file mapped, and where. It may have ended since. */
 struct witness {
     int32_t pid, tid;
     uint64_t start, end;
+    uint64_t born;                /* the process, on CLOCK_BOOTTIME; 0 when unknown */
+    int32_t ancestors[ANCESTORS]; /* nearest first; one of them may share its root, and live on */
 };
 
 /* NULL, with the reason in `gap`, when no file can be shown to be the right one. */
 struct elf_file *origin_open(const struct origin *origin, const struct witness *witness,
                              enum gap *gap);
 
+/* A descriptor for a mapped file that is not ELF, verified by its inode; or -1. */
+int origin_open_plain(const struct origin *origin, const struct witness *witness);
+
 /* "/proc/TID" for a thread of the witness's process that is still running, or NULL. */
 char *witness_directory(const struct witness *witness);
+/* "/proc/TID/root" for the process or else for its nearest living ancestor, or NULL. */
+char *witness_root(const struct witness *witness);
+/* Reads the process's memory. */
+bool witness_read(const struct witness *witness, uint64_t address, void *bytes, size_t size);
+
+static inline int64_t nanoseconds(struct timespec time)
+{
+    return CLAMP(time.tv_sec, INT32_MIN, UINT32_MAX) * INT64_C(1000000000) + time.tv_nsec;
+}

@@ -20,6 +20,7 @@ enum gap {
     GAP_STRIPPED,   /* the file has no symbol for the address */
     GAP_RESTRICTED, /* the kernel hides its addresses */
     GAP_GENERATED,  /* code made at run time, which nothing describes */
+    GAP_NO_LINES,   /* it has a name, but no source line */
 };
 
 /* Whether `name` reads better than `other`, another name of the same rank for the same code. */

@@ -10,6 +10,8 @@ struct symtab {
     const struct elf_file *file;
     GElf_Shdr strings;
     GArray *index;
+    GArray *labels; /* symbols without a size, reaching to the end of their section */
+    bool has_locals;
     const struct range *found; /* by the last lookup, */
     char *name;                /* and its name */
 };
@@ -24,32 +26,50 @@ static unsigned rank_of(const GElf_Sym *symbol)
 static bool names_code(const GElf_Sym *symbol)
 {
     unsigned type = GELF_ST_TYPE(symbol->st_info);
-    return symbol->st_shndx != SHN_UNDEF && symbol->st_name && symbol->st_size &&
+    return symbol->st_shndx != SHN_UNDEF && symbol->st_name &&
            (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE);
+}
+
+static void add_symbol(struct symtab *symtab, const GElf_Sym *symbol)
+{
+    struct range range =
+        range_make(symbol->st_value, symbol->st_size, rank_of(symbol), symbol->st_name);
+    GElf_Shdr section;
+    if (symbol->st_size) {
+        symtab->has_locals |= GELF_ST_BIND(symbol->st_info) == STB_LOCAL;
+        g_array_append_val(symtab->index, range);
+    } else if (gelf_getshdr(elf_getscn(symtab->file->elf, symbol->st_shndx), &section) &&
+               section.sh_flags & SHF_EXECINSTR &&
+               symbol->st_value - section.sh_addr < section.sh_size) {
+        range = range_make(range.start, section.sh_addr + section.sh_size - range.start, range.rank,
+                           range.name);
+        g_array_append_val(symtab->labels, range);
+    }
 }
 
 struct symtab *symtab_load(const struct elf_file *file, unsigned type)
 {
     GElf_Shdr header, strings;
     Elf_Scn *section = elf_file_section_typed(file, type, &header);
-    if (!section || !gelf_getshdr(elf_getscn(file->elf, header.sh_link), &strings))
+    if (!section || header.sh_size > ELF_MAX_TABLE ||
+        !gelf_getshdr(elf_getscn(file->elf, header.sh_link), &strings))
         return NULL;
     struct symtab *symtab = g_new(struct symtab, 1);
-    *symtab = (struct symtab){.file = file, .strings = strings, .index = index_new()};
+    *symtab = (struct symtab){
+        .file = file, .strings = strings, .index = index_new(), .labels = index_new()};
 
     /* libelf frees a section's data only with its handle, so the table gets a handle of its own. */
     Elf *elf = elf_begin(file->fd, ELF_C_READ, NULL);
     Elf_Data *data = elf_getdata(elf_getscn(elf, elf_ndxscn(section)), NULL);
     GElf_Sym symbol;
     for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
-        if (!names_code(&symbol))
-            continue;
-        struct range range =
-            range_make(symbol.st_value, symbol.st_size, rank_of(&symbol), symbol.st_name);
-        g_array_append_val(symtab->index, range);
+        symtab->has_locals |= GELF_ST_TYPE(symbol.st_info) == STT_FILE;
+        if (names_code(&symbol))
+            add_symbol(symtab, &symbol);
     }
     elf_end(elf);
     index_sort(symtab->index);
+    index_sort(symtab->labels);
     return symtab;
 }
 
@@ -58,11 +78,12 @@ void symtab_free(struct symtab *symtab)
     if (!symtab)
         return;
     g_array_unref(symtab->index);
+    g_array_unref(symtab->labels);
     g_free(symtab->name);
     g_free(symtab);
 }
 
-/* The name without its symbol version, or NULL. */
+/* The name without its symbol version; NULL for none, and for arm64's markers of code and data. */
 static char *read_name(const struct symtab *symtab, uint32_t offset)
 {
     if (offset >= symtab->strings.sh_size)
@@ -71,7 +92,7 @@ static char *read_name(const struct symtab *symtab, uint32_t offset)
         char *name = g_malloc(size);
         ssize_t got = pread(symtab->file->fd, name, MIN(size, symtab->strings.sh_size - offset),
                             (off_t)(symtab->strings.sh_offset + offset));
-        if (got > 0 && *name && memchr(name, 0, (size_t)got)) {
+        if (got > 0 && *name && *name != '$' && memchr(name, 0, (size_t)got)) {
             *strchrnul(name + 1, '@') = '\0';
             return name;
         }
@@ -80,9 +101,10 @@ static char *read_name(const struct symtab *symtab, uint32_t offset)
     return NULL;
 }
 
-static char *best_name(const struct symtab *symtab, const struct range *last, uint64_t address)
+static char *best_name(const struct symtab *symtab, const GArray *index, const struct range *last,
+                       uint64_t address)
 {
-    size_t before = (size_t)(last - index_at(symtab->index, 0));
+    size_t before = (size_t)(last - index_at(index, 0));
     char *best = NULL;
     unsigned best_rank = 0;
     for (size_t back = 0; back <= MIN(before, MAX_ALIASES); back++) {
@@ -101,19 +123,48 @@ static char *best_name(const struct symtab *symtab, const struct range *last, ui
     return best;
 }
 
-bool symtab_find(struct symtab *symtab, uint64_t address, struct symbol *symbol)
+static bool find_in(struct symtab *symtab, const GArray *index, uint64_t address,
+                    struct symbol *symbol)
 {
-    const struct range *range = symtab ? index_find(symtab->index, address) : NULL;
+    const struct range *range = index_find(index, address);
     if (!range)
         return false;
     if (range != symtab->found) {
         g_free(symtab->name);
-        symtab->name = best_name(symtab, range, address);
+        symtab->name = best_name(symtab, index, range, address);
+        /* A name read from a file that has since been rewritten could be anything. */
+        if (elf_file_changed(symtab->file))
+            g_clear_pointer(&symtab->name, g_free);
         symtab->found = range;
     }
-    /* A name read from a file that has since been rewritten could be anything. */
-    if (!symtab->name || elf_file_changed(symtab->file))
-        return false;
     *symbol = (struct symbol){.start = range->start, .size = range->size, .name = symtab->name};
-    return true;
+    return symtab->name != NULL;
+}
+
+bool symtab_find(struct symtab *symtab, uint64_t address, struct symbol *symbol)
+{
+    return symtab && find_in(symtab, symtab->index, address, symbol);
+}
+
+bool symtab_find_label(struct symtab *symtab, uint64_t address, uint64_t floor, uint64_t ceiling,
+                       struct symbol *symbol)
+{
+    if (!symtab || !find_in(symtab, symtab->labels, address, symbol))
+        return false;
+    size_t sized = index_position(symtab->index, address),
+           label = index_position(symtab->labels, address);
+    if (sized)
+        floor = MAX(floor, index_at(symtab->index, sized - 1)->start +
+                               index_at(symtab->index, sized - 1)->size);
+    if (sized < symtab->index->len)
+        ceiling = MIN(ceiling, index_at(symtab->index, sized)->start);
+    if (label < symtab->labels->len)
+        ceiling = MIN(ceiling, index_at(symtab->labels, label)->start);
+    symbol->size = MIN(symbol->size, ceiling - symbol->start);
+    return symbol->start >= floor;
+}
+
+bool symtab_is_complete(const struct symtab *symtab)
+{
+    return symtab && symtab->has_locals;
 }

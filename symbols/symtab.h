@@ -13,3 +13,8 @@ struct symtab;
 struct symtab *symtab_load(const struct elf_file *file, unsigned type);
 void symtab_free(struct symtab *symtab);
 bool symtab_find(struct symtab *symtab, uint64_t address, struct symbol *symbol);
+/* Finds a symbol without a size, taking it to reach to the next symbol, within the given bounds. */
+bool symtab_find_label(struct symtab *symtab, uint64_t address, uint64_t floor, uint64_t ceiling,
+                       struct symbol *symbol);
+/* Whether it has the local symbols too, so that no function hides between two of its symbols. */
+bool symtab_is_complete(const struct symtab *symtab);

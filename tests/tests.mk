@@ -1,8 +1,10 @@
 # Tests, checks and benchmarks.
 
-TEST_PACKAGES := libcmocka-dev tmux ncurses-base util-linux procps
+TEST_PACKAGES := libcmocka-dev tmux ncurses-base util-linux procps iproute2 xz-utils \
+	clang lld mold llvm dwz elfutils debuginfod libc6-dbg golang-go rustc default-jdk-headless \
+	$(if $(shell command -v node),,nodejs) $(if $(filter x86_64,$(shell uname -m)),libc6-dev-i386 lib32gcc-$(shell gcc -dumpversion 2>/dev/null || echo 12)-dev)
 CHECK_PACKAGES := clang-format clang-tidy
-FUZZ_PACKAGES := clang libclang-rt-dev
+FUZZ_PACKAGES := libclang-rt-dev
 BENCH_PACKAGES := linux-perf python3 time
 
 objects_in = $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard $(1:%=tests/%/*.c))))

@@ -39,7 +39,9 @@ static const struct option_entry entries[] = {
 
     {.help = "Rows"},
     {'s', "sort", "KEY,...", &as_string, AT(sort), "what a row stands for (default: dso,symbol)"},
-    {'n', "show-nr-samples", NULL, &as_flag, AT(show_samples), "show sample counts"},
+    {0, "inline", NULL, &as_flag, AT(inlined), "show inlined functions under their own names"},
+
+{'n', "show-nr-samples", NULL, &as_flag, AT(show_samples), "show sample counts"},
     {'K', "hide_kernel_symbols", NULL, &as_flag, AT(hide_kernel), "hide kernel code"},
     {'U', "hide_user_symbols", NULL, &as_flag, AT(hide_user), "hide user code"},
     {0, "comms", "NAME,...", &as_string, AT(name_lists[0]), "only threads with these names"},
@@ -57,7 +59,9 @@ static const struct option_entry entries[] = {
     {.help = "Output (any of these gives a report in place of the screen)"},
     {0, "stdio", NULL, &as_flag, AT(plain_text), "the same as --format text"},
     {0, "format", "FORMAT", &as_format, AT(format), "the report's format"},
-    {'o', "output", "FILE", &as_string, AT(output), "write the report to FILE"},
+    {0, "annotate", "SYMBOL", &as_string, AT(annotate), "report one function by instruction"},
+
+{'o', "output", "FILE", &as_string, AT(output), "write the report to FILE"},
 
     {.help = "About"},
     {'h', "help", NULL, &as_flag, AT(help), "show this help"},
@@ -167,7 +171,7 @@ void options_print_help(FILE *out)
             fprintf(out, "      --%-22s %s\n", usage, entry->help);
     }
     fputs("\nKeys for -s:", out);
-    for (size_t i = 0; i < FIXED_KEYS; i++)
+    for (size_t i = 0; i < NAMED_KEYS; i++)
         fprintf(out, " %s", keys[i].name);
     fputs("\nFormats:", out);
     for (const struct format *format = formats; format->name; format++)

@@ -17,7 +17,7 @@ struct options {
 
     const char *sort;
     const char *name_lists[NAME_LISTS]; /* --comms, --dsos, --symbols */
-    bool show_samples, hide_kernel, hide_user;
+    bool inlined, show_samples, hide_kernel, hide_user;
     uint64_t row_limit;
     double percent_limit;
 
@@ -27,6 +27,7 @@ struct options {
     const struct format *format;
     bool plain_text;
     const char *output;
+    const char *annotate;
 };
 
 bool options_parse(struct options *options, int argc, char **argv, struct error *error);

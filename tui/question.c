@@ -5,7 +5,7 @@
 static bool reject_key(const char *name, struct error *error)
 {
     g_autoptr(GString) known = g_string_new(NULL);
-    for (size_t i = 0; i < FIXED_KEYS; i++)
+    for (size_t i = 0; i < NAMED_KEYS; i++)
         g_string_append_printf(known, i ? ", %s" : "%s", keys[i].name);
     error_usage(error, "unknown sort key '%s'", name);
     return error_remedy(error, "choose among %s", known->str);
@@ -70,7 +70,13 @@ bool question_init(struct query *query, const struct options *options, struct er
             query->filters[query->filter_count++] =
                 (struct filter){key, .any_of = ids_of_names(options->name_lists[i], key)};
     }
-    return add_keys(query, options->sort ? options->sort : "dso,symbol", error);
+    if (!add_keys(query, options->sort ? options->sort : "dso,symbol", error))
+        return false;
+    if (options->inlined || query_key_index(query, &keys[KEY_SRCLINE]) >= 0)
+        query_count_inlined(query);
+    query->function_name = options->annotate;
+    query->shape = options->annotate ? SHAPE_CODE : SHAPE_ROWS;
+    return true;
 }
 
 void question_destroy(struct query *query)

@@ -9,3 +9,6 @@ bool number_parse(const char *text, uint64_t least, uint64_t most, uint64_t *num
 /* Splits a list at commas, dropping spaces around the items and empty items. Free with
  * g_strfreev(). */
 char **list_split(const char *list);
+
+/* For comparison functions: below, at or above 0. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include "engine/base/number.h"
 #include "engine/capture/batch.h"
 #include "engine/capture/proc.h"
 
@@ -28,9 +29,7 @@ struct candidate {
 
 static int by_merit(const void *a, const void *b)
 {
-    uint64_t first = ((const struct candidate *)a)->merit,
-             second = ((const struct candidate *)b)->merit;
-    return (first < second) - (first > second);
+    return COMPARE(((const struct candidate *)b)->merit, ((const struct candidate *)a)->merit);
 }
 
 /* Threads that are running now come first, then those that have run the most. */

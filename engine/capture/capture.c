@@ -50,7 +50,8 @@ static void follow_target(const struct target *target, struct perf_event_attr *a
 static void track_tasks(struct perf_event_attr *attr)
 {
     /* mmap2 alone yields nothing unless some event on the system sets mmap. */
-    attr->mmap = attr->mmap2 = attr->build_id = attr->comm = attr->comm_exec = attr->task = 1;
+    attr->mmap = attr->mmap2 = attr->build_id = attr->comm = attr->comm_exec = attr->task =
+        attr->ksymbol = 1;
 }
 
 static void add_kind(struct capture *capture, const struct wish *wish)

@@ -2,7 +2,6 @@
 
 #include <sys/mman.h>
 
-#include "engine/base/clock.h"
 #include "symbols/cursor.h"
 
 struct id_entry {
@@ -160,15 +159,14 @@ static bool decode_map(struct decoding *d)
     /* Some kernels leak this flag to listeners that did not ask for build-ids. */
     if (d->misc & PERF_RECORD_MISC_MMAP_BUILD_ID && d->layout->asked_build_id) {
         size_t size = cursor_u32(&d->in) & 0xff;
-        map->build_id.size = (uint8_t)MIN(size, sizeof map->build_id.bytes);
-        cursor_copy(&d->in, map->build_id.bytes, map->build_id.size);
-        cursor_take(&d->in, sizeof map->build_id.bytes - map->build_id.size);
+        const void *bytes = cursor_take(&d->in, sizeof map->build_id.bytes);
+        map->build_id = build_id_make(bytes, bytes ? size : 0);
     } else {
         cursor_u64(&d->in); /* device */
         map->inode = cursor_u64(&d->in);
         cursor_u64(&d->in); /* generation */
         if (d->decoder->wall_zero)
-            map->mapped_at = (d->decoder->wall_zero + d->head.time) / SECOND;
+            map->mapped_at = d->decoder->wall_zero + d->head.time;
     }
     uint32_t protection = cursor_u32(&d->in);
     cursor_u32(&d->in); /* flags */
@@ -195,6 +193,18 @@ static bool decode_birth_or_death(struct decoding *d, enum record_type type)
     return true;
 }
 
+static bool decode_kernel_code(struct decoding *d)
+{
+    d->head.type = RECORD_KERNEL_CODE;
+    struct code_record *code = record_start(d->out, sizeof *code, d->head);
+    code->start = cursor_u64(&d->in);
+    code->length = cursor_u32(&d->in);
+    uint16_t type = cursor_u16(&d->in), flags = cursor_u16(&d->in);
+    const char *name = flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER ? "" : cursor_string(&d->in);
+    record_add_strings(&code->head, code->name, &name, 1);
+    return type == PERF_RECORD_KSYMBOL_TYPE_BPF;
+}
+
 static bool decode_count(struct decoding *d, enum record_type type, uint64_t count, uint16_t event)
 {
     d->head.type = (uint16_t)type;
@@ -213,6 +223,8 @@ static bool decode_side_band(struct decoding *d, uint32_t type)
         return decode_birth_or_death(d, RECORD_FORK);
     case PERF_RECORD_EXIT:
         return decode_birth_or_death(d, RECORD_EXIT);
+    case PERF_RECORD_KSYMBOL:
+        return decode_kernel_code(d);
     case PERF_RECORD_LOST:
         /* The id is that of the next event to write; the lost records can be anyone's. */
         cursor_u64(&d->in);

@@ -1,4 +1,4 @@
-/* Readings that are taken rather than recorded: how busy each CPU is, and what viewer costs. */
+/* Readings that are taken rather than recorded: CPU load, kernel modules, and viewer's own cost. */
 #pragma once
 
 #include "engine/capture/cpu_map.h"

@@ -61,6 +61,8 @@ static bool drop_new_feature(struct wish *wish, int cause, GByteArray *notes G_G
         attr->inherit_thread = 0;
     else if (attr->build_id)
         attr->build_id = 0;
+    else if (attr->ksymbol)
+        attr->ksymbol = 0;
     else
         return false;
     return true;

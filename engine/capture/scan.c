@@ -1,13 +1,12 @@
 #include "engine/capture/scan.h"
 
 #include <stdatomic.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 #include "engine/base/clock.h"
 #include "engine/base/worker.h"
 #include "engine/capture/proc.h"
-#include "symbols/origin.h"
+
+#include "engine/capture/mappings.h"
 
 enum { BATCH_SIZE = 256 * 1024 };
 
@@ -22,40 +21,6 @@ struct scanner {
     atomic_bool cancelled;
 };
 
-void scan_mapping(GByteArray *batch, struct record head, const char *line)
-{
-    char *at;
-    uint64_t start = strtoull(line, &at, 16);
-    uint64_t end = *at == '-' ? strtoull(at + 1, &at, 16) : 0;
-    if (end <= start || strnlen(at, 6) < 6 || at[3] != 'x')
-        return;
-    head.type = RECORD_MAP;
-    struct map_record *map = record_start(batch_reserve(batch), sizeof *map, head);
-    map->start = start;
-    map->length = end - start;
-    map->offset = strtoull(at + 5, &at, 16);
-    at = strchrnul(at + strspn(at, " "), ' '); /* device */
-    map->inode = strtoull(at, &at, 10);
-    at += strspn(at, " ");
-    g_autofree char *path = g_strndup(at, strcspn(at, "\n"));
-    record_add_strings(&map->head, map->path, (const char *[]){*path ? path : "//anon"}, 1);
-    batch_commit(batch);
-}
-
-static void scan_mappings(GByteArray *batch, struct record head)
-{
-    g_autofree char *directory = witness_directory(&(struct witness){.pid = head.pid});
-    g_autofree char *path = directory ? g_strconcat(directory, "/maps", NULL) : NULL;
-    FILE *maps = path ? fopen(path, "re") : NULL;
-    if (!maps)
-        return;
-    char *line = NULL;
-    for (size_t room = 0; getline(&line, &room, maps) > 0;)
-        scan_mapping(batch, head, line);
-    free(line);
-    fclose(maps);
-}
-
 static void scan_process(GByteArray *batch, int32_t pid)
 {
     struct record head = {.type = RECORD_FOUND, .time = clock_now(), .pid = pid};
@@ -63,13 +28,19 @@ static void scan_process(GByteArray *batch, int32_t pid)
     for (size_t i = 0; i < tids->len; i++) {
         head.tid = ids_at(tids, i);
         g_autofree char *name = proc_name(pid, head.tid);
-        if (name) {
-            record_task(batch_reserve(batch), head, name);
-            batch_commit(batch);
+        if (!name)
+            continue;
+        struct task_record *task = batch_reserve(batch);
+        struct proc_stat stat;
+        record_task(task, head, name);
+        if (head.tid == pid && proc_stat(pid, pid, &stat)) {
+            task->born = stat.born;
+            task->parent = stat.parent;
         }
+        batch_commit(batch);
     }
     head.tid = pid;
-    scan_mappings(batch, head);
+    mappings_scan(batch, head);
 }
 
 /* /proc lists by pid, so parents come first except where pids have wrapped around. */

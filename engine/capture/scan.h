@@ -20,6 +20,3 @@ void scanner_start(struct scanner *scanner, GArray *pids, uint64_t children_sinc
 bool scanner_is_busy(const struct scanner *scanner);
 /* The next batch, or NULL at `deadline`. The last of a scan ends with RECORD_SCANNED. */
 GByteArray *scanner_take(struct scanner *scanner, uint64_t deadline);
-
-/* Adds a record if `line`, from /proc/PID/maps, is of an executable mapping. */
-void scan_mapping(GByteArray *batch, struct record head, const char *line);

@@ -2,10 +2,11 @@
 
 #include <string.h>
 
+#include "engine/base/number.h"
+
 static int by_end(const void *a, const void *b, void *unused G_GNUC_UNUSED)
 {
-    uint64_t first = ((const struct mapping *)a)->end, second = ((const struct mapping *)b)->end;
-    return (first > second) - (first < second);
+    return COMPARE(((const struct mapping *)a)->end, ((const struct mapping *)b)->end);
 }
 
 struct maps *maps_new(void)

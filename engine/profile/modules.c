@@ -2,12 +2,17 @@
 
 #include <xxhash.h>
 
-static uint32_t intern(struct modules *modules, enum code_kind kind, const struct origin *origin)
+#include "engine/base/clock.h"
+
+/* Without a build-id, a file could have been rewritten between any two mappings of it. */
+#define SAME_FILE_WITHIN (50 * MILLISECOND)
+
+uint32_t modules_add(struct modules *modules, enum code_kind kind, const struct origin *origin)
 {
     struct {
         uint64_t inode, mapped_at;
         uint8_t build_id[24];
-    } facts = {origin->inode, origin->mapped_at, {0}};
+    } facts = {origin->inode, origin->mapped_at / SAME_FILE_WITHIN, {0}};
     memcpy(facts.build_id, origin->build_id.bytes, origin->build_id.size);
     XXH128_hash_t identity = XXH3_128bits_withSeed(origin->path, strlen(origin->path),
                                                    XXH3_64bits(&facts, sizeof facts));
@@ -26,14 +31,16 @@ static uint32_t intern(struct modules *modules, enum code_kind kind, const struc
 void modules_init(struct modules *modules)
 {
     table_init(&modules->table, sizeof(XXH128_hash_t), sizeof(struct module_entry));
-    intern(modules, CODE_KERNEL, &(struct origin){.path = "[kernel]"});
-    intern(modules, CODE_UNKNOWN, &(struct origin){.path = "[unknown]"});
-    intern(modules, CODE_JIT, &(struct origin){.path = "[jit]"});
+    modules_add(modules, CODE_KERNEL, &(struct origin){.path = "[kernel]"});
+    modules_add(modules, CODE_UNKNOWN, &(struct origin){.path = "[unknown]"});
+    modules_add(modules, CODE_JIT, &(struct origin){.path = "[jit]"});
 }
 
 static bool is_anonymous(const char *path)
 {
-    static const char *const prefixes[] = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV"};
+    static const char *const prefixes[] = {"//anon",     "/dev/zero",           "/anon_hugepage",
+                                           "/SYSV",      "/memfd:doublemapper", "/memfd:jit",
+                                           "/memfd:vmem"};
     for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
         if (g_str_has_prefix(path, prefixes[i]))
             return true;
@@ -52,7 +59,7 @@ uint32_t modules_intern(struct modules *modules, const struct map_record *map)
     /* A 32-bit process has a vdso of its own kind. */
     if (*path == '[')
         origin.inode = map->start <= UINT32_MAX;
-    return intern(modules, CODE_USER, &origin);
+    return modules_add(modules, CODE_USER, &origin);
 }
 
 GPtrArray *modules_sweep(struct modules *modules, const bool *keep)
@@ -65,10 +72,21 @@ GPtrArray *modules_sweep(struct modules *modules, const bool *keep)
     return removed;
 }
 
+void modules_identity(const struct modules *modules, uint32_t id, uint64_t identity[2])
+{
+    memcpy(identity, table_at(&modules->table, id), sizeof(XXH128_hash_t));
+}
+
+struct module *modules_find(const struct modules *modules, const uint64_t identity[2])
+{
+    return modules_at(modules, table_find(&modules->table, identity, sizeof(XXH128_hash_t)));
+}
+
 void module_free(struct module *module)
 {
     text_unref(module->name);
     g_free((void *)module->origin.path);
     g_clear_pointer(&module->unnamed, g_array_unref);
+    g_clear_pointer(&module->unlined, g_array_unref);
     g_free(module);
 }

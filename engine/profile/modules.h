@@ -19,8 +19,12 @@ struct module {
 
     /* The engine's. */
     uint32_t id;
-    struct witness witness; /* from its latest new frame */
-    GArray *unnamed;        /* ids of frames that have not been sent to the loader */
+    struct witness witness;    /* from its latest new frame */
+    GArray *unnamed, *unlined; /* ids of frames that wait to be sent to the loader */
+    bool was_missing;          /* its file, when last looked for */
+    struct fetch *fetch;       /* of its debug file, or NULL */
+    struct jit *jit;           /* while code is being generated in it */
+    const char *remedy;        /* for its missing names, if there is a particular one */
 
     /* The loader's. */
     struct binary *binary;
@@ -37,9 +41,14 @@ struct module_entry {
 };
 
 void modules_init(struct modules *modules);
+uint32_t modules_add(struct modules *modules, enum code_kind kind, const struct origin *origin);
+/* MODULE_ANONYMOUS for memory that no file describes. */
 uint32_t modules_intern(struct modules *modules, const struct map_record *map);
 /* Takes out the modules that are not to be kept (all, without `keep`) and returns them. */
 GPtrArray *modules_sweep(struct modules *modules, const bool *keep);
+/* An id can be swept and used again. An identity cannot. */
+void modules_identity(const struct modules *modules, uint32_t id, uint64_t identity[2]);
+struct module *modules_find(const struct modules *modules, const uint64_t identity[2]);
 void module_free(struct module *module);
 
 static inline struct module *modules_at(const struct modules *modules, uint32_t id)

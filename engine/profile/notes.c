@@ -35,10 +35,16 @@ static const struct wording gap_wordings[GAP_KINDS] = {
     [GAP_CORRUPT] = {"bad file", "the file is not sound ELF, or changed while in use",
                      "restore the file and restart the program"},
     [GAP_STRIPPED] = {"stripped", "the file is stripped",
-                      "use a build that keeps its symbol table"},
+                      "install its debug package (-dbgsym, -debuginfo), or set DEBUGINFOD_URLS"},
     [GAP_RESTRICTED] = {"kernel hidden", "the kernel hides its addresses (kernel.kptr_restrict)",
                         "run viewer as root, with kernel.kptr_restrict at 0 or 1"},
-    [GAP_GENERATED] = {"no JIT map", "the code was generated at run time", ""},
+    [GAP_GENERATED] =
+        {"no JIT map",
+         "the code was generated at run time, and no perf map or jitdump describes it",
+         "have the runtime write /tmp/perf-PID.map"},
+    [GAP_NO_LINES] =
+        {"no lines", "there is no debug information for that code",
+         "install the debug package (-dbgsym, -debuginfo), set DEBUGINFOD_URLS, or build with -g"},
 };
 
 static void clear_note(void *pointer)
@@ -56,9 +62,9 @@ GArray *notes_new(void)
     return notes;
 }
 
-static void add(GArray *notes, struct text *brief, struct text *text, struct text *remedy)
+void notes_add(GArray *notes, struct text *brief, struct text *text, const char *remedy)
 {
-    g_array_append_vals(notes, &(struct note){brief, text, remedy}, 1);
+    g_array_append_vals(notes, &(struct note){brief, text, text_new(remedy), false}, 1);
 }
 
 void notes_add_record(GArray *notes, const struct note_record *record)
@@ -67,14 +73,14 @@ void notes_add_record(GArray *notes, const struct note_record *record)
     for (size_t i = 0; i < notes->len; i++)
         if (g_str_equal(notes_at(notes, i)->text->chars, text))
             return;
-    add(notes, text_new(brief), text_new(text), text_new(text + strlen(text) + 1));
+    notes_add(notes, text_new(brief), text_new(text), text + strlen(text) + 1);
 }
 
 void notes_add_all(GArray *notes, const GArray *others)
 {
     for (size_t i = 0; i < others->len; i++) {
         const struct note *note = notes_at(others, i);
-        add(notes, text_ref(note->brief), text_ref(note->text), text_ref(note->remedy));
+        notes_add(notes, text_ref(note->brief), text_ref(note->text), note->remedy->chars);
     }
 }
 
@@ -83,9 +89,8 @@ void notes_add_tallies(GArray *notes, const uint64_t tallies[TALLIES])
     for (size_t i = 0; i < TALLIES; i++) {
         const struct wording *wording = &tally_wordings[i];
         if (tallies[i] && wording->brief)
-            add(notes, text_new(wording->brief),
-                text_format("%" PRIu64 " %s", tallies[i], wording->text),
-                text_new(wording->remedy));
+            notes_add(notes, text_new(wording->brief),
+                      text_format("%" PRIu64 " %s", tallies[i], wording->text), wording->remedy);
     }
 }
 
@@ -110,9 +115,9 @@ void notes_add_gaps(GArray *notes, const struct gap_tally gaps[GAP_KINDS], uint6
         for (size_t i = 0; i < GAP_EXAMPLES && gaps[gap].dsos[i]; i++)
             g_string_append_printf(dsos, i ? ", %s" : "%s", gaps[gap].dsos[i]->chars);
         const struct wording *wording = &gap_wordings[gap];
-        add(notes, text_new(wording->brief),
-            text_format("%.1f%% of samples have no name (%s): %s", share * 100, dsos->str,
-                        wording->text),
-            text_new(wording->remedy));
+        notes_add(notes, text_new(wording->brief),
+                  text_format("%.1f%% of samples have no %s (%s): %s", share * 100,
+                              gap == GAP_NO_LINES ? "line" : "name", dsos->str, wording->text),
+                  gaps[gap].remedy ?: wording->remedy);
     }
 }

@@ -9,17 +9,21 @@
 struct note {
     struct text *brief; /* a word or two, for the header */
     struct text *text, *remedy;
+    bool is_progress; /* it passes by itself */
 };
 
-enum { GAP_KINDS = GAP_GENERATED + 1, GAP_EXAMPLES = 3 };
+enum { GAP_KINDS = GAP_NO_LINES + 1, GAP_EXAMPLES = 3 };
 
 /* The samples that have no name for one reason. */
 struct gap_tally {
     uint64_t weight;
     const struct text *dsos[GAP_EXAMPLES];
+    const char *remedy; /* a particular one, or NULL */
 };
 
 GArray *notes_new(void);
+/* Takes over the texts. */
+void notes_add(GArray *notes, struct text *brief, struct text *text, const char *remedy);
 void notes_add_record(GArray *notes, const struct note_record *record);
 void notes_add_all(GArray *notes, const GArray *others);
 void notes_add_tallies(GArray *notes, const uint64_t tallies[TALLIES]);

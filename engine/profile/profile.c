@@ -19,18 +19,39 @@ void profile_init(struct profile *profile, const struct source *source, uint64_t
     modules_init(&profile->modules);
     stacks_init(&profile->stacks, &profile->modules);
     store_init(&profile->store);
-    profile->loader = loader_new(&profile->stacks, source->kallsyms);
+    loader_init(&profile->loader, &profile->stacks, source->kallsyms);
+    jits_init(&profile->jits, &profile->stacks);
+    profile->kernel = MODULE_KERNEL;
 }
 
-void profile_destroy(struct profile *profile)
+bool profile_destroy(struct profile *profile)
 {
-    loader_discard(profile->loader, modules_sweep(&profile->modules, NULL));
-    if (loader_free(profile->loader))
-        stacks_destroy(&profile->stacks);
+    if (!jits_destroy(&profile->jits))
+        return false;
+    loader_discard(&profile->loader, modules_sweep(&profile->modules, NULL));
+    if (!loader_destroy(&profile->loader))
+        return false;
+    code_unref(profile->code.code);
+    stacks_destroy(&profile->stacks);
     table_destroy(&profile->modules.table);
     tasks_destroy(&profile->tasks);
     store_destroy(&profile->store);
     g_array_unref(profile->notes);
+    return true;
+}
+
+void profile_collect(struct profile *profile)
+{
+    uint64_t renames = profile->stacks.renames;
+    jobs_finish(&profile->loader.done);
+    jobs_finish(&profile->jits.done);
+    if (profile->stacks.renames != renames)
+        loader_request(&profile->loader, true);
+}
+
+bool profile_is_naming(const struct profile *profile)
+{
+    return profile->loader.errands || profile->jits.reads;
 }
 
 static size_t count_interned(const struct profile *profile)
@@ -52,10 +73,12 @@ static void sweep(struct profile *profile)
             tasks[slice->cells[j].task] = stacks[slice->cells[j].stack] = true;
     }
     memset(modules, true, FIXED_MODULES);
+    modules[profile->kernel] = true;
     tasks_mark_modules(&profile->tasks, modules);
+    jits_mark_modules(&profile->jits, modules);
     tasks_sweep(&profile->tasks, tasks);
     stacks_sweep(&profile->stacks, stacks, modules);
-    loader_discard(profile->loader, modules_sweep(&profile->modules, modules));
+    loader_discard(&profile->loader, modules_sweep(&profile->modules, modules));
     g_free(tasks);
     g_free(stacks);
     g_free(modules);
@@ -64,7 +87,8 @@ static void sweep(struct profile *profile)
 
 static void seal(struct profile *profile, uint64_t end)
 {
-    loader_request(profile->loader, true);
+    loader_request(&profile->loader, true);
+    jits_advance(&profile->jits, &profile->tasks, end, true);
     store_seal(&profile->store, end - profile->cadence.start);
     profile->slice_end = cadence_next(&profile->cadence, end);
     tasks_bury(&profile->tasks, clock_span(LINGER, end));
@@ -87,15 +111,35 @@ static void advance(struct profile *profile, uint64_t time)
         seal(profile, profile->slice_end);
 }
 
+/* A program that moves its text to huge pages maps anonymous memory over it. A library's place, on
+ * the other hand, may have been unmapped unseen. */
+static bool is_moved_text(struct process *process, const struct mapping *anonymous)
+{
+    const struct mapping *before = maps_find(process->maps, anonymous->start);
+    return before && before->module == process->program && anonymous->end <= before->end;
+}
+
 static void add_mapping(struct profile *profile, const struct map_record *map)
 {
-    struct process *process = tasks_thread(&profile->tasks, &map->head)->process;
+    const struct thread *thread = tasks_thread(&profile->tasks, &map->head);
+    struct process *process = thread->process;
     /* A scan of /proc can describe the program before an exec that is already known. */
     if (map->head.time < process->since)
         return;
-    uint32_t module = modules_intern(&profile->modules, map);
-    maps_insert(&process->maps,
-                (struct mapping){map->start, map->start + map->length, map->offset, module});
+    struct mapping mapping = {map->start, map->start + map->length, map->offset,
+                              modules_intern(&profile->modules, map)};
+    if (!process->program && mapping.module != MODULE_ANONYMOUS)
+        process->program = mapping.module;
+    if (mapping.module != MODULE_ANONYMOUS || !is_moved_text(process, &mapping))
+        maps_insert(&process->maps, mapping);
+    jits_note_mapping(&profile->jits, thread, map);
+}
+
+static void renew_kernel(struct profile *profile)
+{
+    profile->kernel = modules_add(
+        &profile->modules, CODE_KERNEL,
+        &(struct origin){.path = "[kernel]", .inode = ++profile->loader.kernel_changes});
 }
 
 /* Each copy of an inherited clock starts a whole period, so a briefer thread is never sampled. */
@@ -129,6 +173,7 @@ static void end_run(struct profile *profile, const struct count_record *end)
     uint64_t time = MAX(end->head.time, profile->cadence.start + profile_now(profile) + 1);
     advance(profile, time - 1);
     seal(profile, time);
+    jits_advance(&profile->jits, &profile->tasks, FOREVER, false);
     profile->ending = (enum ending)end->count;
 }
 
@@ -162,6 +207,12 @@ void profile_apply(struct profile *profile, const struct record *record)
     case RECORD_SCANNED:
         tasks_exit_silent(&profile->tasks, count->count);
         break;
+    case RECORD_KERNEL_CODE:
+        jits_note_kernel_code(&profile->jits, whole);
+        break;
+    case RECORD_KERNEL_CHANGED:
+        renew_kernel(profile);
+        break;
     case RECORD_LOST:
         tallies[count->event == NO_EVENT ? TALLY_LOST_TRACKING : TALLY_LOST] += count->count;
         break;
@@ -179,7 +230,8 @@ void profile_apply(struct profile *profile, const struct record *record)
         break;
     case RECORD_TICK:
         advance(profile, record->time);
-        loader_request(profile->loader, false);
+        loader_request(&profile->loader, false);
+        jits_advance(&profile->jits, &profile->tasks, record->time, false);
         break;
     case RECORD_END:
         end_run(profile, count);

@@ -1,8 +1,8 @@
 /* Everything that the engine knows, and how each record changes it. One thread owns it. */
 #pragma once
 
+#include "engine/names/code.h"
 #include "engine/profile/history.h"
-#include "engine/profile/loader.h"
 #include "engine/profile/notes.h"
 #include "engine/profile/tasks.h"
 #include "engine/source.h"
@@ -15,7 +15,11 @@ struct profile {
     struct modules modules;
     struct stacks stacks;
     struct store store;
-    struct loader *loader;
+    struct loader loader;
+    struct jits jits;
+    struct code_cache code;
+    uint32_t
+        kernel; /* the module of kernel frames; a new one whenever its addresses change meaning */
     GArray *notes; /* struct note, from the source */
 
     uint64_t slice_end; /* of the open slice, on the records' clock */
@@ -30,8 +34,13 @@ struct profile {
 
 void profile_init(struct profile *profile, const struct source *source, uint64_t slice,
                   struct retention retention);
-void profile_destroy(struct profile *profile);
+/* False when a helper thread is stuck in a file. Then the profile's memory must stay. */
+bool profile_destroy(struct profile *profile);
 void profile_apply(struct profile *profile, const struct record *record);
+/* Takes in what the helper threads have found, and gives them what is waiting. */
+void profile_collect(struct profile *profile);
+/* Whether names are being read from files. */
+bool profile_is_naming(const struct profile *profile);
 
 /* The time since the start up to which the store is sealed. */
 static inline uint64_t profile_now(const struct profile *profile)

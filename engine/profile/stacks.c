@@ -5,7 +5,7 @@
 void stacks_init(struct stacks *stacks, struct modules *modules)
 {
     *stacks = (struct stacks){.modules = modules,
-                              .with_unnamed = g_ptr_array_new(),
+                              .waiting = g_ptr_array_new(),
                               .placeholder = text_new("[reading symbols]")};
     table_init(&stacks->frames, FRAME_KEY_SIZE, sizeof(struct frame));
     table_init(&stacks->stacks, STACK_KEY_SIZE, sizeof(struct stack));
@@ -25,9 +25,23 @@ void frame_set_naming(struct frame *frame, struct naming naming)
     frame->naming.symbol_id = naming.symbol->id;
 }
 
+void frame_line_release(struct frame_line *line)
+{
+    text_unref(line->inlined);
+    text_unref(line->srcline);
+}
+
+void frame_lines_free(struct frame_lines *lines)
+{
+    for (size_t i = 0; lines && i < lines->count; i++)
+        frame_line_release(&lines->at[i]);
+    g_free(lines);
+}
+
 static void release_frame(void *frame)
 {
     naming_release(&((struct frame *)frame)->naming);
+    frame_lines_free(((struct frame *)frame)->lines);
 }
 
 void stacks_destroy(struct stacks *stacks)
@@ -35,8 +49,38 @@ void stacks_destroy(struct stacks *stacks)
     table_sweep(&stacks->frames, NULL, release_frame);
     table_destroy(&stacks->frames);
     table_destroy(&stacks->stacks);
-    g_ptr_array_unref(stacks->with_unnamed);
+    g_ptr_array_unref(stacks->waiting);
     text_unref(stacks->placeholder);
+}
+
+static void enlist(struct stacks *stacks, struct module *module, GArray **list, uint32_t frame)
+{
+    if (!module->unnamed && !module->unlined)
+        g_ptr_array_add(stacks->waiting, module);
+    if (!*list)
+        *list = g_array_new(FALSE, FALSE, sizeof frame);
+    g_array_append_val(*list, frame);
+}
+
+void stacks_want_lines(struct stacks *stacks, uint32_t id)
+{
+    struct frame *frame = stacks_frame(stacks, id);
+    struct module *module = modules_at(stacks->modules, frame->module);
+    frame->lines_asked = true;
+    if (module->kind == CODE_USER)
+        enlist(stacks, module, &module->unlined, id);
+}
+
+void stacks_rename(struct stacks *stacks, struct module *module)
+{
+    stacks->renames++;
+    for (uint32_t id = 1; id < stacks->frames.limit; id++) {
+        struct frame *frame = stacks_frame(stacks, id);
+        if (frame->module == module->id) {
+            frame->lines_asked = false;
+            enlist(stacks, module, &module->unnamed, id);
+        }
+    }
 }
 
 static uint32_t intern_frame(struct stacks *stacks, const struct stack *key,
@@ -52,12 +96,9 @@ static uint32_t intern_frame(struct stacks *stacks, const struct stack *key,
     frame->kind = (uint8_t)module->kind;
     frame_set_naming(frame, (struct naming){.dso = text_ref(module->name),
                                             .symbol = text_ref(stacks->placeholder)});
-    module->witness = *witness;
-    if (!module->unnamed) {
-        module->unnamed = g_array_new(FALSE, FALSE, sizeof id);
-        g_ptr_array_add(stacks->with_unnamed, module);
-    }
-    g_array_append_val(module->unnamed, id);
+    if (!module->jit)
+        module->witness = *witness;
+    enlist(stacks, module, &module->unnamed, id);
     return id;
 }
 
@@ -77,12 +118,10 @@ void stacks_sweep(struct stacks *stacks, bool *keep, bool *used_modules)
     for (uint32_t id = 1; id < stacks->stacks.limit; id++)
         if (keep[id])
             keep_frames[stacks_at(stacks, id)->frame] = true;
-    for (uint32_t id = 1; id < stacks->frames.limit; id++) {
-        const struct frame *frame = stacks_frame(stacks, id);
-        /* The loader's answer will name the frame by its id. */
-        keep_frames[id] |= frame->naming.dso && !frame->named;
-        used_modules[frame->module] |= keep_frames[id];
-    }
+    for (uint32_t id = 1; id < stacks->frames.limit; id++)
+        used_modules[stacks_frame(stacks, id)->module] |= keep_frames[id];
+    for (size_t i = 0; i < stacks->waiting->len; i++)
+        used_modules[((const struct module *)stacks->waiting->pdata[i])->id] = true;
     table_sweep(&stacks->stacks, keep, NULL);
     table_sweep(&stacks->frames, keep_frames, release_frame);
     g_free(keep_frames);

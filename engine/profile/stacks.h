@@ -1,14 +1,29 @@
 /* Interned frames and stacks. A stack is its innermost frame and the stack of its caller. */
 #pragma once
 
+#include "engine/base/number.h"
 #include "engine/profile/modules.h"
 
 /* What the loader finds out about a frame. */
 struct naming {
     struct text *dso, *symbol;
     uint64_t dso_id, symbol_id; /* copies, which spare a query two cache misses a cell */
+    uint64_t function;          /* tells apart functions of the same name */
+    uint64_t address;           /* as the file has it */
     uint8_t gap;                /* enum gap */
     bool is_idle;               /* in the kernel's idle loop */
+};
+
+struct frame_line {
+    struct text *inlined; /* the function, unless it is the one that holds the code */
+    struct text *srcline; /* may be NULL */
+    uint64_t id;
+};
+
+/* A frame's own line, then the line that it was inlined at, and so on outwards. */
+struct frame_lines {
+    size_t count;
+    struct frame_line at[];
 };
 
 /* The first three members are the key. */
@@ -19,6 +34,8 @@ struct frame {
     struct naming naming;
     uint8_t kind; /* enum code_kind */
     bool named;   /* the loader has answered */
+    bool lines_asked;
+    struct frame_lines *lines; /* NULL when there are none, or none yet */
 };
 
 /* The key repeats the frame's, so that a known stack costs one lookup a level. */
@@ -34,7 +51,8 @@ struct stack {
 struct stacks {
     struct table frames, stacks;
     struct modules *modules;
-    GPtrArray *with_unnamed; /* modules that have frames for the loader */
+    GPtrArray *waiting; /* modules that have frames for the loader */
+    uint64_t renames;
     struct text *placeholder;
 };
 
@@ -47,6 +65,12 @@ void stacks_sweep(struct stacks *stacks, bool *keep, bool *used_modules);
 void naming_release(struct naming *naming);
 /* Takes over the texts, and releases those that were there. */
 void frame_set_naming(struct frame *frame, struct naming naming);
+void frame_line_release(struct frame_line *line);
+void frame_lines_free(struct frame_lines *lines);
+/* Lines are read only for the frames that a query needs them for. */
+void stacks_want_lines(struct stacks *stacks, uint32_t id);
+/* Has all of a module's frames looked up again. */
+void stacks_rename(struct stacks *stacks, struct module *module);
 
 static inline const struct stack *stacks_at(const struct stacks *stacks, uint32_t id)
 {

@@ -1,11 +1,14 @@
 #include "engine/profile/tasks.h"
 
+#include "engine/base/clock.h"
+
 #define TASK_KEY_SIZE offsetof(struct task, process_serial)
 
 void tasks_init(struct tasks *tasks)
 {
     *tasks = (struct tasks){.threads = g_hash_table_new(NULL, NULL),
                             .processes = g_hash_table_new(NULL, NULL)};
+    tasks->boot_offset = clock_span(clock_now(), clock_read(CLOCK_BOOTTIME));
     table_init(&tasks->table, TASK_KEY_SIZE, sizeof(struct task));
 }
 
@@ -52,6 +55,9 @@ static struct process *add_process(struct tasks *tasks, int32_t pid, uint64_t si
     struct process *process = g_new(struct process, 1);
     *process = (struct process){
         .pid = pid, .serial = ++tasks->serials, .since = since, .name = name, .maps = maps};
+    struct process *previous = look_up(tasks->processes, pid);
+    if (previous)
+        previous->is_replaced = true;
     g_hash_table_insert(tasks->processes, GINT_TO_POINTER(pid), process);
     return process;
 }
@@ -83,7 +89,7 @@ struct thread *tasks_thread(struct tasks *tasks, const struct record *record)
     struct thread *thread = tasks->last && tasks->last->tid == record->tid
                                 ? tasks->last
                                 : look_up(tasks->threads, record->tid);
-    if (!thread || thread->process->pid != record->pid) {
+    if (!thread || thread->process->pid != record->pid || thread->process->is_replaced) {
         struct process *process = look_up(tasks->processes, record->pid);
         if (!process)
             process =
@@ -109,6 +115,13 @@ uint32_t tasks_intern(struct tasks *tasks, struct thread *thread)
     return thread->task;
 }
 
+static void descend_from(struct process *child, int32_t parent_pid, const struct process *parent)
+{
+    child->ancestors[0] = parent_pid;
+    for (size_t i = 1; parent && i < ANCESTORS; i++)
+        child->ancestors[i] = parent->ancestors[i - 1];
+}
+
 void tasks_fork(struct tasks *tasks, const struct fork_record *fork)
 {
     const struct record *child = &fork->head;
@@ -116,17 +129,26 @@ void tasks_fork(struct tasks *tasks, const struct fork_record *fork)
         tasks,
         &(struct record){.time = child->time, .pid = fork->parent_pid, .tid = fork->parent_tid});
     struct process *process = parent->process;
-    if (child->pid != fork->parent_pid)
+    if (child->pid != fork->parent_pid) {
         process = add_process(tasks, child->pid, child->time, text_ref(parent->name),
                               maps_ref(process->maps));
+        process->program = parent->process->program;
+        process->jit_remedy = parent->process->jit_remedy;
+        process->born = child->time + tasks->boot_offset;
+        descend_from(process, fork->parent_pid, parent->process);
+    }
     add_thread(tasks, process, child, parent->name)->born = child->time;
 }
 
 void tasks_exec(struct tasks *tasks, const struct task_record *exec)
 {
     const struct record *head = &exec->head;
+    const struct process *before = look_up(tasks->processes, head->pid);
     struct process *process =
         add_process(tasks, head->pid, head->time, text_new(exec->name), maps_new());
+    process->born = head->time + tasks->boot_offset;
+    if (before)
+        memcpy(process->ancestors, before->ancestors, sizeof process->ancestors);
     add_thread(tasks, process, head, process->name);
 }
 
@@ -136,6 +158,10 @@ void tasks_name(struct tasks *tasks, const struct task_record *named)
     /* A scan of /proc can arrive after records that overtook it. */
     if (named->head.type == RECORD_FOUND && named->head.time < thread->heard)
         return;
+    if (named->born && !thread->process->born) {
+        thread->process->born = named->born;
+        descend_from(thread->process, named->parent, look_up(tasks->processes, named->parent));
+    }
     thread->heard = named->head.time;
     thread->task = 0;
     text_replace(&thread->name, text_new(named->name));
@@ -175,6 +201,21 @@ void tasks_bury(struct tasks *tasks, uint64_t time)
         g_hash_table_remove(tasks->threads, GINT_TO_POINTER(thread->tid));
         free_thread(tasks, thread);
     }
+}
+
+bool tasks_process_lives(const struct tasks *tasks, int32_t pid, uint64_t serial)
+{
+    const struct process *process = look_up(tasks->processes, pid);
+    return process && process->serial == serial;
+}
+
+struct witness thread_witness(const struct thread *thread, const struct mapping *mapping)
+{
+    const struct process *process = thread->process;
+    struct witness witness = {process->pid, thread->tid, mapping ? mapping->start : 0,
+                              mapping ? mapping->end : 0, .born = process->born};
+    memcpy(witness.ancestors, process->ancestors, sizeof witness.ancestors);
+    return witness;
 }
 
 void tasks_mark_modules(const struct tasks *tasks, bool *used)

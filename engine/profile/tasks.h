@@ -5,6 +5,7 @@
 #include "engine/base/text.h"
 #include "engine/profile/maps.h"
 #include "engine/record.h"
+#include "symbols/origin.h"
 
 /* A process is its PID, its birth and its exec; the serial number stands for all three. */
 struct process {
@@ -14,6 +15,12 @@ struct process {
     uint64_t since; /* its birth or exec, or 0 when that was before the run */
     struct text *name;
     struct maps *maps;
+    bool is_replaced; /* by another with its PID */
+    uint32_t program; /* the module that it runs */
+    uint64_t born;    /* as in struct witness */
+    int32_t ancestors[ANCESTORS];
+    struct jit *jit;        /* or NULL */
+    const char *jit_remedy; /* or NULL */
 };
 
 struct thread {
@@ -42,6 +49,7 @@ struct tasks {
     struct table table;              /* struct task */
     struct thread *last;             /* the last one looked up */
     uint64_t serials;
+    uint64_t boot_offset; /* CLOCK_BOOTTIME less the records' clock */
 };
 
 void tasks_init(struct tasks *tasks);
@@ -60,6 +68,10 @@ void tasks_exit(struct tasks *tasks, const struct record *exit);
 void tasks_exit_silent(struct tasks *tasks, uint64_t time);
 /* Forgets threads that exited before `time`. Samples can follow an exit, so not at once. */
 void tasks_bury(struct tasks *tasks, uint64_t time);
+
+bool tasks_process_lives(const struct tasks *tasks, int32_t pid, uint64_t serial);
+/* `mapping` may be NULL. */
+struct witness thread_witness(const struct thread *thread, const struct mapping *mapping);
 
 void tasks_mark_modules(const struct tasks *tasks, bool *used);
 void tasks_sweep(struct tasks *tasks, const bool *keep);

@@ -12,6 +12,20 @@ static struct value dso_of(const struct subject *subject)
     return (struct value){.id = naming->dso_id, .text = naming->dso};
 }
 
+static struct value inlined_of(const struct subject *subject)
+{
+    struct text *inlined = subject->frame->lines ? subject->frame->lines->at->inlined : NULL;
+    return inlined ? (struct value){.id = inlined->id, .text = inlined} : symbol_of(subject);
+}
+
+/* Code without a line goes by its function, which is the next best place. */
+static struct value srcline_of(const struct subject *subject)
+{
+    const struct frame_line *line = subject->frame->lines ? subject->frame->lines->at : NULL;
+    return line && line->srcline ? (struct value){.id = line->id, .text = line->srcline}
+                                 : symbol_of(subject);
+}
+
 static struct value comm_of(const struct subject *subject)
 {
     return (struct value){.id = subject->task->name_id, .text = subject->task->name};
@@ -40,11 +54,15 @@ const struct key keys[FIXED_KEYS] = {
     [KEY_PID] = {"pid", NULL, "PID", "process", "Process", pid_of, .numeric = true},
     [KEY_TID] = {"tid", NULL, "TID", "comm", "Thread", tid_of, .numeric = true},
     [KEY_CPU] = {"cpu", NULL, "CPU", .of = cpu_of, .numeric = true},
+    [KEY_SRCLINE] = {"srcline", NULL, "Line", .of = srcline_of, .needs_lines = true,
+                     .of_code = true},
+    [KEY_INLINED] = {"symbol", NULL, "Symbol", .of = inlined_of, .needs_lines = true,
+                     .of_code = true},
 };
 
 const struct key *key_named(const char *name)
 {
-    for (const struct key *key = keys; key < keys + FIXED_KEYS; key++)
+    for (const struct key *key = keys; key < keys + NAMED_KEYS; key++)
         if (!g_ascii_strcasecmp(name, key->name) ||
             (key->alias && !g_ascii_strcasecmp(name, key->alias)))
             return key;

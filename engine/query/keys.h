@@ -5,6 +5,7 @@
 
 /* Samples that agree in every respect. */
 struct subject {
+    const struct slice *slice;
     const struct cell *cell;
     const struct task *task;
     const struct frame *frame;
@@ -17,7 +18,19 @@ struct value {
     struct text *text; /* the value itself, or what a number stands for; may be NULL */
 };
 
-enum key_id { KEY_SYMBOL, KEY_DSO, KEY_COMM, KEY_PID, KEY_TID, KEY_CPU, FIXED_KEYS };
+enum key_id {
+    KEY_SYMBOL,
+    KEY_DSO,
+    KEY_COMM,
+    KEY_PID,
+    KEY_TID,
+    KEY_CPU,
+    KEY_SRCLINE,
+    NAMED_KEYS,
+    KEY_INLINED =
+        NAMED_KEYS, /* stands in for the symbol where inlined functions count as their own */
+    FIXED_KEYS,
+};
 
 struct key {
     const char *name, *alias; /* for -s, JSON and CSV */
@@ -25,6 +38,7 @@ struct key {
     const char *label, *label_title; /* the same for the text beside a number */
     struct value (*of)(const struct subject *subject);
     bool numeric;
+    bool needs_lines;
     bool of_code; /* depends on the frame alone */
 };
 
@@ -34,3 +48,8 @@ extern const struct key keys[FIXED_KEYS];
 const struct key *key_named(const char *name);
 /* Takes a reference to the text of each value, or with a `change` of -1 drops one. */
 void values_hold(const struct value *values, size_t count, int change);
+
+static inline bool key_is_symbol(const struct key *key)
+{
+    return key == &keys[KEY_SYMBOL] || key == &keys[KEY_INLINED];
+}

@@ -12,10 +12,26 @@ struct filter {
     const GArray *any_of; /* of uint64_t; must outlive the engine */
 };
 
+/* Picks out frames without leaving any sample out. */
+struct focus {
+    struct filter filters[MAX_KEYS];
+    size_t count;
+};
+
+enum shape {
+    SHAPE_ROWS,
+    SHAPE_CODE, /* the instructions of `function`, else of the heaviest so named or in focus */
+};
+
 struct query {
     uint64_t end;   /* 0 for the latest refresh; a later time is waited for */
     uint64_t span;  /* back from `end` */
     uint64_t floor; /* nothing from before this */
+
+    enum shape shape;
+    struct focus focus;
+    struct code_ref function;
+    const char *function_name; /* must outlive the engine */
 
     const struct key *keys[MAX_KEYS];
     size_t key_count;
@@ -37,4 +53,12 @@ static inline int query_key_index(const struct query *query, const struct key *k
         if (query->keys[i] == key)
             return (int)i;
     return -1;
+}
+
+/* Makes inlined functions rows of their own. */
+static inline void query_count_inlined(struct query *query)
+{
+    int index = query_key_index(query, &keys[KEY_SYMBOL]);
+    if (index >= 0)
+        query->keys[index] = &keys[KEY_INLINED];
 }

@@ -2,7 +2,9 @@
 
 struct grouping {
     struct snapshot *snapshot;
+    const struct selection *selection;
     const struct query *query;
+    bool shows_lines;
     size_t event_count, capacity;
     struct table ids;       /* a row's id, to its index + 1 */
     bool has_labels;        /* some key is a number with a name beside it, which can change */
@@ -15,8 +17,8 @@ static void grow(struct grouping *grouping)
     struct snapshot *snapshot = grouping->snapshot;
     grouping->capacity = MAX(64, grouping->capacity * 2);
     snapshot->rows = g_renew(struct row, snapshot->rows, grouping->capacity);
-    snapshot->values =
-        g_renew(struct value, snapshot->values, grouping->capacity * MAX(grouping->query->key_count, 1));
+    snapshot->values = g_renew(struct value, snapshot->values,
+                               grouping->capacity * MAX(grouping->query->key_count, 1));
     snapshot->measures =
         g_renew(struct measure, snapshot->measures, grouping->capacity * grouping->event_count);
 }
@@ -29,7 +31,7 @@ static size_t row_of(struct grouping *grouping, const struct subject *subject)
     struct value values[MAX_KEYS];
     uint64_t id = 0;
     for (size_t i = 0; i < key_count; i++) {
-        values[i] = grouping->query->keys[i]->of(subject);
+        values[i] = selection_value(grouping->selection, grouping->query->keys[i], subject);
         id = hash_words((uint64_t[]){id, values[i].id}, 2 * sizeof id);
     }
     size_t row = table_intern(&grouping->ids, &id, sizeof id) - 1;
@@ -49,16 +51,17 @@ static size_t row_of(struct grouping *grouping, const struct subject *subject)
 
 /* What part of a slice's weight goes to each point of a trend, per second. */
 struct spread {
+    const struct slice *slice;
     size_t first, end;
     float shares[TREND_POINTS];
 };
 
 /* The points divide the span that was asked for, so they fill from the right as a run starts. */
-static struct spread spread_of(struct snapshot *snapshot, const struct slice *slice)
+static struct spread spread_of(const struct snapshot *snapshot, const struct slice *slice)
 {
     uint64_t covered = snapshot->to - snapshot->from, asked = snapshot->query.span;
     double step = (double)(asked >= FOREVER ? covered : MAX(asked, covered)) / TREND_POINTS;
-    struct spread spread = {.first = TREND_POINTS};
+    struct spread spread = {slice, .first = TREND_POINTS};
     for (size_t point = 0; point < TREND_POINTS; point++) {
         double end = (double)snapshot->to - step * (double)(TREND_POINTS - 1 - point);
         double start = MAX(end - step, (double)snapshot->from);
@@ -70,14 +73,23 @@ static struct spread spread_of(struct snapshot *snapshot, const struct slice *sl
         spread.first = MIN(spread.first, point);
         spread.end = point + 1;
     }
-    snapshot->trend_from = MIN(snapshot->trend_from, spread.first);
+
     return spread;
 }
 
-static void measure_add(struct measure *measure, const struct cell *cell)
+static void count_gap(struct grouping *grouping, const struct subject *subject)
 {
-    measure->samples += cell->samples;
-    measure->weight += cell->weight;
+    const struct frame *frame = subject->frame;
+    enum gap gap = frame->naming.gap
+                       ?: grouping->shows_lines && !frame->lines && frame->kind == CODE_USER
+                          ? GAP_NO_LINES
+                          : GAP_NONE;
+    if (!gap)
+        return;
+    struct gap_tally *tally = &grouping->gaps[gap];
+    gap_tally_add(tally, frame->naming.dso, subject->cell->weight);
+    if (gap == GAP_GENERATED && !tally->remedy)
+        tally->remedy = modules_at(&grouping->selection->profile->modules, frame->module)->remedy;
 }
 
 static void count_cell(struct grouping *grouping, const struct subject *subject,
@@ -97,9 +109,7 @@ static void count_cell(struct grouping *grouping, const struct subject *subject,
         return;
     for (size_t point = spread->first; point < spread->end; point++)
         snapshot->rows[row].trend[point] += spread->shares[point] * (float)cell->weight;
-    const struct naming *naming = &subject->frame->naming;
-    if (naming->gap)
-        gap_tally_add(&grouping->gaps[naming->gap], naming->dso, cell->weight);
+    count_gap(grouping, subject);
 }
 
 static void add_idle_cpus(struct grouping *grouping)
@@ -113,8 +123,11 @@ static void add_idle_cpus(struct grouping *grouping)
 void rows_build(struct snapshot *snapshot, const struct selection *selection)
 {
     const struct query *query = selection->query;
-    struct grouping grouping = {
-        .snapshot = snapshot, .query = query, .event_count = snapshot->source->event_count};
+    struct grouping grouping = {.snapshot = snapshot,
+                                .selection = selection,
+                                .query = query,
+                                .shows_lines = query_key_index(query, &keys[KEY_SRCLINE]) >= 0,
+                                .event_count = snapshot->source->event_count};
     bool of_code = true;
     size_t frames = selection->profile->stacks.frames.limit;
     for (size_t i = 0; i < query->key_count; i++) {
@@ -123,15 +136,14 @@ void rows_build(struct snapshot *snapshot, const struct selection *selection)
     }
     grouping.row_of_frame = of_code ? g_new0(uint32_t, frames) : NULL;
     table_init(&grouping.ids, sizeof(uint64_t), sizeof(uint64_t));
-    snapshot->trend_from = TREND_POINTS;
-    for (const struct slice *slice = selection->first; slice < selection->end; slice++) {
-        struct spread spread = spread_of(snapshot, slice);
-        struct subject subject;
-        for (size_t i = 0; i < slice->cell_count; i++) {
-            selection_prefetch(selection, slice, i);
-            if (selection_admits(selection, &slice->cells[i], &subject))
-                count_cell(&grouping, &subject, &spread);
-        }
+    snapshot->trend_from = selection->first < selection->end
+                               ? spread_of(snapshot, selection->first).first
+                               : TREND_POINTS;
+    struct spread spread = {0};
+    FOR_EACH_SUBJECT (subject, selection) {
+        if (spread.slice != subject.slice)
+            spread = spread_of(snapshot, subject.slice);
+        count_cell(&grouping, &subject, &spread);
     }
     if (query->with_idle_cpus && query->key_count == 1 && query->keys[0] == &keys[KEY_CPU])
         add_idle_cpus(&grouping);

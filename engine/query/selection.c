@@ -1,12 +1,28 @@
 #include "engine/query/selection.h"
 
-static bool passes(const struct filter *filter, const struct subject *subject)
+static bool passes(const struct selection *selection, const struct filter *filter,
+                   const struct subject *subject)
 {
-    uint64_t id = filter->key->of(subject).id;
+    uint64_t id = selection_value(selection, filter->key, subject).id;
     for (size_t i = 0; filter->any_of && i < filter->any_of->len; i++)
         if (g_array_index(filter->any_of, uint64_t, i) == id)
             return true;
     return !filter->any_of && filter->id == id;
+}
+
+static bool passes_all(const struct selection *selection, const struct filter *filters,
+                       size_t count, const struct subject *subject)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!passes(selection, &filters[i], subject))
+            return false;
+    return true;
+}
+
+bool selection_in_focus(const struct selection *selection, const struct subject *subject)
+{
+    return passes_all(selection, selection->query->focus.filters, selection->query->focus.count,
+                      subject);
 }
 
 /* The idle task also serves interrupts, which is work. Only a name tells the two apart. */
@@ -18,19 +34,38 @@ static bool is_idle_time(const struct profile *profile, const struct subject *su
            profile->source->events[subject->cell->event].tracks_time;
 }
 
-bool selection_admits(const struct selection *selection, const struct cell *cell,
-                      struct subject *subject)
+static bool admits(const struct selection *selection, const struct subject *subject)
 {
-    const struct profile *profile = selection->profile;
     const struct query *query = selection->query;
-    uint32_t frame = stacks_at(&profile->stacks, cell->stack)->frame;
-    *subject = (struct subject){cell, tasks_at(&profile->tasks, cell->task),
-                                stacks_frame(&profile->stacks, frame), frame};
-    if ((subject->frame->kind == CODE_KERNEL ? query->hide_kernel : query->hide_user) ||
-        is_idle_time(profile, subject))
-        return false;
-    for (size_t i = 0; i < query->filter_count; i++)
-        if (!passes(&query->filters[i], subject))
-            return false;
-    return true;
+    return !(subject->frame->kind == CODE_KERNEL ? query->hide_kernel : query->hide_user) &&
+           !is_idle_time(selection->profile, subject) &&
+           passes_all(selection, query->filters, query->filter_count, subject);
+}
+
+bool selection_next(const struct selection *selection, struct subject *subject)
+{
+    enum { AHEAD = 8 };
+    const struct profile *profile = selection->profile;
+    const struct stacks *stacks = &profile->stacks;
+    size_t index = subject->slice ? (size_t)(subject->cell - subject->slice->cells) + 1 : 0;
+    for (const struct slice *slice = subject->slice ?: selection->first; slice < selection->end;
+         slice++, index = 0) {
+        for (; index < slice->cell_count; index++) {
+            const struct cell *cell = &slice->cells[index];
+            /* Cells point all over memory. Fetching ahead is what keeps a large query quick. */
+            if (index + 2 * AHEAD < slice->cell_count) {
+                const struct frame *later =
+                    stacks_frame(stacks, stacks_at(stacks, cell[AHEAD].stack)->frame);
+                __builtin_prefetch(stacks_at(stacks, cell[2 * AHEAD].stack));
+                __builtin_prefetch(&later->naming);
+                __builtin_prefetch(&later->kind);
+            }
+            uint32_t frame = stacks_at(stacks, cell->stack)->frame;
+            *subject = (struct subject){slice, cell, tasks_at(&profile->tasks, cell->task),
+                                        stacks_frame(stacks, frame), frame};
+            if (admits(selection, subject))
+                return true;
+        }
+    }
+    return false;
 }

@@ -10,22 +10,19 @@ struct selection {
     uint64_t from, to;
 };
 
-/* Fills in the cell's subject. False when the query's filters leave the cell out. */
-bool selection_admits(const struct selection *selection, const struct cell *cell,
-                      struct subject *subject);
+/* Moves on to the next cell that the filters admit. A subject starts out as zeroes. */
+bool selection_next(const struct selection *selection, struct subject *subject);
 
-/* Cells point all over memory. Fetching ahead is what keeps a large query quick.
- * Unless this is inlined early, gcc finds that it has no effect and drops it. */
-__attribute__((always_inline)) static inline void
-selection_prefetch(const struct selection *selection, const struct slice *slice, size_t index)
+#define FOR_EACH_SUBJECT(subject, selection)                                                       \
+    for (struct subject subject = {0}; selection_next(selection, &(subject));)
+
+/* The key's value. If that needs source lines, they are asked for. */
+static inline struct value selection_value(const struct selection *selection, const struct key *key,
+                                           const struct subject *subject)
 {
-    enum { AHEAD = 8 };
-    const struct stacks *stacks = &selection->profile->stacks;
-    if (index + 2 * AHEAD >= slice->cell_count)
-        return;
-    __builtin_prefetch(stacks_at(stacks, slice->cells[index + 2 * AHEAD].stack));
-    const struct frame *frame =
-        stacks_frame(stacks, stacks_at(stacks, slice->cells[index + AHEAD].stack)->frame);
-    __builtin_prefetch(&frame->naming);
-    __builtin_prefetch(&frame->kind);
+    if (key->needs_lines && !subject->frame->lines_asked)
+        stacks_want_lines(&selection->profile->stacks, subject->frame_id);
+    return key->of(subject);
 }
+
+bool selection_in_focus(const struct selection *selection, const struct subject *subject);

@@ -1,6 +1,12 @@
 #include "engine/query/snapshot.h"
 
+#include "engine/query/annotation.h"
 #include "engine/query/rows.h"
+
+static void (*const builders[])(struct snapshot *, const struct selection *) = {
+    [SHAPE_ROWS] = rows_build,
+    [SHAPE_CODE] = annotation_build,
+};
 
 /* Whole slices only, and at least one. */
 static struct selection select_slices(struct profile *profile, const struct query *query,
@@ -66,7 +72,7 @@ struct snapshot *snapshot_take(struct profile *profile, const struct query *quer
         .to = selection.to,
         .now = profile_now(profile),
         .ending = profile->ending,
-        .names_pending = loader_is_busy(profile->loader),
+
         .notes = notes_new(),
         .cost = profile->cost,
         .totals = g_new0(struct measure, profile->source->event_count),
@@ -75,7 +81,11 @@ struct snapshot *snapshot_take(struct profile *profile, const struct query *quer
     copy_timeline(snapshot, &profile->store);
     notes_add_all(snapshot->notes, profile->notes);
     notes_add_tallies(snapshot->notes, snapshot->tallies);
-    rows_build(snapshot, &selection);
+    builders[query->shape](snapshot, &selection);
+    downloads_add_notes(profile->loader.downloads, snapshot->notes);
+    loader_request(&profile->loader, true); /* for the lines that the query found missing */
+    snapshot->names_pending = profile_is_naming(profile);
+    snapshot->downloads_pending = downloads_are_busy(profile->loader.downloads);
     return snapshot;
 }
 
@@ -84,6 +94,7 @@ void snapshot_free(struct snapshot *snapshot)
     if (!snapshot)
         return;
     values_hold(snapshot->values, snapshot->row_count * snapshot->query.key_count, -1);
+    code_unref(snapshot->code);
     g_free(snapshot->values);
     g_free(snapshot->measures);
     g_free(snapshot->rows);

@@ -29,7 +29,7 @@ struct snapshot {
     uint64_t from, to; /* the time really covered */
     uint64_t now;
     enum ending ending;
-    bool names_pending;
+    bool names_pending, downloads_pending;
 
     uint64_t tallies[TALLIES];
     GArray *notes;
@@ -45,6 +45,8 @@ struct snapshot {
     struct value *values;     /* for each row, one for each key */
     struct measure *measures; /* for each row, one for each event */
     size_t trend_from;        /* points before this are from before the run */
+    struct code
+        *code; /* for SHAPE_CODE; NULL while it is being read, or when nothing is in focus */
 };
 
 /* `refreshed` is the end of a query that gives none. */
@@ -70,3 +72,9 @@ static inline double snapshot_seconds(const struct snapshot *snapshot)
 
 typedef struct snapshot Snapshot;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
+
+static inline void measure_add(struct measure *measure, const struct cell *cell)
+{
+    measure->samples += cell->samples;
+    measure->weight += cell->weight;
+}

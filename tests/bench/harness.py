@@ -64,8 +64,11 @@ def read_some(terminal: int, timeout: float) -> Optional[bytes]:
         return None
 
 
-def on_screen(command: list[str], seconds: float, name: str, keys: bytes = b"") -> Figures:
-    """Runs for `seconds` at 160x50 and quits. Also times the first sight of `name`."""
+def on_screen(
+    command: list[str], seconds: float, name: str, keys: tuple[float, bytes] = (0, b"")
+) -> Figures:
+    """Runs for `seconds` at 160x50 and quits. Times the first sight of `name`, from the start
+    and from the moment at which `keys` are typed."""
     with metered() as meter:
         began = time.monotonic()
         pid, terminal = pty.fork()
@@ -73,7 +76,10 @@ def on_screen(command: list[str], seconds: float, name: str, keys: bytes = b"") 
             fcntl.ioctl(0, termios.TIOCSWINSZ, struct.pack("HHHH", 50, 160, 0, 0))
             os.environ.update(TERM="xterm-256color", LC_ALL="C.UTF-8")
             os.execvp("time", meter.wrap(command))
-        os.write(terminal, keys)
+        while (left := began + keys[0] - time.monotonic()) > 0:
+            read_some(terminal, left)
+        typed = time.monotonic() - began
+        os.write(terminal, keys[1])
         seen, first = b"", float("inf")
         while (left := began + seconds - time.monotonic()) > 0:
             if (chunk := read_some(terminal, left)) is None:
@@ -89,7 +95,7 @@ def on_screen(command: list[str], seconds: float, name: str, keys: bytes = b"") 
                     subprocess.run(["pkill", "-KILL", "-P", str(pid)], check=False)
         figures = meter.finish(pid)
         os.close(terminal)
-        return {**figures, "first name": first}
+        return {**figures, "first name": first, "time": first - typed}
 
 
 def to_completion(command: list[str], output: str = os.devnull) -> Figures:
@@ -133,7 +139,7 @@ def limit(label: str, value: float, most: float, unit: str) -> None:
 
 def in_process(name: str) -> Iterator[tuple[str, float]]:
     """The figures that one of the benchmarks written in C prints."""
-    output = subprocess.run([f"{BUILD}/bench", name], capture_output=True, text=True, check=True)
+    output = subprocess.run([f"{BUILD}/bench", f"bench/{name}"], capture_output=True, text=True, check=True)
     for line in output.stdout.splitlines():
         if line.startswith("figure: "):
             _, label, amount = line.split(": ")

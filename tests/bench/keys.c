@@ -6,7 +6,7 @@ enum { ROWS = 100000, REPEATS = 9 };
 
 static int by_value(const void *a, const void *b)
 {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+    return COMPARE(*(const double *)a, *(const double *)b);
 }
 
 static void time_key(struct stage *stage, const char *label, const char *before, int key,

@@ -1,6 +1,7 @@
 /* The small text parsers: mappings, CPU lists, the kernel's symbols, and foreign names. */
 #include "engine/base/text.h"
-#include "engine/capture/scan.h"
+#include "engine/capture/cpu_map.h"
+#include "engine/capture/mappings.h"
 #include "symbols/kallsyms.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -8,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autofree char *line = fuzz_string(data, size);
     g_autoptr(GByteArray) batch = g_byte_array_new();
-    scan_mapping(batch, (struct record){0}, line);
+    mappings_add_line(batch, (struct record){0}, line);
     struct error error;
     cpu_map_unref(cpu_map_parse(line, &error));
     g_autoptr(Text) text = text_new(line);

@@ -1,11 +1,26 @@
 #!/bin/sh
 # Makes the first inputs of each fuzz target under the folder $1.
 set -eu
+fixtures=$PWD/tests/fixtures
 cd "$1"
-mkdir -p records lines
+mkdir -p records lines elf code jit
 
 printf '\007\001\001\0\0\0\0\0\011\0\0\0\002\0\0\0' | cat - /dev/zero | head -c 128 >records/sample
 printf '\007\001\001\0\0\0\0\0\012\0\0\0\002\0\0\0' | cat - /dev/zero | head -c 128 >records/map
 printf '1000-2000 r-xp 00001000 08:01 77   /bin/sh (deleted)\n' >lines/mapping
 printf '0-3,8\n' >lines/cpus
 printf '100 T a\n100 t _b\n300 T _etext\n800 t c\t[module]\n' >lines/kallsyms
+
+echo 'void f(void); static inline void g(void) { f(); f(); } void h(void) { g(); g(); }' >seed.c
+small='-O2 -shared -fPIC -nostdlib -Wl,-z,noseparate-code,-z,norelro seed.c'
+gcc -g $small -o elf/dwarf
+gcc -g -gz $small -o elf/compressed
+xz -c elf/dwarf >seed.xz
+objcopy -S --add-gnu-debuglink=seed.c --add-section .gnu_debugdata=seed.xz elf/dwarf elf/stripped
+
+printf '_ZN1a1bISt6vectorIiSaIiEEEclERKT_' >code/cxx
+printf '_RNvNtCs1234_7mycrate3foo3bar' >code/rust
+printf '\361\377\377\377\0\0\001\004\001\0\0\0' | cat - /dev/zero | head -c 96 >code/go
+
+printf '1000 20 first\n1010 8 second\n' >jit/map
+gcc -D_GNU_SOURCE -o runtime "$fixtures/jit.c" && rm -f jit/*.dump && ./runtime jit 0 one two >/dev/null

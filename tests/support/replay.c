@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "engine/base/bell.h"
-#include "engine/capture/scan.h"
+#include "engine/capture/mappings.h"
 #include "tests/support/testing.h"
 
 static void run(struct source *source, struct queue *queue,
@@ -104,7 +104,7 @@ void replay_map(struct replay *replay, int pid, uint64_t start, uint64_t length,
 {
     g_autofree char *line =
         g_strdup_printf("%" PRIx64 "-%" PRIx64 " r-xp 0 0:0 0 %s", start, start + length, path);
-    scan_mapping(replay->batch, head_of(replay, RECORD_MAP, pid, pid), line);
+    mappings_add_line(replay->batch, head_of(replay, RECORD_MAP, pid, pid), line);
 }
 
 void replay_map_self(struct replay *replay, int pid, const char *name)
@@ -114,7 +114,7 @@ void replay_map_self(struct replay *replay, int pid, const char *name)
     g_auto(GStrv) lines = g_strsplit(read_file("/proc/self/maps"), "\n", -1);
     for (char **line = lines; *line; line++)
         if (g_str_has_suffix(*line, self))
-            scan_mapping(
+            mappings_add_line(
                 replay->batch, head_of(replay, RECORD_MAP, pid, pid),
                 format("%.*s%s", (int)(strlen(*line) - strlen(self)), *line, scratch(name)));
 }

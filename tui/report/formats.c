@@ -1,5 +1,7 @@
 #include "tui/report/formats.h"
 
+#include "engine/query/annotation.h"
+
 const struct format formats[] = {
     {"text", ".txt", write_text, .holds_notes = true},
     {"json", ".json", write_json, .holds_notes = true},
@@ -32,10 +34,13 @@ void report_table(const struct report *report, enum medium medium, size_t event,
     const struct options *options = report->options;
     columns_lay_out(
         columns, &(struct layout_request){report->snapshot, medium, event, options->show_samples});
+    /* An annotation keeps all of its instructions, in their order. */
+    bool is_code = report->snapshot->query.shape == SHAPE_CODE;
     listing_init(listing, report->snapshot,
                  &(struct listing_request){.event = event,
+                                           .sort = is_code ? &columns->at[CODE_KEY_OFFSET] : NULL,
                                            .percent_limit = options->percent_limit,
                                            .row_limit = options->row_limit,
-                                           .sampled_only = medium == IN_DATA});
+                                           .sampled_only = medium == IN_DATA && !is_code});
     listing_sort(listing, 0, listing->count);
 }

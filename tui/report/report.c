@@ -7,7 +7,7 @@
 
 bool report_is_wanted(const struct options *options)
 {
-    return options->format || options->plain_text || options->output;
+    return options->format || options->plain_text || options->output || options->annotate;
 }
 
 static bool is_by_interval(const struct options *options)
@@ -36,12 +36,29 @@ static struct snapshot *ask(struct run *run, struct query *query, unsigned *inte
         if (!run_take_signal(run))
             continue;
         engine_stop(run->engine);
-        if (++*interruptions > 1) {
-            query->patience = 0;
+        /* Once the run has ended by itself, the first is already the second. */
+        *interruptions += query->seen ? 2 : 1;
+        if (*interruptions > 1) {
+            query->patience = query->seen = 0;
             engine_ask(run->engine, query);
         }
     }
     return snapshot;
+}
+
+/* The last report waits for all names, and for downloads, whose progress is shown meanwhile. */
+static struct snapshot *ask_patiently(struct run *run, struct query *query, unsigned *interruptions)
+{
+    for (query->seen = 0;;) {
+        struct snapshot *snapshot = ask(run, query, interruptions);
+        if (!snapshot->downloads_pending || !snapshot->ending || *interruptions > 1)
+            return snapshot;
+        for (size_t i = 0; i < snapshot->notes->len; i++)
+            if (notes_at(snapshot->notes, i)->is_progress)
+                fprintf(stderr, "viewer: %s\n", notes_at(snapshot->notes, i)->text->chars);
+        query->seen = snapshot->revision;
+        snapshot_free(snapshot);
+    }
 }
 
 static void print_new_notes(const struct snapshot *snapshot, GHashTable *printed)
@@ -66,7 +83,11 @@ bool report_loop(struct run *run, struct output *output, struct error *error)
     for (uint64_t reported = 0;;) {
         query.end = by_interval ? reported + options_refresh(options) : FOREVER;
         query.floor = slides ? 0 : reported;
-        g_autoptr(Snapshot) snapshot = ask(run, &query, &interruptions);
+        g_autoptr(Snapshot) snapshot = ask_patiently(run, &query, &interruptions);
+        if (options->annotate && !snapshot->code && !by_interval) {
+            error_set(error, "no samples fell in a function named '%s'", options->annotate);
+            return error_remedy(error, "give a name as the Symbol column shows it");
+        }
         format->write(
             &(struct report){output->stream, snapshot, options, .is_first = reported == 0});
         if (!output_publish(output, error))

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "tui/report/formats.h"
+#include "tui/table/code_lines.h"
 
 /* A longer name is printed whole and pushes the rest of its own line along. */
 enum { WIDEST_COLUMN = 48 };
@@ -37,12 +38,30 @@ static void write_line(FILE *out, const struct columns *columns, const int width
     }
 }
 
-void write_text(const struct report *report)
+static void write_code(const struct report *report)
+{
+    const struct snapshot *snapshot = report->snapshot;
+    const struct code *code = snapshot->code;
+    fprintf(report->out, "# %s in %s\n", code->symbol->chars, code->dso->chars);
+
+    for (size_t row = 0; row < snapshot->row_count; row++) {
+        const char *address = code_row_address(snapshot, row);
+        g_autofree char *source =
+            code_row_starts_line(snapshot, row) ? code_row_source(snapshot, row) : NULL;
+        g_autofree char *instruction = code_row_instruction(snapshot, row);
+        double percent = figures_percent(figures_of(snapshot, row, 0));
+        if (source)
+            fprintf(report->out, "%*s%s\n", text_width(address) + 10, "", source);
+        fprintf(report->out, "%6s  %s    %s\n", percent > 0 ? show_percent(percent).chars : "",
+                address, instruction);
+    }
+}
+
+static void write_table(const struct report *report)
 {
     struct columns columns;
     struct listing listing;
     report_table(report, IN_TEXT, 0, &columns, &listing);
-    write_heading(report);
 
     int widths[MAX_COLUMNS] = {0};
     const char *texts[MAX_COLUMNS] = {0};
@@ -64,4 +83,13 @@ void write_text(const struct report *report)
         write_line(report->out, &columns, widths, texts);
     }
     listing_destroy(&listing);
+}
+
+void write_text(const struct report *report)
+{
+    write_heading(report);
+    if (report->snapshot->query.shape != SHAPE_CODE)
+        write_table(report);
+    else if (report->snapshot->code)
+        write_code(report);
 }

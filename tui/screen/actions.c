@@ -2,6 +2,7 @@
 
 #include <curses.h>
 
+#include "tui/screen/code_pane.h"
 #include "tui/screen/overlays.h"
 #include "tui/screen/places.h"
 #include "tui/screen/table_pane.h"
@@ -93,9 +94,13 @@ static void toggle_zero(struct screen *screen, int unused G_GNUC_UNUSED)
     screen_ask(screen);
 }
 
-static void show_overlay(struct screen *screen, int is_help)
+static void toggle_inlined(struct screen *screen, int unused G_GNUC_UNUSED)
 {
-    overlay_open(screen, is_help ? &help_overlay : &notes_overlay);
+    screen->inlined ^= true;
+    screen_say(screen, screen->inlined
+                           ? "Inlined functions are shown under their own names."
+                           : "Inlined functions count for the function that holds them.");
+    screen_ask(screen);
 }
 
 static void repaint(struct screen *screen G_GNUC_UNUSED, int unused G_GNUC_UNUSED)
@@ -116,9 +121,14 @@ const struct action actions[] = {
     {{KEY_NPAGE}, move_pages, 1, .help = ""},
     {{KEY_HOME}, move_lines, -ALL_THE_WAY, .help = ""},
     {{KEY_END}, move_lines, ALL_THE_WAY, .help = ""},
-    {{'\r', '\n', KEY_ENTER, KEY_RIGHT}, enter, 0, "Enter", "zoom into the row", "zoom", 2},
+    {{'\r', '\n', KEY_ENTER, KEY_RIGHT}, enter, 0, "Enter", "zoom into the row; follow a jump or call", "zoom", 2},
     {{ESCAPE, KEY_LEFT, KEY_BACKSPACE}, go_back, 0, "Esc", "go back", "back", 3},
-    {{'d'}, zoom_to, VIEW_LIBRARIES, "d", .help = "zoom to the row's library, and out again"},
+    {{'a'}, code_open, 0, "a", "annotate: the function's instructions and source", "annotate", 8},
+    {{'H'}, code_go_to_hottest, 0, "H", .help = "go to the hottest instruction, then the next"},
+    {{'w'}, overlay_open, OVERLAY_ROW, "w", .help = "the row's whole names"},
+    {{'i'}, toggle_inlined, 0, "i", .help = "inlined functions under their own names, or not"},
+
+{{'d'}, zoom_to, VIEW_LIBRARIES, "d", .help = "zoom to the row's library, and out again"},
     {{'t'}, zoom_to, VIEW_THREADS, "t", .help = "zoom to the row's thread, and out again"},
     {{'/'}, start_search, 0, "/", "search as you type", "search", 4},
     {{'>'}, table_step_sort, 1, "< >", "sort by another column", "sort", 5},
@@ -129,8 +139,8 @@ const struct action actions[] = {
     {{'U'}, toggle_hiding, CODE_USER, "U", "hide or show user code", "user", 10},
     {{' '}, toggle_pause, 0, "Space", "pause the screen; sampling goes on", "pause", 6},
     {{'z'}, toggle_zero, 0, "z", "only the last refresh, or the whole window", "zero", 11},
-    {{'!'}, show_overlay, false, "!", "explain the notes in the header", "notes", 11},
-    {{'?', 'h', KEY_F(1)}, show_overlay, true, "?", "this help", "help", 1},
+    {{'!'}, overlay_open, OVERLAY_NOTES, "!", "explain the notes in the header", "notes", 11},
+    {{'?', 'h', KEY_F(1)}, overlay_open, OVERLAY_HELP, "?", "this help", "help", 1},
     {{CONTROL('L')}, repaint, 0, "Ctrl-L", .help = "repaint"},
     {{'q', KEY_F(10)}, quit, 0, "q", "quit", "quit", 7},
     {.help = NULL},

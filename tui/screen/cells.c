@@ -1,6 +1,7 @@
 #include "tui/screen/cells.h"
 
 #include "tui/screen/charts.h"
+#include "tui/table/shorten.h"
 
 /* Name columns grow in steps, so that the table does not shift with every refresh. */
 enum { NAME_STEP = 4, USUAL_NAME = 16, LEAST_NAME = 6, USUAL_ID = 5 };
@@ -31,7 +32,7 @@ static int *widest_elastic(const struct columns *columns, int widths[])
 {
     int *widest = NULL, most = 0;
     for (size_t i = 0; i < columns->count; i++) {
-        int claim = columns->at[i].key == &keys[KEY_SYMBOL] ? widths[i] : widths[i] * 2;
+        int claim = key_is_symbol(columns->at[i].key) ? widths[i] : widths[i] * 2;
         if (is_elastic(&columns->at[i]) && widths[i] > LEAST_NAME && claim > most) {
             widest = &widths[i];
             most = claim;
@@ -95,9 +96,12 @@ void cell_draw(struct pen *pen, const struct column *column, const struct snapsh
     case LOOK_LOAD:
         chart_load(pen, figures_load(figures_of(snapshot, row, column->event)), width);
         break;
-    case LOOK_NAME:
-        pen_left(pen, text_style(column, snapshot, row), column_name(column, snapshot, row), width);
+    case LOOK_NAME: {
+        const char *name = column_name(column, snapshot, row);
+        g_autofree char *shorter = column->key->of_code ? shorten_symbol(name, width) : NULL;
+        pen_left(pen, text_style(column, snapshot, row), shorter ?: name, width);
         break;
+    }
     default:
         pen_right(pen, text_style(column, snapshot, row), column_text(column, snapshot, row, &room),
                   width);

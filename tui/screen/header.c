@@ -4,6 +4,7 @@
 #include "tui/screen/overlays.h"
 #include "tui/screen/places.h"
 #include "tui/screen/timeline.h"
+#include "tui/table/shorten.h"
 
 static void draw_health(const struct snapshot *snapshot, struct pen *line)
 {
@@ -80,7 +81,7 @@ static void draw_tabs(struct screen *screen, struct pen pen)
 
 static void show_notes(struct screen *screen, const void *unused G_GNUC_UNUSED)
 {
-    overlay_open(screen, &notes_overlay);
+    overlay_open(screen, OVERLAY_NOTES);
 }
 
 static void draw_notes(struct screen *screen, struct pen *line)
@@ -126,8 +127,9 @@ static void draw_breadcrumb(struct screen *screen, struct pen pen)
         const char *crumb = depth ? place->crumb->chars : place->filter_count ? "filtered" : "all";
         pen_text(&pen, STYLE_DIM, depth ? " › " : " ");
         int x = pen.x, share = pen_room(&pen) / (int)(screen->depth - depth + 1);
-        pen_left(&pen, depth == screen->depth ? STYLE_BOLD : STYLE_PLAIN, crumb,
-                 MIN(text_width(crumb), MAX(share, 3)));
+        g_autofree char *shorter = shorten_symbol(crumb, share);
+        pen_left(&pen, depth == screen->depth ? STYLE_BOLD : STYLE_PLAIN, shorter,
+                 MIN(text_width(shorter), MAX(share, 3)));
         screen_add_hotspot(screen, &pen, x, return_to, place);
     }
 }

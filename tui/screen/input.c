@@ -78,4 +78,5 @@ void input_key(struct screen *screen, int key)
         place_show(screen, view);
     else if (key != KEY_RESIZE)
         action_perform(screen, action);
+    screen->previous_key = key;
 }

@@ -1,12 +1,19 @@
 #include "tui/screen/overlays.h"
 
 #include "tui/screen/actions.h"
+#include "tui/screen/table_pane.h"
 
 enum { WIDEST_BOX = 100, MARGIN = 2 };
 
 /* Text that wraps, with a label hanging to its left. */
 struct paragraph {
     const char *label, *text;
+};
+
+/* A page is a GArray of paragraphs. */
+struct overlay {
+    const char *title;
+    void (*compose)(struct screen *screen, GArray *page);
 };
 
 static void add(GArray *page, const char *label, const char *text)
@@ -38,12 +45,29 @@ static void compose_notes(struct screen *screen, GArray *page)
         add(page, "", "All is well: nothing is lost, and everything has its name.");
 }
 
-const struct overlay help_overlay = {"Keys", compose_help},
-                     notes_overlay = {"Notes", compose_notes};
-
-void overlay_open(struct screen *screen, const struct overlay *overlay)
+static void compose_row(struct screen *screen, GArray *page)
 {
-    screen->overlay = overlay;
+    const struct snapshot *snapshot = screen->snapshot;
+    size_t row;
+    for (size_t i = 0; table_selected_row(screen, &row) && i < snapshot->query.key_count; i++) {
+        const struct key *key = snapshot->query.keys[i];
+        const struct text *text = snapshot_values(snapshot, row)[i].text;
+        if (text)
+            add(page, key->label_title ?: key->title, text->chars);
+    }
+    for (size_t depth = 1; depth <= screen->depth; depth++)
+        add(page, depth == 1 ? "Within" : "›", screen->places[depth].crumb->chars);
+}
+
+static const struct overlay overlays[] = {
+    [OVERLAY_HELP] = {"Keys", compose_help},
+    [OVERLAY_NOTES] = {"Notes", compose_notes},
+    [OVERLAY_ROW] = {"Whole names", compose_row},
+};
+
+void overlay_open(struct screen *screen, int overlay)
+{
+    screen->overlay = &overlays[overlay];
     screen->overlay_top = 0;
 }
 

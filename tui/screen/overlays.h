@@ -1,16 +1,10 @@
-/* Boxes of text over the screen: the help, and the explanation of the header's notes. */
+/* Boxes of text over the screen: the help, the header's notes, and a row's whole names. */
 #pragma once
 
 #include "tui/screen/screen.h"
 
-/* A page is a GArray of paragraphs. */
-struct overlay {
-    const char *title;
-    void (*compose)(struct screen *screen, GArray *page);
-};
+enum overlay_id { OVERLAY_HELP, OVERLAY_NOTES, OVERLAY_ROW };
 
-extern const struct overlay help_overlay, notes_overlay;
-
-void overlay_open(struct screen *screen, const struct overlay *overlay);
+void overlay_open(struct screen *screen, int overlay);
 void overlay_scroll(struct screen *screen, long lines);
 void overlay_draw(struct screen *screen);

@@ -4,6 +4,9 @@
 
 void place_show(struct screen *screen, const struct view *view)
 {
+    /* Places without a tab are about one function, and narrow nothing. */
+    while (screen->depth && !screen_place(screen)->view->hotkey)
+        text_unref(screen->places[screen->depth--].crumb);
     struct place *place = screen_place(screen);
     if (place->view != view)
         *place = (struct place){view, place->crumb, .filter_count = place->filter_count};
@@ -52,7 +55,7 @@ static void describe(GString *crumb, const struct key *key, const struct value *
 static bool goes_without_saying(const struct key *key, const struct key *const *of, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if ((key == &keys[KEY_DSO] && of[i] == &keys[KEY_SYMBOL]) ||
+        if ((key == &keys[KEY_DSO] && key_is_symbol(of[i])) ||
             (key == &keys[KEY_PID] && of[i] == &keys[KEY_TID]))
             return true;
     return false;

@@ -15,6 +15,7 @@ void screen_init(struct screen *screen, struct run *run)
     *screen = (struct screen){
         .run = run, .query = run->question, .show_samples = run->options->show_samples};
     screen->query.with_idle_cpus = true;
+    screen->inlined = run->options->inlined;
     screen->places[0] = (struct place){.view = view_for(&run->question),
                                        .filter_count = run->question.filter_count};
     screen_ask(screen);
@@ -32,8 +33,11 @@ void screen_destroy(struct screen *screen)
 void screen_ask(struct screen *screen)
 {
     struct query *query = &screen->query;
-    view_shape_query(screen_place(screen)->view, &screen->run->question, query);
-    query->filter_count = screen_place(screen)->filter_count;
+    const struct place *place = screen_place(screen);
+    view_shape_query(place->view, &screen->run->question, screen->inlined, query);
+    query->filter_count = place->filter_count;
+    query->focus = place->focus;
+    query->function = place->function;
     query->serial++;
     query->seen = 0;
     query->patience = screen->snapshot ? 0 : NAME_PATIENCE;

@@ -12,6 +12,8 @@ struct place {
     const struct view *view;
     struct text *crumb;  /* what was zoomed into */
     size_t filter_count; /* how many of the query's filters hold here */
+    struct focus focus;
+    struct code_ref function;
     size_t cursor, top;
     uint64_t selected; /* the id under the cursor; 0 until the user moves it off the first row */
     const char *sort;  /* a column's title, or NULL for the view's own order */
@@ -37,7 +39,8 @@ struct screen {
 
     struct place places[MAX_PLACES];
     size_t depth; /* the index of the current place */
-    bool searching, show_samples;
+    bool searching, show_samples, inlined;
+    int previous_key;
     const struct overlay *overlay;
     int overlay_top;
     struct text *message; /* in the footer, until the next key */

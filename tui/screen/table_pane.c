@@ -1,6 +1,7 @@
 #include "tui/screen/table_pane.h"
 
 #include "tui/screen/cells.h"
+#include "tui/screen/code_pane.h"
 #include "tui/screen/places.h"
 
 static const struct column *sorted_column(struct screen *screen)
@@ -70,7 +71,25 @@ void table_zoom(struct screen *screen, const struct view *view)
 
 static void enter(struct screen *screen)
 {
-    table_zoom(screen, &views[screen_place(screen)->view->next]);
+    enum view_id next = screen_place(screen)->view->next;
+    if (next == VIEW_CODE)
+        code_open(screen, 0);
+    else
+        table_zoom(screen, &views[next]);
+}
+
+static bool focus(struct screen *screen, struct focus *focus)
+{
+    size_t row;
+    if (!table_selected_row(screen, &row))
+        return false;
+    move(screen, 0);
+    const struct query *query = &screen->snapshot->query;
+    focus->count = query->key_count;
+    for (size_t i = 0; i < focus->count; i++)
+        focus->filters[i] =
+            (struct filter){query->keys[i], .id = snapshot_values(screen->snapshot, row)[i].id};
+    return true;
 }
 
 /* A click selects a row, and a second click enters it. */
@@ -165,4 +184,4 @@ static void draw(struct screen *screen, struct area area)
     }
 }
 
-const struct pane table_pane = {arrange, draw, move, enter, click};
+const struct pane table_pane = {SHAPE_ROWS, arrange, draw, move, enter, click, focus};

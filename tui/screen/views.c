@@ -1,5 +1,6 @@
 #include "tui/screen/views.h"
 
+#include "tui/screen/code_pane.h"
 #include "tui/screen/table_pane.h"
 
 const struct view views[VIEWS] = {
@@ -9,24 +10,31 @@ const struct view views[VIEWS] = {
     [VIEW_CPUS] = {"CPUs", '3', &table_pane, {&keys[KEY_CPU]}, VIEW_THREADS},
     [VIEW_PROCESSES] = {"Processes", '4', &table_pane, {&keys[KEY_PID]}, VIEW_THREADS},
     [VIEW_LIBRARIES] = {"Libraries", '5', &table_pane, {&keys[KEY_DSO]}, VIEW_SYMBOLS},
+    [VIEW_LINES] = {"Lines", '8', &table_pane, {&keys[KEY_SRCLINE], &keys[KEY_INLINED]}, VIEW_CODE},
     [VIEW_CUSTOM] = {"Custom", '0', &table_pane, {0}, VIEW_SYMBOLS},
+    [VIEW_CODE] = {"Code", 0, &code_pane, {0}, VIEW_CODE},
 };
 
-void view_shape_query(const struct view *view, const struct query *question, struct query *query)
+void view_shape_query(const struct view *view, const struct query *question, bool inlined,
+                      struct query *query)
 {
+    query->shape = view->pane->shape;
     memcpy(query->keys, question->keys, sizeof query->keys);
     query->key_count = view->keys[0] ? 0 : question->key_count;
     for (size_t i = 0; i < G_N_ELEMENTS(view->keys) && view->keys[i]; i++)
         query->keys[query->key_count++] = view->keys[i];
+    if (inlined)
+        query_count_inlined(query);
 }
 
 const struct view *view_for(const struct query *question)
 {
     for (const struct view *view = views;; view++) {
         struct query shaped;
-        view_shape_query(view, question, &shaped);
+        view_shape_query(view, question, query_key_index(question, &keys[KEY_INLINED]) >= 0,
+                         &shaped);
         if (shaped.key_count == question->key_count &&
-            memcmp(shaped.keys, question->keys, sizeof shaped.keys) == 0)
+            memcmp(shaped.keys, question->keys, question->key_count * sizeof(void *)) == 0)
             return view;
     }
 }

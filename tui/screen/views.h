@@ -5,11 +5,14 @@
 
 /* The part of the screen between header and footer, for one shape of snapshot. */
 struct pane {
+    enum shape shape;
     void (*arrange)(struct screen *screen);
     void (*draw)(struct screen *screen, struct area area);
     void (*move)(struct screen *screen, long lines);
     void (*enter)(struct screen *screen);
     void (*click)(struct screen *screen, int y, int x);
+    /* Describes what is selected. NULL, or false, when that is no set of frames. */
+    bool (*focus)(struct screen *screen, struct focus *focus);
 };
 
 enum view_id {
@@ -18,7 +21,9 @@ enum view_id {
     VIEW_CPUS,
     VIEW_PROCESSES,
     VIEW_LIBRARIES,
+    VIEW_LINES,
     VIEW_CUSTOM,
+    VIEW_CODE,
     VIEWS
 };
 
@@ -35,4 +40,5 @@ extern const struct view views[VIEWS];
 /* The view that shows what -s asks for. */
 const struct view *view_for(const struct query *question);
 bool view_has_tab(const struct view *view, const struct query *question);
-void view_shape_query(const struct view *view, const struct query *question, struct query *query);
+void view_shape_query(const struct view *view, const struct query *question, bool inlined,
+                      struct query *query);

@@ -13,8 +13,6 @@ struct listing_entry {
     uint32_t id, row;
 };
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 static int compare_values(const struct snapshot *snapshot, size_t first, size_t second)
 {
     const struct value *a = snapshot_values(snapshot, first),

@@ -1,0 +1,205 @@
+#include "engine/names/code.h"
+
+#include <inttypes.h>
+
+#include "symbols/disassemble.h"
+#include "symbols/source_file.h"
+
+enum { MAX_FUNCTION = 4 << 20 };
+
+struct code_errand {
+    struct errand errand;
+    struct code_cache *cache;
+    struct code_ref at;
+    bool with_lines;
+    struct naming known; /* for generated code, whose names the loader does not have */
+    struct symbol bounds;
+    struct code *code;
+};
+
+struct code *code_ref(struct code *code)
+{
+    if (code)
+        atomic_fetch_add(&code->references, 1);
+    return code;
+}
+
+void code_unref(struct code *code)
+{
+    if (!code || atomic_fetch_sub(&code->references, 1) > 1)
+        return;
+    for (struct instruction *at = code->instructions; at < code->instructions + code->count; at++) {
+        text_unref(at->text);
+        text_unref(at->callee);
+        text_unref(at->source);
+        frame_line_release(&at->line);
+    }
+    text_unref(code->dso);
+    text_unref(code->symbol);
+    text_unref(code->caveat);
+    g_free(code);
+}
+
+/* Returns why it cannot be read, or NULL. */
+static const char *read_code(const struct visit *visit, const struct symbol *bounds, uint8_t *bytes,
+                             unsigned *machine)
+{
+    const struct module *module = visit->module;
+    *machine = module->binary ? binary_file(module->binary)->header.e_machine : OWN_MACHINE;
+    if (module->binary)
+        return elf_file_read(binary_file(module->binary), bounds->start, bytes, bounds->size) &&
+                       !elf_file_changed(binary_file(module->binary))
+                   ? NULL
+                   : "its file has changed";
+    if (module->kind == CODE_JIT)
+        return witness_read(&visit->witness, bounds->start, bytes, bounds->size)
+                   ? NULL
+                   : "its process has ended, or may not be read";
+    g_autoptr(ElfFile) memory = elf_file_new(file_open_regular("/proc/kcore"));
+    return memory && elf_file_read(memory, bounds->start, bytes, bounds->size)
+               ? NULL
+               : "the kernel's image, /proc/kcore, is missing or needs root";
+}
+
+static GArray *decode(const struct code_errand *asked, const char **trouble)
+{
+    const struct symbol *bounds = &asked->bounds;
+    if (!bounds->size || bounds->size > MAX_FUNCTION) {
+        *trouble = bounds->size ? "it is larger than 4 MB" : "no function is known to be there now";
+        return NULL;
+    }
+    unsigned machine;
+    uint8_t *bytes = g_malloc(bounds->size);
+    *trouble = read_code(&asked->errand.visit, bounds, bytes, &machine);
+    GArray *decoded = *trouble ? NULL : disassemble(machine, bytes, bounds->size, bounds->start);
+    if (!decoded && !*trouble)
+        *trouble = "it is neither x86 nor arm64";
+    g_free(bytes);
+    return decoded;
+}
+
+static int by_address(const void *address, const void *instruction)
+{
+    return COMPARE(*(const uint64_t *)address, ((const struct instruction *)instruction)->address);
+}
+
+static void link_target(struct code *code, struct instruction *from, uint64_t target,
+                        const struct module *module, struct resolver *resolver)
+{
+    struct instruction *to =
+        bsearch(&target, code->instructions, code->count, sizeof *to, by_address);
+    if (to) {
+        from->jumps_to = (int32_t)(to - code->instructions);
+        to->is_target = true;
+        return;
+    }
+    struct symbol bounds = {0};
+    struct naming naming = resolver_name_address(resolver, target, &bounds);
+    uint64_t left;
+    from->callee_at =
+        (struct code_ref){naming.function, {code->at.module[0], code->at.module[1]}, target};
+    if (bounds.size && (!module->binary || elf_file_offset(binary_file(module->binary), target,
+                                                           &from->callee_at.offset, &left)))
+        from->callee = text_ref(naming.symbol);
+    naming_release(&naming);
+}
+
+static void add_lines(struct code *code, const struct visit *visit)
+{
+    struct binary *binary = visit->module->binary;
+    g_autofree char *root = witness_root(&visit->witness);
+    struct source_files *files = source_files_new(root, &binary_file(binary)->status);
+    g_autofree char *missing = NULL;
+    bool any_line = false, any_source = false;
+    for (struct instruction *at = code->instructions; at < code->instructions + code->count; at++) {
+        struct source_place places[MAX_INLINE_DEPTH];
+        if (!binary_lines(binary, at->address, places) || !places->file)
+            continue;
+        const char *source = source_files_line(files, places);
+        at->line = frame_line_from(places);
+        at->source = source ? text_new(source) : NULL;
+        any_line = true;
+        any_source |= source != NULL;
+        missing = missing ?: source_place_path(places);
+    }
+    if (!any_line)
+        code->caveat = text_new("No source lines: install the debug package, or build with -g.");
+    else if (!any_source)
+        code->caveat = text_format("The source is not here: %s", missing);
+    else if (source_files_are_newer(files))
+        code->caveat =
+            text_new("The source is newer than the binary, so its lines may have moved.");
+    source_files_free(files);
+}
+
+static void build_code(struct errand *errand, struct resolver *resolver)
+{
+    struct code_errand *asked = (struct code_errand *)errand;
+    const struct module *module = errand->visit.module;
+    if (!asked->known.symbol) {
+        asked->known = resolver_name(resolver, asked->at.offset);
+        struct naming again = resolver_name_address(resolver, asked->known.address, &asked->bounds);
+        naming_release(&again);
+    }
+    const char *trouble = NULL;
+    g_autoptr(GArray) decoded = decode(asked, &trouble);
+    size_t count = decoded ? decoded->len : 0;
+    struct code *code = asked->code = g_malloc0(sizeof *code + count * sizeof *code->instructions);
+    *code = (struct code){1,
+                          asked->at,
+                          asked->bounds.start,
+                          text_ref(asked->known.dso),
+                          text_ref(asked->known.symbol),
+                          .count = count};
+    code->has_lines = asked->with_lines || !module->binary || !decoded;
+    if (!decoded) {
+        code->caveat = text_format("Only offsets, because the code cannot be read: %s.", trouble);
+        return;
+    }
+    const struct decoded_instruction *found = (const void *)decoded->data;
+    for (size_t i = 0; i < count; i++)
+        code->instructions[i] =
+            (struct instruction){found[i].address, text_new(found[i].text), .jumps_to = -1};
+    for (size_t i = 0; i < count; i++)
+        if (found[i].target)
+            link_target(code, &code->instructions[i], found[i].target, module, resolver);
+    if ((errand->wants_debug_file = asked->with_lines && module->binary))
+        add_lines(code, &errand->visit);
+}
+
+static void keep_code(struct errand *errand, bool module_lives G_GNUC_UNUSED)
+{
+    struct code_errand *asked = (struct code_errand *)errand;
+    naming_release(&asked->known);
+    code_unref(asked->cache->code);
+    asked->cache->code = asked->code;
+    if (asked->cache->wanted == asked->at.function)
+        asked->cache->wanted = 0;
+}
+
+struct code *code_cache_get(struct code_cache *cache, struct loader *loader,
+                            const struct code_ref *at, const struct frame *frame)
+{
+    struct code *code =
+        cache->code && cache->code->at.function == at->function ? cache->code : NULL;
+    struct module *module = modules_find(loader->stacks->modules, at->module);
+    if (!module || cache->wanted == at->function ||
+        (code && code->has_lines && cache->renames == loader->stacks->renames))
+        return code;
+    struct code_errand *asked = g_new(struct code_errand, 1);
+    *asked = (struct code_errand){{.work = build_code, .apply = keep_code},
+                                  cache,
+                                  *at,
+                                  .with_lines = code && code->count && module->kind == CODE_USER};
+    if (frame && (module->jit || module->kind == CODE_JIT)) {
+        struct jit_entry function;
+        asked->known = (struct naming){.dso = text_ref(frame->naming.dso),
+                                       .symbol = text_ref(frame->naming.symbol)};
+        if (module->jit && jit_current_function(module->jit, at->offset, &function))
+            asked->bounds = (struct symbol){.start = function.start, .size = function.size};
+    }
+    cache->wanted = at->function;
+    cache->renames = loader->stacks->renames;
+    loader_send(loader, module, &asked->errand);
+    return code;
+}

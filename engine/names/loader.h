@@ -1,0 +1,41 @@
+/* Reads files on a thread of its own, so that a huge one stalls neither samples nor keys. */
+#pragma once
+
+#include "engine/base/worker.h"
+#include "engine/names/downloads.h"
+#include "engine/names/resolver.h"
+
+struct loader {
+    struct stacks *stacks;
+    struct downloads *downloads;
+    struct resolver *resolver; /* the worker's */
+    struct worker *worker;
+    struct mailbox done; /* for the jobs of the other helper threads too */
+    size_t errands;
+    uint64_t kernel_changes; /* how often kernel modules have come or gone */
+    atomic_bool stopping;
+};
+
+/* Some work on one module. The first member of a larger structure, which is freed after `apply`. */
+struct errand {
+    struct job job;
+    void (*work)(struct errand *errand, struct resolver *resolver); /* skipped when stopping */
+    void (*apply)(struct errand *errand, bool module_lives);
+    bool wants_debug_file; /* set by `work` */
+
+    struct loader *loader;
+    struct visit visit;
+    struct build_id build_id; /* of the file that was opened, if one was */
+    bool opened;
+};
+
+void loader_init(struct loader *loader, struct stacks *stacks, const char *kallsyms_path);
+/* False when it is stuck in a file: then it lives on, and so must all that errands point to. */
+bool loader_destroy(struct loader *loader);
+
+void loader_send(struct loader *loader, struct module *module, struct errand *errand);
+/* Sends off the frames that wait for names or lines. The kernel's can wait: it will still be there.
+ */
+void loader_request(struct loader *loader, bool with_kernel);
+/* Takes over modules that nothing refers to any more, and frees them. */
+void loader_discard(struct loader *loader, GPtrArray *modules);

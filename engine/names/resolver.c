@@ -1,0 +1,177 @@
+#include "engine/names/resolver.h"
+
+#include <inttypes.h>
+#include <xxhash.h>
+
+#include "symbols/kallsyms.h"
+#include "symbols/source_file.h"
+
+enum { MAX_OPEN_MODULES = 96 };
+
+struct resolver {
+    struct kallsyms *kallsyms;
+    uint64_t kernel_changes;
+    GHashTable *shelf;
+    GQueue open; /* modules with a binary, the latest used first */
+
+    struct module *module; /* the selected one, */
+    enum gap trouble;      /* and why it has no binary */
+    uint64_t identity;     /* of its code, whichever module it is mapped as */
+    struct naming last;    /* the last function named in it */
+};
+
+struct resolver *resolver_new(const char *kallsyms_path)
+{
+    struct resolver *resolver = g_new0(struct resolver, 1);
+    resolver->kallsyms = kallsyms_new(kallsyms_path);
+    resolver->shelf = binary_shelf_new();
+    return resolver;
+}
+
+void resolver_free(struct resolver *resolver)
+{
+    kallsyms_free(resolver->kallsyms);
+    g_hash_table_unref(resolver->shelf);
+    naming_release(&resolver->last);
+    g_free(resolver);
+}
+
+void resolver_forget(struct resolver *resolver, struct module *module)
+{
+    if (module->binary)
+        g_queue_unlink(&resolver->open, &module->recency);
+    g_clear_pointer(&module->binary, binary_close);
+}
+
+static void open_binary(struct resolver *resolver, const struct visit *visit)
+{
+    struct module *module = visit->module;
+    if (module->binary)
+        g_queue_unlink(&resolver->open, &module->recency);
+    else if (!(module->binary = binary_open(resolver->shelf, &module->origin, &visit->witness,
+                                            &resolver->trouble)))
+        return;
+    if (visit->debug_paths)
+        binary_offer(module->binary, visit->debug_paths);
+    module->recency.data = module;
+    g_queue_push_head_link(&resolver->open, &module->recency);
+    if (resolver->open.length > MAX_OPEN_MODULES)
+        resolver_forget(resolver, g_queue_peek_tail(&resolver->open));
+}
+
+struct binary *resolver_select(struct resolver *resolver, const struct visit *visit)
+{
+    struct module *module = resolver->module = visit->module;
+    naming_release(&resolver->last);
+    resolver->last = (struct naming){0};
+    if (visit->kernel_changes != resolver->kernel_changes)
+        kallsyms_outdate(resolver->kallsyms);
+    resolver->kernel_changes = visit->kernel_changes;
+    resolver->trouble = GAP_UNMAPPED;
+    if (module->kind == CODE_USER)
+        open_binary(resolver, visit);
+    const char *identity = module->binary ? binary_identity(module->binary) : module->origin.path;
+    resolver->identity = XXH3_64bits(identity, strlen(identity));
+    return module->binary;
+}
+
+/* Each architecture and cpuidle driver waits in a function of its own, named in one of these ways.
+ */
+static bool is_idle_loop(const char *name)
+{
+    return strstr(name, "idle") || strstr(name, "_halt") || strstr(name, "mwait") ||
+           strstr(name, "_sched_op") || strstr(name, "cpu_suspend");
+}
+
+static struct text *demangled_text(const char *name)
+{
+    g_autofree char *plain = symbol_demangle(name);
+    return text_new(plain);
+}
+
+/* What has no name is grouped by function where its bounds are known, and otherwise by file. */
+static struct naming name_function(const struct module *module, const struct symbol *symbol,
+                                   enum gap gap)
+{
+    struct naming naming = {
+        .dso = symbol->module ? text_new(symbol->module) : text_ref(module->name),
+        .gap = (uint8_t)gap,
+        .is_idle = module->kind == CODE_KERNEL && (!symbol->name || is_idle_loop(symbol->name)),
+    };
+    if (symbol->name)
+        naming.symbol = demangled_text(symbol->name);
+    else if (symbol->size)
+        naming.symbol = text_format("%s+0x%" PRIx64, module->name->chars, symbol->start);
+    else
+        naming.symbol = text_new("[unknown]");
+    return naming;
+}
+
+static struct naming name_found(struct resolver *resolver, uint64_t address, struct symbol *symbol,
+                                enum gap gap)
+{
+    if (gap != GAP_NONE && gap != GAP_STRIPPED)
+        *symbol = (struct symbol){0};
+    uint64_t function =
+        hash_words((uint64_t[]){resolver->identity, symbol->start, gap}, 3 * sizeof function);
+    if (function != resolver->last.function) {
+        naming_release(&resolver->last);
+        resolver->last = name_function(resolver->module, symbol, gap);
+        resolver->last.function = function;
+    }
+    resolver->last.address = address;
+    text_ref(resolver->last.dso);
+    text_ref(resolver->last.symbol);
+    return resolver->last;
+}
+
+struct naming resolver_name_address(struct resolver *resolver, uint64_t address,
+                                    struct symbol *bounds)
+{
+    const struct module *module = resolver->module;
+    enum gap gap = resolver->trouble;
+    if (module->binary)
+        gap = binary_find(module->binary, address, bounds);
+    else if (module->kind == CODE_KERNEL)
+        gap = kallsyms_find(resolver->kallsyms, address, bounds);
+    return name_found(resolver, address, bounds, gap);
+}
+
+struct naming resolver_name(struct resolver *resolver, uint64_t offset)
+{
+    const struct binary *binary = resolver->module->binary;
+    struct symbol symbol = {0};
+    uint64_t address = offset;
+    if (binary && !elf_file_address(binary_file(binary), offset, &address))
+        return name_found(resolver, offset, &symbol, GAP_CORRUPT);
+    return resolver_name_address(resolver, address, &symbol);
+}
+
+/* Lines are shown by the file's last name, and told apart by its whole path. */
+struct frame_line frame_line_from(const struct source_place *place)
+{
+    struct frame_line line = {.inlined = place->function ? demangled_text(place->function) : NULL};
+    if (!place->file)
+        return line;
+    g_autofree char *path = source_place_path(place), *name = g_path_get_basename(place->file);
+    line.srcline = text_format("%s:%d", name, place->line);
+    line.id = XXH3_64bits_withSeed(path, strlen(path), (uint64_t)place->line);
+    return line;
+}
+
+struct frame_lines *resolver_lines(struct resolver *resolver, uint64_t offset)
+{
+    struct binary *binary = resolver->module->binary;
+    struct source_place places[MAX_INLINE_DEPTH];
+    uint64_t address;
+    size_t count = binary && elf_file_address(binary_file(binary), offset, &address)
+                       ? binary_lines(binary, address, places)
+                       : 0;
+    if (!count)
+        return NULL;
+    struct frame_lines *lines = g_malloc(sizeof *lines + count * sizeof *lines->at);
+    lines->count = count;
+    for (size_t i = 0; i < count; i++)
+        lines->at[i] = frame_line_from(&places[i]);
+    return lines;
+}

@@ -1,0 +1,27 @@
+#include "engine/names/runtimes.h"
+
+#include <glib.h>
+
+#define NODE "start node with --perf-basic-prof (or --perf-prof)"
+
+static const struct {
+    const char *prefix, *remedy;
+} runtimes[] = {
+    {"node", NODE},
+    {"libnode.so", NODE},
+    {"libjvm.so",
+     "run `jcmd PID Compiler.perfmap` (Java 17 or later), now and after more code is compiled"},
+    {"libcoreclr.so", "start the program with DOTNET_PerfMapEnabled=1"},
+    {"beam.smp", "start erl with +JPperf true"},
+    {"libruby", "start ruby with --yjit-perf"},
+    {"opcache.so", "set opcache.jit_debug=0x10"},
+    {"libjulia", "start julia with ENABLE_JITPROFILING=1"},
+};
+
+const char *runtime_remedy(const char *file_name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++)
+        if (g_str_has_prefix(file_name, runtimes[i].prefix))
+            return runtimes[i].remedy;
+    return NULL;
+}

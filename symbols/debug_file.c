@@ -1,0 +1,140 @@
+#include "symbols/debug_file.h"
+
+#include <lzma.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "symbols/cursor.h"
+
+#define DEBUG_ROOT "/usr/lib/debug"
+#define MAX_CHECKSUMMED ((off_t)4 << 30)
+#define MAX_EMBEDDED ((size_t)256 << 20)
+
+enum { CHUNK = 64 * 1024 };
+
+/* The proof that a candidate must give. */
+struct proof {
+    const struct build_id *id; /* preferred: it costs nothing */
+    const uint32_t *checksum;
+    const struct stat *not_this; /* a debuglink can name the binary itself */
+};
+
+static bool has_checksum(const struct elf_file *file, uint32_t wanted)
+{
+    uint8_t chunk[CHUNK];
+    uLong checksum = 0;
+    if (file->status.st_size > MAX_CHECKSUMMED)
+        return false;
+    for (ssize_t at = 0, got; (got = pread(file->fd, chunk, sizeof chunk, at)) > 0; at += got)
+        checksum = crc32(checksum, chunk, (uInt)got);
+    return checksum == wanted;
+}
+
+static struct elf_file *open_proven(const char *root, const char *path, const struct proof *proof)
+{
+    g_autofree char *whole = g_strconcat(root, path, NULL);
+    g_autoptr(ElfFile) file = elf_file_new(file_open_regular(whole));
+    if (!file || (file->status.st_ino == proof->not_this->st_ino &&
+                  file->status.st_dev == proof->not_this->st_dev))
+        return NULL;
+    bool proven = proof->id->size ? build_id_equal(proof->id, &file->build_id)
+                                  : proof->checksum && has_checksum(file, *proof->checksum);
+    return proven ? g_steal_pointer(&file) : NULL;
+}
+
+static struct elf_file *search_paths(GPtrArray *paths, const struct proof *proof,
+                                     const struct debug_search *search)
+{
+    struct elf_file *file = NULL;
+    for (const char *const *extra = search->extras; !file && extra && *extra; extra++)
+        file = open_proven("", *extra, proof);
+    if (proof->id->size) {
+        g_autofree char *hex = build_id_hex(proof->id);
+        g_ptr_array_insert(paths, 0,
+                           g_strdup_printf(DEBUG_ROOT "/.build-id/%.2s/%s.debug", hex, hex + 2));
+    }
+    for (size_t i = 0; !file && i < paths->len; i++) {
+        file = search->root ? open_proven(search->root, paths->pdata[i], proof) : NULL;
+        if (!file)
+            file = open_proven("", paths->pdata[i], proof);
+    }
+    return file;
+}
+
+struct elf_file *debug_file_find(const struct elf_file *file, const char *path,
+                                 const struct debug_search *search)
+{
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    GElf_Shdr header;
+    g_autoptr(GBytes) link =
+        elf_file_contents(file, elf_file_section_named(file, ".gnu_debuglink", &header));
+    uint32_t checksum = 0;
+    if (link) {
+        struct cursor in = cursor_over(g_bytes_get_data(link, NULL), g_bytes_get_size(link));
+        const char *name = cursor_string(&in);
+        cursor_take(&in, 3 - strlen(name) % 4);
+        checksum = cursor_u32(&in);
+        g_autofree char *folder = g_path_get_dirname(path);
+        g_ptr_array_add(paths, g_strdup_printf("%s/%s", folder, name));
+        g_ptr_array_add(paths, g_strdup_printf("%s/.debug/%s", folder, name));
+        g_ptr_array_add(paths, g_strdup_printf(DEBUG_ROOT "%s/%s", folder, name));
+    }
+    return search_paths(
+        paths, &(struct proof){&file->build_id, link ? &checksum : NULL, &file->status}, search);
+}
+
+char *debug_file_shared_link(const struct elf_file *debug, struct build_id *id)
+{
+    GElf_Shdr header;
+    g_autoptr(GBytes) link =
+        elf_file_contents(debug, elf_file_section_named(debug, ".gnu_debugaltlink", &header));
+    if (!link)
+        return NULL;
+    struct cursor in = cursor_over(g_bytes_get_data(link, NULL), g_bytes_get_size(link));
+    const char *path = cursor_string(&in);
+    *id = build_id_make(in.at, in.left);
+    if (g_path_is_absolute(path))
+        return g_strdup(path);
+    g_autofree char *descriptor = g_strdup_printf("/proc/self/fd/%d", debug->fd);
+    g_autofree char *own_path = g_file_read_link(descriptor, NULL);
+    g_autofree char *folder = g_path_get_dirname(own_path ?: "/");
+    return g_build_filename(folder, path, NULL);
+}
+
+struct elf_file *debug_file_find_shared(const struct elf_file *debug,
+                                        const struct debug_search *search)
+{
+    struct build_id id;
+    char *path = debug_file_shared_link(debug, &id);
+    if (!path)
+        return NULL;
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(paths, path);
+    return search_paths(paths, &(struct proof){.id = &id, .not_this = &debug->status}, search);
+}
+
+struct elf_file *debug_file_embedded(const struct elf_file *file)
+{
+    GElf_Shdr header;
+    g_autoptr(GBytes) packed =
+        elf_file_contents(file, elf_file_section_named(file, ".gnu_debugdata", &header));
+    lzma_stream stream = LZMA_STREAM_INIT;
+    if (!packed || lzma_stream_decoder(&stream, MAX_EMBEDDED, 0) != LZMA_OK)
+        return NULL;
+    stream.next_in = g_bytes_get_data(packed, &stream.avail_in);
+    int fd = file_from_memory("", 0);
+    lzma_ret result = LZMA_OK;
+    while (result == LZMA_OK && stream.total_out <= MAX_EMBEDDED) {
+        uint8_t chunk[CHUNK];
+        stream.next_out = chunk;
+        stream.avail_out = sizeof chunk;
+        result = lzma_code(&stream, LZMA_FINISH);
+        if (write(fd, chunk, sizeof chunk - stream.avail_out) < 0)
+            result = LZMA_MEM_ERROR;
+    }
+    lzma_end(&stream);
+    if (result == LZMA_STREAM_END)
+        return elf_file_new(fd);
+    close(fd);
+    return NULL;
+}

@@ -1,0 +1,59 @@
+#include "symbols/debuginfod.h"
+
+#include <dlfcn.h>
+#include <elfutils/debuginfod.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "symbols/debug_file.h"
+
+/* The library brings an HTTP and TLS stack, which no other run should have to load. */
+#define CALL(library, function) ((__typeof__(&(function)))dlsym(library, #function))
+
+static _Thread_local struct download *current;
+
+bool debuginfod_is_wanted(void)
+{
+    const char *urls = g_getenv("DEBUGINFOD_URLS");
+    return urls && urls[strspn(urls, " ")];
+}
+
+/* Having a callback also stops the library from writing progress over the screen. */
+static int note_progress(debuginfod_client *client G_GNUC_UNUSED, long done, long total)
+{
+    atomic_store(&current->done, done);
+    atomic_store(&current->total, MAX(total, 0));
+    return atomic_load(&current->cancelled);
+}
+
+static struct elf_file *fetch(void *library, debuginfod_client *client, const struct build_id *id,
+                              GPtrArray *paths)
+{
+    char *path = NULL;
+    int fd = CALL(library, debuginfod_find_debuginfo)(client, id->bytes, id->size, &path);
+    if (fd >= 0)
+        g_ptr_array_add(paths, g_strdup(path));
+    free(path);
+    return elf_file_new(fd);
+}
+
+char **debuginfod_fetch(const struct build_id *id, struct download *download)
+{
+    void *library = dlopen(DEBUGINFOD_SONAME, RTLD_NOW);
+    debuginfod_client *client = library ? CALL(library, debuginfod_begin)() : NULL;
+    if (!client)
+        return NULL;
+    current = download;
+    CALL(library, debuginfod_set_progressfn)(client, note_progress);
+    CALL(library, debuginfod_set_verbose_fd)(client, -1);
+    GPtrArray *paths = g_ptr_array_new();
+    g_autoptr(ElfFile) debug =
+        atomic_load(&download->cancelled) ? NULL : fetch(library, client, id, paths);
+    struct build_id shared_id;
+    g_autofree char *shared = debug ? debug_file_shared_link(debug, &shared_id) : NULL;
+    if (shared && shared_id.size)
+        elf_file_free(fetch(library, client, &shared_id, paths));
+    CALL(library, debuginfod_end)(client);
+    g_ptr_array_add(paths, NULL);
+    return (char **)g_ptr_array_free(paths, FALSE);
+}

@@ -1,0 +1,19 @@
+/* Downloads debug files from the servers in DEBUGINFOD_URLS, and only when that is set. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "symbols/elf_file.h"
+
+/* Shared between the thread that downloads and one that watches. */
+struct download {
+    atomic_long done, total; /* bytes; the total is 0 while unknown */
+    atomic_bool cancelled;
+};
+
+bool debuginfod_is_wanted(void);
+/*
+ * Blocks. Returns the cached paths of the debug file and of its dwz file, as far as they were
+ * found, or NULL when libdebuginfod is not installed. Free with g_strfreev().
+ */
+char **debuginfod_fetch(const struct build_id *id, struct download *download);

@@ -1,0 +1,139 @@
+#include "symbols/golang.h"
+
+#include "symbols/cursor.h"
+#include "symbols/index.h"
+
+#define MAGIC_1_16 UINT32_C(0xfffffffa)
+#define MAGIC_1_18 UINT32_C(0xfffffff0)
+#define MAGIC_1_20 UINT32_C(0xfffffff1)
+
+struct go_table {
+    GBytes *bytes;
+    GArray *index; /* names are offsets into `bytes` */
+};
+
+struct layout {
+    uint64_t count, text;
+    uint64_t names, functions; /* offsets of those tables */
+    size_t field_size;         /* of an address in the function table */
+};
+
+static uint64_t read_field(struct cursor *in, size_t size)
+{
+    return size == 8 ? cursor_u64(in) : cursor_u32(in);
+}
+
+static struct cursor cursor_at(struct cursor in, uint64_t offset)
+{
+    cursor_take(&in, offset);
+    return in;
+}
+
+static bool read_layout(struct cursor in, uint64_t text, struct layout *layout)
+{
+    uint32_t magic = cursor_u32(&in);
+    uint16_t padding = cursor_u16(&in);
+    uint8_t quantum = cursor_u8(&in), word = cursor_u8(&in);
+    if ((magic != MAGIC_1_16 && magic != MAGIC_1_18 && magic != MAGIC_1_20) || padding ||
+        !quantum || quantum > 4 || (word != 4 && word != 8))
+        return false;
+    *layout = (struct layout){.count = read_field(&in, word),
+                              .field_size = magic == MAGIC_1_16 ? word : 4};
+    read_field(&in, word); /* the number of files */
+    if (magic != MAGIC_1_16 && !(layout->text = read_field(&in, word) ?: text))
+        return false;
+    layout->names = read_field(&in, word);
+    cursor_take(&in, (size_t)3 * word); /* the tables of units, files and values */
+    layout->functions = read_field(&in, word);
+    return !in.failed && layout->count;
+}
+
+/* Pairs of a function's start and the offset of its description, closed by the end of the last. */
+static bool read_functions(GArray *index, struct cursor whole, const struct layout *layout)
+{
+    struct cursor functions = cursor_at(whole, layout->functions), in = functions;
+    uint64_t start = read_field(&in, layout->field_size);
+    for (uint64_t i = 0; i < layout->count; i++) {
+        struct cursor description = cursor_at(functions, read_field(&in, layout->field_size));
+        uint64_t end = read_field(&in, layout->field_size);
+        uint64_t own_start = read_field(&description, layout->field_size);
+        uint64_t name = layout->names + cursor_u32(&description);
+        if (in.failed || description.failed || own_start != start || end < start ||
+            name >= whole.left)
+            return false;
+        struct range range = range_make(layout->text + start, end - start, 0, (uint32_t)name);
+        g_array_append_val(index, range);
+        start = end;
+    }
+    return true;
+}
+
+struct go_table *go_table_parse(GBytes *bytes, uint64_t text)
+{
+    struct go_table *table = g_new(struct go_table, 1);
+    *table = (struct go_table){bytes, index_new()};
+    struct cursor whole = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+    struct layout layout;
+    if (read_layout(whole, text, &layout) && read_functions(table->index, whole, &layout))
+        return table;
+    go_table_free(table);
+    return NULL;
+}
+
+/* An external linker merges a position-independent program's table into other data. */
+static struct go_table *search(GBytes *bytes, uint64_t text)
+{
+    size_t size;
+    const uint8_t *data = g_bytes_get_data(bytes, &size);
+    struct go_table *table = NULL;
+    struct layout layout;
+    for (size_t at = 0, tries = 8; !table && tries && at < size; at += 4) {
+        if (read_layout(cursor_over(data + at, size - at), text, &layout)) {
+            table = go_table_parse(g_bytes_new_from_bytes(bytes, at, size - at), text);
+            tries--;
+        }
+    }
+    return table;
+}
+
+struct go_table *go_table_load(const struct elf_file *file)
+{
+    static const char *const homes[] = {".gopclntab", ".data.rel.ro.gopclntab", ".data.rel.ro"};
+    GElf_Shdr header;
+    if (!elf_file_section_named(file, ".go.buildinfo", &header))
+        return NULL;
+    /* With a C runtime in front of it, Go's code does not start where the section does. */
+    uint64_t text = !elf_file_section_named(file, ".init", &header) &&
+                            elf_file_section_named(file, ".text", &header)
+                        ? header.sh_addr
+                        : 0;
+    struct go_table *table = NULL;
+    for (size_t i = 0; !table && i < G_N_ELEMENTS(homes); i++) {
+        g_autoptr(GBytes) bytes =
+            elf_file_contents(file, elf_file_section_named(file, homes[i], &header));
+        table = bytes ? search(bytes, text) : NULL;
+    }
+    return table;
+}
+
+void go_table_free(struct go_table *table)
+{
+    if (!table)
+        return;
+    g_bytes_unref(table->bytes);
+    g_array_unref(table->index);
+    g_free(table);
+}
+
+bool go_table_find(const struct go_table *table, uint64_t address, struct symbol *symbol)
+{
+    const struct range *range = table ? index_find(table->index, address) : NULL;
+    if (!range)
+        return false;
+    struct cursor name =
+        cursor_at(cursor_over(g_bytes_get_data(table->bytes, NULL), g_bytes_get_size(table->bytes)),
+                  range->name);
+    *symbol =
+        (struct symbol){.start = range->start, .size = range->size, .name = cursor_string(&name)};
+    return *symbol->name;
+}

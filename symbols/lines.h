@@ -1,0 +1,25 @@
+/* Source lines and inlined functions, from DWARF. */
+#pragma once
+
+#include "symbols/elf_file.h"
+
+enum { MAX_INLINE_DEPTH = 32 };
+
+/* The strings last as long as the lines do. */
+struct source_place {
+    const char *function;  /* mangled; NULL for the function that holds the code */
+    const char *directory; /* that `file` is relative to; may be NULL */
+    const char *file;      /* NULL when unknown */
+    int line;
+};
+
+struct lines;
+
+/* `shared` is the dwz file, if `file` has one. Both must outlive the lines. NULL without DWARF. */
+struct lines *lines_load(const struct elf_file *file, const struct elf_file *shared);
+void lines_free(struct lines *lines);
+bool has_dwarf(const struct elf_file *file);
+
+/* The place of the code itself, then the place that it was inlined at, and so on outwards. */
+size_t lines_find(struct lines *lines, uint64_t address,
+                  struct source_place places[MAX_INLINE_DEPTH]);

@@ -1,0 +1,27 @@
+/* A perf map or a jitdump. */
+#include "engine/names/jit_table.h"
+#include "tests/fuzz/fuzz.h"
+
+static void add(void *table, const struct jit_entry *entry)
+{
+    g_assert(strlen(entry->name) > 0);
+    jit_table_add(table, &(struct jit_entry){entry->start, entry->size, 0, "name"});
+    uint64_t address;
+    jit_table_function(table, entry->start, &address);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct jit_table table;
+    jit_table_init(&table);
+    g_assert(jit_parse_map((const char *)data, size, 0, add, &table) <= size);
+    const char *path = fuzz_file(data, size);
+    struct stat status;
+    stat(path, &status);
+    struct jit_file *dump =
+        jit_file_new(&(struct witness){0}, &(struct origin){path, .inode = status.st_ino});
+    jit_file_read(dump, add, &table);
+    jit_file_free(dump);
+    jit_table_destroy(&table);
+    return 0;
+}

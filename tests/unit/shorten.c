@@ -1,0 +1,25 @@
+#include "tui/table/shorten.h"
+#include "tests/support/testing.h"
+
+TEST(the_functions_own_name_stays)
+{
+    static const struct {
+        const char *name;
+        int width;
+        const char *shorter;
+    } cases[] = {
+        {"shop::Cart::add(int)", 20, "shop::Cart::add(int)"},
+        {"shop::Cart::add(std::string const&) const", 30, "shop::Cart::add(…) const"},
+        {"void std::vector<std::pair<int, int>>::grow<int>(int&&)", 50,
+         "void std::vector<std::pair<…>>::grow<int>(…)"},
+        {"void std::vector<std::pair<int, int>>::grow<int>(int&&)", 24, "…vector<…>::grow<…>(…)"},
+        {"llvm::raw_ostream::operator<<(llvm::StringRef)", 16, "…operator<<(…)"},
+        {"a::Less<b::Key>::operator()(b::Key const&) const", 5, "…operator()(…) const"},
+        {"<alloc::vec::Vec<T,A> as core::ops::drop::Drop>::drop", 12, "<…>::drop"},
+        {"tokio::runtime::task::poll::{{closure}}", 10, "…poll::{{closure}}"},
+        {"github.com/shop/store/cart.(*Cart).Add", 20, "…cart.(*Cart).Add"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        assert_string_equal(test_keep(shorten_symbol(cases[i].name, cases[i].width), g_free),
+                            cases[i].shorter);
+}

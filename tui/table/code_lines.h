@@ -1,0 +1,15 @@
+/* How an annotation reads: instructions, with a source line wherever the line changes. */
+#pragma once
+
+#include "engine/query/annotation.h"
+
+/* Whether the row's instruction starts another source line. */
+bool code_row_starts_line(const struct snapshot *snapshot, size_t row);
+/* Free these with g_free(). */
+char *code_row_source(const struct snapshot *snapshot, size_t row);
+char *code_row_instruction(const struct snapshot *snapshot, size_t row);
+
+static inline const char *code_row_address(const struct snapshot *snapshot, size_t row)
+{
+    return snapshot_values(snapshot, row)[CODE_KEY_ADDRESS].text->chars + strlen("0x");
+}

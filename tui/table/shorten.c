@@ -1,0 +1,67 @@
+#include "tui/table/shorten.h"
+
+#include "tui/table/units.h"
+
+/* Brackets that are part of a name: operator<<, operator(), ->. */
+static size_t operator_length(const char *name, const char *at)
+{
+    if (g_str_has_prefix(at, "->"))
+        return 2;
+    if (!g_str_has_prefix(at, "operator") ||
+        (at > name && (g_ascii_isalnum(at[-1]) || at[-1] == '_')))
+        return 0;
+    size_t word = strlen("operator");
+    return word + (g_str_has_prefix(at + word, "()") ? 2 : strspn(at + word, "<>=-"));
+}
+
+/* Replaces what is between a kind of brackets with an ellipsis, from `depth` pairs deep. */
+static void collapse(GString *name, const char brackets[2], int depth)
+{
+    g_autofree char *whole = g_strdup(name->str);
+    g_string_truncate(name, 0);
+    int level = 0;
+    for (const char *at = whole; *at;) {
+        size_t length = operator_length(whole, at);
+        level -= !length && *at == brackets[1] && level > 0;
+        if (level < depth)
+            g_string_append_len(name, at, (gssize)MAX(length, 1));
+        if (!length && *at == brackets[0] && ++level == depth && at[1] != brackets[1])
+            g_string_append(name, "…");
+        at += MAX(length, 1);
+    }
+}
+
+/* Drops the return type or the outermost scope. False when only the name itself is left. */
+static bool drop_front(GString *name)
+{
+    const char *start = name->str + (g_str_has_prefix(name->str, "…") ? strlen("…") : 0);
+    for (const char *at = start; *at && !g_str_has_prefix(at, "operator"); at++) {
+        const char *rest = g_str_has_prefix(at, "::") ? at + 2
+                           : *at == ' ' || *at == '/' ? at + 1
+                                                      : NULL;
+        /* Closures and qualifiers belong to the name before them. */
+        if (!rest || !*rest || strchr("{[<", *rest) || (*at == ' ' && at > start && at[-1] == ')'))
+            continue;
+        if (g_str_has_prefix(rest, "operator()") && strstr(start, "{lambda"))
+            return false;
+        g_string_prepend(g_string_erase(name, 0, rest - name->str), "…");
+        return true;
+    }
+    return false;
+}
+
+char *shorten_symbol(const char *name, int width)
+{
+    static const struct {
+        const char *brackets;
+        int depth;
+    } steps[] = {{"()", 1}, {"<>", 2}, {"<>", 1}};
+    GString *shorter = g_string_new(name);
+    /* Go writes a method's receiver in brackets, and that is no parameter list. */
+    for (size_t i = strstr(name, ".(") ? 1 : 0;
+         i < G_N_ELEMENTS(steps) && text_width(shorter->str) > width; i++)
+        collapse(shorter, steps[i].brackets, steps[i].depth);
+    while (text_width(shorter->str) > width && drop_front(shorter)) {
+    }
+    return g_string_free(shorter, FALSE);
+}
