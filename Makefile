@@ -18,7 +18,7 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wno-format-nonlitera
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DNCURSES_NOMACROS -DNCURSES_WIDECHAR -I. \
 	$(patsubst -I%,-isystem%,$(filter -I%,$(sort $(call library_flags,--cflags))))
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -pthread
-LIBRARIES := $(call library_flags,--libs) -liberty -lm
+LIBRARIES := -Wl,--as-needed $(call library_flags,--libs) -liberty -lm
 
 SOURCES := $(sort $(shell find symbols engine tui -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)

@@ -220,3 +220,10 @@ struct snapshot *engine_answer(struct engine *engine, uint64_t deadline)
 {
     return mailbox_wait(&engine->answers, deadline);
 }
+
+bool engine_want_stacks(struct engine *engine, bool wanted)
+{
+    if (engine->source->want_stacks)
+        engine->source->want_stacks(engine->source, wanted);
+    return engine->source->want_stacks != NULL;
+}

@@ -26,3 +26,5 @@ void engine_ask(struct engine *engine, const struct query *query);
 int engine_bell(const struct engine *engine);
 /* The next answer, or NULL when none has come by `deadline`. */
 struct snapshot *engine_answer(struct engine *engine, uint64_t deadline);
+/* Turns stacks on or off. False when the source cannot change. */
+bool engine_want_stacks(struct engine *engine, bool wanted);

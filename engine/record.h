@@ -14,6 +14,8 @@
 
 enum record_type {
     RECORD_SAMPLE,
+    RECORD_SLEEPER, /* a sample_record: the stack of a thread that was found asleep */
+    RECORD_SWITCH,  /* a count_record with an enum switch_kind */
     RECORD_MAP,
     RECORD_FORK,
     RECORD_EXEC,   /* a task_record */
@@ -34,6 +36,14 @@ enum record_type {
 
 enum ending { ENDING_NONE, ENDING_STOPPED, ENDING_TARGET_EXITED };
 
+enum switch_kind {
+    SWITCH_IN,
+    SWITCH_BLOCKED,
+    SWITCH_PREEMPTED,
+    SWITCH_FOUND_ASLEEP,
+    SWITCH_FOUND_RUNNING
+};
+
 struct record {
     uint32_t size; /* of the whole record, a multiple of 8 */
     uint16_t type;
@@ -44,11 +54,23 @@ struct record {
 
 enum mode { MODE_USER, MODE_KERNEL, MODE_OTHER /* a guest or the hypervisor */ };
 
+/* A tracepoint's raw data follows, padded to 8 bytes, and then the stack. */
 struct sample_record {
     struct record head;
     uint64_t ip, period;
     uint16_t event;
     uint8_t mode;
+    bool has_stack;
+    uint32_t raw_size;
+};
+
+struct sampled_stack {
+    uint64_t register_mask; /* in the kernel's numbering */
+    uint16_t kernel_depth, user_depth;
+    uint16_t copy_size;
+    uint8_t register_count;
+    bool is_32_bit;
+    uint64_t words[]; /* the kernel's chain, the user's, the registers, and the copy of the stack */
 };
 
 struct map_record {
@@ -121,4 +143,24 @@ void record_note(void *buffer, const char *brief, const char *text, const char *
 static inline uint32_t record_align(size_t size)
 {
     return (uint32_t)(size + 7) & ~UINT32_C(7);
+}
+
+static inline const struct sampled_stack *sample_stack(const struct sample_record *sample)
+{
+    return (const void *)((const char *)(sample + 1) + record_align(sample->raw_size));
+}
+
+static inline const uint64_t *sampled_user_chain(const struct sampled_stack *stack)
+{
+    return stack->words + stack->kernel_depth;
+}
+
+static inline const uint64_t *sampled_registers(const struct sampled_stack *stack)
+{
+    return sampled_user_chain(stack) + stack->user_depth;
+}
+
+static inline const void *sampled_copy(const struct sampled_stack *stack)
+{
+    return sampled_registers(stack) + stack->register_count;
 }

@@ -6,7 +6,7 @@
 #include "engine/base/queue.h"
 #include "engine/record.h"
 
-enum { MAX_EVENTS = 1024 };
+enum { MAX_EVENTS = 1024, DEFAULT_MAX_STACK = 1024, LARGEST_MAX_STACK = 8192 };
 
 /* What the engine and the front end need to know about an event. */
 struct event_kind {
@@ -15,6 +15,7 @@ struct event_kind {
     uint64_t period;    /* occurrences per sample, when there is no frequency */
     bool is_clock;      /* its periods are nanoseconds on a CPU */
     bool tracks_time;   /* it runs whenever a CPU does, so samples convert to cores used */
+    bool is_off_cpu;    /* its weight is nanoseconds off the CPU; it is the last event */
 };
 
 /* When the slices of the sample store end. */
@@ -37,6 +38,8 @@ struct source {
     struct event_kind *events;
     size_t event_count;
     const char *kallsyms; /* the file that names kernel addresses */
+    unsigned machine;     /* ELF's number for the architecture */
+    size_t max_stack;     /* frames; 0 for the default */
     bool follows_threads; /* rather than CPUs */
     uint64_t start;       /* the time at which the run begins */
     size_t queue_size;    /* enough to ride out a pause of the engine */
@@ -47,10 +50,18 @@ struct source {
      */
     void (*run)(struct source *source, struct queue *queue, const struct cadence *cadence,
                 int stop_bell);
+    /* Turns stacks on or off. Any thread may call it. NULL for a source that is not live. */
+    void (*want_stacks)(struct source *source, bool wanted);
     void (*destroy)(struct source *source);
 };
 
 static inline void *source_reserve(struct queue *queue)
 {
     return queue_reserve(queue, RECORD_MAX_SIZE);
+}
+
+/* Its number, or -1. */
+static inline int source_off_cpu_event(const struct source *source)
+{
+    return source->events[source->event_count - 1].is_off_cpu ? (int)source->event_count - 1 : -1;
 }

@@ -61,6 +61,15 @@ CURSOR_READER(cursor_u32, uint32_t)
 CURSOR_READER(cursor_i32, int32_t)
 CURSOR_READER(cursor_u64, uint64_t)
 
+/* Seven bits a byte, the lowest first. */
+static inline uint64_t cursor_varint(struct cursor *cursor)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0, byte = 0x80; byte & 0x80 && shift < 64; shift += 7)
+        value |= (uint64_t)((byte = cursor_u8(cursor)) & 0x7f) << shift;
+    return value;
+}
+
 /* A NUL-terminated string; "" on failure. */
 static inline const char *cursor_string(struct cursor *cursor)
 {

@@ -1,14 +1,11 @@
 #include "symbols/debuginfod.h"
 
-#include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "symbols/debug_file.h"
-
-/* The library brings an HTTP and TLS stack, which no other run should have to load. */
-#define CALL(library, function) ((__typeof__(&(function)))dlsym(library, #function))
+#include "symbols/lazy_library.h"
 
 static _Thread_local struct download *current;
 
@@ -30,7 +27,7 @@ static struct elf_file *fetch(void *library, debuginfod_client *client, const st
                               GPtrArray *paths)
 {
     char *path = NULL;
-    int fd = CALL(library, debuginfod_find_debuginfo)(client, id->bytes, id->size, &path);
+    int fd = LIBRARY_CALL(library, debuginfod_find_debuginfo)(client, id->bytes, id->size, &path);
     if (fd >= 0)
         g_ptr_array_add(paths, g_strdup(path));
     free(path);
@@ -39,13 +36,13 @@ static struct elf_file *fetch(void *library, debuginfod_client *client, const st
 
 char **debuginfod_fetch(const struct build_id *id, struct download *download)
 {
-    void *library = dlopen(DEBUGINFOD_SONAME, RTLD_NOW);
-    debuginfod_client *client = library ? CALL(library, debuginfod_begin)() : NULL;
+    void *library = LIBRARY_OPEN(DEBUGINFOD_SONAME);
+    debuginfod_client *client = library ? LIBRARY_CALL(library, debuginfod_begin)() : NULL;
     if (!client)
         return NULL;
     current = download;
-    CALL(library, debuginfod_set_progressfn)(client, note_progress);
-    CALL(library, debuginfod_set_verbose_fd)(client, -1);
+    LIBRARY_CALL(library, debuginfod_set_progressfn)(client, note_progress);
+    LIBRARY_CALL(library, debuginfod_set_verbose_fd)(client, -1);
     GPtrArray *paths = g_ptr_array_new();
     g_autoptr(ElfFile) debug =
         atomic_load(&download->cancelled) ? NULL : fetch(library, client, id, paths);
@@ -53,7 +50,7 @@ char **debuginfod_fetch(const struct build_id *id, struct download *download)
     g_autofree char *shared = debug ? debug_file_shared_link(debug, &shared_id) : NULL;
     if (shared && shared_id.size)
         elf_file_free(fetch(library, client, &shared_id, paths));
-    CALL(library, debuginfod_end)(client);
+    LIBRARY_CALL(library, debuginfod_end)(client);
     g_ptr_array_add(paths, NULL);
     return (char **)g_ptr_array_free(paths, FALSE);
 }

@@ -1,15 +1,39 @@
 #include "symbols/disassemble.h"
 
 #include <capstone.h>
-#include <elf.h>
+#include <pthread.h>
+
+#include "symbols/lazy_library.h"
+
+#define FUNCTIONS(X)                                                                               \
+    X(cs_open) X(cs_option) X(cs_insn_group) X(cs_malloc) X(cs_disasm_iter) X(cs_free) X(cs_close)
+#define DECLARE(function) __typeof__(function) *function;
+#define LOOK_UP(function) capstone.function = LIBRARY_CALL(library, function);
+
+static struct {
+    FUNCTIONS(DECLARE)
+} capstone;
+
+static void load_capstone(void)
+{
+    void *library = LIBRARY_OPEN("libcapstone.so." G_STRINGIFY(CS_API_MAJOR));
+    if (library) {
+        FUNCTIONS(LOOK_UP)
+    }
+}
 
 static bool open_for(unsigned machine, csh *handle)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_capstone);
+    if (!capstone.cs_open)
+        return false;
     if (machine == EM_AARCH64)
-        return cs_open(CS_ARCH_ARM64, CS_MODE_ARM, handle) == CS_ERR_OK;
+        return capstone.cs_open(CS_ARCH_ARM64, CS_MODE_ARM, handle) == CS_ERR_OK;
     return (machine == EM_X86_64 || machine == EM_386) &&
-           cs_open(CS_ARCH_X86, machine == EM_386 ? CS_MODE_32 : CS_MODE_64, handle) == CS_ERR_OK &&
-           cs_option(*handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT) == CS_ERR_OK;
+           capstone.cs_open(CS_ARCH_X86, machine == EM_386 ? CS_MODE_32 : CS_MODE_64, handle) ==
+               CS_ERR_OK &&
+           capstone.cs_option(*handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT) == CS_ERR_OK;
 }
 
 static uint64_t target_of(unsigned machine, const cs_detail *detail)
@@ -27,9 +51,9 @@ static void describe(csh handle, unsigned machine, const cs_insn *found,
 {
     bool links = machine == EM_AARCH64 && (found->id == ARM64_INS_BL || found->id == ARM64_INS_BLR);
     instruction->size = (uint8_t)found->size;
-    if (links || cs_insn_group(handle, found, CS_GRP_CALL))
+    if (links || capstone.cs_insn_group(handle, found, CS_GRP_CALL))
         instruction->flow = FLOW_CALL;
-    else if (cs_insn_group(handle, found, CS_GRP_JUMP))
+    else if (capstone.cs_insn_group(handle, found, CS_GRP_JUMP))
         instruction->flow = FLOW_JUMP;
     if (instruction->flow != FLOW_ONWARD)
         instruction->target = target_of(machine, found->detail);
@@ -73,16 +97,16 @@ GArray *disassemble(unsigned machine, const uint8_t *code, size_t size, uint64_t
     csh handle;
     if (!open_for(machine, &handle))
         return NULL;
-    cs_option(handle, CS_OPT_DETAIL, CS_OPT_ON);
-    cs_insn *found = cs_malloc(handle);
+    capstone.cs_option(handle, CS_OPT_DETAIL, CS_OPT_ON);
+    cs_insn *found = capstone.cs_malloc(handle);
     GArray *instructions = g_array_new(FALSE, FALSE, sizeof(struct decoded_instruction));
     for (size_t at = 0; at < size;) {
         struct decoded_instruction instruction = {.address = address + at};
         size_t vector_size = machine == EM_X86_64 && code[at] == 0x62
                                  ? vector_instruction_size(code + at, size - at)
                                  : 0;
-        if (cs_disasm_iter(handle, &(const uint8_t *){code + at}, &(size_t){size - at},
-                           &(uint64_t){address + at}, found) &&
+        if (capstone.cs_disasm_iter(handle, &(const uint8_t *){code + at}, &(size_t){size - at},
+                                    &(uint64_t){address + at}, found) &&
             (!vector_size || vector_size == found->size))
             describe(handle, machine, found, &instruction);
         else
@@ -90,7 +114,7 @@ GArray *disassemble(unsigned machine, const uint8_t *code, size_t size, uint64_t
         g_array_append_val(instructions, instruction);
         at += instruction.size;
     }
-    cs_free(found, 1);
-    cs_close(&handle);
+    capstone.cs_free(found, 1);
+    capstone.cs_close(&handle);
     return instructions;
 }

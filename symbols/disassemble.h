@@ -4,6 +4,8 @@
 #include <glib.h>
 #include <stdint.h>
 
+#include "symbols/machine.h"
+
 enum flow { FLOW_ONWARD, FLOW_JUMP, FLOW_CALL };
 
 struct decoded_instruction {
@@ -14,13 +16,6 @@ struct decoded_instruction {
     char text[102];
 };
 
-/* A GArray that covers every byte, or NULL for another architecture. `machine` is ELF's. */
+/* A GArray that covers every byte, or NULL for another architecture or without capstone. `machine`
+ * is ELF's. */
 GArray *disassemble(unsigned machine, const uint8_t *code, size_t size, uint64_t address);
-
-#if defined(__x86_64__)
-#define OWN_MACHINE EM_X86_64
-#elif defined(__aarch64__)
-#define OWN_MACHINE EM_AARCH64
-#else
-#define OWN_MACHINE EM_NONE
-#endif

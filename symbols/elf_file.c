@@ -87,9 +87,18 @@ void elf_file_free(struct elf_file *file)
 {
     if (!file)
         return;
+    elf_file_detach(file);
     elf_end(file->elf);
-    close(file->fd);
     g_free(file);
+}
+
+void elf_file_detach(struct elf_file *file)
+{
+    if (!file || file->fd < 0)
+        return;
+    elf_cntl(file->elf, ELF_C_FDDONE);
+    close(file->fd);
+    file->fd = -1;
 }
 
 bool elf_file_changed(const struct elf_file *file)

@@ -33,6 +33,8 @@ int file_from_memory(const void *bytes, size_t size);
 /* Takes over `fd`. NULL when it is no ELF file. */
 struct elf_file *elf_file_new(int fd);
 void elf_file_free(struct elf_file *file);
+/* Closes the descriptor. What libelf has read stays usable. Accepts NULL. */
+void elf_file_detach(struct elf_file *file);
 bool elf_file_changed(const struct elf_file *file);
 
 /* Translates an offset in the file to an address, through the executable segment that holds it. */

@@ -7,15 +7,17 @@
 #define MAGIC_1_18 UINT32_C(0xfffffff0)
 #define MAGIC_1_20 UINT32_C(0xfffffff1)
 
-struct go_table {
-    GBytes *bytes;
-    GArray *index; /* names are offsets into `bytes` */
-};
-
 struct layout {
     uint64_t count, text;
-    uint64_t names, functions; /* offsets of those tables */
-    size_t field_size;         /* of an address in the function table */
+    uint64_t names, values, functions; /* offsets of those tables */
+    size_t field_size;                 /* of an address in the function table */
+    uint8_t quantum;                   /* of instruction sizes */
+};
+
+struct go_table {
+    GBytes *bytes;
+    struct layout layout;
+    GArray *index; /* each name is where a function's description goes on after its address */
 };
 
 static uint64_t read_field(struct cursor *in, size_t size)
@@ -38,12 +40,14 @@ static bool read_layout(struct cursor in, uint64_t text, struct layout *layout)
         !quantum || quantum > 4 || (word != 4 && word != 8))
         return false;
     *layout = (struct layout){.count = read_field(&in, word),
-                              .field_size = magic == MAGIC_1_16 ? word : 4};
+                              .field_size = magic == MAGIC_1_16 ? word : 4,
+                              .quantum = quantum};
     read_field(&in, word); /* the number of files */
     if (magic != MAGIC_1_16 && !(layout->text = read_field(&in, word) ?: text))
         return false;
     layout->names = read_field(&in, word);
-    cursor_take(&in, (size_t)3 * word); /* the tables of units, files and values */
+    cursor_take(&in, (size_t)2 * word); /* the tables of units and files */
+    layout->values = read_field(&in, word);
     layout->functions = read_field(&in, word);
     return !in.failed && layout->count;
 }
@@ -57,11 +61,11 @@ static bool read_functions(GArray *index, struct cursor whole, const struct layo
         struct cursor description = cursor_at(functions, read_field(&in, layout->field_size));
         uint64_t end = read_field(&in, layout->field_size);
         uint64_t own_start = read_field(&description, layout->field_size);
-        uint64_t name = layout->names + cursor_u32(&description);
-        if (in.failed || description.failed || own_start != start || end < start ||
-            name >= whole.left)
+
+        if (in.failed || description.failed || own_start != start || end < start)
             return false;
-        struct range range = range_make(layout->text + start, end - start, 0, (uint32_t)name);
+        struct range range = range_make(layout->text + start, end - start, 0,
+                                        (uint32_t)(whole.left - description.left));
         g_array_append_val(index, range);
         start = end;
     }
@@ -71,10 +75,10 @@ static bool read_functions(GArray *index, struct cursor whole, const struct layo
 struct go_table *go_table_parse(GBytes *bytes, uint64_t text)
 {
     struct go_table *table = g_new(struct go_table, 1);
-    *table = (struct go_table){bytes, index_new()};
+    *table = (struct go_table){bytes, .index = index_new()};
     struct cursor whole = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-    struct layout layout;
-    if (read_layout(whole, text, &layout) && read_functions(table->index, whole, &layout))
+    if (read_layout(whole, text, &table->layout) &&
+        read_functions(table->index, whole, &table->layout))
         return table;
     go_table_free(table);
     return NULL;
@@ -125,15 +129,52 @@ void go_table_free(struct go_table *table)
     g_free(table);
 }
 
+static struct cursor table_cursor(const struct go_table *table, uint64_t offset)
+{
+    return cursor_at(
+        cursor_over(g_bytes_get_data(table->bytes, NULL), g_bytes_get_size(table->bytes)), offset);
+}
+
+/* The 32-bit fields of a function's description. */
+enum field { FIELD_NAME, FIELD_STACK_DEPTHS = 3 };
+
+static uint32_t field_of(const struct go_table *table, const struct range *function,
+                         enum field field)
+{
+    struct cursor in = table_cursor(table, function->name + field * sizeof(uint32_t));
+    return cursor_u32(&in);
+}
+
 bool go_table_find(const struct go_table *table, uint64_t address, struct symbol *symbol)
 {
     const struct range *range = table ? index_find(table->index, address) : NULL;
     if (!range)
         return false;
     struct cursor name =
-        cursor_at(cursor_over(g_bytes_get_data(table->bytes, NULL), g_bytes_get_size(table->bytes)),
-                  range->name);
+        table_cursor(table, table->layout.names + field_of(table, range, FIELD_NAME));
     *symbol =
         (struct symbol){.start = range->start, .size = range->size, .name = cursor_string(&name)};
     return *symbol->name;
+}
+
+enum go_frame go_table_frame(const struct go_table *table, uint64_t address)
+{
+    static const char *const outermost[] = {"runtime.goexit", "runtime.mstart", "runtime.rt0_go",
+                                            "runtime.mcall", NULL};
+    struct symbol symbol;
+    if (!go_table_find(table, address, &symbol))
+        return GO_UNKNOWN;
+    if (g_strv_contains(outermost, symbol.name))
+        return GO_OUTERMOST;
+    /* Pairs of a zigzag change in stack depth and the length of code that it holds for. */
+    struct cursor in = table_cursor(
+        table, table->layout.values +
+                   field_of(table, index_find(table->index, address), FIELD_STACK_DEPTHS));
+    for (uint64_t end = symbol.start, depth = UINT64_MAX, change; (change = cursor_varint(&in));) {
+        depth += change & 1 ? ~(change >> 1) : change >> 1;
+        end += cursor_varint(&in) * table->layout.quantum;
+        if (address < end)
+            return depth ? GO_FRAMED : GO_FRAMELESS;
+    }
+    return GO_FRAMED;
 }

@@ -13,3 +13,8 @@ struct go_table *go_table_load(const struct elf_file *file);
 struct go_table *go_table_parse(GBytes *bytes, uint64_t text);
 void go_table_free(struct go_table *table);
 bool go_table_find(const struct go_table *table, uint64_t address, struct symbol *symbol);
+
+enum go_frame { GO_UNKNOWN, GO_FRAMED, GO_FRAMELESS, GO_OUTERMOST };
+
+/* A leaf, a prologue or an epilogue has no frame, and a frame pointer would skip its caller. */
+enum go_frame go_table_frame(const struct go_table *table, uint64_t address);

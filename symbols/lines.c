@@ -64,11 +64,21 @@ bool has_dwarf(const struct elf_file *file)
            elf_file_section_named(file, ".zdebug_info", &header);
 }
 
-static Dwarf *begin(const struct elf_file *file)
+Dwarf *dwarf_open(const struct elf_file *file)
 {
-    return file && elf_file_unpacked_size(file) <= MAX_DWARF
-               ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL)
-               : NULL;
+    static const char *const strings[] = {".debug_str", ".debug_line_str", ".zdebug_str",
+                                          ".zdebug_line_str"};
+    Dwarf *dwarf = file && elf_file_unpacked_size(file) <= MAX_DWARF
+                       ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL)
+                       : NULL;
+    /* libdw reads past a table of strings whose last one has no end. */
+    for (size_t i = 0; dwarf && i < G_N_ELEMENTS(strings); i++) {
+        GElf_Shdr header;
+        const Elf_Data *data = elf_getdata(elf_file_section_named(file, strings[i], &header), NULL);
+        if (data && data->d_buf && data->d_size)
+            ((char *)data->d_buf)[data->d_size - 1] = '\0';
+    }
+    return dwarf;
 }
 
 struct lines *lines_load(const struct elf_file *file, const struct elf_file *shared)
@@ -80,10 +90,10 @@ struct lines *lines_load(const struct elf_file *file, const struct elf_file *sha
         (shared && elf_file_section_named(shared, ".gnu_debugaltlink", &header)))
         return NULL;
     struct lines *lines = g_new(struct lines, 1);
-    *lines = (struct lines){.shared = begin(shared),
+    *lines = (struct lines){.shared = dwarf_open(shared),
                             .units = die_index_new(),
                             .functions = g_hash_table_new_full(NULL, NULL, NULL, die_index_free)};
-    if ((is_linked && !lines->shared) || !(lines->dwarf = begin(file))) {
+    if ((is_linked && !lines->shared) || !(lines->dwarf = dwarf_open(file))) {
         lines_free(lines);
         return NULL;
     }

@@ -1,6 +1,8 @@
 /* Source lines and inlined functions, from DWARF. */
 #pragma once
 
+#include <elfutils/libdw.h>
+
 #include "symbols/elf_file.h"
 
 enum { MAX_INLINE_DEPTH = 32 };
@@ -19,6 +21,8 @@ struct lines;
 struct lines *lines_load(const struct elf_file *file, const struct elf_file *shared);
 void lines_free(struct lines *lines);
 bool has_dwarf(const struct elf_file *file);
+/* Reads all of a file's debug sections, unless they are absurdly large. Accepts NULL. */
+Dwarf *dwarf_open(const struct elf_file *file);
 
 /* The place of the code itself, then the place that it was inlined at, and so on outwards. */
 size_t lines_find(struct lines *lines, uint64_t address,

@@ -161,12 +161,23 @@ static const char *name_of(const struct plt *plt, const struct relocation *reloc
     return elf_strptr(plt->file->elf, header.sh_link, symbol.st_name);
 }
 
+static const GElf_Shdr *table_of(const struct plt *plt, uint64_t address)
+{
+    for (const GElf_Shdr *table = plt->tables; table < plt->tables + plt->table_count; table++)
+        if (address - table->sh_addr < table->sh_size)
+            return table;
+    return NULL;
+}
+
+bool plt_contains(const struct plt *plt, uint64_t address)
+{
+    return table_of(plt, address) != NULL;
+}
+
 bool plt_find(struct plt *plt, uint64_t address, struct stub *stub)
 {
-    const GElf_Shdr *table = plt->tables;
-    while (table < plt->tables + plt->table_count && address - table->sh_addr >= table->sh_size)
-        table++;
-    if (table == plt->tables + plt->table_count)
+    const GElf_Shdr *table = table_of(plt, address);
+    if (!table)
         return false;
     if (!plt->slots)
         load_relocations(plt);

@@ -14,5 +14,6 @@ struct stub {
 /* `file` must outlive it. */
 struct plt *plt_new(const struct elf_file *file);
 void plt_free(struct plt *plt);
+bool plt_contains(const struct plt *plt, uint64_t address);
 /* False when the address is in no such table. */
 bool plt_find(struct plt *plt, uint64_t address, struct stub *stub);

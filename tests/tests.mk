@@ -2,6 +2,7 @@
 
 TEST_PACKAGES := libcmocka-dev tmux ncurses-base util-linux procps iproute2 xz-utils \
 	clang lld mold llvm dwz elfutils debuginfod libc6-dbg golang-go rustc default-jdk-headless \
+	redis-server postgresql libnss-wrapper \
 	$(if $(shell command -v node),,nodejs) $(if $(filter x86_64,$(shell uname -m)),libc6-dev-i386 lib32gcc-$(shell gcc -dumpversion 2>/dev/null || echo 12)-dev)
 CHECK_PACKAGES := clang-format clang-tidy
 FUZZ_PACKAGES := libclang-rt-dev
@@ -39,7 +40,7 @@ sanitize:
 	@$(MAKE) -s test BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread'
 
 FUZZERS := $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/*.c))
-FUZZ_SECONDS ?= 10
+FUZZ_RUNS ?= 20000
 
 $(BUILD)/fuzz-%: $(BUILD)/tests/fuzz/%.o $(filter-out %/tui/main.o,$(OBJECTS))
 	$(COMPILE) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
@@ -54,7 +55,7 @@ fuzz:
 		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
 	@sh tests/fuzz/seeds.sh $(BUILD)/fuzz
 	@cd $(BUILD)/fuzz && for target in $(or $(ONLY),$(FUZZERS)); do \
-		./fuzz-$$target -seed=1 -timeout=20 -max_total_time=$(FUZZ_SECONDS) $$target \
+		./fuzz-$$target -seed=1 -timeout=20 -runs=$(FUZZ_RUNS) $$target \
 			>$$target.log 2>&1 || { tail -n 60 $$target.log; exit 1; }; \
 		echo "$$target: $$(tail -n 1 $$target.log)"; \
 	done

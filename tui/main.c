@@ -18,6 +18,7 @@ static bool start_engine(struct run *run, bool on_screen, struct error *error)
     struct source *source = live_open(&request, error);
     if (!source)
         return false;
+    run->question.event = (size_t)MAX(source_off_cpu_event(source), 0);
     struct engine_settings settings = {options_refresh(options), options_window(options),
                                        SCREEN_HISTORY};
     run->engine =

@@ -37,7 +37,16 @@ static const struct option_entry entries[] = {
     {'m', "mmap-pages", "SIZE", &as_ring_size, AT(capture.ring_size),
      "each CPU's ring, in pages or with K, M or G"},
 
-    {.help = "Rows"},
+    {.help = "Stacks"},
+    {'g', "stacks", NULL, &as_flag, AT(whole_stacks), "whole stacks, with or without frame pointers"},
+    {0, "call-graph", "MODE", &as_stacks, AT(capture.stacks), "fp (the cheapest), or dwarf[,BYTES]"},
+    {0, "no-children", NULL, &as_flag, AT(no_totals), "leave the Total column out"},
+    {0, "max-stack", "FRAMES", &as_count, AT(capture.max_stack), "cut deeper stacks (default: 1024)"},
+    {0, "no-inline", NULL, &as_flag, AT(not_inlined), "leave inlined functions out of stacks"},
+    {0, "off-cpu", NULL, &as_flag, AT(capture.off_cpu), "also time spent blocked or preempted"},
+
+
+{.help = "Rows"},
     {'s', "sort", "KEY,...", &as_string, AT(sort), "what a row stands for (default: dso,symbol)"},
     {0, "inline", NULL, &as_flag, AT(inlined), "show inlined functions under their own names"},
 
@@ -125,6 +134,10 @@ static bool check(const struct options *options, struct error *error)
         return error_usage(error, "-K with -U would hide everything");
     if (options->last_refresh_only && options->window)
         return error_usage(error, "give -z or --window, not both");
+    if (options->capture.max_stack > LARGEST_MAX_STACK)
+        return error_usage(error, "--max-stack can be at most %d", LARGEST_MAX_STACK);
+    if (options->annotate && format_chosen(options)->shape != SHAPE_ROWS)
+        return error_usage(error, "--annotate needs the format text, json or csv");
     return true;
 }
 
@@ -151,6 +164,10 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
                             "put -- before a command to run, or -p before a process to watch");
     }
     options->command = optind < argc ? argv + optind : NULL;
+    bool implies_stacks = options->whole_stacks || options->capture.off_cpu ||
+                          format_chosen(options)->shape == SHAPE_TREE;
+    if (implies_stacks && !options->capture.stacks.mode)
+        options->capture.stacks.mode = STACKS_WHOLE;
     return check(options, error);
 }
 

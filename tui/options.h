@@ -17,7 +17,7 @@ struct options {
 
     const char *sort;
     const char *name_lists[NAME_LISTS]; /* --comms, --dsos, --symbols */
-    bool inlined, show_samples, hide_kernel, hide_user;
+    bool whole_stacks, no_totals, not_inlined, inlined, show_samples, hide_kernel, hide_user;
     uint64_t row_limit;
     double percent_limit;
 

@@ -63,7 +63,8 @@ bool question_init(struct query *query, const struct options *options, struct er
     static const enum key_id listed[NAME_LISTS] = {KEY_COMM, KEY_DSO, KEY_SYMBOL};
     *query = (struct query){.span = options_window(options),
                             .hide_kernel = options->hide_kernel,
-                            .hide_user = options->hide_user};
+                            .hide_user = options->hide_user,
+                            .no_totals = options->no_totals};
     for (size_t i = 0; i < NAME_LISTS; i++) {
         const struct key *key = &keys[listed[i]];
         if (options->name_lists[i])

@@ -98,6 +98,20 @@ static bool parse_ring_size(const char *text, void *value)
     return true;
 }
 
+static bool parse_stacks(const char *text, void *value)
+{
+    g_auto(GStrv) words = list_split(text);
+    size_t count = g_strv_length(words);
+    bool is_whole = count && g_ascii_strcasecmp(*words, "dwarf") == 0;
+    double copy = 0;
+    if (!count || count > 1U + is_whole || (!is_whole && g_ascii_strcasecmp(*words, "fp") != 0) ||
+        (count == 2 && !parse_bytes(words[1], 1, 65536, &copy)))
+        return false;
+    *(struct stack_request *)value = (struct stack_request){
+        is_whole ? STACKS_WHOLE : STACKS_POINTERS, MIN(record_align((size_t)copy), 65528)};
+    return true;
+}
+
 static bool parse_format(const char *text, void *value)
 {
     return (*(const struct format **)value = format_named(text)) != NULL;
@@ -112,4 +126,5 @@ const struct value_kind as_flag = {parse_flag, NULL}, as_string = {parse_string,
                         as_percent = {parse_percent, "a percentage from 0 to 100"},
                         as_ring_size = {parse_ring_size,
                                         "a number of pages or a size up to 1G, as in 128 or 4M"},
+                        as_stacks = {parse_stacks, "fp, dwarf, or dwarf,BYTES with at most 64K"},
                         as_format = {parse_format, "a format that --help lists"};

@@ -13,7 +13,7 @@ enum {
     SPARE_FDS = 128, /* for the files that give names */
 };
 
-static size_t raise_file_limit(void)
+size_t attach_raise_file_limit(void)
 {
     struct rlimit limit;
     getrlimit(RLIMIT_NOFILE, &limit);
@@ -60,7 +60,7 @@ static bool open_and_enable(struct event_list *list, struct error *error)
 bool attach(struct capture *capture, struct thread_map *threads, struct error *error)
 {
     struct event_list *list = capture->list;
-    size_t files = raise_file_limit();
+    size_t files = attach_raise_file_limit();
     if (capture->target.cpu_wide)
         return open_and_enable(list, error);
 

@@ -7,24 +7,38 @@
 
 #define FREQUENCY_MAX UINT64_MAX
 
+enum stack_mode { STACKS_NONE, STACKS_POINTERS, STACKS_WHOLE };
+
+struct stack_request {
+    enum stack_mode mode;
+    uint32_t copy; /* bytes */
+};
+
 /* Zero means the default. */
 struct capture_request {
     struct target_request target;
     uint64_t frequency, period;
     size_t ring_size;
     uint64_t duration;
+    struct stack_request stacks;
+    uint64_t max_stack;
+    bool off_cpu;
 };
 
 struct capture {
+    struct capture_request request;
     struct target target;
     struct event_list *list;
     GArray *kinds;     /* struct event_kind, by event number */
     GByteArray *notes; /* a batch: what was done differently from the request */
-    bool may_repeat;   /* see scope_new() */
-    bool counts_lost;  /* each event counts its own lost records */
+    bool has_run;
+    bool may_repeat;  /* see scope_new() */
+    bool counts_lost; /* each event counts its own lost records */
 };
 
 /* Call capture_close() whether or not it succeeds. */
 bool capture_open(struct capture *capture, const struct capture_request *request,
                   struct error *error);
+/* Opens the events anew, after a change to the request. What the old rings hold is dropped. */
+bool capture_restart(struct capture *capture, struct error *error);
 void capture_close(struct capture *capture);

@@ -31,6 +31,9 @@ uint32_t decoder_add_layout(struct decoder *decoder, const struct perf_event_att
 {
     struct layout layout = {
         .sample_type = attr->sample_type,
+        .read_format = attr->read_format,
+        .branch_type = attr->branch_sample_type,
+        .register_mask = attr->sample_regs_user,
         .period = attr->freq ? 1 : attr->sample_period,
         .event = event,
         .asked_build_id = attr->build_id,
@@ -123,6 +126,78 @@ static enum mode mode_of(uint16_t misc)
                                              : MODE_OTHER;
 }
 
+static void skip_counts(struct decoding *d)
+{
+    uint64_t format = d->layout->read_format,
+             events = format & PERF_FORMAT_GROUP ? cursor_u64(&d->in) : 1;
+    cursor_take_array(
+        &d->in,
+        words_of(format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)), 8);
+    cursor_take_array(&d->in, events,
+                      8 * (1 + words_of(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST))));
+}
+
+static void skip_branches(struct decoding *d)
+{
+    uint64_t count = cursor_u64(&d->in);
+    cursor_take(&d->in, d->layout->branch_type & PERF_SAMPLE_BRANCH_HW_INDEX ? 8 : 0);
+    cursor_take_array(&d->in, count, sizeof(struct perf_branch_entry));
+}
+
+/* Markers in the chain say whose addresses follow. The kernel's come first. */
+static void split_chain(struct cursor chain, struct sampled_stack *stack)
+{
+    for (uint64_t context = PERF_CONTEXT_USER; chain.left;) {
+        uint64_t address = cursor_u64(&chain);
+        if (address >= (uint64_t)PERF_CONTEXT_MAX)
+            context = address;
+        else if (context == (uint64_t)PERF_CONTEXT_USER)
+            stack->words[stack->kernel_depth + stack->user_depth++] = address;
+        else if (context == (uint64_t)PERF_CONTEXT_KERNEL && !stack->user_depth)
+            stack->words[stack->kernel_depth++] = address;
+    }
+}
+
+/* Returns where the stack ends. Of the copy, only the part that the kernel could fill is kept. */
+static void *decode_stack(struct decoding *d, struct cursor chain, struct sampled_stack *stack)
+{
+    *stack = (struct sampled_stack){0};
+    split_chain(chain, stack);
+    uint64_t abi = optional_word(d, PERF_SAMPLE_REGS_USER, PERF_SAMPLE_REGS_ABI_NONE);
+    stack->register_mask = abi == PERF_SAMPLE_REGS_ABI_NONE ? 0 : d->layout->register_mask;
+    stack->register_count = (uint8_t)words_of(stack->register_mask);
+    stack->is_32_bit = abi == PERF_SAMPLE_REGS_ABI_32;
+    const void *registers = cursor_take_array(&d->in, stack->register_count, 8);
+    uint64_t room = optional_word(d, PERF_SAMPLE_STACK_USER, 0);
+    const void *copy = cursor_take(&d->in, room);
+    uint64_t filled = room ? cursor_u64(&d->in) : 0;
+    if (d->in.failed)
+        return stack;
+    stack->copy_size = (uint16_t)MIN(filled, room);
+    return mempcpy(
+        mempcpy((void *)sampled_registers(stack), registers, (size_t)8 * stack->register_count),
+        copy, stack->copy_size);
+}
+
+static void decode_sample_body(struct decoding *d, struct sample_record *sample)
+{
+    uint64_t fields = d->layout->sample_type;
+    if (fields & PERF_SAMPLE_READ)
+        skip_counts(d);
+    uint64_t depth = optional_word(d, PERF_SAMPLE_CALLCHAIN, 0);
+    const void *chain = cursor_take_array(&d->in, depth, 8);
+    sample->raw_size = fields & PERF_SAMPLE_RAW ? cursor_u32(&d->in) : 0;
+    const void *raw = cursor_take(&d->in, sample->raw_size);
+    if (fields & PERF_SAMPLE_BRANCH_STACK)
+        skip_branches(d);
+    if (d->in.failed)
+        return;
+    char *end = mempcpy(sample + 1, raw, sample->raw_size);
+    if ((sample->has_stack = fields & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)))
+        end = decode_stack(d, cursor_over(chain, depth * 8), (void *)sample_stack(sample));
+    sample->head.size = record_align((size_t)(end - (char *)sample));
+}
+
 /* The fields come in this order, which is not that of their flags. */
 static bool decode_sample(struct decoding *d)
 {
@@ -145,6 +220,8 @@ static bool decode_sample(struct decoding *d)
         .event = d->layout->event,
         .mode = (uint8_t)mode_of(d->misc),
     };
+    if (d->layout->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW | PERF_SAMPLE_STACK_USER))
+        decode_sample_body(d, sample);
     return sample->event != NO_EVENT;
 }
 
@@ -212,6 +289,17 @@ static bool decode_count(struct decoding *d, enum record_type type, uint64_t cou
     return true;
 }
 
+/* The record is about the task in its trailer. Following CPUs, it names the other task too. */
+static bool decode_switch(struct decoding *d, bool names_other)
+{
+    cursor_take(&d->in, names_other ? 8 : 0);
+    read_task(d);
+    enum switch_kind kind = !(d->misc & PERF_RECORD_MISC_SWITCH_OUT)        ? SWITCH_IN
+                            : d->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? SWITCH_PREEMPTED
+                                                                            : SWITCH_BLOCKED;
+    return decode_count(d, RECORD_SWITCH, kind, d->layout->event) && d->head.pid > 0;
+}
+
 static bool decode_side_band(struct decoding *d, uint32_t type)
 {
     switch (type) {
@@ -223,6 +311,9 @@ static bool decode_side_band(struct decoding *d, uint32_t type)
         return decode_birth_or_death(d, RECORD_FORK);
     case PERF_RECORD_EXIT:
         return decode_birth_or_death(d, RECORD_EXIT);
+    case PERF_RECORD_SWITCH:
+    case PERF_RECORD_SWITCH_CPU_WIDE:
+        return decode_switch(d, type == PERF_RECORD_SWITCH_CPU_WIDE);
     case PERF_RECORD_KSYMBOL:
         return decode_kernel_code(d);
     case PERF_RECORD_LOST:

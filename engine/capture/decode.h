@@ -8,7 +8,7 @@
 
 /* What decoding needs to know about the event that wrote a record. */
 struct layout {
-    uint64_t sample_type;
+    uint64_t sample_type, read_format, branch_type, register_mask;
     uint64_t period; /* for samples that carry none */
     uint16_t event;  /* NO_EVENT when its samples are not wanted */
     bool asked_build_id;

@@ -1,10 +1,14 @@
 #include "engine/capture/live.h"
 
+#include <stdatomic.h>
+#include <unistd.h>
+
 #include "engine/base/bell.h"
 #include "engine/capture/gauges.h"
 #include "engine/capture/merge.h"
 #include "engine/capture/scan.h"
 #include "engine/capture/scope.h"
+#include "symbols/machine.h"
 
 /* The kernel wakes the reader only when a ring is a quarter full. Passes in between let the engine
  * open the files of a short-lived process while it is still there. */
@@ -25,7 +29,10 @@ struct live {
     uint64_t reached;    /* everything before this has been sent */
     uint64_t last_scan, last_gauges;
     bool may_have_lost; /* since the events' counters were last read */
-    bool needs_scan;    /* mappings or names may have been lost */
+    int change_bell;
+    atomic_int wanted_stacks;     /* enum stack_mode */
+    enum stack_mode usual_stacks; /* what turning them on means */
+    bool needs_scan;              /* mappings or names may have been lost */
 };
 
 static void send_count(struct live *live, enum record_type type, uint64_t time, uint64_t count,
@@ -57,8 +64,8 @@ static void forward(void *context, const struct perf_event_header *raw, int cpu)
 static void drain(struct live *live, uint64_t horizon)
 {
     struct event_list *list = live->capture.list;
-    live->may_have_lost |=
-        merge_rings(list->rings, (size_t)list->cpus->count, &list->decoder, horizon, forward, live);
+    live->may_have_lost |= merge_rings(list->rings, list->rings ? (size_t)list->cpus->count : 0,
+                                       &list->decoder, horizon, forward, live);
     live->reached = MAX(live->reached, horizon);
 }
 
@@ -71,7 +78,7 @@ static void send_losses(struct live *live)
         uint64_t lost = event_take_lost(event);
         if (lost)
             send_count(live, RECORD_LOST, 0, lost, event->number);
-        live->needs_scan |= lost && event->attr.mmap;
+        live->needs_scan |= lost && (event->attr.mmap || event->attr.context_switch);
     }
     live->may_have_lost = false;
 }
@@ -83,6 +90,9 @@ static void send_batch(struct live *live, const GByteArray *batch)
         const struct record *record = batch_at(batch, at);
         if (record->type == RECORD_FOUND)
             scope_adopt(live->scope, record->pid);
+        if ((record->type == RECORD_SWITCH || record->type == RECORD_SLEEPER) &&
+            !scope_admits(live->scope, record, 0))
+            continue;
         memcpy(source_reserve(live->queue), record, record->size);
         queue_commit(live->queue);
     }
@@ -135,21 +145,67 @@ static void advance(struct live *live, const struct cadence *cadence, uint64_t h
     rescan_if_needed(live);
 }
 
+/* Opens the events again for a changed request. Returns false if they do not run any more. */
+static bool restart(struct live *live, const struct cadence *cadence,
+                    const struct capture_request *changed)
+{
+    struct capture *capture = &live->capture;
+    struct capture_request before = capture->request;
+    event_list_disable(capture->list);
+    advance(live, cadence, MIN(clock_now(), live->end - 1));
+    send_losses(live);
+    g_clear_pointer(&capture->target.family, g_array_unref);
+    capture->target.family = scope_processes(live->scope);
+    g_byte_array_set_size(capture->notes, 0);
+    capture->request = *changed;
+    struct error error;
+    bool runs = capture_restart(capture, &error);
+    if (!runs) {
+        batch_note(capture->notes, "unchanged", error.remedy, "%s", error.message);
+        capture->request = before;
+        runs = capture_restart(capture, &error);
+    }
+    send_batch(live, capture->notes);
+    scope_free(live->scope);
+    live->scope = scope_new(&capture->target, capture->may_repeat);
+    live->needs_scan = true; /* for what happened in between */
+    live->last_scan = 0;
+    return runs;
+}
+
+static bool follow_wishes(struct live *live, const struct cadence *cadence)
+{
+    bell_silence(live->change_bell);
+    struct capture_request changed = live->capture.request;
+    changed.stacks.mode = (enum stack_mode)atomic_load(&live->wanted_stacks);
+    return changed.stacks.mode == live->capture.request.stacks.mode ||
+           restart(live, cadence, &changed);
+}
+
+static void want_stacks(struct source *source, bool wanted)
+{
+    struct live *live = (struct live *)source;
+    atomic_store(&live->wanted_stacks, wanted ? (int)live->usual_stacks : STACKS_NONE);
+    bell_ring(live->change_bell);
+}
+
 static enum ending read_until_end(struct live *live, const struct cadence *cadence, int stop_bell)
 {
-    size_t rings = (size_t)live->capture.list->cpus->count;
-    g_autofree struct pollfd *fds = g_new0(struct pollfd, rings + 1);
-    for (size_t i = 0; i < rings; i++)
-        fds[i].fd = live->capture.list->ring_fds[i];
-    fds[rings].fd = stop_bell;
+    enum { STOP, CHANGE, RINGS };
+    struct pollfd fds[RINGS + MAX_CPUS];
+    fds[STOP].fd = stop_bell;
+    fds[CHANGE].fd = live->change_bell;
     for (uint64_t target_checked = 0;;) {
+        size_t rings = (size_t)live->capture.list->cpus->count;
+        for (size_t i = 0; i < rings; i++)
+            fds[RINGS + i].fd = live->capture.list->ring_fds[i];
         queue_flush(live->queue);
         uint64_t wake = MIN(cadence_next(cadence, live->reached), live->end);
         if (wake > live->reached + PASS_INTERVAL * 3 / 2)
             wake = live->reached + PASS_INTERVAL;
-        sleep_on_any(fds, rings + 1, wake);
+        sleep_on_any(fds, RINGS + rings, wake);
         uint64_t now = clock_now();
-        if (fds[rings].revents || now >= live->end)
+        if (fds[STOP].revents || now >= live->end)
             return ENDING_STOPPED;
         if (now - target_checked >= PASS_INTERVAL / 2) {
             target_checked = now;
@@ -157,6 +213,8 @@ static enum ending read_until_end(struct live *live, const struct cadence *caden
                 return ENDING_TARGET_EXITED;
         }
         advance(live, cadence, now);
+        if (fds[CHANGE].revents && !follow_wishes(live, cadence))
+            return ENDING_TARGET_EXITED;
     }
 }
 
@@ -184,6 +242,7 @@ static void destroy(struct source *source)
     scope_free(live->scope);
     gauges_free(live->gauges);
     capture_close(&live->capture);
+    close(live->change_bell);
     g_free(live);
 }
 
@@ -191,6 +250,8 @@ struct source *live_open(const struct capture_request *request, struct error *er
 {
     struct live *live = g_new0(struct live, 1);
     struct capture *capture = &live->capture;
+    live->change_bell = bell_new();
+    live->usual_stacks = request->stacks.mode ?: STACKS_WHOLE;
     if (!capture_open(capture, request, error)) {
         destroy(&live->source);
         return NULL;
@@ -200,7 +261,8 @@ struct source *live_open(const struct capture_request *request, struct error *er
     live->end = live->reached + (request->duration ? request->duration : FOREVER);
     live->scope = scope_new(&capture->target, capture->may_repeat);
     live->gauges = gauges_new(capture->target.cpus);
-    live->scanner = scanner_new(&capture->target);
+    live->scanner =
+        scanner_new(&capture->target, request->off_cpu ? (int)capture->kinds->len - 1 : -1);
     /* After the events are on, so that nothing falls between the scan and the records. */
     scanner_start(live->scanner, NULL, FOREVER);
     live->source = (struct source){
@@ -211,7 +273,10 @@ struct source *live_open(const struct capture_request *request, struct error *er
         .kallsyms = "/proc/kallsyms",
         .follows_threads = !capture->target.cpu_wide,
         .start = live->reached,
-        .queue_size = CLAMP(capture->list->ring_size, 512 << 10, 16 << 20),
+        .machine = OWN_MACHINE,
+        .max_stack = request->max_stack,
+        .queue_size = CLAMP(capture->list->ring_size / 4, 512 << 10, 4 << 20),
+        .want_stacks = want_stacks,
         .run = run,
         .destroy = destroy,
     };

@@ -8,6 +8,7 @@
 struct wish {
     char *name;
     struct perf_event_attr attr;
+    bool is_off_cpu;
     bool is_default; /* nobody asked for it by name, so cpu-clock may stand in */
 };
 

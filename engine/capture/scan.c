@@ -7,6 +7,7 @@
 #include "engine/capture/proc.h"
 
 #include "engine/capture/mappings.h"
+#include "engine/capture/sleepers.h"
 
 enum { BATCH_SIZE = 256 * 1024 };
 
@@ -17,11 +18,12 @@ struct scanner {
     struct target target; /* a copy that a stuck scan can keep */
     GArray *pids;
     uint64_t children_since;
+    int off_cpu_event;
     bool busy;
     atomic_bool cancelled;
 };
 
-static void scan_process(GByteArray *batch, int32_t pid)
+static void scan_process(const struct scanner *scanner, GByteArray *batch, int32_t pid)
 {
     struct record head = {.type = RECORD_FOUND, .time = clock_now(), .pid = pid};
     g_autoptr(GArray) tids = proc_threads(pid);
@@ -41,6 +43,12 @@ static void scan_process(GByteArray *batch, int32_t pid)
     }
     head.tid = pid;
     mappings_scan(batch, head);
+    /* Reading the stack of every thread on the machine would cost more than it tells. */
+    for (size_t i = 0; scanner->off_cpu_event >= 0 && i < tids->len; i++) {
+        head.tid = ids_at(tids, i);
+        sleeper_scan(batch, head, (uint16_t)scanner->off_cpu_event,
+                     scanner->target.kind >= TARGET_PROCESSES);
+    }
 }
 
 /* /proc lists by pid, so parents come first except where pids have wrapped around. */
@@ -71,7 +79,7 @@ static void scan(struct job *job)
         add_young_children(pids, scanner->children_since);
     GByteArray *batch = g_byte_array_new();
     for (size_t i = 0; i < pids->len && !atomic_load(&scanner->cancelled); i++) {
-        scan_process(batch, ids_at(pids, i));
+        scan_process(scanner, batch, ids_at(pids, i));
         if (batch->len >= BATCH_SIZE) {
             mailbox_post(&scanner->batches, batch);
             batch = g_byte_array_new();
@@ -83,10 +91,11 @@ static void scan(struct job *job)
     mailbox_post(&scanner->batches, g_byte_array_new());
 }
 
-struct scanner *scanner_new(const struct target *target)
+struct scanner *scanner_new(const struct target *target, int off_cpu_event)
 {
     struct scanner *scanner = g_new0(struct scanner, 1);
     scanner->job.run = scan;
+    scanner->off_cpu_event = off_cpu_event;
     scanner->target = (struct target){.kind = target->kind,
                                       .ids = g_array_copy(target->ids),
                                       .user = target->user,

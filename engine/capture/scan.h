@@ -9,7 +9,8 @@
 
 struct scanner;
 
-struct scanner *scanner_new(const struct target *target);
+/* With an `off_cpu_event` other than -1, scans say which threads are asleep, and where. */
+struct scanner *scanner_new(const struct target *target, int off_cpu_event);
 void scanner_free(struct scanner *scanner);
 
 /*

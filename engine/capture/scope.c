@@ -61,7 +61,8 @@ struct scope *scope_new(const struct target *target, bool may_repeat)
         for (size_t i = 0; i < pids->len; i++)
             add_member(
                 scope, ids_at(pids, i),
-                (struct member){.admitted = true, .awaits_exec = target->kind == TARGET_COMMAND});
+                (struct member){.admitted = true,
+                                .awaits_exec = target->kind == TARGET_COMMAND && !target->family});
     }
     return scope;
 }
@@ -143,23 +144,25 @@ static bool is_first_voice(struct scope *scope, const struct sample_record *samp
     return true;
 }
 
-static bool admits_sample(struct scope *scope, const struct sample_record *sample, uint64_t id)
+static bool admits_task(struct scope *scope, const struct record *head)
 {
     const struct target *target = scope->target;
-    const struct record *head = &sample->head;
-    if (!target->cpu_wide && target->cpus != target->online &&
-        cpu_map_index(target->cpus, head->cpu) < 0)
-        return false;
-    if (scope->voices && !is_first_voice(scope, sample, id))
-        return false;
     if (scope->threads)
         return thread_map_index(scope->threads, head->tid) >= 0;
     if (target->kind == TARGET_USER)
         return !target->cpu_wide || belongs_to_user(scope, head);
-    if (!target->cpu_wide && target->with_children)
-        return true;
     const struct member *member = member_of(scope, head->pid);
-    return member && !member->awaits_exec;
+    return member ? !member->awaits_exec : !target->cpu_wide && target->with_children;
+}
+
+static bool admits_sample(struct scope *scope, const struct sample_record *sample, uint64_t id)
+{
+    const struct target *target = scope->target;
+    if (!target->cpu_wide && target->cpus != target->online &&
+        cpu_map_index(target->cpus, sample->head.cpu) < 0)
+        return false;
+    return (!scope->voices || is_first_voice(scope, sample, id)) &&
+           admits_task(scope, &sample->head);
 }
 
 bool scope_admits(struct scope *scope, const struct record *record, uint64_t id)
@@ -169,6 +172,8 @@ bool scope_admits(struct scope *scope, const struct record *record, uint64_t id)
         return true;
     if (record->type == RECORD_SAMPLE)
         return admits_sample(scope, (const void *)record, id);
+    if (record->type == RECORD_SWITCH || record->type == RECORD_SLEEPER)
+        return admits_task(scope, record);
 
     const struct fork_record *fork = (const void *)record;
     if (record->type == RECORD_FORK && record->pid != fork->parent_pid)
@@ -182,7 +187,9 @@ bool scope_admits(struct scope *scope, const struct record *record, uint64_t id)
         return true;
     }
     struct member *member = member_of(scope, record->pid);
-    if (member && record->type == RECORD_EXEC)
+    /* With enable_on_exec, all that the rings hold is from the exec on. */
+    if (member &&
+        (record->type == RECORD_EXEC || (record->type == RECORD_MAP && !target->cpu_wide)))
         member->awaits_exec = false;
     return member || (!target->cpu_wide && target->with_children && !scope->threads);
 }

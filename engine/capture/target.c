@@ -152,7 +152,7 @@ bool target_resolve(struct target *target, const struct target_request *request,
     *target = (struct target){.ids = ids_new(), .with_children = !request->no_inherit};
     if (!resolve_cpus(target, request->cpus, error))
         return false;
-    target->cpu_wide = may_watch_cpus(target->cpus->cpus[0]);
+    target->cpu_wide = target->may_watch_cpus = may_watch_cpus(target->cpus->cpus[0]);
     if (!resolve_kind(target, request, notes, error))
         return false;
     target->with_children |= target->kind == TARGET_USER;
@@ -168,6 +168,7 @@ bool target_resolve(struct target *target, const struct target_request *request,
 void target_destroy(struct target *target)
 {
     g_clear_pointer(&target->ids, g_array_unref);
+    g_clear_pointer(&target->family, g_array_unref);
     cpu_map_unref(target->online);
     cpu_map_unref(target->cpus);
     g_free(target->description);
@@ -185,6 +186,8 @@ GArray *target_processes(const struct target *target)
 {
     if (target->kind == TARGET_SYSTEM || (target->kind == TARGET_USER && target->cpu_wide))
         return proc_processes();
+    if (target->family)
+        return g_array_copy(target->family);
     GArray *pids = ids_new();
     g_autoptr(GArray) ids =
         target->kind == TARGET_USER ? proc_processes() : g_array_copy(target->ids);

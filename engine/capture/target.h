@@ -16,9 +16,11 @@ enum target_kind { TARGET_SYSTEM, TARGET_USER, TARGET_PROCESSES, TARGET_THREADS,
 
 struct target {
     enum target_kind kind;
-    GArray *ids; /* processes or threads, for the last three kinds */
+    GArray *ids;    /* processes or threads, for the last three kinds */
+    GArray *family; /* those processes and their children, once events have been running */
     int64_t user;
     bool with_children;
+    bool may_watch_cpus;
     bool cpu_wide;          /* events follow CPUs, and the scope picks out the target's records */
     struct cpu_map *online; /* mappings are made on any CPU, so all are listened to */
     struct cpu_map *cpus;   /* the ones to sample */

@@ -73,7 +73,7 @@ static GArray *decode(const struct code_errand *asked, const char **trouble)
     *trouble = read_code(&asked->errand.visit, bounds, bytes, &machine);
     GArray *decoded = *trouble ? NULL : disassemble(machine, bytes, bounds->size, bounds->start);
     if (!decoded && !*trouble)
-        *trouble = "it is neither x86 nor arm64";
+        *trouble = "libcapstone is missing, or the code is neither x86 nor arm64";
     g_free(bytes);
     return decoded;
 }

@@ -83,6 +83,14 @@ static bool is_idle_loop(const char *name)
            strstr(name, "_sched_op") || strstr(name, "cpu_suspend");
 }
 
+static bool is_entry_point(const char *name)
+{
+    static const char *const entries[] = {
+        "main",         "_start", "__libc_start_main", "__libc_start_call_main", "start_thread",
+        "runtime.main", NULL};
+    return g_strv_contains(entries, name);
+}
+
 static struct text *demangled_text(const char *name)
 {
     g_autofree char *plain = symbol_demangle(name);
@@ -96,6 +104,7 @@ static struct naming name_function(const struct module *module, const struct sym
     struct naming naming = {
         .dso = symbol->module ? text_new(symbol->module) : text_ref(module->name),
         .gap = (uint8_t)gap,
+        .is_entry = symbol->name && is_entry_point(symbol->name),
         .is_idle = module->kind == CODE_KERNEL && (!symbol->name || is_idle_loop(symbol->name)),
     };
     if (symbol->name)

@@ -1,5 +1,6 @@
 #include "engine/profile/maps.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 #include "engine/base/number.h"
@@ -9,10 +10,18 @@ static int by_end(const void *a, const void *b, void *unused G_GNUC_UNUSED)
     return COMPARE(((const struct mapping *)a)->end, ((const struct mapping *)b)->end);
 }
 
+static uint64_t next_version(void)
+{
+    static atomic_uint_fast64_t versions;
+    return ++versions;
+}
+
 struct maps *maps_new(void)
 {
     struct maps *maps = g_new(struct maps, 1);
-    *maps = (struct maps){.references = 1, .tree = g_tree_new_full(by_end, NULL, g_free, NULL)};
+    *maps = (struct maps){.references = 1,
+                          .version = next_version(),
+                          .tree = g_tree_new_full(by_end, NULL, g_free, NULL)};
     return maps;
 }
 
@@ -58,6 +67,7 @@ void maps_insert(struct maps **shared, struct mapping mapping)
         return;
     struct maps *maps = *shared = make_private(*shared);
     memset(maps->recent, 0, sizeof maps->recent);
+    maps->version = next_version();
     for (const struct mapping *old;
          (old = first_ending_after(maps, mapping.start)) && old->start < mapping.end;) {
         struct mapping below = *old, above = *old;

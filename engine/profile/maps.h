@@ -16,6 +16,7 @@ enum { RECENT_MAPPINGS = 4 };
 struct maps {
     const struct mapping *recent[RECENT_MAPPINGS]; /* most lookups end here */
     unsigned next_recent, references;
+    uint64_t version; /* no other set of mappings ever has it */
     GTree *tree;
 };
 

@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include "engine/base/clock.h"
+#include "symbols/unwind_table.h"
 
 /* Without a build-id, a file could have been rewritten between any two mappings of it. */
 #define SAME_FILE_WITHIN (50 * MILLISECOND)
@@ -34,6 +35,7 @@ void modules_init(struct modules *modules)
     modules_add(modules, CODE_KERNEL, &(struct origin){.path = "[kernel]"});
     modules_add(modules, CODE_UNKNOWN, &(struct origin){.path = "[unknown]"});
     modules_add(modules, CODE_JIT, &(struct origin){.path = "[jit]"});
+    modules_add(modules, CODE_UNKNOWN, &(struct origin){.path = "[named]"});
 }
 
 static bool is_anonymous(const char *path)
@@ -84,6 +86,7 @@ struct module *modules_find(const struct modules *modules, const uint64_t identi
 
 void module_free(struct module *module)
 {
+    unwind_table_free(module->unwind_table);
     text_unref(module->name);
     g_free((void *)module->origin.path);
     g_clear_pointer(&module->unnamed, g_array_unref);

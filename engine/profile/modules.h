@@ -9,7 +9,13 @@
 enum code_kind { CODE_USER, CODE_KERNEL, CODE_JIT, CODE_UNKNOWN };
 
 /* Modules that are always there. */
-enum { MODULE_KERNEL = 1, MODULE_UNKNOWN, MODULE_ANONYMOUS, FIXED_MODULES };
+enum {
+    MODULE_KERNEL = 1,
+    MODULE_UNKNOWN,
+    MODULE_ANONYMOUS,
+    MODULE_NAMED, /* frames that came with their names */
+    FIXED_MODULES
+};
 
 struct module {
     /* These never change, so the loader may read them. */
@@ -22,9 +28,11 @@ struct module {
     struct witness witness;    /* from its latest new frame */
     GArray *unnamed, *unlined; /* ids of frames that wait to be sent to the loader */
     bool was_missing;          /* its file, when last looked for */
-    struct fetch *fetch;       /* of its debug file, or NULL */
-    struct jit *jit;           /* while code is being generated in it */
-    const char *remedy;        /* for its missing names, if there is a particular one */
+    struct unwind_table *unwind_table;
+    uint64_t unwind_tried_by; /* the serial of a process */
+    struct fetch *fetch;      /* of its debug file, or NULL */
+    struct jit *jit;          /* while code is being generated in it */
+    const char *remedy;       /* for its missing names, if there is a particular one */
 
     /* The loader's. */
     struct binary *binary;

@@ -22,7 +22,7 @@ static const struct wording tally_wordings[TALLIES] = {
     [TALLY_BRIEF_THREADS] =
         {"brief threads",
          "threads ended within two sampling periods, so their time is undercounted",
-         "run viewer as root, which samples whole CPUs, or raise -F"},
+         "raise -F, or run viewer as root and without stacks, which samples whole CPUs"},
 };
 
 static const struct wording gap_wordings[GAP_KINDS] = {
@@ -120,4 +120,16 @@ void notes_add_gaps(GArray *notes, const struct gap_tally gaps[GAP_KINDS], uint6
                               gap == GAP_NO_LINES ? "line" : "name", dsos->str, wording->text),
                   gaps[gap].remedy ?: wording->remedy);
     }
+}
+
+void notes_add_cut(GArray *notes, uint64_t cut_weight, uint64_t total_weight)
+{
+    double share = cut_weight ? (double)cut_weight / (double)total_weight : 0;
+    if (share >= GAP_WORTH_A_NOTE)
+        notes_add(notes, text_format("%.1f%% cut", share * 100),
+                  text_format("%.1f%% of stacks are cut: their outer callers are missing, and they "
+                              "stand under [cut]",
+                              share * 100),
+                  "use -g in place of --call-graph fp; for deep stacks or large frames, lower -F, "
+                  "raise --max-stack, or build with frame pointers");
 }

@@ -1,5 +1,6 @@
 #include "engine/profile/profile.h"
 
+#include "engine/profile/off_cpu.h"
 #include "engine/profile/sample.h"
 
 #define LINGER SECOND /* how long after its exit a thread's samples still get its name */
@@ -22,16 +23,22 @@ void profile_init(struct profile *profile, const struct source *source, uint64_t
     loader_init(&profile->loader, &profile->stacks, source->kallsyms);
     jits_init(&profile->jits, &profile->stacks);
     profile->kernel = MODULE_KERNEL;
+    unwinder_init(&profile->unwinder, &profile->modules);
+    table_init(&profile->paths, sizeof(uint64_t), sizeof(struct known_path));
+    profile->addresses = g_new(uint64_t, LARGEST_MAX_STACK);
+    profile->has_off_cpu = source_off_cpu_event(source) >= 0;
 }
 
 bool profile_destroy(struct profile *profile)
 {
-    if (!jits_destroy(&profile->jits))
+    if (!jits_destroy(&profile->jits) || !unwinder_destroy(&profile->unwinder))
         return false;
     loader_discard(&profile->loader, modules_sweep(&profile->modules, NULL));
     if (!loader_destroy(&profile->loader))
         return false;
     code_unref(profile->code.code);
+    table_destroy(&profile->paths);
+    g_free(profile->addresses);
     stacks_destroy(&profile->stacks);
     table_destroy(&profile->modules.table);
     tasks_destroy(&profile->tasks);
@@ -45,6 +52,7 @@ void profile_collect(struct profile *profile)
     uint64_t renames = profile->stacks.renames;
     jobs_finish(&profile->loader.done);
     jobs_finish(&profile->jits.done);
+    jobs_finish(&profile->unwinder.done);
     if (profile->stacks.renames != renames)
         loader_request(&profile->loader, true);
 }
@@ -72,7 +80,11 @@ static void sweep(struct profile *profile)
         for (size_t j = 0; j < slice->cell_count; j++)
             tasks[slice->cells[j].task] = stacks[slice->cells[j].stack] = true;
     }
+    FOR_EACH_THREAD (thread, &profile->tasks)
+        stacks[thread->stack] = stacks[thread->next_stack] = true;
+    table_clear(&profile->paths);
     memset(modules, true, FIXED_MODULES);
+    unwinder_sweep(&profile->unwinder, modules);
     modules[profile->kernel] = true;
     tasks_mark_modules(&profile->tasks, modules);
     jits_mark_modules(&profile->jits, modules);
@@ -87,6 +99,9 @@ static void sweep(struct profile *profile)
 
 static void seal(struct profile *profile, uint64_t end)
 {
+    profile->slice_end = end;
+    if (profile->has_off_cpu)
+        off_cpu_charge_all(profile, end);
     loader_request(&profile->loader, true);
     jits_advance(&profile->jits, &profile->tasks, end, true);
     store_seal(&profile->store, end - profile->cadence.start);
@@ -135,6 +150,16 @@ static void add_mapping(struct profile *profile, const struct map_record *map)
     jits_note_mapping(&profile->jits, thread, map);
 }
 
+static void exec(struct profile *profile, const struct task_record *record)
+{
+    const struct record *head = &record->head;
+    if (profile->has_off_cpu)
+        off_cpu_enter(profile, tasks_thread(&profile->tasks, head), head->time, STATE_UNKNOWN);
+    tasks_exec(&profile->tasks, record);
+    if (profile->has_off_cpu)
+        off_cpu_enter(profile, tasks_thread(&profile->tasks, head), head->time, STATE_RUNNING);
+}
+
 static void renew_kernel(struct profile *profile)
 {
     profile->kernel = modules_add(
@@ -146,12 +171,13 @@ static void renew_kernel(struct profile *profile)
 static void end_thread(struct profile *profile, const struct record *exit)
 {
     const struct source *source = profile->source;
-    const struct thread *thread = tasks_thread(&profile->tasks, exit);
+    struct thread *thread = tasks_thread(&profile->tasks, exit);
     const struct event_kind *kind = source->events;
     uint64_t period = kind->frequency ? SECOND / kind->frequency : kind->period;
     if (source->follows_threads && kind->is_clock && !thread->exited &&
         exit->time < thread->born + 2 * period)
         profile->store.open.tallies[TALLY_BRIEF_THREADS]++;
+    off_cpu_enter(profile, thread, exit->time, STATE_UNKNOWN);
     tasks_exit(&profile->tasks, exit);
 }
 
@@ -188,6 +214,15 @@ void profile_apply(struct profile *profile, const struct record *record)
         if (record->time >= profile->cadence.start)
             sample_count(profile, whole);
         break;
+    case RECORD_SLEEPER:
+        off_cpu_keep_stack(profile, whole);
+        break;
+    case RECORD_SWITCH:
+        if (count->count < SWITCH_FOUND_ASLEEP)
+            advance(profile, record->time);
+        if (profile->has_off_cpu)
+            off_cpu_switch(profile, count);
+        break;
     case RECORD_MAP:
         add_mapping(profile, whole);
         break;
@@ -195,7 +230,7 @@ void profile_apply(struct profile *profile, const struct record *record)
         tasks_fork(&profile->tasks, whole);
         break;
     case RECORD_EXEC:
-        tasks_exec(&profile->tasks, whole);
+        exec(profile, whole);
         break;
     case RECORD_RENAME:
     case RECORD_FOUND:
@@ -215,6 +250,9 @@ void profile_apply(struct profile *profile, const struct record *record)
         break;
     case RECORD_LOST:
         tallies[count->event == NO_EVENT ? TALLY_LOST_TRACKING : TALLY_LOST] += count->count;
+        if (profile->has_off_cpu &&
+            (count->event == ANY_EVENT || count->event == source_off_cpu_event(profile->source)))
+            off_cpu_forget(profile);
         break;
     case RECORD_THROTTLE:
         tallies[TALLY_THROTTLES]++;

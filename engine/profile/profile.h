@@ -5,7 +5,13 @@
 #include "engine/profile/history.h"
 #include "engine/profile/notes.h"
 #include "engine/profile/tasks.h"
+#include "engine/profile/unwinder.h"
 #include "engine/source.h"
+
+struct known_path {
+    uint64_t hash;
+    uint32_t stack;
+};
 
 struct profile {
     const struct source *source;
@@ -18,6 +24,10 @@ struct profile {
     struct loader loader;
     struct jits jits;
     struct code_cache code;
+    struct unwinder unwinder;
+    struct table paths;  /* struct known_path */
+    uint64_t *addresses; /* room for the deepest stack */
+    bool has_off_cpu;
     uint32_t
         kernel; /* the module of kernel frames; a new one whenever its addresses change meaning */
     GArray *notes; /* struct note, from the source */

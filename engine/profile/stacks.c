@@ -1,14 +1,18 @@
 #include "engine/profile/stacks.h"
 
+#include <xxhash.h>
+
 #define FRAME_KEY_SIZE offsetof(struct frame, naming)
 
 void stacks_init(struct stacks *stacks, struct modules *modules)
 {
     *stacks = (struct stacks){.modules = modules,
                               .waiting = g_ptr_array_new(),
-                              .placeholder = text_new("[reading symbols]")};
+                              .placeholder = text_new("[reading symbols]"),
+                              .cut_label = text_new("[cut]")};
     table_init(&stacks->frames, FRAME_KEY_SIZE, sizeof(struct frame));
     table_init(&stacks->stacks, STACK_KEY_SIZE, sizeof(struct stack));
+    table_add(&stacks->stacks, &(struct stack){0});
 }
 
 void naming_release(struct naming *naming)
@@ -51,6 +55,7 @@ void stacks_destroy(struct stacks *stacks)
     table_destroy(&stacks->stacks);
     g_ptr_array_unref(stacks->waiting);
     text_unref(stacks->placeholder);
+    text_unref(stacks->cut_label);
 }
 
 static void enlist(struct stacks *stacks, struct module *module, GArray **list, uint32_t frame)
@@ -96,6 +101,8 @@ static uint32_t intern_frame(struct stacks *stacks, const struct stack *key,
     frame->kind = (uint8_t)module->kind;
     frame_set_naming(frame, (struct naming){.dso = text_ref(module->name),
                                             .symbol = text_ref(stacks->placeholder)});
+    if (key->module == MODULE_NAMED)
+        return id;
     if (!module->jit)
         module->witness = *witness;
     enlist(stacks, module, &module->unnamed, id);
@@ -105,13 +112,33 @@ static uint32_t intern_frame(struct stacks *stacks, const struct stack *key,
 uint32_t stacks_add(struct stacks *stacks, const struct stack *key, const struct witness *witness)
 {
     uint32_t id = table_add(&stacks->stacks, key);
-    ((struct stack *)table_at(&stacks->stacks, id))->frame = intern_frame(stacks, key, witness);
+    struct stack *stack = table_at(&stacks->stacks, id);
+    const struct stack *caller = stacks_at(stacks, key->caller);
+    stack->frame = intern_frame(stacks, key, witness);
+    stack->outer = key->caller == STACK_CUT || caller->caller == STACK_CUT ? id : caller->outer;
+    return id;
+}
+
+uint32_t stacks_intern_named(struct stacks *stacks, uint32_t caller, const char *dso,
+                             const char *symbol, enum code_kind kind)
+{
+    struct stack key = {XXH3_64bits_withSeed(symbol, strlen(symbol), XXH3_64bits(dso, strlen(dso))),
+                        MODULE_NAMED, .caller = caller};
+    uint32_t id =
+        table_find(&stacks->stacks, &key, STACK_KEY_SIZE) ?: stacks_add(stacks, &key, NULL);
+    struct frame *frame = stacks_frame(stacks, stacks_at(stacks, id)->frame);
+    if (!frame->named)
+        frame_set_naming(frame,
+                         (struct naming){text_new(dso), text_new(symbol), .function = key.offset});
+    frame->kind = (uint8_t)kind;
+    frame->named = true;
     return id;
 }
 
 void stacks_sweep(struct stacks *stacks, bool *keep, bool *used_modules)
 {
     bool *keep_frames = g_new0(bool, stacks->frames.limit);
+    keep[STACK_CUT] = true;
     for (uint32_t id = 1; id < stacks->stacks.limit; id++)
         for (uint32_t at = id; keep[id] && (at = stacks_at(stacks, at)->caller) && !keep[at];)
             keep[at] = true;

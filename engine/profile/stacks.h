@@ -11,6 +11,7 @@ struct naming {
     uint64_t function;          /* tells apart functions of the same name */
     uint64_t address;           /* as the file has it */
     uint8_t gap;                /* enum gap */
+    bool is_entry;              /* where a thread or a program starts */
     bool is_idle;               /* in the kernel's idle loop */
 };
 
@@ -44,7 +45,13 @@ struct stack {
     uint32_t module;
     uint32_t caller; /* 0 for the outermost */
     uint32_t frame;
+    uint32_t outer; /* in a cut stack, its second frame from the outside, or its only one; else 0 */
 };
+
+/* The caller of a stack whose outer part is missing. It has no frame. */
+enum { STACK_CUT = 1 };
+
+enum stack_label { LABEL_ALREADY_ASLEEP, LABEL_NO_STACK };
 
 #define STACK_KEY_SIZE offsetof(struct stack, frame)
 
@@ -53,13 +60,16 @@ struct stacks {
     struct modules *modules;
     GPtrArray *waiting; /* modules that have frames for the loader */
     uint64_t renames;
-    struct text *placeholder;
+    struct text *placeholder, *cut_label;
 };
 
 void stacks_init(struct stacks *stacks, struct modules *modules);
 void stacks_destroy(struct stacks *stacks);
 /* For a key that is not there yet. `witness` has the module mapped. */
 uint32_t stacks_add(struct stacks *stacks, const struct stack *key, const struct witness *witness);
+/* A frame that is known by its names alone. */
+uint32_t stacks_intern_named(struct stacks *stacks, uint32_t caller, const char *dso,
+                             const char *symbol, enum code_kind kind);
 /* Keeps the marked stacks with their callers, and marks the modules that those need. */
 void stacks_sweep(struct stacks *stacks, bool *keep, bool *used_modules);
 void naming_release(struct naming *naming);
@@ -80,4 +90,14 @@ static inline const struct stack *stacks_at(const struct stacks *stacks, uint32_
 static inline struct frame *stacks_frame(const struct stacks *stacks, uint32_t id)
 {
     return table_at(&stacks->frames, id);
+}
+
+/* Frame pointers give out in the C library's start-up code. Nothing of interest is missing then. */
+static inline bool stacks_is_cut(const struct stacks *stacks, uint32_t id)
+{
+    uint32_t outer = stacks_at(stacks, id)->outer;
+    for (uint32_t at = outer; at > STACK_CUT; at = stacks_at(stacks, at)->caller)
+        if (stacks_frame(stacks, stacks_at(stacks, at)->frame)->naming.is_entry)
+            return false;
+    return outer != 0;
 }

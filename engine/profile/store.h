@@ -11,7 +11,7 @@
 struct cell {
     uint32_t task, stack;
     uint16_t cpu, event;
-    uint32_t zero;
+    uint32_t detail; /* what it means depends on the event */
     uint64_t samples, weight;
 };
 
@@ -23,6 +23,7 @@ enum tally {
     TALLY_LOST_TRACKING, /* records of mappings and tasks */
     TALLY_THROTTLES,
     TALLY_BRIEF_THREADS, /* that ended before their first sampling period did */
+    TALLY_STACKS,        /* samples that came with one */
     TALLY_ACTIVITY,      /* for the timeline: nanoseconds on a CPU, or else occurrences */
     TALLIES,
 };

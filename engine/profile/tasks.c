@@ -32,11 +32,6 @@ static void free_thread(struct tasks *tasks, struct thread *thread)
     g_free(thread);
 }
 
-#define FOR_EACH_THREAD(thread, tasks)                                                             \
-    GHashTableIter iterator;                                                                       \
-    g_hash_table_iter_init(&iterator, (tasks)->threads);                                           \
-    for (struct thread * (thread); g_hash_table_iter_next(&iterator, NULL, (void **)&(thread));)
-
 void tasks_destroy(struct tasks *tasks)
 {
     tasks_sweep(tasks, NULL);
@@ -174,6 +169,7 @@ static void mark_exited(struct tasks *tasks, struct thread *thread, uint64_t tim
     if (!thread || thread->exited)
         return;
     thread->exited = thread->heard = MAX(time, 1);
+    thread->state = STATE_UNKNOWN;
     g_queue_push_tail(&tasks->exited, GINT_TO_POINTER(thread->tid));
 }
 

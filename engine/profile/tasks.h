@@ -23,6 +23,9 @@ struct process {
     const char *jit_remedy; /* or NULL */
 };
 
+/* Also the detail of an off-CPU cell. Blocked includes the wait for a CPU after waking. */
+enum thread_state { STATE_UNKNOWN, STATE_RUNNING, STATE_PREEMPTED, STATE_BLOCKED, STATES };
+
 struct thread {
     struct process *process;
     uint32_t task; /* 0 until sampled under its present name */
@@ -33,6 +36,14 @@ struct thread {
     uint64_t heard;  /* the time of its last record other than a sample */
     uint64_t exited; /* or 0 */
     struct text *name;
+
+    /* For time off the CPU. */
+    uint64_t since;
+    uint32_t stack, next_stack;
+    uint16_t cpu;
+    uint8_t state;
+    bool is_presumed; /* the state is from a scan */
+    bool is_counted;  /* this stay in it has been, as one sample */
 };
 
 /* A thread under one name. The first three members are the key. */
@@ -87,3 +98,8 @@ static inline const struct task *tasks_at(const struct tasks *tasks, uint32_t id
 {
     return table_at(&tasks->table, id);
 }
+
+#define FOR_EACH_THREAD(thread, tasks)                                                             \
+    GHashTableIter iterator;                                                                       \
+    g_hash_table_iter_init(&iterator, (tasks)->threads);                                           \
+    for (struct thread * (thread); g_hash_table_iter_next(&iterator, NULL, (void **)&(thread));)

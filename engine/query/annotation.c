@@ -34,6 +34,23 @@ static bool is_in_focus(const struct selection *selection, const struct subject 
                                 : selection_in_focus(selection, subject);
 }
 
+/* Moves the subject out through its inlined functions and callers until it is in focus. */
+static bool find_focus(const struct selection *selection, struct subject *subject)
+{
+    const struct stacks *stacks = &selection->profile->stacks;
+    for (uint32_t stack = subject->stack; stack > STACK_CUT;
+         stack = stacks_at(stacks, stack)->caller) {
+        subject->frame = stacks_frame(stacks, subject->frame_id = stacks_at(stacks, stack)->frame);
+        for (subject->level = 0;
+             subject->frame->named &&
+             subject->level < (subject->frame->lines ? subject->frame->lines->count : 1);
+             subject->level++)
+            if (is_in_focus(selection, subject))
+                return true;
+    }
+    return false;
+}
+
 /* A frame of the heaviest function in focus, or NULL. */
 static const struct frame *choose_function(const struct selection *selection)
 {
@@ -41,7 +58,7 @@ static const struct frame *choose_function(const struct selection *selection)
     table_init(&candidates, sizeof(uint64_t), sizeof(struct candidate));
     struct candidate best = {0};
     FOR_EACH_SUBJECT (subject, selection) {
-        if (!subject.frame->named || !is_in_focus(selection, &subject))
+        if (!find_focus(selection, &subject))
             continue;
         struct candidate *candidate =
             table_entry(&candidates, &subject.frame->naming.function, sizeof(uint64_t));

@@ -14,14 +14,16 @@ static struct value dso_of(const struct subject *subject)
 
 static struct value inlined_of(const struct subject *subject)
 {
-    struct text *inlined = subject->frame->lines ? subject->frame->lines->at->inlined : NULL;
+    struct text *inlined =
+        subject->frame->lines ? subject->frame->lines->at[subject->level].inlined : NULL;
     return inlined ? (struct value){.id = inlined->id, .text = inlined} : symbol_of(subject);
 }
 
 /* Code without a line goes by its function, which is the next best place. */
 static struct value srcline_of(const struct subject *subject)
 {
-    const struct frame_line *line = subject->frame->lines ? subject->frame->lines->at : NULL;
+    const struct frame_line *line =
+        subject->frame->lines ? &subject->frame->lines->at[subject->level] : NULL;
     return line && line->srcline ? (struct value){.id = line->id, .text = line->srcline}
                                  : symbol_of(subject);
 }

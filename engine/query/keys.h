@@ -10,6 +10,8 @@ struct subject {
     const struct task *task;
     const struct frame *frame;
     uint32_t frame_id;
+    uint32_t stack;
+    uint32_t level; /* among the frame's lines, for a function that others are inlined into */
 };
 
 struct value {

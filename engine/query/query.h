@@ -16,10 +16,12 @@ struct filter {
 struct focus {
     struct filter filters[MAX_KEYS];
     size_t count;
+    const struct text *name; /* of the function, if it is one; borrowed, and not for the engine */
 };
 
 enum shape {
     SHAPE_ROWS,
+    SHAPE_TREE, /* rows, and the calls between them */
     SHAPE_CODE, /* the instructions of `function`, else of the heaviest so named or in focus */
 };
 
@@ -38,6 +40,9 @@ struct query {
     struct filter filters[MAX_FILTERS];
     size_t filter_count;
     bool hide_kernel, hide_user;
+    bool no_totals;
+    bool inverted;       /* a tree leads from leaves to their callers */
+    bool by_thread;      /* a tree has threads' names as its first level */
     bool with_idle_cpus; /* grouping by CPU alone gives rows without samples too */
     size_t event;        /* the one that trends and notes are about */
 
@@ -61,4 +66,18 @@ static inline void query_count_inlined(struct query *query)
     int index = query_key_index(query, &keys[KEY_SYMBOL]);
     if (index >= 0)
         query->keys[index] = &keys[KEY_INLINED];
+}
+
+static inline size_t query_code_keys(const struct query *query)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < query->key_count; i++)
+        count += query->keys[i]->of_code;
+    return count;
+}
+
+/* A row's id is made from those of its values, in order, starting from 0. */
+static inline uint64_t row_id_add(uint64_t id, uint64_t value)
+{
+    return hash_words((uint64_t[]){id, value}, 2 * sizeof id);
 }

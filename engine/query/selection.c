@@ -34,9 +34,27 @@ static bool is_idle_time(const struct profile *profile, const struct subject *su
            profile->source->events[subject->cell->event].tracks_time;
 }
 
-static bool admits(const struct selection *selection, const struct subject *subject)
+/* Every thread leaves the CPU in the kernel, so hiding the kernel shows the code that went there.
+ */
+static void leave_kernel(const struct stacks *stacks, struct subject *subject)
+{
+    for (uint32_t caller; subject->frame->kind == CODE_KERNEL &&
+                          (caller = stacks_at(stacks, subject->stack)->caller) > STACK_CUT;) {
+        subject->stack = caller;
+        subject->frame = stacks_frame(stacks, subject->frame_id = stacks_at(stacks, caller)->frame);
+    }
+}
+
+static bool admits(const struct selection *selection, struct subject *subject)
 {
     const struct query *query = selection->query;
+    if (selection->profile->has_off_cpu &&
+        selection->profile->source->events[subject->cell->event].is_off_cpu) {
+        if (subject->cell->detail == STATE_RUNNING && !selection->with_running)
+            return false;
+        if (query->hide_kernel)
+            leave_kernel(&selection->profile->stacks, subject);
+    }
     return !(subject->frame->kind == CODE_KERNEL ? query->hide_kernel : query->hide_user) &&
            !is_idle_time(selection->profile, subject) &&
            passes_all(selection, query->filters, query->filter_count, subject);
@@ -61,8 +79,12 @@ bool selection_next(const struct selection *selection, struct subject *subject)
                 __builtin_prefetch(&later->kind);
             }
             uint32_t frame = stacks_at(stacks, cell->stack)->frame;
-            *subject = (struct subject){slice, cell, tasks_at(&profile->tasks, cell->task),
-                                        stacks_frame(stacks, frame), frame};
+            *subject = (struct subject){slice,
+                                        cell,
+                                        tasks_at(&profile->tasks, cell->task),
+                                        stacks_frame(stacks, frame),
+                                        frame,
+                                        .stack = cell->stack};
             if (admits(selection, subject))
                 return true;
         }

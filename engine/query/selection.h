@@ -8,6 +8,7 @@ struct selection {
     const struct query *query;
     const struct slice *first, *end;
     uint64_t from, to;
+    bool with_running; /* the off-CPU event's cells for time on the CPU */
 };
 
 /* Moves on to the next cell that the filters admit. A subject starts out as zeroes. */

@@ -5,6 +5,7 @@
 
 static void (*const builders[])(struct snapshot *, const struct selection *) = {
     [SHAPE_ROWS] = rows_build,
+    [SHAPE_TREE] = rows_build,
     [SHAPE_CODE] = annotation_build,
 };
 
@@ -30,7 +31,9 @@ static struct selection select_slices(struct profile *profile, const struct quer
                               store_slice(store, first),
                               store_slice(store, last),
                               first < last ? store_slice(store, first)->start : to,
-                              to};
+                              to,
+                              .with_running = profile->has_off_cpu && query->shape == SHAPE_ROWS &&
+                                              !query_code_keys(query)};
 }
 
 static void sum_slices(struct snapshot *snapshot, const struct selection *selection)
@@ -95,6 +98,8 @@ void snapshot_free(struct snapshot *snapshot)
         return;
     values_hold(snapshot->values, snapshot->row_count * snapshot->query.key_count, -1);
     code_unref(snapshot->code);
+    g_free(snapshot->calls);
+    g_free(snapshot->times);
     g_free(snapshot->values);
     g_free(snapshot->measures);
     g_free(snapshot->rows);

@@ -8,6 +8,22 @@ enum { TREND_POINTS = 10 };
 
 struct measure {
     uint64_t samples, weight;
+    uint64_t total; /* the weight with that of callees */
+};
+
+struct times {
+    uint64_t in[STATES];
+};
+
+/* Calls are listed depth first, siblings by name. The first stands for everything and has no row.
+ */
+struct call {
+    uint64_t id; /* the same for the same path in every snapshot */
+    uint32_t row, parent;
+    uint32_t end; /* the index after its last descendant */
+    uint32_t depth;
+    uint64_t left; /* the weight before it, in a flame graph */
+    uint64_t self, total, samples;
 };
 
 struct row {
@@ -45,6 +61,11 @@ struct snapshot {
     struct value *values;     /* for each row, one for each key */
     struct measure *measures; /* for each row, one for each event */
     size_t trend_from;        /* points before this are from before the run */
+    uint64_t cut_weight;      /* of the query's event, in stacks that are not whole */
+    bool has_totals, splits_time;
+    struct times *times; /* for each row, with `splits_time` */
+    struct call *calls;  /* for SHAPE_TREE */
+    size_t call_count;
     struct code
         *code; /* for SHAPE_CODE; NULL while it is being read, or when nothing is in focus */
 };
@@ -77,4 +98,10 @@ static inline void measure_add(struct measure *measure, const struct cell *cell)
 {
     measure->samples += cell->samples;
     measure->weight += cell->weight;
+}
+
+/* The text of a row's last key, which in a tree is its function. */
+static inline const char *snapshot_name(const struct snapshot *snapshot, size_t row)
+{
+    return snapshot_values(snapshot, row)[snapshot->query.key_count - 1].text->chars;
 }

@@ -144,3 +144,11 @@ def in_process(name: str) -> Iterator[tuple[str, float]]:
         if line.startswith("figure: "):
             _, label, amount = line.split(": ")
             yield label, float(amount.split()[0])
+
+
+@contextlib.contextmanager
+def compiled(fixture: str, *options: str) -> Iterator[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        source, program = f"tests/fixtures/{fixture}.c", f"{folder}/{fixture}"
+        subprocess.run(["gcc", "-O2", "-D_GNU_SOURCE", "-I.", *options, source, "-o", program], check=True)
+        yield program

@@ -1,10 +1,8 @@
 """How soon names and annotations come."""
 
 import os
-import subprocess
-import tempfile
 
-from harness import VIEWER, compare, in_process, limit, on_screen, running, to_completion
+from harness import VIEWER, compare, compiled, in_process, limit, on_screen, running, to_completion
 
 
 def bench_names() -> None:
@@ -16,9 +14,8 @@ def bench_names() -> None:
 
 def bench_annotate() -> None:
     """From the key to the annotation on screen, beside perf annotate --stdio"""
-    with tempfile.TemporaryDirectory() as folder:
-        program, data = f"{folder}/spin", f"{folder}/perf.data"
-        subprocess.run(["gcc", "-O2", "-g", "-I.", "tests/fixtures/spin.c", "-o", program], check=True)
+    with compiled("spin", "-g") as program:
+        data = f"{program}.data"
         to_completion(["perf", "record", "-F", "4000", "-o", data, program, "1000"])
         assert os.path.getsize(data)
         with running(program) as pid:

@@ -1,6 +1,8 @@
 /* An ELF file, through everything that reads one. */
 #include "symbols/binary.h"
 #include "symbols/disassemble.h"
+#include "symbols/unwind.h"
+#include "symbols/unwind_table.h"
 #include "tests/fuzz/fuzz.h"
 
 static void probe(struct binary *binary, uint64_t address)
@@ -10,6 +12,26 @@ static void probe(struct binary *binary, uint64_t address)
         g_free(symbol_demangle(symbol.name));
     struct source_place places[MAX_INLINE_DEPTH];
     binary_lines(binary, address, places);
+}
+
+static const struct rule *rule_at(void *table, uint64_t address)
+{
+    static struct rule rule;
+    rule = unwind_table_rule(table, address);
+    return &rule;
+}
+
+/* The file serves as the stack too. */
+static void unwind_everywhere(const struct origin *origin, const uint8_t *data, size_t size)
+{
+    struct unwind_table *table = unwind_table_load(origin, &(struct witness){0});
+    struct unwind_input input = {machine_of(EM_X86_64), .known = UINT32_MAX, .stack = data,
+                                 .stack_size = size,    .rule_at = rule_at,  .context = table};
+    uint64_t addresses[16];
+    for (uint64_t *pc = &input.registers[input.machine->pc]; table && *pc < MIN(size, 2048);
+         *pc += 8)
+        unwind(&input, &(struct trace){addresses, .capacity = G_N_ELEMENTS(addresses)});
+    unwind_table_free(table);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -25,5 +47,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (elf_file_address(binary_file(binary), offset, &address))
             probe(binary, address);
     binary_close(binary);
+    unwind_everywhere(&(struct origin){path, .inode = status.st_ino}, data, size);
     return 0;
 }

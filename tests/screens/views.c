@@ -116,7 +116,7 @@ TEST(kernel_and_user_code_can_be_hidden_and_shown_again)
 TEST(the_mouse_picks_tabs_columns_rows_and_crumbs)
 {
     struct stage *stage = shop("");
-    stage_click(stage, "Processes");
+    stage_click(stage, "Proc");
     stage_click(stage, "PID");
     assert_contains(selected_line(stage), " 77 ");
     stage_click(stage, "nginx");

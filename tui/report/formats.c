@@ -6,6 +6,8 @@ const struct format formats[] = {
     {"text", ".txt", write_text, .holds_notes = true},
     {"json", ".json", write_json, .holds_notes = true},
     {"csv", ".csv", write_csv, .holds_notes = false},
+    {"folded", ".folded", write_folded, .shape = SHAPE_TREE},
+    {"svg", ".svg", write_svg, .shape = SHAPE_TREE},
     {0},
 };
 
@@ -32,15 +34,23 @@ void report_table(const struct report *report, enum medium medium, size_t event,
                   struct columns *columns, struct listing *listing)
 {
     const struct options *options = report->options;
-    columns_lay_out(
-        columns, &(struct layout_request){report->snapshot, medium, event, options->show_samples});
+    columns_lay_out(columns,
+                    &(struct layout_request){report->snapshot, medium, event, options->show_samples,
+                                             format_chosen(options)->write == write_csv});
     /* An annotation keeps all of its instructions, in their order. */
     bool is_code = report->snapshot->query.shape == SHAPE_CODE;
     listing_init(listing, report->snapshot,
-                 &(struct listing_request){.event = event,
-                                           .sort = is_code ? &columns->at[CODE_KEY_OFFSET] : NULL,
-                                           .percent_limit = options->percent_limit,
-                                           .row_limit = options->row_limit,
-                                           .sampled_only = medium == IN_DATA && !is_code});
+                 &(struct listing_request){
+                     .event = event,
+                     .sort = is_code ? &columns->at[CODE_KEY_OFFSET]
+                                     : columns_default_sort(columns, report->snapshot, event),
+                     .percent_limit = options->percent_limit,
+                     .row_limit = options->row_limit,
+                     .sampled_only = medium == IN_DATA && !is_code});
     listing_sort(listing, 0, listing->count);
+}
+
+uint64_t report_count(const struct snapshot *snapshot, uint64_t samples, uint64_t weight)
+{
+    return snapshot->source->events[snapshot->query.event].is_off_cpu ? weight / 1000 : samples;
 }

@@ -17,6 +17,7 @@ struct format {
     const char *name;
     const char *extension; /* with -o, it chooses the format */
     void (*write)(const struct report *report);
+    enum shape shape; /* only SHAPE_ROWS can be written for each interval */
     bool holds_notes; /* otherwise they go to standard error */
 };
 
@@ -30,6 +31,11 @@ const struct format *format_chosen(const struct options *options);
 void report_table(const struct report *report, enum medium medium, size_t event,
                   struct columns *columns, struct listing *listing);
 
+/* What a stack counts for: samples, or microseconds off the CPU. */
+uint64_t report_count(const struct snapshot *snapshot, uint64_t samples, uint64_t weight);
+
 void write_text(const struct report *report);
 void write_json(const struct report *report);
 void write_csv(const struct report *report);
+void write_folded(const struct report *report);
+void write_svg(const struct report *report);

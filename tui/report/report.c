@@ -12,7 +12,8 @@ bool report_is_wanted(const struct options *options)
 
 static bool is_by_interval(const struct options *options)
 {
-    return options->refresh || !(options->capture.duration || options->command);
+    return format_chosen(options)->shape == SHAPE_ROWS &&
+           (options->refresh || !(options->capture.duration || options->command));
 }
 
 struct engine_settings *report_adjust_settings(const struct options *options,
@@ -78,6 +79,12 @@ bool report_loop(struct run *run, struct output *output, struct error *error)
     g_autoptr(GHashTable) printed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct query query = run->question;
     query.patience = FOREVER;
+    if (format->shape == SHAPE_TREE) {
+        query.shape = SHAPE_TREE;
+        query.by_thread = true;
+        query.keys[0] = &keys[options->not_inlined ? KEY_SYMBOL : KEY_INLINED];
+        query.key_count = 1;
+    }
     query.span = slides ? options->window : FOREVER;
     unsigned interruptions = 0;
     for (uint64_t reported = 0;;) {

@@ -49,7 +49,7 @@ static void write_code(const struct report *report)
         g_autofree char *source =
             code_row_starts_line(snapshot, row) ? code_row_source(snapshot, row) : NULL;
         g_autofree char *instruction = code_row_instruction(snapshot, row);
-        double percent = figures_percent(figures_of(snapshot, row, 0));
+        double percent = figures_percent(figures_of(snapshot, row, snapshot->query.event));
         if (source)
             fprintf(report->out, "%*s%s\n", text_width(address) + 10, "", source);
         fprintf(report->out, "%6s  %s    %s\n", percent > 0 ? show_percent(percent).chars : "",
@@ -61,7 +61,7 @@ static void write_table(const struct report *report)
 {
     struct columns columns;
     struct listing listing;
-    report_table(report, IN_TEXT, 0, &columns, &listing);
+    report_table(report, IN_TEXT, report->snapshot->query.event, &columns, &listing);
 
     int widths[MAX_COLUMNS] = {0};
     const char *texts[MAX_COLUMNS] = {0};

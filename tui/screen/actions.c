@@ -2,10 +2,12 @@
 
 #include <curses.h>
 
+#include "tui/screen/callers_pane.h"
 #include "tui/screen/code_pane.h"
 #include "tui/screen/overlays.h"
 #include "tui/screen/places.h"
 #include "tui/screen/table_pane.h"
+#include "tui/screen/tree_pane.h"
 
 enum { ALL_THE_WAY = INT_MAX };
 
@@ -38,6 +40,12 @@ static void go_back(struct screen *screen, int unused G_GNUC_UNUSED)
     }
 }
 
+static void move_sideways(struct screen *screen, int step)
+{
+    const struct pane *pane = screen_place(screen)->view->pane;
+    (pane->move_sideways ?: step < 0 ? go_back : enter)(screen, step);
+}
+
 /* As in perf top, the same key zooms out again. A row that spans many values lists them first. */
 static void zoom_to(struct screen *screen, int view)
 {
@@ -61,13 +69,34 @@ static void start_search(struct screen *screen, int unused G_GNUC_UNUSED)
 static void reverse_order(struct screen *screen, int unused G_GNUC_UNUSED)
 {
     screen_place(screen)->reversed ^= true;
-    screen_arrange(screen);
+    (screen_place(screen)->view->pane->inverts ? screen_ask : screen_arrange)(screen);
 }
 
 static void toggle_samples(struct screen *screen, int unused G_GNUC_UNUSED)
 {
     screen->show_samples ^= true;
     screen_arrange(screen);
+}
+
+/* Samples without stacks would distort the totals, so the window starts afresh. */
+static void toggle_stacks(struct screen *screen, int unused G_GNUC_UNUSED)
+{
+    if (screen->snapshot->ending || !engine_want_stacks(screen->run->engine, !screen->has_stacks)) {
+        screen_say(screen, "Nothing is being sampled any more.");
+        return;
+    }
+    screen->has_stacks ^= true;
+    screen->query.floor = screen->has_stacks ? screen->snapshot->now : 0;
+    screen_say(screen, screen->has_stacks ? "Stacks are on from now." : "Stacks are off from now.");
+    screen_ask(screen);
+}
+
+static void next_event(struct screen *screen, int step)
+{
+    size_t count = screen->snapshot->source->event_count;
+    screen->query.event = (screen->query.event + count + (size_t)step) % count;
+    screen_place(screen)->sort = NULL;
+    screen_ask(screen);
 }
 
 static void toggle_hiding(struct screen *screen, int kind)
@@ -96,10 +125,9 @@ static void toggle_zero(struct screen *screen, int unused G_GNUC_UNUSED)
 
 static void toggle_inlined(struct screen *screen, int unused G_GNUC_UNUSED)
 {
-    screen->inlined ^= true;
-    screen_say(screen, screen->inlined
-                           ? "Inlined functions are shown under their own names."
-                           : "Inlined functions count for the function that holds them.");
+    bool inlined = screen->inlined[screen->query.shape == SHAPE_TREE] ^= true;
+    screen_say(screen, inlined ? "Inlined functions are shown under their own names."
+                               : "Inlined functions count for the function that holds them.");
     screen_ask(screen);
 }
 
@@ -115,16 +143,25 @@ static void quit(struct screen *screen, int unused G_GNUC_UNUSED)
 
 /* clang-format off */
 const struct action actions[] = {
-    {{KEY_UP, 'k'}, move_lines, -1, "↑ ↓ k j", .help = "move; so do PgUp, PgDn, Home and End"},
+    {{KEY_UP, 'k'}, move_lines, -1, "Arrows", .help = "move; so do h j k l, PgUp, PgDn, Home and End"},
+    {{KEY_LEFT, 'h'}, move_sideways, -1, .help = ""},
+    {{KEY_RIGHT, 'l'}, move_sideways, 1, .help = ""},
     {{KEY_DOWN, 'j'}, move_lines, 1, .help = ""},
     {{KEY_PPAGE}, move_pages, -1, .help = ""},
     {{KEY_NPAGE}, move_pages, 1, .help = ""},
     {{KEY_HOME}, move_lines, -ALL_THE_WAY, .help = ""},
     {{KEY_END}, move_lines, ALL_THE_WAY, .help = ""},
-    {{'\r', '\n', KEY_ENTER, KEY_RIGHT}, enter, 0, "Enter", "zoom into the row; follow a jump or call", "zoom", 2},
-    {{ESCAPE, KEY_LEFT, KEY_BACKSPACE}, go_back, 0, "Esc", "go back", "back", 3},
+    {{'\r', '\n', KEY_ENTER}, enter, 0, "Enter", "zoom into the row; follow a jump or call", "zoom", 2},
+    {{ESCAPE, KEY_BACKSPACE}, go_back, 0, "Esc", "go back", "back", 3},
     {{'a'}, code_open, 0, "a", "annotate: the function's instructions and source", "annotate", 8},
     {{'H'}, code_go_to_hottest, 0, "H", .help = "go to the hottest instruction, then the next"},
+    {{'g'}, toggle_stacks, 0, "g", "turn stacks on or off", "stacks", 9},
+    {{'c'}, callers_open, 0, "c", .help = "the function's callers and callees"},
+    {{'+'}, tree_fold, FOLD_TOGGLE, "+ E C", .help = "in the tree: fold or unfold, expand or collapse all"},
+    {{'E'}, tree_fold, FOLD_NONE, .help = ""},
+    {{'C'}, tree_fold, FOLD_ALL, .help = ""},
+    {{'\t'}, next_event, 1, "Tab", .help = "weigh by the next event"},
+    {{KEY_BTAB}, next_event, -1, .help = ""},
     {{'w'}, overlay_open, OVERLAY_ROW, "w", .help = "the row's whole names"},
     {{'i'}, toggle_inlined, 0, "i", .help = "inlined functions under their own names, or not"},
 
@@ -133,14 +170,14 @@ const struct action actions[] = {
     {{'/'}, start_search, 0, "/", "search as you type", "search", 4},
     {{'>'}, table_step_sort, 1, "< >", "sort by another column", "sort", 5},
     {{'<'}, table_step_sort, -1, .help = ""},
-    {{'r'}, reverse_order, 0, "r", .help = "reverse the order"},
+    {{'r'}, reverse_order, 0, "r", .help = "reverse the order; invert a flame graph or tree"},
     {{'n'}, toggle_samples, 0, "n", .help = "show or hide sample counts"},
     {{'K'}, toggle_hiding, CODE_KERNEL, "K", "hide or show kernel code", "kernel", 10},
     {{'U'}, toggle_hiding, CODE_USER, "U", "hide or show user code", "user", 10},
     {{' '}, toggle_pause, 0, "Space", "pause the screen; sampling goes on", "pause", 6},
     {{'z'}, toggle_zero, 0, "z", "only the last refresh, or the whole window", "zero", 11},
     {{'!'}, overlay_open, OVERLAY_NOTES, "!", "explain the notes in the header", "notes", 11},
-    {{'?', 'h', KEY_F(1)}, overlay_open, OVERLAY_HELP, "?", "this help", "help", 1},
+    {{'?', KEY_F(1)}, overlay_open, OVERLAY_HELP, "?", "this help", "help", 1},
     {{CONTROL('L')}, repaint, 0, "Ctrl-L", .help = "repaint"},
     {{'q', KEY_F(10)}, quit, 0, "q", "quit", "quit", 7},
     {.help = NULL},

@@ -8,6 +8,11 @@
 
 enum { OWN = -1 /* the terminal's own colour */ };
 
+#define FLAME(basic, rich)                                                                         \
+    {                                                                                              \
+        {COLOR_BLACK, basic}, {16, rich}, 0, A_UNDERLINE                                           \
+    }
+
 /* The 256-colour shades are of middling brightness, so as to read on light and dark alike. */
 static const struct {
     short basic[2], rich[2]; /* foreground and background */
@@ -28,10 +33,21 @@ static const struct {
     [STYLE_KERNEL] = {{COLOR_MAGENTA, OWN}, {168, OWN}, 0, 0},
     [STYLE_JIT] = {{COLOR_CYAN, OWN}, {37, OWN}, 0, 0},
     [STYLE_TREND] = {{COLOR_BLUE, OWN}, {68, OWN}, 0, 0},
+    [STYLE_FLAME_MATCH] = {{COLOR_WHITE, COLOR_MAGENTA}, {231, 127}, A_BOLD, A_BOLD | A_UNDERLINE},
+    [STYLE_FLAME_KERNEL] = FLAME(COLOR_WHITE, 146),
+    FLAME(COLOR_WHITE, 182),
+    [STYLE_FLAME_JIT] = FLAME(COLOR_GREEN, 114),
+    FLAME(COLOR_GREEN, 150),
+    [STYLE_FLAME_USER] = FLAME(COLOR_YELLOW, 214),
+    FLAME(COLOR_YELLOW, 221),
+    FLAME(COLOR_RED, 209),
+    FLAME(COLOR_YELLOW, 215),
+    FLAME(COLOR_RED, 208),
+    FLAME(COLOR_YELLOW, 222),
 };
 
-static const wchar_t graphics[] = L"▁▂▃▄▅▆▇█■━─│┌┐└┘├►▼▲…·›↑↓←→";
-static const char spellings[] = "_.:-=+*#|=-|+++++>v^~.>^v<>";
+static const wchar_t graphics[] = L"▁▂▃▄▅▆▇█▏■━─│┌┐└┘├►▼▲…·›↑↓←→";
+static const char spellings[] = "_.:-=+*#||=-|+++++>v^~.>^v<>";
 
 static bool coloured, unicode;
 

@@ -4,6 +4,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
+enum { FLAME_USER_SHADES = 6 };
+
 /* Colours are named by role. */
 enum style {
     STYLE_PLAIN,
@@ -21,7 +23,11 @@ enum style {
     STYLE_KERNEL,
     STYLE_JIT,
     STYLE_TREND,
-    STYLES,
+    STYLE_FLAME_MATCH,
+    STYLE_FLAME_KERNEL,
+    STYLE_FLAME_JIT = STYLE_FLAME_KERNEL + 2,
+    STYLE_FLAME_USER = STYLE_FLAME_JIT + 2,
+    STYLES = STYLE_FLAME_USER + FLAME_USER_SHADES,
 };
 
 struct area {

@@ -22,6 +22,31 @@ static int wanted_width(const struct column *column, struct listing *listing, si
     return is_name ? (width + NAME_STEP - 1) / NAME_STEP * NAME_STEP : width;
 }
 
+static int least_width(const struct columns *columns)
+{
+    int width = 0;
+    for (const struct column *column = columns->at; column < columns->at + columns->count; column++)
+        width += COLUMN_GAP + (!column->key                 ? column->width
+                               : key_is_symbol(column->key) ? 24
+                               : column->look == LOOK_NAME  ? 10
+                                                            : USUAL_ID);
+    return width;
+}
+
+void cells_drop_columns(struct columns *columns, int width)
+{
+    for (;;) {
+        struct column *spare = NULL, *end = columns->at + columns->count;
+        for (struct column *column = columns->at; column < end; column++)
+            if (column->needs_room && (!spare || column->needs_room >= spare->needs_room))
+                spare = column;
+        if (!spare || (spare->needs_room <= width && least_width(columns) <= width))
+            return;
+        memmove(spare, spare + 1, (size_t)(end - spare - 1) * sizeof *spare);
+        columns->count--;
+    }
+}
+
 static bool is_elastic(const struct column *column)
 {
     return column->look == LOOK_NAME || column->look == LOOK_LOAD;

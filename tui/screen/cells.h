@@ -6,6 +6,8 @@
 
 enum { COLUMN_GAP = 2 };
 
+/* Leaves out the columns that can be spared, until the names have enough of `width`. */
+void cells_drop_columns(struct columns *columns, int width);
 /* Shares `room` among the columns, to suit the rows from position `from` up to `to`. */
 void cells_fit(const struct columns *columns, struct listing *listing, size_t from, size_t to,
                int room, int widths[]);

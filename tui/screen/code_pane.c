@@ -104,7 +104,7 @@ static void follow_call(struct screen *screen, const struct instruction *call)
     if (!place)
         return;
     if (is_stub)
-        place->focus = (struct focus){{{&keys[KEY_SYMBOL], .id = callee->id}}, 1};
+        place->focus = (struct focus){{{&keys[KEY_SYMBOL], .id = callee->id}}, .count = 1};
     else
         place->function = call->callee_at;
     screen_ask(screen);
@@ -142,8 +142,8 @@ static void click(struct screen *screen, int y, int x G_GNUC_UNUSED)
 void code_open(struct screen *screen, int unused G_GNUC_UNUSED)
 {
     struct focus focus;
-    const struct pane *pane = screen_place(screen)->view->pane;
-    struct place *place = pane->focus && pane->focus(screen, &focus)
+
+    struct place *place = place_focus(screen, &focus)
                               ? place_push(screen, &views[VIEW_CODE], text_new("code"))
                               : NULL;
     if (place) {
@@ -236,4 +236,4 @@ static void draw(struct screen *screen, struct area area)
         draw_row(screen, &area, row);
 }
 
-const struct pane code_pane = {SHAPE_CODE, arrange, draw, move, enter, click, NULL};
+const struct pane code_pane = {SHAPE_CODE, arrange, draw, move, enter, .click = click};

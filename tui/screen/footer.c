@@ -1,7 +1,7 @@
 #include "tui/screen/footer.h"
 
 #include "tui/screen/actions.h"
-#include "tui/screen/table_pane.h"
+#include "tui/screen/views.h"
 
 static void perform(struct screen *screen, const void *action)
 {
@@ -30,10 +30,10 @@ static void draw_search(struct screen *screen, struct pen pen)
     pen_text(&pen, STYLE_ACCENT, " /");
     pen_text(&pen, STYLE_BOLD, search->chars);
     pen_text(&pen, screen->searching ? STYLE_SELECTED : STYLE_PLAIN, " ");
-    if (*search->chars && screen_place(screen)->view->pane == &table_pane)
-        pen_print(&pen, STYLE_PLAIN, "  %zu of %zu rows, %s", screen->listing.count,
-                  screen->snapshot->row_count,
-                  show_percent(percent_of(screen->listing.weight,
+    const struct pane *pane = screen_place(screen)->view->pane;
+    if (*search->chars && pane->matched)
+        pen_print(&pen, STYLE_PLAIN, "  %s matches",
+                  show_percent(percent_of(pane->matched(screen),
                                           screen->snapshot->totals[screen->query.event].weight))
                       .chars);
     pen_text(&pen, STYLE_DIM, screen->searching ? "  Enter keeps, Esc clears" : "  Esc clears");

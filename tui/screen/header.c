@@ -6,6 +6,8 @@
 #include "tui/screen/timeline.h"
 #include "tui/table/shorten.h"
 
+enum { TIGHTEST = 12 };
+
 static void draw_health(const struct snapshot *snapshot, struct pen *line)
 {
     uint64_t lost = snapshot->tallies[TALLY_LOST];
@@ -48,33 +50,37 @@ static void show_view(struct screen *screen, const void *view)
     place_show(screen, view);
 }
 
-/* The names of the other tabs are cut until all fit. */
-static int tab_name_limit(struct screen *screen, int room)
+/* The other tabs lose their margin, then take their brief names, then have those cut. */
+static char *tab_label(const struct view *view, bool is_current, int squeeze)
 {
-    for (int limit = 12;; limit--) {
-        int width = 0;
-        for (const struct view *view = views; view < views + VIEWS; view++)
-            if (view_has_tab(view, &screen->run->question))
-                width += 4 + MIN(text_width(view->name),
-                                 view == screen_place(screen)->view ? INT_MAX : limit);
-        if (width <= room || limit == 0)
-            return limit;
+    if (is_current || !squeeze)
+        return g_strdup_printf(" %s ", view->name);
+    const char *name = squeeze > 1 && view->brief ? view->brief : view->name;
+    return squeeze < TIGHTEST ? g_strdup_printf(" %.*s", TIGHTEST - squeeze, name) : g_strdup("");
+}
+
+static bool tabs_fit(struct screen *screen, int squeeze, int room)
+{
+    for (const struct view *view = views; view < views + VIEWS; view++) {
+        g_autofree char *label = tab_label(view, view == screen_place(screen)->view, squeeze);
+        room -= view_has_tab(view, screen) ? 2 + text_width(label) : 0;
     }
+    return room >= 0;
 }
 
 static void draw_tabs(struct screen *screen, struct pen pen)
 {
-    int limit = tab_name_limit(screen, pen_room(&pen));
+    int squeeze = 0;
+    while (squeeze < TIGHTEST && !tabs_fit(screen, squeeze, pen_room(&pen)))
+        squeeze++;
     for (const struct view *view = views; view < views + VIEWS; view++) {
+        bool is_current = view == screen_place(screen)->view;
+        g_autofree char *label = tab_label(view, is_current, squeeze);
         int x = pen.x;
-        if (!view_has_tab(view, &screen->run->question))
+        if (!view_has_tab(view, screen))
             continue;
-        if (view == screen_place(screen)->view) {
-            pen_print(&pen, STYLE_BRAND, " %c %s ", view->hotkey, view->name);
-        } else {
-            pen_print(&pen, STYLE_ACCENT, " %c", view->hotkey);
-            pen_print(&pen, STYLE_PLAIN, " %.*s ", limit, view->name);
-        }
+        pen_print(&pen, is_current ? STYLE_BRAND : STYLE_ACCENT, " %c", view->hotkey);
+        pen_text(&pen, is_current ? STYLE_BRAND : STYLE_PLAIN, label);
         screen_add_hotspot(screen, &pen, x, show_view, view);
     }
 }

@@ -60,7 +60,7 @@ static void use_mouse(struct screen *screen)
 static const struct view *view_for_key(const struct screen *screen, int key)
 {
     for (const struct view *view = views; view < views + VIEWS; view++)
-        if (view->hotkey == key && view_has_tab(view, &screen->run->question))
+        if (view->hotkey == key && view_has_tab(view, screen))
             return view;
     return NULL;
 }

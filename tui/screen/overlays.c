@@ -1,6 +1,7 @@
 #include "tui/screen/overlays.h"
 
 #include "tui/screen/actions.h"
+#include "tui/screen/places.h"
 #include "tui/screen/table_pane.h"
 
 enum { WIDEST_BOX = 100, MARGIN = 2 };
@@ -48,7 +49,10 @@ static void compose_notes(struct screen *screen, GArray *page)
 static void compose_row(struct screen *screen, GArray *page)
 {
     const struct snapshot *snapshot = screen->snapshot;
+    struct focus focus;
     size_t row;
+    if (!table_selected_row(screen, &row) && place_focus(screen, &focus) && focus.name)
+        add(page, "Symbol", focus.name->chars);
     for (size_t i = 0; table_selected_row(screen, &row) && i < snapshot->query.key_count; i++) {
         const struct key *key = snapshot->query.keys[i];
         const struct text *text = snapshot_values(snapshot, row)[i].text;

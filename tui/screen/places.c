@@ -4,8 +4,9 @@
 
 void place_show(struct screen *screen, const struct view *view)
 {
-    /* Places without a tab are about one function, and narrow nothing. */
-    while (screen->depth && !screen_place(screen)->view->hotkey)
+    /* A place that narrows nothing is about one function or call, which means nothing elsewhere. */
+    while (screen->depth &&
+           screen_place(screen)->filter_count == screen_place(screen)[-1].filter_count)
         text_unref(screen->places[screen->depth--].crumb);
     struct place *place = screen_place(screen);
     if (place->view != view)
@@ -87,6 +88,24 @@ void place_return(struct screen *screen, size_t depth)
     screen_ask(screen);
 }
 
+bool place_focus(struct screen *screen, struct focus *focus)
+{
+    const struct pane *pane = screen_place(screen)->view->pane;
+    return pane->focus && pane->focus(screen, focus);
+}
+
+bool focus_on_row(const struct snapshot *snapshot, size_t row, struct focus *focus)
+{
+    const struct value *values = snapshot_values(snapshot, row);
+    *focus = (struct focus){.count = snapshot->query.key_count};
+    for (size_t i = 0; i < focus->count; i++) {
+        focus->filters[i] = (struct filter){snapshot->query.keys[i], .id = values[i].id};
+        if (key_is_symbol(snapshot->query.keys[i]))
+            focus->name = values[i].text;
+    }
+    return true;
+}
+
 void list_move(struct place *place, size_t count, long lines)
 {
     place->cursor = (size_t)CLAMP((long)place->cursor + lines, 0, MAX((long)count - 1, 0));
@@ -99,4 +118,14 @@ void list_scroll(struct place *place, size_t count, int height)
     place->top = MIN(MIN(place->top, place->cursor), count - MIN(count, lines));
     if (place->cursor >= place->top + lines)
         place->top = place->cursor + 1 - lines;
+}
+
+void list_click(struct screen *screen, int y, int x G_GNUC_UNUSED)
+{
+    struct place *place = screen_place(screen);
+    long lines = (long)place->top + y - screen->body.y - (long)place->cursor;
+    if (!lines && place->selected)
+        place->view->pane->enter(screen);
+    else
+        place->view->pane->move(screen, lines);
 }

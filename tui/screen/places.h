@@ -14,7 +14,14 @@ void place_return(struct screen *screen, size_t depth);
 /* The depth of the place that zoomed into a value of `key`, or 0. */
 size_t place_zoomed_on(const struct screen *screen, const struct key *key);
 
+/* Describes what is selected in the current pane, if that is a set of frames. */
+bool place_focus(struct screen *screen, struct focus *focus);
+/* Always true. */
+bool focus_on_row(const struct snapshot *snapshot, size_t row, struct focus *focus);
+
 /* For panes that are lists of `count` lines. */
 void list_move(struct place *place, size_t count, long lines);
 /* Scrolls the cursor into sight. */
 void list_scroll(struct place *place, size_t count, int height);
+/* A click selects a line, and a second click enters it. */
+void list_click(struct screen *screen, int y, int x);

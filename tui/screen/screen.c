@@ -15,7 +15,10 @@ void screen_init(struct screen *screen, struct run *run)
     *screen = (struct screen){
         .run = run, .query = run->question, .show_samples = run->options->show_samples};
     screen->query.with_idle_cpus = true;
-    screen->inlined = run->options->inlined;
+    screen->inlined[0] = run->options->inlined;
+    screen->inlined[1] = !run->options->not_inlined;
+    screen->has_stacks = run->options->capture.stacks.mode != STACKS_NONE;
+    screen->unfolded = g_hash_table_new(NULL, NULL);
     screen->places[0] = (struct place){.view = view_for(&run->question),
                                        .filter_count = run->question.filter_count};
     screen_ask(screen);
@@ -28,13 +31,23 @@ void screen_destroy(struct screen *screen)
     listing_destroy(&screen->listing);
     snapshot_free(screen->snapshot);
     text_unref(screen->message);
+    g_clear_pointer(&screen->lines, g_array_unref);
+    g_hash_table_unref(screen->unfolded);
+}
+
+void screen_reset_lines(struct screen *screen, size_t line_size)
+{
+    g_clear_pointer(&screen->lines, g_array_unref);
+    screen->lines = g_array_new(FALSE, FALSE, (unsigned)line_size);
 }
 
 void screen_ask(struct screen *screen)
 {
     struct query *query = &screen->query;
     const struct place *place = screen_place(screen);
-    view_shape_query(place->view, &screen->run->question, screen->inlined, query);
+    view_shape_query(place->view, &screen->run->question,
+                     screen->inlined[place->view->pane->shape == SHAPE_TREE], query);
+    query->inverted = place->view->pane->inverts && place->reversed;
     query->filter_count = place->filter_count;
     query->focus = place->focus;
     query->function = place->function;

@@ -14,6 +14,7 @@ struct place {
     size_t filter_count; /* how many of the query's filters hold here */
     struct focus focus;
     struct code_ref function;
+    uint64_t root; /* the call that a flame graph is zoomed to */
     size_t cursor, top;
     uint64_t selected; /* the id under the cursor; 0 until the user moves it off the first row */
     const char *sort;  /* a column's title, or NULL for the view's own order */
@@ -39,7 +40,8 @@ struct screen {
 
     struct place places[MAX_PLACES];
     size_t depth; /* the index of the current place */
-    bool searching, show_samples, inlined;
+    bool searching, show_samples, has_stacks;
+    bool inlined[2]; /* in tables, and in trees */
     int previous_key;
     const struct overlay *overlay;
     int overlay_top;
@@ -47,7 +49,10 @@ struct screen {
 
     struct columns columns;
     struct listing listing;
-    struct area body; /* where the list was last drawn */
+    GArray *lines; /* of a pane that is a list and no table; each has its own type for them */
+    GHashTable *unfolded; /* by a call's id, whether the user opened or closed it */
+    int folding;          /* enum folding, for all other calls */
+    struct area body;     /* where the list was last drawn */
     struct hotspot hotspots[MAX_HOTSPOTS];
     size_t hotspot_count;
 };
@@ -61,6 +66,7 @@ void screen_ask(struct screen *screen);
 void screen_accept(struct screen *screen, struct snapshot *snapshot);
 /* Rebuilds the list from the same snapshot, after a change of order or search. */
 void screen_arrange(struct screen *screen);
+void screen_reset_lines(struct screen *screen, size_t line_size);
 void screen_draw(struct screen *screen);
 
 void screen_say(struct screen *screen, const char *format, ...) G_GNUC_PRINTF(2, 3);

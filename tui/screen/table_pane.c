@@ -1,5 +1,6 @@
 #include "tui/screen/table_pane.h"
 
+#include "tui/screen/callers_pane.h"
 #include "tui/screen/cells.h"
 #include "tui/screen/code_pane.h"
 #include "tui/screen/places.h"
@@ -8,21 +9,18 @@ static const struct column *sorted_column(struct screen *screen)
 {
     const char *title = screen_place(screen)->sort;
     for (size_t i = 0; title && i < screen->columns.count; i++)
-        if (g_str_equal(screen->columns.at[i].title, title))
+        if (g_str_equal(screen->columns.at[i].title, title) &&
+            (screen->columns.at[i].key || screen->columns.at[i].event == screen->query.event))
             return &screen->columns.at[i];
-    return screen->columns.at;
+    return columns_default_sort(&screen->columns, screen->snapshot, screen->query.event);
 }
 
 static void lay_out(struct screen *screen)
 {
-    struct columns *columns = &screen->columns;
-    columns_lay_out(columns, &(struct layout_request){screen->snapshot, ON_SCREEN,
-                                                      screen->query.event, screen->show_samples});
-    size_t kept = 0;
-    for (size_t i = 0; i < columns->count; i++)
-        if (columns->at[i].needs_room <= canvas_area().width)
-            columns->at[kept++] = columns->at[i];
-    columns->count = kept;
+    columns_lay_out(&screen->columns,
+                    &(struct layout_request){screen->snapshot, ON_SCREEN, screen->query.event,
+                                             .show_samples = screen->show_samples});
+    cells_drop_columns(&screen->columns, canvas_area().width);
 }
 
 static void arrange(struct screen *screen)
@@ -74,8 +72,10 @@ static void enter(struct screen *screen)
     enum view_id next = screen_place(screen)->view->next;
     if (next == VIEW_CODE)
         code_open(screen, 0);
+    else if (next == VIEW_CALLERS && screen->snapshot->tallies[TALLY_STACKS])
+        callers_open(screen, 0);
     else
-        table_zoom(screen, &views[next]);
+        table_zoom(screen, &views[next == VIEW_CALLERS ? VIEW_THREADS : next]);
 }
 
 static bool focus(struct screen *screen, struct focus *focus)
@@ -84,23 +84,12 @@ static bool focus(struct screen *screen, struct focus *focus)
     if (!table_selected_row(screen, &row))
         return false;
     move(screen, 0);
-    const struct query *query = &screen->snapshot->query;
-    focus->count = query->key_count;
-    for (size_t i = 0; i < focus->count; i++)
-        focus->filters[i] =
-            (struct filter){query->keys[i], .id = snapshot_values(screen->snapshot, row)[i].id};
-    return true;
+    return focus_on_row(screen->snapshot, row, focus);
 }
 
-/* A click selects a row, and a second click enters it. */
-static void click(struct screen *screen, int y, int x G_GNUC_UNUSED)
+static uint64_t matched(struct screen *screen)
 {
-    struct place *place = screen_place(screen);
-    size_t position = place->top + (size_t)(y - screen->body.y);
-    if (position == place->cursor && place->selected)
-        enter(screen);
-    else if (position < screen->listing.count)
-        move(screen, (long)position - (long)place->cursor);
+    return screen->listing.weight;
 }
 
 static void sort_by(struct screen *screen, const void *target)
@@ -109,7 +98,12 @@ static void sort_by(struct screen *screen, const void *target)
     struct place *place = screen_place(screen);
     place->reversed = column == sorted_column(screen) && !place->reversed;
     place->sort = column->title;
-    arrange(screen);
+    if (!column->key && column->event != screen->query.event) {
+        screen->query.event = column->event;
+        screen_ask(screen);
+    } else {
+        arrange(screen);
+    }
 }
 
 void table_step_sort(struct screen *screen, int steps)
@@ -184,4 +178,5 @@ static void draw(struct screen *screen, struct area area)
     }
 }
 
-const struct pane table_pane = {SHAPE_ROWS, arrange, draw, move, enter, click, focus};
+const struct pane table_pane = {SHAPE_ROWS, arrange,    draw,  move,
+                                enter,      list_click, focus, .matched = matched};

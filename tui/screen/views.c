@@ -1,18 +1,32 @@
 #include "tui/screen/views.h"
 
+#include "tui/screen/callers_pane.h"
 #include "tui/screen/code_pane.h"
+#include "tui/screen/flame_pane.h"
 #include "tui/screen/table_pane.h"
+#include "tui/screen/tree_pane.h"
+
+#define FUNCTIONS                                                                                  \
+    {                                                                                              \
+        &keys[KEY_DSO], &keys[KEY_SYMBOL]                                                          \
+    }
 
 const struct view views[VIEWS] = {
-    [VIEW_SYMBOLS] =
-        {"Symbols", '1', &table_pane, {&keys[KEY_DSO], &keys[KEY_SYMBOL]}, VIEW_THREADS},
-    [VIEW_THREADS] = {"Threads", '2', &table_pane, {&keys[KEY_TID], &keys[KEY_PID]}, VIEW_SYMBOLS},
-    [VIEW_CPUS] = {"CPUs", '3', &table_pane, {&keys[KEY_CPU]}, VIEW_THREADS},
-    [VIEW_PROCESSES] = {"Processes", '4', &table_pane, {&keys[KEY_PID]}, VIEW_THREADS},
-    [VIEW_LIBRARIES] = {"Libraries", '5', &table_pane, {&keys[KEY_DSO]}, VIEW_SYMBOLS},
-    [VIEW_LINES] = {"Lines", '8', &table_pane, {&keys[KEY_SRCLINE], &keys[KEY_INLINED]}, VIEW_CODE},
-    [VIEW_CUSTOM] = {"Custom", '0', &table_pane, {0}, VIEW_SYMBOLS},
-    [VIEW_CODE] = {"Code", 0, &code_pane, {0}, VIEW_CODE},
+    [VIEW_SYMBOLS] = {"Symbols", '1', &table_pane, FUNCTIONS, .next = VIEW_CALLERS},
+    [VIEW_THREADS] =
+        {"Threads", '2', &table_pane, {&keys[KEY_TID], &keys[KEY_PID]}, .next = VIEW_SYMBOLS},
+    [VIEW_CPUS] = {"CPUs", '3', &table_pane, {&keys[KEY_CPU]}, .next = VIEW_THREADS},
+    [VIEW_PROCESSES] =
+        {"Processes", '4', &table_pane, {&keys[KEY_PID]}, .next = VIEW_THREADS, "Procs"},
+    [VIEW_LIBRARIES] =
+        {"Libraries", '5', &table_pane, {&keys[KEY_DSO]}, .next = VIEW_SYMBOLS, "Libs"},
+    [VIEW_FLAME] = {"Flame", '7', &flame_pane, FUNCTIONS, .next = VIEW_FLAME},
+    [VIEW_LINES] =
+        {"Lines", '8', &table_pane, {&keys[KEY_SRCLINE], &keys[KEY_INLINED]}, .next = VIEW_CODE},
+    [VIEW_TREE] = {"Tree", '9', &tree_pane, FUNCTIONS, .next = VIEW_TREE},
+    [VIEW_CUSTOM] = {"Custom", '0', &table_pane, {0}, .next = VIEW_SYMBOLS},
+    [VIEW_CODE] = {"Code", 0, &code_pane, {0}, .next = VIEW_CODE},
+    [VIEW_CALLERS] = {"Callers", 0, &callers_pane, FUNCTIONS, .next = VIEW_CALLERS},
 };
 
 void view_shape_query(const struct view *view, const struct query *question, bool inlined,
@@ -39,7 +53,8 @@ const struct view *view_for(const struct query *question)
     }
 }
 
-bool view_has_tab(const struct view *view, const struct query *question)
+bool view_has_tab(const struct view *view, const struct screen *screen)
 {
-    return view == &views[VIEW_CUSTOM] ? view_for(question) == view : view->hotkey != 0;
+    return view == &views[VIEW_CUSTOM] ? view_for(&screen->run->question) == view
+                                       : view->hotkey != 0;
 }

@@ -13,6 +13,11 @@ struct pane {
     void (*click)(struct screen *screen, int y, int x);
     /* Describes what is selected. NULL, or false, when that is no set of frames. */
     bool (*focus)(struct screen *screen, struct focus *focus);
+    /* For Left and Right, which otherwise go back and enter. May be NULL. */
+    void (*move_sideways)(struct screen *screen, int step);
+    /* The weight that the search matches. May be NULL. */
+    uint64_t (*matched)(struct screen *screen);
+    bool inverts; /* reversing it turns the tree around */
 };
 
 enum view_id {
@@ -21,9 +26,12 @@ enum view_id {
     VIEW_CPUS,
     VIEW_PROCESSES,
     VIEW_LIBRARIES,
+    VIEW_FLAME,
     VIEW_LINES,
+    VIEW_TREE,
     VIEW_CUSTOM,
     VIEW_CODE,
+    VIEW_CALLERS,
     VIEWS
 };
 
@@ -33,12 +41,13 @@ struct view {
     const struct pane *pane;
     const struct key *keys[2]; /* none: those of -s */
     enum view_id next;         /* where Enter leads */
+    const char *brief;         /* for a narrow screen; may be NULL */
 };
 
 extern const struct view views[VIEWS];
 
 /* The view that shows what -s asks for. */
 const struct view *view_for(const struct query *question);
-bool view_has_tab(const struct view *view, const struct query *question);
+bool view_has_tab(const struct view *view, const struct screen *screen);
 void view_shape_query(const struct view *view, const struct query *question, bool inlined,
                       struct query *query);

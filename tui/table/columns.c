@@ -12,6 +12,11 @@ double figures_percent(struct figures figures)
     return percent_of(measure_of(figures)->weight, figures.snapshot->totals[figures.event].weight);
 }
 
+static double total_percent(struct figures figures)
+{
+    return percent_of(measure_of(figures)->total, figures.snapshot->totals[figures.event].weight);
+}
+
 static double samples(struct figures figures)
 {
     return (double)measure_of(figures)->samples;
@@ -68,6 +73,49 @@ static double load_busy(struct figures figures)
     return load_user(figures) + load_kernel(figures);
 }
 
+static double time_in(struct figures figures, enum thread_state state)
+{
+    const uint64_t *in = figures.snapshot->times[figures.row].in;
+    return percent_of(in[state], in[STATE_RUNNING] + in[STATE_PREEMPTED] + in[STATE_BLOCKED]);
+}
+
+static double running(struct figures figures)
+{
+    return time_in(figures, STATE_RUNNING);
+}
+
+static double preempted(struct figures figures)
+{
+    return time_in(figures, STATE_PREEMPTED);
+}
+
+static double blocked(struct figures figures)
+{
+    return time_in(figures, STATE_BLOCKED);
+}
+
+static double threads_off_cpu(struct figures figures)
+{
+    return figures.snapshot->source->events[figures.event].is_off_cpu
+               ? rate(figures) / (double)SECOND
+               : 0;
+}
+
+static bool has_totals(const struct layout_request *request)
+{
+    return request->snapshot->has_totals;
+}
+
+static bool splits_time(const struct layout_request *request)
+{
+    return request->snapshot->splits_time;
+}
+
+static bool is_off_cpu(const struct layout_request *request)
+{
+    return request->snapshot->source->events[request->event].is_off_cpu;
+}
+
 static bool wants_samples(const struct layout_request *request)
 {
     return request->show_samples || request->medium == IN_DATA;
@@ -80,7 +128,7 @@ static bool tracks_time(const struct layout_request *request)
 
 static bool counts_occurrences(const struct layout_request *request)
 {
-    return !tracks_time(request);
+    return !tracks_time(request) && !is_off_cpu(request);
 }
 
 static bool rows_are_cpus(const struct layout_request *request)
@@ -95,11 +143,16 @@ enum { FOR_PEOPLE = ON_SCREEN | IN_TEXT, ANYWHERE = FOR_PEOPLE | IN_DATA };
 /* clang-format off */
 static const struct column before_keys[] = {
     {"Self",    "percent", figures_percent, show_percent, NULL, ANYWHERE, LOOK_HEAT, .width = 6},
+    {"Total",   "total_percent", total_percent, show_percent, has_totals, ANYWHERE, .width = 6},
     {"",        NULL, figures_percent, NULL, NULL, ON_SCREEN, LOOK_BAR, 16, .needs_room = 120},
     {"Samples", "samples", samples, show_integer, wants_samples, ANYWHERE, .width = 8},
     {"Weight",  "weight", weight, show_integer, NULL, .media = IN_DATA},
     {"Cores",   "cores", cores, show_hundredths, tracks_time, ANYWHERE, .width = 6, 50},
     {"Rate/s",  "rate", rate, show_scaled, counts_occurrences, ANYWHERE, .width = 7, 50},
+    {"Threads", "threads", threads_off_cpu, show_hundredths, is_off_cpu, ANYWHERE, .width = 8, 50},
+    {"Running", "running_percent", running, show_percent, splits_time, ANYWHERE, .width = 8},
+    {"Preempt", "preempted_percent", preempted, show_percent, splits_time, ANYWHERE, .width = 8},
+    {"Blocked", "blocked_percent", blocked, show_percent, splits_time, ANYWHERE, .width = 8},
     {"Trend",   NULL, rise, NULL, NULL, ON_SCREEN, LOOK_TREND, TREND_POINTS, .needs_room = 70},
 };
 
@@ -112,11 +165,22 @@ static const struct column after_keys[] = {
 };
 /* clang-format on */
 
+static bool applies(const struct column *column, const struct layout_request *request)
+{
+    struct layout_request other = *request;
+    for (other.event = 0; request->every_event && column->applies &&
+                          other.event < request->snapshot->source->event_count;
+         other.event++)
+        if (column->applies(&other))
+            return true;
+    return !column->applies || column->applies(request);
+}
+
 static void add_figures(struct columns *columns, const struct column *table, size_t count,
                         const struct layout_request *request)
 {
     for (const struct column *column = table; column < table + count; column++) {
-        if (column->media & request->medium && (!column->applies || column->applies(request))) {
+        if (column->media & request->medium && applies(column, request)) {
             columns->at[columns->count] = *column;
             columns->at[columns->count++].event = request->event;
         }
@@ -137,15 +201,50 @@ static void add_keys(struct columns *columns, const struct query *query)
     }
 }
 
+/* With several events, each has a column of shares under its own name. */
+static void add_events(struct columns *columns, const struct layout_request *request)
+{
+    const struct source *source = request->snapshot->source;
+    size_t shown = MIN(source->event_count, MAX_EVENT_COLUMNS),
+           first = request->event / MAX_EVENT_COLUMNS * MAX_EVENT_COLUMNS;
+    for (size_t event = first; event < MIN(first + shown, source->event_count); event++) {
+        struct column *column = &columns->at[columns->count++];
+        *column = before_keys[0];
+        column->event = event;
+        if (source->event_count == 1)
+            continue;
+        const char *name = source->events[event].name;
+        column->title = name;
+        column->width = MAX(column->width, text_width(name) + 1);
+        column->needs_room = event != request->event;
+    }
+}
+
 void columns_lay_out(struct columns *columns, const struct layout_request *request)
 {
     columns->count = 0;
     if (request->medium == IN_DATA)
         add_keys(columns, &request->snapshot->query);
-    add_figures(columns, before_keys, G_N_ELEMENTS(before_keys), request);
+    if (request->medium == IN_DATA)
+        add_figures(columns, before_keys, 1, request);
+    else
+        add_events(columns, request);
+    add_figures(columns, before_keys + 1, G_N_ELEMENTS(before_keys) - 1, request);
     if (request->medium != IN_DATA)
         add_keys(columns, &request->snapshot->query);
     add_figures(columns, after_keys, G_N_ELEMENTS(after_keys), request);
+}
+
+/* Every thread leaves the CPU in the same function, so there only totals tell rows apart. */
+const struct column *columns_default_sort(const struct columns *columns,
+                                          const struct snapshot *snapshot, size_t event)
+{
+    bool by_total = snapshot->has_totals && snapshot->source->events[event].is_off_cpu &&
+                    !snapshot->query.hide_kernel;
+    const struct column *column = columns->at;
+    while (column->event != event || column->number != (by_total ? total_percent : figures_percent))
+        column++;
+    return column;
 }
 
 double column_number(const struct column *column, const struct snapshot *snapshot, size_t row)

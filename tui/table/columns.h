@@ -25,6 +25,7 @@ struct layout_request {
     enum medium medium;
     size_t event;
     bool show_samples;
+    bool every_event; /* the columns of all events, so that one header serves them */
 };
 
 struct column {
@@ -36,7 +37,7 @@ struct column {
     unsigned media;
     enum look look;
     int width;      /* on screen; names take what is left */
-    int needs_room; /* it is left out of screens narrower than this */
+    int needs_room; /* if not 0, it is left out of screens that are narrower, or crowded */
 
     /* Set when it is laid out. */
     size_t event;
@@ -44,7 +45,7 @@ struct column {
     size_t key_index;
 };
 
-enum { MAX_COLUMNS = 48 };
+enum { MAX_COLUMNS = 48, MAX_EVENT_COLUMNS = 12 };
 
 struct columns {
     struct column at[MAX_COLUMNS];
@@ -52,6 +53,9 @@ struct columns {
 };
 
 void columns_lay_out(struct columns *columns, const struct layout_request *request);
+
+const struct column *columns_default_sort(const struct columns *columns,
+                                          const struct snapshot *snapshot, size_t event);
 
 double column_number(const struct column *column, const struct snapshot *snapshot, size_t row);
 /* The text of a LOOK_NAME column. */

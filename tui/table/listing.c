@@ -39,6 +39,9 @@ static int compare(const void *first, const void *second, void *context)
     if (order)
         return listing->reversed ? -order : order;
     order = COMPARE(b->weight, a->weight);
+    if (!order && listing->snapshot->has_totals)
+        order = COMPARE(snapshot_measure(listing->snapshot, b->row, listing->event)->total,
+                        snapshot_measure(listing->snapshot, a->row, listing->event)->total);
     if (!order && listing->snapshot->row_count > TIES_BY_NAME_UP_TO)
         order = COMPARE(a->id, b->id);
     return order ? order : compare_values(listing->snapshot, a->row, b->row);
@@ -109,11 +112,13 @@ static void choose_rows(struct listing *listing, const struct listing_request *r
     uint64_t misses[MAX_KEYS] = {0};
     for (size_t row = 0; row < snapshot->row_count; row++) {
         const struct measure *measure = snapshot_measure(snapshot, row, request->event);
-        if ((request->sampled_only && !measure->samples) ||
+        if ((request->sampled_only && !measure->samples && !measure->weight && !measure->total &&
+             !snapshot->splits_time) ||
             (request->search && *request->search &&
              !matches(snapshot, row, request->search, misses)) ||
             (request->percent_limit > 0 &&
-             figures_percent(figures_of(snapshot, row, request->event)) < request->percent_limit))
+             percent_of(MAX(measure->weight, measure->total),
+                        snapshot->totals[request->event].weight) < request->percent_limit))
             continue;
         listing->entries[listing->count++] =
             (struct listing_entry){.weight = measure->weight,
@@ -130,6 +135,7 @@ void listing_init(struct listing *listing, const struct snapshot *snapshot,
                   const struct listing_request *request)
 {
     *listing = (struct listing){.snapshot = snapshot,
+                                .event = request->event,
                                 .entries = g_new(struct listing_entry, snapshot->row_count)};
     choose_rows(listing, request);
     const struct column *sort = request->sort;

@@ -20,6 +20,7 @@ struct listing {
     size_t count;
     uint64_t weight; /* of all the rows listed */
 
+    size_t event;
     const struct column *by_name;
     bool reversed;
     size_t sorted_from, sorted_to;

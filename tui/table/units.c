@@ -64,6 +64,8 @@ struct shown show_span(double nanoseconds)
 
 struct shown show_sampling(const struct event_kind *kind)
 {
+    if (kind->is_off_cpu)
+        return show("%s", "");
     if (kind->frequency)
         return show("%" PRIu64 " Hz", kind->frequency);
     if (kind->is_clock)

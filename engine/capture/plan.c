@@ -1,0 +1,119 @@
+#include "engine/capture/plan.h"
+
+#include "engine/capture/proc.h"
+#include "engine/capture/registers.h"
+
+enum {
+    DEFAULT_FREQUENCY = 997,        /* a prime, so as not to beat with timers */
+    DEFAULT_TOTAL_RATE = 64 * 1000, /* samples a second over all CPUs */
+    LOWEST_FREQUENCY = 97,
+
+    SMALLEST_RING = 512 * 1024, /* what any user may lock for each CPU */
+    LARGEST_RING = 32 << 20,
+    ALL_RINGS = 256 << 20,
+
+    /* Enough stack for a leaf that has set up no frame, whose caller frame pointers would skip. */
+    POINTER_COPY = 128,
+    SMALLEST_COPY = 8 * 1024,
+    LARGEST_COPY = 65528,
+    SWITCH_COPY = 16 * 1024, /* switches can come far more often than samples */
+    CHAIN_SIZE = 512,
+    DELAYS_PER_SECOND =
+        16, /* the reader is rarely kept from running for longer than one of these */
+};
+
+static uint64_t choose_frequency(const struct capture *capture)
+{
+    uint64_t most = (uint64_t)proc_setting("kernel/perf_event_max_sample_rate", DEFAULT_FREQUENCY),
+             requested = capture->request.frequency;
+    if (requested)
+        return requested == FREQUENCY_MAX ? most : requested;
+    uint64_t share = (DEFAULT_TOTAL_RATE / (uint64_t)capture->target.cpus->count) | 1;
+    return MIN(most, CLAMP(share, LOWEST_FREQUENCY, DEFAULT_FREQUENCY));
+}
+
+static uint64_t expected_rate(const struct capture *capture)
+{
+    return capture->request.period ? MAX(1, SECOND / capture->request.period)
+                                   : choose_frequency(capture);
+}
+
+size_t plan_ring_size(const struct capture *capture)
+{
+    const struct capture_request *request = &capture->request;
+    if (request->ring_size)
+        return request->ring_size;
+    /* A copy of the stack takes its whole size in the ring, however little of it is used. */
+    uint64_t rate = expected_rate(capture),
+             wanted = request->stacks.mode == STACKS_POINTERS ? rate * CHAIN_SIZE : 0;
+    if (request->stacks.mode == STACKS_WHOLE)
+        wanted = request->off_cpu
+                     ? LARGEST_RING
+                     : 2 * rate * (request->stacks.copy ?: LARGEST_COPY) / DELAYS_PER_SECOND;
+    size_t size = SMALLEST_RING;
+    while (size < MIN(wanted, LARGEST_RING) &&
+           2 * size * (size_t)capture->target.online->count <= ALL_RINGS)
+        size *= 2;
+    return size;
+}
+
+/* The copy is as large as the rings allow. */
+static void ask_for_stacks(const struct capture *capture, struct perf_event_attr *attr,
+                           uint32_t most)
+{
+    const struct stack_request *stacks = &capture->request.stacks;
+    if (stacks->mode == STACKS_NONE)
+        return;
+    attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+    if (!(attr->sample_regs_user = registers_mask(stacks->mode == STACKS_WHOLE)))
+        return;
+    uint64_t room = capture->list->ring_size * DELAYS_PER_SECOND / expected_rate(capture);
+    uint64_t copy = stacks->mode == STACKS_POINTERS ? POINTER_COPY : stacks->copy ?: CLAMP(room, SMALLEST_COPY, most);
+    attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attr->sample_stack_user = (uint32_t)MIN(copy, capture->list->ring_size / 4) & ~UINT32_C(7);
+}
+
+static void set_rate(const struct capture *capture, struct perf_event_attr *attr)
+{
+    /* With a fixed period, asking for PERF_SAMPLE_PERIOD makes software events ignore it. */
+    if (capture->request.period) {
+        attr->sample_period = capture->request.period;
+    } else {
+        attr->freq = 1;
+        attr->sample_freq = choose_frequency(capture);
+        attr->sample_type |= PERF_SAMPLE_PERIOD;
+    }
+}
+
+static struct wish wish_for_switches(const struct capture *capture)
+{
+    struct wish wish = {g_strdup("off-cpu"),
+                        event_attr_new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES),
+                        .is_off_cpu = true};
+    wish.attr.sample_period = 1;
+    wish.attr.context_switch = wish.attr.exclude_idle = 1;
+    ask_for_stacks(capture, &wish.attr, SWITCH_COPY);
+    return wish;
+}
+
+static void clear_wish(void *wish)
+{
+    g_free(((struct wish *)wish)->name);
+}
+
+GArray *plan_events(const struct capture *capture)
+{
+    GArray *wishes = g_array_new(FALSE, FALSE, sizeof(struct wish));
+    g_array_set_clear_func(wishes, clear_wish);
+    struct wish wish = {g_strdup("cycles"),
+                        event_attr_new(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES),
+                        .is_default = true};
+    set_rate(capture, &wish.attr);
+    ask_for_stacks(capture, &wish.attr, LARGEST_COPY);
+    g_array_append_val(wishes, wish);
+    if (capture->request.off_cpu) {
+        wish = wish_for_switches(capture);
+        g_array_append_val(wishes, wish);
+    }
+    return wishes;
+}

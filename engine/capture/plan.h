@@ -1,0 +1,10 @@
+/* What to ask the kernel for: rates, stacks and the size of the rings. */
+#pragma once
+
+#include "engine/capture/capture.h"
+#include "engine/capture/negotiate.h"
+
+/* The ring that would ride out the reader's delays. */
+size_t plan_ring_size(const struct capture *capture);
+/* A GArray of struct wish, in the order of their event numbers. The rings must be mapped. */
+GArray *plan_events(const struct capture *capture);

@@ -1,0 +1,59 @@
+#include "engine/capture/sleepers.h"
+
+#include <sys/uio.h>
+
+#include "engine/capture/proc.h"
+#include "engine/capture/registers.h"
+
+enum { PAGE = 4096, PAGES = 4 };
+
+/* A read that runs off the end of the stack is kept only up to the last whole piece. */
+static uint16_t copy_stack(int32_t tid, uint64_t sp, void *copy)
+{
+    struct iovec pieces[PAGES];
+    for (size_t i = 0; i < PAGES; sp += pieces[i++].iov_len)
+        pieces[i] = (struct iovec){GSIZE_TO_POINTER(sp), PAGE - sp % PAGE};
+    ssize_t size =
+        process_vm_readv(tid, &(struct iovec){copy, (size_t)PAGES * PAGE}, 1, pieces, PAGES, 0);
+    return (uint16_t)MAX(size, 0);
+}
+
+/* The file ends with the stack pointer and the program counter. It has no frame pointer. */
+static void add_stack(GByteArray *batch, struct record head, uint16_t event)
+{
+    g_autofree char *call = proc_read("/proc/%d/task/%d/syscall", head.pid, head.tid);
+    g_auto(GStrv) words = g_strsplit(call ?: "", " ", -1);
+    size_t count = g_strv_length(words);
+    uint64_t pc = count >= 3 ? g_ascii_strtoull(words[count - 1], NULL, 16) : 0;
+    if (!pc)
+        return;
+    head.type = RECORD_SLEEPER;
+    struct sample_record *sample =
+        record_start(batch_reserve(batch), sizeof *sample + sizeof(struct sampled_stack), head);
+    struct sampled_stack *stack = (void *)(sample + 1);
+    sample->event = event;
+    sample->has_stack = true;
+    stack->register_mask = registers_mask_of_sleeper();
+    stack->register_count = 2;
+    stack->words[0] = g_ascii_strtoull(words[count - 2], NULL, 16);
+    stack->words[1] = sample->ip = pc;
+    stack->copy_size = copy_stack(head.tid, stack->words[0], stack->words + 2);
+    /* Had it woken meanwhile, the copy would be of something else. */
+    g_autofree char *again = proc_read("/proc/%d/task/%d/syscall", head.pid, head.tid);
+    sample->head.size += record_align(2 * sizeof pc + stack->copy_size);
+    if (g_strcmp0(call, again) == 0)
+        batch_commit(batch);
+}
+
+void sleeper_scan(GByteArray *batch, struct record head, uint16_t event, bool with_stack)
+{
+    struct proc_stat stat;
+    if (!proc_stat(head.pid, head.tid, &stat) || stat.state == 'Z' || stat.state == 'X')
+        return;
+    if (with_stack && stat.state != 'R')
+        add_stack(batch, head, event);
+    head.type = RECORD_SWITCH;
+    record_count(batch_reserve(batch), head,
+                 stat.state == 'R' ? SWITCH_FOUND_RUNNING : SWITCH_FOUND_ASLEEP, event);
+    batch_commit(batch);
+}

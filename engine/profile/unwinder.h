@@ -1,0 +1,35 @@
+/*
+ * Gives unwinding its rules. A helper thread reads each file's table on first need; the engine
+ * waits for that a moment, with samples queuing behind it, and otherwise goes on without.
+ */
+#pragma once
+
+#include "engine/base/worker.h"
+#include "engine/profile/modules.h"
+#include "engine/profile/tasks.h"
+#include "symbols/rule.h"
+
+enum { RECENT_RULES = 4096 };
+
+struct unwinder {
+    struct modules *modules;
+    struct worker *worker;
+    struct mailbox done;
+    GPtrArray *loading; /* modules */
+    struct table rules; /* by module and offset */
+    struct recent_rule {
+        uint64_t address, maps_version;
+        struct rule rule;
+    } * recent; /* by address, which spares the search for a mapping */
+
+    const struct thread *thread; /* whose stack is being unwound */
+    bool lacked_table;           /* so the result is not one to keep */
+};
+
+void unwinder_init(struct unwinder *unwinder, struct modules *modules);
+/* See worker_stop(). */
+bool unwinder_destroy(struct unwinder *unwinder);
+/* For struct unwind_input, with the unwinder as its context. */
+const struct rule *unwinder_rule_at(void *context, uint64_t address);
+/* Marks the modules that are being read, and forgets what it has kept about the others. */
+void unwinder_sweep(struct unwinder *unwinder, bool *used_modules);

@@ -1,0 +1,30 @@
+/* Finds or makes the snapshot's row for a subject. */
+#pragma once
+
+#include "engine/query/selection.h"
+#include "engine/query/snapshot.h"
+
+struct grouping {
+    struct snapshot *snapshot;
+    const struct selection *selection;
+    size_t capacity;
+    struct table ids;       /* a row's id, to its index + 1 */
+    bool has_labels;        /* some key is a number with a name beside it, which can change */
+    uint32_t *row_of_frame; /* index + 1, when all keys are of code */
+};
+
+void grouping_init(struct grouping *grouping, struct snapshot *snapshot,
+                   const struct selection *selection);
+/* Until this, the rows' texts are only borrowed. */
+void grouping_finish(struct grouping *grouping);
+size_t grouping_look_up(struct grouping *grouping, const struct subject *subject);
+
+static inline size_t grouping_row(struct grouping *grouping, const struct subject *subject)
+{
+    if (!grouping->row_of_frame || !subject->frame_id || subject->level)
+        return grouping_look_up(grouping, subject);
+    uint32_t *known = &grouping->row_of_frame[subject->frame_id];
+    if (!*known)
+        *known = (uint32_t)grouping_look_up(grouping, subject) + 1;
+    return *known - 1;
+}

@@ -1,0 +1,31 @@
+/* Walks a copy of a thread's stack. */
+#pragma once
+
+#include "symbols/rule.h"
+
+struct unwind_input {
+    const struct machine *machine;
+    uint64_t registers[MAX_REGISTERS];
+    uint64_t known;       /* a bit for each register that is given */
+    const uint8_t *stack; /* from the stack pointer up */
+    size_t stack_size;
+    const uint64_t
+        *chain; /* the kernel's walk of the frame pointers: the pc, then return addresses */
+    size_t chain_length;
+
+    /* NULL when no code is mapped at the address. The rule may change with the next call. */
+    const struct rule *(*rule_at)(void *context, uint64_t address);
+    void *context;
+};
+
+struct trace {
+    uint64_t *addresses; /* innermost first; a return address is given less one, inside its call */
+    size_t count, capacity;
+    size_t checked; /* from here on they came from the chain, and await unwind_check() */
+    bool whole;
+};
+
+void unwind(const struct unwind_input *input, struct trace *trace);
+/* Ends the trace where the chain cannot be trusted. It is separate so that its result can be kept.
+ */
+void unwind_check(const struct unwind_input *input, struct trace *trace);

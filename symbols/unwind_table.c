@@ -1,0 +1,136 @@
+#include "symbols/unwind_table.h"
+
+#include <stdlib.h>
+
+#include "symbols/debug_file.h"
+#include "symbols/golang.h"
+#include "symbols/lines.h"
+#include "symbols/plt.h"
+
+enum { ENTRY_CODE = 64 /* bytes */ };
+
+struct unwind_table {
+    const struct machine *machine;
+    struct elf_file *file, *debug;
+    Dwarf_CFI *eh_frame;
+    Dwarf *dwarf; /* for .debug_frame */
+    struct go_table *go;
+    struct plt *plt;
+    uint64_t signal_return, thunk, loader_entry; /* addresses, or 0 */
+};
+
+static bool has_debug_frame(const struct elf_file *file)
+{
+    GElf_Shdr header;
+    return file && (elf_file_section_named(file, ".debug_frame", &header) ||
+                    elf_file_section_named(file, ".zdebug_frame", &header));
+}
+
+static void load_debug_frame(struct unwind_table *table, const struct origin *origin,
+                             const struct witness *witness)
+{
+    g_autofree char *root = witness_root(witness);
+    if (!has_debug_frame(table->file))
+        table->debug =
+            debug_file_find(table->file, origin->path, &(struct debug_search){.root = root});
+    const struct elf_file *holder = table->debug ?: table->file;
+    table->dwarf = has_debug_frame(holder) ? dwarf_open(holder) : NULL;
+    if (!table->dwarf)
+        g_clear_pointer(&table->debug, elf_file_free);
+}
+
+static uint64_t find_code(const struct elf_file *file, uint64_t from, uint64_t length,
+                          const char *code, size_t size)
+{
+    char found[8];
+    for (uint64_t at = from; at < from + length && elf_file_read(file, at, found, size); at += 4)
+        if (memcmp(found, code, size) == 0)
+            return at;
+    return 0;
+}
+
+/* Three pieces of code that the kernel and glibc give no rules. */
+static void find_undescribed_code(struct unwind_table *table, const char *path)
+{
+    uint64_t entry = table->file->header.e_entry;
+    if (table->machine->elf == EM_AARCH64 && *path == '[') /* mov x8, #139; svc #0 */
+        table->signal_return =
+            find_code(table->file, 0, UINT16_MAX, "\x68\x11\x80\xd2\x01\0\0\xd4", 8);
+    if (table->machine->elf == EM_386) /* mov (%esp), %ebx; ret */
+        table->thunk = find_code(table->file, (entry + ENTRY_CODE - 4) & ~UINT64_C(3), ENTRY_CODE,
+                                 "\x8b\x1c\x24\xc3", 4);
+    if (strstr(path, "/ld-"))
+        table->loader_entry = entry;
+}
+
+struct unwind_table *unwind_table_load(const struct origin *origin, const struct witness *witness)
+{
+    enum gap gap;
+    g_autoptr(ElfFile) file = origin_open(origin, witness, &gap);
+    const struct machine *machine = file ? machine_of(file->header.e_machine) : NULL;
+    GElf_Shdr header;
+    if (!machine ||
+        (elf_file_section_named(file, ".eh_frame", &header) && header.sh_size > ELF_MAX_TABLE))
+        return NULL;
+    struct unwind_table *table = g_new(struct unwind_table, 1);
+    *table = (struct unwind_table){machine, .eh_frame = dwarf_getcfi_elf(file->elf),
+                                   .go = go_table_load(file), .plt = plt_new(file)};
+    table->file = g_steal_pointer(&file);
+    /* Go keeps frame pointers, and its .debug_frame would bring all of its DWARF along. */
+    if (!table->go)
+        load_debug_frame(table, origin, witness);
+    find_undescribed_code(table, origin->path);
+    elf_file_detach(table->file);
+    elf_file_detach(table->debug);
+    return table;
+}
+
+void unwind_table_free(struct unwind_table *table)
+{
+    if (!table)
+        return;
+    dwarf_cfi_end(table->eh_frame);
+    dwarf_end(table->dwarf);
+    go_table_free(table->go);
+    plt_free(table->plt);
+    elf_file_free(table->debug);
+    elf_file_free(table->file);
+    g_free(table);
+}
+
+/* Where the interrupted registers are in arm64's signal frame. */
+static struct rule signal_rule(const struct machine *machine)
+{
+    enum { X0 = 312 };
+    struct rule rule = {.kind = RULE_SIGNAL};
+    struct formula *saved[] = {&rule.fp, &rule.spare, &rule.cfa, &rule.pc};
+    for (int i = 0; i < 4; i++)
+        *saved[i] =
+            (struct formula){.offset = X0 + 8 * (29 + i), .base = machine->sp, .loads = true};
+    return rule;
+}
+
+struct rule unwind_table_rule(struct unwind_table *table, uint64_t offset)
+{
+    uint64_t address;
+    if (!table || !elf_file_address(table->file, offset, &address))
+        return (struct rule){0};
+    /* As a return address it is looked up one byte early. */
+    if (table->signal_return && address + 1 - table->signal_return <= 8)
+        return signal_rule(table->machine);
+    Dwarf_Frame *frame;
+    if (dwarf_cfi_addrframe(table->eh_frame, address, &frame) == 0 ||
+        dwarf_cfi_addrframe(dwarf_getcfi(table->dwarf), address, &frame) == 0) {
+        struct rule rule = rule_from_frame(table->machine, frame, address);
+        free(frame);
+        return rule;
+    }
+    enum go_frame go = go_table_frame(table->go, address);
+    if (go == GO_OUTERMOST || (table->loader_entry && address - table->loader_entry < ENTRY_CODE))
+        return (struct rule){.kind = RULE_OUTERMOST};
+    /* lld and mold give stubs no rules. */
+    return go == GO_FRAMELESS || (table->thunk && address - table->thunk < 4) ||
+                   plt_contains(table->plt, address)
+               ? rule_at_entry(table->machine)
+               : (struct rule){0};
+}

@@ -1,0 +1,14 @@
+/* The unwind rules of one file. Loading reads all that is needed; lookups never touch the file. */
+#pragma once
+
+#include "symbols/origin.h"
+#include "symbols/rule.h"
+
+struct unwind_table;
+
+/* NULL when the file cannot be had. One thread at a time may use it. */
+struct unwind_table *unwind_table_load(const struct origin *origin, const struct witness *witness);
+void unwind_table_free(struct unwind_table *table);
+/* Slow: keep the answer, and for this very offset only. The ranges that libdw gives can be wrong.
+ */
+struct rule unwind_table_rule(struct unwind_table *table, uint64_t offset);

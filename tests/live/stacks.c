@@ -1,0 +1,266 @@
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "engine/capture/refusal.h"
+#include "symbols/machine.h"
+#include "tests/support/fixtures.h"
+#include "tests/support/tmux.h"
+
+#define FOLDED "$VIEWER --format folded --no-inline -F 4000 "
+#define START "^paths;_start;[^;]*libc[^;]*;[^;]*libc[^;]*;main"
+
+/* The percentage of samples whose stack matches `right`, among those that match `among`. */
+static double share_matching(const char *folded, const char *right, const char *among)
+{
+    g_auto(GStrv) lines = g_strsplit(folded, "\n", -1);
+    g_autoptr(GRegex) wanted = g_regex_new(right, 0, 0, NULL),
+                      counted = g_regex_new(among, 0, 0, NULL);
+    double matching = 0, all = 0;
+    for (char **line = lines; *line && **line; line++) {
+        char *space = strrchr(*line, ' ');
+        double count = strtod(space, NULL);
+        *space = '\0';
+        if (!g_regex_match(counted, *line, 0, NULL))
+            continue;
+        all += count;
+        matching += g_regex_match(wanted, *line, 0, NULL) ? count : 0;
+    }
+    check(all >= 50, "only %g samples match %s in\n%.3000s", all, among, folded);
+    return 100 * matching / all;
+}
+
+static void expect_stacks(const char *folded, const char *right, const char *among, double least)
+{
+    double share = share_matching(folded, right, among);
+    check(share >= least, "%.1f%% of stacks match %s in\n%.6000s", share, right, folded);
+}
+
+/* Attaching leaves out the program's start and end, whose paths are not known. */
+static const char *stacks_of(const char *mode, const char *options)
+{
+    struct child *paths = start("exec $SCRATCH/paths %s 60000", mode);
+    return must_run(FOLDED "%s --duration 0.12 -p %d; kill %d", options, await_ready(paths),
+                    paths->pid);
+}
+
+static void check_known_paths(const char *compiler, const char *options)
+{
+    static const char *const paths[][2] = {
+        {"plain", "(;plain(;left(;tiny(;leaf)?)?|;right(;leaf)?)?)?$"},
+        {"sorting",
+         ";sorting(;qsort@plt|(;[^;]*(sort|libc|mem)[^;]*)*(;\\*ABS.*|;compare(;leaf)?)?)$"},
+        {"clocking",
+         "(;clocking(;clock_gettime@plt|;clock_gettime(;[^;]*(clock_gettime|vdso)[^;]*)*)?)?$"},
+        {"deep", ";deep((;recurse){300};leaf|(;recurse){0,300})$"},
+        {"large", ";large;leaf$"},
+        {"realigned", "(;realigned(;leaf)?)?$"},
+        {"signalled", ";signalled;raise;[^;]+;[^;]+;handler;leaf$"},
+    };
+    needs_sampling();
+    build_fixture("paths", compiler, "paths.c", options);
+    for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
+        expect_stacks(stacks_of(paths[i][0], "-K --call-graph dwarf,64K"),
+                      format(START "%s", paths[i][1]), "", 99.5);
+}
+
+TEST(gcc_without_frame_pointers_gives_exact_stacks)
+{
+    check_known_paths("gcc", "-fomit-frame-pointer");
+}
+
+TEST(gcc_with_frame_pointers_gives_exact_stacks)
+{
+    check_known_paths("gcc", "-fno-omit-frame-pointer");
+}
+
+TEST(clang_without_frame_pointers_gives_exact_stacks)
+{
+    check_known_paths("clang", "-fomit-frame-pointer -fuse-ld=lld");
+}
+
+TEST(clang_with_frame_pointers_gives_exact_stacks)
+{
+    check_known_paths("clang", "-fno-omit-frame-pointer");
+}
+
+TEST(debug_frame_and_static_and_32_bit_programs_unwind_too)
+{
+    needs_sampling();
+    static const char *const ways[] = {"-g -fno-asynchronous-unwind-tables", "-static",
+                                       OWN_MACHINE == EM_X86_64 ? "-m32" : "-no-pie"};
+    for (size_t i = 0; i < G_N_ELEMENTS(ways); i++) {
+        build_fixture("paths", "gcc", "paths.c", ways[i]);
+        expect_stacks(
+            stacks_of("plain", "-K"),
+            "^paths;_start;.*;main(;plain(;left(;tiny)?|;right)?(;leaf|;__x86.get_pc_thunk.*)?)?$",
+            "", 99.5);
+    }
+}
+
+TEST(plain_g_works_without_privileges)
+{
+    needs_unprivileged_sampling();
+    build_fixture("paths", "gcc", "paths.c", "");
+    expect_stacks(must_run("$UNPRIVILEGED " FOLDED "-g -- $SCRATCH/paths plain 100"),
+                  START ";plain;(left;tiny|right);leaf", "leaf", 100);
+}
+
+TEST(the_kernels_part_is_joined_on)
+{
+    needs_root();
+    build_fixture("paths", "gcc", "paths.c", "");
+    expect_stacks(stacks_of("calling", "-U"), START ";calling;getppid;.*(syscall|SYSCALL|el0)",
+                  "getppid", 99.5);
+}
+
+TEST(frame_pointers_carry_on_where_the_copy_ends_and_otherwise_the_stack_is_cut)
+{
+    needs_sampling();
+    build_fixture("paths", "gcc", "paths.c", "-fno-omit-frame-pointer");
+    expect_stacks(stacks_of("huge", "-K"), "^paths;[^;]*libc.*;main;huge;leaf$", "", 99.5);
+    expect_stacks(stacks_of("deep", "-K --max-stack 5"),
+                  "^paths;\\[cut\\](;recurse){4};(leaf|recurse)$", "", 99.5);
+    build_fixture("paths", "gcc", "paths.c", "-fomit-frame-pointer");
+    expect_stacks(stacks_of("huge", "-K"), "^paths;\\[cut\\];huge;leaf$", "", 99.5);
+    assert_contains(must_run("$VIEWER -g -- $SCRATCH/paths huge 100"), "% of stacks are cut");
+}
+
+TEST(frame_pointer_mode_skips_no_caller_and_invents_none)
+{
+    needs_sampling();
+    build_fixture("paths", "gcc", "paths.c", "-fno-omit-frame-pointer");
+    expect_stacks(stacks_of("plain", "-K --call-graph fp"),
+                  "libc[^;]*;main(;plain(;left(;tiny(;leaf)?)?|;right(;leaf)?)?)?$", "", 99.5);
+    expect_stacks(stacks_of("sorting", "-K --call-graph fp"),
+                  "^paths;(\\[cut\\]|.*;sorting)(;[^;]*(sort|libc)[^;]*)+;compare", "compare", 100);
+}
+
+TEST(go_and_generated_code_unwind_by_frame_pointers)
+{
+    needs_sampling();
+    needs_program("go");
+    needs_program("node");
+    must_run("GOCACHE=%s GOFLAGS= go build -ldflags='-s -w' -o $SCRATCH/go tests/fixtures/spin.go",
+             built("go-cache"));
+    expect_stacks(must_run(FOLDED "-K -- $SCRATCH/go"),
+                  "^go;runtime.goexit;runtime.main;main.main;main.\\(\\*mill\\).grind$", "grind$",
+                  99.5);
+    expect_stacks(must_run("cp tests/fixtures/spin.js $SCRATCH; cd $SCRATCH;" FOLDED
+                           "-K -- node --perf-prof spin.js 200"),
+                  "^[^;]+;_start;.*node::Start.*grindNumbers", "grindNumbers[^;]*$", 99);
+}
+
+TEST(inlined_functions_are_frames_and_totals_count_recursion_once)
+{
+    needs_sampling();
+    build_fixture("lined", "gcc", "spin.c", "-g");
+    assert_contains(must_run("$VIEWER --format folded -- $SCRATCH/lined 50"),
+                    ";main;spin;hidden_hot;inlined_square ");
+    build_fixture("paths", "gcc", "paths.c", "");
+    struct json_object *report =
+        report_of(PROFILE "-gK -p %d --duration 0.1", start_ready("$SCRATCH/paths deep 60000"));
+    assert_near(sum_of(report, "total_percent", "symbol=recurse"), 100, 0.5);
+    assert_near(sum_of(report, "percent", "symbol=recurse"), 0, 2);
+    assert_lacks(must_run(PROFILE "-g --no-children -- $SCRATCH/paths deep 20"), "total_percent");
+}
+
+TEST(redis_reaches_its_entry_point)
+{
+    needs_sampling();
+    needs_program("redis-server");
+    struct child *redis =
+        start("cd $SCRATCH; exec redis-server --port 0 --unixsocket socket --save ''");
+    await_output(redis, "to accept connections");
+    start("redis-benchmark -s $SCRATCH/socket -n 3000000 -P 8 -r 10000 -t set,lpush,zadd -l");
+    expect_stacks(must_run(FOLDED "-p %d --duration 1", redis->pid),
+                  "^[^;]+;(_start|_*clone3?|thread_start|[^;]*\\+0x\\w+;__libc_start_main);", "",
+                  99);
+}
+
+TEST(postgres_reaches_its_entry_point)
+{
+    needs_unprivileged_sampling();
+    const char *bin = g_strchomp(run("ls -d /usr/lib/postgresql/*/bin | tail -n 1").out);
+    if (!*bin)
+        test_skip("needs postgres");
+    must_run("cd $SCRATCH; $UNPRIVILEGED env LD_PRELOAD=libnss_wrapper.so NSS_WRAPPER_PASSWD=%s "
+             "NSS_WRAPPER_GROUP=/etc/group %s/initdb -N -U test -A trust data",
+             scratch_file("passwd", format("test:x:%d:0::/:/bin/sh\n", geteuid() ?: 64123)), bin);
+    struct child *postgres =
+        start("cd $SCRATCH; exec $UNPRIVILEGED %s/postgres -D data -F -h '' -k $SCRATCH 2>&1", bin);
+    await_output(postgres, "ready to accept");
+    const char *pgbench = format("%s/pgbench -h $SCRATCH -U test postgres", bin);
+    const char *folded = must_run("%s -i; " FOLDED "-p %d -- %s -c 2 -T 1; kill -QUIT %d", pgbench,
+                                  postgres->pid, pgbench, postgres->pid);
+    expect_stacks(folded, "^[^;]+;(_start|[^;]*\\+0x\\w+;__libc_start_main);", "", 99);
+}
+
+TEST_BOTH_WAYS(known_sleeps_come_out_for_each_thread)
+{
+    build_fixture("paths", "gcc", "paths.c", "");
+    struct json_object *report = report_of("%s " PROFILE "--off-cpu -s tid --duration 1 -p %d", as,
+                                           start_ready("%s $SCRATCH/paths napping 60000", as));
+    assert_string_equal(json_object_get_string(member_at(report, "/events/1/name")), "off-cpu");
+    assert_near(sum_in(report, 1, "running_percent", "comm=paths") +
+                    sum_in(report, 1, "preempted_percent", "comm=paths"),
+                30, 3);
+    assert_near(sum_in(report, 1, "blocked_percent", "comm=paths"), 70, 3);
+    assert_near(sum_in(report, 1, "weight", "comm=sleeper"), 1e9, 0);
+    assert_int_equal(strstr(json_text(report), "but not the stacks") != NULL,
+                     *as && paranoid_level() > 1);
+}
+
+TEST(known_sleeps_come_out_for_each_stack_even_one_that_never_ends)
+{
+    needs_root();
+    build_fixture("paths", "gcc", "paths.c", "");
+    const char *folded = must_run(FOLDED "--off-cpu --duration 1 -p %d",
+                                  start_ready("$SCRATCH/paths napping 60000"));
+    assert_near(share_matching(folded, "main;napping;long_nap;.*sleep.*;_*schedule", "^paths"),
+                100.0 * 50 / 70, 3);
+    assert_near(share_matching(folded, "main;napping;short_nap;", "^paths"), 100.0 * 20 / 70, 3);
+    expect_stacks(folded, ";start_thread;sleeper;sleep_forever;pause$", "^sleeper", 100);
+}
+
+TEST(threads_that_share_a_cpu_are_preempted)
+{
+    needs_sampling();
+    needs_two_cpus();
+    int first = start_ready("taskset -c 1 $WORKLOAD read-clock");
+    start_ready("taskset -c 1 $WORKLOAD read-clock");
+    struct json_object *report =
+        report_of("taskset -c 0 " PROFILE "--off-cpu -s tid --duration 0.5 -p %d", first);
+    assert_near(sum_in(report, 1, "preempted_percent", ""), 55, 12);
+    assert_near(sum_in(report, 1, "blocked_percent", ""), 0, 3);
+}
+
+TEST(the_svg_is_well_formed_and_names_stay_text)
+{
+    needs_sampling();
+    build_fixture("jit", "gcc", "jit.c", "");
+    const char *svg = must_run(
+        "$VIEWER --format svg -- $SCRATCH/jit $SCRATCH 100 '</text><script>alert(1)</script>]]>&'");
+    g_autoptr(GMarkupParseContext) parser =
+        g_markup_parse_context_new(&(GMarkupParser){0}, 0, NULL, NULL);
+    require(g_markup_parse_context_parse(parser, svg, -1, NULL) &&
+            g_markup_parse_context_end_parse(parser, NULL));
+    assert_contains(svg, "&lt;script&gt;alert(1)");
+    assert_lacks(svg, "<script>alert");
+}
+
+TEST(a_key_turns_stacks_on_and_off)
+{
+    needs_sampling();
+    build_fixture("paths", "gcc", "paths.c", "");
+    tmux_start(80, 24);
+    tmux_enter("$VIEWER -d 0.1 -z -- sh -c '$SCRATCH/paths plain 60000; :'");
+    tmux_await("leaf");
+    tmux("send-keys 7");
+    tmux_await("Press g");
+    tmux("send-keys g");
+    assert_contains(tmux_await("plain"), "main");
+    tmux("send-keys g");
+    tmux_await("Press g");
+    tmux("send-keys q");
+    tmux_expect_restored(0);
+}

@@ -1,0 +1,89 @@
+#include "tests/support/stage.h"
+#include "tests/support/testing.h"
+
+/* Each letter of `path` is a kernel function, outermost first. */
+static void add_stack(struct replay *replay, int count, const char *path)
+{
+    static const char letters[] = "sahqlm";
+    size_t depth = strlen(path);
+    while (count--) {
+        struct sample_record *sample = replay_record(
+            replay, sizeof *sample + sizeof(struct sampled_stack) + 8 * depth, RECORD_SAMPLE, 1, 1);
+        struct sampled_stack *stack = (void *)(sample + 1);
+        for (size_t i = 0; i < depth; i++)
+            stack->words[depth - 1 - i] =
+                REPLAY_KERNEL + 0x100 * (uint64_t)(strchr(letters, path[i]) - letters) + 8;
+        stack->kernel_depth = (uint16_t)depth;
+        *sample = (struct sample_record){sample->head, stack->words[0], MILLISECOND,
+                                         .mode = MODE_KERNEL, .has_stack = true};
+        replay_commit(replay);
+    }
+}
+
+static struct stage *server(void)
+{
+    struct replay *replay = replay_new("serve accept handle query lookup memcpy");
+    add_stack(replay, 400, "shql");
+    add_stack(replay, 200, "shqqqlm");
+    add_stack(replay, 250, "shm");
+    add_stack(replay, 100, "sh");
+    add_stack(replay, 50, "sam");
+    replay_until(replay, SECOND);
+    return stage_new(replay, "-g", 80, 24, "C.UTF-8");
+}
+
+TEST(totals_count_recursion_once)
+{
+    stage_expect(server(), "totals");
+}
+
+TEST(callers_and_callees_can_be_walked_both_ways)
+{
+    struct stage *stage = server();
+    stage_type(stage, "\rk\r");
+    stage_expect(stage, "callers");
+    stage_type(stage, "j\r");
+    assert_contains(stage_text(stage), "all › memcpy › handle › query");
+    stage_type(stage, "\033\033\033");
+    assert_contains(stage_text(stage), "Library");
+}
+
+TEST(the_tree_folds_and_unfolds)
+{
+    struct stage *stage = server();
+    stage_type(stage, "9");
+    stage_expect(stage, "tree");
+    stage_type(stage, "C");
+    assert_lacks(stage_text(stage), "handle");
+    stage_type(stage, "+");
+    assert_contains(stage_text(stage), "+ handle");
+    stage_type(stage, "E");
+    assert_contains(stage_text(stage), "- accept");
+}
+
+TEST(the_flame_graph_moves_zooms_searches_and_inverts)
+{
+    struct stage *stage = server();
+    stage_type(stage, "7/memcpy\rkk");
+    stage_expect(stage, "flame");
+    stage_type(stage, "\033h");
+    assert_contains(stage_text(stage), "5.0% total   0.0% self  accept");
+    stage_type(stage, "lk\r");
+    assert_contains(stage_text(stage), "all › query");
+    assert_lacks(stage_text(stage), "serve");
+    stage_type(stage, "\033r");
+    stage_expect(stage, "flame-inverted");
+}
+
+TEST(the_flame_graph_follows_the_zoom_and_keeps_its_order)
+{
+    struct stage *stage = server();
+    stage_type(stage, "7");
+    add_stack(stage->replay, 9000, "sam");
+    replay_until(stage->replay, 2 * SECOND);
+    stage_settle(stage);
+    require(g_regex_match_simple("▏accept +▏handle", stage_text(stage), 0, 0));
+    stage_type(stage, "1jt7");
+    assert_contains(stage_text(stage), "all › lookup");
+    assert_lacks(stage_text(stage), "accept");
+}

@@ -1,0 +1,68 @@
+/* arm64, unwound on any machine: real rules from a cross-built file, over a stack made by hand. */
+#include "symbols/unwind.h"
+#include "symbols/unwind_table.h"
+#include "tests/support/process.h"
+
+static const char program[] =
+    ".cfi_sections .eh_frame\n.globl _start\n"
+    "_start: .cfi_startproc; .cfi_undefined x30; bl outer; nop; .cfi_endproc\n"
+    "outer: .cfi_startproc; hint #25; .cfi_negate_ra_state; stp x29, x30, [sp, -48]!\n"
+    ".cfi_def_cfa_offset 48; .cfi_offset x29, -48; .cfi_offset x30, -40; mov x29, sp; bl leaf; "
+    "ret; .cfi_endproc\n"
+    "leaf: .cfi_startproc; nop; ret; .cfi_endproc\n";
+
+enum { START = 0x1000, OUTER = START + 8, LEAF = OUTER + 20, SP = 0x70000 };
+
+static const struct rule *rule_at(void *table, uint64_t address)
+{
+    static struct rule rule;
+    rule = unwind_table_rule(table, address);
+    return address - START < 0x100 ? &rule : NULL;
+}
+
+static struct unwind_input in_leaf(const uint64_t *stack, size_t size)
+{
+    needs_program("ld.lld");
+    must_run("clang --target=aarch64-linux-gnu -fuse-ld=lld -nostdlib -pie "
+             "-Wl,-z,max-page-size=4096,-Ttext=0x1000 %s -o $SCRATCH/arm",
+             scratch_file("arm.s", program));
+    struct stat status;
+    require(stat(scratch("arm"), &status) == 0);
+    void *table =
+        test_keep(unwind_table_load(&(struct origin){scratch("arm"), .inode = status.st_ino},
+                                    &(struct witness){0}),
+                  (GDestroyNotify)unwind_table_free);
+    return (struct unwind_input){machine_of(EM_AARCH64),
+                                 {[29] = SP, OUTER + 16, SP, LEAF},
+                                 UINT64_C(15) << 29,
+                                 (const uint8_t *)stack,
+                                 size,
+                                 .rule_at = rule_at,
+                                 .context = table};
+}
+
+TEST(a_leaf_returns_through_the_link_register_and_signatures_are_taken_off)
+{
+    const uint64_t stack[6] = {0, (START + 4) | UINT64_C(0x005a) << 48};
+    uint64_t addresses[8];
+    struct unwind_input input = in_leaf(stack, sizeof stack);
+    struct trace trace = {addresses, .capacity = 8};
+    unwind(&input, &trace);
+    require(trace.whole && trace.count == 3);
+    assert_memory_equal(addresses, ((uint64_t[]){LEAF, OUTER + 15, START + 3}),
+                        3 * sizeof *addresses);
+}
+
+TEST(without_a_copy_the_chain_supplies_what_the_link_register_does_not)
+{
+    uint64_t addresses[8];
+    struct unwind_input input = in_leaf(NULL, 0);
+    input.chain = (uint64_t[]){LEAF, START + 4, 0xbad};
+    input.chain_length = 3;
+    struct trace trace = {addresses, .capacity = 8};
+    unwind(&input, &trace);
+    unwind_check(&input, &trace);
+    require(trace.whole && trace.count == 3);
+    assert_memory_equal(addresses, ((uint64_t[]){LEAF, OUTER + 15, START + 3}),
+                        3 * sizeof *addresses);
+}

@@ -1,0 +1,55 @@
+#include "tui/screen/calls.h"
+
+#include "tui/screen/charts.h"
+#include "tui/table/shorten.h"
+
+size_t call_with_id(const struct snapshot *snapshot, uint64_t id)
+{
+    for (size_t i = 0; id && i < snapshot->call_count; i++)
+        if (snapshot->calls[i].id == id)
+            return i;
+    return 0;
+}
+
+const char *call_name(const struct snapshot *snapshot, const struct call *call)
+{
+    return call->depth ? snapshot_name(snapshot, call->row) : "all";
+}
+
+bool call_matches(const struct snapshot *snapshot, const struct call *call, const char *search)
+{
+    return *search && call->depth && strcasestr(call_name(snapshot, call), search);
+}
+
+uint64_t calls_matched(struct screen *screen)
+{
+    const struct snapshot *snapshot = screen->snapshot;
+    uint64_t weight = 0;
+    for (size_t i = 0; i < snapshot->call_count;) {
+        const struct call *call = &snapshot->calls[i];
+        bool matches = call_matches(snapshot, call, screen_place(screen)->search);
+        weight += matches ? call->total : 0;
+        i = matches ? call->end : i + 1;
+    }
+    return weight;
+}
+
+void calls_draw_hint(struct screen *screen, struct area *area)
+{
+    if (screen->snapshot->tallies[TALLY_STACKS])
+        return;
+    struct pen pen = area_line(area_take(area, 1), 0);
+    pen_text(&pen, STYLE_WARM,
+             screen->has_stacks ? " No stacks in this window."
+                                : " These samples have no callers. Press g to turn stacks on.");
+}
+
+void calls_draw_name(struct pen *pen, const struct snapshot *snapshot, size_t row, enum style style)
+{
+    g_autofree char *name = shorten_symbol(snapshot_name(snapshot, row), pen_room(pen));
+    pen_text(pen, style, name);
+    const char *dso = snapshot_values(snapshot, row)->text->chars;
+    if (snapshot->rows[row].kind != CODE_UNKNOWN && pen_room(pen) > text_width(dso) + 2)
+        pen_right(pen, code_style(snapshot->rows[row].kind), dso, pen_room(pen) - 1);
+    pen_repeat(pen, STYLE_PLAIN, " ", pen_room(pen));
+}

@@ -1,0 +1,16 @@
+/* What the panes that show calls have in common. */
+#pragma once
+
+#include "tui/screen/screen.h"
+
+/* The call's index; that of the root when there is no such call. */
+size_t call_with_id(const struct snapshot *snapshot, uint64_t id);
+const char *call_name(const struct snapshot *snapshot, const struct call *call);
+bool call_matches(const struct snapshot *snapshot, const struct call *call, const char *search);
+/* The weight of the samples that have a match of the search anywhere on their stack. */
+uint64_t calls_matched(struct screen *screen);
+/* Says how to get stacks, if there are none, and takes that line off `area`. */
+void calls_draw_hint(struct screen *screen, struct area *area);
+/* Fills the rest of the line with a row's function and library. */
+void calls_draw_name(struct pen *pen, const struct snapshot *snapshot, size_t row,
+                     enum style style);
