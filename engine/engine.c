@@ -7,7 +7,7 @@
 #include "engine/base/worker.h"
 
 /* Between two looks at the mailbox, so that keys are answered during a storm of records. */
-enum { RECORDS_AT_ONCE = 16 * 1024 };
+enum { RECORDS_AT_ONCE = 16 * 1024, MANY_RECORDS = 64 };
 
 struct engine {
     struct source *source;
@@ -37,6 +37,8 @@ static void *read_source(void *argument)
 static bool apply_records(struct engine *engine)
 {
     for (size_t count = 0; count < RECORDS_AT_ONCE; count++) {
+        if (count == MANY_RECORDS)
+            table_warm(&engine->profile.paths, 16UL * MANY_RECORDS);
         const struct record *record = queue_peek(engine->queue);
         if (!record)
             return false;

@@ -25,30 +25,30 @@ static inline bool read_word(const struct walk *walk, uint64_t address, uint64_t
     return true;
 }
 
-static inline bool compute(const struct walk *walk, struct formula formula, uint64_t *value)
+static inline bool compute(const struct walk *walk, const struct formula *formula, uint64_t *value)
 {
-    *value = walk->values[formula.base] + (uint64_t)formula.offset;
-    if (!(walk->known & BIT(formula.base)) || (formula.loads && !read_word(walk, *value, value)))
+    *value = walk->values[formula->base] + (uint64_t)formula->offset;
+    if (!(walk->known & BIT(formula->base)) || (formula->loads && !read_word(walk, *value, value)))
         return false;
-    *value += (uint64_t)formula.addend;
+    *value += (uint64_t)formula->addend;
     return true;
 }
 
 /* Returns the register's bit if it is known in the caller. */
-static inline uint64_t restore(const struct walk *walk, struct formula formula, unsigned number,
-                               uint64_t *value)
+static inline uint64_t restore(const struct walk *walk, const struct formula *formula,
+                               unsigned number, uint64_t *value)
 {
     /* A function that realigns its stack keeps saying "saved where it points" after restoring it.
      */
-    if (formula.base == number &&
-        walk->values[number] - walk->bottom >= walk->values[BASE_CFA] - walk->bottom)
-        formula = (struct formula){.base = formula.base};
-    if (compute(walk, formula, value))
+    bool is_stale = formula->base == number && formula->loads &&
+                    walk->values[number] - walk->bottom >= walk->values[BASE_CFA] - walk->bottom;
+    if (!is_stale && compute(walk, formula, value))
         return BIT(number);
     /* In an epilogue the register has been popped already, and its slot lies below the copy. */
-    bool is_popped = formula.loads && walk->known & BIT(formula.base) && *value < walk->bottom;
+    bool is_current =
+        is_stale || (formula->loads && walk->known & BIT(formula->base) && *value < walk->bottom);
     *value = walk->values[number];
-    return is_popped ? walk->known & BIT(number) : 0;
+    return is_current ? walk->known & BIT(number) : 0;
 }
 
 /* Changes nothing that matters unless it succeeds. */
@@ -56,16 +56,16 @@ static inline bool step(struct walk *walk, const struct rule *rule, bool was_int
 {
     const struct machine *machine = walk->input->machine;
     uint64_t cfa, pc, fp, spare;
-    if (!compute(walk, rule->cfa, &cfa))
+    if (!compute(walk, &rule->cfa, &cfa))
         return false;
     walk->values[BASE_CFA] = cfa;
     walk->known |= BIT(BASE_CFA);
     /* Stacks grow down. Only a leaf can have no frame, and only a signal can change stacks. */
     bool advances = cfa + was_interrupted > walk->values[machine->sp] || rule->kind == RULE_SIGNAL;
-    if (!advances || !compute(walk, rule->pc, &pc))
+    if (!advances || !compute(walk, &rule->pc, &pc))
         return false;
-    walk->known = restore(walk, rule->fp, machine->fp, &fp) |
-                  restore(walk, rule->spare, machine->spare, &spare) | BIT(machine->sp) |
+    walk->known = restore(walk, &rule->fp, machine->fp, &fp) |
+                  restore(walk, &rule->spare, machine->spare, &spare) | BIT(machine->sp) |
                   BIT(BASE_ZERO);
     walk->values[machine->pc] = pc & machine->address_mask;
     walk->values[machine->sp] = cfa;

@@ -56,8 +56,8 @@ static void find_undescribed_code(struct unwind_table *table, const char *path)
     if (table->machine->elf == EM_AARCH64 && *path == '[') /* mov x8, #139; svc #0 */
         table->signal_return =
             find_code(table->file, 0, UINT16_MAX, "\x68\x11\x80\xd2\x01\0\0\xd4", 8);
-    if (table->machine->elf == EM_386) /* mov (%esp), %ebx; ret */
-        table->thunk = find_code(table->file, (entry + ENTRY_CODE - 4) & ~UINT64_C(3), ENTRY_CODE,
+    if (table->machine->elf == EM_386) /* mov (%esp), %ebx; ret. The first one is part of _start. */
+        table->thunk = find_code(table->file, (entry + 48) & ~UINT64_C(15), 2 * ENTRY_CODE,
                                  "\x8b\x1c\x24\xc3", 4);
     if (strstr(path, "/ld-"))
         table->loader_entry = entry;

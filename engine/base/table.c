@@ -1,6 +1,12 @@
 #include "engine/base/table.h"
 
-enum { FIRST_CAPACITY = 16, SLOTS_PER_ENTRY = 2 };
+enum {
+    FIRST_CAPACITY = 16,
+    SLOTS_PER_ENTRY = 2,
+    CACHE_LINE = 64,
+    MOST_WARMED = 2 << 20,
+    SWEEP_ADVANTAGE = 8
+};
 
 void table_init(struct table *table, size_t key_size, size_t entry_size)
 {
@@ -94,4 +100,20 @@ void table_sweep(struct table *table, const bool *keep, GDestroyNotify release)
 size_t table_bytes(const struct table *table)
 {
     return table->count * (table->entry_size + SLOTS_PER_ENTRY * sizeof *table->slots);
+}
+
+static void warm(const void *memory, size_t size)
+{
+    for (size_t at = 0; at < size; at += CACHE_LINE)
+        (void)((const volatile char *)memory)[at];
+}
+
+void table_warm(const struct table *table, size_t lookups)
+{
+    size_t slots = ((size_t)table->mask + 1) * sizeof *table->slots,
+           entries = table->limit * table->entry_size;
+    if (slots + entries > MIN(MOST_WARMED, lookups * CACHE_LINE * SWEEP_ADVANTAGE))
+        return;
+    warm(table->slots, slots);
+    warm(table->entries, entries);
 }

@@ -30,6 +30,11 @@ uint32_t table_add(struct table *table, const void *key);
  */
 void table_sweep(struct table *table, const bool *keep, GDestroyNotify release);
 size_t table_bytes(const struct table *table);
+/*
+ * Between two wake-ups other programs push a table out of the cache. Ahead of `lookups` scattered
+ * lookups, this fetches it in one sweep if that is the cheaper way.
+ */
+void table_warm(const struct table *table, size_t lookups);
 
 static inline void *table_at(const struct table *table, uint32_t id)
 {

@@ -275,7 +275,7 @@ struct source *live_open(const struct capture_request *request, struct error *er
         .start = live->reached,
         .machine = OWN_MACHINE,
         .max_stack = request->max_stack,
-        .queue_size = CLAMP(capture->list->ring_size / 4, 512 << 10, 4 << 20),
+        .queue_size = CLAMP(capture->list->ring_size / 4, 512 << 10, 1 << 20),
         .want_stacks = want_stacks,
         .run = run,
         .destroy = destroy,

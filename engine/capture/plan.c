@@ -45,7 +45,7 @@ size_t plan_ring_size(const struct capture *capture)
         return request->ring_size;
     /* A copy of the stack takes its whole size in the ring, however little of it is used. */
     uint64_t rate = expected_rate(capture),
-             wanted = request->stacks.mode == STACKS_POINTERS ? rate * CHAIN_SIZE : 0;
+             wanted = request->stacks.mode == STACKS_POINTERS ? 2 * rate * CHAIN_SIZE : 0;
     if (request->stacks.mode == STACKS_WHOLE)
         wanted = request->off_cpu
                      ? LARGEST_RING

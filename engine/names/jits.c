@@ -225,7 +225,7 @@ void jits_note_kernel_code(struct jits *jits, const struct code_record *code)
 }
 
 void jits_locate(struct jits *jits, const struct thread *thread, uint64_t address, uint64_t time,
-                 struct stack *key)
+                 struct frame_key *key)
 {
     struct jit *jit = jit_of(jits, thread);
     jit->time = time;
@@ -242,7 +242,7 @@ void jits_locate(struct jits *jits, const struct thread *thread, uint64_t addres
     key->offset = jit_table_offset(&jit->table, address);
 }
 
-void jits_locate_kernel(struct jits *jits, uint64_t address, struct stack *key)
+void jits_locate_kernel(struct jits *jits, uint64_t address, struct frame_key *key)
 {
     uint64_t offset = jit_table_offset(&jits->kernel->table, address);
     if (offset != address) {
@@ -283,4 +283,9 @@ bool jit_current_function(struct jit *jit, uint64_t offset, struct jit_entry *fu
     if (found)
         *function = *found;
     return found && jit_table_function(&jit->table, address, &unused) == found;
+}
+
+uint64_t jits_kernel_version(const struct jits *jits)
+{
+    return jits->kernel->table.maps->version;
 }

@@ -29,8 +29,11 @@ void jits_note_kernel_code(struct jits *jits, const struct code_record *code);
 
 /* Fill in the module and offset of `key`. The second leaves ordinary kernel code alone. */
 void jits_locate(struct jits *jits, const struct thread *thread, uint64_t address, uint64_t time,
-                 struct stack *key);
-void jits_locate_kernel(struct jits *jits, uint64_t address, struct stack *key);
+                 struct frame_key *key);
+void jits_locate_kernel(struct jits *jits, uint64_t address, struct frame_key *key);
+
+/* Changes whenever what jits_locate_kernel() says can. */
+uint64_t jits_kernel_version(const struct jits *jits);
 
 /* Names new frames. With `reread`, looks for names that came late, and lets go of dead processes.
  */

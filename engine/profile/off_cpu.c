@@ -6,9 +6,9 @@ void off_cpu_keep_stack(struct profile *profile, const struct sample_record *sam
 {
     struct thread *thread = tasks_thread(&profile->tasks, &sample->head);
     if (sample->head.type == RECORD_SAMPLE)
-        thread->next_stack = trace_intern(profile, thread, sample);
+        thread->next_spot = trace_intern(profile, thread, sample);
     else if (thread->state == STATE_UNKNOWN && !thread->exited)
-        thread->stack = trace_intern(profile, thread, sample);
+        thread->spot = trace_intern(profile, thread, sample);
 }
 
 void off_cpu_enter(struct profile *profile, struct thread *thread, uint64_t time,
@@ -17,18 +17,12 @@ void off_cpu_enter(struct profile *profile, struct thread *thread, uint64_t time
     uint64_t span = clock_span(MAX(thread->since, profile->cadence.start + profile_now(profile)),
                                MIN(time, profile->slice_end));
     if (thread->state != STATE_UNKNOWN && span) {
-        if (!thread->stack)
-            thread->stack = trace_intern_label(profile, LABEL_NO_STACK);
-        struct cell cell = {
-            .task = tasks_task_of(&profile->tasks, thread),
-            .stack = thread->stack,
-            .cpu = thread->cpu,
-            .event = (uint16_t)source_off_cpu_event(profile->source),
-            .detail = thread->state,
-            .samples = !thread->is_counted,
-            .weight = span,
-        };
-        cells_add(&profile->store.cells, &cell);
+        if (!thread->spot.frame)
+            thread->spot = trace_intern_label(profile, LABEL_NO_STACK);
+        struct cell cell =
+            cell_make(tasks_task_of(&profile->tasks, thread), thread->cpu,
+                      (unsigned)source_off_cpu_event(profile->source), thread->spot, thread->state);
+        cells_add(&profile->store.cells, cell, !thread->is_counted, span);
         thread->is_counted = true;
         profile->store.open.tallies[TALLY_STACKS] += thread->state != STATE_RUNNING;
     }
@@ -49,14 +43,14 @@ void off_cpu_switch(struct profile *profile, const struct count_record *change)
         /* Had it switched earlier in this slice, a record would say so. */
         thread->state = change->count == SWITCH_FOUND_ASLEEP ? STATE_BLOCKED : STATE_RUNNING;
         thread->is_presumed = true;
-        if (!thread->stack && thread->state == STATE_BLOCKED)
-            thread->stack = trace_intern_label(profile, LABEL_ALREADY_ASLEEP);
+        if (!thread->spot.frame && thread->state == STATE_BLOCKED)
+            thread->spot = trace_intern_label(profile, LABEL_ALREADY_ASLEEP);
         return;
     }
     /* The scan may have looked after this very switch, and seen the state that follows it. */
     if (thread->is_presumed && (change->count == SWITCH_IN) == (thread->state == STATE_RUNNING)) {
         thread->state = change->count == SWITCH_IN ? STATE_BLOCKED : STATE_RUNNING;
-        thread->stack = 0;
+        thread->spot = (struct spot){0};
     }
     thread->is_presumed = false;
     off_cpu_enter(profile, thread, head->time,
@@ -64,8 +58,8 @@ void off_cpu_switch(struct profile *profile, const struct count_record *change)
                   : change->count == SWITCH_PREEMPTED ? STATE_PREEMPTED
                                                       : STATE_BLOCKED);
     thread->cpu = head->cpu;
-    thread->stack = thread->next_stack;
-    thread->next_stack = 0;
+    thread->spot = thread->next_spot;
+    thread->next_spot = (struct spot){0};
 }
 
 void off_cpu_charge_all(struct profile *profile, uint64_t time)
@@ -78,6 +72,6 @@ void off_cpu_forget(struct profile *profile)
 {
     FOR_EACH_THREAD (thread, &profile->tasks) {
         thread->state = STATE_UNKNOWN;
-        thread->stack = thread->next_stack = 0;
+        thread->spot = thread->next_spot = (struct spot){0};
     }
 }

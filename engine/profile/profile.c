@@ -5,7 +5,7 @@
 
 #define LINGER SECOND /* how long after its exit a thread's samples still get its name */
 
-enum { FIRST_SWEEP = 32 * 1024 };
+enum { FIRST_SWEEP = 64 * 1024 };
 
 void profile_init(struct profile *profile, const struct source *source, uint64_t slice,
                   struct retention retention)
@@ -64,9 +64,9 @@ bool profile_is_naming(const struct profile *profile)
 
 static size_t count_interned(const struct profile *profile)
 {
-    enum { MODULE_WEIGHT = 8 };
-    return (size_t)profile->stacks.stacks.count + profile->tasks.table.count +
-           (size_t)profile->modules.table.count * MODULE_WEIGHT;
+    enum { MODULE_WEIGHT = 16 };
+    return (size_t)profile->stacks.stacks.count + profile->stacks.frames.count +
+           profile->tasks.table.count + (size_t)profile->modules.table.count * MODULE_WEIGHT;
 }
 
 /* Frees the tasks, stacks and modules that no slice and no running process refers to. */
@@ -74,14 +74,18 @@ static void sweep(struct profile *profile)
 {
     bool *tasks = g_new0(bool, profile->tasks.table.limit);
     bool *stacks = g_new0(bool, profile->stacks.stacks.limit);
+    bool *frames = g_new0(bool, profile->stacks.frames.limit);
     bool *modules = g_new0(bool, profile->modules.table.limit);
     for (size_t i = 0; i < profile->store.slices->len; i++) {
         const struct slice *slice = store_slice(&profile->store, i);
-        for (size_t j = 0; j < slice->cell_count; j++)
-            tasks[slice->cells[j].task] = stacks[slice->cells[j].stack] = true;
+        for (const struct cell *cell = slice->cells; cell < slice->cells + slice->cell_count;
+             cell++)
+            tasks[cell->task] = stacks[cell->callers] = frames[cell->frame] = true;
     }
-    FOR_EACH_THREAD (thread, &profile->tasks)
-        stacks[thread->stack] = stacks[thread->next_stack] = true;
+    FOR_EACH_THREAD (thread, &profile->tasks) {
+        stacks[thread->spot.callers] = stacks[thread->next_spot.callers] = true;
+        frames[thread->spot.frame] = frames[thread->next_spot.frame] = true;
+    }
     table_clear(&profile->paths);
     memset(modules, true, FIXED_MODULES);
     unwinder_sweep(&profile->unwinder, modules);
@@ -89,10 +93,11 @@ static void sweep(struct profile *profile)
     tasks_mark_modules(&profile->tasks, modules);
     jits_mark_modules(&profile->jits, modules);
     tasks_sweep(&profile->tasks, tasks);
-    stacks_sweep(&profile->stacks, stacks, modules);
+    stacks_sweep(&profile->stacks, stacks, frames, modules);
     loader_discard(&profile->loader, modules_sweep(&profile->modules, modules));
     g_free(tasks);
     g_free(stacks);
+    g_free(frames);
     g_free(modules);
     profile->sweep_above = FIRST_SWEEP + count_interned(profile) * 3 / 2;
 }

@@ -11,15 +11,11 @@ void sample_count(struct profile *profile, const struct sample_record *sample)
         return;
     }
     struct thread *thread = tasks_thread(&profile->tasks, &sample->head);
-    struct cell cell = {
-        .task = tasks_task_of(&profile->tasks, thread),
-        .stack = trace_intern(profile, thread, sample),
-        .cpu = sample->head.cpu,
-        .event = sample->event,
-        .samples = 1,
-        .weight = sample->period,
-    };
-    cells_add(&profile->store.cells, &cell);
+    struct spot spot = trace_intern(profile, thread, sample);
+    cells_add(
+        &profile->store.cells,
+        cell_make(tasks_task_of(&profile->tasks, thread), sample->head.cpu, sample->event, spot, 0),
+        1, sample->period);
 
     const struct event_kind *first = profile->source->events;
     uint64_t *activity = &profile->store.open.tallies[TALLY_ACTIVITY];

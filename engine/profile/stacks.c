@@ -2,8 +2,6 @@
 
 #include <xxhash.h>
 
-#define FRAME_KEY_SIZE offsetof(struct frame, naming)
-
 void stacks_init(struct stacks *stacks, struct modules *modules)
 {
     *stacks = (struct stacks){.modules = modules,
@@ -88,56 +86,52 @@ void stacks_rename(struct stacks *stacks, struct module *module)
     }
 }
 
-static uint32_t intern_frame(struct stacks *stacks, const struct stack *key,
-                             const struct witness *witness)
+uint32_t stacks_add_frame(struct stacks *stacks, const struct frame_key *key,
+                          const struct witness *witness)
 {
-    uint32_t id =
-        table_intern(&stacks->frames, &(struct frame){.offset = key->offset, .module = key->module},
-                     FRAME_KEY_SIZE);
+    uint32_t id = table_add(&stacks->frames, key);
     struct frame *frame = stacks_frame(stacks, id);
-    if (frame->naming.dso)
-        return id;
-    struct module *module = modules_at(stacks->modules, key->module);
+    struct module *module = modules_at(stacks->modules, frame->module);
     frame->kind = (uint8_t)module->kind;
     frame_set_naming(frame, (struct naming){.dso = text_ref(module->name),
                                             .symbol = text_ref(stacks->placeholder)});
-    if (key->module == MODULE_NAMED)
-        return id;
     if (!module->jit)
         module->witness = *witness;
     enlist(stacks, module, &module->unnamed, id);
     return id;
 }
 
-uint32_t stacks_add(struct stacks *stacks, const struct stack *key, const struct witness *witness)
+uint32_t stacks_named_frame(struct stacks *stacks, const char *dso, const char *symbol,
+                            enum code_kind kind)
 {
-    uint32_t id = table_add(&stacks->stacks, key);
-    struct stack *stack = table_at(&stacks->stacks, id);
-    const struct stack *caller = stacks_at(stacks, key->caller);
-    stack->frame = intern_frame(stacks, key, witness);
-    stack->outer = key->caller == STACK_CUT || caller->caller == STACK_CUT ? id : caller->outer;
-    return id;
-}
-
-uint32_t stacks_intern_named(struct stacks *stacks, uint32_t caller, const char *dso,
-                             const char *symbol, enum code_kind kind)
-{
-    struct stack key = {XXH3_64bits_withSeed(symbol, strlen(symbol), XXH3_64bits(dso, strlen(dso))),
-                        MODULE_NAMED, .caller = caller};
-    uint32_t id =
-        table_find(&stacks->stacks, &key, STACK_KEY_SIZE) ?: stacks_add(stacks, &key, NULL);
-    struct frame *frame = stacks_frame(stacks, stacks_at(stacks, id)->frame);
+    struct frame_key key = {
+        XXH3_64bits_withSeed(symbol, strlen(symbol), XXH3_64bits(dso, strlen(dso))), MODULE_NAMED};
+    uint32_t id = table_intern(&stacks->frames, &key, FRAME_KEY_SIZE);
+    struct frame *frame = stacks_frame(stacks, id);
     if (!frame->named)
         frame_set_naming(frame,
                          (struct naming){text_new(dso), text_new(symbol), .function = key.offset});
     frame->kind = (uint8_t)kind;
-    frame->named = true;
+    frame->named = frame->lines_asked = true;
     return id;
 }
 
-void stacks_sweep(struct stacks *stacks, bool *keep, bool *used_modules)
+uint32_t stacks_push(struct stacks *stacks, uint32_t caller, uint32_t frame)
 {
-    bool *keep_frames = g_new0(bool, stacks->frames.limit);
+    uint64_t key = frame | (uint64_t)caller << 32;
+    uint32_t id = table_find(&stacks->stacks, &key, STACK_KEY_SIZE);
+    if (id)
+        return id;
+    id = table_add(&stacks->stacks, &key);
+    const struct stack *above = stacks_at(stacks, caller);
+    ((struct stack *)table_at(&stacks->stacks, id))->outer =
+        caller == STACK_CUT || above->caller == STACK_CUT ? id : above->outer;
+    return id;
+}
+
+void stacks_sweep(struct stacks *stacks, bool *keep, bool *keep_frames, bool *used_modules)
+{
+
     keep[STACK_CUT] = true;
     for (uint32_t id = 1; id < stacks->stacks.limit; id++)
         for (uint32_t at = id; keep[id] && (at = stacks_at(stacks, at)->caller) && !keep[at];)
@@ -151,5 +145,4 @@ void stacks_sweep(struct stacks *stacks, bool *keep, bool *used_modules)
         used_modules[((const struct module *)stacks->waiting->pdata[i])->id] = true;
     table_sweep(&stacks->stacks, keep, NULL);
     table_sweep(&stacks->frames, keep_frames, release_frame);
-    g_free(keep_frames);
 }

@@ -27,6 +27,12 @@ struct frame_lines {
     struct frame_line at[];
 };
 
+/* Where a frame is. */
+struct frame_key {
+    uint64_t offset;
+    uint64_t module;
+};
+
 /* The first three members are the key. */
 struct frame {
     uint64_t offset; /* in the module's file; an address where there is no file */
@@ -39,12 +45,12 @@ struct frame {
     struct frame_lines *lines; /* NULL when there are none, or none yet */
 };
 
-/* The key repeats the frame's, so that a known stack costs one lookup a level. */
+#define FRAME_KEY_SIZE offsetof(struct frame, naming)
+
+/* The first two members are the key. */
 struct stack {
-    uint64_t offset;
-    uint32_t module;
-    uint32_t caller; /* 0 for the outermost */
     uint32_t frame;
+    uint32_t caller; /* 0 for the outermost */
     uint32_t outer; /* in a cut stack, its second frame from the outside, or its only one; else 0 */
 };
 
@@ -53,7 +59,7 @@ enum { STACK_CUT = 1 };
 
 enum stack_label { LABEL_ALREADY_ASLEEP, LABEL_NO_STACK };
 
-#define STACK_KEY_SIZE offsetof(struct stack, frame)
+#define STACK_KEY_SIZE offsetof(struct stack, outer)
 
 struct stacks {
     struct table frames, stacks;
@@ -66,12 +72,15 @@ struct stacks {
 void stacks_init(struct stacks *stacks, struct modules *modules);
 void stacks_destroy(struct stacks *stacks);
 /* For a key that is not there yet. `witness` has the module mapped. */
-uint32_t stacks_add(struct stacks *stacks, const struct stack *key, const struct witness *witness);
+uint32_t stacks_add_frame(struct stacks *stacks, const struct frame_key *key,
+                          const struct witness *witness);
+/* The stack of `frame` when called from `caller`. */
+uint32_t stacks_push(struct stacks *stacks, uint32_t caller, uint32_t frame);
 /* A frame that is known by its names alone. */
-uint32_t stacks_intern_named(struct stacks *stacks, uint32_t caller, const char *dso,
-                             const char *symbol, enum code_kind kind);
-/* Keeps the marked stacks with their callers, and marks the modules that those need. */
-void stacks_sweep(struct stacks *stacks, bool *keep, bool *used_modules);
+uint32_t stacks_named_frame(struct stacks *stacks, const char *dso, const char *symbol,
+                            enum code_kind kind);
+/* Keeps the marked stacks and frames, with their callers, and marks the modules that those need. */
+void stacks_sweep(struct stacks *stacks, bool *keep, bool *keep_frames, bool *used_modules);
 void naming_release(struct naming *naming);
 /* Takes over the texts, and releases those that were there. */
 void frame_set_naming(struct frame *frame, struct naming naming);
@@ -99,5 +108,5 @@ static inline bool stacks_is_cut(const struct stacks *stacks, uint32_t id)
     for (uint32_t at = outer; at > STACK_CUT; at = stacks_at(stacks, at)->caller)
         if (stacks_frame(stacks, stacks_at(stacks, at)->frame)->naming.is_entry)
             return false;
-    return outer != 0;
+    return outer || id == STACK_CUT;
 }

@@ -81,7 +81,7 @@ void store_merge(struct store *store, size_t index)
     table_init(&cells, CELL_KEY_SIZE, sizeof(struct cell));
     for (const struct slice *slice = first; slice <= second; slice++)
         for (size_t i = 0; i < slice->cell_count; i++)
-            cells_add(&cells, &slice->cells[i]);
+            cells_add(&cells, slice->cells[i], slice->cells[i].samples, slice->cells[i].weight);
     take_cells(first, &cells);
     table_destroy(&cells);
     for (size_t i = 0; i < TALLIES; i++)

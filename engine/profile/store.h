@@ -7,15 +7,33 @@
 #include "engine/base/table.h"
 #include "engine/record.h"
 
-/* All but the two counts is the key. */
+/* All but the two counts is the key. The widths allow more of each than memory would. */
 struct cell {
-    uint32_t task, stack;
-    uint16_t cpu, event;
-    uint32_t detail; /* what it means depends on the event */
+    uint64_t task : 26, cpu : 13;
+    uint64_t detail : 25; /* what it means depends on the event */
+    uint64_t frame : 27, callers : 27, event : 10;
     uint64_t samples, weight;
 };
 
 #define CELL_KEY_SIZE offsetof(struct cell, samples)
+
+/* Where a sample was taken. */
+struct spot {
+    uint32_t frame, callers;
+};
+
+static inline struct cell cell_make(uint32_t task, unsigned cpu, unsigned event, struct spot spot,
+                                    uint32_t detail)
+{
+    return (struct cell){task & 0x3ffffff,
+                         cpu & 0x1fff,
+                         detail & 0x1ffffff,
+                         spot.frame & 0x7ffffff,
+                         spot.callers & 0x7ffffff,
+                         event & 0x3ff,
+                         0,
+                         0};
+}
 
 /* What a slice counts beside its cells. Slices merge by adding them up. */
 enum tally {
@@ -61,11 +79,12 @@ static inline uint64_t load_total(const struct load *load)
     return load->user + load->kernel + load->idle + load->stolen;
 }
 
-static inline void cells_add(struct table *cells, const struct cell *cell)
+static inline void cells_add(struct table *cells, struct cell key, uint64_t samples,
+                             uint64_t weight)
 {
-    struct cell *sum = table_entry(cells, cell, CELL_KEY_SIZE);
-    sum->samples += cell->samples;
-    sum->weight += cell->weight;
+    struct cell *sum = table_entry(cells, &key, CELL_KEY_SIZE);
+    sum->samples += samples;
+    sum->weight += weight;
 }
 
 static inline struct slice *store_slice(const struct store *store, size_t index)

@@ -4,6 +4,7 @@
 #include "engine/base/table.h"
 #include "engine/base/text.h"
 #include "engine/profile/maps.h"
+#include "engine/profile/store.h"
 #include "engine/record.h"
 #include "symbols/origin.h"
 
@@ -39,7 +40,7 @@ struct thread {
 
     /* For time off the CPU. */
     uint64_t since;
-    uint32_t stack, next_stack;
+    struct spot spot, next_spot;
     uint16_t cpu;
     uint8_t state;
     bool is_presumed; /* the state is from a scan */

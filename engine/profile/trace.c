@@ -14,12 +14,10 @@ struct tracing {
     bool met_generated_code;
 };
 
-/* The stack of `address` when called from `caller`. */
-static uint32_t push_frame(struct tracing *tracing, enum mode mode, uint64_t address,
-                           uint32_t caller)
+static uint32_t frame_at(struct tracing *tracing, enum mode mode, uint64_t address)
 {
     struct profile *profile = tracing->profile;
-    struct stack key = {.module = MODULE_UNKNOWN, .caller = caller};
+    struct frame_key key = {.module = MODULE_UNKNOWN};
     const struct mapping *mapping =
         mode == MODE_USER ? maps_find(tracing->thread->process->maps, address) : NULL;
     if (mode == MODE_KERNEL) {
@@ -33,37 +31,63 @@ static uint32_t push_frame(struct tracing *tracing, enum mode mode, uint64_t add
         key.module = mapping->module;
         key.offset = address - mapping->start + mapping->offset;
     }
-    uint32_t id = table_find(&profile->stacks.stacks, &key, STACK_KEY_SIZE);
+    uint32_t id = table_find(&profile->stacks.frames, &key, FRAME_KEY_SIZE);
     if (id)
         return id;
     struct witness witness = thread_witness(tracing->thread, mapping);
-    return stacks_add(&profile->stacks, &key, &witness);
+    return stacks_add_frame(&profile->stacks, &key, &witness);
 }
 
 /*
  * Most samples have callers that an earlier one had, so those are looked up whole, by a hash of
- * their addresses and of the mappings that give them their meaning.
+ * their addresses and of all that gives them their meaning. The entry's stack is 0 if it is new.
  */
-static uint32_t push_user_callers(struct tracing *tracing, const struct unwind_input *input,
-                                  struct trace *trace)
+static struct known_path *look_up_path(struct profile *profile, const uint64_t *addresses,
+                                       size_t count, uint64_t meaning)
+{
+    uint64_t hash = XXH3_64bits_withSeed(addresses, count * sizeof *addresses, meaning);
+    if (profile->paths.count == MAX_KNOWN_PATHS)
+        table_clear(&profile->paths);
+    return table_entry(&profile->paths, &hash, sizeof hash);
+}
+
+static uint32_t user_callers(struct tracing *tracing, const struct unwind_input *input,
+                             struct trace *trace)
 {
     struct profile *profile = tracing->profile;
-    uint64_t seed =
-        tracing->thread->process->maps->version << 16 ^ trace->checked << 1 ^ trace->whole;
-    uint64_t hash = XXH3_64bits_withSeed(trace->addresses + 1,
-                                         (trace->count - 1) * sizeof *trace->addresses, seed);
-    uint32_t known = table_find(&profile->paths, &hash, sizeof hash);
-    if (known)
-        return ((const struct known_path *)table_at(&profile->paths, known))->stack;
+    struct known_path *path = look_up_path(profile, trace->addresses + 1, trace->count - 1,
+                                           tracing->thread->process->maps->version << 16 ^
+                                               trace->checked << 1 ^ trace->whole);
+    if (path->stack)
+        return path->stack;
     unwind_check(input, trace);
     uint32_t stack = trace->whole ? 0 : STACK_CUT;
     for (size_t i = trace->count; i-- > 1;)
-        stack = push_frame(tracing, MODE_USER, trace->addresses[i], stack);
-    if (profile->paths.count == MAX_KNOWN_PATHS)
-        table_clear(&profile->paths);
+        stack =
+            stacks_push(&profile->stacks, stack, frame_at(tracing, MODE_USER, trace->addresses[i]));
     if (!tracing->met_generated_code && !profile->unwinder.lacked_table)
-        ((struct known_path *)table_entry(&profile->paths, &hash, sizeof hash))->stack = stack;
+        path->stack = stack;
     return stack;
+}
+
+/* `user` is where the kernel was entered from, if it has a frame. */
+static uint32_t kernel_callers(struct tracing *tracing, const uint64_t *chain, size_t depth,
+                               struct spot user)
+{
+    struct profile *profile = tracing->profile;
+    uint64_t meaning =
+        hash_words((uint64_t[]){user.frame | (uint64_t)user.callers << 32, profile->kernel,
+                                jits_kernel_version(&profile->jits)},
+                   3 * sizeof meaning);
+    struct known_path *path = look_up_path(profile, chain + 1, depth - 1, meaning);
+    if (path->stack)
+        return path->stack;
+    uint32_t stack =
+        user.frame ? stacks_push(&profile->stacks, user.callers, user.frame) : user.callers;
+    while (--depth)
+        stack =
+            stacks_push(&profile->stacks, stack, frame_at(tracing, MODE_KERNEL, chain[depth] - 1));
+    return path->stack = stack;
 }
 
 /* With no registers there is only the kernel's chain, and no telling whether it skips a caller. */
@@ -75,8 +99,8 @@ static void take_chain(const struct sampled_stack *sampled, struct trace *trace)
 }
 
 /* `room` is how many frames there may be. `ip` is the sample's, if it was taken in user code. */
-static uint32_t push_user_part(struct tracing *tracing, const struct sampled_stack *sampled,
-                               size_t room, const uint64_t *ip)
+static struct spot user_part(struct tracing *tracing, const struct sampled_stack *sampled,
+                             size_t room, const uint64_t *ip)
 {
     struct profile *profile = tracing->profile;
     struct trace trace = {.addresses = profile->addresses, .capacity = room};
@@ -94,33 +118,34 @@ static uint32_t push_user_part(struct tracing *tracing, const struct sampled_sta
     else
         take_chain(sampled, &trace);
     /* Self time never depends on unwinding. */
-    if (!trace.count)
-        return ip ? push_frame(tracing, MODE_USER, *ip, STACK_CUT) : room ? 0 : STACK_CUT;
-    return push_frame(tracing, MODE_USER, ip ? *ip : trace.addresses[0],
-                      push_user_callers(tracing, &input, &trace));
+    struct spot spot = {.callers = ip || !room ? STACK_CUT : 0};
+    if (trace.count)
+        spot.callers = user_callers(tracing, &input, &trace);
+    if (ip || trace.count)
+        spot.frame = frame_at(tracing, MODE_USER, ip ? *ip : trace.addresses[0]);
+    return spot;
 }
 
-uint32_t trace_intern(struct profile *profile, const struct thread *thread,
-                      const struct sample_record *sample)
+struct spot trace_intern(struct profile *profile, const struct thread *thread,
+                         const struct sample_record *sample)
 {
     struct tracing tracing = {profile, thread, sample->head.time, false};
     if (!sample->has_stack || sample->mode == MODE_OTHER)
-        return push_frame(&tracing, sample->mode, sample->ip, 0);
+        return (struct spot){frame_at(&tracing, sample->mode, sample->ip), 0};
     const struct sampled_stack *sampled = sample_stack(sample);
     size_t most = profile->source->max_stack ?: DEFAULT_MAX_STACK;
     if (sample->mode == MODE_USER)
-        return push_user_part(&tracing, sampled, most, &sample->ip);
-
+        return user_part(&tracing, sampled, most, &sample->ip);
     size_t depth = MIN(MAX(sampled->kernel_depth, 1), most);
-    uint32_t stack = push_user_part(&tracing, sampled, most - depth, NULL);
-    while (--depth)
-        stack = push_frame(&tracing, MODE_KERNEL, sampled->words[depth] - 1, stack);
-    return push_frame(&tracing, MODE_KERNEL, sample->ip, stack);
+    uint32_t callers = kernel_callers(&tracing, sampled->words, depth,
+                                      user_part(&tracing, sampled, most - depth, NULL));
+    return (struct spot){frame_at(&tracing, MODE_KERNEL, sample->ip), callers};
 }
 
-uint32_t trace_intern_label(struct profile *profile, enum stack_label label)
+struct spot trace_intern_label(struct profile *profile, enum stack_label label)
 {
     static const char *const words[] = {[LABEL_ALREADY_ASLEEP] = "[asleep since before the start]",
                                         [LABEL_NO_STACK] = "[no stack]"};
-    return stacks_intern_named(&profile->stacks, 0, "[unknown]", words[label], CODE_UNKNOWN);
+    return (struct spot){
+        stacks_named_frame(&profile->stacks, "[unknown]", words[label], CODE_UNKNOWN), 0};
 }

@@ -38,16 +38,14 @@ static bool is_in_focus(const struct selection *selection, const struct subject 
 static bool find_focus(const struct selection *selection, struct subject *subject)
 {
     const struct stacks *stacks = &selection->profile->stacks;
-    for (uint32_t stack = subject->stack; stack > STACK_CUT;
-         stack = stacks_at(stacks, stack)->caller) {
-        subject->frame = stacks_frame(stacks, subject->frame_id = stacks_at(stacks, stack)->frame);
+    do {
         for (subject->level = 0;
              subject->frame->named &&
              subject->level < (subject->frame->lines ? subject->frame->lines->count : 1);
              subject->level++)
             if (is_in_focus(selection, subject))
                 return true;
-    }
+    } while (subject_ascend(stacks, subject));
     return false;
 }
 

@@ -4,7 +4,9 @@ void grouping_init(struct grouping *grouping, struct snapshot *snapshot,
                    const struct selection *selection)
 {
     const struct query *query = selection->query;
-    *grouping = (struct grouping){.snapshot = snapshot, .selection = selection};
+    *grouping = (struct grouping){.snapshot = snapshot,
+                                  .selection = selection,
+                                  .has_inlined = query_key_index(query, &keys[KEY_INLINED]) >= 0};
     for (size_t i = 0; i < query->key_count; i++)
         grouping->has_labels |= query->keys[i]->label != NULL;
     if (query_code_keys(query) == query->key_count)

@@ -8,8 +8,9 @@ struct grouping {
     struct snapshot *snapshot;
     const struct selection *selection;
     size_t capacity;
-    struct table ids;       /* a row's id, to its index + 1 */
-    bool has_labels;        /* some key is a number with a name beside it, which can change */
+    struct table ids; /* a row's id, to its index + 1 */
+    bool has_labels;  /* some key is a number with a name beside it, which can change */
+    bool has_inlined;
     uint32_t *row_of_frame; /* index + 1, when all keys are of code */
 };
 
@@ -27,4 +28,10 @@ static inline size_t grouping_row(struct grouping *grouping, const struct subjec
     if (!*known)
         *known = (uint32_t)grouping_look_up(grouping, subject) + 1;
     return *known - 1;
+}
+
+/* How many functions the subject's frame stands for. */
+static inline size_t grouping_levels(const struct grouping *grouping, const struct subject *subject)
+{
+    return grouping->has_inlined && subject->frame->lines ? subject->frame->lines->count : 1;
 }

@@ -10,9 +10,20 @@ struct subject {
     const struct task *task;
     const struct frame *frame;
     uint32_t frame_id;
-    uint32_t stack;
+    uint32_t callers;
     uint32_t level; /* among the frame's lines, for a function that others are inlined into */
 };
+
+/* Moves the subject to its frame's caller, if it has one. */
+static inline bool subject_ascend(const struct stacks *stacks, struct subject *subject)
+{
+    if (subject->callers <= STACK_CUT)
+        return false;
+    const struct stack *caller = stacks_at(stacks, subject->callers);
+    subject->frame = stacks_frame(stacks, subject->frame_id = caller->frame);
+    subject->callers = caller->caller;
+    return true;
+}
 
 struct value {
     uint64_t id;       /* the same for the same thing in every snapshot */

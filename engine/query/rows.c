@@ -4,6 +4,7 @@
 
 struct counting {
     struct grouping grouping;
+    struct table bundles;
     bool shows_lines;
     struct gap_tally gaps[GAP_KINDS];
     uint64_t cut_weight;
@@ -41,8 +42,9 @@ static void count_shortcomings(struct counting *counting, const struct subject *
 {
     const struct profile *profile = counting->grouping.selection->profile;
     const struct frame *frame = subject->frame;
-    counting->cut_weight +=
-        stacks_is_cut(&profile->stacks, subject->stack) ? subject->cell->weight : 0;
+    if (!counting->grouping.snapshot->has_totals &&
+        stacks_is_cut(&profile->stacks, subject->callers))
+        counting->cut_weight += subject->cell->weight;
     enum gap gap = frame->naming.gap
                        ?: counting->shows_lines && !frame->lines && frame->kind == CODE_USER
                           ? GAP_NO_LINES
@@ -68,6 +70,8 @@ static void count_cell(struct counting *counting, const struct subject *subject,
     }
     measure_add(&snapshot->measures[row * snapshot->source->event_count + cell->event], cell);
     measure_add(&snapshot->totals[cell->event], cell);
+    if (snapshot->has_totals)
+        bundles_add(&counting->bundles, &snapshot->query, subject, row);
     if (cell->event != snapshot->query.event)
         return;
     for (size_t point = spread->first; point < spread->end; point++)
@@ -75,12 +79,28 @@ static void count_cell(struct counting *counting, const struct subject *subject,
     count_shortcomings(counting, subject);
 }
 
+static void count_stacks(struct counting *counting)
+{
+    const struct selection *selection = counting->grouping.selection;
+    for (uint32_t id = 1; id < counting->bundles.limit; id++) {
+        const struct bundle *bundle = table_at(&counting->bundles, id);
+        if (bundle->cell->event == selection->query->event &&
+            stacks_is_cut(&selection->profile->stacks, bundle->callers))
+            counting->cut_weight += bundle->weight;
+    }
+    if (!selection->query->no_totals)
+        bundles_total(&counting->bundles, &counting->grouping);
+    if (selection->query->shape == SHAPE_TREE)
+        call_tree_build(&counting->bundles, &counting->grouping);
+    table_destroy(&counting->bundles);
+}
+
 static void add_idle_cpus(struct grouping *grouping)
 {
     const struct snapshot *snapshot = grouping->snapshot;
     for (size_t cpu = 0; cpu < snapshot->load_count; cpu++)
         if (load_total(&snapshot->loads[cpu]))
-            grouping_row(grouping, &(struct subject){.cell = &(struct cell){.cpu = (uint16_t)cpu},
+            grouping_row(grouping, &(struct subject){.cell = &(struct cell){.cpu = cpu & 0x1fff},
                                                      .frame = &(struct frame){0}});
 }
 
@@ -95,18 +115,16 @@ void rows_build(struct snapshot *snapshot, const struct selection *selection)
                                ? spread_of(snapshot, selection->first).first
                                : TREND_POINTS;
     struct counting counting = {.shows_lines = query_key_index(query, &keys[KEY_SRCLINE]) >= 0};
-    struct call_tree tree;
+
     struct spread spread = {0};
     grouping_init(&counting.grouping, snapshot, selection);
-    call_tree_init(&tree, &counting.grouping);
+    table_init(&counting.bundles, BUNDLE_KEY_SIZE, sizeof(struct bundle));
     FOR_EACH_SUBJECT (subject, selection) {
         if (spread.slice != subject.slice)
             spread = spread_of(snapshot, subject.slice);
         count_cell(&counting, &subject, &spread);
-        if (snapshot->has_totals)
-            call_tree_add(&tree, &subject);
     }
-    call_tree_finish(&tree);
+    count_stacks(&counting);
     if (query->with_idle_cpus && query->key_count == 1 && query->keys[0] == &keys[KEY_CPU])
         add_idle_cpus(&counting.grouping);
     grouping_finish(&counting.grouping);

@@ -38,10 +38,7 @@ static bool is_idle_time(const struct profile *profile, const struct subject *su
  */
 static void leave_kernel(const struct stacks *stacks, struct subject *subject)
 {
-    for (uint32_t caller; subject->frame->kind == CODE_KERNEL &&
-                          (caller = stacks_at(stacks, subject->stack)->caller) > STACK_CUT;) {
-        subject->stack = caller;
-        subject->frame = stacks_frame(stacks, subject->frame_id = stacks_at(stacks, caller)->frame);
+    while (subject->frame->kind == CODE_KERNEL && subject_ascend(stacks, subject)) {
     }
 }
 
@@ -62,7 +59,7 @@ static bool admits(const struct selection *selection, struct subject *subject)
 
 bool selection_next(const struct selection *selection, struct subject *subject)
 {
-    enum { AHEAD = 8 };
+    enum { AHEAD = 12 };
     const struct profile *profile = selection->profile;
     const struct stacks *stacks = &profile->stacks;
     size_t index = subject->slice ? (size_t)(subject->cell - subject->slice->cells) + 1 : 0;
@@ -71,20 +68,16 @@ bool selection_next(const struct selection *selection, struct subject *subject)
         for (; index < slice->cell_count; index++) {
             const struct cell *cell = &slice->cells[index];
             /* Cells point all over memory. Fetching ahead is what keeps a large query quick. */
-            if (index + 2 * AHEAD < slice->cell_count) {
-                const struct frame *later =
-                    stacks_frame(stacks, stacks_at(stacks, cell[AHEAD].stack)->frame);
-                __builtin_prefetch(stacks_at(stacks, cell[2 * AHEAD].stack));
-                __builtin_prefetch(&later->naming);
-                __builtin_prefetch(&later->kind);
+            if (index + AHEAD < slice->cell_count) {
+                __builtin_prefetch(&stacks_frame(stacks, cell[AHEAD].frame)->naming);
+                __builtin_prefetch(&stacks_frame(stacks, cell[AHEAD].frame)->kind);
             }
-            uint32_t frame = stacks_at(stacks, cell->stack)->frame;
             *subject = (struct subject){slice,
                                         cell,
                                         tasks_at(&profile->tasks, cell->task),
-                                        stacks_frame(stacks, frame),
-                                        frame,
-                                        .stack = cell->stack};
+                                        stacks_frame(stacks, cell->frame),
+                                        cell->frame,
+                                        .callers = cell->callers};
             if (admits(selection, subject))
                 return true;
         }

@@ -30,6 +30,7 @@ struct row {
     uint64_t id;               /* the same for the same values in every snapshot */
     float trend[TREND_POINTS]; /* weight per second, oldest first */
     uint8_t kind;              /* enum code_kind */
+    uint32_t last_bundle;      /* while totals are being counted */
 };
 
 /* One slice of the timeline. */

@@ -81,7 +81,7 @@ bool report_loop(struct run *run, struct output *output, struct error *error)
     query.patience = FOREVER;
     if (format->shape == SHAPE_TREE) {
         query.shape = SHAPE_TREE;
-        query.by_thread = true;
+        query.by_thread = query.no_totals = true;
         query.keys[0] = &keys[options->not_inlined ? KEY_SYMBOL : KEY_INLINED];
         query.key_count = 1;
     }

@@ -49,6 +49,7 @@ void screen_ask(struct screen *screen)
                      screen->inlined[place->view->pane->shape == SHAPE_TREE], query);
     query->inverted = place->view->pane->inverts && place->reversed;
     query->filter_count = place->filter_count;
+    query->no_totals = screen->run->question.no_totals && query->shape == SHAPE_ROWS;
     query->focus = place->focus;
     query->function = place->function;
     query->serial++;
