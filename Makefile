@@ -8,6 +8,7 @@ PKG_CONFIG ?= pkg-config
 NEEDS := glib.h:libglib2.0-dev:glib-2.0 curses.h:libncurses-dev:ncursesw gelf.h:libelf-dev:libelf \
 	elfutils/libdw.h:libdw-dev:libdw json.h:libjson-c-dev:json-c xxhash.h:libxxhash-dev:libxxhash \
 	capstone.h:libcapstone-dev:capstone zlib.h:zlib1g-dev:zlib lzma.h:liblzma-dev:liblzma \
+	event-parse.h:libtraceevent-dev:libtraceevent \
 	libiberty/demangle.h:libiberty-dev: elfutils/debuginfod.h:libdebuginfod-dev:
 need = $(foreach entry,$(NEEDS),$(word $1,$(subst :, ,$(entry))))
 BUILD_PACKAGES := gcc libc6-dev pkg-config $(call need,2)
@@ -15,7 +16,7 @@ BUILD_PACKAGES := gcc libc6-dev pkg-config $(call need,2)
 library_flags = $(foreach name,$(call need,3),$(shell $(PKG_CONFIG) $1 $(name) 2>/dev/null))
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wno-format-nonliteral -Wundef -Wvla \
 	-Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings -Wdouble-promotion
-LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DNCURSES_NOMACROS -DNCURSES_WIDECHAR -I. \
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DNCURSES_NOMACROS -DNCURSES_WIDECHAR -I. -I$(BUILD) \
 	$(patsubst -I%,-isystem%,$(filter -I%,$(sort $(call library_flags,--cflags))))
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -pthread
 LIBRARIES := -Wl,--as-needed $(call library_flags,--libs) -liberty -lm
@@ -34,6 +35,12 @@ $(BUILD)/viewer: $(OBJECTS)
 $(BUILD)/%.o: %.c | $(BUILD)/needs-met
 	@mkdir -p $(@D)
 	$(COMPILE) -MMD -MP -c -o $@ $<
+
+$(BUILD)/engine/events/fields.o: $(BUILD)/syscall_names.h
+$(BUILD)/syscall_names.h: | $(BUILD)/needs-met
+	{ echo '#include <sys/syscall.h>'; echo '#include <sys/syscall.h>' | $(CC) $(CPPFLAGS) -dM -E - | \
+		sed -n 's/^#define SYS_\([a-z0-9_]*\) .*/[SYS_\1] = "\1",/p'; } | \
+		$(CC) $(CPPFLAGS) -P -E - | grep '^\[' >$@
 
 $(BUILD)/needs-met: Makefile
 	@mkdir -p $(@D)

@@ -22,6 +22,7 @@ struct engine {
     struct query *query; /* not answered yet */
     uint64_t due_since;  /* when only names were keeping it, or 0 */
     uint64_t refreshed;  /* the end of the latest refresh */
+    size_t first_fields;
     uint64_t revision, progress_due;
     bool owes_names, owes_downloads; /* the last answer went without some */
 };
@@ -79,12 +80,42 @@ static uint64_t show_progress(struct engine *engine)
     return engine->progress_due;
 }
 
+static void track_key(struct details *details, const struct key *key)
+{
+    for (size_t i = 0; i < details->tracked_count; i++)
+        if (details->tracked[i] == key->field)
+            return;
+    if (key->field && details->tracked_count < MAX_TRACKED_FIELDS)
+        details->tracked[details->tracked_count++] = key->field;
+}
+
+static void track_fields(struct details *details, const struct query *query)
+{
+    for (size_t i = 0; i < query->filter_count; i++)
+        track_key(details, query->filters[i].key);
+    for (size_t i = 0; i < query->key_count; i++)
+        track_key(details, query->keys[i]);
+}
+
+/* The first question's fields are always kept. A view of another field keeps that one too. */
+static void retrack_fields(struct engine *engine, const struct query *query)
+{
+    struct details *details = &engine->profile.details;
+    for (size_t i = 0; i < query->key_count; i++) {
+        if (query->keys[i]->field) {
+            details->tracked_count = engine->first_fields;
+            track_fields(details, query);
+        }
+    }
+}
+
 static void take_query(struct engine *engine)
 {
     for (struct query *query; (query = mailbox_take(&engine->queries));) {
         g_free(engine->query);
         engine->query = query;
         engine->due_since = 0;
+        retrack_fields(engine, query);
         engine->profile.retention.pinned[0] = query->end;
         engine->profile.retention.pinned[1] =
             MAX(query->floor, clock_span(query->span, query->end));
@@ -180,6 +211,9 @@ struct engine *engine_start(struct source *source, const struct engine_settings 
                                   .recent = settings->refresh +
                                             (settings->window == FOREVER ? 0 : settings->window)};
     profile_init(&engine->profile, source, choose_slice(settings), retention);
+    if (settings->question)
+        track_fields(&engine->profile.details, settings->question);
+    engine->first_fields = engine->profile.details.tracked_count;
     engine->aggregator = thread_start("viewer-engine", aggregate, engine);
     engine->reader = thread_start("viewer-reader", read_source, engine);
     return engine;

@@ -7,9 +7,10 @@
 #include "engine/query/snapshot.h"
 
 struct engine_settings {
-    uint64_t refresh; /* how often a query that follows the present gets a new answer */
-    uint64_t window;  /* the span that must slide exactly, or FOREVER */
-    size_t history;   /* bytes for the sample store */
+    uint64_t refresh;             /* how often a query that follows the present gets a new answer */
+    uint64_t window;              /* the span that must slide exactly, or FOREVER */
+    size_t history;               /* bytes for the sample store */
+    const struct query *question; /* whose fields are kept from the start; may be NULL */
 };
 
 struct engine;

@@ -25,6 +25,7 @@ enum record_type {
     RECORD_SCANNED, /* a count_record: threads not heard of since the time in `count` are gone */
     RECORD_KERNEL_CODE,    /* a BPF program came or went */
     RECORD_KERNEL_CHANGED, /* kernel modules did */
+    RECORD_ON_CLOCK,       /* cpu-clock has taken the place of a silent default event */
     RECORD_LOST,           /* a count_record */
     RECORD_THROTTLE,
     RECORD_LOAD,

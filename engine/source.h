@@ -4,19 +4,10 @@
 
 #include "engine/base/clock.h"
 #include "engine/base/queue.h"
+#include "engine/events/kinds.h"
 #include "engine/record.h"
 
-enum { MAX_EVENTS = 1024, DEFAULT_MAX_STACK = 1024, LARGEST_MAX_STACK = 8192 };
-
-/* What the engine and the front end need to know about an event. */
-struct event_kind {
-    char *name;
-    uint64_t frequency; /* samples a second per busy CPU, or 0 */
-    uint64_t period;    /* occurrences per sample, when there is no frequency */
-    bool is_clock;      /* its periods are nanoseconds on a CPU */
-    bool tracks_time;   /* it runs whenever a CPU does, so samples convert to cores used */
-    bool is_off_cpu;    /* its weight is nanoseconds off the CPU; it is the last event */
-};
+enum { DEFAULT_MAX_STACK = 1024, LARGEST_MAX_STACK = 8192 };
 
 /* When the slices of the sample store end. */
 struct cadence {
@@ -37,12 +28,14 @@ struct source {
     const char *host, *target; /* for the header */
     struct event_kind *events;
     size_t event_count;
-    const char *kallsyms; /* the file that names kernel addresses */
-    unsigned machine;     /* ELF's number for the architecture */
-    size_t max_stack;     /* frames; 0 for the default */
-    bool follows_threads; /* rather than CPUs */
-    uint64_t start;       /* the time at which the run begins */
-    size_t queue_size;    /* enough to ride out a pause of the engine */
+    const GPtrArray *fields;       /* struct field; may be NULL */
+    const struct source *on_clock; /* the same, after RECORD_ON_CLOCK */
+    const char *kallsyms;          /* the file that names kernel addresses */
+    unsigned machine;              /* ELF's number for the architecture */
+    size_t max_stack;              /* frames; 0 for the default */
+    bool follows_threads;          /* rather than CPUs */
+    uint64_t start;                /* the time at which the run begins */
+    size_t queue_size;             /* enough to ride out a pause of the engine */
 
     /*
      * Runs on the reader thread and sends records, RECORD_END last, until they run out or
@@ -64,4 +57,19 @@ static inline void *source_reserve(struct queue *queue)
 static inline int source_off_cpu_event(const struct source *source)
 {
     return source->events[source->event_count - 1].is_off_cpu ? (int)source->event_count - 1 : -1;
+}
+
+static inline int source_latency_event(const struct source *source)
+{
+    int last = (int)source->event_count - 1 - (source_off_cpu_event(source) >= 0);
+    return last >= 0 && source->events[last].role == ROLE_LATENCY ? last : -1;
+}
+
+/* Whether single events are worth looking at: they are occurrences, not ticks of a clock. */
+static inline bool source_has_stream(const struct source *source)
+{
+    for (size_t i = 0; i < source->event_count; i++)
+        if (!source->events[i].tracks_time && !source->events[i].is_off_cpu && source->fields)
+            return true;
+    return false;
 }

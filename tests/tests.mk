@@ -18,7 +18,8 @@ ALL_C := $(shell find symbols engine tui tests -name '*.[ch]')
 $(BUILD)/run-tests: $(TESTED) $(call objects_in,unit screens live)
 $(BUILD)/bench: $(TESTED) $(call objects_in,bench)
 $(BUILD)/run-tests $(BUILD)/bench:
-	$(COMPILE) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -lcmocka
+	$(COMPILE) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -lcmocka \
+		-Wl,--wrap=kernel_open_event,--wrap=kernel_read,--wrap=kernel_list
 
 # Workloads are the same in every build, since a sanitizer would change their profiles.
 $(BUILD)/workloads/%: tests/workloads/%.c
@@ -70,7 +71,7 @@ lint:
 	@$(MAKE) -s $(JOBS) test-programs BUILD=$(BUILD)/strict WARNINGS='$(WARNINGS) -Werror'
 	@$(MAKE) -s -k $(JOBS) $(patsubst %.c,$(BUILD)/tidy/%,$(filter %.c,$(ALL_C)))
 
-$(BUILD)/tidy/%: %.c .clang-tidy $(filter %.h,$(ALL_C))
+$(BUILD)/tidy/%: %.c .clang-tidy $(filter %.h,$(ALL_C)) $(BUILD)/syscall_names.h
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- $(LANGUAGE) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@

@@ -1,6 +1,8 @@
+#include <fnmatch.h>
 #include <unistd.h>
 
 #include "engine/capture/live.h"
+#include "engine/events/catalogue.h"
 #include "tui/question.h"
 #include "tui/report/report.h"
 #include "tui/screen/loop.h"
@@ -18,9 +20,12 @@ static bool start_engine(struct run *run, bool on_screen, struct error *error)
     struct source *source = live_open(&request, error);
     if (!source)
         return false;
-    run->question.event = (size_t)MAX(source_off_cpu_event(source), 0);
+    if (!question_init(&run->question, options, source, error)) {
+        source->destroy(source);
+        return false;
+    }
     struct engine_settings settings = {options_refresh(options), options_window(options),
-                                       SCREEN_HISTORY};
+                                       SCREEN_HISTORY, &run->question.query};
     run->engine =
         engine_start(source, on_screen ? &settings : report_adjust_settings(options, &settings));
     return command_release(&run->command, error);
@@ -35,8 +40,7 @@ static bool view(const struct options *options, struct error *error)
     struct run run = {.options = options};
     struct output output = {0};
     bool done =
-        question_init(&run.question, options, error) &&
-        (!options->command || command_fork(&run.command, options->command, command_output, error));
+        !options->command || command_fork(&run.command, options->command, command_output, error);
     if (done) {
         run_catch_signals(&run, on_screen);
         done = (on_screen || output_open(&output, options->output, error)) &&
@@ -50,12 +54,25 @@ static bool view(const struct options *options, struct error *error)
     return done;
 }
 
+static void list_events(const char *pattern)
+{
+    struct error trouble;
+    g_autoptr(GPtrArray) names = catalogue_list(&trouble);
+    for (size_t i = 0; i < names->len; i++)
+        if (strcasestr(names->pdata[i], pattern) || fnmatch(pattern, names->pdata[i], 0) == 0)
+            puts(names->pdata[i]);
+    if (*trouble.message)
+        fprintf(stderr, "viewer: %s; %s\n", trouble.message, trouble.remedy);
+}
+
 static bool dispatch(const struct options *options, struct error *error)
 {
     if (options->help)
         options_print_help(stdout);
     else if (options->version)
         puts("viewer " VIEWER_VERSION);
+    else if (options->list)
+        list_events(options->list);
     else
         return view(options, error);
     return true;

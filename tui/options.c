@@ -31,7 +31,13 @@ static const struct option_entry entries[] = {
     {'u', "uid", "USER", &as_string, AT(capture.target.user), "a user's processes"},
 
     {.help = "Events"},
-    {'F', "freq", "HZ", &as_frequency, AT(capture.frequency),
+    {'e', "event", "EVENT,...", &as_events, AT(capture.events), "what to count (default: cycles)"},
+    {0, "filter", "EXPRESSION", &as_filter, AT(capture.events), "for the tracepoints of the last -e"},
+    {0, "weight", "FIELD", &as_string, AT(capture.weight), "sum a tracepoint's field in place of counting"},
+    {0, "syscalls", NULL, &as_flag, AT(syscalls), "system calls and their latency"},
+    {0, "list", "[PATTERN]", &as_string, AT(list), "the events that this machine offers"},
+
+{'F', "freq", "HZ", &as_frequency, AT(capture.frequency),
      "samples a second, or max (default: about 1000)"},
     {'c', "count", "PERIOD", &as_count, AT(capture.period), "one sample every PERIOD events"},
     {'m', "mmap-pages", "SIZE", &as_ring_size, AT(capture.ring_size),
@@ -105,9 +111,11 @@ static void describe_to_getopt(GString *letters, struct option *names)
         if (entry->letter)
             g_string_append_printf(letters, entry->argument ? "%c:" : "%c", entry->letter);
         if (entry->name)
-            *names++ =
-                (struct option){entry->name, entry->argument ? required_argument : no_argument,
-                                NULL, code_of(entry)};
+            *names++ = (struct option){entry->name,
+                                       !entry->argument          ? no_argument
+                                       : *entry->argument == '[' ? optional_argument
+                                                                 : required_argument,
+                                       NULL, code_of(entry)};
     }
 }
 
@@ -152,9 +160,13 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
         const struct option_entry *entry = entry_of(code);
         if (!entry)
             return reject(code, argv[optind - 1], error);
-        if (!entry->kind->parse(optarg, (char *)options + entry->offset)) {
+        const char *value = optarg
+                                ?: !entry->argument || optind == argc || *argv[optind] == '-'
+                                   ? ""
+                                   : argv[optind++];
+        if (!entry->kind->parse(value, (char *)options + entry->offset)) {
             g_autofree char *option = spelling(entry);
-            error_usage(error, "%s cannot be '%s'", option, optarg);
+            error_usage(error, "%s cannot be '%s'", option, value);
             return error_remedy(error, "give %s", entry->kind->expected);
         }
     }
@@ -164,6 +176,8 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
                             "put -- before a command to run, or -p before a process to watch");
     }
     options->command = optind < argc ? argv + optind : NULL;
+    if (options->syscalls)
+        as_events.parse("raw_syscalls:sys_enter,raw_syscalls:sys_exit", &options->capture.events);
     bool implies_stacks = options->whole_stacks || options->capture.off_cpu ||
                           format_chosen(options)->shape == SHAPE_TREE;
     if (implies_stacks && !options->capture.stacks.mode)

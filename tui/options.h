@@ -13,7 +13,8 @@ enum { NAME_LISTS = 3 };
 struct options {
     struct capture_request capture;
     char **command; /* NULL when there is none */
-    bool help, version;
+    bool help, version, syscalls;
+    const char *list; /* the pattern of --list */
 
     const char *sort;
     const char *name_lists[NAME_LISTS]; /* --comms, --dsos, --symbols */

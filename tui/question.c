@@ -2,24 +2,39 @@
 
 #include "engine/base/number.h"
 
-static bool reject_key(const char *name, struct error *error)
+static bool reject_key(const struct question *question, const char *name, struct error *error)
 {
     g_autoptr(GString) known = g_string_new(NULL);
-    for (size_t i = 0; i < NAMED_KEYS; i++)
-        g_string_append_printf(known, i ? ", %s" : "%s", keys[i].name);
+    for (size_t i = 0; i < NAMED_KEYS + question->field_count; i++)
+        g_string_append_printf(
+            known, i ? ", %s" : "%s",
+            (i < NAMED_KEYS ? &keys[i] : &question->field_keys[i - NAMED_KEYS])->name);
     error_usage(error, "unknown sort key '%s'", name);
     return error_remedy(error, "choose among %s", known->str);
 }
 
-static bool add_keys(struct query *query, const char *list, struct error *error)
+static const struct key *find_key(const struct question *question, const char *name)
 {
+    for (const struct key *key = question->field_keys;
+         key < question->field_keys + question->field_count; key++)
+        if (g_str_equal(name, key->name) || (key->label && g_str_equal(name, key->label)))
+            return key;
+    return key_named(name);
+}
+
+static bool add_keys(struct question *question, const char *list, struct error *error)
+{
+    struct query *query = &question->query;
     g_auto(GStrv) names = list_split(list);
     if (!*names)
-        return reject_key(list, error);
+        return reject_key(question, list, error);
+    size_t fields = 0;
     for (char **name = names; *name; name++) {
-        const struct key *key = key_named(*name);
+        const struct key *key = find_key(question, *name);
         if (!key)
-            return reject_key(*name, error);
+            return reject_key(question, *name, error);
+        if (key->field && ++fields > MAX_TRACKED_FIELDS)
+            return error_usage(error, "-s takes at most %d fields", MAX_TRACKED_FIELDS);
         if (query_key_index(query, key) >= 0)
             continue;
         if (query->key_count == MAX_KEYS)
@@ -58,20 +73,28 @@ static GArray *ids_of_names(const char *list, const struct key *key)
     }
 }
 
-bool question_init(struct query *query, const struct options *options, struct error *error)
+bool question_init(struct question *question, const struct options *options,
+                   const struct source *source, struct error *error)
 {
+    struct query *query = &question->query;
+    question->field_count = source->fields ? source->fields->len : 0;
+    question->field_keys = g_new(struct key, question->field_count + 1);
+    for (size_t i = 0; i < question->field_count; i++)
+        question->field_keys[i] = key_for_field(source->fields->pdata[i]);
     static const enum key_id listed[NAME_LISTS] = {KEY_COMM, KEY_DSO, KEY_SYMBOL};
-    *query = (struct query){.span = options_window(options),
-                            .hide_kernel = options->hide_kernel,
-                            .hide_user = options->hide_user,
-                            .no_totals = options->no_totals};
+    *query = (struct query){
+        .span = options_window(options),
+        .hide_kernel = options->hide_kernel,
+        .hide_user = options->hide_user,
+        .no_totals = options->no_totals,
+        .event = (size_t)MAX(MAX(source_off_cpu_event(source), source_latency_event(source)), 0)};
     for (size_t i = 0; i < NAME_LISTS; i++) {
         const struct key *key = &keys[listed[i]];
         if (options->name_lists[i])
             query->filters[query->filter_count++] =
                 (struct filter){key, .any_of = ids_of_names(options->name_lists[i], key)};
     }
-    if (!add_keys(query, options->sort ? options->sort : "dso,symbol", error))
+    if (!add_keys(question, options->sort ?: options->syscalls ? "id" : "dso,symbol", error))
         return false;
     if (options->inlined || query_key_index(query, &keys[KEY_SRCLINE]) >= 0)
         query_count_inlined(query);
@@ -80,8 +103,10 @@ bool question_init(struct query *query, const struct options *options, struct er
     return true;
 }
 
-void question_destroy(struct query *query)
+void question_destroy(struct question *question)
 {
+    const struct query *query = &question->query;
+    g_free(question->field_keys);
     for (size_t i = 0; i < query->filter_count; i++)
         g_array_unref((GArray *)query->filters[i].any_of);
 }

@@ -4,10 +4,11 @@
 #include "engine/engine.h"
 #include "tui/command.h"
 #include "tui/options.h"
+#include "tui/question.h"
 
 struct run {
     const struct options *options;
-    struct query question;
+    struct question question;
     struct engine *engine;
     struct command command;
     int signals; /* a signalfd */

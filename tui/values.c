@@ -98,6 +98,22 @@ static bool parse_ring_size(const char *text, void *value)
     return true;
 }
 
+static bool parse_events(const char *text, void *value)
+{
+    struct event_request *events = value;
+    if (events->count == MAX_EVENT_LISTS)
+        return false;
+    events->lists[events->count++] = text;
+    return true;
+}
+
+static bool parse_filter(const char *text, void *value)
+{
+    struct event_request *events = value;
+    return events->count && !events->filters[events->count - 1] &&
+           (events->filters[events->count - 1] = text);
+}
+
 static bool parse_stacks(const char *text, void *value)
 {
     g_auto(GStrv) words = list_split(text);
@@ -117,14 +133,15 @@ static bool parse_format(const char *text, void *value)
     return (*(const struct format **)value = format_named(text)) != NULL;
 }
 
-const struct value_kind as_flag = {parse_flag, NULL}, as_string = {parse_string, NULL},
-                        as_count = {parse_count, "a whole number above 0"},
-                        as_frequency = {parse_frequency,
-                                        "samples a second, as in 997 or 4k, or max"},
-                        as_span = {parse_span, "seconds, at least 0.01, as in 0.5, 30 or 5m"},
-                        as_window = {parse_window, "seconds, at least 0.01, or all"},
-                        as_percent = {parse_percent, "a percentage from 0 to 100"},
-                        as_ring_size = {parse_ring_size,
-                                        "a number of pages or a size up to 1G, as in 128 or 4M"},
-                        as_stacks = {parse_stacks, "fp, dwarf, or dwarf,BYTES with at most 64K"},
-                        as_format = {parse_format, "a format that --help lists"};
+const struct value_kind
+    as_flag = {parse_flag, NULL},
+    as_string = {parse_string, NULL}, as_count = {parse_count, "a whole number above 0"},
+    as_frequency = {parse_frequency, "samples a second, as in 997 or 4k, or max"},
+    as_span = {parse_span, "seconds, at least 0.01, as in 0.5, 30 or 5m"},
+    as_window = {parse_window, "seconds, at least 0.01, or all"},
+    as_percent = {parse_percent, "a percentage from 0 to 100"},
+    as_ring_size = {parse_ring_size, "a number of pages or a size up to 1G, as in 128 or 4M"},
+    as_events = {parse_events, "at most 256 of them; each can list many events"},
+    as_filter = {parse_filter, "one filter, after the -e that it is for; && joins conditions"},
+    as_stacks = {parse_stacks, "fp, dwarf, or dwarf,BYTES with at most 64K"},
+    as_format = {parse_format, "a format that --help lists"};

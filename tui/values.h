@@ -17,5 +17,6 @@ extern const struct value_kind as_flag, /* bool */
     as_window,                          /* the same, or FOREVER */
     as_percent,                         /* double */
     as_ring_size,                       /* size_t bytes, a power of two */
+    as_events, as_filter,               /* struct event_request */
     as_stacks,                          /* struct stack_request */
     as_format;                          /* const struct format * */

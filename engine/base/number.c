@@ -20,3 +20,10 @@ char **list_split(const char *list)
     *kept = NULL;
     return items;
 }
+
+bool number_parse_any(const char *text, uint64_t *number)
+{
+    if (g_ascii_strncasecmp(text, "0x", 2) != 0)
+        return number_parse(text, 0, UINT64_MAX, number);
+    return g_ascii_string_to_unsigned(text + 2, 16, 0, UINT64_MAX, number, NULL);
+}

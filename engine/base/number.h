@@ -6,6 +6,8 @@
 
 /* A whole decimal number from `least` to `most`, with optional spaces around it. */
 bool number_parse(const char *text, uint64_t least, uint64_t most, uint64_t *number);
+/* Decimal, or hexadecimal after 0x. */
+bool number_parse_any(const char *text, uint64_t *number);
 /* Splits a list at commas, dropping spaces around the items and empty items. Free with
  * g_strfreev(). */
 char **list_split(const char *list);

@@ -88,6 +88,7 @@ bool attach(struct capture *capture, struct thread_map *threads, struct error *e
             break;
         }
     }
-    return event_open_count(event_list_at(list, 0)) > 0 || capture->target.kind == TARGET_USER ||
+    return event_open_count(event_list_at(list, list->events->len - 1)) > 0 ||
+           capture->target.kind == TARGET_USER ||
            error_set(error, "%s ended before viewer could attach", capture->target.description);
 }

@@ -5,14 +5,17 @@
 #include "engine/capture/attach.h"
 #include "engine/capture/batch.h"
 #include "engine/capture/plan.h"
+#include "engine/capture/proc.h"
 #include "engine/capture/refusal.h"
+#include "engine/events/spec.h"
 
 enum { MOST_THREAD_EVENTS = 16 * 1024 /* descriptors, where following CPUs is possible instead */ };
 
 static void follow_target(const struct capture *capture, struct perf_event_attr *attr)
 {
     const struct target *target = &capture->target;
-    attr->read_format = PERF_FORMAT_LOST;
+    attr->read_format =
+        PERF_FORMAT_LOST | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     if (target->cpu_wide)
         return;
     attr->inherit = target->kind != TARGET_THREADS;
@@ -27,20 +30,14 @@ static void track_tasks(struct perf_event_attr *attr)
         attr->ksymbol = 1;
 }
 
-static void add_kind(struct capture *capture, const struct wish *wish)
+static void note_side_effects(struct capture *capture, const struct wish *wish)
 {
     const struct perf_event_attr *attr = &wish->attr;
-    bool is_cycles = attr->type == PERF_TYPE_HARDWARE &&
-                     (attr->config & PERF_HW_EVENT_MASK) == PERF_COUNT_HW_CPU_CYCLES;
-    struct event_kind kind = {
-        .name = g_strdup(wish->name),
-        .frequency = attr->freq ? attr->sample_freq : 0,
-        .period = attr->freq ? 0 : attr->sample_period,
-        .is_clock = attr_is_clock(attr),
-        .tracks_time = attr_is_clock(attr) || (is_cycles && attr->freq),
-        .is_off_cpu = wish->is_off_cpu,
-    };
-    g_array_append_val(capture->kinds, kind);
+    if (wish->is_probe && capture->target.kind != TARGET_SYSTEM)
+        batch_note(capture->notes, "probe",
+                   "keep the run short if the function is called very often",
+                   "a probe also slows other processes that call its function; only the target's "
+                   "calls are counted");
     /* A switch happens in the kernel, so without it the event opens and then samples nothing. */
     if (wish->is_off_cpu && attr->exclude_kernel) {
         g_autofree char *remedy = paranoid_remedy(1);
@@ -51,23 +48,35 @@ static void add_kind(struct capture *capture, const struct wish *wish)
     }
 }
 
-static bool add_event(struct capture *capture, struct wish *wish, uint16_t number,
-                      struct thread_map *threads, struct error *error)
+/* Returns the event, or NULL. */
+static struct event *add_event(struct capture *capture, struct wish *wish, uint16_t number,
+                               struct thread_map *threads, struct error *error)
 {
     const struct target *target = &capture->target;
     /* An inherited event must cover every CPU, or the tasks that it tracks would go unheard. */
-    struct cpu_map *cpus =
+    struct cpu_map *wanted =
         number != NO_EVENT && target->cpu_wide && !wish->is_off_cpu ? target->cpus : target->online;
+    g_autoptr(CpuMap) cpus = cpu_map_intersect(wanted, wish->cpus ?: wanted);
     follow_target(capture, &wish->attr);
-    if (!negotiate(wish, target->cpu_wide ? ANY_THREAD : getpid(), cpus->cpus[0], capture->notes,
-                   error))
-        return false;
+    if (wish->is_probe && !target->cpu_wide) {
+        error_set(error, "cannot open %s: probes need privileges", wish->name);
+        error_remedy(error, "run viewer as root");
+        return NULL;
+    }
+    if (cpus->count && !negotiate(wish, target->cpu_wide ? ANY_THREAD : getpid(), cpus->cpus[0],
+                                  capture->notes, error))
+        return NULL;
     wish->attr.exclude_idle |= target->kind != TARGET_SYSTEM && attr_is_clock(&wish->attr);
-    event_list_add(capture->list, wish->name, &wish->attr, number, cpus, threads);
+    struct event *event =
+        event_list_add(capture->list, wish->name, &wish->attr, number, cpus, threads);
+    event->filter = wish->filter;
+    event->leader =
+        wish->leader
+            ? event_list_at(capture->list, capture->list->events->len - 1 - (size_t)wish->leader)
+            : NULL;
     capture->counts_lost &= (wish->attr.read_format & PERF_FORMAT_LOST) != 0;
-    if (number == capture->kinds->len)
-        add_kind(capture, wish);
-    return true;
+    note_side_effects(capture, wish);
+    return event;
 }
 
 static bool add_events(struct capture *capture, struct thread_map *threads, struct error *error)
@@ -76,14 +85,25 @@ static bool add_events(struct capture *capture, struct thread_map *threads, stru
     struct wish *first = &g_array_index(wishes, struct wish, 0);
     /* A tracker of its own keeps lost samples apart from other losses. On threads it would double
      * the descriptors, which is worth it only where counts are exact. */
-    bool first_tracks = !capture->target.cpu_wide && first->attr.freq;
+    bool first_tracks = !capture->target.cpu_wide && first->attr.freq && !first->cpus &&
+                        !plan_has_exact_events(capture);
     if (first_tracks)
         track_tasks(&first->attr);
-    for (uint16_t number = 0; number < wishes->len; number++)
-        if (!add_event(capture, first + number, number, threads, error))
+    struct kinds *kinds = capture->has_run ? NULL : &capture->kinds;
+    for (struct wish *wish = first; wish < first + wishes->len; wish++) {
+        if (kinds && wish->is_off_cpu)
+            kinds_pair(kinds);
+        size_t number =
+            wish->is_off_cpu ? capture->kinds.events->len - !kinds : (size_t)(wish - first);
+        if (!add_event(capture, wish, (uint16_t)number, threads, error))
             return false;
-    g_autofree char *name = g_strdup("the task tracker");
-    struct wish tracker = {name, .attr = event_attr_new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY)};
+        if (kinds)
+            kinds_add(kinds, wish->name, &wish->attr, wish->format)->is_off_cpu = wish->is_off_cpu;
+    }
+    if (kinds && !capture->request.off_cpu)
+        kinds_pair(kinds);
+    struct wish tracker = {"the task tracker",
+                           .attr = event_attr_new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY)};
     tracker.attr.exclude_kernel = 1;
     track_tasks(&tracker.attr);
     return first_tracks || add_event(capture, &tracker, NO_EVENT, threads, error);
@@ -104,17 +124,22 @@ static bool map_rings(struct capture *capture, struct error *error)
 
 /*
  * Following CPUs needs few descriptors and misses no brief thread. But other processes' samples
- * then pass through the rings, which is cheap only while samples are small.
+ * then pass through the rings, which is cheap only while samples are small and few.
  */
 static bool should_follow_cpus(const struct capture *capture)
 {
     const struct target *target = &capture->target;
     if (!target->may_watch_cpus || target->kind < TARGET_PROCESSES ||
-        capture->request.stacks.mode == STACKS_NONE)
+        (capture->request.stacks.mode == STACKS_NONE && !plan_has_exact_events(capture)))
         return target->may_watch_cpus;
+    /* To inherit a probe the kernel reads its path from the memory of whoever forks, and fails the
+     * fork. */
+    for (size_t i = 0; i < capture->wishes.list->len; i++)
+        if (wishes_at(&capture->wishes, i)->is_probe)
+            return true;
     g_autoptr(ThreadMap) threads = thread_map_new(NULL, 0);
     target_add_threads(target, threads);
-    return thread_map_count(threads) * (size_t)target->online->count >
+    return thread_map_count(threads) * (size_t)target->online->count * capture->wishes.list->len >
            MIN(MOST_THREAD_EVENTS, attach_raise_file_limit() / 4);
 }
 
@@ -134,26 +159,41 @@ bool capture_restart(struct capture *capture, struct error *error)
     return started;
 }
 
-static void clear_kind(void *kind)
+static bool parse_events(struct capture *capture, struct error *error)
 {
-    g_free(((struct event_kind *)kind)->name);
+    const struct event_request *events = &capture->request.events;
+    wishes_init(&capture->wishes,
+                capture->target.kind == TARGET_PROCESSES || capture->target.kind == TARGET_THREADS
+                    ? ids_at(capture->target.ids, 0)
+                    : 0);
+    for (size_t i = 0; i < events->count; i++)
+        if (!spec_parse(&capture->wishes, events->lists[i], events->filters[i], error))
+            return false;
+    if (events->count)
+        return true;
+    spec_parse(&capture->wishes, "cycles", NULL, error);
+    for (size_t i = 0; i < capture->wishes.list->len; i++) {
+        wishes_at(&capture->wishes, i)->is_default = true;
+        wishes_at(&capture->wishes, i)->attr.precise_ip = 3;
+    }
+    return true;
 }
 
 bool capture_open(struct capture *capture, const struct capture_request *request,
                   struct error *error)
 {
-    *capture =
-        (struct capture){*request, .kinds = g_array_new(FALSE, FALSE, sizeof(struct event_kind)),
-                         .notes = g_byte_array_new()};
-    g_array_set_clear_func(capture->kinds, clear_kind);
+    *capture = (struct capture){*request, .notes = g_byte_array_new()};
+    kinds_init(&capture->kinds);
     return target_resolve(&capture->target, &request->target, capture->notes, error) &&
-           capture_restart(capture, error);
+           parse_events(capture, error) && capture_restart(capture, error) &&
+           (!request->weight || kinds_weigh_by(&capture->kinds, request->weight, error));
 }
 
 void capture_close(struct capture *capture)
 {
     event_list_free(capture->list);
     target_destroy(&capture->target);
-    g_array_unref(capture->kinds);
+    wishes_destroy(&capture->wishes);
+    kinds_destroy(&capture->kinds);
     g_byte_array_unref(capture->notes);
 }

@@ -3,11 +3,18 @@
 
 #include "engine/capture/event_list.h"
 #include "engine/capture/target.h"
+#include "engine/events/wish.h"
 #include "engine/source.h"
 
 #define FREQUENCY_MAX UINT64_MAX
 
-enum stack_mode { STACKS_NONE, STACKS_POINTERS, STACKS_WHOLE };
+enum { MAX_EVENT_LISTS = 256 };
+
+/* The -e options, and the --filter after each. */
+struct event_request {
+    const char *lists[MAX_EVENT_LISTS], *filters[MAX_EVENT_LISTS];
+    size_t count;
+};
 
 struct stack_request {
     enum stack_mode mode;
@@ -23,14 +30,18 @@ struct capture_request {
     struct stack_request stacks;
     uint64_t max_stack;
     bool off_cpu;
+    struct event_request events;
+    const char *weight;
+    bool on_clock; /* the default event is known not to work */
 };
 
 struct capture {
     struct capture_request request;
     struct target target;
     struct event_list *list;
-    GArray *kinds;     /* struct event_kind, by event number */
-    GByteArray *notes; /* a batch: what was done differently from the request */
+    struct wishes wishes;
+    struct kinds kinds; /* by event number, as first opened */
+    GByteArray *notes;  /* a batch: what was done differently from the request */
     bool has_run;
     bool may_repeat;  /* see scope_new() */
     bool counts_lost; /* each event counts its own lost records */

@@ -9,6 +9,7 @@
 #include "engine/capture/kernel.h"
 #include "engine/capture/proc.h"
 #include "engine/capture/refusal.h"
+#include "symbols/cursor.h"
 
 struct perf_event_attr event_attr_new(uint32_t type, uint64_t config)
 {
@@ -112,7 +113,9 @@ static bool open_new_threads(const struct step *step)
     struct event *event = step->event;
     while (step->fds->len < thread_map_count(event->threads)) {
         int32_t tid = thread_map_tid(event->threads, step->fds->len);
-        int fd = kernel_open_event(&event->attr, tid, step->cpu, -1);
+        int group =
+            event->leader ? ids_at(event->leader->fds[event->position - 1], step->fds->len) : -1;
+        int fd = kernel_open_event(&event->attr, tid, step->cpu, group);
         if (fd < 0 && errno != ESRCH)
             return refusal_explain(step->error, event->name, &event->attr, tid);
         g_array_append_val(step->fds, fd);
@@ -124,6 +127,13 @@ static bool open_new_threads(const struct step *step)
             return error_errno(step->error, "cannot join %s to the ring of CPU %d", event->name,
                                step->cpu);
         decoder_add_id(&step->list->decoder, id, event->layout);
+        if (event->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, event->filter) != 0) {
+            error_usage(step->error, "%s does not accept the filter '%s'", event->name,
+                        event->filter);
+            return error_remedy(
+                step->error,
+                "compare its fields with == != < > & or ~, as in 'id == 1 && comm ~ \"post*\"'");
+        }
     }
     return true;
 }
@@ -188,20 +198,29 @@ size_t event_open_count(const struct event *event)
     return count;
 }
 
+struct event_reading event_read(const struct event *event)
+{
+    struct event_reading sum = {0};
+    uint64_t format = event->attr.read_format;
+    for (int position = 0; position < event->cpus->count; position++) {
+        for (size_t i = 0; i < event->fds[position]->len; i++) {
+            uint64_t words[4];
+            ssize_t size = read(ids_at(event->fds[position], i), words, sizeof words);
+            struct cursor in = cursor_over(words, (size_t)MAX(size, 0));
+            cursor_u64(&in); /* the count */
+            sum.enabled += format & PERF_FORMAT_TOTAL_TIME_ENABLED ? cursor_u64(&in) : 0;
+            sum.running += format & PERF_FORMAT_TOTAL_TIME_RUNNING ? cursor_u64(&in) : 0;
+            sum.lost += cursor_u64(&in);
+        }
+    }
+    return sum;
+}
+
 uint64_t event_take_lost(struct event *event)
 {
     uint64_t before = event->lost;
-    event->lost = 0;
-    for (int position = 0; position < event->cpus->count; position++) {
-        for (size_t i = 0; i < event->fds[position]->len; i++) {
-            struct {
-                uint64_t value, lost;
-            } counts;
-            if (read(ids_at(event->fds[position], i), &counts, sizeof counts) == sizeof counts)
-                event->lost += counts.lost;
-        }
-    }
-    return event->lost > before ? event->lost - before : 0;
+    event->lost = MAX(before, event_read(event).lost);
+    return event->lost - before;
 }
 
 /*

@@ -12,8 +12,10 @@ struct event {
     uint16_t number; /* in the engine's records; NO_EVENT for one that only tracks tasks */
     struct cpu_map *cpus;
     struct thread_map *threads;
-    GArray **fds; /* for each of `cpus`, an int for each of `threads`; -1 if it was gone */
-    int position; /* in `cpus`, during a walk */
+    GArray **fds;       /* for each of `cpus`, an int for each of `threads`; -1 if it was gone */
+    int position;       /* in `cpus`, during a walk */
+    const char *filter; /* or NULL */
+    const struct event *leader; /* of its group, with the same CPUs and threads; or NULL */
     uint32_t layout;
     uint64_t lost; /* as last read */
 };
@@ -49,6 +51,12 @@ void event_list_close(struct event_list *list);
 void event_list_unmap(struct event_list *list);
 
 size_t event_open_count(const struct event *event);
+/* Sums over all of an event's descriptors, as far as its read_format has them. */
+struct event_reading {
+    uint64_t enabled, running, lost;
+};
+
+struct event_reading event_read(const struct event *event);
 /* The records that the kernel dropped since the last call. Needs PERF_FORMAT_LOST. */
 uint64_t event_take_lost(struct event *event);
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "engine/base/bell.h"
+#include "engine/capture/counters.h"
 #include "engine/capture/gauges.h"
 #include "engine/capture/merge.h"
 #include "engine/capture/scan.h"
@@ -14,11 +15,13 @@
  * open the files of a short-lived process while it is still there. */
 #define PASS_INTERVAL (250 * MILLISECOND)
 #define FIRST_SCAN_PATIENCE (2 * SECOND)
-#define RESCAN_INTERVAL (2 * SECOND)
+
 #define GAUGE_INTERVAL (100 * MILLISECOND) /* /proc/stat counts in hundredths of a second */
 
 struct live {
     struct source source;
+    struct source on_clock;
+    struct kinds clock_kinds;
     struct capture capture;
     struct scope *scope;
     struct scanner *scanner;
@@ -27,7 +30,10 @@ struct live {
     uint64_t end;        /* from --duration */
     uint64_t boot_start; /* the start on CLOCK_BOOTTIME */
     uint64_t reached;    /* everything before this has been sent */
-    uint64_t last_scan, last_gauges;
+    uint64_t last_gauges;
+    int32_t own_pid;
+    bool heard_samples, noted_multiplexing;
+    uint64_t next_counter_check;
     bool may_have_lost; /* since the events' counters were last read */
     int change_bell;
     atomic_int wanted_stacks;     /* enum stack_mode */
@@ -43,6 +49,13 @@ static void send_count(struct live *live, enum record_type type, uint64_t time, 
     queue_commit(live->queue);
 }
 
+/* What viewer does in answer to an event must not count as more of them. */
+static bool is_own_echo(const struct live *live, const struct record *record)
+{
+    return record->pid == live->own_pid && record->type == RECORD_SAMPLE &&
+           live->source.events[((const struct sample_record *)record)->event].period == 1;
+}
+
 /* Decodes straight into the queue. While that is full, the record waits in its ring. */
 static void forward(void *context, const struct perf_event_header *raw, int cpu)
 {
@@ -50,12 +63,14 @@ static void forward(void *context, const struct perf_event_header *raw, int cpu)
     struct decoder *decoder = &live->capture.list->decoder;
     struct record *record = source_reserve(live->queue);
     enum decoded result = raw ? decoder_decode(decoder, raw, cpu, record) : DECODED_CORRUPT;
+    live->heard_samples |= raw && raw->type == PERF_RECORD_SAMPLE;
     if (result == DECODED_CORRUPT) {
         live->needs_scan = true;
         send_count(live, RECORD_LOST, 0, 1, ANY_EVENT);
     } else if (raw->type == PERF_RECORD_LOST && live->capture.counts_lost) {
         live->may_have_lost = true; /* the counters hold these too, and say whose they were */
-    } else if (result == DECODED_RECORD && scope_admits(live->scope, record, decoder->last_id)) {
+    } else if (result == DECODED_RECORD && !is_own_echo(live, record) &&
+               scope_admits(live->scope, record, decoder->last_id)) {
         live->needs_scan |= raw->type == PERF_RECORD_LOST;
         queue_commit(live->queue);
     }
@@ -108,13 +123,12 @@ static void send_scanned(struct live *live, uint64_t deadline)
 static void rescan_if_needed(struct live *live)
 {
     const struct target *target = &live->capture.target;
-    if (!live->needs_scan || scanner_is_busy(live->scanner) ||
-        live->reached < live->last_scan + RESCAN_INTERVAL)
+    if (!live->needs_scan || !scanner_is_rested(live->scanner))
         return;
     GArray *pids = scope_processes(live->scope);
     bool with_children = pids && target->with_children && target->kind != TARGET_THREADS;
     scanner_start(live->scanner, pids, with_children ? live->boot_start : FOREVER);
-    live->last_scan = live->reached;
+
     live->needs_scan = false;
 }
 
@@ -140,8 +154,7 @@ static void advance(struct live *live, const struct cadence *cadence, uint64_t h
     }
     drain(live, horizon);
     send_count(live, RECORD_TICK, horizon, 0, NO_EVENT);
-    if (live->may_have_lost && live->reached >= live->last_scan + RESCAN_INTERVAL)
-        live->needs_scan = true;
+
     rescan_if_needed(live);
 }
 
@@ -169,7 +182,7 @@ static bool restart(struct live *live, const struct cadence *cadence,
     scope_free(live->scope);
     live->scope = scope_new(&capture->target, capture->may_repeat);
     live->needs_scan = true; /* for what happened in between */
-    live->last_scan = 0;
+
     return runs;
 }
 
@@ -180,6 +193,41 @@ static bool follow_wishes(struct live *live, const struct cadence *cadence)
     changed.stacks.mode = (enum stack_mode)atomic_load(&live->wanted_stacks);
     return changed.stacks.mode == live->capture.request.stacks.mode ||
            restart(live, cadence, &changed);
+}
+
+/* The engine and the front end may be reading the old description, so the new one is a copy. */
+static void describe_on_clock(struct live *live)
+{
+    const struct event_list *list = live->capture.list;
+    for (size_t i = 0; i < live->source.event_count; i++)
+        kinds_add(&live->clock_kinds, event_list_at(list, i)->name, &event_list_at(list, i)->attr,
+                  NULL)
+            ->is_off_cpu = live->source.events[i].is_off_cpu;
+    live->on_clock = live->source;
+    live->on_clock.events = kinds_at(&live->clock_kinds, 0);
+    send_count(live, RECORD_ON_CLOCK, 0, 0, NO_EVENT);
+}
+
+/* Checks come further and further apart, since reading counters interrupts their CPUs. */
+static bool check_counters(struct live *live, const struct cadence *cadence)
+{
+    g_autoptr(GByteArray) notes = g_byte_array_new();
+    bool runs = true;
+    live->next_counter_check = live->reached + MIN(live->reached - cadence->start,
+                                                   live->heard_samples ? 60 * SECOND : SECOND);
+    if (!live->heard_samples && counters_default_has_run(&live->capture)) {
+        struct capture_request changed = live->capture.request;
+        changed.on_clock = true;
+        batch_note(notes, "silent cycles",
+                   "on a virtual machine, the guest's PMU may lack interrupts",
+                   "cycles opens here but gives no samples; using cpu-clock");
+        if ((runs = restart(live, cadence, &changed)) && live->capture.request.on_clock)
+            describe_on_clock(live);
+    } else if (!live->noted_multiplexing) {
+        live->noted_multiplexing = counters_note_multiplexing(&live->capture, notes);
+    }
+    send_batch(live, notes);
+    return runs;
 }
 
 static void want_stacks(struct source *source, bool wanted)
@@ -213,7 +261,8 @@ static enum ending read_until_end(struct live *live, const struct cadence *caden
                 return ENDING_TARGET_EXITED;
         }
         advance(live, cadence, now);
-        if (fds[CHANGE].revents && !follow_wishes(live, cadence))
+        if ((fds[CHANGE].revents && !follow_wishes(live, cadence)) ||
+            (now >= live->next_counter_check && !check_counters(live, cadence)))
             return ENDING_TARGET_EXITED;
     }
 }
@@ -243,6 +292,7 @@ static void destroy(struct source *source)
     gauges_free(live->gauges);
     capture_close(&live->capture);
     close(live->change_bell);
+    kinds_destroy(&live->clock_kinds);
     g_free(live);
 }
 
@@ -251,6 +301,8 @@ struct source *live_open(const struct capture_request *request, struct error *er
     struct live *live = g_new0(struct live, 1);
     struct capture *capture = &live->capture;
     live->change_bell = bell_new();
+    live->own_pid = getpid();
+    kinds_init(&live->clock_kinds);
     live->usual_stacks = request->stacks.mode ?: STACKS_WHOLE;
     if (!capture_open(capture, request, error)) {
         destroy(&live->source);
@@ -262,14 +314,16 @@ struct source *live_open(const struct capture_request *request, struct error *er
     live->scope = scope_new(&capture->target, capture->may_repeat);
     live->gauges = gauges_new(capture->target.cpus);
     live->scanner =
-        scanner_new(&capture->target, request->off_cpu ? (int)capture->kinds->len - 1 : -1);
+        scanner_new(&capture->target, request->off_cpu ? (int)capture->kinds.events->len - 1 : -1);
     /* After the events are on, so that nothing falls between the scan and the records. */
     scanner_start(live->scanner, NULL, FOREVER);
     live->source = (struct source){
         .host = g_get_host_name(),
         .target = capture->target.description,
-        .events = (void *)capture->kinds->data,
-        .event_count = capture->kinds->len,
+        .events = kinds_at(&capture->kinds, 0),
+        .event_count = capture->kinds.events->len,
+        .fields = capture->kinds.fields,
+        .on_clock = &live->on_clock,
         .kallsyms = "/proc/kallsyms",
         .follows_threads = !capture->target.cpu_wide,
         .start = live->reached,

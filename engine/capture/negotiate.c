@@ -9,7 +9,7 @@
 #include "engine/capture/proc.h"
 #include "engine/capture/refusal.h"
 
-static bool opens(struct perf_event_attr attr, int32_t tid, int cpu)
+bool event_opens(struct perf_event_attr attr, int32_t tid, int cpu)
 {
     int fd = kernel_open_event(&attr, tid, cpu, -1);
     if (fd >= 0)
@@ -19,7 +19,7 @@ static bool opens(struct perf_event_attr attr, int32_t tid, int cpu)
 
 bool may_watch_cpus(int cpu)
 {
-    return opens(event_attr_new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY), ANY_THREAD, cpu);
+    return event_opens(event_attr_new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY), ANY_THREAD, cpu);
 }
 
 /* A step changes the wish and returns true, if it can answer the refusal `cause`. */
@@ -27,7 +27,8 @@ typedef bool step(struct wish *wish, int cause, GByteArray *notes);
 
 static bool leave_out_kernel(struct wish *wish, int cause, GByteArray *notes)
 {
-    if ((cause != EACCES && cause != EPERM) || wish->attr.exclude_kernel || wish->attr.exclude_user)
+    if ((cause != EACCES && cause != EPERM) || wish->attr.exclude_kernel ||
+        wish->attr.exclude_user || wish->is_probe || wish->attr.type == PERF_TYPE_TRACEPOINT)
         return false;
     wish->attr.exclude_kernel = wish->attr.exclude_hv = wish->attr.exclude_callchain_kernel = 1;
     g_autofree char *remedy = paranoid_remedy(1);
@@ -68,6 +69,23 @@ static bool drop_new_feature(struct wish *wish, int cause, GByteArray *notes G_G
     return true;
 }
 
+/* AMD hands precise events to another PMU, which refuses in its own way. */
+static bool lower_precision(struct wish *wish, int cause, GByteArray *notes G_GNUC_UNUSED)
+{
+    if (!wish->attr.precise_ip || cause == EMFILE || cause == EACCES)
+        return false;
+    wish->attr.precise_ip = (wish->attr.precise_ip - 1U) & 3;
+    return true;
+}
+
+void wish_for_clock(struct wish *wish)
+{
+    wish->name = "cpu-clock";
+    wish->attr.type = PERF_TYPE_SOFTWARE;
+    wish->attr.config = PERF_COUNT_SW_CPU_CLOCK;
+    wish->attr.precise_ip = 0;
+}
+
 static bool fall_back_to_clock(struct wish *wish, int cause, GByteArray *notes)
 {
     bool unsupported = cause == ENOENT || cause == ENXIO || cause == ENODEV || cause == EOPNOTSUPP;
@@ -77,19 +95,16 @@ static bool fall_back_to_clock(struct wish *wish, int cause, GByteArray *notes)
                "on a virtual machine, give the guest a PMU; cpu-clock cannot see code that runs "
                "with interrupts off",
                "%s is not available here; using cpu-clock", wish->name);
-    g_free(wish->name);
-    wish->name = g_strdup("cpu-clock");
-    wish->attr.type = PERF_TYPE_SOFTWARE;
-    wish->attr.config = PERF_COUNT_SW_CPU_CLOCK;
+    wish_for_clock(wish);
     return true;
 }
 
-static step *const steps[] = {leave_out_kernel, lower_frequency, drop_new_feature,
+static step *const steps[] = {leave_out_kernel, lower_frequency, lower_precision, drop_new_feature,
                               fall_back_to_clock};
 
 bool negotiate(struct wish *wish, int32_t tid, int cpu, GByteArray *notes, struct error *error)
 {
-    while (!opens(wish->attr, tid, cpu)) {
+    while (!event_opens(wish->attr, tid, cpu)) {
         int cause = errno;
         size_t i = 0;
         while (i < G_N_ELEMENTS(steps) && !steps[i](wish, cause, notes))

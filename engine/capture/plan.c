@@ -7,6 +7,7 @@ enum {
     DEFAULT_FREQUENCY = 997,        /* a prime, so as not to beat with timers */
     DEFAULT_TOTAL_RATE = 64 * 1000, /* samples a second over all CPUs */
     LOWEST_FREQUENCY = 97,
+    STORM_RATE = 100 * 1000, /* what an event with no rate of its own is planned for */
 
     SMALLEST_RING = 512 * 1024, /* what any user may lock for each CPU */
     LARGEST_RING = 32 << 20,
@@ -32,8 +33,18 @@ static uint64_t choose_frequency(const struct capture *capture)
     return MIN(most, CLAMP(share, LOWEST_FREQUENCY, DEFAULT_FREQUENCY));
 }
 
+bool plan_has_exact_events(const struct capture *capture)
+{
+    for (size_t i = 0; i < capture->wishes.list->len; i++)
+        if (wish_is_exact(wishes_at(&capture->wishes, i)))
+            return true;
+    return false;
+}
+
 static uint64_t expected_rate(const struct capture *capture)
 {
+    if (plan_has_exact_events(capture))
+        return STORM_RATE;
     return capture->request.period ? MAX(1, SECOND / capture->request.period)
                                    : choose_frequency(capture);
 }
@@ -50,6 +61,8 @@ size_t plan_ring_size(const struct capture *capture)
         wanted = request->off_cpu
                      ? LARGEST_RING
                      : 2 * rate * (request->stacks.copy ?: LARGEST_COPY) / DELAYS_PER_SECOND;
+    if (plan_has_exact_events(capture))
+        wanted = LARGEST_RING;
     size_t size = SMALLEST_RING;
     while (size < MIN(wanted, LARGEST_RING) &&
            2 * size * (size_t)capture->target.online->count <= ALL_RINGS)
@@ -73,21 +86,22 @@ static void ask_for_stacks(const struct capture *capture, struct perf_event_attr
     attr->sample_stack_user = (uint32_t)MIN(copy, capture->list->ring_size / 4) & ~UINT32_C(7);
 }
 
-static void set_rate(const struct capture *capture, struct perf_event_attr *attr)
+static void set_rate(const struct capture *capture, struct wish *wish)
 {
-    /* With a fixed period, asking for PERF_SAMPLE_PERIOD makes software events ignore it. */
-    if (capture->request.period) {
-        attr->sample_period = capture->request.period;
-    } else {
-        attr->freq = 1;
-        attr->sample_freq = choose_frequency(capture);
-        attr->sample_type |= PERF_SAMPLE_PERIOD;
+    struct perf_event_attr *attr = &wish->attr;
+    if (!attr->sample_period) {
+        attr->freq = !capture->request.period && !wish_is_exact(wish);
+        attr->sample_period =
+            attr->freq ? choose_frequency(capture) : MAX(capture->request.period, 1);
     }
+    /* With a fixed period, asking for PERF_SAMPLE_PERIOD makes software events ignore it. */
+    if (attr->freq)
+        attr->sample_type |= PERF_SAMPLE_PERIOD;
 }
 
 static struct wish wish_for_switches(const struct capture *capture)
 {
-    struct wish wish = {g_strdup("off-cpu"),
+    struct wish wish = {"off-cpu",
                         event_attr_new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES),
                         .is_off_cpu = true};
     wish.attr.sample_period = 1;
@@ -96,24 +110,18 @@ static struct wish wish_for_switches(const struct capture *capture)
     return wish;
 }
 
-static void clear_wish(void *wish)
-{
-    g_free(((struct wish *)wish)->name);
-}
-
 GArray *plan_events(const struct capture *capture)
 {
-    GArray *wishes = g_array_new(FALSE, FALSE, sizeof(struct wish));
-    g_array_set_clear_func(wishes, clear_wish);
-    struct wish wish = {g_strdup("cycles"),
-                        event_attr_new(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES),
-                        .is_default = true};
-    set_rate(capture, &wish.attr);
-    ask_for_stacks(capture, &wish.attr, LARGEST_COPY);
-    g_array_append_val(wishes, wish);
-    if (capture->request.off_cpu) {
-        wish = wish_for_switches(capture);
-        g_array_append_val(wishes, wish);
+    GArray *wishes = g_array_copy(capture->wishes.list);
+    for (size_t i = 0; i < wishes->len; i++) {
+        struct wish *wish = &g_array_index(wishes, struct wish, i);
+        if (wish->is_default && capture->request.on_clock)
+            wish_for_clock(wish);
+        set_rate(capture, wish);
+        if (!wish->without_stacks)
+            ask_for_stacks(capture, &wish->attr, LARGEST_COPY);
     }
+    if (capture->request.off_cpu)
+        g_array_append_vals(wishes, (struct wish[]){wish_for_switches(capture)}, 1);
     return wishes;
 }

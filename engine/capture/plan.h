@@ -4,6 +4,7 @@
 #include "engine/capture/capture.h"
 #include "engine/capture/negotiate.h"
 
+bool plan_has_exact_events(const struct capture *capture);
 /* The ring that would ride out the reader's delays. */
 size_t plan_ring_size(const struct capture *capture);
 /* A GArray of struct wish, in the order of their event numbers. The rings must be mapped. */

@@ -9,7 +9,7 @@
 #include "engine/capture/mappings.h"
 #include "engine/capture/sleepers.h"
 
-enum { BATCH_SIZE = 256 * 1024 };
+enum { BATCH_SIZE = 256 * 1024, REST_PER_WORK = 50 };
 
 struct scanner {
     struct job job;
@@ -20,6 +20,7 @@ struct scanner {
     uint64_t children_since;
     int off_cpu_event;
     bool busy;
+    uint64_t rested_at; /* the worker's while it is busy */
     atomic_bool cancelled;
 };
 
@@ -73,7 +74,7 @@ static void add_young_children(GArray *pids, uint64_t since)
 static void scan(struct job *job)
 {
     struct scanner *scanner = (struct scanner *)job;
-    uint64_t began = clock_now();
+    uint64_t began = clock_now(), used = clock_read(CLOCK_THREAD_CPUTIME_ID);
     g_autoptr(GArray) pids = scanner->pids ? scanner->pids : target_processes(&scanner->target);
     if (scanner->children_since != FOREVER)
         add_young_children(pids, scanner->children_since);
@@ -88,6 +89,7 @@ static void scan(struct job *job)
     record_count(batch_reserve(batch), (struct record){.type = RECORD_SCANNED}, began, NO_EVENT);
     batch_commit(batch);
     mailbox_post(&scanner->batches, batch);
+    scanner->rested_at = clock_now() + REST_PER_WORK * (clock_read(CLOCK_THREAD_CPUTIME_ID) - used);
     mailbox_post(&scanner->batches, g_byte_array_new());
 }
 
@@ -128,9 +130,9 @@ void scanner_start(struct scanner *scanner, GArray *pids, uint64_t children_sinc
     worker_submit(scanner->worker, &scanner->job);
 }
 
-bool scanner_is_busy(const struct scanner *scanner)
+bool scanner_is_rested(const struct scanner *scanner)
 {
-    return scanner->busy;
+    return !scanner->busy && clock_now() >= scanner->rested_at;
 }
 
 GByteArray *scanner_take(struct scanner *scanner, uint64_t deadline)

@@ -18,6 +18,7 @@ void scanner_free(struct scanner *scanner);
  * that they have had since `children_since` (CLOCK_BOOTTIME; FOREVER for none) are scanned too.
  */
 void scanner_start(struct scanner *scanner, GArray *pids, uint64_t children_since);
-bool scanner_is_busy(const struct scanner *scanner);
+/* Between scans it rests far longer than the last one took, so that constant loss costs little. */
+bool scanner_is_rested(const struct scanner *scanner);
 /* The next batch, or NULL at `deadline`. The last of a scan ends with RECORD_SCANNED. */
 GByteArray *scanner_take(struct scanner *scanner, uint64_t deadline);

@@ -1,11 +1,11 @@
 #include "engine/profile/profile.h"
 
 #include "engine/profile/off_cpu.h"
+#include "engine/profile/pairs.h"
 #include "engine/profile/sample.h"
+#include "engine/profile/sweep.h"
 
 #define LINGER SECOND /* how long after its exit a thread's samples still get its name */
-
-enum { FIRST_SWEEP = 64 * 1024 };
 
 void profile_init(struct profile *profile, const struct source *source, uint64_t slice,
                   struct retention retention)
@@ -13,8 +13,7 @@ void profile_init(struct profile *profile, const struct source *source, uint64_t
     *profile = (struct profile){.source = source,
                                 .cadence = {source->start, slice},
                                 .retention = retention,
-                                .notes = notes_new(),
-                                .sweep_above = FIRST_SWEEP};
+                                .notes = notes_new()};
     profile->slice_end = cadence_next(&profile->cadence, source->start);
     tasks_init(&profile->tasks);
     modules_init(&profile->modules);
@@ -27,6 +26,9 @@ void profile_init(struct profile *profile, const struct source *source, uint64_t
     table_init(&profile->paths, sizeof(uint64_t), sizeof(struct known_path));
     profile->addresses = g_new(uint64_t, LARGEST_MAX_STACK);
     profile->has_off_cpu = source_off_cpu_event(source) >= 0;
+    profile->latency_event = (unsigned)MAX(source_latency_event(source), 0);
+    profile->stream = source_has_stream(source) ? g_new0(struct stream, 1) : NULL;
+    details_init(&profile->details);
 }
 
 bool profile_destroy(struct profile *profile)
@@ -39,6 +41,9 @@ bool profile_destroy(struct profile *profile)
     code_unref(profile->code.code);
     table_destroy(&profile->paths);
     g_free(profile->addresses);
+    g_free(profile->stream);
+    g_free(profile->held_stream);
+    details_destroy(&profile->details);
     stacks_destroy(&profile->stacks);
     table_destroy(&profile->modules.table);
     tasks_destroy(&profile->tasks);
@@ -62,46 +67,6 @@ bool profile_is_naming(const struct profile *profile)
     return profile->loader.errands || profile->jits.reads;
 }
 
-static size_t count_interned(const struct profile *profile)
-{
-    enum { MODULE_WEIGHT = 16 };
-    return (size_t)profile->stacks.stacks.count + profile->stacks.frames.count +
-           profile->tasks.table.count + (size_t)profile->modules.table.count * MODULE_WEIGHT;
-}
-
-/* Frees the tasks, stacks and modules that no slice and no running process refers to. */
-static void sweep(struct profile *profile)
-{
-    bool *tasks = g_new0(bool, profile->tasks.table.limit);
-    bool *stacks = g_new0(bool, profile->stacks.stacks.limit);
-    bool *frames = g_new0(bool, profile->stacks.frames.limit);
-    bool *modules = g_new0(bool, profile->modules.table.limit);
-    for (size_t i = 0; i < profile->store.slices->len; i++) {
-        const struct slice *slice = store_slice(&profile->store, i);
-        for (const struct cell *cell = slice->cells; cell < slice->cells + slice->cell_count;
-             cell++)
-            tasks[cell->task] = stacks[cell->callers] = frames[cell->frame] = true;
-    }
-    FOR_EACH_THREAD (thread, &profile->tasks) {
-        stacks[thread->spot.callers] = stacks[thread->next_spot.callers] = true;
-        frames[thread->spot.frame] = frames[thread->next_spot.frame] = true;
-    }
-    table_clear(&profile->paths);
-    memset(modules, true, FIXED_MODULES);
-    unwinder_sweep(&profile->unwinder, modules);
-    modules[profile->kernel] = true;
-    tasks_mark_modules(&profile->tasks, modules);
-    jits_mark_modules(&profile->jits, modules);
-    tasks_sweep(&profile->tasks, tasks);
-    stacks_sweep(&profile->stacks, stacks, frames, modules);
-    loader_discard(&profile->loader, modules_sweep(&profile->modules, modules));
-    g_free(tasks);
-    g_free(stacks);
-    g_free(frames);
-    g_free(modules);
-    profile->sweep_above = FIRST_SWEEP + count_interned(profile) * 3 / 2;
-}
-
 static void seal(struct profile *profile, uint64_t end)
 {
     profile->slice_end = end;
@@ -113,8 +78,7 @@ static void seal(struct profile *profile, uint64_t end)
     profile->slice_end = cadence_next(&profile->cadence, end);
     tasks_bury(&profile->tasks, clock_span(LINGER, end));
     history_trim(&profile->store, &profile->retention);
-    if (count_interned(profile) > profile->sweep_above)
-        sweep(profile);
+    sweep_if_due(profile);
 }
 
 static void advance(struct profile *profile, uint64_t time)
@@ -152,6 +116,8 @@ static void add_mapping(struct profile *profile, const struct map_record *map)
         process->program = mapping.module;
     if (mapping.module != MODULE_ANONYMOUS || !is_moved_text(process, &mapping))
         maps_insert(&process->maps, mapping);
+    if (g_str_equal(map->path, "[vdso]"))
+        process->is_32_bit = map->start <= UINT32_MAX;
     jits_note_mapping(&profile->jits, thread, map);
 }
 
@@ -184,6 +150,17 @@ static void end_thread(struct profile *profile, const struct record *exit)
         profile->store.open.tallies[TALLY_BRIEF_THREADS]++;
     off_cpu_enter(profile, thread, exit->time, STATE_UNKNOWN);
     tasks_exit(&profile->tasks, exit);
+}
+
+static void lose(struct profile *profile, const struct count_record *lost)
+{
+    profile->store.open.tallies[lost->event == NO_EVENT ? TALLY_LOST_TRACKING : TALLY_LOST] +=
+        lost->count;
+    if (profile->has_off_cpu &&
+        (lost->event == ANY_EVENT || lost->event == source_off_cpu_event(profile->source)))
+        off_cpu_forget(profile);
+    if (profile->latency_event && lost->event != NO_EVENT)
+        pairs_forget(profile);
 }
 
 static void read_cost(struct profile *profile, const struct cost_record *record)
@@ -253,11 +230,11 @@ void profile_apply(struct profile *profile, const struct record *record)
     case RECORD_KERNEL_CHANGED:
         renew_kernel(profile);
         break;
+    case RECORD_ON_CLOCK:
+        profile->source = profile->source->on_clock;
+        break;
     case RECORD_LOST:
-        tallies[count->event == NO_EVENT ? TALLY_LOST_TRACKING : TALLY_LOST] += count->count;
-        if (profile->has_off_cpu &&
-            (count->event == ANY_EVENT || count->event == source_off_cpu_event(profile->source)))
-            off_cpu_forget(profile);
+        lose(profile, count);
         break;
     case RECORD_THROTTLE:
         tallies[TALLY_THROTTLES]++;

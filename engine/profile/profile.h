@@ -2,8 +2,10 @@
 #pragma once
 
 #include "engine/names/code.h"
+#include "engine/profile/details.h"
 #include "engine/profile/history.h"
 #include "engine/profile/notes.h"
+#include "engine/profile/stream.h"
 #include "engine/profile/tasks.h"
 #include "engine/profile/unwinder.h"
 #include "engine/source.h"
@@ -28,13 +30,17 @@ struct profile {
     struct table paths;  /* struct known_path */
     uint64_t *addresses; /* room for the deepest stack */
     bool has_off_cpu;
+    struct details details;
+    unsigned latency_event;
+    struct stream *stream, *held_stream; /* either may be NULL */
+    uint64_t held_at;
     uint32_t
         kernel; /* the module of kernel frames; a new one whenever its addresses change meaning */
     GArray *notes; /* struct note, from the source */
 
     uint64_t slice_end; /* of the open slice, on the records' clock */
     enum ending ending;
-    size_t sweep_above; /* how many interned things there may be before unused ones are sought */
+    size_t swept_to; /* how many interned things the last sweep left */
     struct cost {
         uint64_t at, cpu_time; /* the last reading that `share` is measured from */
         double share;          /* of one core */

@@ -1,26 +1,44 @@
 #include "engine/profile/sample.h"
 
 #include "engine/profile/off_cpu.h"
+#include "engine/profile/pairs.h"
 #include "engine/profile/trace.h"
+
+/* A negative number, such as a failed call's result, weighs nothing. */
+static uint64_t weight_of(const struct event_kind *kind, const struct sample_record *sample)
+{
+    uint64_t amount;
+    if (!kind->weight)
+        return sample->period;
+    return field_number(kind->weight, sample, &amount) && (int64_t)amount > 0
+               ? amount * sample->period
+               : 0;
+}
 
 void sample_count(struct profile *profile, const struct sample_record *sample)
 {
-    profile->store.open.tallies[TALLY_STACKS] += sample->has_stack;
-    if (profile->source->events[sample->event].is_off_cpu) {
+    const struct event_kind *first = profile->source->events, *kind = first + sample->event;
+    uint64_t *tallies = profile->store.open.tallies;
+    tallies[TALLY_STACKS] += sample->has_stack;
+    if (kind->is_off_cpu) {
         off_cpu_keep_stack(profile, sample);
         return;
     }
     struct thread *thread = tasks_thread(&profile->tasks, &sample->head);
+    bool foreign_syscalls = thread->process->is_32_bit || profile->source->machine != OWN_MACHINE;
     struct spot spot = trace_intern(profile, thread, sample);
-    cells_add(
-        &profile->store.cells,
-        cell_make(tasks_task_of(&profile->tasks, thread), sample->head.cpu, sample->event, spot, 0),
-        1, sample->period);
+    uint32_t detail =
+        sample->raw_size ? details_intern(&profile->details, sample, foreign_syscalls) : 0;
+    struct cell cell = cell_make(tasks_task_of(&profile->tasks, thread), sample->head.cpu,
+                                 sample->event, spot, detail);
+    cells_add(&profile->store.cells, cell, 1, weight_of(kind, sample));
 
-    const struct event_kind *first = profile->source->events;
-    uint64_t *activity = &profile->store.open.tallies[TALLY_ACTIVITY];
     if (!first->tracks_time)
-        *activity += sample->period;
-    else if (sample->event == 0 && sample->head.pid)
-        *activity += busy_time(first, 1, sample->period);
+        tallies[TALLY_ACTIVITY] += sample->period;
+    else if (kind == first && sample->head.pid)
+        tallies[TALLY_ACTIVITY] += busy_time(first, 1, sample->period);
+    if (kind->role == ROLE_ENTRY || kind->role == ROLE_EXIT)
+        pairs_follow(profile, thread, sample, cell);
+    if (profile->stream && !kind->tracks_time)
+        stream_add(profile->stream, sample, cell, foreign_syscalls);
 }

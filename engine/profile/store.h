@@ -7,15 +7,17 @@
 #include "engine/base/table.h"
 #include "engine/record.h"
 
-/* All but the two counts is the key. The widths allow more of each than memory would. */
+/* The first two words are the key. The widths allow more of each than memory would. */
 struct cell {
     uint64_t task : 26, cpu : 13;
     uint64_t detail : 25; /* what it means depends on the event */
     uint64_t frame : 27, callers : 27, event : 10;
-    uint64_t samples, weight;
+    uint64_t samples : 40;
+    uint64_t peak : 24; /* see cell_peak() */
+    uint64_t weight;
 };
 
-#define CELL_KEY_SIZE offsetof(struct cell, samples)
+#define CELL_KEY_SIZE (2 * sizeof(uint64_t))
 
 /* Where a sample was taken. */
 struct spot {
@@ -31,6 +33,7 @@ static inline struct cell cell_make(uint32_t task, unsigned cpu, unsigned event,
                          spot.frame & 0x7ffffff,
                          spot.callers & 0x7ffffff,
                          event & 0x3ff,
+                         0,
                          0,
                          0};
 }
@@ -83,7 +86,9 @@ static inline void cells_add(struct table *cells, struct cell key, uint64_t samp
                              uint64_t weight)
 {
     struct cell *sum = table_entry(cells, &key, CELL_KEY_SIZE);
-    sum->samples += samples;
+    sum->samples = (sum->samples + samples) & 0xffffffffff;
+    if (key.peak > sum->peak)
+        sum->peak = key.peak;
     sum->weight += weight;
 }
 

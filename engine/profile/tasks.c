@@ -28,6 +28,7 @@ static void free_thread(struct tasks *tasks, struct thread *thread)
         g_free(process);
     }
     tasks->last = NULL;
+    g_clear_pointer(&thread->entries, g_array_unref);
     text_unref(thread->name);
     g_free(thread);
 }
@@ -128,6 +129,7 @@ void tasks_fork(struct tasks *tasks, const struct fork_record *fork)
         process = add_process(tasks, child->pid, child->time, text_ref(parent->name),
                               maps_ref(process->maps));
         process->program = parent->process->program;
+        process->is_32_bit = parent->process->is_32_bit;
         process->jit_remedy = parent->process->jit_remedy;
         process->born = child->time + tasks->boot_offset;
         descend_from(process, fork->parent_pid, parent->process);

@@ -16,6 +16,7 @@ struct process {
     uint64_t since; /* its birth or exec, or 0 when that was before the run */
     struct text *name;
     struct maps *maps;
+    bool is_32_bit;
     bool is_replaced; /* by another with its PID */
     uint32_t program; /* the module that it runs */
     uint64_t born;    /* as in struct witness */
@@ -27,6 +28,14 @@ struct process {
 /* Also the detail of an off-CPU cell. Blocked includes the wait for a CPU after waking. */
 enum thread_state { STATE_UNKNOWN, STATE_RUNNING, STATE_PREEMPTED, STATE_BLOCKED, STATES };
 
+enum { MAX_OPEN_ENTRIES = 256 };
+
+/* An entry whose exit has not come yet. */
+struct open_entry {
+    struct cell cell;
+    uint64_t time;
+};
+
 struct thread {
     struct process *process;
     uint32_t task; /* 0 until sampled under its present name */
@@ -37,6 +46,8 @@ struct thread {
     uint64_t heard;  /* the time of its last record other than a sample */
     uint64_t exited; /* or 0 */
     struct text *name;
+
+    GArray *entries; /* struct open_entry, or NULL */
 
     /* For time off the CPU. */
     uint64_t since;

@@ -83,3 +83,28 @@ void values_hold(const struct value *values, size_t count, int change)
             text_unref(values[i].text);
     }
 }
+
+/* A field that is named like a key is reached as field.NAME. */
+struct key key_for_field(const struct field *field)
+{
+    g_autofree char *prefixed = g_strconcat("field.", field->name, NULL);
+    const char *name = key_named(field->name) ? g_intern_string(prefixed) : field->name;
+    return (struct key){name,
+                        NULL,
+                        name,
+                        field->is_syscall ? "syscall" : NULL,
+                        "System call",
+                        .field = field,
+                        .numeric = !field->is_text};
+}
+
+struct value field_value(struct profile *profile, const struct field *field,
+                         const struct cell *cell)
+{
+    struct value value = {0};
+    uint32_t detail = profile->source->events[cell->event].is_off_cpu ? 0 : detail_id(cell->detail);
+    if (!details_look_up(&profile->details, detail, field, &value.id, &value.text))
+        return (struct value){value.text->id, -1, value.text};
+    value.number = field->is_text ? 0 : field->is_syscall ? (int32_t)value.id : (int64_t)value.id;
+    return value;
+}

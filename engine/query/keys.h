@@ -50,12 +50,17 @@ struct key {
     const char *title;
     const char *label, *label_title; /* the same for the text beside a number */
     struct value (*of)(const struct subject *subject);
-    bool numeric;
+    const struct field *field; /* in place of `of` */
+    bool numeric; /* but a value with a text and no label is that text: it has no number */
     bool needs_lines;
     bool of_code; /* depends on the frame alone */
 };
 
 extern const struct key keys[FIXED_KEYS];
+
+struct key key_for_field(const struct field *field);
+struct value field_value(struct profile *profile, const struct field *field,
+                         const struct cell *cell);
 
 /* NULL when there is no such key. */
 const struct key *key_named(const char *name);

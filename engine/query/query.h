@@ -3,7 +3,7 @@
 
 #include "engine/query/keys.h"
 
-enum { MAX_KEYS = 8, MAX_FILTERS = 24 };
+enum { MAX_KEYS = 8, MAX_FILTERS = 24, MAX_SEARCH = 128 };
 
 /* Lets through samples whose value has this id, or any of a list of ids. */
 struct filter {
@@ -22,6 +22,7 @@ struct focus {
 enum shape {
     SHAPE_ROWS,
     SHAPE_TREE, /* rows, and the calls between them */
+    SHAPE_EVENTS,
     SHAPE_CODE, /* the instructions of `function`, else of the heaviest so named or in focus */
 };
 
@@ -32,6 +33,7 @@ struct query {
 
     enum shape shape;
     struct focus focus;
+    char search[MAX_SEARCH]; /* for SHAPE_EVENTS */
     struct code_ref function;
     const char *function_name; /* must outlive the engine */
 

@@ -1,10 +1,12 @@
 #include "engine/query/rows.h"
 
 #include "engine/query/call_tree.h"
+#include "engine/query/latency.h"
 
 struct counting {
     struct grouping grouping;
     struct table bundles;
+    struct latencies latencies;
     bool shows_lines;
     struct gap_tally gaps[GAP_KINDS];
     uint64_t cut_weight;
@@ -70,6 +72,8 @@ static void count_cell(struct counting *counting, const struct subject *subject,
     }
     measure_add(&snapshot->measures[row * snapshot->source->event_count + cell->event], cell);
     measure_add(&snapshot->totals[cell->event], cell);
+    if (snapshot->source->events[cell->event].role == ROLE_LATENCY)
+        latencies_add(&counting->latencies, row, cell);
     if (snapshot->has_totals)
         bundles_add(&counting->bundles, &snapshot->query, subject, row);
     if (cell->event != snapshot->query.event)
@@ -119,6 +123,7 @@ void rows_build(struct snapshot *snapshot, const struct selection *selection)
     struct spread spread = {0};
     grouping_init(&counting.grouping, snapshot, selection);
     table_init(&counting.bundles, BUNDLE_KEY_SIZE, sizeof(struct bundle));
+    latencies_init(&counting.latencies);
     FOR_EACH_SUBJECT (subject, selection) {
         if (spread.slice != subject.slice)
             spread = spread_of(snapshot, subject.slice);
@@ -128,6 +133,7 @@ void rows_build(struct snapshot *snapshot, const struct selection *selection)
     if (query->with_idle_cpus && query->key_count == 1 && query->keys[0] == &keys[KEY_CPU])
         add_idle_cpus(&counting.grouping);
     grouping_finish(&counting.grouping);
+    latencies_finish(&counting.latencies, snapshot);
     notes_add_gaps(snapshot->notes, counting.gaps, snapshot->totals[query->event].weight);
     snapshot->cut_weight = counting.cut_weight;
     notes_add_cut(snapshot->notes, counting.cut_weight, snapshot->totals[query->event].weight);

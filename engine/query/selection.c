@@ -57,6 +57,24 @@ static bool admits(const struct selection *selection, struct subject *subject)
            passes_all(selection, query->filters, query->filter_count, subject);
 }
 
+static struct subject subject_of(const struct profile *profile, const struct slice *slice,
+                                 const struct cell *cell)
+{
+    return (struct subject){slice,
+                            cell,
+                            tasks_at(&profile->tasks, cell->task),
+                            stacks_frame(&profile->stacks, cell->frame),
+                            cell->frame,
+                            .callers = cell->callers};
+}
+
+bool selection_admits(const struct selection *selection, const struct cell *cell,
+                      struct subject *subject)
+{
+    *subject = subject_of(selection->profile, NULL, cell);
+    return admits(selection, subject);
+}
+
 bool selection_next(const struct selection *selection, struct subject *subject)
 {
     enum { AHEAD = 12 };
@@ -72,12 +90,7 @@ bool selection_next(const struct selection *selection, struct subject *subject)
                 __builtin_prefetch(&stacks_frame(stacks, cell[AHEAD].frame)->naming);
                 __builtin_prefetch(&stacks_frame(stacks, cell[AHEAD].frame)->kind);
             }
-            *subject = (struct subject){slice,
-                                        cell,
-                                        tasks_at(&profile->tasks, cell->task),
-                                        stacks_frame(stacks, cell->frame),
-                                        cell->frame,
-                                        .callers = cell->callers};
+            *subject = subject_of(profile, slice, cell);
             if (admits(selection, subject))
                 return true;
         }

@@ -23,7 +23,11 @@ static inline struct value selection_value(const struct selection *selection, co
 {
     if (key->needs_lines && !subject->frame->lines_asked)
         stacks_want_lines(&selection->profile->stacks, subject->frame_id);
-    return key->of(subject);
+    return key->field ? field_value(selection->profile, key->field, subject->cell)
+                      : key->of(subject);
 }
 
+/* For a cell from outside the store. Fills in its subject. */
+bool selection_admits(const struct selection *selection, const struct cell *cell,
+                      struct subject *subject);
 bool selection_in_focus(const struct selection *selection, const struct subject *subject);

@@ -1,11 +1,13 @@
 #include "engine/query/snapshot.h"
 
 #include "engine/query/annotation.h"
+#include "engine/query/events.h"
 #include "engine/query/rows.h"
 
 static void (*const builders[])(struct snapshot *, const struct selection *) = {
     [SHAPE_ROWS] = rows_build,
     [SHAPE_TREE] = rows_build,
+    [SHAPE_EVENTS] = events_build,
     [SHAPE_CODE] = annotation_build,
 };
 
@@ -99,6 +101,7 @@ void snapshot_free(struct snapshot *snapshot)
     values_hold(snapshot->values, snapshot->row_count * snapshot->query.key_count, -1);
     code_unref(snapshot->code);
     g_free(snapshot->calls);
+    g_free(snapshot->latencies);
     g_free(snapshot->times);
     g_free(snapshot->values);
     g_free(snapshot->measures);

@@ -11,6 +11,19 @@ struct measure {
     uint64_t total; /* the weight with that of callees */
 };
 
+enum { LATENCY_BINS = 12 };
+
+struct latency {
+    uint64_t p50, p99, max;
+    uint64_t bins[LATENCY_BINS];
+};
+
+/* From a microsecond, each four times the last. The last bin has no end. */
+static inline uint64_t latency_bin_end(size_t bin)
+{
+    return UINT64_C(1000) << 2 * bin;
+}
+
 struct times {
     uint64_t in[STATES];
 };
@@ -64,8 +77,9 @@ struct snapshot {
     size_t trend_from;        /* points before this are from before the run */
     uint64_t cut_weight;      /* of the query's event, in stacks that are not whole */
     bool has_totals, splits_time;
-    struct times *times; /* for each row, with `splits_time` */
-    struct call *calls;  /* for SHAPE_TREE */
+    struct times *times;       /* for each row, with `splits_time` */
+    struct latency *latencies; /* for each row, if the source has that event */
+    struct call *calls;        /* for SHAPE_TREE */
     size_t call_count;
     struct code
         *code; /* for SHAPE_CODE; NULL while it is being read, or when nothing is in focus */

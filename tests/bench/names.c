@@ -24,7 +24,8 @@ static void time_names(const char *label, const char *path, bool with_memory)
         format("0-%lx r-xp 0 0:0 %lu %s", file->status.st_size, file->status.st_ino, path));
     for (int i = 0; i < 1000; i++)
         replay_samples(replay, 1, 1, 1, 0, text.sh_offset + random_word() % text.sh_size);
-    struct engine *engine = replay_engine(replay, (struct engine_settings){SECOND, SECOND, 0});
+    struct engine *engine =
+        replay_engine(replay, (struct engine_settings){SECOND, SECOND, .history = 0});
     struct query query = {.span = SECOND, .keys = {&keys[KEY_SYMBOL]}, .key_count = 1};
 
     double before = megabytes("VmRSS");

@@ -2,11 +2,12 @@
 
 import sys
 
+import events
 import names
 import screen
 import stacks
 
-for module in (screen, names, stacks):
+for module in (screen, names, stacks, events):
     for name, bench in vars(module).items():
         if name.startswith("bench_") and (name[6:] in sys.argv[1:] or not sys.argv[1:]):
             print(f"{name[6:]}: {bench.__doc__}", flush=True)

@@ -3,7 +3,7 @@
 set -eu
 fixtures=$PWD/tests/fixtures
 cd "$1"
-mkdir -p records lines elf code jit
+mkdir -p records lines elf code jit events
 
 printf '\007\001\001\0\0\0\0\0\011\0\0\0\002\0\0\0' | cat - /dev/zero | head -c 128 >records/sample
 printf '\007\001\001\0\0\0\0\0\012\0\0\0\002\0\0\0' | cat - /dev/zero | head -c 128 >records/map
@@ -24,3 +24,6 @@ printf '\361\377\377\377\0\0\001\004\001\0\0\0' | cat - /dev/zero | head -c 96 >
 
 printf '1000 20 first\n1010 8 second\n' >jit/map
 gcc -D_GNU_SOURCE -o runtime "$fixtures/jit.c" && rm -f jit/*.dump && ./runtime jit 0 one two >/dev/null
+
+printf '{cycles:up,r1a8}:k,cs/period=5,name=a/u,mem:0x10/4:rw' >events/groups
+printf 'software/config=1/,uprobe:libc:0x10,sched:sched_s*' >events/others

@@ -57,6 +57,7 @@ struct replay *replay_new(const char *kernel_functions)
                                      .events = replay->events,
                                      .event_count = 1,
                                      .kallsyms = write_kallsyms(kernel_functions),
+                                     .machine = OWN_MACHINE,
                                      .start = REPLAY_START,
                                      .queue_size = 1 << 19,
                                      .run = run,

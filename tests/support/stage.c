@@ -28,13 +28,14 @@ struct stage *stage_new(struct replay *replay, const char *arguments, int width,
     char **argv = test_keep(g_strsplit(g_strchomp(format("viewer %s", arguments)), " ", -1),
                             (GDestroyNotify)g_strfreev);
     check(options_parse(&stage->options, (int)g_strv_length(argv), argv, &error) &&
-              question_init(&stage->run.question, &stage->options, &error),
+              question_init(&stage->run.question, &stage->options, &replay->source, &error),
           "%s", error.message);
     stage->replay = replay;
     stage->run.options = &stage->options;
     stage->run.engine = engine_start(
-        &replay->source, &(struct engine_settings){options_refresh(&stage->options),
-                                                   options_window(&stage->options), 64 << 20});
+        &replay->source,
+        &(struct engine_settings){options_refresh(&stage->options), options_window(&stage->options),
+                                  64 << 20, &stage->run.question.query});
 
     require(setlocale(LC_CTYPE, locale));
     g_setenv("NO_COLOR", "1", TRUE);

@@ -1,7 +1,7 @@
 #include "tests/support/replay.h"
 #include "tests/support/testing.h"
 
-static const struct engine_settings usual = {SECOND, 10 * SECOND, 64 << 20};
+static const struct engine_settings usual = {SECOND, 10 * SECOND, .history = 64 << 20};
 
 static struct query by(enum key_id first, enum key_id second)
 {
@@ -95,9 +95,9 @@ TEST(the_window_holds_exactly_the_samples_taken_in_it)
 {
     enum { STEPS = 3000, STEP = 10 * MILLISECOND, WINDOW = 250, REFRESH = 30 };
     struct replay *replay = replay_new("work");
-    struct engine *engine =
-        replay_engine(replay, (struct engine_settings){(uint64_t)REFRESH * STEP,
-                                                       (uint64_t)WINDOW * STEP, 64 << 20});
+    struct engine *engine = replay_engine(replay, (struct engine_settings){(uint64_t)REFRESH * STEP,
+                                                                           (uint64_t)WINDOW * STEP,
+                                                                           .history = 64 << 20});
     uint64_t sums[STEPS + 1] = {0};
     for (uint64_t step = 0; step < STEPS;) {
         uint32_t count = random_below(4);
@@ -117,7 +117,8 @@ TEST(the_window_holds_exactly_the_samples_taken_in_it)
 TEST(totals_and_names_stay_exact_when_slices_merge_and_tables_are_swept)
 {
     struct replay *replay = replay_new("even odd");
-    struct engine *engine = replay_engine(replay, (struct engine_settings){SECOND, SECOND, 0});
+    struct engine *engine =
+        replay_engine(replay, (struct engine_settings){SECOND, SECOND, .history = 0});
     for (int second = 0; second < 300; second++) {
         for (int pid = 100 + second * 150; pid < 250 + second * 150; pid++) {
             replay_task(replay, RECORD_EXEC, pid, pid, pid % 2 ? "one" : "two");

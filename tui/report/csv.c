@@ -21,7 +21,7 @@ static void write_row(const struct report *report, const struct columns *columns
     write_field(report->out, report->snapshot->source->events[event].name);
     for (const struct column *column = columns->at; column < columns->at + columns->count;
          column++) {
-        if (column->look == LOOK_NAME)
+        if (column_has_name(column, report->snapshot, row))
             write_field(report->out, column_name(column, report->snapshot, row));
         else
             fprintf(report->out, ",%s", column_datum(column, report->snapshot, row).chars);

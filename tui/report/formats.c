@@ -52,5 +52,8 @@ void report_table(const struct report *report, enum medium medium, size_t event,
 
 uint64_t report_count(const struct snapshot *snapshot, uint64_t samples, uint64_t weight)
 {
-    return snapshot->source->events[snapshot->query.event].is_off_cpu ? weight / 1000 : samples;
+    const struct event_kind *kind = &snapshot->source->events[snapshot->query.event];
+    return kind->is_off_cpu || kind->role == ROLE_LATENCY ? weight / 1000
+           : kind->weight                                 ? weight
+                                                          : samples;
 }

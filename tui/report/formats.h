@@ -31,7 +31,7 @@ const struct format *format_chosen(const struct options *options);
 void report_table(const struct report *report, enum medium medium, size_t event,
                   struct columns *columns, struct listing *listing);
 
-/* What a stack counts for: samples, or microseconds off the CPU. */
+/* What a stack counts for: samples, the field of --weight, or microseconds of waiting. */
 uint64_t report_count(const struct snapshot *snapshot, uint64_t samples, uint64_t weight);
 
 void write_text(const struct report *report);

@@ -14,16 +14,23 @@ static void write_string(FILE *out, const char *before, const char *string)
     json_object_put(object);
 }
 
-static void write_row(const struct report *report, const struct columns *columns, size_t row)
+static void write_row(const struct report *report, const struct columns *columns, size_t event,
+                      size_t row)
 {
     for (const struct column *column = columns->at; column < columns->at + columns->count;
          column++) {
         write_string(report->out, column == columns->at ? "{" : ",", column->field);
-        if (column->look == LOOK_NAME)
+        if (column_has_name(column, report->snapshot, row))
             write_string(report->out, ":", column_name(column, report->snapshot, row));
         else
             fprintf(report->out, ":%s", column_datum(column, report->snapshot, row).chars);
     }
+    const struct latency *latency = report->snapshot->latencies
+                                        ? figures_latency(figures_of(report->snapshot, row, event))
+                                        : NULL;
+    for (size_t bin = 0; latency && latency->max && bin < LATENCY_BINS; bin++)
+        fprintf(report->out, "%s%" PRIu64 "%s", bin ? "," : ",\"histogram\":[", latency->bins[bin],
+                bin + 1 < LATENCY_BINS ? "" : "]");
     fputc('}', report->out);
 }
 
@@ -38,7 +45,7 @@ static void write_event(const struct report *report, size_t event)
             report->snapshot->totals[event].samples);
     for (size_t position = 0; position < listing.count; position++) {
         fputs(position ? "," : "", report->out);
-        write_row(report, &columns, listing_row(&listing, position));
+        write_row(report, &columns, event, listing_row(&listing, position));
     }
     fputs("]}", report->out);
     listing_destroy(&listing);

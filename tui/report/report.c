@@ -77,7 +77,7 @@ bool report_loop(struct run *run, struct output *output, struct error *error)
     const struct format *format = format_chosen(options);
     bool by_interval = is_by_interval(options), slides = by_interval && options->window;
     g_autoptr(GHashTable) printed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct query query = run->question;
+    struct query query = run->question.query;
     query.patience = FOREVER;
     if (format->shape == SHAPE_TREE) {
         query.shape = SHAPE_TREE;

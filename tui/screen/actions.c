@@ -86,7 +86,7 @@ static void toggle_stacks(struct screen *screen, int unused G_GNUC_UNUSED)
         return;
     }
     screen->has_stacks ^= true;
-    screen->query.floor = screen->has_stacks ? screen->snapshot->now : 0;
+    screen->stacks_since = screen->has_stacks ? screen->snapshot->now : 0;
     screen_say(screen, screen->has_stacks ? "Stacks are on from now." : "Stacks are off from now.");
     screen_ask(screen);
 }
@@ -109,8 +109,7 @@ static void toggle_hiding(struct screen *screen, int kind)
 
 static void toggle_pause(struct screen *screen, int unused G_GNUC_UNUSED)
 {
-    screen->query.end = screen->query.end ? 0 : screen->snapshot->to;
-    screen_ask(screen);
+    screen_pause(screen, !screen->query.end);
 }
 
 static void toggle_zero(struct screen *screen, int unused G_GNUC_UNUSED)
@@ -162,7 +161,7 @@ const struct action actions[] = {
     {{'C'}, tree_fold, FOLD_ALL, .help = ""},
     {{'\t'}, next_event, 1, "Tab", .help = "weigh by the next event"},
     {{KEY_BTAB}, next_event, -1, .help = ""},
-    {{'w'}, overlay_open, OVERLAY_ROW, "w", .help = "the row's whole names"},
+    {{'w'}, overlay_open, OVERLAY_ROW, "w", .help = "the row's whole names, and its latencies"},
     {{'i'}, toggle_inlined, 0, "i", .help = "inlined functions under their own names, or not"},
 
 {{'d'}, zoom_to, VIEW_LIBRARIES, "d", .help = "zoom to the row's library, and out again"},

@@ -1,5 +1,7 @@
 #include "tui/screen/cells.h"
 
+#include <math.h>
+
 #include "tui/screen/charts.h"
 #include "tui/table/shorten.h"
 
@@ -95,6 +97,19 @@ static void draw_trend(struct pen *pen, const struct snapshot *snapshot, size_t 
     }
 }
 
+/* By logarithm, or the slow calls that matter would never show. */
+static void draw_histogram(struct pen *pen, const struct latency *latency)
+{
+    uint64_t most = 1;
+    for (size_t bin = 0; bin < LATENCY_BINS; bin++)
+        most = MAX(most, latency->bins[bin]);
+    for (size_t bin = 0; bin < LATENCY_BINS; bin++)
+        if (latency->bins[bin])
+            chart_spark(pen, STYLE_TREND, log1p((double)latency->bins[bin]) / log1p((double)most));
+        else
+            pen_text(pen, STYLE_DIM, "·");
+}
+
 static enum style text_style(const struct column *column, const struct snapshot *snapshot,
                              size_t row)
 {
@@ -117,6 +132,9 @@ void cell_draw(struct pen *pen, const struct column *column, const struct snapsh
     }
     case LOOK_TREND:
         draw_trend(pen, snapshot, row);
+        break;
+    case LOOK_HISTOGRAM:
+        draw_histogram(pen, figures_latency(figures_of(snapshot, row, column->event)));
         break;
     case LOOK_LOAD:
         chart_load(pen, figures_load(figures_of(snapshot, row, column->event)), width);

@@ -1,5 +1,6 @@
 #include "tui/screen/overlays.h"
 
+#include "engine/query/events.h"
 #include "tui/screen/actions.h"
 #include "tui/screen/places.h"
 #include "tui/screen/table_pane.h"
@@ -8,8 +9,14 @@ enum { WIDEST_BOX = 100, MARGIN = 2 };
 
 /* Text that wraps, with a label hanging to its left. */
 struct paragraph {
-    const char *label, *text;
+    char *label, *text;
 };
+
+static void clear_paragraph(void *paragraph)
+{
+    g_free(((struct paragraph *)paragraph)->label);
+    g_free(((struct paragraph *)paragraph)->text);
+}
 
 /* A page is a GArray of paragraphs. */
 struct overlay {
@@ -19,7 +26,7 @@ struct overlay {
 
 static void add(GArray *page, const char *label, const char *text)
 {
-    g_array_append_vals(page, &(struct paragraph){label, text}, 1);
+    g_array_append_vals(page, &(struct paragraph){g_strdup(label), g_strdup(text)}, 1);
 }
 
 static void compose_help(struct screen *screen G_GNUC_UNUSED, GArray *page)
@@ -46,6 +53,38 @@ static void compose_notes(struct screen *screen, GArray *page)
         add(page, "", "All is well: nothing is lost, and everything has its name.");
 }
 
+static void add_histogram(GArray *page, const struct latency *latency)
+{
+    uint64_t all = 0;
+    for (size_t bin = 0; bin < LATENCY_BINS; bin++)
+        all += latency->bins[bin];
+    for (size_t bin = 0; all && bin < LATENCY_BINS; bin++) {
+        bool is_last = bin + 1 == LATENCY_BINS;
+        g_autofree char *label =
+            g_strdup_printf("%s %s", is_last ? "from" : "under",
+                            show_span((double)latency_bin_end(bin - is_last)).chars);
+        g_autoptr(GString) bar = g_string_new(NULL);
+        g_string_printf(bar, "%10s ", show_integer((double)latency->bins[bin]).chars);
+        for (uint64_t length = (latency->bins[bin] * 40 + all - 1) / all; length; length--)
+            g_string_append(bar, "■");
+        add(page, label, bar->str);
+    }
+}
+
+static void compose_event(struct screen *screen, GArray *page)
+{
+    if (screen->snapshot->query.shape != SHAPE_EVENTS || !screen->snapshot->row_count)
+        return;
+    const struct value *values = snapshot_values(screen->snapshot, screen_place(screen)->cursor);
+    g_auto(GStrv) functions = g_strsplit(values[EVENT_KEY_STACK].text->chars, STACK_SEPARATOR, -1);
+    add(page, "Event", values[EVENT_KEY_NAME].text->chars);
+    add(page, "Fields", values[EVENT_KEY_FIELDS].text->chars);
+    for (char **function = functions; *function; function++)
+        add(page, function == functions ? "Stack" : "←", *function);
+    if (!screen->has_stacks)
+        add(page, "", "Press g, and Space to go on, for the callers of events from then on.");
+}
+
 static void compose_row(struct screen *screen, GArray *page)
 {
     const struct snapshot *snapshot = screen->snapshot;
@@ -57,8 +96,10 @@ static void compose_row(struct screen *screen, GArray *page)
         const struct key *key = snapshot->query.keys[i];
         const struct text *text = snapshot_values(snapshot, row)[i].text;
         if (text)
-            add(page, key->label_title ?: key->title, text->chars);
+            add(page, key->label ? key->label_title : key->title, text->chars);
     }
+    if (snapshot->latencies && table_selected_row(screen, &row))
+        add_histogram(page, &snapshot->latencies[row]);
     for (size_t depth = 1; depth <= screen->depth; depth++)
         add(page, depth == 1 ? "Within" : "›", screen->places[depth].crumb->chars);
 }
@@ -66,7 +107,8 @@ static void compose_row(struct screen *screen, GArray *page)
 static const struct overlay overlays[] = {
     [OVERLAY_HELP] = {"Keys", compose_help},
     [OVERLAY_NOTES] = {"Notes", compose_notes},
-    [OVERLAY_ROW] = {"Whole names", compose_row},
+    [OVERLAY_ROW] = {"Row", compose_row},
+    [OVERLAY_EVENT] = {"Event", compose_event},
 };
 
 void overlay_open(struct screen *screen, int overlay)
@@ -97,15 +139,17 @@ static int draw_page(const GArray *page, struct area area, int top)
     for (size_t i = 0; i < page->len; i++)
         label_width = MAX(label_width, text_width(g_array_index(page, struct paragraph, i).label));
     for (size_t i = 0; i < page->len; i++) {
-        struct paragraph rest = g_array_index(page, struct paragraph, i);
+        const struct paragraph *paragraph = &g_array_index(page, struct paragraph, i);
+        const char *rest = paragraph->text;
         do {
-            const char *end = line_end(rest.text, area.width - label_width - MARGIN);
+            const char *end = line_end(rest, area.width - label_width - MARGIN);
             struct pen pen = area_line(area, line++ - top);
-            pen_right(&pen, STYLE_ACCENT, rest.label, label_width);
+            pen_right(&pen, STYLE_ACCENT, rest == paragraph->text ? paragraph->label : "",
+                      label_width);
             pen.x += MARGIN;
-            pen_print(&pen, STYLE_PLAIN, "%.*s", (int)(end - rest.text), rest.text);
-            rest = (struct paragraph){"", end};
-        } while (*rest.text);
+            pen_print(&pen, STYLE_PLAIN, "%.*s", (int)(end - rest), rest);
+            rest = end;
+        } while (*rest);
     }
     return line;
 }
@@ -123,6 +167,7 @@ static void draw_edge(struct pen pen, const char *left, const char *words, const
 void overlay_draw(struct screen *screen)
 {
     g_autoptr(GArray) page = g_array_new(FALSE, FALSE, sizeof(struct paragraph));
+    g_array_set_clear_func(page, clear_paragraph);
     screen->overlay->compose(screen, page);
     struct area whole = canvas_area(), box = {.width = MIN(whole.width, WIDEST_BOX)};
     struct area inside = {.width = box.width - 2 * MARGIN};

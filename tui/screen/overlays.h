@@ -3,7 +3,7 @@
 
 #include "tui/screen/screen.h"
 
-enum overlay_id { OVERLAY_HELP, OVERLAY_NOTES, OVERLAY_ROW };
+enum overlay_id { OVERLAY_HELP, OVERLAY_NOTES, OVERLAY_ROW, OVERLAY_EVENT };
 
 void overlay_open(struct screen *screen, int overlay);
 void overlay_scroll(struct screen *screen, long lines);

@@ -2,6 +2,20 @@
 
 #include <inttypes.h>
 
+/* A field that -s did not name is kept only from when it is first shown. */
+static void next_field(struct screen *screen)
+{
+    const struct question *question = &screen->run->question;
+    size_t index = screen->field
+                       ? (size_t)(screen->field - question->field_keys + 1) % question->field_count
+                       : 0;
+    screen->field = &question->field_keys[index];
+    screen->field_since =
+        query_key_index(&question->query, screen->field) >= 0 ? 0 : screen->snapshot->now;
+    screen_say(screen, "By %s%s. Press f again for the next field.", screen->field->name,
+               screen->field_since ? ", from now" : "");
+}
+
 void place_show(struct screen *screen, const struct view *view)
 {
     /* A place that narrows nothing is about one function or call, which means nothing elsewhere. */
@@ -9,6 +23,8 @@ void place_show(struct screen *screen, const struct view *view)
            screen_place(screen)->filter_count == screen_place(screen)[-1].filter_count)
         text_unref(screen->places[screen->depth--].crumb);
     struct place *place = screen_place(screen);
+    if (view == &views[VIEW_FIELDS] && (place->view == view || !screen->field))
+        next_field(screen);
     if (place->view != view)
         *place = (struct place){view, place->crumb, .filter_count = place->filter_count};
     screen_ask(screen);

@@ -13,14 +13,15 @@
 void screen_init(struct screen *screen, struct run *run)
 {
     *screen = (struct screen){
-        .run = run, .query = run->question, .show_samples = run->options->show_samples};
+        .run = run, .query = run->question.query, .show_samples = run->options->show_samples};
     screen->query.with_idle_cpus = true;
     screen->inlined[0] = run->options->inlined;
     screen->inlined[1] = !run->options->not_inlined;
     screen->has_stacks = run->options->capture.stacks.mode != STACKS_NONE;
     screen->unfolded = g_hash_table_new(NULL, NULL);
-    screen->places[0] = (struct place){.view = view_for(&run->question),
-                                       .filter_count = run->question.filter_count};
+    screen->places[0] = (struct place){.view = view_for(&run->question.query),
+                                       .filter_count = run->question.query.filter_count};
+    screen->first_view = screen->places[0].view;
     screen_ask(screen);
 }
 
@@ -45,18 +46,29 @@ void screen_ask(struct screen *screen)
 {
     struct query *query = &screen->query;
     const struct place *place = screen_place(screen);
-    view_shape_query(place->view, &screen->run->question,
+    view_shape_query(place->view, &screen->run->question.query,
                      screen->inlined[place->view->pane->shape == SHAPE_TREE], query);
     query->inverted = place->view->pane->inverts && place->reversed;
     query->filter_count = place->filter_count;
-    query->no_totals = screen->run->question.no_totals && query->shape == SHAPE_ROWS;
+    query->no_totals = screen->run->question.query.no_totals && query->shape == SHAPE_ROWS;
     query->focus = place->focus;
     query->function = place->function;
+    g_strlcpy(query->search, place->search, sizeof query->search);
+    if (place->view == &views[VIEW_FIELDS])
+        query->keys[0] = screen->field;
+    query->floor =
+        MAX(screen->stacks_since, place->view == &views[VIEW_FIELDS] ? screen->field_since : 0);
     query->serial++;
     query->seen = 0;
     query->patience = screen->snapshot ? 0 : NAME_PATIENCE;
     screen->awaiting = true;
     engine_ask(screen->run->engine, query);
+}
+
+void screen_pause(struct screen *screen, bool paused)
+{
+    screen->query.end = paused ? screen->snapshot->to : 0;
+    screen_ask(screen);
 }
 
 void screen_arrange(struct screen *screen)
@@ -75,6 +87,8 @@ void screen_accept(struct screen *screen, struct snapshot *snapshot)
     screen->snapshot = snapshot;
     screen->awaiting = false;
     screen_arrange(screen);
+    if (screen->awaiting)
+        return;
     query->seen = snapshot->revision;
     query->patience = NAME_PATIENCE;
     engine_ask(screen->run->engine, query);

@@ -5,7 +5,7 @@
 #include "tui/screen/canvas.h"
 #include "tui/table/listing.h"
 
-enum { MAX_PLACES = 16, MAX_SEARCH = 128, MAX_HOTSPOTS = 96 };
+enum { MAX_PLACES = 16, MAX_HOTSPOTS = 96 };
 
 /* One step of the breadcrumb. Esc returns to the place before, as it was left. */
 struct place {
@@ -39,6 +39,10 @@ struct screen {
     bool quitting;
 
     struct place places[MAX_PLACES];
+    const struct view *first_view;
+    const struct key *field; /* of the Fields view */
+    uint64_t field_since;    /* when its values began to be kept */
+    uint64_t stacks_since;
     size_t depth; /* the index of the current place */
     bool searching, show_samples, has_stacks;
     bool inlined[2]; /* in tables, and in trees */
@@ -66,6 +70,7 @@ void screen_ask(struct screen *screen);
 void screen_accept(struct screen *screen, struct snapshot *snapshot);
 /* Rebuilds the list from the same snapshot, after a change of order or search. */
 void screen_arrange(struct screen *screen);
+void screen_pause(struct screen *screen, bool paused);
 void screen_reset_lines(struct screen *screen, size_t line_size);
 void screen_draw(struct screen *screen);
 

@@ -2,9 +2,25 @@
 
 #include "tui/screen/callers_pane.h"
 #include "tui/screen/code_pane.h"
+#include "tui/screen/events_pane.h"
 #include "tui/screen/flame_pane.h"
 #include "tui/screen/table_pane.h"
 #include "tui/screen/tree_pane.h"
+
+static bool has_fields(const struct screen *screen)
+{
+    return screen->run->question.field_count > 0;
+}
+
+static bool has_stream(const struct screen *screen)
+{
+    return source_has_stream(screen->snapshot->source);
+}
+
+static bool is_asked_for(const struct screen *screen)
+{
+    return screen->first_view == &views[VIEW_CUSTOM];
+}
 
 #define FUNCTIONS                                                                                  \
     {                                                                                              \
@@ -24,7 +40,10 @@ const struct view views[VIEWS] = {
     [VIEW_LINES] =
         {"Lines", '8', &table_pane, {&keys[KEY_SRCLINE], &keys[KEY_INLINED]}, .next = VIEW_CODE},
     [VIEW_TREE] = {"Tree", '9', &tree_pane, FUNCTIONS, .next = VIEW_TREE},
-    [VIEW_CUSTOM] = {"Custom", '0', &table_pane, {0}, .next = VIEW_SYMBOLS},
+    [VIEW_FIELDS] =
+        {"Fields", 'f', &table_pane, {&keys[KEY_COMM]}, VIEW_EVENTS, .applies = has_fields},
+    [VIEW_EVENTS] = {"Events", 'e', &events_pane, FUNCTIONS, VIEW_EVENTS, .applies = has_stream},
+    [VIEW_CUSTOM] = {"Custom", '0', &table_pane, {0}, VIEW_SYMBOLS, .applies = is_asked_for},
     [VIEW_CODE] = {"Code", 0, &code_pane, {0}, .next = VIEW_CODE},
     [VIEW_CALLERS] = {"Callers", 0, &callers_pane, FUNCTIONS, .next = VIEW_CALLERS},
 };
@@ -47,7 +66,7 @@ const struct view *view_for(const struct query *question)
         struct query shaped;
         view_shape_query(view, question, query_key_index(question, &keys[KEY_INLINED]) >= 0,
                          &shaped);
-        if (shaped.key_count == question->key_count &&
+        if (view != &views[VIEW_FIELDS] && shaped.key_count == question->key_count &&
             memcmp(shaped.keys, question->keys, question->key_count * sizeof(void *)) == 0)
             return view;
     }
@@ -55,6 +74,5 @@ const struct view *view_for(const struct query *question)
 
 bool view_has_tab(const struct view *view, const struct screen *screen)
 {
-    return view == &views[VIEW_CUSTOM] ? view_for(&screen->run->question) == view
-                                       : view->hotkey != 0;
+    return view->hotkey && (!view->applies || view->applies(screen));
 }

@@ -29,6 +29,8 @@ enum view_id {
     VIEW_FLAME,
     VIEW_LINES,
     VIEW_TREE,
+    VIEW_FIELDS,
+    VIEW_EVENTS,
     VIEW_CUSTOM,
     VIEW_CODE,
     VIEW_CALLERS,
@@ -39,9 +41,10 @@ struct view {
     const char *name;
     char hotkey;
     const struct pane *pane;
-    const struct key *keys[2]; /* none: those of -s */
-    enum view_id next;         /* where Enter leads */
-    const char *brief;         /* for a narrow screen; may be NULL */
+    const struct key *keys[2];                    /* none: those of -s */
+    enum view_id next;                            /* where Enter leads */
+    const char *brief;                            /* for a narrow screen; may be NULL */
+    bool (*applies)(const struct screen *screen); /* NULL means always */
 };
 
 extern const struct view views[VIEWS];

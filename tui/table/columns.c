@@ -101,6 +101,60 @@ static double threads_off_cpu(struct figures figures)
                : 0;
 }
 
+const struct latency *figures_latency(struct figures figures)
+{
+    static const struct latency none;
+    return figures.snapshot->source->events[figures.event].role == ROLE_LATENCY
+               ? &figures.snapshot->latencies[figures.row]
+               : &none;
+}
+
+static double median_latency(struct figures figures)
+{
+    return (double)figures_latency(figures)->p50;
+}
+
+static double tail_latency(struct figures figures)
+{
+    return (double)figures_latency(figures)->p99;
+}
+
+static double longest_latency(struct figures figures)
+{
+    return (double)figures_latency(figures)->max;
+}
+
+static uint64_t weight_in_role(struct figures figures, enum event_role role)
+{
+    uint64_t sum = 0;
+    for (figures.event = 0; figures.event < figures.snapshot->source->event_count; figures.event++)
+        sum += figures.snapshot->source->events[figures.event].role == role
+                   ? measure_of(figures)->weight
+                   : 0;
+    return sum;
+}
+
+static double instructions_per_cycle(struct figures figures)
+{
+    return percent_of(weight_in_role(figures, ROLE_INSTRUCTIONS),
+                      weight_in_role(figures, ROLE_CYCLES)) /
+           100;
+}
+
+static bool has_ipc(const struct layout_request *request)
+{
+    unsigned roles = 0;
+    for (size_t event = 0; event < request->snapshot->source->event_count; event++)
+        roles |= 1U << request->snapshot->source->events[event].role;
+    return roles >> ROLE_CYCLES & roles >> ROLE_INSTRUCTIONS & 1;
+}
+
+static bool is_latency(const struct layout_request *request)
+{
+    return request->snapshot->latencies &&
+           request->snapshot->source->events[request->event].role == ROLE_LATENCY;
+}
+
 static bool has_totals(const struct layout_request *request)
 {
     return request->snapshot->has_totals;
@@ -118,7 +172,7 @@ static bool is_off_cpu(const struct layout_request *request)
 
 static bool wants_samples(const struct layout_request *request)
 {
-    return request->show_samples || request->medium == IN_DATA;
+    return request->show_samples || request->medium == IN_DATA || is_latency(request);
 }
 
 static bool tracks_time(const struct layout_request *request)
@@ -128,7 +182,7 @@ static bool tracks_time(const struct layout_request *request)
 
 static bool counts_occurrences(const struct layout_request *request)
 {
-    return !tracks_time(request) && !is_off_cpu(request);
+    return !tracks_time(request) && !is_off_cpu(request) && !is_latency(request);
 }
 
 static bool rows_are_cpus(const struct layout_request *request)
@@ -150,6 +204,12 @@ static const struct column before_keys[] = {
     {"Cores",   "cores", cores, show_hundredths, tracks_time, ANYWHERE, .width = 6, 50},
     {"Rate/s",  "rate", rate, show_scaled, counts_occurrences, ANYWHERE, .width = 7, 50},
     {"Threads", "threads", threads_off_cpu, show_hundredths, is_off_cpu, ANYWHERE, .width = 8, 50},
+    {"IPC",     "ipc", instructions_per_cycle, show_hundredths, has_ipc, ANYWHERE, .width = 5},
+    {"p50",     "p50_ns", median_latency, show_span, is_latency, ANYWHERE, .width = 8},
+    {"p99",     "p99_ns", tail_latency, show_span, is_latency, ANYWHERE, .width = 8},
+    {"Max",     "max_ns", longest_latency, show_span, is_latency, ANYWHERE, .width = 8},
+    {"1us 1ms  1s", NULL, median_latency, NULL, is_latency, ON_SCREEN, LOOK_HISTOGRAM, LATENCY_BINS,
+     .needs_room = 60},
     {"Running", "running_percent", running, show_percent, splits_time, ANYWHERE, .width = 8},
     {"Preempt", "preempted_percent", preempted, show_percent, splits_time, ANYWHERE, .width = 8},
     {"Blocked", "blocked_percent", blocked, show_percent, splits_time, ANYWHERE, .width = 8},
@@ -213,10 +273,15 @@ static void add_events(struct columns *columns, const struct layout_request *req
         column->event = event;
         if (source->event_count == 1)
             continue;
-        const char *name = source->events[event].name;
-        column->title = name;
-        column->width = MAX(column->width, text_width(name) + 1);
-        column->needs_room = event != request->event;
+        const char *name = source->events[event].name,
+                   *colon = source->events[event].format ? strchr(name, ':') : NULL;
+        column->title = colon ? colon + 1 : name;
+        column->width = MAX(column->width, text_width(column->title) + 1);
+        column->needs_room = event == request->event ? 0 : 1;
+        /* Beside their latency, entries and exits only repeat its count. */
+        if (event != request->event && source->events[request->event].role == ROLE_LATENCY &&
+            source->events[event].role >= ROLE_ENTRY)
+            columns->count--;
     }
 }
 
@@ -254,6 +319,12 @@ double column_number(const struct column *column, const struct snapshot *snapsho
     return column->number(figures_of(snapshot, row, column->event));
 }
 
+bool column_has_name(const struct column *column, const struct snapshot *snapshot, size_t row)
+{
+    return column->look == LOOK_NAME || (column->key && !column->key->label &&
+                                         snapshot_values(snapshot, row)[column->key_index].text);
+}
+
 const char *column_name(const struct column *column, const struct snapshot *snapshot, size_t row)
 {
     const struct text *text = snapshot_values(snapshot, row)[column->key_index].text;
@@ -264,10 +335,12 @@ struct shown column_datum(const struct column *column, const struct snapshot *sn
 {
     struct shown shown;
     if (column->key)
-        g_snprintf(shown.chars, sizeof shown.chars, "%" PRId64,
+        g_snprintf(shown.chars, sizeof shown.chars,
+                   column->key->field && !column->key->field->is_signed ? "%" PRIu64 : "%" PRId64,
                    snapshot_values(snapshot, row)[column->key_index].number);
     else
-        g_snprintf(shown.chars, sizeof shown.chars, column->show == show_integer ? "%.0f" : "%.4f",
+        g_snprintf(shown.chars, sizeof shown.chars,
+                   column->show == show_integer || column->show == show_span ? "%.0f" : "%.4f",
                    column_number(column, snapshot, row));
     return shown;
 }
@@ -275,8 +348,13 @@ struct shown column_datum(const struct column *column, const struct snapshot *sn
 const char *column_text(const struct column *column, const struct snapshot *snapshot, size_t row,
                         struct shown *room)
 {
-    if (column->look == LOOK_NAME)
+    if (column_has_name(column, snapshot, row))
         return column_name(column, snapshot, row);
+    if (column->key && column->key->field && column->key->field->is_address) {
+        g_snprintf(room->chars, sizeof room->chars, "0x%" PRIx64,
+                   snapshot_values(snapshot, row)[column->key_index].number);
+        return room->chars;
+    }
     *room = column->key ? column_datum(column, snapshot, row)
                         : column->show(column_number(column, snapshot, row));
     return room->chars;

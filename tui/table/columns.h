@@ -7,7 +7,7 @@
 enum medium { ON_SCREEN = 1, IN_TEXT = 2, IN_DATA = 4 /* JSON and CSV */ };
 
 /* How the screen draws a column. */
-enum look { LOOK_NUMBER, LOOK_HEAT, LOOK_BAR, LOOK_TREND, LOOK_LOAD, LOOK_NAME };
+enum look { LOOK_NUMBER, LOOK_HEAT, LOOK_BAR, LOOK_TREND, LOOK_LOAD, LOOK_HISTOGRAM, LOOK_NAME };
 
 /* One row, for one event. */
 struct figures {
@@ -58,7 +58,8 @@ const struct column *columns_default_sort(const struct columns *columns,
                                           const struct snapshot *snapshot, size_t event);
 
 double column_number(const struct column *column, const struct snapshot *snapshot, size_t row);
-/* The text of a LOOK_NAME column. */
+/* Whether the cell holds text. One in a column of numbers does where the number is not known. */
+bool column_has_name(const struct column *column, const struct snapshot *snapshot, size_t row);
 const char *column_name(const struct column *column, const struct snapshot *snapshot, size_t row);
 /* The text of any column; it may point into `room`. */
 const char *column_text(const struct column *column, const struct snapshot *snapshot, size_t row,
@@ -68,3 +69,4 @@ struct shown column_datum(const struct column *column, const struct snapshot *sn
 
 double figures_percent(struct figures figures);
 const struct load *figures_load(struct figures figures);
+const struct latency *figures_latency(struct figures figures);

@@ -1,0 +1,42 @@
+#include "engine/capture/counters.h"
+
+#include "engine/capture/batch.h"
+
+#define LONG_ENOUGH (200 * MILLISECOND)
+
+static bool is_on_hardware(const struct event *event)
+{
+    return event->attr.type != PERF_TYPE_SOFTWARE && event->attr.type != PERF_TYPE_TRACEPOINT &&
+           event->attr.sample_period > 1;
+}
+
+bool counters_default_has_run(const struct capture *capture)
+{
+    const struct event *first = event_list_at(capture->list, 0);
+    return wishes_at(&capture->wishes, 0)->is_default && is_on_hardware(first) &&
+           event_read(first).enabled >= LONG_ENOUGH;
+}
+
+bool counters_note_multiplexing(const struct capture *capture, GByteArray *notes)
+{
+    for (size_t i = 0; i < capture->list->events->len; i++) {
+        const struct event *event = event_list_at(capture->list, i);
+        /* On a thread, an event is enabled wherever the thread runs and counts only on its own CPU.
+         */
+        bool is_telling =
+            capture->target.cpu_wide || event->cpus->count == capture->list->cpus->count;
+        struct event_reading reading =
+            is_on_hardware(event) && is_telling ? event_read(event) : (struct event_reading){0};
+        uint64_t enabled =
+            reading.enabled / (capture->target.cpu_wide ? 1 : (uint64_t)event->cpus->count);
+        if (enabled >= LONG_ENOUGH && reading.running < enabled / 10 * 9) {
+            batch_note(notes, "multiplexed",
+                       "ask for fewer hardware events; put those that you compare in a {group}",
+                       "%s is on a counter only %lu%% of the time: its shares hold, but its totals "
+                       "are low",
+                       event->name, reading.running * 100 / enabled);
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,80 @@
+#include "engine/events/catalogue.h"
+
+#include <unistd.h>
+
+#include "engine/capture/event_list.h"
+#include "engine/capture/negotiate.h"
+#include "engine/events/generic.h"
+#include "engine/events/pmu.h"
+#include "engine/events/tracepoints.h"
+
+enum { LONGEST_COMPARED = 128 };
+
+static GPtrArray *all_names(struct error *trouble)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    *trouble = (struct error){0};
+    generic_list(names);
+    pmu_list(names);
+    tracepoints_list("*", "*", names, trouble);
+    return names;
+}
+
+GPtrArray *catalogue_list(struct error *trouble)
+{
+    GPtrArray *names = all_names(trouble);
+    for (unsigned i = names->len; i-- > 0;) {
+        uint32_t type;
+        uint64_t config;
+        if (strpbrk(names->pdata[i], ":/") || !generic_find(names->pdata[i], &type, &config) ||
+            type == PERF_TYPE_SOFTWARE)
+            continue;
+        struct perf_event_attr attr = event_attr_new(type, config);
+        attr.exclude_kernel = 1;
+        if (!event_opens(attr, getpid(), -1))
+            g_ptr_array_remove_index(names, i);
+    }
+    static const char *const patterns[][2] = {{"uprobe", "uprobe:FILE:FUNCTION"},
+                                              {"uprobe", "uretprobe:FILE:FUNCTION"},
+                                              {"kprobe", "kprobe:FUNCTION"},
+                                              {"kprobe", "kretprobe:FUNCTION"},
+                                              {"breakpoint", "mem:ADDRESS[/LENGTH][:rwx]"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
+        if (pmu_type(patterns[i][0]) >= 0)
+            g_ptr_array_add(names, g_strdup(patterns[i][1]));
+    return names;
+}
+
+static size_t edit_distance(const char *a, const char *b)
+{
+    size_t row[LONGEST_COMPARED + 1], length = strnlen(b, LONGEST_COMPARED);
+    for (size_t j = 0; j <= length; j++)
+        row[j] = j;
+    for (size_t i = 0; a[i] && i < LONGEST_COMPARED; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            size_t replaced = diagonal + (a[i] != b[j - 1]);
+            diagonal = row[j];
+            row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[length];
+}
+
+bool catalogue_reject(const char *name, struct error *error)
+{
+    g_autoptr(GPtrArray) names = all_names(error);
+    const char *nearest = NULL;
+    size_t least = SIZE_MAX;
+    for (size_t i = 0; i < names->len; i++) {
+        /* People leave out a tracepoint's subsystem. */
+        const char *whole = names->pdata[i], *colon = strchr(name, ':') ? NULL : strchr(whole, ':');
+        size_t distance = edit_distance(name, colon ? colon + 1 : whole);
+        if (distance < least) {
+            least = distance;
+            nearest = whole;
+        }
+    }
+    error_usage(error, "there is no event '%s'", name);
+    return error_remedy(error, "the nearest is %s; viewer --list shows all", nearest);
+}

@@ -1,0 +1,61 @@
+/* What a source says about its events: what they measure, their fields, and which of them pair up.
+ */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "engine/base/error.h"
+#include "engine/base/text.h"
+
+enum { MAX_EVENTS = 1024 };
+
+enum event_role { ROLE_NONE, ROLE_CYCLES, ROLE_INSTRUCTIONS, ROLE_ENTRY, ROLE_EXIT, ROLE_LATENCY };
+
+struct event_kind {
+    char *name;
+    uint64_t frequency; /* samples a second per busy CPU, or 0 */
+    uint64_t period;    /* occurrences per sample, when there is no frequency */
+    bool is_clock;      /* its periods are nanoseconds on a CPU */
+    bool tracks_time;   /* it runs whenever a CPU does, so samples convert to cores used */
+    bool is_off_cpu;    /* its weight is nanoseconds off the CPU; it is the last event */
+    enum event_role role;
+    uint16_t entry;             /* of an exit */
+    const struct field *weight; /* that is summed in place of counting, or NULL */
+    struct tep_event *format;   /* of a tracepoint, or NULL */
+    char *format_text;
+    struct perf_event_attr attr;
+};
+
+/* Where a field is in one event's raw data. The size is 0 when the event has no such field. */
+struct field_place {
+    uint16_t offset, size;
+    bool is_dynamic, is_relative;
+};
+
+/* One name, in all the events that have it. */
+struct field {
+    char *name;
+    uint16_t number; /* from 1 */
+    bool is_text, is_signed, is_address, is_syscall;
+    struct field_place places[MAX_EVENTS];
+};
+
+struct kinds {
+    GArray *events;    /* struct event_kind */
+    GPtrArray *fields; /* struct field */
+    struct tep_handle *tep;
+};
+
+void kinds_init(struct kinds *kinds);
+void kinds_destroy(struct kinds *kinds);
+/* `format` is a tracepoint's description, or NULL. The kind is valid until the next is added. */
+struct event_kind *kinds_add(struct kinds *kinds, const char *name,
+                             const struct perf_event_attr *attr, const char *format);
+/* Finds entries and their exits, and if there are any adds the event "latency". */
+void kinds_pair(struct kinds *kinds);
+bool kinds_weigh_by(struct kinds *kinds, const char *field, struct error *error);
+
+static inline struct event_kind *kinds_at(const struct kinds *kinds, size_t index)
+{
+    return &g_array_index(kinds->events, struct event_kind, index);
+}

@@ -1,0 +1,105 @@
+#include "engine/events/pmu.h"
+
+#include <stdlib.h>
+
+#include "engine/base/number.h"
+#include "engine/capture/kernel.h"
+#include "engine/capture/proc.h"
+
+#define DEVICES "/sys/bus/event_source/devices"
+
+long pmu_type(const char *pmu)
+{
+    g_autofree char *type = proc_read(DEVICES "/%s/type", pmu);
+    return type ? strtol(type, NULL, 10) : -1;
+}
+
+void pmu_confine(struct wishes *wishes, struct wish *wish, const char *pmu)
+{
+    g_autofree char *list =
+        proc_read(DEVICES "/%s/cpus", pmu) ?: proc_read(DEVICES "/%s/cpumask", pmu);
+    struct error ignored;
+    if (list && (wish->cpus = cpu_map_parse(list, &ignored)))
+        g_ptr_array_add(wishes->cpu_maps, wish->cpus);
+}
+
+GPtrArray *pmu_hybrid_cores(void)
+{
+    g_autoptr(GPtrArray) all = kernel_list(DEVICES);
+    GPtrArray *cores = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < all->len; i++) {
+        g_autofree char *cpus = proc_read(DEVICES "/%s/cpus", (const char *)all->pdata[i]);
+        if (cpus && g_ascii_isdigit(*cpus))
+            g_ptr_array_insert(cores, g_str_equal(all->pdata[i], "cpu_core") ? 0 : -1,
+                               g_strdup(all->pdata[i]));
+    }
+    if (cores->len == 1)
+        g_ptr_array_set_size(cores, 0);
+    return cores;
+}
+
+static __u64 *config_named(struct perf_event_attr *attr, const char *name)
+{
+    return g_str_equal(name, "config")    ? &attr->config
+           : g_str_equal(name, "config1") ? &attr->config1
+           : g_str_equal(name, "config2") ? &attr->config2
+                                          : NULL;
+}
+
+/* A format such as "config1:1,6-10,44" takes the value's bits, lowest first. */
+static bool scatter(char *format, uint64_t value, struct perf_event_attr *attr)
+{
+    __u64 *config = config_named(attr, strsep(&format, ":"));
+    struct error ignored;
+    g_autoptr(CpuMap) bits =
+        config && format ? cpu_map_parse(format, &ignored) : NULL; /* the same syntax */
+    for (int i = 0; bits && i < bits->count && bits->cpus[i] < 64; i++, value >>= 1)
+        *config = (*config & ~(1ULL << bits->cpus[i])) | (value & 1) << bits->cpus[i];
+    return bits && !value;
+}
+
+static bool apply_setting(const char *pmu, const char *term, struct perf_event_attr *attr,
+                          struct error *error)
+{
+    g_auto(GStrv) sides = g_strsplit(term, "=", 2);
+    uint64_t value = 1;
+    if (!*sides || (sides[1] && !number_parse_any(sides[1], &value)))
+        return error_usage(error, "the term '%s' needs a number", term);
+    __u64 *config = config_named(attr, g_strstrip(*sides));
+    g_autofree char *format =
+        config || !pmu ? NULL : proc_read(DEVICES "/%s/format/%s", pmu, *sides);
+    if (config)
+        *config = value;
+    else if (!format)
+        return error_usage(error, "%s has no term '%s'", pmu ?: "this event", *sides);
+    return config || scatter(format, value, attr) ||
+           error_usage(error, "the value in '%s' has too many bits", term);
+}
+
+bool pmu_apply_term(const char *pmu, const char *term, struct perf_event_attr *attr,
+                    struct error *error)
+{
+    g_autofree char *definition =
+        pmu && !strpbrk(term, "=.") ? proc_read(DEVICES "/%s/events/%s", pmu, term) : NULL;
+    if (!definition)
+        return apply_setting(pmu, term, attr, error);
+    g_auto(GStrv) settings = list_split(definition);
+    for (char **setting = settings; *setting; setting++)
+        if (!g_str_has_suffix(*setting, "?") && !apply_setting(pmu, *setting, attr, error))
+            return false;
+    return true;
+}
+
+void pmu_list(GPtrArray *names)
+{
+    g_autoptr(GPtrArray) pmus = kernel_list(DEVICES);
+    for (size_t i = 0; i < pmus->len; i++) {
+        g_autofree char *folder = g_strconcat(DEVICES "/", pmus->pdata[i], "/events", NULL);
+        g_autoptr(GPtrArray) events = kernel_list(folder);
+        /* Names with a dot give an event's scale or unit. */
+        for (size_t j = 0; j < events->len; j++)
+            if (!strchr(events->pdata[j], '.'))
+                g_ptr_array_add(names,
+                                g_strconcat(pmus->pdata[i], "/", events->pdata[j], "/", NULL));
+    }
+}

@@ -1,0 +1,74 @@
+#include "engine/events/tracepoints.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <linux/mount.h>
+
+#include "engine/capture/kernel.h"
+#include "engine/capture/proc.h"
+
+/* The mount is attached nowhere. Nobody else sees it, and it ends with this process. */
+static int mount_privately(void)
+{
+    int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
+    if (context < 0)
+        return -1;
+    int mount = syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0
+                    ? (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY)
+                    : -1;
+    close(context);
+    return mount;
+}
+
+static const char *events_folder(void)
+{
+    static const char *const usual[] = {"/sys/kernel/tracing/events",
+                                        "/sys/kernel/debug/tracing/events"};
+    static char private[64];
+    for (size_t i = 0; i < G_N_ELEMENTS(usual); i++)
+        if (access(usual[i], R_OK) == 0)
+            return usual[i];
+    int mount = *private ? -1 : mount_privately();
+    if (mount >= 0)
+        g_snprintf(private, sizeof private, "/proc/self/fd/%d/events", mount);
+    return *private ? private : NULL;
+}
+
+bool tracepoints_list(const char *subsystem, const char *name, GPtrArray *names,
+                      struct error *error)
+{
+    const char *events = events_folder();
+    if (!events) {
+        error_set(error, "cannot read the list of tracepoints in /sys/kernel/tracing");
+        return error_remedy(error, geteuid() ? "run viewer as root"
+                                             : "mount -t tracefs tracefs /sys/kernel/tracing");
+    }
+    g_autoptr(GPtrArray) subsystems = kernel_list(events);
+    for (size_t i = 0; i < subsystems->len; i++) {
+        if (fnmatch(subsystem, subsystems->pdata[i], 0) != 0)
+            continue;
+        g_autofree char *folder = g_build_filename(events, subsystems->pdata[i], NULL);
+        g_autoptr(GPtrArray) found = kernel_list(folder);
+        for (size_t j = 0; j < found->len; j++) {
+            g_autofree char *id = g_build_filename(folder, found->pdata[j], "id", NULL);
+            if (fnmatch(name, found->pdata[j], 0) == 0 && access(id, F_OK) == 0)
+                g_ptr_array_add(names,
+                                g_strconcat(subsystems->pdata[i], ":", found->pdata[j], NULL));
+        }
+    }
+    return true;
+}
+
+void tracepoints_add(struct wishes *wishes, const char *name)
+{
+    g_autofree char *folder = g_strdelimit(g_strdup(name), ":", '/');
+    g_autofree char *id = proc_read("%s/%s/id", events_folder(), folder),
+                    *format = proc_read("%s/%s/format", events_folder(), folder);
+    struct wish *wish =
+        wishes_add(wishes, name, PERF_TYPE_TRACEPOINT, id ? strtoul(id, NULL, 10) : 0);
+    wish->format = format ? wishes_keep(wishes, format) : NULL;
+    wish->attr.sample_type |= PERF_SAMPLE_RAW;
+}

@@ -1,0 +1,31 @@
+#include "engine/events/wish.h"
+
+#include "engine/capture/event_list.h"
+
+void wishes_init(struct wishes *wishes, int32_t pid)
+{
+    *wishes =
+        (struct wishes){g_array_new(FALSE, FALSE, sizeof(struct wish)), g_string_chunk_new(1024),
+                        g_ptr_array_new_with_free_func((GDestroyNotify)cpu_map_unref), pid};
+}
+
+void wishes_destroy(struct wishes *wishes)
+{
+    if (!wishes->list)
+        return;
+    g_array_unref(wishes->list);
+    g_string_chunk_free(wishes->strings);
+    g_ptr_array_unref(wishes->cpu_maps);
+}
+
+const char *wishes_keep(struct wishes *wishes, const char *string)
+{
+    return g_string_chunk_insert(wishes->strings, string);
+}
+
+struct wish *wishes_add(struct wishes *wishes, const char *name, uint32_t type, uint64_t config)
+{
+    struct wish wish = {wishes_keep(wishes, name), .attr = event_attr_new(type, config)};
+    g_array_append_val(wishes->list, wish);
+    return wishes_at(wishes, wishes->list->len - 1);
+}

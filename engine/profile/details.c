@@ -1,0 +1,108 @@
+#include "engine/profile/details.h"
+
+#include <xxhash.h>
+
+void details_init(struct details *details)
+{
+    *details = (struct details){
+        .texts = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)text_unref),
+        .other = text_new("[other]"),
+        .absent = text_new("-")};
+    table_init(&details->table, sizeof(struct detail), sizeof(struct detail));
+    table_add(&details->table, &(struct detail){.values = {1}});
+}
+
+void details_destroy(struct details *details)
+{
+    table_destroy(&details->table);
+    g_hash_table_unref(details->texts);
+    text_unref(details->other);
+    text_unref(details->absent);
+}
+
+static void keep_texts(struct details *details, const struct detail *detail,
+                       const struct sample_record *sample)
+{
+    for (size_t i = 0; i < details->tracked_count; i++) {
+        const char *text;
+        size_t length;
+        if (details->tracked[i]->is_text &&
+            field_text(details->tracked[i], sample, &text, &length) &&
+            !g_hash_table_contains(details->texts, GSIZE_TO_POINTER(detail->values[i]))) {
+            g_autofree char *ended = g_strndup(text, length);
+            g_hash_table_insert(details->texts, GSIZE_TO_POINTER(detail->values[i]),
+                                text_new(ended));
+        }
+    }
+}
+
+uint32_t details_intern(struct details *details, const struct sample_record *sample,
+                        bool foreign_syscalls)
+{
+    if (!details->tracked_count || !sample->raw_size)
+        return 0;
+    struct detail detail = {0};
+    for (size_t i = 0; i < details->tracked_count; i++) {
+        const struct field *field = details->tracked[i];
+        const char *text;
+        size_t length;
+        uint64_t number;
+        if (field->is_text ? !field_text(field, sample, &text, &length)
+                           : !field_number(field, sample, &number))
+            continue;
+        detail.fields[i] = field->number;
+        detail.values[i] = field->is_text                          ? XXH3_64bits(text, length)
+                           : field->is_syscall && foreign_syscalls ? number | FOREIGN_SYSCALL
+                                                                   : number;
+    }
+    uint32_t id = table_find(&details->table, &detail, sizeof detail);
+    if (id || details->table.count > MAX_DETAILS)
+        return id ?: DETAIL_OTHER;
+    keep_texts(details, &detail, sample);
+    return table_add(&details->table, &detail);
+}
+
+static gboolean is_unused(void *hash, void *text G_GNUC_UNUSED, void *used)
+{
+    return !g_hash_table_contains(used, hash);
+}
+
+void details_sweep(struct details *details, bool *keep)
+{
+    g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL);
+    keep[DETAIL_OTHER] = true;
+    for (uint32_t id = 1; id < details->table.limit; id++)
+        for (size_t i = 0; keep[id] && i < MAX_TRACKED_FIELDS; i++)
+            g_hash_table_add(
+                used, GSIZE_TO_POINTER(
+                          ((const struct detail *)table_at(&details->table, id))->values[i]));
+    g_hash_table_foreach_remove(details->texts, is_unused, used);
+    table_sweep(&details->table, keep, NULL);
+}
+
+static struct text *syscall_text(struct details *details, uint64_t number)
+{
+    struct text *text = g_hash_table_lookup(details->texts, GSIZE_TO_POINTER(number));
+    if (!text)
+        g_hash_table_insert(details->texts, GSIZE_TO_POINTER(number),
+                            text = text_new(syscall_name(number) ?: "[unknown]"));
+    return text;
+}
+
+bool details_look_up(struct details *details, uint32_t id, const struct field *field,
+                     uint64_t *value, struct text **text)
+{
+    const struct detail *detail = table_at(&details->table, id);
+    size_t i = 0;
+    while (i < MAX_TRACKED_FIELDS && detail->fields[i] != field->number)
+        i++;
+    if (i == MAX_TRACKED_FIELDS) {
+        *text = id == DETAIL_OTHER ? details->other : details->absent;
+        return false;
+    }
+    *value = detail->values[i];
+    *text = field->is_syscall ? syscall_text(details, *value)
+            : field->is_text  ? g_hash_table_lookup(details->texts, GSIZE_TO_POINTER(*value))
+                              : NULL;
+    return true;
+}

@@ -1,0 +1,48 @@
+/*
+ * The values of tracepoint fields that samples are told apart by. Keeping every field would give
+ * each event a cell of its own, so only those that a front end asks about are kept.
+ */
+#pragma once
+
+#include "engine/base/table.h"
+#include "engine/events/fields.h"
+
+enum {
+    MAX_TRACKED_FIELDS = 4,
+    MAX_DETAILS = 65536,
+    DETAIL_OTHER = 1, /* all that came after the table was full */
+    DETAIL_BITS = 17, /* of a cell's detail; a latency's bucket is above them */
+};
+
+/* All of it is the key. A text stands as its hash. */
+struct detail {
+    uint64_t values[MAX_TRACKED_FIELDS];
+    uint16_t fields[MAX_TRACKED_FIELDS]; /* their numbers, or 0 */
+};
+
+struct details {
+    const struct field *tracked[MAX_TRACKED_FIELDS];
+    size_t tracked_count;
+    struct table table;
+    GHashTable *texts; /* by hash */
+    struct text *other, *absent;
+};
+
+/* Set in the number of a system call that is from another table than viewer's own. */
+#define FOREIGN_SYSCALL (UINT64_C(1) << 40)
+
+void details_init(struct details *details);
+void details_destroy(struct details *details);
+/* 0 when nothing is tracked. */
+uint32_t details_intern(struct details *details, const struct sample_record *sample,
+                        bool foreign_syscalls);
+void details_sweep(struct details *details, bool *keep);
+
+/* False when the value is not known. `text` says why not, or what the value is or stands for. */
+bool details_look_up(struct details *details, uint32_t detail, const struct field *field,
+                     uint64_t *value, struct text **text);
+
+static inline uint32_t detail_id(uint64_t detail)
+{
+    return detail & ((1 << DETAIL_BITS) - 1);
+}

@@ -1,0 +1,44 @@
+#include "engine/profile/pairs.h"
+
+/* A float's bits are a logarithm already: four buckets to each doubling, from one nanosecond. */
+static void count_latency(struct profile *profile, struct cell entry, uint64_t span)
+{
+    uint32_t bits;
+    memcpy(&bits, &(float){(float)MAX(span, 1)}, sizeof bits);
+    uint32_t bucket = (bits >> 21) - (127 << 2);
+    struct cell key = cell_make(entry.task, entry.cpu, profile->latency_event,
+                                (struct spot){entry.frame, entry.callers},
+                                detail_id(entry.detail) | bucket << DETAIL_BITS);
+    key.peak = (bits + 127) >> 7 & 0xffffff;
+    cells_add(&profile->store.cells, key, 1, span);
+}
+
+void pairs_follow(struct profile *profile, struct thread *thread,
+                  const struct sample_record *sample, struct cell cell)
+{
+    const struct event_kind *kind = &profile->source->events[sample->event];
+    if (!thread->entries)
+        thread->entries = g_array_new(FALSE, FALSE, sizeof(struct open_entry));
+    GArray *entries = thread->entries;
+    size_t open = entries->len, event = kind->role == ROLE_ENTRY ? sample->event : kind->entry;
+    while (open && g_array_index(entries, struct open_entry, open - 1).cell.event != event)
+        open--;
+    if (kind->role == ROLE_EXIT && open) {
+        const struct open_entry *entry = &g_array_index(entries, struct open_entry, open - 1);
+        count_latency(profile, entry->cell, clock_span(entry->time, sample->head.time));
+    }
+    /* Functions recurse. A tracepoint that is entered again never had its exit. */
+    if (open && (kind->role == ROLE_EXIT || kind->format))
+        g_array_remove_index(entries, (unsigned)open - 1);
+    if (kind->role == ROLE_ENTRY) {
+        if (entries->len == MAX_OPEN_ENTRIES)
+            g_array_remove_index(entries, 0);
+        g_array_append_vals(entries, &(struct open_entry){cell, sample->head.time}, 1);
+    }
+}
+
+void pairs_forget(struct profile *profile)
+{
+    FOR_EACH_THREAD (thread, &profile->tasks)
+        g_clear_pointer(&thread->entries, g_array_unref);
+}

@@ -1,0 +1,18 @@
+/* Times each thread from an entry to its exit, and counts that in the event "latency". */
+#pragma once
+
+#include "engine/profile/profile.h"
+
+/* `cell` is the sample's own. */
+void pairs_follow(struct profile *profile, struct thread *thread,
+                  const struct sample_record *sample, struct cell cell);
+/* After lost records, an exit could be taken for an earlier entry's. */
+void pairs_forget(struct profile *profile);
+
+/* The longest latency in a cell, to five digits. */
+static inline uint64_t cell_peak(const struct cell *cell)
+{
+    float peak;
+    memcpy(&peak, &(uint32_t){(uint32_t)cell->peak << 7}, sizeof peak);
+    return (uint64_t)peak;
+}

@@ -1,0 +1,71 @@
+#include "engine/query/events.h"
+
+enum { MOST_ROWS = 500 };
+
+static const struct key event_keys[EVENT_KEYS];
+
+/* A paused screen keeps the events that it was paused on, though new ones overwrite them. */
+static const struct stream *stream_for(struct profile *profile, const struct query *query)
+{
+    if (query->end != profile->held_at) {
+        g_free(profile->held_stream);
+        profile->held_stream = query->end && profile->stream
+                                   ? g_memdup2(profile->stream, sizeof *profile->stream)
+                                   : NULL;
+        profile->held_at = query->end;
+    }
+    return profile->held_stream ?: profile->stream;
+}
+
+static struct text *describe_stack(const struct stacks *stacks, struct subject subject)
+{
+    g_autoptr(GString) names = g_string_new(subject.frame->naming.symbol->chars);
+    bool is_cut = stacks_is_cut(stacks, subject.callers);
+    while (subject_ascend(stacks, &subject))
+        g_string_append(g_string_append(names, STACK_SEPARATOR),
+                        subject.frame->naming.symbol->chars);
+    return text_format("%s%s", names->str, is_cut ? STACK_SEPARATOR "[cut]" : "");
+}
+
+static void add_row(struct snapshot *snapshot, const struct selection *selection,
+                    const struct subject *subject, const struct sample_record *sample,
+                    const char *fields)
+{
+    struct value *values = &snapshot->values[snapshot->row_count++ * EVENT_KEYS];
+    values[EVENT_KEY_TIME].number = (int64_t)(sample->head.time - snapshot->source->start);
+    values[EVENT_KEY_CPU].number = sample->head.cpu;
+    values[EVENT_KEY_THREAD] =
+        (struct value){.number = subject->task->tid, .text = text_ref(subject->task->name)};
+    values[EVENT_KEY_NAME].text = text_new(snapshot->source->events[sample->event].name);
+    values[EVENT_KEY_FIELDS].text =
+        *fields ? text_new(fields) : text_ref(subject->frame->naming.symbol);
+    values[EVENT_KEY_STACK].text = describe_stack(&selection->profile->stacks, *subject);
+}
+
+void events_build(struct snapshot *snapshot, const struct selection *selection)
+{
+    const struct source *source = snapshot->source;
+    const struct stream *stream = stream_for(selection->profile, selection->query);
+    const char *search = selection->query->search;
+    snapshot->query.key_count = EVENT_KEYS;
+    for (size_t i = 0; i < EVENT_KEYS; i++)
+        snapshot->query.keys[i] = &event_keys[i];
+    snapshot->rows = g_new0(struct row, MOST_ROWS);
+    snapshot->values = g_new0(struct value, (size_t)MOST_ROWS * EVENT_KEYS);
+    g_autoptr(GString) fields = g_string_new(NULL);
+    const struct streamed *event;
+    for (uint64_t back = 0; snapshot->row_count < MOST_ROWS && (event = stream_back(stream, back));
+         back++) {
+        const struct sample_record *sample = stream_record(stream, event);
+        struct subject subject;
+        if (!selection_admits(selection, &event->cell, &subject))
+            continue;
+        fields_describe(g_string_truncate(fields, 0), source->fields, sample,
+                        !event->foreign_syscalls);
+        if (!strcasestr(fields->str, search) && !strcasestr(subject.task->name->chars, search) &&
+            !strcasestr(source->events[sample->event].name, search))
+            continue;
+        snapshot->rows[snapshot->row_count].id = stream->count - back;
+        add_row(snapshot, selection, &subject, sample, fields->str);
+    }
+}

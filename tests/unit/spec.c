@@ -1,0 +1,98 @@
+#include <linux/hw_breakpoint.h>
+
+#include "engine/events/spec.h"
+#include "tests/support/stand_in.h"
+#include "tests/support/testing.h"
+
+#define DEVICES "/sys/bus/event_source/devices/"
+
+static struct wishes *try_parse(const char *list, struct error *error)
+{
+    struct wishes *wishes = test_keep(g_new(struct wishes, 1), g_free);
+    wishes_init(test_keep(wishes, (GDestroyNotify)wishes_destroy), 0);
+    return spec_parse(wishes, list, NULL, error) ? wishes : NULL;
+}
+
+static const struct wish *parse(const char *list, size_t count)
+{
+    struct error error;
+    const struct wishes *wishes = try_parse(list, &error);
+    check(wishes, "%s: %s", list, error.message);
+    assert_int_equal(wishes->list->len, count);
+    return wishes_at(wishes, 0);
+}
+
+static void stand_in_pmu(void)
+{
+    stand_in_file(DEVICES "cpu/type", "4\n");
+    stand_in_file(DEVICES "cpu/format/event", "config:0-7,32-35\n");
+    stand_in_file(DEVICES "cpu/format/umask", "config:8-15\n");
+    stand_in_file(DEVICES "cpu/format/inv", "config:23\n");
+    stand_in_file(DEVICES "cpu/format/ldlat", "config1:0-15\n");
+    stand_in_file(DEVICES "cpu/events/mem-loads", "event=0xcd,umask=0x1,ldlat=3\n");
+}
+
+TEST(names_give_their_type_and_config)
+{
+    stand_in_pmu();
+    const struct wish *wish = parse(
+        " cs, branch-misses,LLC-store-misses ,r1a8,cpu/event=0x1c0,inv/,cpu/mem-loads,ldlat=30/,",
+        6);
+    const uint64_t expected[][2] = {{1, 3},     {0, 5},           {3, 0x10102},
+                                    {4, 0x1a8}, {4, 0x1008000c0}, {4, 0x1cd}};
+    for (size_t i = 0; i < G_N_ELEMENTS(expected); i++)
+        assert_memory_equal(((uint64_t[]){wish[i].attr.type, wish[i].attr.config}), expected[i],
+                            sizeof *expected);
+    assert_int_equal(wish[5].attr.config1, 30);
+}
+
+TEST(modifiers_terms_groups_and_breakpoints)
+{
+    stand_in_pmu();
+    const struct wish *wish = parse("cycles:upp,cpu-clock/period=5000,name=tick/k,{cycles,cpu/"
+                                    "event=1,umask=2/P}:u,mem:0x1000/8:w:u",
+                                    5);
+    require(wish[0].attr.exclude_kernel && !wish[0].attr.exclude_user &&
+            wish[0].attr.precise_ip == 2);
+    require(wish[1].attr.exclude_user && wish[1].attr.sample_period == 5000 &&
+            g_str_equal(wish[1].name, "tick"));
+    require(!wish[2].leader && wish[3].leader == 1 && wish[3].attr.exclude_kernel &&
+            wish[3].attr.precise_ip == 3);
+    require(wish[4].attr.bp_addr == 0x1000 && wish[4].attr.bp_len == 8 &&
+            wish[4].attr.bp_type == HW_BREAKPOINT_W && wish[4].attr.exclude_kernel);
+}
+
+TEST(a_hybrid_cpu_gets_an_event_and_a_group_for_each_kind_of_core)
+{
+    stand_in_file(DEVICES "cpu_atom/type", "10\n");
+    stand_in_file(DEVICES "cpu_atom/cpus", "8-11\n");
+    stand_in_file(DEVICES "cpu_core/type", "4\n");
+    stand_in_file(DEVICES "cpu_core/cpus", "0-7\n");
+    const struct wish *wish = parse("{cycles,instructions}", 4);
+    assert_string_equal(wish[1].name, "cpu_atom/cycles/");
+    assert_int_equal(wish[3].attr.config, UINT64_C(10) << 32 | PERF_COUNT_HW_INSTRUCTIONS);
+    require(wish[0].cpus->count == 8 && wish[3].cpus->cpus[0] == 8 && !wish[1].leader &&
+            wish[2].leader == 2 && wish[3].leader == 2);
+}
+
+TEST(mistakes_are_named)
+{
+    static const char *const cases[][2] = {
+        {"cylces", "nearest is cycles"},
+        {"cpu/mem-load/", "no term 'mem-load'"},
+        {"cpu/event=0x1000/", "too many bits"},
+        {"cpu/event=x/", "needs a number"},
+        {"cpu/event=1", "closing slash"},
+        {"cycles:z", "no modifiers"},
+        {"{cycles", "braces"},
+        {"mem:here", "not like"},
+        {",", "empty"},
+        {"cs/period=0/", "above 0"},
+    };
+    stand_in_pmu();
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        struct error error;
+        require(!try_parse(cases[i][0], &error) && error.usage);
+        assert_contains(format("%s %s", error.message, error.remedy), cases[i][1]);
+    }
+}

@@ -1,0 +1,6 @@
+/* The stream of events, the newest on top. */
+#pragma once
+
+#include "tui/screen/views.h"
+
+extern const struct pane events_pane;
