@@ -8,21 +8,23 @@ PKG_CONFIG ?= pkg-config
 NEEDS := glib.h:libglib2.0-dev:glib-2.0 curses.h:libncurses-dev:ncursesw gelf.h:libelf-dev:libelf \
 	elfutils/libdw.h:libdw-dev:libdw json.h:libjson-c-dev:json-c xxhash.h:libxxhash-dev:libxxhash \
 	capstone.h:libcapstone-dev:capstone zlib.h:zlib1g-dev:zlib lzma.h:liblzma-dev:liblzma \
-	event-parse.h:libtraceevent-dev:libtraceevent \
+	event-parse.h:libtraceevent-dev:libtraceevent zstd.h:libzstd-dev:libzstd \
+	protobuf-c/protobuf-c.h:libprotobuf-c-dev:libprotobuf-c \
 	libiberty/demangle.h:libiberty-dev: elfutils/debuginfod.h:libdebuginfod-dev:
 need = $(foreach entry,$(NEEDS),$(word $1,$(subst :, ,$(entry))))
-BUILD_PACKAGES := gcc libc6-dev pkg-config $(call need,2)
+BUILD_PACKAGES := gcc libc6-dev pkg-config protobuf-c-compiler $(call need,2)
 
 library_flags = $(foreach name,$(call need,3),$(shell $(PKG_CONFIG) $1 $(name) 2>/dev/null))
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wno-format-nonliteral -Wundef -Wvla \
 	-Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings -Wdouble-promotion
-LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DNCURSES_NOMACROS -DNCURSES_WIDECHAR -I. -I$(BUILD) \
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DNCURSES_NOMACROS -DNCURSES_WIDECHAR -I. -isystem $(BUILD) \
 	$(patsubst -I%,-isystem%,$(filter -I%,$(sort $(call library_flags,--cflags))))
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -pthread
 LIBRARIES := -Wl,--as-needed $(call library_flags,--libs) -liberty -lm
 
 SOURCES := $(sort $(shell find symbols engine tui -name '*.c'))
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/pprof.pb-c.o
+GENERATED := $(BUILD)/syscall_names.h $(BUILD)/pprof.pb-c.h
 JOBS := -j$(shell nproc)
 
 .PHONY: all run deps clean
@@ -32,11 +34,16 @@ all: $(BUILD)/viewer
 $(BUILD)/viewer: $(OBJECTS)
 	$(COMPILE) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
-$(BUILD)/%.o: %.c | $(BUILD)/needs-met
+$(BUILD)/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
 	$(COMPILE) -MMD -MP -c -o $@ $<
 
-$(BUILD)/engine/events/fields.o: $(BUILD)/syscall_names.h
+$(BUILD)/pprof.pb-c.c $(BUILD)/pprof.pb-c.h &: engine/formats/pprof.proto | $(BUILD)/needs-met
+	protoc-c --proto_path=$(<D) --c_out=$(BUILD) $<
+
+$(BUILD)/pprof.pb-c.o: $(BUILD)/pprof.pb-c.c
+	$(CC) $(LANGUAGE) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
 $(BUILD)/syscall_names.h: | $(BUILD)/needs-met
 	{ echo '#include <sys/syscall.h>'; echo '#include <sys/syscall.h>' | $(CC) $(CPPFLAGS) -dM -E - | \
 		sed -n 's/^#define SYS_\([a-z0-9_]*\) .*/[SYS_\1] = "\1",/p'; } | \
@@ -46,6 +53,7 @@ $(BUILD)/needs-met: Makefile
 	@mkdir -p $(@D)
 	@missing=; \
 	command -v $(PKG_CONFIG) >/dev/null || missing=" pkg-config"; \
+	command -v protoc-c >/dev/null || missing="$$missing protobuf-c-compiler"; \
 	command -v $(firstword $(CC)) >/dev/null || missing="$$missing gcc"; \
 	for entry in $(NEEDS); do \
 		echo "#include <$${entry%%:*}>" | $(COMPILE) -E -x c - >/dev/null 2>&1 || \

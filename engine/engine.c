@@ -15,6 +15,8 @@ struct engine {
     struct mailbox queries, answers;
     int stop_bell, quit_bell;
     pthread_t reader, aggregator;
+    bool has_threads;
+    struct engine *baseline;
     uint64_t refresh;
 
     /* The aggregation thread's. */
@@ -30,7 +32,9 @@ struct engine {
 static void *read_source(void *argument)
 {
     struct engine *engine = argument;
-    engine->source->run(engine->source, engine->queue, &engine->profile.cadence, engine->stop_bell);
+    if (engine->source->run)
+        engine->source->run(engine->source, engine->queue, &engine->profile.cadence,
+                            engine->stop_bell);
     return NULL;
 }
 
@@ -44,6 +48,8 @@ static bool apply_records(struct engine *engine)
         if (!record)
             return false;
         profile_apply(&engine->profile, record);
+        if (engine->profile.tap)
+            engine->profile.tap->hear(engine->profile.tap, &engine->profile, record);
         queue_pop(engine->queue);
     }
     return true;
@@ -59,6 +65,11 @@ static void note_progress(struct engine *engine)
     const struct profile *profile = &engine->profile;
     uint64_t now = profile_now(profile);
     uint64_t refreshed = profile->ending || now <= SECOND ? now : now - now % engine->refresh;
+    /* A file's time races by, and every refresh would go over all of it again. */
+    if (profile->source->is_recorded && !profile->ending && clock_now() < engine->progress_due)
+        refreshed = engine->refreshed;
+    else if (profile->source->is_recorded && refreshed > engine->refreshed)
+        engine->progress_due = clock_now() + SECOND / 4;
     bool names_came = (engine->owes_names && !profile_is_naming(profile)) ||
                       (engine->owes_downloads && !is_downloading(profile));
     if (refreshed > engine->refreshed || names_came)
@@ -116,9 +127,11 @@ static void take_query(struct engine *engine)
         engine->query = query;
         engine->due_since = 0;
         retrack_fields(engine, query);
-        engine->profile.retention.pinned[0] = query->end;
-        engine->profile.retention.pinned[1] =
-            MAX(query->floor, clock_span(query->span, query->end));
+        const uint64_t pins[PINS] = {query->end,
+                                     MAX(query->floor, clock_span(query->span, query->end)),
+                                     query->baseline.from, query->baseline.to};
+        if (query->shape != SHAPE_ARCHIVE)
+            memcpy(engine->profile.retention.pinned, pins, sizeof pins);
     }
 }
 
@@ -152,17 +165,18 @@ static uint64_t answer_if_due(struct engine *engine)
 
 static void *aggregate(void *argument)
 {
-    enum { RECORDS, QUERIES, NAMES, JIT_NAMES, QUIT, BELLS };
+    enum { RECORDS, QUERIES, NAMES, JIT_NAMES, BASELINE_LINES, QUIT, BELLS };
     struct engine *engine = argument;
     struct pollfd bells[BELLS] = {
         [RECORDS].fd = queue_bell(engine->queue),
         [QUERIES].fd = engine->queries.bell,
         [NAMES].fd = engine->profile.loader.done.bell,
         [JIT_NAMES].fd = engine->profile.jits.done.bell,
+        [BASELINE_LINES].fd = engine->baseline ? engine->baseline->profile.loader.done.bell : -1,
         [QUIT].fd = engine->quit_bell,
     };
     /* The reader may be waiting for room, so the queue is read to its end even when quitting. */
-    for (uint64_t wake = FOREVER; bells[QUIT].fd >= 0 || !engine->profile.ending;) {
+    for (uint64_t wake = 0; bells[QUIT].fd >= 0 || !engine->profile.ending;) {
         sleep_on_any(bells, BELLS, wake);
         if (bells[QUIT].revents)
             bells[QUIT].fd = -1;
@@ -171,6 +185,8 @@ static void *aggregate(void *argument)
         take_query(engine);
         bool more = apply_records(engine);
         profile_collect(&engine->profile);
+        if (engine->baseline)
+            profile_collect(&engine->baseline->profile);
         note_progress(engine);
         uint64_t progress_due = show_progress(engine), answer_due = answer_if_due(engine);
         wake = more ? 0 : MIN(progress_due, answer_due);
@@ -194,7 +210,8 @@ static uint64_t choose_slice(const struct engine_settings *settings)
     return slice;
 }
 
-struct engine *engine_start(struct source *source, const struct engine_settings *settings)
+struct engine *engine_start(struct source *source, const struct engine_settings *settings,
+                            struct error *error)
 {
     /* Each large snapshot would otherwise be handed back to the kernel and faulted in again. */
     mallopt(M_MMAP_THRESHOLD, 8 << 20);
@@ -214,8 +231,31 @@ struct engine *engine_start(struct source *source, const struct engine_settings 
     if (settings->question)
         track_fields(&engine->profile.details, settings->question);
     engine->first_fields = engine->profile.details.tracked_count;
+    engine->baseline = settings->baseline;
+    engine->profile.baseline = settings->baseline ? &settings->baseline->profile : NULL;
+    engine->profile.tap = settings->tap;
+    if (settings->logs_samples && !source->fill)
+        engine->profile.log = g_array_new(FALSE, FALSE, sizeof(struct logged_sample));
+    if (source->fill && !source->fill(source, &engine->profile, error)) {
+        engine_free(engine);
+        return NULL;
+    }
+    engine->profile.ending = source->fill ? ENDING_STOPPED : ENDING_NONE;
+    engine->has_threads = true;
     engine->aggregator = thread_start("viewer-engine", aggregate, engine);
     engine->reader = thread_start("viewer-reader", read_source, engine);
+    return engine;
+}
+
+struct engine *engine_load(struct source *source, struct error *error)
+{
+    struct engine *engine =
+        engine_start(source, &(struct engine_settings){SECOND, FOREVER, .history = 0}, error);
+    if (engine) {
+        engine_ask(engine, &(struct query){.end = FOREVER, .patience = FOREVER});
+        snapshot_free(engine_answer(engine, FOREVER));
+        engine_finish(engine);
+    }
     return engine;
 }
 
@@ -224,12 +264,20 @@ void engine_stop(struct engine *engine)
     bell_ring(engine->stop_bell);
 }
 
-void engine_free(struct engine *engine)
+void engine_finish(struct engine *engine)
 {
+    if (!engine->has_threads)
+        return;
+    engine->has_threads = false;
     engine_stop(engine);
     bell_ring(engine->quit_bell);
     pthread_join(engine->reader, NULL);
     pthread_join(engine->aggregator, NULL);
+}
+
+static void free_alone(struct engine *engine)
+{
+    engine_finish(engine);
     mailbox_destroy(&engine->queries, g_free);
     mailbox_destroy(&engine->answers, (GDestroyNotify)snapshot_free);
     g_free(engine->query);
@@ -240,6 +288,14 @@ void engine_free(struct engine *engine)
     close(engine->quit_bell);
     if (is_idle)
         g_free(engine);
+}
+
+void engine_free(struct engine *engine)
+{
+    struct engine *baseline = engine->baseline;
+    free_alone(engine);
+    if (baseline)
+        free_alone(baseline);
 }
 
 void engine_ask(struct engine *engine, const struct query *query)

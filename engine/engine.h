@@ -6,19 +6,27 @@
 
 #include "engine/query/snapshot.h"
 
+struct engine;
+
 struct engine_settings {
     uint64_t refresh;             /* how often a query that follows the present gets a new answer */
     uint64_t window;              /* the span that must slide exactly, or FOREVER */
     size_t history;               /* bytes for the sample store */
     const struct query *question; /* whose fields are kept from the start; may be NULL */
+    struct engine *baseline;      /* from engine_load(), and taken over; or NULL */
+    struct tap *tap;              /* or NULL */
+    bool logs_samples;
 };
 
-struct engine;
-
-/* Takes over the source. */
-struct engine *engine_start(struct source *source, const struct engine_settings *settings);
+/* Both take over the source. They fail only for a file that turns out to be damaged. */
+struct engine *engine_start(struct source *source, const struct engine_settings *settings,
+                            struct error *error);
+/* Reads a file to its end, to be a baseline. */
+struct engine *engine_load(struct source *source, struct error *error);
 /* Ends the run. Queries are still answered. */
 void engine_stop(struct engine *engine);
+/* Ends the run and the threads. */
+void engine_finish(struct engine *engine);
 void engine_free(struct engine *engine);
 
 /* Replaces any query that has not been answered yet. */

@@ -35,6 +35,8 @@ enum record_type {
     RECORD_END,  /* the last record; a count_record with an enum ending */
 };
 
+enum { CPU_UNKNOWN = 8191 };
+
 enum ending { ENDING_NONE, ENDING_STOPPED, ENDING_TARGET_EXITED };
 
 enum switch_kind {

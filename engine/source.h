@@ -24,6 +24,8 @@ static inline uint64_t cadence_next(const struct cadence *cadence, uint64_t time
     return cadence->start + next;
 }
 
+struct profile;
+
 struct source {
     const char *host, *target; /* for the header */
     struct event_kind *events;
@@ -33,9 +35,17 @@ struct source {
     const char *kallsyms;          /* the file that names kernel addresses */
     unsigned machine;              /* ELF's number for the architecture */
     size_t max_stack;              /* frames; 0 for the default */
-    bool follows_threads;          /* rather than CPUs */
-    uint64_t start;                /* the time at which the run begins */
-    size_t queue_size;             /* enough to ride out a pause of the engine */
+    bool is_whole_machine;
+    bool is_recorded;           /* its time has passed, and its processes are gone */
+    bool is_timeless;           /* it does not even say how long it took */
+    bool roots_are_threads;     /* its stacks have the thread's name in them already */
+    uint64_t wall_start;        /* nanoseconds since 1970, or 0 */
+    atomic_int percent_read;    /* of a file */
+    struct thread_map *threads; /* of a live source: those at the start, */
+    const struct cpu_map *cpus; /* and the CPUs that are sampled */
+    bool follows_threads;       /* rather than CPUs */
+    uint64_t start;             /* the time at which the run begins */
+    size_t queue_size;          /* enough to ride out a pause of the engine */
 
     /*
      * Runs on the reader thread and sends records, RECORD_END last, until they run out or
@@ -43,6 +53,8 @@ struct source {
      */
     void (*run)(struct source *source, struct queue *queue, const struct cadence *cadence,
                 int stop_bell);
+    /* In place of `run`, for a file that has counts and names and no records. */
+    bool (*fill)(struct source *source, struct profile *profile, struct error *error);
     /* Turns stacks on or off. Any thread may call it. NULL for a source that is not live. */
     void (*want_stacks)(struct source *source, bool wanted);
     void (*destroy)(struct source *source);
@@ -51,6 +63,19 @@ struct source {
 static inline void *source_reserve(struct queue *queue)
 {
     return queue_reserve(queue, RECORD_MAX_SIZE);
+}
+
+static inline void source_send(struct queue *queue, const struct record *record)
+{
+    memcpy(source_reserve(queue), record, record->size);
+    queue_commit(queue);
+}
+
+static inline void source_set_kinds(struct source *source, const struct kinds *kinds)
+{
+    source->events = kinds_at(kinds, 0);
+    source->event_count = kinds->events->len;
+    source->fields = kinds->fields;
 }
 
 /* Its number, or -1. */
@@ -69,7 +94,8 @@ static inline int source_latency_event(const struct source *source)
 static inline bool source_has_stream(const struct source *source)
 {
     for (size_t i = 0; i < source->event_count; i++)
-        if (!source->events[i].tracks_time && !source->events[i].is_off_cpu && source->fields)
+        if (!source->events[i].tracks_time && !source->events[i].is_off_cpu && source->fields &&
+            !source->fill)
             return true;
     return false;
 }

@@ -7,7 +7,7 @@
 
 #define FUNCTIONS(X)                                                                               \
     X(cs_open) X(cs_option) X(cs_insn_group) X(cs_malloc) X(cs_disasm_iter) X(cs_free) X(cs_close)
-#define DECLARE(function) __typeof__(function) *function;
+#define DECLARE(function) __typeof__(function) *(function);
 #define LOOK_UP(function) capstone.function = LIBRARY_CALL(library, function);
 
 static struct {

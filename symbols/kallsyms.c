@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "symbols/cursor.h"
 #include "symbols/index.h"
 
 enum {
@@ -30,7 +31,7 @@ struct kallsyms {
 static void start_reading(struct kallsyms *kallsyms)
 {
     g_clear_pointer(&kallsyms->stream, fclose);
-    kallsyms->stream = fopen(kallsyms->path, "re");
+    kallsyms->stream = kallsyms->path ? fopen(kallsyms->path, "re") : NULL;
     if (kallsyms->stream)
         setvbuf(kallsyms->stream, kallsyms->buffer, _IOFBF, sizeof kallsyms->buffer);
     g_array_set_size(kallsyms->index, 0);
@@ -151,7 +152,7 @@ enum gap kallsyms_find(struct kallsyms *kallsyms, uint64_t address, struct symbo
     read_past(kallsyms, address);
     size_t position = index_position(index, address);
     if (!index->len)
-        return GAP_RESTRICTED;
+        return kallsyms->path ? GAP_RESTRICTED : GAP_OTHER_KERNEL;
     if (!position)
         return GAP_UNMAPPED;
     const struct range *range = best_alias(kallsyms, position - 1);
@@ -164,4 +165,32 @@ enum gap kallsyms_find(struct kallsyms *kallsyms, uint64_t address, struct symbo
     const char *name = name_of(kallsyms, range), *module = name + strlen(name) + 1;
     *symbol = (struct symbol){range->start, size, name, *module ? module : NULL};
     return GAP_NONE;
+}
+
+uint64_t kallsyms_address_of(const char *path, const char *name)
+{
+    FILE *list = fopen(path, "re");
+    g_autofree char *ending = g_strdup_printf(" %s\n", name);
+    char line[1024];
+    uint64_t address = 0;
+    for (size_t lines = 0;
+         list && !address && lines < HIDDEN_AFTER && fgets(line, sizeof line, list); lines++)
+        address = g_str_has_suffix(line, ending) ? strtoull(line, NULL, 16) : 0;
+    g_clear_pointer(&list, fclose);
+    return address;
+}
+
+struct build_id kallsyms_running_build_id(void)
+{
+    g_autofree char *notes = NULL;
+    size_t size = 0;
+    g_file_get_contents("/sys/kernel/notes", &notes, &size, NULL);
+    for (struct cursor in = cursor_over(notes, size); in.left;) {
+        uint64_t name_size = cursor_u32(&in), id_size = cursor_u32(&in), type = cursor_u32(&in);
+        const char *name = cursor_take(&in, (name_size + 3) / 4 * 4),
+                   *id = cursor_take(&in, (id_size + 3) / 4 * 4);
+        if (!in.failed && type == NT_GNU_BUILD_ID && name_size == 4 && memcmp(name, "GNU", 4) == 0)
+            return build_id_make(id, id_size);
+    }
+    return (struct build_id){0};
 }

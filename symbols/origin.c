@@ -17,6 +17,8 @@ static bool thread_has_root(int32_t pid, int32_t tid)
 /* Once the main thread has ended, /proc/PID has neither root nor mappings; other threads do. */
 char *witness_directory(const struct witness *witness)
 {
+    if (witness->is_recorded)
+        return NULL;
     if (thread_has_root(witness->pid, witness->pid))
         return g_strdup_printf("/proc/%d", witness->pid);
     g_autofree char *path = g_strdup_printf("/proc/%d/task", witness->pid);
@@ -30,7 +32,8 @@ char *witness_directory(const struct witness *witness)
 char *witness_root(const struct witness *witness)
 {
     g_autofree char *proc = witness_directory(witness);
-    for (size_t i = 0; !proc && i < ANCESTORS && witness->ancestors[i]; i++)
+    for (size_t i = 0; !proc && !witness->is_recorded && i < ANCESTORS && witness->ancestors[i];
+         i++)
         proc = witness_directory(&(struct witness){.pid = witness->ancestors[i]});
     return proc ? g_strconcat(proc, "/root", NULL) : NULL;
 }
@@ -38,6 +41,8 @@ char *witness_root(const struct witness *witness)
 bool witness_read(const struct witness *witness, uint64_t address, void *bytes, size_t size)
 {
     struct iovec here = {bytes, size}, there = {GSIZE_TO_POINTER(address), size};
+    if (witness->is_recorded)
+        return false;
     return process_vm_readv(witness->tid, &here, 1, &there, 1, 0) == (ssize_t)size ||
            process_vm_readv(witness->pid, &here, 1, &there, 1, 0) == (ssize_t)size;
 }
@@ -81,6 +86,13 @@ static struct elf_file *try_path(const struct origin *origin, const char *path, 
     return file && is_same_file(origin, file) ? g_steal_pointer(&file) : NULL;
 }
 
+char *origin_cached_path(const struct build_id *id, const char *name)
+{
+    g_autofree char *hex = build_id_hex(id);
+    return g_strdup_printf("%s/.debug/.build-id/%.2s/%s/%s", g_getenv("HOME") ?: "", hex,
+                           hex + MIN(2, strlen(hex)), name);
+}
+
 static GPtrArray *candidate_paths(const struct origin *origin, const struct witness *witness)
 {
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
@@ -94,6 +106,9 @@ static GPtrArray *candidate_paths(const struct origin *origin, const struct witn
         g_ptr_array_add(paths, g_strdup_printf("%s/exe", proc));
     }
     g_ptr_array_add(paths, g_strdup(origin->path));
+    if (witness->is_recorded && origin->build_id.size)
+        g_ptr_array_add(
+            paths, origin_cached_path(&origin->build_id, *origin->path == '[' ? "vdso" : "elf"));
     return paths;
 }
 
@@ -101,10 +116,10 @@ struct elf_file *origin_open(const struct origin *origin, const struct witness *
                              enum gap *gap)
 {
     *gap = GAP_GONE;
-    if (g_str_equal(origin->path, "[vdso]"))
-        return open_vdso(witness);
+    struct elf_file *file = g_str_equal(origin->path, "[vdso]") ? open_vdso(witness) : NULL;
+    if (file && origin->build_id.size && !is_same_file(origin, file))
+        g_clear_pointer(&file, elf_file_free);
     g_autoptr(GPtrArray) paths = candidate_paths(origin, witness);
-    struct elf_file *file = NULL;
     for (size_t i = 0; !file && i < paths->len; i++)
         file = try_path(origin, paths->pdata[i], gap);
     return file;

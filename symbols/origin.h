@@ -18,6 +18,7 @@ enum { ANCESTORS = 4 };
 struct witness {
     int32_t pid, tid;
     uint64_t start, end;
+    bool is_recorded;             /* in a file, so whatever has its PID now is another process */
     uint64_t born;                /* the process, on CLOCK_BOOTTIME; 0 when unknown */
     int32_t ancestors[ANCESTORS]; /* nearest first; one of them may share its root, and live on */
 };
@@ -28,6 +29,10 @@ struct elf_file *origin_open(const struct origin *origin, const struct witness *
 
 /* A descriptor for a mapped file that is not ELF, verified by its inode; or -1. */
 int origin_open_plain(const struct origin *origin, const struct witness *witness);
+
+/* Where perf keeps a copy of a file that it recorded. `name` is elf or kallsyms. Free with
+ * g_free(). */
+char *origin_cached_path(const struct build_id *id, const char *name);
 
 /* "/proc/TID" for a thread of the witness's process that is still running, or NULL. */
 char *witness_directory(const struct witness *witness);

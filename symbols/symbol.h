@@ -19,8 +19,9 @@ enum gap {
     GAP_CORRUPT,    /* not a sound ELF file, or changed while in use */
     GAP_STRIPPED,   /* the file has no symbol for the address */
     GAP_RESTRICTED, /* the kernel hides its addresses */
-    GAP_GENERATED,  /* code made at run time, which nothing describes */
-    GAP_NO_LINES,   /* it has a name, but no source line */
+    GAP_OTHER_KERNEL, /* recorded on another kernel, or another boot of this one */
+    GAP_GENERATED,    /* code made at run time, which nothing describes */
+    GAP_NO_LINES,     /* it has a name, but no source line */
 };
 
 /* Whether `name` reads better than `other`, another name of the same rank for the same code. */

@@ -12,6 +12,7 @@ enum { ENTRY_CODE = 64 /* bytes */ };
 struct unwind_table {
     const struct machine *machine;
     struct elf_file *file, *debug;
+    Elf *whole; /* a second handle, for a file without sections */
     Dwarf_CFI *eh_frame;
     Dwarf *dwarf; /* for .debug_frame */
     struct go_table *go;
@@ -63,18 +64,32 @@ static void find_undescribed_code(struct unwind_table *table, const char *path)
         table->loader_entry = entry;
 }
 
+/* Without the section libdw reads the whole file, and libelf then leaks what it had read before. */
+static void load_eh_frame(struct unwind_table *table, struct elf_file *file)
+{
+    GElf_Shdr header;
+    if (elf_file_section_named(file, ".eh_frame", &header)) {
+        table->eh_frame = header.sh_size > ELF_MAX_TABLE ? NULL : dwarf_getcfi_elf(file->elf);
+        return;
+    }
+    GElf_Phdr segment;
+    for (int i = 0; !table->whole && gelf_getphdr(file->elf, i, &segment); i++)
+        if (segment.p_type == PT_GNU_EH_FRAME && (uint64_t)file->status.st_size <= ELF_MAX_TABLE)
+            table->whole = elf_begin(file->fd, ELF_C_READ, NULL);
+    if (elf_cntl(table->whole, ELF_C_FDREAD) == 0)
+        table->eh_frame = dwarf_getcfi_elf(table->whole);
+}
+
 struct unwind_table *unwind_table_load(const struct origin *origin, const struct witness *witness)
 {
     enum gap gap;
     g_autoptr(ElfFile) file = origin_open(origin, witness, &gap);
     const struct machine *machine = file ? machine_of(file->header.e_machine) : NULL;
-    GElf_Shdr header;
-    if (!machine ||
-        (elf_file_section_named(file, ".eh_frame", &header) && header.sh_size > ELF_MAX_TABLE))
+    if (!machine)
         return NULL;
     struct unwind_table *table = g_new(struct unwind_table, 1);
-    *table = (struct unwind_table){machine, .eh_frame = dwarf_getcfi_elf(file->elf),
-                                   .go = go_table_load(file), .plt = plt_new(file)};
+    *table = (struct unwind_table){machine, .go = go_table_load(file), .plt = plt_new(file)};
+    load_eh_frame(table, file);
     table->file = g_steal_pointer(&file);
     /* Go keeps frame pointers, and its .debug_frame would bring all of its DWARF along. */
     if (!table->go)
@@ -90,6 +105,8 @@ void unwind_table_free(struct unwind_table *table)
     if (!table)
         return;
     dwarf_cfi_end(table->eh_frame);
+
+    elf_end(table->whole);
     dwarf_end(table->dwarf);
     go_table_free(table->go);
     plt_free(table->plt);

@@ -2,11 +2,11 @@
 
 TEST_PACKAGES := libcmocka-dev tmux ncurses-base util-linux procps iproute2 xz-utils \
 	clang lld mold llvm dwz elfutils debuginfod libc6-dbg golang-go rustc default-jdk-headless \
-	redis-server postgresql libnss-wrapper \
+	linux-perf redis-server postgresql libnss-wrapper \
 	$(if $(shell command -v node),,nodejs) $(if $(filter x86_64,$(shell uname -m)),libc6-dev-i386 lib32gcc-$(shell gcc -dumpversion 2>/dev/null || echo 12)-dev)
 CHECK_PACKAGES := clang-format clang-tidy
 FUZZ_PACKAGES := libclang-rt-dev
-BENCH_PACKAGES := linux-perf python3 time
+BENCH_PACKAGES := python3 time
 
 objects_in = $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard $(1:%=tests/%/*.c))))
 TESTED := $(filter-out %/tui/main.o,$(OBJECTS)) $(call objects_in,support)
@@ -71,7 +71,7 @@ lint:
 	@$(MAKE) -s $(JOBS) test-programs BUILD=$(BUILD)/strict WARNINGS='$(WARNINGS) -Werror'
 	@$(MAKE) -s -k $(JOBS) $(patsubst %.c,$(BUILD)/tidy/%,$(filter %.c,$(ALL_C)))
 
-$(BUILD)/tidy/%: %.c .clang-tidy $(filter %.h,$(ALL_C)) $(BUILD)/syscall_names.h
+$(BUILD)/tidy/%: %.c .clang-tidy $(filter %.h,$(ALL_C)) $(GENERATED)
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- $(LANGUAGE) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@

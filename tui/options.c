@@ -29,6 +29,7 @@ static const struct option_entry entries[] = {
     {'t', "tid", "TID,...", &as_string, AT(capture.target.tids), "threads"},
     {'C', "cpu", "LIST", &as_string, AT(capture.target.cpus), "only these CPUs, as in 0-3,8"},
     {'u', "uid", "USER", &as_string, AT(capture.target.user), "a user's processes"},
+    {'i', "input", "FILE", &as_string, AT(input), "a perf.data, pprof or folded file; - is stdin"},
 
     {.help = "Events"},
     {'e', "event", "EVENT,...", &as_events, AT(capture.events), "what to count (default: cycles)"},
@@ -70,6 +71,9 @@ static const struct option_entry entries[] = {
     {0, "window", "SECONDS", &as_window, AT(window), "how far back to look, or all (default: 10)"},
     {'z', "zero", NULL, &as_flag, AT(last_refresh_only), "show only the last refresh"},
     {0, "duration", "SECONDS", &as_span, AT(capture.duration), "stop after this long"},
+    {0, "history", "SIZE", &as_history, AT(history), "memory for the past (default: 64M)"},
+    {0, "time", "FROM,TO", &as_range, AT(range), "only these seconds of a file"},
+    {0, "baseline", "FILE", &as_baseline, AT(baseline), "compare with a file, or with seconds FROM,TO"},
 
     {.help = "Output (any of these gives a report in place of the screen)"},
     {0, "stdio", NULL, &as_flag, AT(plain_text), "the same as --format text"},
@@ -78,7 +82,13 @@ static const struct option_entry entries[] = {
 
 {'o', "output", "FILE", &as_string, AT(output), "write the report to FILE"},
 
-    {.help = "About"},
+    {.help = "Recording"},
+    {0, "record", "FILE", &as_string, AT(record), "write perf.data too"},
+    {0, "trigger", "CONDITION", &as_trigger, AT(trigger), "as in 'cpu>80': save snapshots in -o FOLDER"},
+    {0, "keep", "FILES", &as_count, AT(kept_files), "of those, the latest this many (default: 20)"},
+
+
+{.help = "About"},
     {'h', "help", NULL, &as_flag, AT(help), "show this help"},
     {'V', "version", NULL, &as_flag, AT(version), "show the version"},
 };
@@ -138,6 +148,19 @@ static bool check(const struct options *options, struct error *error)
 {
     if (options->capture.frequency && options->capture.period)
         return error_usage(error, "give -F or -c, not both");
+    const struct capture_request *capture = &options->capture;
+    const struct target_request *target = &capture->target;
+    if (options->input &&
+        (target->all_cpus || target->pids || target->tids || target->user || target->cpus ||
+         options->command || capture->events.count || capture->frequency || capture->period ||
+         capture->duration || capture->off_cpu || options->record || options->trigger.gauge))
+        return error_usage(
+            error,
+            "-i reads what was recorded: it takes no target, event, rate, duration or recording");
+    if (options->range.to && !options->input)
+        return error_usage(error, "--time needs -i");
+    if (options->trigger.gauge && (!options->output || options->format || options->plain_text))
+        return error_usage(error, "--trigger needs -o FOLDER, and no other format");
     if (options->hide_kernel && options->hide_user)
         return error_usage(error, "-K with -U would hide everything");
     if (options->last_refresh_only && options->window)
@@ -178,8 +201,8 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
     options->command = optind < argc ? argv + optind : NULL;
     if (options->syscalls)
         as_events.parse("raw_syscalls:sys_enter,raw_syscalls:sys_exit", &options->capture.events);
-    bool implies_stacks = options->whole_stacks || options->capture.off_cpu ||
-                          format_chosen(options)->shape == SHAPE_TREE;
+    bool implies_stacks =
+        options->whole_stacks || options->capture.off_cpu || format_chosen(options)->needs_stacks;
     if (implies_stacks && !options->capture.stacks.mode)
         options->capture.stacks.mode = STACKS_WHOLE;
     return check(options, error);
@@ -219,5 +242,5 @@ uint64_t options_window(const struct options *options)
 {
     if (options->last_refresh_only)
         return options_refresh(options);
-    return options->window ? options->window : DEFAULT_WINDOW;
+    return options->window ?: options->input ? FOREVER : DEFAULT_WINDOW;
 }

@@ -10,6 +10,24 @@
 
 enum { NAME_LISTS = 3 };
 
+enum gauge { GAUGE_NONE, GAUGE_CPU, GAUGE_CORES, GAUGE_RATE };
+
+struct trigger {
+    enum gauge gauge;
+    bool above;
+    double level;
+};
+
+/* Since the start. `to` is 0 when none was given. */
+struct time_range {
+    uint64_t from, to;
+};
+
+struct baseline_option {
+    const char *path;
+    struct time_range range;
+};
+
 struct options {
     struct capture_request capture;
     char **command; /* NULL when there is none */
@@ -29,6 +47,13 @@ struct options {
     bool plain_text;
     const char *output;
     const char *annotate;
+
+    const char *input, *record;
+    size_t history;
+    struct time_range range;
+    struct baseline_option baseline;
+    struct trigger trigger;
+    uint64_t kept_files;
 };
 
 bool options_parse(struct options *options, int argc, char **argv, struct error *error);

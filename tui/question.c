@@ -87,6 +87,9 @@ bool question_init(struct question *question, const struct options *options,
         .hide_kernel = options->hide_kernel,
         .hide_user = options->hide_user,
         .no_totals = options->no_totals,
+        .no_lines = options->not_inlined,
+        .baseline = {options->baseline.range.from, options->baseline.range.to,
+                     .is_a_range = !options->baseline.path},
         .event = (size_t)MAX(MAX(source_off_cpu_event(source), source_latency_event(source)), 0)};
     for (size_t i = 0; i < NAME_LISTS; i++) {
         const struct key *key = &keys[listed[i]];
@@ -98,6 +101,10 @@ bool question_init(struct question *question, const struct options *options,
         return false;
     if (options->inlined || query_key_index(query, &keys[KEY_SRCLINE]) >= 0)
         query_count_inlined(query);
+    if (options->range.to) {
+        query->end = options->range.to;
+        query->span = options->range.to - options->range.from;
+    }
     query->function_name = options->annotate;
     query->shape = options->annotate ? SHAPE_CODE : SHAPE_ROWS;
     return true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "engine/formats/recorder.h"
 #include "tui/command.h"
 #include "tui/options.h"
 #include "tui/question.h"
@@ -9,12 +10,13 @@
 struct run {
     const struct options *options;
     struct question question;
+    const struct source *source;
     struct engine *engine;
+    struct recorder *recorder;
     struct command command;
     int signals; /* a signalfd */
 };
 
-/* Blocks the signals that front ends handle. Threads started later inherit that. */
-void run_catch_signals(struct run *run, bool on_screen);
+bool run_viewer(const struct options *options, struct error *error);
 /* The next signal, or 0. The end of the command stops the engine, and is not passed on. */
 int run_take_signal(struct run *run);

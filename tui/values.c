@@ -7,13 +7,13 @@
 #include "engine/capture/capture.h"
 #include "tui/report/formats.h"
 
-struct unit {
-    const char *suffix;
+struct suffix {
+    const char *text;
     double factor;
 };
 
 /* A decimal number and one of `units`, which ends with a NULL suffix. */
-static bool parse_amount(const char *text, const struct unit *units, double least, double most,
+static bool parse_amount(const char *text, const struct suffix *units, double least, double most,
                          double *amount)
 {
     g_autofree char *plain = g_strstrip(g_strdup(text));
@@ -21,10 +21,10 @@ static bool parse_amount(const char *text, const struct unit *units, double leas
     double number = g_ascii_strtod(plain, &suffix);
     if (suffix == plain)
         return false;
-    while (units->suffix && g_ascii_strcasecmp(g_strchug(suffix), units->suffix) != 0)
+    while (units->text && g_ascii_strcasecmp(g_strchug(suffix), units->text) != 0)
         units++;
     *amount = number * units->factor;
-    return units->suffix && *amount >= least && *amount <= most;
+    return units->text && *amount >= least && *amount <= most;
 }
 
 static bool parse_flag(const char *text G_GNUC_UNUSED, void *value)
@@ -45,7 +45,7 @@ static bool parse_count(const char *text, void *value)
 
 static bool parse_frequency(const char *text, void *value)
 {
-    static const struct unit units[] = {{"", 1}, {"Hz", 1}, {"k", 1e3}, {"kHz", 1e3}, {0}};
+    static const struct suffix units[] = {{"", 1}, {"Hz", 1}, {"k", 1e3}, {"kHz", 1e3}, {0}};
     double hertz = 0;
     bool is_max = g_ascii_strcasecmp(text, "max") == 0;
     if (!is_max && !parse_amount(text, units, 1, 1e9, &hertz))
@@ -56,8 +56,8 @@ static bool parse_frequency(const char *text, void *value)
 
 static bool parse_span(const char *text, void *value)
 {
-    static const struct unit units[] = {{"", 1},     {"s", 1},    {"ms", 1e-3}, {"m", 60},
-                                        {"min", 60}, {"h", 3600}, {0}};
+    static const struct suffix units[] = {{"", 1},     {"s", 1},    {"ms", 1e-3}, {"m", 60},
+                                          {"min", 60}, {"h", 3600}, {0}};
     double seconds;
     if (!parse_amount(text, units, 0.01, 1e9, &seconds))
         return false;
@@ -73,16 +73,17 @@ static bool parse_window(const char *text, void *value)
 
 static bool parse_percent(const char *text, void *value)
 {
-    static const struct unit units[] = {{"", 1}, {"%", 1}, {0}};
+    static const struct suffix units[] = {{"", 1}, {"%", 1}, {0}};
     return parse_amount(text, units, 0, 100, value);
 }
 
 /* `bare` is what a number without a unit counts. */
 static bool parse_bytes(const char *text, double bare, double most, double *bytes)
 {
-    const struct unit units[] = {{"", bare},      {"B", 1},       {"K", 0x1p10},   {"KB", 0x1p10},
-                                 {"KiB", 0x1p10}, {"M", 0x1p20},  {"MB", 0x1p20},  {"MiB", 0x1p20},
-                                 {"G", 0x1p30},   {"GB", 0x1p30}, {"GiB", 0x1p30}, {0}};
+    const struct suffix units[] = {{"", bare},     {"B", 1},        {"K", 0x1p10},
+                                   {"KB", 0x1p10}, {"KiB", 0x1p10}, {"M", 0x1p20},
+                                   {"MB", 0x1p20}, {"MiB", 0x1p20}, {"G", 0x1p30},
+                                   {"GB", 0x1p30}, {"GiB", 0x1p30}, {0}};
     return parse_amount(text, units, 1, most, bytes);
 }
 
@@ -96,6 +97,52 @@ static bool parse_ring_size(const char *text, void *value)
         size *= 2;
     *(size_t *)value = size;
     return true;
+}
+
+static bool parse_history(const char *text, void *value)
+{
+    double bytes;
+    if (!parse_bytes(text, 0x1p20, 0x1p34, &bytes) || bytes < 0x1p18)
+        return false;
+    *(size_t *)value = (size_t)bytes;
+    return true;
+}
+
+static bool parse_range(const char *text, void *value)
+{
+    g_auto(GStrv) ends = g_strsplit(text, ",", -1);
+    struct time_range range = {.to = FOREVER};
+    if (g_strv_length(ends) != 2 ||
+        (ends[0][strspn(ends[0], " 0.")] && !parse_span(ends[0], &range.from)) ||
+        (*g_strstrip(ends[1]) && !parse_span(ends[1], &range.to)))
+        return false;
+    *(struct time_range *)value = range;
+    return range.from < range.to;
+}
+
+static bool parse_baseline(const char *text, void *value)
+{
+    struct baseline_option *baseline = value;
+    *baseline = (struct baseline_option){0};
+    if (access(text, F_OK) == 0 || !parse_range(text, &baseline->range))
+        *baseline = (struct baseline_option){text, {.to = FOREVER}};
+    return true;
+}
+
+static bool parse_trigger(const char *text, void *value)
+{
+    static const char *const gauges[] = {
+        [GAUGE_CPU] = "cpu", [GAUGE_CORES] = "cores", [GAUGE_RATE] = "rate"};
+    static const struct suffix units[] = {{"", 1}, {"%", 1}, {"k", 1e3}, {"M", 1e6}, {0}};
+    struct trigger *trigger = value;
+    const char *sign = strpbrk(text, "<>");
+    g_autofree char *name = g_strstrip(g_strndup(text, strcspn(text, "<>")));
+    for (trigger->gauge = GAUGE_RATE;
+         trigger->gauge && g_ascii_strcasecmp(name, gauges[trigger->gauge]) != 0;)
+        trigger->gauge--;
+    trigger->above = sign && *sign == '>';
+    return sign && trigger->gauge &&
+           parse_amount(sign + 1 + (sign[1] == '='), units, 0, 1e18, &trigger->level);
 }
 
 static bool parse_events(const char *text, void *value)
@@ -143,5 +190,10 @@ const struct value_kind
     as_ring_size = {parse_ring_size, "a number of pages or a size up to 1G, as in 128 or 4M"},
     as_events = {parse_events, "at most 256 of them; each can list many events"},
     as_filter = {parse_filter, "one filter, after the -e that it is for; && joins conditions"},
+    as_history = {parse_history, "a size from 256K to 16G; a bare number is megabytes"},
+    as_range = {parse_range, "seconds from the start, as in 10,20 or 30,"},
+    as_baseline = {parse_baseline, NULL},
+    as_trigger = {parse_trigger,
+                  "cpu, cores or rate, then > or <, then a number, in quotes: 'cpu>80'"},
     as_stacks = {parse_stacks, "fp, dwarf, or dwarf,BYTES with at most 64K"},
     as_format = {parse_format, "a format that --help lists"};

@@ -37,3 +37,11 @@ bool error_remedy(struct error *error, const char *format, ...)
     FORMAT_INTO(error->remedy, format);
     return false;
 }
+
+bool error_within(struct error *error, const char *format, ...)
+{
+    g_autofree char *cause = g_strconcat(": ", error->message, NULL);
+    FORMAT_INTO(error->message, format);
+    g_strlcat(error->message, cause, sizeof error->message);
+    return false;
+}

@@ -15,5 +15,7 @@ bool error_set(struct error *error, const char *format, ...) G_GNUC_PRINTF(2, 3)
 bool error_usage(struct error *error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Appends the text of errno to the message. */
 bool error_errno(struct error *error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Says, in front of an error that is already set, what it kept from being done. */
+bool error_within(struct error *error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Adds a remedy to an error that is already set. */
 bool error_remedy(struct error *error, const char *format, ...) G_GNUC_PRINTF(2, 3);

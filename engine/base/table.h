@@ -53,6 +53,11 @@ static inline uint64_t hash_words(const void *key, size_t size)
     return hash;
 }
 
+static inline uint64_t hash_pair(uint64_t first, uint64_t second)
+{
+    return hash_words((uint64_t[]){first, second}, 2 * sizeof first);
+}
+
 /* The id of `key`, or 0. Passing the key's size lets the compiler unroll hash and comparison. */
 static inline uint32_t table_find(const struct table *table, const void *key, size_t key_size)
 {

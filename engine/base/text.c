@@ -17,23 +17,32 @@ static size_t printable_length(const char *at)
     return (size_t)(g_utf8_next_char(at) - at);
 }
 
+static struct text *text_of_clean(const char *chars, size_t length)
+{
+    struct text *text = g_malloc(sizeof *text + length + 1);
+    text->id = XXH3_64bits(chars, length);
+    atomic_init(&text->references, 1);
+    memcpy(text->chars, chars, length + 1);
+    return text;
+}
+
 struct text *text_new(const char *foreign)
 {
+    size_t safe = 0;
+    for (size_t length; (length = printable_length(foreign + safe));)
+        safe += length;
+    if (!foreign[safe])
+        return text_of_clean(foreign, safe);
     g_autoptr(GString) clean = g_string_new(NULL);
     while (*foreign) {
-        size_t run = 0;
-        for (size_t length; (length = printable_length(foreign + run));)
-            run += length;
-        g_string_append_len(clean, foreign, (gssize)run);
-        foreign += run;
-        if (*foreign)
-            g_string_append_printf(clean, "\\x%02x", (unsigned char)*foreign++);
+        size_t length = printable_length(foreign);
+        if (length)
+            g_string_append_len(clean, foreign, (gssize)length);
+        else
+            g_string_append_printf(clean, "\\x%02x", (unsigned char)*foreign);
+        foreign += MAX(length, 1);
     }
-    struct text *text = g_malloc(sizeof *text + clean->len + 1);
-    text->id = XXH3_64bits(clean->str, clean->len);
-    atomic_init(&text->references, 1);
-    memcpy(text->chars, clean->str, clean->len + 1);
-    return text;
+    return text_of_clean(clean->str, clean->len);
 }
 
 struct text *text_format(const char *format, ...)

@@ -37,6 +37,7 @@ uint32_t decoder_add_layout(struct decoder *decoder, const struct perf_event_att
         .period = attr->freq ? 1 : attr->sample_period,
         .event = event,
         .asked_build_id = attr->build_id,
+        .has_trailer = attr->sample_id_all,
     };
     g_array_append_val(decoder->layouts, layout);
     decoder->last_layout = NULL;
@@ -65,10 +66,29 @@ static uint64_t word_at(const struct perf_event_header *raw, size_t index)
     return word;
 }
 
-/* The identifier comes first in a sample and last in any other record. */
+/* The identifier comes first in a sample and last in any other record. The older id stands at a
+ * place that all events must agree on. */
+static uint64_t id_of(const struct layout *any, const struct perf_event_header *raw)
+{
+    uint64_t fields = any->sample_type;
+    bool is_sample = raw->type == PERF_RECORD_SAMPLE;
+    if (fields & PERF_SAMPLE_IDENTIFIER)
+        return word_at(raw, is_sample ? 1 : raw->size / 8U - 1);
+    if (!(fields & PERF_SAMPLE_ID))
+        return 0;
+    return word_at(raw, is_sample
+                            ? 1 + words_of(fields & (PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+                                                     PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR))
+                            : raw->size / 8U - 1 -
+                                  words_of(fields & (PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)));
+}
+
 static const struct layout *layout_of(struct decoder *decoder, const struct perf_event_header *raw)
 {
-    uint64_t id = word_at(raw, raw->type == PERF_RECORD_SAMPLE ? 1 : raw->size / 8U - 1);
+    const struct layout *first = (const void *)decoder->layouts->data;
+    if (decoder->reads_a_file && decoder->layouts->len == 1)
+        return first;
+    uint64_t id = id_of(first, raw);
     if (id != decoder->last_id || !decoder->last_layout) {
         uint32_t found = table_find(&decoder->ids, &id, sizeof id);
         const struct id_entry *entry = table_at(&decoder->ids, found);
@@ -76,13 +96,15 @@ static const struct layout *layout_of(struct decoder *decoder, const struct perf
         decoder->last_layout =
             found ? &g_array_index(decoder->layouts, struct layout, entry->layout) : NULL;
     }
-    return decoder->last_layout;
+    return decoder->last_layout
+               ?: decoder->reads_a_file && raw->type != PERF_RECORD_SAMPLE ? first
+                                                                           : NULL;
 }
 
 static uint64_t time_of(const struct layout *layout, const struct perf_event_header *raw)
 {
     uint64_t fields = layout->sample_type;
-    if (!(fields & PERF_SAMPLE_TIME))
+    if (!(fields & PERF_SAMPLE_TIME) || (raw->type != PERF_RECORD_SAMPLE && !layout->has_trailer))
         return 0;
     if (raw->type == PERF_RECORD_SAMPLE)
         return word_at(raw, 1 + words_of(fields & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP |
@@ -225,7 +247,7 @@ static bool decode_sample(struct decoding *d)
     return sample->event != NO_EVENT;
 }
 
-static bool decode_map(struct decoding *d)
+static bool decode_map(struct decoding *d, bool is_old)
 {
     d->head.type = RECORD_MAP;
     read_task(d);
@@ -233,8 +255,13 @@ static bool decode_map(struct decoding *d)
     map->start = cursor_u64(&d->in);
     map->length = cursor_u64(&d->in);
     map->offset = cursor_u64(&d->in);
+    if (is_old) {
+        record_add_strings(&map->head, map->path, (const char *[]){cursor_string(&d->in)}, 1);
+        return !(d->misc & PERF_RECORD_MISC_MMAP_DATA);
+    }
     /* Some kernels leak this flag to listeners that did not ask for build-ids. */
-    if (d->misc & PERF_RECORD_MISC_MMAP_BUILD_ID && d->layout->asked_build_id) {
+    if (d->misc & PERF_RECORD_MISC_MMAP_BUILD_ID &&
+        (d->layout->asked_build_id || d->decoder->reads_a_file)) {
         size_t size = cursor_u32(&d->in) & 0xff;
         const void *bytes = cursor_take(&d->in, sizeof map->build_id.bytes);
         map->build_id = build_id_make(bytes, bytes ? size : 0);
@@ -248,7 +275,7 @@ static bool decode_map(struct decoding *d)
     uint32_t protection = cursor_u32(&d->in);
     cursor_u32(&d->in); /* flags */
     record_add_strings(&map->head, map->path, (const char *[]){cursor_string(&d->in)}, 1);
-    return protection & PROT_EXEC;
+    return protection & PROT_EXEC || mode_of(d->misc) == MODE_KERNEL;
 }
 
 static bool decode_name(struct decoding *d)
@@ -303,8 +330,9 @@ static bool decode_switch(struct decoding *d, bool names_other)
 static bool decode_side_band(struct decoding *d, uint32_t type)
 {
     switch (type) {
+    case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
-        return decode_map(d);
+        return decode_map(d, type == PERF_RECORD_MMAP);
     case PERF_RECORD_COMM:
         return decode_name(d);
     case PERF_RECORD_FORK:

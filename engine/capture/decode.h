@@ -11,13 +11,14 @@ struct layout {
     uint64_t sample_type, read_format, branch_type, register_mask;
     uint64_t period; /* for samples that carry none */
     uint16_t event;  /* NO_EVENT when its samples are not wanted */
-    bool asked_build_id;
+    bool asked_build_id, has_trailer;
 };
 
 struct decoder {
     GArray *layouts;
     struct table ids;   /* the kernel's id of each opened event, to its layout */
     uint64_t wall_zero; /* the wall-clock time at record time 0, or 0 when unknown */
+    bool reads_a_file;  /* where records may have no id, or one that is not listed */
     uint64_t last_id;   /* of the last record looked at */
     const struct layout *last_layout;
 };

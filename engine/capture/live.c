@@ -108,8 +108,7 @@ static void send_batch(struct live *live, const GByteArray *batch)
         if ((record->type == RECORD_SWITCH || record->type == RECORD_SLEEPER) &&
             !scope_admits(live->scope, record, 0))
             continue;
-        memcpy(source_reserve(live->queue), record, record->size);
-        queue_commit(live->queue);
+        source_send(live->queue, record);
     }
 }
 
@@ -291,6 +290,7 @@ static void destroy(struct source *source)
     scope_free(live->scope);
     gauges_free(live->gauges);
     capture_close(&live->capture);
+    thread_map_unref(source->threads);
     close(live->change_bell);
     kinds_destroy(&live->clock_kinds);
     g_free(live);
@@ -320,9 +320,10 @@ struct source *live_open(const struct capture_request *request, struct error *er
     live->source = (struct source){
         .host = g_get_host_name(),
         .target = capture->target.description,
-        .events = kinds_at(&capture->kinds, 0),
-        .event_count = capture->kinds.events->len,
-        .fields = capture->kinds.fields,
+        .is_whole_machine = capture->target.kind == TARGET_SYSTEM,
+        .wall_start = capture->list->decoder.wall_zero + live->reached,
+        .threads = thread_map_ref(event_list_at(capture->list, 0)->threads),
+        .cpus = capture->target.cpus,
         .on_clock = &live->on_clock,
         .kallsyms = "/proc/kallsyms",
         .follows_threads = !capture->target.cpu_wide,
@@ -334,5 +335,6 @@ struct source *live_open(const struct capture_request *request, struct error *er
         .run = run,
         .destroy = destroy,
     };
+    source_set_kinds(&live->source, &capture->kinds);
     return &live->source;
 }

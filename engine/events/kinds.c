@@ -32,7 +32,7 @@ void kinds_destroy(struct kinds *kinds)
     g_clear_pointer(&kinds->tep, tep_free);
 }
 
-static struct field *field_named(const struct kinds *kinds, const char *name)
+struct field *kinds_field(const struct kinds *kinds, const char *name)
 {
     for (size_t i = 0; i < kinds->fields->len; i++)
         if (g_str_equal(((struct field *)kinds->fields->pdata[i])->name, name))
@@ -44,7 +44,7 @@ static void add_place(struct kinds *kinds, const char *name,
                       const struct tep_format_field *described, unsigned offset, unsigned size)
 {
     bool is_text = described->flags & TEP_FIELD_IS_STRING;
-    struct field *field = field_named(kinds, name);
+    struct field *field = kinds_field(kinds, name);
     if ((!is_text && size != 1 && size != 2 && size != 4 && size != 8) || offset > UINT16_MAX ||
         size > UINT16_MAX || (!field && kinds->fields->len == MAX_FIELDS))
         return;
@@ -141,12 +141,12 @@ static bool ends(const struct event_kind *exit, const struct event_kind *entry)
 void kinds_pair(struct kinds *kinds)
 {
     bool any = false;
-    for (uint16_t entry = 0; entry < kinds->events->len; entry++) {
+    for (size_t entry = 0; entry < kinds->events->len; entry++) {
         for (size_t exit = 0; exit < kinds->events->len; exit++) {
             if (ends(kinds_at(kinds, exit), kinds_at(kinds, entry))) {
                 kinds_at(kinds, entry)->role = ROLE_ENTRY;
                 kinds_at(kinds, exit)->role = ROLE_EXIT;
-                kinds_at(kinds, exit)->entry = entry;
+                kinds_at(kinds, exit)->entry = (uint16_t)entry;
                 any = true;
             }
         }
@@ -159,7 +159,7 @@ void kinds_pair(struct kinds *kinds)
 
 bool kinds_weigh_by(struct kinds *kinds, const char *name, struct error *error)
 {
-    const struct field *field = field_named(kinds, name);
+    const struct field *field = kinds_field(kinds, name);
     if (!field || field->is_text) {
         g_autoptr(GString) numbers = g_string_new(NULL);
         for (size_t i = 0; i < kinds->fields->len; i++)

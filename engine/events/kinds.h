@@ -53,6 +53,8 @@ struct event_kind *kinds_add(struct kinds *kinds, const char *name,
                              const struct perf_event_attr *attr, const char *format);
 /* Finds entries and their exits, and if there are any adds the event "latency". */
 void kinds_pair(struct kinds *kinds);
+/* NULL when no event has it. */
+struct field *kinds_field(const struct kinds *kinds, const char *name);
 bool kinds_weigh_by(struct kinds *kinds, const char *field, struct error *error);
 
 static inline struct event_kind *kinds_at(const struct kinds *kinds, size_t index)

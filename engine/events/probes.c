@@ -85,7 +85,7 @@ static bool aim_at_user_code(struct wishes *wishes, struct wish *wish, const cha
         return error_usage(error, "'%s' needs a file and a function, as in uprobe:libc:malloc",
                            wish->name);
     g_autofree char *path = find_file(wishes->pid, *parts);
-    uint64_t offset;
+    uint64_t offset = 0;
     if (!path) {
         error_usage(error, "no program or library is called '%s'", *parts);
         return error_remedy(error, "give its path");

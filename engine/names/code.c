@@ -55,6 +55,8 @@ static const char *read_code(const struct visit *visit, const struct symbol *bou
         return witness_read(&visit->witness, bounds->start, bytes, bounds->size)
                    ? NULL
                    : "its process has ended, or may not be read";
+    if (visit->witness.is_recorded)
+        return "a recording does not hold the kernel's image";
     g_autoptr(ElfFile) memory = elf_file_new(file_open_regular("/proc/kcore"));
     return memory && elf_file_read(memory, bounds->start, bytes, bounds->size)
                ? NULL
@@ -65,7 +67,10 @@ static GArray *decode(const struct code_errand *asked, const char **trouble)
 {
     const struct symbol *bounds = &asked->bounds;
     if (!bounds->size || bounds->size > MAX_FUNCTION) {
-        *trouble = bounds->size ? "it is larger than 4 MB" : "no function is known to be there now";
+        *trouble = bounds->size ? "it is larger than 4 MB"
+                   : asked->errand.visit.module->id == MODULE_NAMED
+                       ? "only its name was kept"
+                       : "no function is known to be there now";
         return NULL;
     }
     unsigned machine;
@@ -191,7 +196,7 @@ struct code *code_cache_get(struct code_cache *cache, struct loader *loader,
                                   cache,
                                   *at,
                                   .with_lines = code && code->count && module->kind == CODE_USER};
-    if (frame && (module->jit || module->kind == CODE_JIT)) {
+    if (frame && (module->jit || module->kind == CODE_JIT || module->id == MODULE_NAMED)) {
         struct jit_entry function;
         asked->known = (struct naming){.dso = text_ref(frame->naming.dso),
                                        .symbol = text_ref(frame->naming.symbol)};

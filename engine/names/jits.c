@@ -125,7 +125,7 @@ static void start_read(struct jit *jit)
     reading->backlog_until = jit->follows_dump ? jit->time : FOREVER;
     if (reading->is_first)
         jit_table_init(&reading->first);
-    jit->fresh_until = clock_now() + READ_INTERVAL;
+    jit->fresh_until = jit->module->witness.is_recorded ? UINT64_MAX : clock_now() + READ_INTERVAL;
     jit->is_reading = true;
     jit->jits->reads++;
     worker_submit(jit->jits->worker, &jit->job);
@@ -233,6 +233,8 @@ void jits_locate(struct jits *jits, const struct thread *thread, uint64_t addres
         /* Behind a read that is already slow, waiting would be in vain. */
         uint64_t deadline =
             jits->reads ? clock_now() + READ_PATIENCE / 25 : clock_now() + READ_PATIENCE;
+        if (jit->module->witness.is_recorded)
+            deadline = FOREVER;
         start_read(jit);
         for (struct job *job; jit->is_reading && (job = mailbox_wait(&jits->done, deadline));)
             job->finish(job);
@@ -261,9 +263,9 @@ void jits_advance(struct jits *jits, const struct tasks *tasks, uint64_t time, b
         if (!reread || jit->is_reading || jit == jits->kernel)
             continue;
         bool lives = tasks_process_lives(tasks, jit->module->witness.pid, jit->process_serial);
-        if (!lives && (jit->is_last_read || !jit->tried))
+        if (!lives && (jit->is_last_read || !jit->tried || jit->module->witness.is_recorded))
             g_ptr_array_remove_index_fast(jits->active, i);
-        else if (jit->tried) {
+        else if (jit->tried && !jit->module->witness.is_recorded) {
             jit->is_last_read = !lives;
             start_read(jit);
         }

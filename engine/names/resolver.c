@@ -86,8 +86,8 @@ static bool is_idle_loop(const char *name)
 static bool is_entry_point(const char *name)
 {
     static const char *const entries[] = {
-        "main",         "_start", "__libc_start_main", "__libc_start_call_main", "start_thread",
-        "runtime.main", NULL};
+        "main",         "_start",       "__libc_start_main", "__libc_start_call_main",
+        "start_thread", "runtime.main", "runtime.goexit",    NULL};
     return g_strv_contains(entries, name);
 }
 
@@ -164,7 +164,9 @@ struct frame_line frame_line_from(const struct source_place *place)
         return line;
     g_autofree char *path = source_place_path(place), *name = g_path_get_basename(place->file);
     line.srcline = text_format("%s:%d", name, place->line);
-    line.id = XXH3_64bits_withSeed(path, strlen(path), (uint64_t)place->line);
+    line.path = text_new(path);
+    line.number = place->line;
+    line.id = hash_pair(line.path->id, (uint64_t)place->line);
     return line;
 }
 
@@ -178,8 +180,7 @@ struct frame_lines *resolver_lines(struct resolver *resolver, uint64_t offset)
                        : 0;
     if (!count)
         return NULL;
-    struct frame_lines *lines = g_malloc(sizeof *lines + count * sizeof *lines->at);
-    lines->count = count;
+    struct frame_lines *lines = frame_lines_new(count);
     for (size_t i = 0; i < count; i++)
         lines->at[i] = frame_line_from(&places[i]);
     return lines;

@@ -20,19 +20,32 @@ void details_destroy(struct details *details)
     text_unref(details->absent);
 }
 
-static void keep_texts(struct details *details, const struct detail *detail,
-                       const struct sample_record *sample)
+uint64_t details_keep_text(struct details *details, const char *text)
+{
+    uint64_t hash = XXH3_64bits(text, strlen(text));
+    if (!g_hash_table_contains(details->texts, GSIZE_TO_POINTER(hash)))
+        g_hash_table_insert(details->texts, GSIZE_TO_POINTER(hash), text_new(text));
+    return hash;
+}
+
+uint32_t details_add(struct details *details, const struct detail *detail)
+{
+    return table_find(&details->table, detail, sizeof *detail)
+               ?: details->table.count > MAX_DETAILS ? DETAIL_OTHER
+                                                     : table_add(&details->table, detail);
+}
+
+static void keep_texts(struct details *details, const struct sample_record *sample)
 {
     for (size_t i = 0; i < details->tracked_count; i++) {
         const char *text;
         size_t length;
-        if (details->tracked[i]->is_text &&
-            field_text(details->tracked[i], sample, &text, &length) &&
-            !g_hash_table_contains(details->texts, GSIZE_TO_POINTER(detail->values[i]))) {
-            g_autofree char *ended = g_strndup(text, length);
-            g_hash_table_insert(details->texts, GSIZE_TO_POINTER(detail->values[i]),
-                                text_new(ended));
-        }
+        g_autofree char *ended =
+            details->tracked[i]->is_text && field_text(details->tracked[i], sample, &text, &length)
+                ? g_strndup(text, length)
+                : NULL;
+        if (ended)
+            details_keep_text(details, ended);
     }
 }
 
@@ -55,11 +68,10 @@ uint32_t details_intern(struct details *details, const struct sample_record *sam
                            : field->is_syscall && foreign_syscalls ? number | FOREIGN_SYSCALL
                                                                    : number;
     }
-    uint32_t id = table_find(&details->table, &detail, sizeof detail);
-    if (id || details->table.count > MAX_DETAILS)
-        return id ?: DETAIL_OTHER;
-    keep_texts(details, &detail, sample);
-    return table_add(&details->table, &detail);
+    uint32_t count = details->table.count, id = details_add(details, &detail);
+    if (details->table.count > count)
+        keep_texts(details, sample);
+    return id;
 }
 
 static gboolean is_unused(void *hash, void *text G_GNUC_UNUSED, void *used)

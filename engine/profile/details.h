@@ -36,6 +36,9 @@ void details_destroy(struct details *details);
 /* 0 when nothing is tracked. */
 uint32_t details_intern(struct details *details, const struct sample_record *sample,
                         bool foreign_syscalls);
+/* For values from a file: a text is kept first, and stands as the hash that this returns. */
+uint64_t details_keep_text(struct details *details, const char *text);
+uint32_t details_add(struct details *details, const struct detail *detail);
 void details_sweep(struct details *details, bool *keep);
 
 /* False when the value is not known. `text` says why not, or what the value is or stands for. */

@@ -1,12 +1,18 @@
-/* Keeps the sample store within its memory by merging slices, the more the older they are. */
+/* Keeps the sample store within its memory: old slices merge, the older the longer, and then thin.
+ */
 #pragma once
 
-#include "engine/profile/store.h"
+#include <stddef.h>
+#include <stdint.h>
+
+enum { PINS = 4 };
 
 struct retention {
-    size_t budget;      /* bytes */
-    uint64_t recent;    /* slices this young merge last, so that a sliding window stays exact */
-    uint64_t pinned[2]; /* times that stay boundaries, because a front end is looking there */
+    size_t budget;         /* bytes; 0 keeps every detail and no more slices than it must */
+    uint64_t recent;       /* slices this young stay apart, so that a sliding window stays exact */
+    uint64_t pinned[PINS]; /* times that stay boundaries, because a front end is looking there */
 };
 
-void history_trim(struct store *store, const struct retention *retention);
+struct profile;
+
+void history_trim(struct profile *profile);

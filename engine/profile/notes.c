@@ -19,6 +19,10 @@ static const struct wording tally_wordings[TALLIES] = {
     [TALLY_THROTTLES] = {"throttled",
                          "times the kernel paused sampling; those gaps are not counted",
                          "lower -F, or raise kernel.perf_event_max_sample_rate"},
+    [TALLY_THINNED] = {"thinned",
+                       "samples in this range have lost detail, to keep the history in its memory; "
+                       "totals are exact",
+                       "raise --history"},
     [TALLY_BRIEF_THREADS] =
         {"brief threads",
          "threads ended within two sampling periods, so their time is undercounted",
@@ -38,6 +42,9 @@ static const struct wording gap_wordings[GAP_KINDS] = {
                       "install its debug package (-dbgsym, -debuginfo), or set DEBUGINFOD_URLS"},
     [GAP_RESTRICTED] = {"kernel hidden", "the kernel hides its addresses (kernel.kptr_restrict)",
                         "run viewer as root, with kernel.kptr_restrict at 0 or 1"},
+    [GAP_OTHER_KERNEL] =
+        {"other kernel", "it was recorded on another kernel, or before the last boot",
+         "open it where it was recorded, and carry a snapshot (--format pprof) in its place"},
     [GAP_GENERATED] =
         {"no JIT map",
          "the code was generated at run time, and no perf map or jitdump describes it",

@@ -1,16 +1,20 @@
 #include "engine/profile/pairs.h"
 
 /* A float's bits are a logarithm already: four buckets to each doubling, from one nanosecond. */
-static void count_latency(struct profile *profile, struct cell entry, uint64_t span)
+struct cell cell_with_latency(struct cell cell, uint64_t span)
 {
     uint32_t bits;
     memcpy(&bits, &(float){(float)MAX(span, 1)}, sizeof bits);
-    uint32_t bucket = (bits >> 21) - (127 << 2);
-    struct cell key = cell_make(entry.task, entry.cpu, profile->latency_event,
-                                (struct spot){entry.frame, entry.callers},
-                                detail_id(entry.detail) | bucket << DETAIL_BITS);
-    key.peak = (bits + 127) >> 7 & 0xffffff;
-    cells_add(&profile->store.cells, key, 1, span);
+    cell.detail =
+        (detail_id(cell.detail) | MIN((bits >> 21) - (127 << 2), 255) << DETAIL_BITS) & 0x1ffffff;
+    cell.peak = bits >> 7 & 0xffffff;
+    return cell;
+}
+
+static void count_latency(struct profile *profile, struct cell entry, uint64_t span)
+{
+    entry.event = profile->latency_event & 0x3ff;
+    cells_add(&profile->store.cells, cell_with_latency(entry, span), 1, span);
 }
 
 void pairs_follow(struct profile *profile, struct thread *thread,

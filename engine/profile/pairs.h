@@ -9,10 +9,13 @@ void pairs_follow(struct profile *profile, struct thread *thread,
 /* After lost records, an exit could be taken for an earlier entry's. */
 void pairs_forget(struct profile *profile);
 
+/* Puts the cell in the bucket of that latency. */
+struct cell cell_with_latency(struct cell cell, uint64_t span);
+
 /* The longest latency in a cell, to five digits. */
 static inline uint64_t cell_peak(const struct cell *cell)
 {
     float peak;
     memcpy(&peak, &(uint32_t){(uint32_t)cell->peak << 7}, sizeof peak);
-    return (uint64_t)peak;
+    return (uint64_t)MIN(peak, 1e18F);
 }

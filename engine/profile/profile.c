@@ -16,6 +16,7 @@ void profile_init(struct profile *profile, const struct source *source, uint64_t
                                 .notes = notes_new()};
     profile->slice_end = cadence_next(&profile->cadence, source->start);
     tasks_init(&profile->tasks);
+    profile->tasks.are_recorded = source->is_recorded;
     modules_init(&profile->modules);
     stacks_init(&profile->stacks, &profile->modules);
     store_init(&profile->store);
@@ -41,6 +42,7 @@ bool profile_destroy(struct profile *profile)
     code_unref(profile->code.code);
     table_destroy(&profile->paths);
     g_free(profile->addresses);
+    g_clear_pointer(&profile->log, g_array_unref);
     g_free(profile->stream);
     g_free(profile->held_stream);
     details_destroy(&profile->details);
@@ -64,7 +66,8 @@ void profile_collect(struct profile *profile)
 
 bool profile_is_naming(const struct profile *profile)
 {
-    return profile->loader.errands || profile->jits.reads;
+    return profile->loader.errands || profile->jits.reads ||
+           (profile->baseline && profile->baseline->loader.errands);
 }
 
 static void seal(struct profile *profile, uint64_t end)
@@ -77,7 +80,7 @@ static void seal(struct profile *profile, uint64_t end)
     store_seal(&profile->store, end - profile->cadence.start);
     profile->slice_end = cadence_next(&profile->cadence, end);
     tasks_bury(&profile->tasks, clock_span(LINGER, end));
-    history_trim(&profile->store, &profile->retention);
+    history_trim(profile);
     sweep_if_due(profile);
 }
 

@@ -5,10 +5,22 @@
 #include "engine/profile/details.h"
 #include "engine/profile/history.h"
 #include "engine/profile/notes.h"
+#include "engine/profile/store.h"
 #include "engine/profile/stream.h"
 #include "engine/profile/tasks.h"
 #include "engine/profile/unwinder.h"
 #include "engine/source.h"
+#include "symbols/unwind.h"
+
+struct logged_sample {
+    struct cell cell;
+    uint64_t time;
+};
+
+/* Hears each record after the profile has taken it in. */
+struct tap {
+    void (*hear)(struct tap *tap, struct profile *profile, const struct record *record);
+};
 
 struct known_path {
     uint64_t hash;
@@ -34,6 +46,11 @@ struct profile {
     unsigned latency_event;
     struct stream *stream, *held_stream; /* either may be NULL */
     uint64_t held_at;
+    GArray *log;              /* every sample, if a front end needs that; or NULL */
+    struct tap *tap;          /* or NULL */
+    struct trace last_trace;  /* the user part of the last sample's stack */
+    struct profile *baseline; /* from a file, or NULL */
+    size_t swept_bytes;
     uint32_t
         kernel; /* the module of kernel frames; a new one whenever its addresses change meaning */
     GArray *notes; /* struct note, from the source */

@@ -33,6 +33,12 @@ void sample_count(struct profile *profile, const struct sample_record *sample)
                                  sample->event, spot, detail);
     cells_add(&profile->store.cells, cell, 1, weight_of(kind, sample));
 
+    if (profile->log) {
+        cell.weight = sample->period;
+        g_array_append_vals(
+            profile->log, &(struct logged_sample){cell, sample->head.time - profile->cadence.start},
+            1);
+    }
     if (!first->tracks_time)
         tallies[TALLY_ACTIVITY] += sample->period;
     else if (kind == first && sample->head.pid)

@@ -31,6 +31,24 @@ void frame_line_release(struct frame_line *line)
 {
     text_unref(line->inlined);
     text_unref(line->srcline);
+    text_unref(line->path);
+}
+
+struct frame_lines *frame_lines_new(size_t count)
+{
+    struct frame_lines *lines = g_malloc0(sizeof *lines + count * sizeof *lines->at);
+    lines->count = count;
+    return lines;
+}
+
+struct frame_lines *frame_lines_copy(const struct frame_lines *lines)
+{
+    for (size_t i = 0; lines && i < lines->count; i++) {
+        text_ref(lines->at[i].inlined);
+        text_ref(lines->at[i].srcline);
+        text_ref(lines->at[i].path);
+    }
+    return lines ? g_memdup2(lines, sizeof *lines + lines->count * sizeof *lines->at) : NULL;
 }
 
 void frame_lines_free(struct frame_lines *lines)
@@ -40,7 +58,7 @@ void frame_lines_free(struct frame_lines *lines)
     g_free(lines);
 }
 
-static void release_frame(void *frame)
+void frame_release(void *frame)
 {
     naming_release(&((struct frame *)frame)->naming);
     frame_lines_free(((struct frame *)frame)->lines);
@@ -48,7 +66,7 @@ static void release_frame(void *frame)
 
 void stacks_destroy(struct stacks *stacks)
 {
-    table_sweep(&stacks->frames, NULL, release_frame);
+    table_sweep(&stacks->frames, NULL, frame_release);
     table_destroy(&stacks->frames);
     table_destroy(&stacks->stacks);
     g_ptr_array_unref(stacks->waiting);
@@ -102,15 +120,15 @@ uint32_t stacks_add_frame(struct stacks *stacks, const struct frame_key *key,
 }
 
 uint32_t stacks_named_frame(struct stacks *stacks, const char *dso, const char *symbol,
-                            enum code_kind kind)
+                            uint64_t address, enum code_kind kind)
 {
-    struct frame_key key = {
-        XXH3_64bits_withSeed(symbol, strlen(symbol), XXH3_64bits(dso, strlen(dso))), MODULE_NAMED};
+    uint64_t function = XXH3_64bits_withSeed(symbol, strlen(symbol), XXH3_64bits(dso, strlen(dso)));
+    struct frame_key key = {hash_pair(function, address), MODULE_NAMED};
     uint32_t id = table_intern(&stacks->frames, &key, FRAME_KEY_SIZE);
     struct frame *frame = stacks_frame(stacks, id);
     if (!frame->named)
-        frame_set_naming(frame,
-                         (struct naming){text_new(dso), text_new(symbol), .function = key.offset});
+        frame_set_naming(frame, (struct naming){text_new(dso), text_new(symbol),
+                                                .function = function, .address = address});
     frame->kind = (uint8_t)kind;
     frame->named = frame->lines_asked = true;
     return id;
@@ -144,5 +162,5 @@ void stacks_sweep(struct stacks *stacks, bool *keep, bool *keep_frames, bool *us
     for (size_t i = 0; i < stacks->waiting->len; i++)
         used_modules[((const struct module *)stacks->waiting->pdata[i])->id] = true;
     table_sweep(&stacks->stacks, keep, NULL);
-    table_sweep(&stacks->frames, keep_frames, release_frame);
+    table_sweep(&stacks->frames, keep_frames, frame_release);
 }

@@ -16,9 +16,10 @@ struct naming {
 };
 
 struct frame_line {
-    struct text *inlined; /* the function, unless it is the one that holds the code */
-    struct text *srcline; /* may be NULL */
+    struct text *inlined;        /* the function, unless it is the one that holds the code */
+    struct text *srcline, *path; /* both may be NULL */
     uint64_t id;
+    int number;
 };
 
 /* A frame's own line, then the line that it was inlined at, and so on outwards. */
@@ -76,16 +77,20 @@ uint32_t stacks_add_frame(struct stacks *stacks, const struct frame_key *key,
                           const struct witness *witness);
 /* The stack of `frame` when called from `caller`. */
 uint32_t stacks_push(struct stacks *stacks, uint32_t caller, uint32_t frame);
-/* A frame that is known by its names alone. */
+/* A frame that is known by its names alone. An address of 0 stands for the whole function. */
 uint32_t stacks_named_frame(struct stacks *stacks, const char *dso, const char *symbol,
-                            enum code_kind kind);
+                            uint64_t address, enum code_kind kind);
 /* Keeps the marked stacks and frames, with their callers, and marks the modules that those need. */
 void stacks_sweep(struct stacks *stacks, bool *keep, bool *keep_frames, bool *used_modules);
 void naming_release(struct naming *naming);
 /* Takes over the texts, and releases those that were there. */
 void frame_set_naming(struct frame *frame, struct naming naming);
 void frame_line_release(struct frame_line *line);
+struct frame_lines *frame_lines_new(size_t count);
+/* Both accept NULL. */
+struct frame_lines *frame_lines_copy(const struct frame_lines *lines);
 void frame_lines_free(struct frame_lines *lines);
+void frame_release(void *frame);
 /* Lines are read only for the frames that a query needs them for. */
 void stacks_want_lines(struct stacks *stacks, uint32_t id);
 /* Has all of a module's frames looked up again. */

@@ -1,6 +1,6 @@
 #include "engine/profile/store.h"
 
-static void clear_slice(void *slice)
+void slice_clear(void *slice)
 {
     g_free(((struct slice *)slice)->cells);
     g_free(((struct slice *)slice)->loads);
@@ -9,14 +9,14 @@ static void clear_slice(void *slice)
 void store_init(struct store *store)
 {
     *store = (struct store){.slices = g_array_new(FALSE, FALSE, sizeof(struct slice))};
-    g_array_set_clear_func(store->slices, clear_slice);
+    g_array_set_clear_func(store->slices, slice_clear);
     table_init(&store->cells, CELL_KEY_SIZE, sizeof(struct cell));
 }
 
 void store_destroy(struct store *store)
 {
     g_array_unref(store->slices);
-    clear_slice(&store->open);
+    slice_clear(&store->open);
     table_destroy(&store->cells);
 }
 
@@ -71,6 +71,13 @@ void store_seal(struct store *store, uint64_t end)
     store->bytes += slice_bytes(&store->open);
     g_array_append_val(store->slices, store->open);
     store->open = (struct slice){.start = end};
+}
+
+void store_replace_cells(struct store *store, struct slice *slice, struct table *cells)
+{
+    store->bytes -= slice_bytes(slice);
+    take_cells(slice, cells);
+    store->bytes += slice_bytes(slice);
 }
 
 void store_merge(struct store *store, size_t index)

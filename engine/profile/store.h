@@ -44,8 +44,9 @@ enum tally {
     TALLY_LOST_TRACKING, /* records of mappings and tasks */
     TALLY_THROTTLES,
     TALLY_BRIEF_THREADS, /* that ended before their first sampling period did */
-    TALLY_STACKS,        /* samples that came with one */
-    TALLY_ACTIVITY,      /* for the timeline: nanoseconds on a CPU, or else occurrences */
+    TALLY_THINNED,
+    TALLY_STACKS,   /* samples that came with one */
+    TALLY_ACTIVITY, /* for the timeline: nanoseconds on a CPU, or else occurrences */
     TALLIES,
 };
 
@@ -70,6 +71,9 @@ void store_destroy(struct store *store);
 
 void store_add_load(struct store *store, size_t cpu, const struct load *load);
 void store_seal(struct store *store, uint64_t end);
+/* Gives a sealed slice the cells of a table, and empties that. */
+void store_replace_cells(struct store *store, struct slice *slice, struct table *cells);
+void slice_clear(void *slice);
 /* Makes one slice of the one at `index` and the next. */
 void store_merge(struct store *store, size_t index);
 

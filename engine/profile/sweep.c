@@ -28,6 +28,8 @@ static void mark_cells(const struct profile *profile, const struct marks *marks)
         for (size_t j = 0; j < slice->cell_count; j++)
             mark_cell(profile, marks, &slice->cells[j]);
     }
+    for (size_t i = 0; profile->log && i < profile->log->len; i++)
+        mark_cell(profile, marks, &g_array_index(profile->log, struct logged_sample, i).cell);
     const struct streamed *event;
     for (uint64_t back = 0; (event = stream_back(profile->stream, back)); back++)
         mark_cell(profile, marks, &event->cell);
@@ -63,6 +65,9 @@ void sweep_if_due(struct profile *profile)
     stacks_sweep(&profile->stacks, marks.stacks, marks.frames, marks.modules);
     loader_discard(&profile->loader, modules_sweep(&profile->modules, marks.modules));
     profile->swept_to = count_interned(profile);
+    profile->swept_bytes = table_bytes(&profile->stacks.stacks) +
+                           table_bytes(&profile->stacks.frames) +
+                           table_bytes(&profile->tasks.table);
     g_free(marks.tasks);
     g_free(marks.stacks);
     g_free(marks.frames);

@@ -25,6 +25,7 @@ static void free_thread(struct tasks *tasks, struct thread *thread)
             g_hash_table_remove(tasks->processes, GINT_TO_POINTER(process->pid));
         maps_unref(process->maps);
         text_unref(process->name);
+        text_unref(process->cgroup);
         g_free(process);
     }
     tasks->last = NULL;
@@ -49,8 +50,12 @@ static struct process *add_process(struct tasks *tasks, int32_t pid, uint64_t si
                                    struct text *name, struct maps *maps)
 {
     struct process *process = g_new(struct process, 1);
-    *process = (struct process){
-        .pid = pid, .serial = ++tasks->serials, .since = since, .name = name, .maps = maps};
+    *process = (struct process){.pid = pid,
+                                .serial = ++tasks->serials,
+                                .since = since,
+                                .name = name,
+                                .maps = maps,
+                                .is_recorded = tasks->are_recorded};
     struct process *previous = look_up(tasks->processes, pid);
     if (previous)
         previous->is_replaced = true;
@@ -95,20 +100,48 @@ struct thread *tasks_thread(struct tasks *tasks, const struct record *record)
     return tasks->last = thread;
 }
 
+void task_hold(struct task *task)
+{
+    text_ref(task->name);
+    text_ref(task->process_name);
+    text_ref(task->cgroup);
+}
+
+void task_release(void *task)
+{
+    text_unref(((struct task *)task)->name);
+    text_unref(((struct task *)task)->process_name);
+    text_unref(((struct task *)task)->cgroup);
+}
+
+static uint32_t intern(struct tasks *tasks, struct task task)
+{
+    task.name_id = task.name->id;
+    task.process_name_id = task.process_name->id;
+    task.cgroup_id = task.cgroup ? task.cgroup->id : 0;
+    uint32_t id = table_intern(&tasks->table, &task, TASK_KEY_SIZE);
+    struct task *entry = table_at(&tasks->table, id);
+    if (!entry->name)
+        task_hold(memcpy(entry, &task, sizeof task));
+    return id;
+}
+
 uint32_t tasks_intern(struct tasks *tasks, struct thread *thread)
 {
     const struct process *process = thread->process;
-    struct task task = {thread->serial, thread->name->id, process->name->id, process->serial,
-                        process->pid,   thread->tid,      thread->name,      process->name};
     thread->named_as = process->name->id;
-    thread->task = table_intern(&tasks->table, &task, TASK_KEY_SIZE);
-    struct task *entry = table_at(&tasks->table, thread->task);
-    if (!entry->name) {
-        *entry = task;
-        text_ref(task.name);
-        text_ref(task.process_name);
-    }
-    return thread->task;
+    return thread->task = intern(
+               tasks, (struct task){thread->serial, .process_serial = process->serial, process->pid,
+                                    thread->tid, thread->name, process->name, process->cgroup});
+}
+
+uint32_t tasks_intern_named(struct tasks *tasks, const struct named_task *named)
+{
+    g_autoptr(Text) name = text_new(named->name), process_name = text_new(named->process_name),
+                    cgroup = named->cgroup ? text_new(named->cgroup) : NULL;
+    return intern(tasks,
+                  (struct task){named->thread_serial, .process_serial = named->process_serial,
+                                named->pid, named->tid, name, process_name, cgroup});
 }
 
 static void descend_from(struct process *child, int32_t parent_pid, const struct process *parent)
@@ -210,8 +243,12 @@ bool tasks_process_lives(const struct tasks *tasks, int32_t pid, uint64_t serial
 struct witness thread_witness(const struct thread *thread, const struct mapping *mapping)
 {
     const struct process *process = thread->process;
-    struct witness witness = {process->pid, thread->tid, mapping ? mapping->start : 0,
-                              mapping ? mapping->end : 0, .born = process->born};
+    struct witness witness = {process->pid,
+                              thread->tid,
+                              mapping ? mapping->start : 0,
+                              mapping ? mapping->end : 0,
+                              .is_recorded = process->is_recorded,
+                              .born = process->born};
     memcpy(witness.ancestors, process->ancestors, sizeof witness.ancestors);
     return witness;
 }
@@ -224,15 +261,9 @@ void tasks_mark_modules(const struct tasks *tasks, bool *used)
             maps_mark_modules(thread->process->maps, used);
 }
 
-static void release_task(void *entry)
-{
-    text_unref(((struct task *)entry)->name);
-    text_unref(((struct task *)entry)->process_name);
-}
-
 void tasks_sweep(struct tasks *tasks, const bool *keep)
 {
-    table_sweep(&tasks->table, keep, release_task);
+    table_sweep(&tasks->table, keep, task_release);
     FOR_EACH_THREAD (thread, tasks)
         thread->task = 0;
 }

@@ -17,9 +17,12 @@ struct process {
     struct text *name;
     struct maps *maps;
     bool is_32_bit;
-    bool is_replaced; /* by another with its PID */
-    uint32_t program; /* the module that it runs */
-    uint64_t born;    /* as in struct witness */
+    bool is_recorded;    /* it is known from a file */
+    bool is_described;   /* to a recorder */
+    struct text *cgroup; /* or NULL */
+    bool is_replaced;    /* by another with its PID */
+    uint32_t program;    /* the module that it runs */
+    uint64_t born;       /* as in struct witness */
     int32_t ancestors[ANCESTORS];
     struct jit *jit;        /* or NULL */
     const char *jit_remedy; /* or NULL */
@@ -40,7 +43,8 @@ struct thread {
     struct process *process;
     uint32_t task; /* 0 until sampled under its present name */
     int32_t tid;
-    uint64_t named_as; /* the id of the process's name when `task` was made */
+    uint64_t described_as; /* the id of the name that a recorder knows */
+    uint64_t named_as;     /* the id of the process's name when `task` was made */
     uint64_t serial;
     uint64_t born;   /* or 0 when that was not seen */
     uint64_t heard;  /* the time of its last record other than a sample */
@@ -58,12 +62,19 @@ struct thread {
     bool is_counted;  /* this stay in it has been, as one sample */
 };
 
-/* A thread under one name. The first three members are the key. */
+/* A thread under one name. The first four members are the key. */
 struct task {
-    uint64_t thread_serial, name_id, process_name_id;
+    uint64_t thread_serial, name_id, process_name_id, cgroup_id;
     uint64_t process_serial;
     int32_t pid, tid;
     struct text *name, *process_name;
+    struct text *cgroup; /* or NULL */
+};
+
+struct named_task {
+    uint64_t thread_serial, process_serial;
+    int32_t pid, tid;
+    const char *name, *process_name, *cgroup;
 };
 
 struct tasks {
@@ -72,6 +83,7 @@ struct tasks {
     struct table table;              /* struct task */
     struct thread *last;             /* the last one looked up */
     uint64_t serials;
+    bool are_recorded;
     uint64_t boot_offset; /* CLOCK_BOOTTIME less the records' clock */
 };
 
@@ -81,6 +93,10 @@ void tasks_destroy(struct tasks *tasks);
 /* The thread that a record is about, created if it is new. */
 struct thread *tasks_thread(struct tasks *tasks, const struct record *record);
 uint32_t tasks_intern(struct tasks *tasks, struct thread *thread);
+/* For a task that no thread stands behind. The names are clean already, or will be made so. */
+uint32_t tasks_intern_named(struct tasks *tasks, const struct named_task *named);
+void task_hold(struct task *task);
+void task_release(void *task);
 
 /* All of these can be applied twice. */
 void tasks_fork(struct tasks *tasks, const struct fork_record *fork);

@@ -117,6 +117,9 @@ static struct spot user_part(struct tracing *tracing, const struct sampled_stack
         unwind(&input, &trace);
     else
         take_chain(sampled, &trace);
+    if (profile->tap && trace.checked < trace.count)
+        unwind_check(&input, &trace);
+    profile->last_trace = trace;
     /* Self time never depends on unwinding. */
     struct spot spot = {.callers = ip || !room ? STACK_CUT : 0};
     if (trace.count)
@@ -147,5 +150,5 @@ struct spot trace_intern_label(struct profile *profile, enum stack_label label)
     static const char *const words[] = {[LABEL_ALREADY_ASLEEP] = "[asleep since before the start]",
                                         [LABEL_NO_STACK] = "[no stack]"};
     return (struct spot){
-        stacks_named_frame(&profile->stacks, "[unknown]", words[label], CODE_UNKNOWN), 0};
+        stacks_named_frame(&profile->stacks, "[unknown]", words[label], 0, CODE_UNKNOWN), 0};
 }

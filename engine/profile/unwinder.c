@@ -66,7 +66,9 @@ static void await_table(struct unwinder *unwinder, struct module *module,
         return;
     module->unwind_tried_by = thread->process->serial;
     /* Behind a file that is already slow, waiting would be in vain. */
-    uint64_t deadline = unwinder->loading->len ? 0 : clock_now() + TABLE_PATIENCE;
+    uint64_t deadline = thread->process->is_recorded ? FOREVER
+                        : unwinder->loading->len     ? 0
+                                                     : clock_now() + TABLE_PATIENCE;
     struct table_job *job = g_new(struct table_job, 1);
     *job = (struct table_job){
         {load_table, keep_table}, unwinder, module, thread_witness(thread, mapping), NULL};

@@ -41,6 +41,7 @@ static bool find_focus(const struct selection *selection, struct subject *subjec
     do {
         for (subject->level = 0;
              subject->frame->named &&
+             (subject->frame->naming.address || subject->frame->module != MODULE_NAMED) &&
              subject->level < (subject->frame->lines ? subject->frame->lines->count : 1);
              subject->level++)
             if (is_in_focus(selection, subject))

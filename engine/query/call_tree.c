@@ -4,7 +4,7 @@
 struct node {
     uint32_t parent, row;
     uint32_t first_child, next_sibling;
-    uint64_t self, total, samples;
+    uint64_t self, total, samples, before;
 };
 
 #define NODE_KEY_SIZE offsetof(struct node, first_child)
@@ -47,7 +47,7 @@ static void list_path(GArray *path, struct grouping *grouping, const struct bund
     } while (subject_ascend(&profile->stacks, &subject));
     if (stacks_is_cut(&profile->stacks, bundle->callers))
         add_label(path, grouping, &subject, profile->stacks.cut_label);
-    if (grouping->selection->query->by_thread)
+    if (grouping->selection->query->by_thread && !profile->source->roots_are_threads)
         add_label(path, grouping, &subject, subject.task->name);
 }
 
@@ -57,6 +57,7 @@ static void sum_and_link(struct table *nodes)
         struct node *node = node_at(nodes, id), *parent = node_at(nodes, node->parent);
         node->total += node->self;
         parent->total += node->total;
+        parent->before += node->before;
         node->next_sibling = parent->first_child;
         parent->first_child = id;
     }
@@ -84,7 +85,8 @@ static void push_children(GArray *stack, const struct table *nodes, const struct
         const struct node *child = node_at(nodes, id);
         struct pending pending = {child, snapshot_name(snapshot, child->row),
                                   snapshot->rows[child->row].id, parent};
-        g_array_append_val(stack, pending);
+        if (child->total || child->samples)
+            g_array_append_val(stack, pending);
     }
     if (stack->len > first + 1)
         qsort(&g_array_index(stack, struct pending, first), stack->len - first,
@@ -96,13 +98,16 @@ static void list_calls(const struct table *nodes, struct snapshot *snapshot)
     struct call *calls = snapshot->calls = g_new(struct call, nodes->limit);
     uint64_t *filled = g_new0(uint64_t, nodes->limit); /* by each call's children so far */
     g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(struct pending));
-    calls[0] = (struct call){.id = 1, .end = 1, .total = node_at(nodes, ROOT)->total};
+    calls[0] = (struct call){.id = 1,
+                             .end = 1,
+                             .total = node_at(nodes, ROOT)->total,
+                             .before = node_at(nodes, ROOT)->before};
     push_children(stack, nodes, node_at(nodes, ROOT), 0, snapshot);
     uint32_t count = 1;
     for (; stack->len; count++) {
         struct pending next = g_array_index(stack, struct pending, --stack->len);
         const struct call *parent = &calls[next.parent];
-        calls[count] = (struct call){row_id_add(parent->id, next.row_id),
+        calls[count] = (struct call){hash_pair(parent->id, next.row_id),
                                      next.node->row,
                                      next.parent,
                                      count + 1,
@@ -110,7 +115,8 @@ static void list_calls(const struct table *nodes, struct snapshot *snapshot)
                                      parent->left + filled[next.parent],
                                      next.node->self,
                                      next.node->total,
-                                     next.node->samples};
+                                     next.node->samples,
+                                     next.node->before};
         filled[next.parent] += next.node->total;
         push_children(stack, nodes, next.node, count, snapshot);
     }
@@ -120,26 +126,35 @@ static void list_calls(const struct table *nodes, struct snapshot *snapshot)
     g_free(filled);
 }
 
-void call_tree_build(const struct table *bundles, struct grouping *grouping)
+void call_tree_init(struct table *nodes)
+{
+    table_init(nodes, NODE_KEY_SIZE, sizeof(struct node));
+    child_of(nodes, 0, 0);
+}
+
+void call_tree_add(struct table *nodes, const struct table *bundles, struct grouping *grouping,
+                   bool as_baseline)
 {
     const struct query *query = grouping->selection->query;
     g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(size_t));
-    struct table nodes;
-    table_init(&nodes, NODE_KEY_SIZE, sizeof(struct node));
-    child_of(&nodes, 0, 0);
     for (uint32_t id = 1; id < bundles->limit; id++) {
         const struct bundle *bundle = table_at(bundles, id);
         if (bundle->cell->event != query->event)
             continue;
         list_path(path, grouping, bundle);
-        uint32_t node = ROOT;
+        uint32_t leaf = ROOT;
         for (size_t i = 0; i < path->len; i++)
-            node = child_of(&nodes, node,
+            leaf = child_of(nodes, leaf,
                             g_array_index(path, size_t, query->inverted ? i : path->len - 1 - i));
-        node_at(&nodes, node)->self += bundle->weight;
-        node_at(&nodes, node)->samples += bundle->samples;
+        struct node *node = node_at(nodes, leaf);
+        *(as_baseline ? &node->before : &node->self) += bundle->weight;
+        node->samples += as_baseline ? 0 : bundle->samples;
     }
-    sum_and_link(&nodes);
-    list_calls(&nodes, grouping->snapshot);
-    table_destroy(&nodes);
+}
+
+void call_tree_finish(struct table *nodes, struct snapshot *snapshot)
+{
+    sum_and_link(nodes);
+    list_calls(nodes, snapshot);
+    table_destroy(nodes);
 }

@@ -3,4 +3,8 @@
 
 #include "engine/query/bundles.h"
 
-void call_tree_build(const struct table *bundles, struct grouping *grouping);
+void call_tree_init(struct table *nodes);
+void call_tree_add(struct table *nodes, const struct table *bundles, struct grouping *grouping,
+                   bool as_baseline);
+/* Gives the snapshot its calls, and frees the nodes. */
+void call_tree_finish(struct table *nodes, struct snapshot *snapshot);

@@ -1,5 +1,15 @@
 #include "engine/query/grouping.h"
 
+void grouping_select(struct grouping *grouping, const struct selection *selection)
+{
+    const struct query *query = selection->query;
+    grouping->selection = selection;
+    g_free(grouping->row_of_frame);
+    grouping->row_of_frame = query_code_keys(query) == query->key_count
+                                 ? g_new0(uint32_t, selection->profile->stacks.frames.limit)
+                                 : NULL;
+}
+
 void grouping_init(struct grouping *grouping, struct snapshot *snapshot,
                    const struct selection *selection)
 {
@@ -9,8 +19,7 @@ void grouping_init(struct grouping *grouping, struct snapshot *snapshot,
                                   .has_inlined = query_key_index(query, &keys[KEY_INLINED]) >= 0};
     for (size_t i = 0; i < query->key_count; i++)
         grouping->has_labels |= query->keys[i]->label != NULL;
-    if (query_code_keys(query) == query->key_count)
-        grouping->row_of_frame = g_new0(uint32_t, selection->profile->stacks.frames.limit);
+    grouping_select(grouping, selection);
     table_init(&grouping->ids, sizeof(uint64_t), sizeof(uint64_t));
 }
 
@@ -50,7 +59,7 @@ size_t grouping_look_up(struct grouping *grouping, const struct subject *subject
     uint64_t id = 0;
     for (size_t i = 0; i < query->key_count; i++) {
         values[i] = selection_value(grouping->selection, query->keys[i], subject);
-        id = row_id_add(id, values[i].id);
+        id = hash_pair(id, values[i].id);
     }
     size_t row = table_intern(&grouping->ids, &id, sizeof id) - 1;
     bool is_new = row == snapshot->row_count;

@@ -16,6 +16,8 @@ struct grouping {
 
 void grouping_init(struct grouping *grouping, struct snapshot *snapshot,
                    const struct selection *selection);
+/* Goes on with the same rows for other samples. */
+void grouping_select(struct grouping *grouping, const struct selection *selection);
 /* Until this, the rows' texts are only borrowed. */
 void grouping_finish(struct grouping *grouping);
 size_t grouping_look_up(struct grouping *grouping, const struct subject *subject);

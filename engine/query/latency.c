@@ -37,7 +37,7 @@ static void summarise(struct latency *latency, const struct bucket *first, const
         uint64_t mean = bucket->sum / MAX(bucket->count, 1);
         latency->p50 = seen * 2 < all ? mean : latency->p50;
         latency->p99 = seen * 100 < all * 99 ? mean : latency->p99;
-        latency->max = bucket->peak;
+        latency->max = MAX(bucket->peak, mean);
         size_t bin = 0;
         while (bin + 1 < LATENCY_BINS && mean >= latency_bin_end(bin))
             bin++;
@@ -50,7 +50,7 @@ void latencies_finish(struct latencies *latencies, struct snapshot *snapshot)
     struct bucket *first = table_at(&latencies->buckets, 1),
                   *end = first + latencies->buckets.count;
     qsort(first, latencies->buckets.count, sizeof *first, by_key);
-    if (source_latency_event(snapshot->source) >= 0)
+    if (source_latency_event(snapshot->source) >= 0 || latencies->buckets.count)
         snapshot->latencies = g_new0(struct latency, snapshot->row_count);
     for (struct bucket *next = first; first < end; first = next) {
         while (next < end && next->key >> 8 == first->key >> 8)

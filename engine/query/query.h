@@ -23,7 +23,14 @@ enum shape {
     SHAPE_ROWS,
     SHAPE_TREE, /* rows, and the calls between them */
     SHAPE_EVENTS,
+    SHAPE_ARCHIVE,
     SHAPE_CODE, /* the instructions of `function`, else of the heaviest so named or in focus */
+};
+
+/* A range of this profile, or else of the one that the engine was given. None when `to` is 0. */
+struct baseline {
+    uint64_t from, to;
+    bool is_a_range;
 };
 
 struct query {
@@ -31,6 +38,7 @@ struct query {
     uint64_t span;  /* back from `end` */
     uint64_t floor; /* nothing from before this */
 
+    struct baseline baseline;
     enum shape shape;
     struct focus focus;
     char search[MAX_SEARCH]; /* for SHAPE_EVENTS */
@@ -42,7 +50,7 @@ struct query {
     struct filter filters[MAX_FILTERS];
     size_t filter_count;
     bool hide_kernel, hide_user;
-    bool no_totals;
+    bool no_totals, no_lines;
     bool inverted;       /* a tree leads from leaves to their callers */
     bool by_thread;      /* a tree has threads' names as its first level */
     bool with_idle_cpus; /* grouping by CPU alone gives rows without samples too */
@@ -76,10 +84,4 @@ static inline size_t query_code_keys(const struct query *query)
     for (size_t i = 0; i < query->key_count; i++)
         count += query->keys[i]->of_code;
     return count;
-}
-
-/* A row's id is made from those of its values, in order, starting from 0. */
-static inline uint64_t row_id_add(uint64_t id, uint64_t value)
-{
-    return hash_words((uint64_t[]){id, value}, 2 * sizeof id);
 }

@@ -1,6 +1,6 @@
 #include "engine/query/rows.h"
 
-#include "engine/query/call_tree.h"
+#include "engine/query/comparison.h"
 #include "engine/query/latency.h"
 
 struct counting {
@@ -94,8 +94,15 @@ static void count_stacks(struct counting *counting)
     }
     if (!selection->query->no_totals)
         bundles_total(&counting->bundles, &counting->grouping);
-    if (selection->query->shape == SHAPE_TREE)
-        call_tree_build(&counting->bundles, &counting->grouping);
+    struct table nodes, *tree = selection->query->shape == SHAPE_TREE ? &nodes : NULL;
+    if (tree) {
+        call_tree_init(tree);
+        call_tree_add(tree, &counting->bundles, &counting->grouping, false);
+    }
+    if (selection->query->baseline.to)
+        comparison_add(&counting->grouping, tree);
+    if (tree)
+        call_tree_finish(tree, counting->grouping.snapshot);
     table_destroy(&counting->bundles);
 }
 

@@ -1,5 +1,32 @@
 #include "engine/query/selection.h"
 
+struct selection selection_make(struct profile *profile, const struct query *query, uint64_t end)
+{
+    const struct store *store = &profile->store;
+    size_t last = store->slices->len;
+    while (last > 1 && store_slice(store, last - 1)->start >= end)
+        last--;
+    uint64_t to = store_slice(store, last - 1)->end;
+    uint64_t from = clock_span(query->span, to);
+    /* A run ends in mid-slice. Its last window takes in the whole of its first slice. */
+    if (profile->ending && !query->end)
+        from -= from % profile->cadence.slice;
+    from = MAX(from, query->floor);
+    size_t first = query->floor >= to ? last : last - 1;
+    while (first > 0 && store_slice(store, first - 1)->start >= from)
+        first--;
+    return (struct selection){profile,
+                              query,
+                              store_slice(store, first),
+                              store_slice(store, last),
+                              first < last ? store_slice(store, first)->start : to,
+                              to,
+                              .with_running =
+                                  profile->has_off_cpu &&
+                                  (query->shape == SHAPE_ARCHIVE ||
+                                   (query->shape == SHAPE_ROWS && !query_code_keys(query)))};
+}
+
 static bool passes(const struct selection *selection, const struct filter *filter,
                    const struct subject *subject)
 {

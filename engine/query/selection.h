@@ -11,6 +11,9 @@ struct selection {
     bool with_running; /* the off-CPU event's cells for time on the CPU */
 };
 
+/* Whole slices only, up to the one that holds `end`, and at least one unless the floor forbids. */
+struct selection selection_make(struct profile *profile, const struct query *query, uint64_t end);
+
 /* Moves on to the next cell that the filters admit. A subject starts out as zeroes. */
 bool selection_next(const struct selection *selection, struct subject *subject);
 

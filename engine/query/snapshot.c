@@ -1,42 +1,14 @@
 #include "engine/query/snapshot.h"
 
 #include "engine/query/annotation.h"
+#include "engine/query/archive.h"
 #include "engine/query/events.h"
 #include "engine/query/rows.h"
 
 static void (*const builders[])(struct snapshot *, const struct selection *) = {
-    [SHAPE_ROWS] = rows_build,
-    [SHAPE_TREE] = rows_build,
-    [SHAPE_EVENTS] = events_build,
-    [SHAPE_CODE] = annotation_build,
+    [SHAPE_ROWS] = rows_build,       [SHAPE_TREE] = rows_build,       [SHAPE_EVENTS] = events_build,
+    [SHAPE_ARCHIVE] = archive_build, [SHAPE_CODE] = annotation_build,
 };
-
-/* Whole slices only, and at least one. */
-static struct selection select_slices(struct profile *profile, const struct query *query,
-                                      uint64_t end)
-{
-    const struct store *store = &profile->store;
-    size_t last = store->slices->len;
-    while (last > 1 && store_slice(store, last - 1)->start >= end)
-        last--;
-    uint64_t to = store_slice(store, last - 1)->end;
-    uint64_t from = clock_span(query->span, to);
-    /* A run ends in mid-slice. Its last window takes in the whole of its first slice. */
-    if (profile->ending && !query->end)
-        from -= from % profile->cadence.slice;
-    from = MAX(from, query->floor);
-    size_t first = query->floor >= to ? last : last - 1;
-    while (first > 0 && store_slice(store, first - 1)->start >= from)
-        first--;
-    return (struct selection){profile,
-                              query,
-                              store_slice(store, first),
-                              store_slice(store, last),
-                              first < last ? store_slice(store, first)->start : to,
-                              to,
-                              .with_running = profile->has_off_cpu && query->shape == SHAPE_ROWS &&
-                                              !query_code_keys(query)};
-}
 
 static void sum_slices(struct snapshot *snapshot, const struct selection *selection)
 {
@@ -68,7 +40,8 @@ static void copy_timeline(struct snapshot *snapshot, const struct store *store)
 struct snapshot *snapshot_take(struct profile *profile, const struct query *query,
                                uint64_t refreshed)
 {
-    struct selection selection = select_slices(profile, query, query->end ? query->end : refreshed);
+    struct selection selection =
+        selection_make(profile, query, query->end ? query->end : refreshed);
     struct snapshot *snapshot = g_new(struct snapshot, 1);
     *snapshot = (struct snapshot){
         .query = *query,
@@ -88,6 +61,8 @@ struct snapshot *snapshot_take(struct profile *profile, const struct query *quer
     notes_add_tallies(snapshot->notes, snapshot->tallies);
     builders[query->shape](snapshot, &selection);
     downloads_add_notes(profile->loader.downloads, snapshot->notes);
+    if (profile->baseline)
+        loader_request(&profile->baseline->loader, true);
     loader_request(&profile->loader, true); /* for the lines that the query found missing */
     snapshot->names_pending = profile_is_naming(profile);
     snapshot->downloads_pending = downloads_are_busy(profile->loader.downloads);
@@ -100,6 +75,7 @@ void snapshot_free(struct snapshot *snapshot)
         return;
     values_hold(snapshot->values, snapshot->row_count * snapshot->query.key_count, -1);
     code_unref(snapshot->code);
+    archive_free(snapshot->archive);
     g_free(snapshot->calls);
     g_free(snapshot->latencies);
     g_free(snapshot->times);

@@ -2,6 +2,8 @@
  */
 #pragma once
 
+#include <math.h>
+
 #include "engine/query/query.h"
 
 enum { TREND_POINTS = 10 };
@@ -37,10 +39,24 @@ struct call {
     uint32_t depth;
     uint64_t left; /* the weight before it, in a flame graph */
     uint64_t self, total, samples;
+    uint64_t before; /* its total in the baseline */
+};
+
+enum unit { UNIT_NONE, UNIT_CORES, UNIT_RATE, UNIT_PERCENT };
+
+/* What one of each comes to, in the comparison's unit. */
+struct scale {
+    double weight, sample;
+};
+
+struct comparison {
+    enum unit unit;
+    struct scale now, before;
 };
 
 struct row {
     uint64_t id;               /* the same for the same values in every snapshot */
+    uint64_t before;           /* its weight in the baseline */
     float trend[TREND_POINTS]; /* weight per second, oldest first */
     uint8_t kind;              /* enum code_kind */
     uint32_t last_bundle;      /* while totals are being counted */
@@ -81,6 +97,8 @@ struct snapshot {
     struct latency *latencies; /* for each row, if the source has that event */
     struct call *calls;        /* for SHAPE_TREE */
     size_t call_count;
+    struct comparison comparison;
+    struct archive *archive; /* for SHAPE_ARCHIVE */
     struct code
         *code; /* for SHAPE_CODE; NULL while it is being read, or when nothing is in focus */
 };
@@ -119,4 +137,21 @@ static inline void measure_add(struct measure *measure, const struct cell *cell)
 static inline const char *snapshot_name(const struct snapshot *snapshot, size_t row)
 {
     return snapshot_values(snapshot, row)[snapshot->query.key_count - 1].text->chars;
+}
+
+static inline double comparison_change(const struct comparison *comparison, uint64_t now,
+                                       uint64_t before)
+{
+    return (double)now * comparison->now.weight - (double)before * comparison->before.weight;
+}
+
+/* Whether a change is more than three standard deviations of counting samples. */
+static inline bool comparison_is_clear(const struct comparison *comparison, uint64_t now,
+                                       uint64_t before)
+{
+    double change = comparison_change(comparison, now, before),
+           level = MAX((double)now * comparison->now.weight,
+                       (double)before * comparison->before.weight) -
+                   fabs(change) / 2;
+    return change * change > 9 * level * (comparison->now.sample + comparison->before.sample);
 }

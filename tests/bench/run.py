@@ -3,11 +3,12 @@
 import sys
 
 import events
+import files
 import names
 import screen
 import stacks
 
-for module in (screen, names, stacks, events):
+for module in (screen, names, stacks, events, files):
     for name, bench in vars(module).items():
         if name.startswith("bench_") and (name[6:] in sys.argv[1:] or not sys.argv[1:]):
             print(f"{name[6:]}: {bench.__doc__}", flush=True)

@@ -3,7 +3,7 @@
 set -eu
 fixtures=$PWD/tests/fixtures
 cd "$1"
-mkdir -p records lines elf code jit events
+mkdir -p records lines elf code jit events files
 
 printf '\007\001\001\0\0\0\0\0\011\0\0\0\002\0\0\0' | cat - /dev/zero | head -c 128 >records/sample
 printf '\007\001\001\0\0\0\0\0\012\0\0\0\002\0\0\0' | cat - /dev/zero | head -c 128 >records/map
@@ -27,3 +27,8 @@ gcc -D_GNU_SOURCE -o runtime "$fixtures/jit.c" && rm -f jit/*.dump && ./runtime 
 
 printf '{cycles:up,r1a8}:k,cs/period=5,name=a/u,mem:0x10/4:rw' >events/groups
 printf 'software/config=1/,uprobe:libc:0x10,sched:sched_s*' >events/others
+
+printf 'app;[cut];main;parse_[k] 30\r\n# note\napp 1' >files/folded
+zcat "$fixtures/snapshot-1.pb.gz" >files/snapshot
+perf record -q -B -N -g --no-bpf-event -o files/perf -- true || :
+perf record -q -B -N -z --no-bpf-event -o - -- true >files/pipe || :

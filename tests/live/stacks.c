@@ -47,8 +47,8 @@ static void check_known_paths(const char *compiler, const char *options)
 {
     static const char *const paths[][2] = {
         {"plain", "(;plain(;left(;tiny(;leaf)?)?|;right(;leaf)?)?)?$"},
-        {"sorting",
-         ";sorting(;qsort@plt|(;[^;]*(sort|libc|mem)[^;]*)*(;\\*ABS.*|;compare(;leaf)?)?)$"},
+        {"sorting", ";sorting(;qsort@plt|(;[^;]*(sort|libc|mem|alloc|free)[^;]*)*(;\\*ABS.*|;"
+                    "compare(;leaf)?)?)$"},
         {"clocking",
          "(;clocking(;clock_gettime@plt|;clock_gettime(;[^;]*(clock_gettime|vdso)[^;]*)*)?)?$"},
         {"deep", ";deep((;recurse){300};leaf|(;recurse){0,300})$"},

@@ -16,8 +16,7 @@ static void run(struct source *source, struct queue *queue,
         sleep_on_any(bells, 2, FOREVER);
         g_autoptr(GByteArray) batch = mailbox_take(&replay->batches);
         for (size_t at = 0; batch && at < batch->len; at += batch_at(batch, at)->size) {
-            memcpy(source_reserve(queue), batch_at(batch, at), batch_at(batch, at)->size);
-            queue_commit(queue);
+            source_send(queue, batch_at(batch, at));
             ended = batch_at(batch, at)->type == RECORD_END;
         }
         if (!batch && bells[1].revents) {
@@ -69,7 +68,7 @@ struct replay *replay_new(const char *kernel_functions)
 
 struct engine *replay_engine(struct replay *replay, struct engine_settings settings)
 {
-    return test_keep(engine_start(&replay->source, &settings), (GDestroyNotify)engine_free);
+    return test_keep(engine_start(&replay->source, &settings, NULL), (GDestroyNotify)engine_free);
 }
 
 static struct record head_of(const struct replay *replay, enum record_type type, int pid, int tid)

@@ -11,6 +11,8 @@
 static void stage_free(void *pointer)
 {
     struct stage *stage = pointer;
+    while (screen_take_saved(&stage->screen, FOREVER)) {
+    }
     screen_destroy(&stage->screen);
     engine_free(stage->run.engine);
     question_destroy(&stage->run.question);
@@ -35,7 +37,8 @@ struct stage *stage_new(struct replay *replay, const char *arguments, int width,
     stage->run.engine = engine_start(
         &replay->source,
         &(struct engine_settings){options_refresh(&stage->options), options_window(&stage->options),
-                                  64 << 20, &stage->run.question.query});
+                                  64 << 20, .question = &stage->run.question.query},
+        NULL);
 
     require(setlocale(LC_CTYPE, locale));
     g_setenv("NO_COLOR", "1", TRUE);

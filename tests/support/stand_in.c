@@ -66,9 +66,9 @@ const struct snapshot *capture_here(struct capture_request request, int pid)
     request.target.pids = format("%d", pid);
     struct source *source = live_open(&request, &error);
     check(source, "%s", error.message);
-    struct engine *engine =
-        test_keep(engine_start(source, &(struct engine_settings){SECOND, SECOND, .history = 0}),
-                  (GDestroyNotify)engine_free);
+    struct engine *engine = test_keep(
+        engine_start(source, &(struct engine_settings){SECOND, SECOND, .history = 0}, NULL),
+        (GDestroyNotify)engine_free);
     return ask_engine(engine, (struct query){.keys = {&keys[KEY_SYMBOL]}, .key_count = 1});
 }
 

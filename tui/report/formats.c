@@ -1,13 +1,21 @@
 #include "tui/report/formats.h"
 
+#include "engine/formats/pprof.h"
 #include "engine/query/annotation.h"
+
+static void write_pprof(const struct report *report)
+{
+    pprof_write(report->out, report->snapshot);
+}
 
 const struct format formats[] = {
     {"text", ".txt", write_text, .holds_notes = true},
     {"json", ".json", write_json, .holds_notes = true},
     {"csv", ".csv", write_csv, .holds_notes = false},
-    {"folded", ".folded", write_folded, .shape = SHAPE_TREE},
-    {"svg", ".svg", write_svg, .shape = SHAPE_TREE},
+    {"folded", ".folded", write_folded, .shape = SHAPE_TREE, .needs_stacks = true},
+    {"svg", ".svg", write_svg, .shape = SHAPE_TREE, .needs_stacks = true},
+    {"pprof", ".pb.gz", write_pprof, .shape = SHAPE_ARCHIVE},
+    {"script", ".script", write_script, .shape = SHAPE_ARCHIVE, .needs_samples = true},
     {0},
 };
 
@@ -25,7 +33,8 @@ const struct format *format_chosen(const struct options *options)
         return options->format;
     for (const struct format *format = formats;
          options->output && !options->plain_text && format->name; format++)
-        if (g_str_has_suffix(options->output, format->extension))
+        if (g_str_has_suffix(options->output, format->extension) ||
+            g_str_equal((strrchr(options->output, '.') ?: ".") + 1, format->name))
             return format;
     return formats;
 }

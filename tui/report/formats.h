@@ -18,6 +18,7 @@ struct format {
     const char *extension; /* with -o, it chooses the format */
     void (*write)(const struct report *report);
     enum shape shape; /* only SHAPE_ROWS can be written for each interval */
+    bool needs_stacks, needs_samples;
     bool holds_notes; /* otherwise they go to standard error */
 };
 
@@ -39,3 +40,4 @@ void write_json(const struct report *report);
 void write_csv(const struct report *report);
 void write_folded(const struct report *report);
 void write_svg(const struct report *report);
+void write_script(const struct report *report);

@@ -11,11 +11,15 @@
 struct output {
     FILE *stream;
     char *path;
-    char *draft; /* the file's name until it is published */
+    char *draft;           /* the file's name until it is published */
+    const char *extension; /* for a file that must be new */
 };
 
 /* A NULL path, or "-", means standard output. */
 bool output_open(struct output *output, const char *path, struct error *error);
+/* For a file named `stem`, a number if that is taken, and `extension`. */
+bool output_open_new(struct output *output, const char *stem, const char *extension,
+                     struct error *error);
 /* Writes out what is buffered, and gives the file its name. Leaves errno set on failure. */
 bool output_publish(struct output *output, struct error *error);
 /* Removes a file that was never published. */

@@ -1,6 +1,7 @@
 #include "tui/report/report.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "engine/base/bell.h"
 #include "tui/report/formats.h"
@@ -13,17 +14,37 @@ bool report_is_wanted(const struct options *options)
 static bool is_by_interval(const struct options *options)
 {
     return format_chosen(options)->shape == SHAPE_ROWS &&
-           (options->refresh || !(options->capture.duration || options->command));
+           (options->refresh || !(options->capture.duration || options->command || options->input));
 }
 
-struct engine_settings *report_adjust_settings(const struct options *options,
-                                               struct engine_settings *settings)
+void report_adjust_settings(const struct options *options, struct engine_settings *settings)
 {
+    const struct format *format = format_chosen(options);
+    bool is_whole = !is_by_interval(options) && !options->range.to &&
+                    (!options->baseline.range.to || options->baseline.path);
     if (!options->window)
         settings->window = options_refresh(options);
-    if (!is_by_interval(options))
+    /* A report on a file is exact, whatever that takes. */
+    if (options->input && !options->history)
+        settings->history = SIZE_MAX / 4;
+    if (is_whole && (format->shape != SHAPE_ARCHIVE || format->needs_samples))
         settings->history = 0;
-    return settings;
+    settings->logs_samples = format->needs_samples;
+}
+
+/* Returns when to show it again. */
+static uint64_t show_progress(const struct run *run, bool is_done)
+{
+    enum { WIDTH = 40 };
+    int percent = atomic_load(&run->source->percent_read);
+    if (!run->source->is_recorded || !isatty(STDERR_FILENO))
+        return FOREVER;
+    g_autofree char *bar = g_strnfill((size_t)(percent * WIDTH / 100), '#');
+    if (percent && is_done)
+        fprintf(stderr, "\r%*s\r", WIDTH + 16, "");
+    else if (percent)
+        fprintf(stderr, "\rreading [%-*s] %d%%", WIDTH, bar, percent);
+    return clock_now() + SECOND / 5;
 }
 
 /* A first signal ends the run. A second gives up on names that are slow to come. */
@@ -33,7 +54,7 @@ static struct snapshot *ask(struct run *run, struct query *query, unsigned *inte
     struct snapshot *snapshot;
     while (!(snapshot = engine_answer(run->engine, 0))) {
         sleep_on_any((struct pollfd[]){{.fd = run->signals}, {.fd = engine_bell(run->engine)}}, 2,
-                     FOREVER);
+                     show_progress(run, false));
         if (!run_take_signal(run))
             continue;
         engine_stop(run->engine);
@@ -44,6 +65,7 @@ static struct snapshot *ask(struct run *run, struct query *query, unsigned *inte
             engine_ask(run->engine, query);
         }
     }
+    show_progress(run, true);
     return snapshot;
 }
 
@@ -79,29 +101,33 @@ bool report_loop(struct run *run, struct output *output, struct error *error)
     g_autoptr(GHashTable) printed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct query query = run->question.query;
     query.patience = FOREVER;
+    query.shape = format->shape ?: query.shape;
+    query.no_lines |= format->needs_samples;
     if (format->shape == SHAPE_TREE) {
-        query.shape = SHAPE_TREE;
         query.by_thread = query.no_totals = true;
         query.keys[0] = &keys[options->not_inlined ? KEY_SYMBOL : KEY_INLINED];
         query.key_count = 1;
     }
     query.span = slides ? options->window : FOREVER;
+    if (format->shape == SHAPE_ARCHIVE && !format->needs_samples && isatty(fileno(output->stream)))
+        return error_usage(error, "pprof is not for a terminal: give -o FILE");
     unsigned interruptions = 0;
-    for (uint64_t reported = 0;;) {
-        query.end = by_interval ? reported + options_refresh(options) : FOREVER;
+    uint64_t last = options->range.to ?: FOREVER;
+    for (uint64_t reported = options->range.from;;) {
+        query.end = by_interval ? MIN(reported + options_refresh(options), last) : last;
         query.floor = slides ? 0 : reported;
         g_autoptr(Snapshot) snapshot = ask_patiently(run, &query, &interruptions);
         if (options->annotate && !snapshot->code && !by_interval) {
             error_set(error, "no samples fell in a function named '%s'", options->annotate);
             return error_remedy(error, "give a name as the Symbol column shows it");
         }
-        format->write(
-            &(struct report){output->stream, snapshot, options, .is_first = reported == 0});
+        format->write(&(struct report){output->stream, snapshot, options,
+                                       .is_first = reported == options->range.from});
         if (!output_publish(output, error))
             return errno == EPIPE; /* as after `viewer | head`: the reader has had enough */
         if (!format->holds_notes)
             print_new_notes(snapshot, printed);
-        if (snapshot->ending && snapshot->to == snapshot->now)
+        if ((snapshot->ending && snapshot->to == snapshot->now) || snapshot->to >= last)
             return true;
         reported = snapshot->to;
     }

@@ -6,7 +6,6 @@
 
 /* Whether the options ask for a report even on a terminal. */
 bool report_is_wanted(const struct options *options);
-/* Keeps no more history than the reports will use. Returns `settings`. */
-struct engine_settings *report_adjust_settings(const struct options *options,
-                                               struct engine_settings *settings);
+/* Keeps no more history than the reports will use. */
+void report_adjust_settings(const struct options *options, struct engine_settings *settings);
 bool report_loop(struct run *run, struct output *output, struct error *error);

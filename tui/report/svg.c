@@ -53,6 +53,11 @@ static void write_call(const struct report *report, const struct call *call, uin
     unsigned kind = call->depth ? snapshot->rows[call->row].kind : CODE_UNKNOWN,
              shade = g_str_hash(name);
     double share = call->depth ? percent_of(call->total, snapshot->calls->total) : 100;
+    unsigned hue = hues[kind] + shade % 36, saturation = kind == CODE_UNKNOWN ? 0 : 85;
+    if (snapshot->comparison.unit) {
+        hue = comparison_change(&snapshot->comparison, call->total, call->before) > 0 ? 0 : 210;
+        saturation = comparison_is_clear(&snapshot->comparison, call->total, call->before) ? 85 : 0;
+    }
     int room = (int)(share * WIDTH / 100 / CHARACTER);
     g_autofree char *label = shorten_symbol(name, MAX(room, 24));
     print_escaped(report->out,
@@ -61,9 +66,8 @@ static void write_call(const struct report *report, const struct call *call, uin
                   "<rect width=\"100%%\" height=\"100%%\" fill=\"hsl(%u,%u%%,%u%%)\"/><text "
                   "x=\"3\" y=\"12\" display=\"%s\">%s</text></svg>\n",
                   percent_of(call->left, snapshot->calls->total),
-                  TOP + (levels - 1 - call->depth) * LEVEL, share, LEVEL, name, share,
-                  hues[kind] + shade % 36, kind == CODE_UNKNOWN ? 0 : 85, 64 + shade / 36 % 12,
-                  room < 3 ? "none" : "inline", label);
+                  TOP + (levels - 1 - call->depth) * LEVEL, share, LEVEL, name, share, hue,
+                  saturation, 64 + shade / 36 % 12, room < 3 ? "none" : "inline", label);
 }
 
 void write_svg(const struct report *report)

@@ -10,7 +10,8 @@ static void write_heading(const struct report *report)
 {
     const struct snapshot *snapshot = report->snapshot;
     const struct source *source = snapshot->source;
-    g_autoptr(Text) where = text_format("%s on %s", source->target, source->host);
+    g_autoptr(Text) where =
+        text_format("%s%s%s", source->target, *source->host ? " on " : "", source->host);
     fprintf(report->out, "%s# %s, from %.2f s to %.2f s, lost %" PRIu64 "\n",
             report->is_first ? "" : "\n", where->chars, clock_seconds(snapshot->from),
             clock_seconds(snapshot->to), snapshot->tallies[TALLY_LOST]);

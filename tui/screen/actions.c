@@ -6,6 +6,7 @@
 #include "tui/screen/code_pane.h"
 #include "tui/screen/overlays.h"
 #include "tui/screen/places.h"
+#include "tui/screen/rewind.h"
 #include "tui/screen/table_pane.h"
 #include "tui/screen/tree_pane.h"
 
@@ -107,11 +108,6 @@ static void toggle_hiding(struct screen *screen, int kind)
     screen_ask(screen);
 }
 
-static void toggle_pause(struct screen *screen, int unused G_GNUC_UNUSED)
-{
-    screen_pause(screen, !screen->query.end);
-}
-
 static void toggle_zero(struct screen *screen, int unused G_GNUC_UNUSED)
 {
     const struct options *options = screen->run->options;
@@ -173,7 +169,15 @@ const struct action actions[] = {
     {{'n'}, toggle_samples, 0, "n", .help = "show or hide sample counts"},
     {{'K'}, toggle_hiding, CODE_KERNEL, "K", "hide or show kernel code", "kernel", 10},
     {{'U'}, toggle_hiding, CODE_USER, "U", "hide or show user code", "user", 10},
-    {{' '}, toggle_pause, 0, "Space", "pause the screen; sampling goes on", "pause", 6},
+    {{' '}, rewind_toggle, 0, "Space", "pause, or return to now; sampling goes on", "pause", 6},
+    {{'['}, rewind_step, -1, "[ ]", "step through time; { } leap by the whole range", "time", 8},
+    {{']'}, rewind_step, 1, .help = ""},
+    {{'{'}, rewind_leap, -1, .help = ""},
+    {{'}'}, rewind_leap, 1, .help = ""},
+    {{'('}, rewind_resize, -1, "( )", .help = "halve or double the range"},
+    {{')'}, rewind_resize, 1, .help = ""},
+    {{'b'}, rewind_toggle_baseline, 0, "b", "make this range the baseline, or drop it", "baseline", 9},
+    {{'s'}, screen_save, 0, "s", "save the profile and its history in a new file", "save", 9},
     {{'z'}, toggle_zero, 0, "z", "only the last refresh, or the whole window", "zero", 11},
     {{'!'}, overlay_open, OVERLAY_NOTES, "!", "explain the notes in the header", "notes", 11},
     {{'?', KEY_F(1)}, overlay_open, OVERLAY_HELP, "?", "this help", "help", 1},

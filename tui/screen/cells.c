@@ -113,6 +113,11 @@ static void draw_histogram(struct pen *pen, const struct latency *latency)
 static enum style text_style(const struct column *column, const struct snapshot *snapshot,
                              size_t row)
 {
+    if (snapshot->comparison.unit &&
+        figures_change_is_clear(figures_of(snapshot, row, snapshot->query.event)) == 0)
+        return STYLE_DIM;
+    if (column->look == LOOK_CHANGE)
+        return column_number(column, snapshot, row) > 0 ? STYLE_HOT : STYLE_ACCENT;
     if (column->look == LOOK_HEAT)
         return heat_style(column_number(column, snapshot, row));
     if (column->key == &keys[KEY_DSO])

@@ -30,7 +30,8 @@ static int scale(double level, int steps)
 void chart_spark(struct pen *pen, enum style style, double level)
 {
     static const char *const heights[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-    pen_repeat(pen, level > 0 ? style : STYLE_DIM, heights[scale(level, 7)], 1);
+    pen_repeat(pen, level > 0 || style == STYLE_SELECTED ? style : STYLE_DIM,
+               heights[scale(level, 7)], 1);
 }
 
 void chart_bar(struct pen *pen, enum style style, double level, int width)

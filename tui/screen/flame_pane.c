@@ -45,6 +45,8 @@ static const struct call *next_visible(const struct flame *flame, const struct c
 
 static void select_call(struct screen *screen, const struct call *call)
 {
+    if (!call)
+        return;
     screen_place(screen)->cursor = (size_t)(call - screen->snapshot->calls);
     screen_place(screen)->selected = call->id;
 }
@@ -140,6 +142,11 @@ static enum style style_of(const struct snapshot *snapshot, const struct call *c
 {
     unsigned kind = call->depth ? snapshot->rows[call->row].kind : CODE_UNKNOWN,
              shade = g_str_hash(call_name(snapshot, call));
+    if (snapshot->comparison.unit)
+        return !comparison_is_clear(&snapshot->comparison, call->total, call->before) ? STYLE_TITLES
+               : comparison_change(&snapshot->comparison, call->total, call->before) > 0
+                   ? STYLE_FLAME_MORE
+                   : STYLE_FLAME_LESS;
     if (kind == CODE_USER)
         return STYLE_FLAME_USER + shade % FLAME_USER_SHADES;
     return kind == CODE_UNKNOWN
@@ -156,7 +163,11 @@ static void draw_call(struct screen *screen, const struct flame *flame, const st
     pen.x = span.from;
     pen.end = MIN(pen.end, span.to);
     pen.selected = call == &flame->calls[screen_place(screen)->cursor];
-    pen_text(&pen, style, found ? "*" : "▏");
+    pen_text(&pen, style,
+             found                       ? "*"
+             : style == STYLE_FLAME_MORE ? "+"
+             : style == STYLE_FLAME_LESS ? "-"
+                                         : "▏");
     g_autofree char *name = shorten_symbol(call_name(flame->snapshot, call), pen_room(&pen));
     pen_left(&pen, style, pen_room(&pen) > 1 ? name : "", pen_room(&pen));
 }
@@ -167,6 +178,10 @@ static void draw_selected(struct screen *screen, struct pen pen, const struct ca
     pen_print(&pen, STYLE_TITLES, " %6s total %6s self  ",
               show_percent(percent_of(call->total, snapshot->calls->total)).chars,
               show_percent(percent_of(call->self, snapshot->calls->total)).chars);
+    if (snapshot->comparison.unit)
+        pen_print(
+            &pen, STYLE_TITLES, "%s change  ",
+            show_change(comparison_change(&snapshot->comparison, call->total, call->before)).chars);
     g_autofree char *name = shorten_symbol(call_name(snapshot, call), pen_room(&pen));
     pen_text(&pen, STYLE_TITLES, name);
     if (call->depth)

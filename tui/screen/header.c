@@ -6,7 +6,7 @@
 #include "tui/screen/timeline.h"
 #include "tui/table/shorten.h"
 
-enum { TIGHTEST = 12 };
+enum { TIGHTEST = 10 };
 
 static void draw_health(const struct snapshot *snapshot, struct pen *line)
 {
@@ -23,6 +23,21 @@ static void draw_health(const struct snapshot *snapshot, struct pen *line)
     pen_text(&pen, lost ? STYLE_ALERT : STYLE_DIM, loss);
 }
 
+static char *describe_range(const struct snapshot *snapshot)
+{
+    struct shown span = show_span((double)(snapshot->to - snapshot->from));
+    if (snapshot->source->is_timeless)
+        return g_strdup("");
+    if (snapshot->source->is_recorded)
+        return g_strdup_printf("%s from %s", span.chars,
+                               snapshot->from ? show_span((double)snapshot->from).chars
+                                              : "the start");
+    if (snapshot->query.end && snapshot->to < snapshot->now)
+        return g_strdup_printf("%s, %s ago", span.chars,
+                               show_span((double)(snapshot->now - snapshot->to)).chars);
+    return g_strdup_printf("last %s", span.chars);
+}
+
 static void draw_title(const struct screen *screen, struct pen pen)
 {
     const struct snapshot *snapshot = screen->snapshot;
@@ -31,18 +46,17 @@ static void draw_title(const struct screen *screen, struct pen pen)
                     target = text_new(snapshot->source->target);
     g_autofree char *sampling =
         g_strchomp(g_strdup_printf("%s %s", event->name, show_sampling(event).chars));
-    struct shown span = show_span((double)(snapshot->to - snapshot->from));
+    g_autofree char *span = describe_range(snapshot);
     pen_text(&pen, STYLE_BRAND, " viewer ");
     draw_health(snapshot, &pen);
     /* The host gives way first, then the target. */
-    int room = pen_room(&pen) - text_width(sampling) - text_width(span.chars) -
-               (int)strlen("   last ") - 1;
-    if (text_width(host->chars) + text_width(target->chars) + 3 <= room)
+    int room = pen_room(&pen) - text_width(sampling) - text_width(span) - 5;
+    if (*host->chars && text_width(host->chars) + text_width(target->chars) + 3 <= room)
         pen_print(&pen, STYLE_DIM, " %s ", host->chars);
     pen.x++;
     pen_left(&pen, STYLE_BOLD, target->chars, MIN(text_width(target->chars), MAX(room - 1, 8)));
     pen_print(&pen, STYLE_PLAIN, "  %s", sampling);
-    pen_print(&pen, STYLE_PLAIN, "  last %s", span.chars);
+    pen_print(&pen, STYLE_PLAIN, "  %s", span);
 }
 
 static void show_view(struct screen *screen, const void *view)
@@ -50,13 +64,15 @@ static void show_view(struct screen *screen, const void *view)
     place_show(screen, view);
 }
 
-/* The other tabs lose their margin, then take their brief names, then have those cut. */
+/* The other tabs lose their margin, then take their brief names, the longest first, then close up.
+ */
 static char *tab_label(const struct view *view, bool is_current, int squeeze)
 {
     if (is_current || !squeeze)
         return g_strdup_printf(" %s ", view->name);
-    const char *name = squeeze > 1 && view->brief ? view->brief : view->name;
-    return squeeze < TIGHTEST ? g_strdup_printf(" %.*s", TIGHTEST - squeeze, name) : g_strdup("");
+    const char *name =
+        view->brief && text_width(view->name) > TIGHTEST - squeeze ? view->brief : view->name;
+    return g_strconcat(squeeze < TIGHTEST - 1 ? " " : "", squeeze < TIGHTEST ? name : "", NULL);
 }
 
 static bool tabs_fit(struct screen *screen, int squeeze, int room)
@@ -124,7 +140,13 @@ static void draw_breadcrumb(struct screen *screen, struct pen pen)
 {
     const struct query *query = &screen->query;
     draw_notes(screen, &pen);
-    draw_badge(&pen, screen->snapshot->ending, STYLE_ALERT, "exited");
+    static const char *const units[] = {
+        "no baseline by id", [UNIT_CORES] = "change in cores", [UNIT_RATE] = "change a second",
+        [UNIT_PERCENT] = "change in points"};
+    draw_badge(&pen, screen->snapshot->ending && !screen->snapshot->source->is_recorded,
+               STYLE_ALERT, "exited");
+    draw_badge(&pen, query->baseline.to && query->shape <= SHAPE_TREE, STYLE_TITLES,
+               units[screen->snapshot->comparison.unit]);
     draw_badge(&pen, query->end, STYLE_ALERT, "paused");
     draw_badge(&pen, query->hide_kernel || query->hide_user, STYLE_TITLES,
                query->hide_user ? "user hidden" : "kernel hidden");

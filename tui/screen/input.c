@@ -4,6 +4,7 @@
 
 #include "tui/screen/actions.h"
 #include "tui/screen/places.h"
+#include "tui/screen/timeline.h"
 
 enum { DELETE = 127, WHEEL_LINES = 3 };
 
@@ -35,6 +36,8 @@ void input_click(struct screen *screen, int y, int x)
         screen->overlay = NULL;
         return;
     }
+    if (timeline_press(screen, y, x))
+        return;
     for (const struct hotspot *spot = screen->hotspots;
          spot < screen->hotspots + screen->hotspot_count; spot++) {
         if (spot->y == y && x >= spot->x && x < spot->end) {
@@ -53,6 +56,8 @@ static void use_mouse(struct screen *screen)
         return;
     if (event.bstate & BUTTON1_PRESSED)
         input_click(screen, event.y, event.x);
+    if (event.bstate & BUTTON1_RELEASED)
+        timeline_release(screen, event.x);
     for (int i = 0; event.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED) && i < WHEEL_LINES; i++)
         action_perform(screen, action_for(event.bstate & BUTTON4_PRESSED ? KEY_UP : KEY_DOWN));
 }

@@ -73,11 +73,10 @@ bool screen_loop(struct run *run, struct error *error)
     struct screen screen;
     screen_init(&screen, run);
     while (!screen.quitting) {
-        enum { KEYS, SIGNALS, ANSWERS, COMMAND, SOURCES };
+        enum { KEYS, SIGNALS, ANSWERS, COMMAND, SAVES, SOURCES };
         struct pollfd ready[SOURCES] = {
-            [KEYS].fd = screen.awaiting ? -1 : keyboard,
-            [SIGNALS].fd = run->signals,
-            [ANSWERS].fd = engine_bell(run->engine),
+            [KEYS].fd = screen.awaiting ? -1 : keyboard,     [SIGNALS].fd = run->signals,
+            [ANSWERS].fd = engine_bell(run->engine),         [SAVES].fd = screen.saver.done.bell,
             [COMMAND].fd = command_output_fd(&run->command),
         };
         sleep_on_any(ready, SOURCES, FOREVER);
@@ -87,11 +86,14 @@ bool screen_loop(struct run *run, struct error *error)
             command_read(&run->command);
         bool changed = ready[SIGNALS].revents && handle_signals(&screen);
         changed |= take_answers(&screen);
+        changed |= screen_take_saved(&screen, 0);
         changed |= take_keys(&screen);
         if (changed && !screen.awaiting && !screen.quitting)
             screen_draw(&screen);
     }
-    screen_destroy(&screen);
     terminal_close();
+    while (screen_take_saved(&screen, FOREVER))
+        fprintf(stderr, "viewer: %s\n", screen.message->chars);
+    screen_destroy(&screen);
     return true;
 }

@@ -35,7 +35,7 @@ static void compose_help(struct screen *screen G_GNUC_UNUSED, GArray *page)
     for (const struct action *action = actions; action->help; action++)
         if (action->label)
             add(page, action->label, action->help);
-    add(page, "Mouse", "click a tab, a title or a row; click a row again to zoom");
+    add(page, "Mouse", "click a tab, a title or a row; a row again to zoom; drag on the timeline");
 }
 
 static void compose_notes(struct screen *screen, GArray *page)

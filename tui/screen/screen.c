@@ -15,6 +15,7 @@ void screen_init(struct screen *screen, struct run *run)
     *screen = (struct screen){
         .run = run, .query = run->question.query, .show_samples = run->options->show_samples};
     screen->query.with_idle_cpus = true;
+    saver_init(&screen->saver);
     screen->inlined[0] = run->options->inlined;
     screen->inlined[1] = !run->options->not_inlined;
     screen->has_stacks = run->options->capture.stacks.mode != STACKS_NONE;
@@ -29,6 +30,7 @@ void screen_destroy(struct screen *screen)
 {
     for (size_t i = 0; i <= screen->depth; i++)
         text_unref(screen->places[i].crumb);
+    saver_destroy(&screen->saver);
     listing_destroy(&screen->listing);
     snapshot_free(screen->snapshot);
     text_unref(screen->message);
@@ -56,13 +58,33 @@ void screen_ask(struct screen *screen)
     g_strlcpy(query->search, place->search, sizeof query->search);
     if (place->view == &views[VIEW_FIELDS])
         query->keys[0] = screen->field;
-    query->floor =
-        MAX(screen->stacks_since, place->view == &views[VIEW_FIELDS] ? screen->field_since : 0);
+    query->floor = MAX(query->end && query->end <= screen->stacks_since ? 0 : screen->stacks_since,
+                       place->view == &views[VIEW_FIELDS] ? screen->field_since : 0);
     query->serial++;
     query->seen = 0;
     query->patience = screen->snapshot ? 0 : NAME_PATIENCE;
     screen->awaiting = true;
     engine_ask(screen->run->engine, query);
+}
+
+void screen_save(struct screen *screen, int unused G_GNUC_UNUSED)
+{
+    struct query query = saver_query(screen->run, 0);
+    screen->query.serial++;
+    screen->awaiting = true;
+    screen_say(screen, "Saving…");
+    engine_ask(screen->run->engine, &query);
+}
+
+bool screen_take_saved(struct screen *screen, uint64_t deadline)
+{
+    struct saved saved;
+    if (!saver_take(&screen->saver, &saved, deadline))
+        return false;
+    screen_say(screen, "%s%s",
+               saved.path ? "Saved " : "Not saved: ", saved.path ?: saved.error.message);
+    g_free(saved.path);
+    return true;
 }
 
 void screen_pause(struct screen *screen, bool paused)
@@ -79,6 +101,11 @@ void screen_arrange(struct screen *screen)
 void screen_accept(struct screen *screen, struct snapshot *snapshot)
 {
     struct query *query = &screen->query;
+    if (snapshot->archive) {
+        saver_start(&screen->saver, snapshot, ".");
+        screen_ask(screen);
+        return;
+    }
     if (snapshot->query.serial != query->serial) {
         snapshot_free(snapshot);
         return;
@@ -98,6 +125,7 @@ void screen_draw(struct screen *screen)
 {
     erase();
     screen->hotspot_count = 0;
+    screen->timeline.width = 0;
     struct area area = canvas_area();
     struct area above_footer = area_take(&area, area.height - 1);
     header_draw(screen, &above_footer);

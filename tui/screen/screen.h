@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tui/run.h"
+#include "tui/saving.h"
 #include "tui/screen/canvas.h"
 #include "tui/table/listing.h"
 
@@ -37,6 +38,12 @@ struct screen {
     struct snapshot *snapshot;
     bool awaiting; /* the snapshot is not for `query` yet, so keys must wait */
     bool quitting;
+    struct saver saver;
+    struct timeline_scale {
+        int y, x, width;
+        uint64_t step; /* the time of a column */
+    } timeline;
+    int dragged_from; /* a column of the timeline + 1, or 0 */
 
     struct place places[MAX_PLACES];
     const struct view *first_view;
@@ -70,6 +77,10 @@ void screen_ask(struct screen *screen);
 void screen_accept(struct screen *screen, struct snapshot *snapshot);
 /* Rebuilds the list from the same snapshot, after a change of order or search. */
 void screen_arrange(struct screen *screen);
+/* Asks for the whole history, and saves it when it comes. */
+void screen_save(struct screen *screen, int unused);
+/* Says how saves have ended. Returns whether any has. */
+bool screen_take_saved(struct screen *screen, uint64_t deadline);
 void screen_pause(struct screen *screen, bool paused);
 void screen_reset_lines(struct screen *screen, size_t line_size);
 void screen_draw(struct screen *screen);

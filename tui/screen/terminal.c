@@ -76,7 +76,7 @@ int terminal_open(struct error *error)
     typeahead(-1);
     set_escdelay(ESCAPE_DELAY_MS);
     mouseinterval(0);
-    mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
+    mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
     canvas_init();
     prepare_for_crash();
     return fileno(terminal.input);

@@ -28,9 +28,13 @@ static bool is_asked_for(const struct screen *screen)
     }
 
 const struct view views[VIEWS] = {
-    [VIEW_SYMBOLS] = {"Symbols", '1', &table_pane, FUNCTIONS, .next = VIEW_CALLERS},
-    [VIEW_THREADS] =
-        {"Threads", '2', &table_pane, {&keys[KEY_TID], &keys[KEY_PID]}, .next = VIEW_SYMBOLS},
+    [VIEW_SYMBOLS] = {"Symbols", '1', &table_pane, FUNCTIONS, .next = VIEW_CALLERS, "Syms"},
+    [VIEW_THREADS] = {"Threads",
+                      '2',
+                      &table_pane,
+                      {&keys[KEY_TID], &keys[KEY_PID]},
+                      .next = VIEW_SYMBOLS,
+                      "Thr"},
     [VIEW_CPUS] = {"CPUs", '3', &table_pane, {&keys[KEY_CPU]}, .next = VIEW_THREADS},
     [VIEW_PROCESSES] =
         {"Processes", '4', &table_pane, {&keys[KEY_PID]}, .next = VIEW_THREADS, "Procs"},

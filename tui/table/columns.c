@@ -155,6 +155,34 @@ static bool is_latency(const struct layout_request *request)
            request->snapshot->source->events[request->event].role == ROLE_LATENCY;
 }
 
+static double before(struct figures figures)
+{
+    return (double)figures.snapshot->rows[figures.row].before *
+           figures.snapshot->comparison.before.weight;
+}
+
+static double change(struct figures figures)
+{
+    return comparison_change(&figures.snapshot->comparison, measure_of(figures)->weight,
+                             figures.snapshot->rows[figures.row].before);
+}
+
+double figures_change_is_clear(struct figures figures)
+{
+    return comparison_is_clear(&figures.snapshot->comparison, measure_of(figures)->weight,
+                               figures.snapshot->rows[figures.row].before);
+}
+
+static bool compares(const struct layout_request *request)
+{
+    return request->snapshot->comparison.unit && request->event == request->snapshot->query.event;
+}
+
+static bool shows_trend(const struct layout_request *request)
+{
+    return !compares(request) && !request->snapshot->source->is_timeless;
+}
+
 static bool has_totals(const struct layout_request *request)
 {
     return request->snapshot->has_totals;
@@ -182,7 +210,8 @@ static bool tracks_time(const struct layout_request *request)
 
 static bool counts_occurrences(const struct layout_request *request)
 {
-    return !tracks_time(request) && !is_off_cpu(request) && !is_latency(request);
+    return !request->snapshot->source->is_timeless && !tracks_time(request) &&
+           !is_off_cpu(request) && !is_latency(request);
 }
 
 static bool rows_are_cpus(const struct layout_request *request)
@@ -204,16 +233,20 @@ static const struct column before_keys[] = {
     {"Cores",   "cores", cores, show_hundredths, tracks_time, ANYWHERE, .width = 6, 50},
     {"Rate/s",  "rate", rate, show_scaled, counts_occurrences, ANYWHERE, .width = 7, 50},
     {"Threads", "threads", threads_off_cpu, show_hundredths, is_off_cpu, ANYWHERE, .width = 8, 50},
+    {"Before",  "before", before, show_amount, compares, ANYWHERE, .width = 6, 60},
+    {"Change",  "change", change, show_change, compares, ANYWHERE, LOOK_CHANGE, .width = 7},
+    {"Clear",   "clear", figures_change_is_clear, show_integer, compares, IN_TEXT | IN_DATA,
+     .width = 5},
     {"IPC",     "ipc", instructions_per_cycle, show_hundredths, has_ipc, ANYWHERE, .width = 5},
-    {"p50",     "p50_ns", median_latency, show_span, is_latency, ANYWHERE, .width = 8},
-    {"p99",     "p99_ns", tail_latency, show_span, is_latency, ANYWHERE, .width = 8},
-    {"Max",     "max_ns", longest_latency, show_span, is_latency, ANYWHERE, .width = 8},
+    {"p50",     "p50_ns", median_latency, show_span, is_latency, ANYWHERE, .width = 7},
+    {"p99",     "p99_ns", tail_latency, show_span, is_latency, ANYWHERE, .width = 7},
+    {"Max",     "max_ns", longest_latency, show_span, is_latency, ANYWHERE, .width = 7},
     {"1us 1ms  1s", NULL, median_latency, NULL, is_latency, ON_SCREEN, LOOK_HISTOGRAM, LATENCY_BINS,
      .needs_room = 60},
     {"Running", "running_percent", running, show_percent, splits_time, ANYWHERE, .width = 8},
     {"Preempt", "preempted_percent", preempted, show_percent, splits_time, ANYWHERE, .width = 8},
     {"Blocked", "blocked_percent", blocked, show_percent, splits_time, ANYWHERE, .width = 8},
-    {"Trend",   NULL, rise, NULL, NULL, ON_SCREEN, LOOK_TREND, TREND_POINTS, .needs_room = 70},
+    {"Trend",   NULL, rise, NULL, shows_trend, ON_SCREEN, LOOK_TREND, TREND_POINTS, .needs_room = 70},
 };
 
 static const struct column after_keys[] = {
@@ -307,7 +340,10 @@ const struct column *columns_default_sort(const struct columns *columns,
     bool by_total = snapshot->has_totals && snapshot->source->events[event].is_off_cpu &&
                     !snapshot->query.hide_kernel;
     const struct column *column = columns->at;
-    while (column->event != event || column->number != (by_total ? total_percent : figures_percent))
+    while (column->event != event ||
+           column->number != (snapshot->comparison.unit && event == snapshot->query.event ? change
+                              : by_total ? total_percent
+                                         : figures_percent))
         column++;
     return column;
 }

@@ -7,7 +7,16 @@
 enum medium { ON_SCREEN = 1, IN_TEXT = 2, IN_DATA = 4 /* JSON and CSV */ };
 
 /* How the screen draws a column. */
-enum look { LOOK_NUMBER, LOOK_HEAT, LOOK_BAR, LOOK_TREND, LOOK_LOAD, LOOK_HISTOGRAM, LOOK_NAME };
+enum look {
+    LOOK_NUMBER,
+    LOOK_CHANGE,
+    LOOK_HEAT,
+    LOOK_BAR,
+    LOOK_TREND,
+    LOOK_LOAD,
+    LOOK_HISTOGRAM,
+    LOOK_NAME
+};
 
 /* One row, for one event. */
 struct figures {
@@ -70,3 +79,5 @@ struct shown column_datum(const struct column *column, const struct snapshot *sn
 double figures_percent(struct figures figures);
 const struct load *figures_load(struct figures figures);
 const struct latency *figures_latency(struct figures figures);
+/* 1 when the change from the baseline is more than noise, else 0. */
+double figures_change_is_clear(struct figures figures);

@@ -113,17 +113,21 @@ static void choose_rows(struct listing *listing, const struct listing_request *r
     for (size_t row = 0; row < snapshot->row_count; row++) {
         const struct measure *measure = snapshot_measure(snapshot, row, request->event);
         if ((request->sampled_only && !measure->samples && !measure->weight && !measure->total &&
-             !snapshot->splits_time) ||
+             !snapshot->rows[row].before && !snapshot->splits_time) ||
             (request->search && *request->search &&
              !matches(snapshot, row, request->search, misses)) ||
             (request->percent_limit > 0 &&
              percent_of(MAX(measure->weight, measure->total),
                         snapshot->totals[request->event].weight) < request->percent_limit))
             continue;
-        listing->entries[listing->count++] =
-            (struct listing_entry){.weight = measure->weight,
-                                   .id = (uint32_t)snapshot->rows[row].id,
-                                   .row = (uint32_t)row};
+        listing->entries[listing->count++] = (struct listing_entry){
+            .rank = snapshot->comparison.unit
+                        ? -fabs(comparison_change(&snapshot->comparison, measure->weight,
+                                                  snapshot->rows[row].before))
+                        : 0,
+            .weight = measure->weight,
+            .id = (uint32_t)snapshot->rows[row].id,
+            .row = (uint32_t)row};
     }
     if (request->row_limit && request->row_limit < listing->count) {
         select_at(listing, 0, listing->count, request->row_limit);
@@ -144,9 +148,14 @@ void listing_init(struct listing *listing, const struct snapshot *snapshot,
     for (size_t i = 0; i < listing->count; i++) {
         struct listing_entry *entry = &listing->entries[i];
         listing->weight += entry->weight;
-        if (sort && !listing->by_name &&
-            (sort->number != figures_percent || request->reversed || sort->event != request->event))
-            entry->rank = column_number(sort, snapshot, entry->row) * (sort->key ? 1 : -1);
+        /* A change ranks by its size. The heaviest are first anyway, which spares working out
+         * shares. */
+        bool is_by_weight = sort && sort->number == figures_percent && !request->reversed &&
+                            sort->event == request->event;
+        if (sort && sort->look != LOOK_CHANGE)
+            entry->rank = listing->by_name || is_by_weight
+                              ? 0
+                              : column_number(sort, snapshot, entry->row) * (sort->key ? 1 : -1);
     }
 }
 

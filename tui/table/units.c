@@ -48,6 +48,16 @@ struct shown show_scaled(double number)
     return show_significant(number, units[unit]);
 }
 
+struct shown show_amount(double number)
+{
+    return number < 100 ? show_hundredths(number) : show_scaled(number);
+}
+
+struct shown show_change(double number)
+{
+    return show("%c%s", number < 0 ? '-' : '+', show_amount(fabs(number)).chars);
+}
+
 struct shown show_span(double nanoseconds)
 {
     static const struct {
@@ -64,7 +74,7 @@ struct shown show_span(double nanoseconds)
 
 struct shown show_sampling(const struct event_kind *kind)
 {
-    if (kind->is_off_cpu)
+    if (kind->is_off_cpu || !(kind->frequency || kind->period))
         return show("%s", "");
     if (kind->frequency)
         return show("%" PRIu64 " Hz", kind->frequency);

@@ -19,6 +19,9 @@ struct shown show_integer(double number);
 struct shown show_percent(double percent);
 struct shown show_whole_percent(double percent);
 struct shown show_hundredths(double number);
+/* Hundredths while small, and scaled when large. A change has its sign. */
+struct shown show_amount(double number);
+struct shown show_change(double number);
 /* Three significant digits, with k, M or G. */
 struct shown show_scaled(double number);
 struct shown show_span(double nanoseconds);

@@ -1,0 +1,206 @@
+#include "engine/formats/manifest.h"
+
+#include "engine/capture/cpu_map.h"
+#include "engine/formats/pprof.h"
+
+/* The file names these, so that the order of the enums is free to change. */
+static const char *const tally_names[TALLIES] = {
+    [TALLY_LOST] = "lost",           [TALLY_LOST_TRACKING] = "lost_tracking",
+    [TALLY_THROTTLES] = "throttled", [TALLY_BRIEF_THREADS] = "brief_threads",
+    [TALLY_THINNED] = "thinned",     [TALLY_STACKS] = "stacks",
+    [TALLY_ACTIVITY] = "activity"};
+static const char *const kind_names[] = {
+    [CODE_USER] = "user", [CODE_KERNEL] = "kernel", [CODE_JIT] = "jit", [CODE_UNKNOWN] = "unknown"};
+static const char *const role_names[] = {
+    [ROLE_NONE] = "",       [ROLE_CYCLES] = "cycles", [ROLE_INSTRUCTIONS] = "instructions",
+    [ROLE_ENTRY] = "entry", [ROLE_EXIT] = "exit",     [ROLE_LATENCY] = "latency"};
+static const char *const gap_names[GAP_KINDS] = {[GAP_NONE] = "",
+                                                 [GAP_UNMAPPED] = "unmapped",
+                                                 [GAP_GONE] = "gone",
+                                                 [GAP_DENIED] = "denied",
+                                                 [GAP_CORRUPT] = "corrupt",
+                                                 [GAP_STRIPPED] = "stripped",
+                                                 [GAP_RESTRICTED] = "restricted",
+                                                 [GAP_OTHER_KERNEL] = "other_kernel",
+                                                 [GAP_GENERATED] = "generated",
+                                                 [GAP_NO_LINES] = "no_lines"};
+
+static void put_number(struct json_object *object, const char *name, uint64_t number)
+{
+    if (number)
+        json_object_object_add(object, name, json_object_new_int64((int64_t)number));
+}
+
+static void put_string(struct json_object *object, const char *name, const char *string)
+{
+    if (string && *string)
+        json_object_object_add(object, name, json_object_new_string(string));
+}
+
+/* Adds an object to the list of that name. */
+static struct json_object *put_item(struct json_object *object, const char *list)
+{
+    struct json_object *item = json_object_new_object();
+    if (!json_object_object_get(object, list))
+        json_object_object_add(object, list, json_object_new_array());
+    json_object_array_add(json_object_object_get(object, list), item);
+    return item;
+}
+
+static void put_event(struct json_object *item, const struct event_kind *kind)
+{
+    put_string(item, "name", kind->name);
+    put_number(item, "frequency", kind->frequency);
+    put_number(item, "period", kind->period);
+    put_number(item, "is_clock", kind->is_clock);
+    put_number(item, "tracks_time", kind->tracks_time);
+    put_number(item, "is_off_cpu", kind->is_off_cpu);
+    put_string(item, "role", role_names[kind->role]);
+    put_string(item, "weight", kind->weight ? kind->weight->name : NULL);
+    put_string(item, "format", kind->format_text);
+}
+
+static void put_slice(struct json_object *item, const struct slice *slice, uint64_t start)
+{
+    put_number(item, "end", slice->end - start);
+    for (size_t i = 0; i < TALLIES; i++)
+        put_number(item, tally_names[i], slice->tallies[i]);
+    g_autoptr(GString) loads = g_string_new(NULL);
+    for (const struct load *load = slice->loads; load < slice->loads + slice->load_count; load++)
+        g_string_append_printf(loads, "%lu %lu %lu %lu ", load->user, load->kernel, load->idle,
+                               load->stolen);
+    put_string(item, "loads", loads->str);
+}
+
+char *manifest_write(const struct snapshot *snapshot, const GPtrArray *mappings)
+{
+    const struct source *source = snapshot->source;
+    const struct archive *archive = snapshot->archive;
+    struct json_object *manifest = json_object_new_object();
+    g_autoptr(Text) host = text_new(source->host), target = text_new(source->target);
+    put_number(manifest, "version", SNAPSHOT_VERSION);
+    put_string(manifest, "host", host->chars);
+    put_string(manifest, "target", target->chars);
+    put_number(manifest, "is_timeless", source->is_timeless);
+    put_number(manifest, "roots_are_threads", source->roots_are_threads);
+    for (size_t i = 0; i < source->event_count; i++)
+        put_event(put_item(manifest, "events"), &source->events[i]);
+    for (size_t i = 0; i < archive->slice_count; i++)
+        put_slice(put_item(manifest, "slices"), &archive->slices[i], snapshot->from);
+    for (size_t i = 0; i < archive->notes->len; i++) {
+        struct json_object *item = put_item(manifest, "notes");
+        put_string(item, "brief", notes_at(archive->notes, i)->brief->chars);
+        put_string(item, "text", notes_at(archive->notes, i)->text->chars);
+        put_string(item, "remedy", notes_at(archive->notes, i)->remedy->chars);
+    }
+    for (size_t i = 0; i < mappings->len; i++) {
+        const struct frame *frame = mappings->pdata[i];
+        struct json_object *item = put_item(manifest, "mappings");
+        put_string(item, "kind", kind_names[frame->kind]);
+        put_string(item, "gap", gap_names[frame->naming.gap]);
+    }
+    char *text = g_strconcat(
+        MANIFEST_PREFIX, json_object_to_json_string_ext(manifest, JSON_C_TO_STRING_PLAIN), NULL);
+    json_object_put(manifest);
+    return text;
+}
+
+/* Whatever is missing or of the wrong type reads as 0, "" or NULL. */
+
+static uint64_t number(struct json_object *object, const char *name)
+{
+    int64_t value = json_object_get_int64(json_object_object_get(object, name));
+    return (uint64_t)CLAMP(value, 0, (int64_t)(FOREVER / 2));
+}
+
+static const char *string(struct json_object *object, const char *name)
+{
+    return json_object_get_string(json_object_object_get(object, name)) ?: "";
+}
+
+static struct json_object *item_at(struct json_object *object, const char *name, size_t index)
+{
+    struct json_object *list = json_object_object_get(object, name);
+    return json_object_is_type(list, json_type_array) ? json_object_array_get_idx(list, index)
+                                                      : NULL;
+}
+
+static unsigned choice(struct json_object *object, const char *name, const char *const *names,
+                       unsigned count)
+{
+    while (--count && !g_str_equal(names[count], string(object, name))) {
+    }
+    return count;
+}
+
+struct json_object *manifest_parse(const char *text, struct error *error)
+{
+    struct json_object *manifest = json_tokener_parse(text + strlen(MANIFEST_PREFIX));
+    uint64_t version = number(manifest, "version");
+    if (version > SNAPSHOT_VERSION)
+        error_set(error, "it is a snapshot of version %lu, from a later viewer", version);
+    else if (!version || !item_at(manifest, "events", 0) ||
+             item_at(manifest, "events", MAX_EVENTS) || !item_at(manifest, "slices", 0))
+        error_set(error, "its description of events and times is damaged");
+    else
+        return manifest;
+    json_object_put(manifest);
+    return NULL;
+}
+
+void manifest_describe(struct json_object *manifest, struct named_source *named)
+{
+    struct json_object *item;
+    const char *weight = "";
+    for (size_t i = 0; (item = item_at(manifest, "events", i)); i++) {
+        struct event_kind *kind = kinds_add(
+            &named->kinds, string(item, "name"), &(struct perf_event_attr){.type = PERF_TYPE_MAX},
+            *string(item, "format") ? string(item, "format") : NULL);
+        kind->frequency = number(item, "frequency");
+        kind->period = number(item, "period");
+        kind->is_clock = number(item, "is_clock");
+        kind->tracks_time = kind->is_clock || (number(item, "tracks_time") && kind->frequency);
+        kind->is_off_cpu = number(item, "is_off_cpu") && !item_at(manifest, "events", i + 1);
+        kind->role = choice(item, "role", role_names, G_N_ELEMENTS(role_names));
+        weight = *weight ? weight : string(item, "weight");
+    }
+    kinds_weigh_by(&named->kinds, weight, &(struct error){0});
+    named->source.host = string(manifest, "host");
+    named->source.target = string(manifest, "target");
+    named->source.is_timeless = number(manifest, "is_timeless");
+    named->source.roots_are_threads = number(manifest, "roots_are_threads");
+}
+
+void manifest_add_notes(struct json_object *manifest, struct profile *profile)
+{
+    struct json_object *item;
+    for (size_t i = 0; (item = item_at(manifest, "notes", i)); i++)
+        notes_add(profile->notes, text_new(string(item, "brief")), text_new(string(item, "text")),
+                  string(item, "remedy"));
+}
+
+void manifest_seal_until(struct json_object *manifest, size_t *sealed, uint64_t time,
+                         struct profile *profile)
+{
+    struct store *store = &profile->store;
+    for (struct json_object *item;
+         (item = item_at(manifest, "slices", *sealed)) && number(item, "end") <= time; ++*sealed) {
+        for (size_t i = 0; i < TALLIES; i++)
+            store->open.tallies[i] = number(item, tally_names[i]);
+        char *at = (char *)string(item, "loads");
+        for (size_t cpu = 0; g_ascii_isdigit(at[*at == ' ']) && cpu < MAX_CPUS; cpu++) {
+            uint64_t ticks[4];
+            for (size_t i = 0; i < G_N_ELEMENTS(ticks); i++)
+                ticks[i] = g_ascii_strtoull(at, &at, 10);
+            store_add_load(store, cpu, &(struct load){ticks[0], ticks[1], ticks[2], ticks[3]});
+        }
+        store_seal(store, MAX(number(item, "end"), store->open.start + 1));
+    }
+}
+
+void manifest_mapping(struct json_object *manifest, uint64_t id, enum code_kind *kind, uint8_t *gap)
+{
+    struct json_object *item = item_at(manifest, "mappings", id - 1);
+    *kind = item ? choice(item, "kind", kind_names, G_N_ELEMENTS(kind_names)) : *kind;
+    *gap = (uint8_t)choice(item, "gap", gap_names, GAP_KINDS);
+}

@@ -1,0 +1,174 @@
+#include "engine/formats/perf_features.h"
+
+#include <stdlib.h>
+
+#include "engine/events/generic.h"
+#include "symbols/machine.h"
+
+static struct recorded_event *event_at(const struct perf_features *features, size_t index)
+{
+    return &g_array_index(features->events, struct recorded_event, index);
+}
+
+static void clear_event(void *event)
+{
+    g_free(((struct recorded_event *)event)->name);
+    g_bytes_unref(((struct recorded_event *)event)->ids);
+}
+
+void perf_features_init(struct perf_features *features)
+{
+    *features = (struct perf_features){
+        g_array_new(FALSE, FALSE, sizeof(struct recorded_event)),
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        g_hash_table_new_full(NULL, NULL, NULL, g_free), .machine = OWN_MACHINE};
+    g_array_set_clear_func(features->events, clear_event);
+}
+
+void perf_features_destroy(struct perf_features *features)
+{
+    g_array_unref(features->events);
+    g_hash_table_unref(features->build_ids);
+    g_hash_table_unref(features->formats);
+    g_free(features->host);
+}
+
+bool perf_features_add_event(struct perf_features *features, struct cursor *in, struct cursor *ids)
+{
+    struct cursor peek = *in;
+    cursor_u32(&peek);
+    uint32_t size = cursor_u32(&peek) ?: PERF_ATTR_SIZE_VER0;
+    const void *attr = cursor_take(in, size);
+    if (!attr || features->events->len >= MAX_EVENTS - 1)
+        return false;
+    struct recorded_event event = {.ids = g_bytes_new(ids->at, ids->left)};
+    memcpy(&event.attr, attr, MIN(size, sizeof event.attr));
+    g_array_append_val(features->events, event);
+    return true;
+}
+
+static char *read_text(struct cursor *in, uint64_t size)
+{
+    const char *text = cursor_take(in, size);
+    return text ? g_strndup(text, strnlen(text, size)) : g_strdup("");
+}
+
+static void read_names(struct perf_features *features, struct cursor in)
+{
+    uint32_t count = cursor_u32(&in), attr_size = cursor_u32(&in);
+    for (size_t i = 0; i < MIN(count, features->events->len) && cursor_take(&in, attr_size); i++) {
+        uint32_t ids = cursor_u32(&in);
+        g_free(event_at(features, i)->name);
+        event_at(features, i)->name = read_text(&in, cursor_u32(&in));
+        cursor_take_array(&in, ids, 8);
+    }
+}
+
+static void read_build_ids(struct perf_features *features, struct cursor in)
+{
+    enum { HAS_SIZE = 1 << 15, FIXED_PART = 36 };
+    while (in.left) {
+        struct perf_event_header header;
+        uint8_t bytes[24];
+        cursor_copy(&in, &header, sizeof header);
+        cursor_u32(&in); /* pid */
+        cursor_copy(&in, bytes, sizeof bytes);
+        struct build_id id = build_id_make(bytes, header.misc & HAS_SIZE ? bytes[20] : 20);
+        g_hash_table_insert(features->build_ids, read_text(&in, (uint64_t)header.size - FIXED_PART),
+                            g_memdup2(&id, sizeof id));
+    }
+}
+
+static void read_formats(struct perf_features *features, struct cursor *in, const char *subsystem)
+{
+    for (uint32_t count = cursor_u32(in); count && !in->failed; count--) {
+        g_autofree char *format = read_text(in, cursor_u64(in));
+        const char *id = strstr(format, "\nID: ");
+        if (id && strlen(subsystem) < NAME_MAX)
+            g_hash_table_insert(features->formats,
+                                GSIZE_TO_POINTER(strtoul(id + strlen("\nID: "), NULL, 10)),
+                                g_strconcat(subsystem, "\n", format, NULL));
+    }
+}
+
+static void read_tracing_data(struct perf_features *features, struct cursor in)
+{
+    cursor_take(&in, strlen(TRACING_MAGIC));
+    cursor_string(&in);  /* version */
+    cursor_take(&in, 6); /* byte order, and the sizes of a long and a page */
+    for (int headers = 2; headers; headers--) {
+        cursor_string(&in);
+        cursor_take(&in, cursor_u64(&in));
+    }
+    read_formats(features, &in, "ftrace");
+    for (uint32_t count = cursor_u32(&in); count && !in.failed; count--)
+        read_formats(features, &in, cursor_string(&in));
+}
+
+void perf_features_read(struct perf_features *features, uint64_t feature, struct cursor in)
+{
+    g_autofree char *text = feature == FEATURE_HOSTNAME || feature == FEATURE_ARCH
+                                ? read_text(&in, cursor_u32(&in))
+                                : NULL;
+    if (feature == FEATURE_TRACING_DATA)
+        read_tracing_data(features, in);
+    else if (feature == FEATURE_BUILD_ID)
+        read_build_ids(features, in);
+    else if (feature == FEATURE_EVENT_DESC)
+        read_names(features, in);
+    else if (feature == FEATURE_HOSTNAME && !features->host)
+        features->host = g_steal_pointer(&text);
+    else if (feature == FEATURE_ARCH)
+        features->machine = g_str_equal(text, "x86_64")    ? EM_X86_64
+                            : g_str_equal(text, "aarch64") ? EM_AARCH64
+                                                           : EM_NONE;
+}
+
+void perf_features_update_event(struct perf_features *features, struct cursor in)
+{
+    enum { UPDATE_NAME = 2 };
+    uint64_t what = cursor_u64(&in), id = cursor_u64(&in);
+    for (size_t i = 0; what == UPDATE_NAME && i < features->events->len; i++) {
+        struct recorded_event *event = event_at(features, i);
+        if (!event->name && g_bytes_get_size(event->ids) >= sizeof id &&
+            memcmp(g_bytes_get_data(event->ids, NULL), &id, sizeof id) == 0)
+            event->name = read_text(&in, in.left);
+    }
+}
+
+static void add_kind(const struct perf_features *features, const struct recorded_event *event,
+                     struct kinds *kinds)
+{
+    const struct perf_event_attr *attr = &event->attr;
+    const char *subsystem =
+        attr->type == PERF_TYPE_TRACEPOINT
+            ? g_hash_table_lookup(features->formats, GSIZE_TO_POINTER(attr->config))
+            : NULL;
+    const char *format = subsystem ? strchr(subsystem, '\n') + 1 : NULL;
+    g_autofree char *name = event->name && *event->name ? g_strdup(event->name)
+                                                        : generic_name(attr->type, attr->config);
+    if (!name && format && g_str_has_prefix(format, "name: "))
+        name = g_strdup_printf("%.*s:%.*s", (int)(format - subsystem - 1), subsystem,
+                               (int)strcspn(format + 6, "\n"), format + 6);
+    kinds_add(kinds, name = name ?: g_strdup_printf("event %u:%#llx", attr->type, attr->config),
+              attr, format);
+}
+
+void perf_features_apply(const struct perf_features *features, struct kinds *kinds,
+                         struct decoder *decoder)
+{
+    for (size_t i = 0; i < features->events->len; i++) {
+        const struct recorded_event *event = event_at(features, i);
+        bool only_tracks =
+            event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY;
+        uint32_t layout = decoder_add_layout(decoder, &event->attr,
+                                             only_tracks ? NO_EVENT : (uint16_t)kinds->events->len);
+        for (struct cursor ids =
+                 cursor_over(g_bytes_get_data(event->ids, NULL), g_bytes_get_size(event->ids));
+             ids.left >= 8;)
+            decoder_add_id(decoder, cursor_u64(&ids), layout);
+        if (!only_tracks)
+            add_kind(features, event, kinds);
+    }
+    kinds_pair(kinds);
+}

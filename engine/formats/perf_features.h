@@ -1,0 +1,33 @@
+/* What a perf.data file says about its recording, beside the records. */
+#pragma once
+
+#include "engine/capture/decode.h"
+#include "engine/events/kinds.h"
+#include "engine/formats/perf_data.h"
+#include "symbols/cursor.h"
+
+struct perf_features {
+    GArray *events;        /* struct recorded_event */
+    GHashTable *build_ids; /* by path */
+    GHashTable *formats;   /* a tracepoint's id to its subsystem, a newline, and its description */
+    char *host;
+    unsigned machine;
+};
+
+struct recorded_event {
+    struct perf_event_attr attr;
+    char *name; /* or NULL */
+    GBytes *ids;
+};
+
+void perf_features_init(struct perf_features *features);
+void perf_features_destroy(struct perf_features *features);
+
+/* `in` starts at an attr. False when it is malformed or one too many. */
+bool perf_features_add_event(struct perf_features *features, struct cursor *in, struct cursor *ids);
+/* A damaged feature costs only what it would have told. */
+void perf_features_read(struct perf_features *features, uint64_t feature, struct cursor in);
+void perf_features_update_event(struct perf_features *features, struct cursor in);
+/* Describes the events to the engine and to the decoder. */
+void perf_features_apply(const struct perf_features *features, struct kinds *kinds,
+                         struct decoder *decoder);

@@ -1,0 +1,155 @@
+#include "engine/formats/perf_header.h"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+/* perf 6.1 refuses anything longer. */
+enum { ATTR_SIZE = 128 };
+
+size_t perf_header_event_count(const struct source *source)
+{
+    return source->event_count - (source_off_cpu_event(source) >= 0) -
+           (source_latency_event(source) >= 0);
+}
+
+static void put_bytes(GByteArray *out, const void *bytes, size_t size)
+{
+    g_byte_array_append(out, bytes, (unsigned)size);
+}
+
+void perf_put_padded(GByteArray *out, const char *string)
+{
+    put_bytes(out, string, strlen(string));
+    put_bytes(out, &(uint64_t){0}, 8 - strlen(string) % 8);
+}
+
+static void put_attr(GByteArray *out, const struct event_kind *kind)
+{
+    union {
+        struct perf_event_attr attr;
+        uint8_t bytes[ATTR_SIZE];
+    } written = {.bytes = {0}};
+    written.attr = (struct perf_event_attr){
+        .type = kind->attr.type,
+        .size = ATTR_SIZE,
+        .config = kind->attr.config,
+        .sample_period = kind->attr.sample_period,
+        .freq = kind->attr.freq,
+        .sample_type = WRITTEN_FIELDS | (kind->format ? PERF_SAMPLE_RAW : 0),
+        .sample_id_all = 1,
+        .mmap = 1,
+        .mmap2 = 1,
+        .comm = 1,
+        .build_id = 1,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+    };
+    put_bytes(out, written.bytes, ATTR_SIZE);
+}
+
+static bool has_tracepoints(const struct source *source)
+{
+    return source->fields && source->fields->len;
+}
+
+void perf_header_write(GByteArray *out, const struct source *source, uint64_t data_size)
+{
+    size_t count = perf_header_event_count(source);
+    struct perf_file_header header = {PERF_MAGIC, sizeof header,
+                                      .attr_size = ATTR_SIZE + sizeof(struct perf_section)};
+    header.attrs = (struct perf_section){sizeof header + count * 8, count * header.attr_size};
+    header.data = (struct perf_section){header.attrs.offset + header.attrs.size, data_size};
+    if (data_size)
+        header.features[0] = (unsigned)has_tracepoints(source) << FEATURE_TRACING_DATA |
+                             1U << FEATURE_HOSTNAME | 1U << FEATURE_ARCH | 1U << FEATURE_EVENT_DESC;
+    put_bytes(out, &header, sizeof header);
+    for (size_t i = 0; i < count; i++)
+        PUT(out, uint64_t, i + 1);
+    for (size_t i = 0; i < count; i++) {
+        put_attr(out, &source->events[i]);
+        put_bytes(out, &(struct perf_section){sizeof header + i * 8, 8},
+                  sizeof(struct perf_section));
+    }
+}
+
+static void put_string(GByteArray *out, const char *string)
+{
+    PUT(out, uint32_t, record_align(strlen(string) + 1));
+    perf_put_padded(out, string);
+}
+
+static void put_described(GByteArray *out, const char *name, const char *description)
+{
+    put_bytes(out, name, strlen(name) + 1);
+    PUT(out, uint64_t, strlen(description));
+    put_bytes(out, description, strlen(description));
+}
+
+static void put_tracing_data(GByteArray *out, const struct source *source)
+{
+    static const char opening[] = TRACING_MAGIC "0.6\0\0\010";
+    /* Readers take the size of a long from the second field. */
+    static const char page[] = "field: u64 timestamp; offset:0; size:8; signed:0;\n"
+                               "field: local_t commit; offset:8; size:8; signed:1;\n"
+                               "field: char data; offset:16; size:4080; signed:0;\n";
+    put_bytes(out, opening, sizeof opening - 1);
+    PUT(out, uint32_t, (uint32_t)getpagesize());
+    put_described(out, "header_page", page);
+    put_described(out, "header_event", "");
+    uint32_t count = 0;
+    for (size_t i = 0; i < source->event_count; i++)
+        count += source->events[i].format != NULL;
+    PUT(out, uint32_t, 0); /* ftrace's own events */
+    PUT(out, uint32_t, count);
+    for (const struct event_kind *kind = source->events;
+         kind < source->events + source->event_count; kind++) {
+        if (!kind->format)
+            continue;
+        put_bytes(out, kind->name, strcspn(kind->name, ":"));
+        PUT(out, uint8_t, 0);
+        PUT(out, uint32_t, 1);
+        PUT(out, uint64_t, strlen(kind->format_text));
+        put_bytes(out, kind->format_text, strlen(kind->format_text));
+    }
+    put_bytes(out, (uint64_t[2]){0}, 16); /* the sizes of three tables that are left out */
+}
+
+static void put_host(GByteArray *out, const struct source *source)
+{
+    put_string(out, source->host);
+}
+
+static void put_architecture(GByteArray *out, const struct source *source G_GNUC_UNUSED)
+{
+    struct utsname names;
+    uname(&names);
+    put_string(out, names.machine);
+}
+
+static void put_names(GByteArray *out, const struct source *source)
+{
+    PUT(out, uint32_t, (uint32_t)perf_header_event_count(source));
+    PUT(out, uint32_t, ATTR_SIZE);
+    for (size_t i = 0; i < perf_header_event_count(source); i++) {
+        put_attr(out, &source->events[i]);
+        PUT(out, uint32_t, 1);
+        put_string(out, source->events[i].name);
+        PUT(out, uint64_t, i + 1);
+    }
+}
+
+void perf_header_write_features(GByteArray *out, const struct source *source, uint64_t offset)
+{
+    static void (*const writers[])(GByteArray *, const struct source *) = {
+        put_tracing_data, put_host, put_architecture, put_names};
+    size_t first = !has_tracepoints(source),
+           table_size = (G_N_ELEMENTS(writers) - first) * sizeof(struct perf_section);
+    g_autoptr(GByteArray) bodies = g_byte_array_new();
+    for (size_t i = first; i < G_N_ELEMENTS(writers); i++) {
+        size_t start = bodies->len;
+        writers[i](bodies, source);
+        put_bytes(out, &(struct perf_section){offset + table_size + start, bodies->len - start},
+                  sizeof(struct perf_section));
+    }
+    put_bytes(out, bodies->data, bodies->len);
+}

@@ -1,0 +1,24 @@
+/*
+ * Puts a recording in time order. perf writes one CPU's ring after another and marks each round of
+ * them. When a round ends, nothing older than the newest record of the round before can still come.
+ */
+#pragma once
+
+#include "engine/formats/perf_stream.h"
+
+struct perf_order {
+    GByteArray *records, *spare;
+    GArray *entries;
+    size_t next, ready; /* of the entries: the next to hand out, and how many are in order */
+    uint64_t newest, newest_before;
+    bool ended;
+};
+
+void perf_order_init(struct perf_order *order);
+void perf_order_destroy(struct perf_order *order);
+/* `record` need not be aligned. */
+void perf_order_add(struct perf_order *order, struct decoder *decoder, const void *record,
+                    const struct perf_event_header *header);
+/* Valid until the next call; NULL at the end. */
+const struct perf_event_header *
+perf_order_next(struct perf_order *order, struct perf_stream *stream, struct decoder *decoder);

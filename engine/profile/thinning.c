@@ -1,0 +1,149 @@
+#include "engine/profile/thinning.h"
+
+/* Each step also takes those before it. Totals by function hold until the last. */
+enum step {
+    FORGET_INSTRUCTION,
+    FORGET_CPU,
+    FORGET_THREAD,
+    FORGET_CALLERS,
+    FORGET_PROCESS,
+    FORGET_FUNCTION,
+    STEPS
+};
+
+struct thinning {
+    struct profile *profile;
+    enum step step;
+    GHashTable *frames, *stacks, *tasks; /* an id, to the id that stands for it */
+    GArray *path;
+};
+
+static uint32_t known(GHashTable *table, uint32_t id)
+{
+    return GPOINTER_TO_UINT(g_hash_table_lookup(table, GUINT_TO_POINTER(id)));
+}
+
+static uint32_t learn(GHashTable *table, uint32_t id, uint32_t other)
+{
+    g_hash_table_insert(table, GUINT_TO_POINTER(id), GUINT_TO_POINTER(other));
+    return other;
+}
+
+static uint32_t whole_function(struct thinning *thinning, uint32_t id)
+{
+    struct stacks *stacks = &thinning->profile->stacks;
+    const struct frame frame = *stacks_frame(stacks, id);
+    uint32_t whole = frame.named ? known(thinning->frames, id) : id;
+    if (whole)
+        return whole;
+    whole = stacks_named_frame(stacks, frame.naming.dso->chars, frame.naming.symbol->chars, 0,
+                               frame.kind);
+    struct naming *naming = &stacks_frame(stacks, whole)->naming;
+    naming->gap = frame.naming.gap;
+    naming->is_entry = frame.naming.is_entry;
+    naming->is_idle = frame.naming.is_idle;
+    return learn(thinning->frames, id, whole);
+}
+
+static uint32_t whole_functions(struct thinning *thinning, uint32_t id)
+{
+    struct stacks *stacks = &thinning->profile->stacks;
+    for (; id > STACK_CUT && !known(thinning->stacks, id); id = stacks_at(stacks, id)->caller)
+        g_array_append_val(thinning->path, id);
+    uint32_t stack = id > STACK_CUT ? known(thinning->stacks, id) : id;
+    while (thinning->path->len) {
+        id = g_array_index(thinning->path, uint32_t, --thinning->path->len);
+        stack = learn(
+            thinning->stacks, id,
+            stacks_push(stacks, stack, whole_function(thinning, stacks_at(stacks, id)->frame)));
+    }
+    return stack;
+}
+
+/* Threads go by name within their process, and then all processes of a name are one. */
+static uint32_t vaguer_task(struct thinning *thinning, uint32_t id)
+{
+    struct tasks *tasks = &thinning->profile->tasks;
+    const struct task *task = tasks_at(tasks, id);
+    uint32_t vaguer = task->pid == 0 ? id : known(thinning->tasks, id);
+    if (vaguer)
+        return vaguer;
+    bool keeps_process = thinning->step < FORGET_PROCESS;
+    const char *name = thinning->step == FORGET_FUNCTION ? "[other]" : task->name->chars,
+               *process = keeps_process ? task->process_name->chars : name;
+    uint64_t process_serial =
+        keeps_process ? task->process_serial : UINT64_C(1) << 62 | g_str_hash(name);
+    struct named_task named = {
+        hash_pair(process_serial, g_str_hash(name)),
+        process_serial,
+        keeps_process ? task->pid : -1,
+        -1,
+        name,
+        process,
+        task->cgroup && thinning->step < FORGET_FUNCTION ? task->cgroup->chars : NULL};
+    return learn(thinning->tasks, id, tasks_intern_named(tasks, &named));
+}
+
+static struct cell thin_cell(struct thinning *thinning, const struct cell *cell)
+{
+    struct profile *profile = thinning->profile;
+    enum step step = thinning->step;
+    struct spot spot = {whole_function(thinning, cell->frame),
+                        step >= FORGET_CALLERS ? cell->callers ? STACK_CUT : 0
+                                               : whole_functions(thinning, cell->callers)};
+    uint32_t detail = cell->detail;
+    if (step == FORGET_FUNCTION && !stacks_frame(&profile->stacks, spot.frame)->naming.is_idle) {
+        spot.frame = stacks_named_frame(&profile->stacks, "[other]", "[other]", 0, CODE_UNKNOWN);
+        if (detail_id(detail) && !profile->source->events[cell->event].is_off_cpu)
+            detail += DETAIL_OTHER - detail_id(detail);
+    }
+    struct cell thinner =
+        cell_make(step >= FORGET_THREAD ? vaguer_task(thinning, cell->task) : cell->task,
+                  step >= FORGET_CPU ? CPU_UNKNOWN : cell->cpu, cell->event, spot, detail);
+    thinner.peak = cell->peak;
+    return thinner;
+}
+
+/* The fewest samples that a cell needs to be among about `count` of the heaviest. */
+static uint64_t threshold_for(const struct slice *slice, size_t count)
+{
+    size_t by_magnitude[64] = {0}, magnitude = 41;
+    for (size_t i = 0; i < slice->cell_count; i++)
+        by_magnitude[g_bit_storage(slice->cells[i].samples)]++;
+    for (size_t heavier = 0; magnitude && (heavier += by_magnitude[magnitude]) <= count;)
+        magnitude--;
+    return UINT64_C(1) << magnitude;
+}
+
+void thin_slice(struct profile *profile, size_t index, size_t most_cells)
+{
+    struct slice *slice = store_slice(&profile->store, index);
+    struct thinning thinning = {profile,
+                                0,
+                                g_hash_table_new(NULL, NULL),
+                                g_hash_table_new(NULL, NULL),
+                                g_hash_table_new(NULL, NULL),
+                                g_array_new(FALSE, FALSE, sizeof(uint32_t))};
+    struct table cells;
+    table_init(&cells, CELL_KEY_SIZE, sizeof(struct cell));
+    for (; thinning.step < STEPS && slice->cell_count > most_cells; thinning.step++) {
+        /* The last step spares all that it can, since it is the one that costs names. */
+        uint64_t threshold = threshold_for(
+                     slice, thinning.step == FORGET_FUNCTION ? most_cells * 3 / 4 : most_cells / 4),
+                 thinned = 0;
+        g_hash_table_remove_all(thinning.tasks);
+        for (const struct cell *cell = slice->cells; cell < slice->cells + slice->cell_count;
+             cell++) {
+            cells_add(&cells, cell->samples >= threshold ? *cell : thin_cell(&thinning, cell),
+                      cell->samples, cell->weight);
+            thinned += cell->samples >= threshold ? 0 : cell->samples;
+        }
+        slice->tallies[TALLY_THINNED] = MAX(slice->tallies[TALLY_THINNED], thinned);
+        store_replace_cells(&profile->store, slice, &cells);
+    }
+    table_destroy(&cells);
+    g_hash_table_unref(thinning.frames);
+    g_hash_table_unref(thinning.stacks);
+    g_hash_table_unref(thinning.tasks);
+    g_array_unref(thinning.path);
+}

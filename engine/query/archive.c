@@ -1,0 +1,120 @@
+#include "engine/query/archive.h"
+
+static struct table copy_entries(const struct table *table)
+{
+    return (struct table){.entries = g_memdup2(table->entries, table->limit * table->entry_size),
+                          .entry_size = table->entry_size,
+                          .limit = table->limit};
+}
+
+/* A file is to be read without the binaries, so it needs the lines of all its frames. */
+static void want_lines(const struct selection *selection, struct subject subject, bool *visited)
+{
+    while (!selection->query->no_lines) {
+        selection_value(selection, &keys[KEY_SRCLINE], &subject);
+        if (visited[subject.callers])
+            return;
+        visited[subject.callers] = true;
+        if (!subject_ascend(&selection->profile->stacks, &subject))
+            return;
+    }
+}
+
+static void copy_cells(struct archive *archive, const struct selection *selection)
+{
+    archive->slice_count = (size_t)(selection->end - selection->first);
+    archive->slices = g_memdup2(selection->first, archive->slice_count * sizeof *archive->slices);
+    for (struct slice *slice = archive->slices; slice < archive->slices + archive->slice_count;
+         slice++) {
+        slice->cells = g_new(struct cell, slice->cell_count);
+        slice->cell_count = 0;
+        slice->loads = g_memdup2(slice->loads, slice->load_count * sizeof *slice->loads);
+    }
+    bool *visited = g_new0(bool, selection->profile->stacks.stacks.limit);
+    FOR_EACH_SUBJECT (subject, selection) {
+        struct slice *slice = &archive->slices[subject.slice - selection->first];
+        slice->cells[slice->cell_count++] = *subject.cell;
+        want_lines(selection, subject, visited);
+    }
+    g_free(visited);
+}
+
+static void copy_log(struct archive *archive, const struct selection *selection)
+{
+    const GArray *log = selection->profile->log;
+    struct subject subject;
+    archive->log = log ? g_array_new(FALSE, FALSE, sizeof(struct logged_sample)) : NULL;
+    for (size_t i = 0; log && i < log->len; i++) {
+        const struct logged_sample *sample = &g_array_index(log, struct logged_sample, i);
+        if (sample->time >= selection->from && sample->time < selection->to &&
+            selection_admits(selection, &sample->cell, &subject))
+            g_array_append_vals(archive->log, sample, 1);
+    }
+}
+
+static void hold_frame(struct frame *frame)
+{
+    text_ref(frame->naming.dso);
+    text_ref(frame->naming.symbol);
+    frame->lines = frame_lines_copy(frame->lines);
+}
+
+static void copy_text(void *hash, void *text, void *texts)
+{
+    g_hash_table_insert(texts, hash, text_ref(text));
+}
+
+static void copy_tables(struct archive *archive, struct profile *profile)
+{
+    archive->cut_frame = stacks_named_frame(&profile->stacks, "[unknown]",
+                                            profile->stacks.cut_label->chars, 0, CODE_UNKNOWN);
+    archive->frames = copy_entries(&profile->stacks.frames);
+    archive->stacks = copy_entries(&profile->stacks.stacks);
+    archive->tasks = copy_entries(&profile->tasks.table);
+    archive->details = copy_entries(&profile->details.table);
+    for (uint32_t id = 1; id < archive->frames.limit; id++)
+        hold_frame(table_at(&archive->frames, id));
+    for (uint32_t id = 1; id < archive->tasks.limit; id++)
+        task_hold(table_at(&archive->tasks, id));
+    for (uint32_t id = STACK_CUT + 1; id < archive->stacks.limit; id++) {
+        struct stack *stack = table_at(&archive->stacks, id);
+        /* Whether a stack counts as cut is settled here, while the names that decide it are at
+         * hand. */
+        if (stack->outer == id && !stacks_is_cut(&profile->stacks, id))
+            ((struct stack *)table_at(&archive->stacks,
+                                      stack->caller == STACK_CUT ? id : stack->caller))
+                ->caller = 0;
+    }
+    archive->texts = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)text_unref);
+    g_hash_table_foreach(profile->details.texts, copy_text, archive->texts);
+}
+
+void archive_build(struct snapshot *snapshot, const struct selection *selection)
+{
+    struct archive *archive = snapshot->archive = g_new0(struct archive, 1);
+    copy_cells(archive, selection);
+    copy_log(archive, selection);
+    copy_tables(archive, selection->profile);
+    notes_add_all(archive->notes = notes_new(), selection->profile->notes);
+}
+
+void archive_free(struct archive *archive)
+{
+    if (!archive)
+        return;
+    for (size_t i = 0; i < archive->slice_count; i++)
+        slice_clear(&archive->slices[i]);
+    for (uint32_t id = 1; id < archive->frames.limit; id++)
+        frame_release(table_at(&archive->frames, id));
+    for (uint32_t id = 1; id < archive->tasks.limit; id++)
+        task_release(table_at(&archive->tasks, id));
+    table_destroy(&archive->frames);
+    table_destroy(&archive->stacks);
+    table_destroy(&archive->tasks);
+    table_destroy(&archive->details);
+    g_clear_pointer(&archive->log, g_array_unref);
+    g_hash_table_unref(archive->texts);
+    g_array_unref(archive->notes);
+    g_free(archive->slices);
+    g_free(archive);
+}

@@ -1,0 +1,32 @@
+/* A copy of the selected samples and of all that they refer to, for writing out at leisure. */
+#pragma once
+
+#include "engine/query/selection.h"
+#include "engine/query/snapshot.h"
+
+struct archive {
+    struct slice *slices;
+    size_t slice_count;
+    GArray *log; /* struct logged_sample, if the engine keeps one; or NULL */
+    /* Copies of the entries only: they can be indexed and not searched. */
+    struct table frames, stacks, tasks, details;
+    GHashTable *texts; /* of the details */
+    GArray *notes;
+    uint32_t cut_frame;
+};
+
+void archive_build(struct snapshot *snapshot, const struct selection *selection);
+void archive_free(struct archive *archive);
+
+static inline const struct frame *archive_frame(const struct archive *archive, uint32_t id)
+{
+    return table_at(&archive->frames, id);
+}
+
+/* A cut stack ends in a frame named [cut]. After the outermost, the frame is 0. */
+static inline struct spot archive_caller(const struct archive *archive, struct spot spot)
+{
+    const struct stack *stack = table_at(&archive->stacks, spot.callers);
+    return spot.callers == STACK_CUT ? (struct spot){archive->cut_frame, 0}
+                                     : (struct spot){stack->frame, stack->caller};
+}

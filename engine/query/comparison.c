@@ -1,0 +1,80 @@
+#include "engine/query/comparison.h"
+
+static size_t matching_event(const struct source *source, const struct event_kind *wanted)
+{
+    for (size_t event = 0; event < source->event_count; event++)
+        if (g_str_equal(source->events[event].name, wanted->name))
+            return event;
+    return 0;
+}
+
+/* Threads and processes of another run have nothing in common with this one's. */
+static bool goes_by_names(const struct query *query)
+{
+    for (size_t i = 0; i < query->key_count + query->filter_count; i++) {
+        const struct key *key =
+            i < query->key_count ? query->keys[i] : query->filters[i - query->key_count].key;
+        if (key == &keys[KEY_PID] || key == &keys[KEY_TID] || key->field)
+            return false;
+    }
+    return true;
+}
+
+static struct scale scale_of(enum unit unit, const struct event_kind *kind,
+                             const struct measure *all, uint64_t span)
+{
+    double whole = unit == UNIT_PERCENT ? 100
+                   : unit == UNIT_RATE
+                       ? (double)all->weight / clock_seconds(MAX(span, 1))
+                       : (double)busy_time(kind, all->samples, all->weight) / (double)MAX(span, 1);
+    return (struct scale){whole / (double)MAX(all->weight, 1),
+                          whole / (double)MAX(all->samples, 1)};
+}
+
+void comparison_add(struct grouping *grouping, struct table *tree)
+{
+    struct snapshot *snapshot = grouping->snapshot;
+    const struct selection *present = grouping->selection;
+    struct profile *profile = present->profile->baseline ?: present->profile;
+    struct query query = *present->query;
+    query.floor = query.baseline.from;
+    query.span = FOREVER;
+    query.end = query.baseline.to;
+    if (query.baseline.is_a_range)
+        profile = present->profile;
+    else if (!goes_by_names(&query))
+        return;
+    const struct event_kind *kind = &snapshot->source->events[query.event];
+    query.event = matching_event(profile->source, kind);
+    struct selection before = selection_make(profile, &query, query.end);
+    before.with_running = false;
+
+    struct measure all = {0};
+    struct table bundles;
+    table_init(&bundles, BUNDLE_KEY_SIZE, sizeof(struct bundle));
+    grouping_select(grouping, &before);
+    FOR_EACH_SUBJECT (subject, &before) {
+        if (subject.cell->event != query.event)
+            continue;
+        size_t row = grouping_row(grouping, &subject);
+        snapshot->rows[row].before += subject.cell->weight;
+        measure_add(&all, subject.cell);
+        if (tree)
+            bundles_add(&bundles, &query, &subject, row);
+    }
+    if (tree)
+        call_tree_add(tree, &bundles, grouping, true);
+    table_destroy(&bundles);
+    grouping_select(grouping, present);
+
+    const struct event_kind *old = &profile->source->events[query.event];
+    bool has_times = !profile->source->is_timeless && !snapshot->source->is_timeless;
+    enum unit unit = has_times && kind->tracks_time && old->tracks_time ? UNIT_CORES
+                     : has_times && g_str_equal(kind->name, old->name)  ? UNIT_RATE
+                                                                        : UNIT_PERCENT;
+    snapshot->comparison =
+        (struct comparison){unit,
+                            scale_of(unit, kind, &snapshot->totals[present->query->event],
+                                     snapshot->to - snapshot->from),
+                            scale_of(unit, old, &all, before.to - before.from)};
+}

@@ -1,0 +1,133 @@
+#include "tui/flight.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#include "engine/base/bell.h"
+#include "tui/saving.h"
+#include "tui/table/units.h"
+
+#define BEFORE_TRIGGER (60 * SECOND)
+#define AFTER_TRIGGER (5 * SECOND)
+
+enum { DEFAULT_KEPT = 20 };
+
+struct flight {
+    struct run *run;
+    struct saver saver;
+    GQueue files; /* that this run wrote, oldest first */
+    bool holds;   /* the trigger's condition, when last looked at */
+    bool is_due, is_asked_for, has_failed;
+    uint64_t triggered_at;
+};
+
+bool flight_prepare(const struct options *options, struct error *error)
+{
+    return (g_mkdir_with_parents(options->output, 0700) == 0 &&
+            access(options->output, W_OK) == 0) ||
+           error_errno(error, "cannot write in %s", options->output);
+}
+
+static double measure(const struct snapshot *snapshot, enum gauge gauge)
+{
+    const struct source *source = snapshot->source;
+    const struct measure *all = snapshot->totals;
+    double cores = clock_seconds(busy_time(source->events, all->samples, all->weight)) /
+                   snapshot_seconds(snapshot);
+    if (gauge != GAUGE_CPU)
+        return gauge == GAUGE_CORES ? cores : (double)all->weight / snapshot_seconds(snapshot);
+    if (!source->is_whole_machine)
+        return 100 * cores;
+    struct load load = {0};
+    for (size_t cpu = 0; cpu < snapshot->load_count; cpu++)
+        load_add(&load, &snapshot->loads[cpu]);
+    return percent_of(load.user + load.kernel, load_total(&load));
+}
+
+/* It fires when the condition starts to hold, and not again until it has stopped. */
+static void watch(struct flight *flight, const struct snapshot *snapshot)
+{
+    const struct options *options = flight->run->options;
+    if (snapshot->to - snapshot->from < MIN(options_refresh(options), SECOND) / 2)
+        return;
+    double level = measure(snapshot, options->trigger.gauge);
+    bool holds =
+        options->trigger.above ? level > options->trigger.level : level < options->trigger.level;
+    if (holds && !flight->holds && !flight->is_due) {
+        flight->is_due = true;
+        flight->triggered_at = snapshot->to;
+    }
+    flight->holds = holds;
+}
+
+static void take_saved(struct flight *flight, uint64_t deadline)
+{
+    for (struct saved saved; saver_take(&flight->saver, &saved, deadline);) {
+        flight->has_failed |= !saved.path;
+        if (!saved.path) {
+            fprintf(stderr, "viewer: %s\n", saved.error.message);
+            continue;
+        }
+        g_queue_push_tail(&flight->files, saved.path);
+        if (flight->files.length > (flight->run->options->kept_files ?: DEFAULT_KEPT)) {
+            g_autofree char *oldest = g_queue_pop_head(&flight->files);
+            unlink(oldest);
+        }
+        puts(saved.path);
+        fflush(stdout);
+    }
+}
+
+static struct snapshot *await_answer(struct flight *flight, const struct query *query)
+{
+    struct run *run = flight->run;
+    engine_ask(run->engine, query);
+    struct snapshot *snapshot;
+    while (!(snapshot = engine_answer(run->engine, 0))) {
+        sleep_on_any((struct pollfd[]){{.fd = run->signals},
+                                       {.fd = engine_bell(run->engine)},
+                                       {.fd = flight->saver.done.bell}},
+                     3, FOREVER);
+        take_saved(flight, 0);
+        for (int signal; (signal = run_take_signal(run));) {
+            flight->is_asked_for |= signal == SIGUSR1;
+            if (signal != SIGUSR1)
+                engine_stop(run->engine);
+        }
+    }
+    return snapshot;
+}
+
+static void save(struct flight *flight, uint64_t from)
+{
+    struct query query = saver_query(flight->run, from);
+    take_saved(flight, flight->saver.unfinished > 1 ? FOREVER : 0);
+    saver_start(&flight->saver, await_answer(flight, &query), flight->run->options->output);
+}
+
+bool flight_loop(struct run *run, struct error *error)
+{
+    struct flight flight = {.run = run};
+    struct query query = run->question.query;
+    query.key_count = 0;
+    query.span = options_refresh(run->options);
+    saver_init(&flight.saver);
+    for (bool ended = false; !ended;) {
+        g_autoptr(Snapshot) snapshot = await_answer(&flight, &query);
+        query.seen = snapshot->revision;
+        ended = snapshot->ending;
+        watch(&flight, snapshot);
+        if (flight.is_due && (ended || snapshot->to >= flight.triggered_at + AFTER_TRIGGER)) {
+            flight.is_due = false;
+            save(&flight, clock_span(run->options->window ?: BEFORE_TRIGGER, flight.triggered_at));
+        }
+        if (flight.is_asked_for) {
+            flight.is_asked_for = false;
+            save(&flight, 0);
+        }
+    }
+    take_saved(&flight, FOREVER);
+    saver_destroy(&flight.saver);
+    g_queue_clear_full(&flight.files, g_free);
+    return !flight.has_failed || error_set(error, "not every snapshot could be saved");
+}

@@ -1,0 +1,77 @@
+#include "tui/saving.h"
+
+#include "engine/formats/pprof.h"
+#include "tui/report/output.h"
+
+#define LINES_PATIENCE (3 * SECOND)
+
+struct save {
+    struct job job;
+    struct snapshot *snapshot;
+    char *stem;
+    struct saved saved;
+};
+
+void saver_init(struct saver *saver)
+{
+    *saver = (struct saver){0};
+    mailbox_init(&saver->done);
+    saver->worker = worker_new("viewer-save", &saver->done);
+}
+
+void saver_destroy(struct saver *saver)
+{
+    worker_stop(saver->worker);
+    mailbox_destroy(&saver->done, NULL);
+}
+
+struct query saver_query(const struct run *run, uint64_t from)
+{
+    const struct query *question = &run->question.query;
+    struct query query = {.shape = SHAPE_ARCHIVE,
+                          .span = FOREVER,
+                          .floor = from,
+                          .event = question->event,
+                          .no_lines = question->no_lines,
+                          .patience = LINES_PATIENCE,
+                          .filter_count = question->filter_count};
+    memcpy(query.filters, question->filters, sizeof query.filters);
+    return query;
+}
+
+static void write_snapshot(struct job *job)
+{
+    struct save *save = (struct save *)job;
+    struct output output;
+    if (output_open_new(&output, save->stem, ".pb.gz", &save->saved.error)) {
+        pprof_write(output.stream, save->snapshot);
+        if (output_publish(&output, &save->saved.error))
+            save->saved.path = g_strdup(output.path);
+    }
+    output_close(&output);
+    snapshot_free(save->snapshot);
+}
+
+void saver_start(struct saver *saver, struct snapshot *snapshot, const char *folder)
+{
+    char name[64];
+    strftime(name, sizeof name, "viewer-%Y%m%d-%H%M%S",
+             localtime_r(&(time_t){time(NULL)}, &(struct tm){0}));
+    struct save *save = g_new(struct save, 1);
+    *save = (struct save){
+        {.run = write_snapshot}, snapshot, .stem = g_build_filename(folder, name, NULL)};
+    saver->unfinished++;
+    worker_submit(saver->worker, &save->job);
+}
+
+bool saver_take(struct saver *saver, struct saved *saved, uint64_t deadline)
+{
+    struct save *save = saver->unfinished ? mailbox_wait(&saver->done, deadline) : NULL;
+    if (!save)
+        return false;
+    saver->unfinished--;
+    *saved = save->saved;
+    g_free(save->stem);
+    g_free(save);
+    return true;
+}

@@ -1,0 +1,69 @@
+#include "tui/screen/rewind.h"
+
+/* The slice that holds a time, or the last. */
+static const struct moment *moment_at(const struct snapshot *snapshot, uint64_t time)
+{
+    const struct moment *moment = snapshot->moments;
+    while (moment + 1 < snapshot->moments + snapshot->moment_count && moment->end <= time)
+        moment++;
+    return moment;
+}
+
+void rewind_to(struct screen *screen, uint64_t from, uint64_t to)
+{
+    screen->query.end = moment_at(screen->snapshot, MAX(to, 1) - 1)->end;
+    screen->query.span =
+        screen->query.end - moment_at(screen->snapshot, MIN(from, screen->query.end - 1))->start;
+    screen_ask(screen);
+}
+
+/* The length that was asked for is kept, so that passing over long slices does not stretch it. */
+static void end_at(struct screen *screen, uint64_t to)
+{
+    const struct snapshot *snapshot = screen->snapshot;
+    screen->query.end = moment_at(snapshot, MAX(to, 1) - 1)->end;
+    if (screen->query.span >= snapshot->now)
+        screen->query.span = options_refresh(screen->run->options);
+    screen_ask(screen);
+}
+
+void rewind_step(struct screen *screen, int direction)
+{
+    uint64_t to = screen->snapshot->to;
+    end_at(screen, direction > 0 ? to + 1 : moment_at(screen->snapshot, to - 1)->start);
+}
+
+void rewind_leap(struct screen *screen, int direction)
+{
+    const struct snapshot *snapshot = screen->snapshot;
+    end_at(screen, direction > 0 ? 2 * snapshot->to - snapshot->from : snapshot->from ?: snapshot->to);
+}
+
+void rewind_resize(struct screen *screen, int direction)
+{
+    uint64_t refresh = options_refresh(screen->run->options),
+             span = MIN(screen->query.span, screen->snapshot->now);
+    span = direction > 0 ? 2 * span : span / 2;
+    screen->query.span = MAX(span - span % refresh, refresh);
+    screen_ask(screen);
+}
+
+void rewind_toggle(struct screen *screen, int unused G_GNUC_UNUSED)
+{
+    if (screen->query.end)
+        screen->query.span = options_window(screen->run->options);
+    screen_pause(screen, !screen->query.end);
+}
+
+void rewind_toggle_baseline(struct screen *screen, int unused G_GNUC_UNUSED)
+{
+    struct baseline *baseline = &screen->query.baseline;
+    *baseline = baseline->to ? (struct baseline){0}
+                             : (struct baseline){screen->snapshot->from, screen->snapshot->to,
+                                                 .is_a_range = true};
+    screen_say(screen, baseline->to
+                           ? "This range is the baseline. Go to another, or press Space for now."
+                           : "No baseline.");
+    screen_place(screen)->sort = NULL;
+    screen_ask(screen);
+}

@@ -1,0 +1,16 @@
+/* Looking at the past: any range of the history, and a baseline to compare with. */
+#pragma once
+
+#include "tui/screen/screen.h"
+
+/* Shows the slices from `from` up to `to`, while sampling goes on. */
+void rewind_to(struct screen *screen, uint64_t from, uint64_t to);
+/* By one slice, or by the range's own length. */
+void rewind_step(struct screen *screen, int direction);
+void rewind_leap(struct screen *screen, int direction);
+/* Halves or doubles the range. */
+void rewind_resize(struct screen *screen, int direction);
+/* Pauses the present, or returns to it. */
+void rewind_toggle(struct screen *screen, int unused);
+/* Makes the range on screen the baseline, or stops comparing. */
+void rewind_toggle_baseline(struct screen *screen, int unused);
