@@ -12,7 +12,7 @@ NEEDS := glib.h:libglib2.0-dev:glib-2.0 curses.h:libncurses-dev:ncursesw gelf.h:
 	protobuf-c/protobuf-c.h:libprotobuf-c-dev:libprotobuf-c \
 	libiberty/demangle.h:libiberty-dev: elfutils/debuginfod.h:libdebuginfod-dev:
 need = $(foreach entry,$(NEEDS),$(word $1,$(subst :, ,$(entry))))
-BUILD_PACKAGES := gcc libc6-dev pkg-config protobuf-c-compiler $(call need,2)
+BUILD_PACKAGES := gcc libc6-dev pkg-config protobuf-c-compiler ncurses-bin ncurses-base $(call need,2)
 
 library_flags = $(foreach name,$(call need,3),$(shell $(PKG_CONFIG) $1 $(name) 2>/dev/null))
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wno-format-nonliteral -Wundef -Wvla \
@@ -24,7 +24,7 @@ LIBRARIES := -Wl,--as-needed $(call library_flags,--libs) -liberty -lm
 
 SOURCES := $(sort $(shell find symbols engine tui -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/pprof.pb-c.o
-GENERATED := $(BUILD)/syscall_names.h $(BUILD)/pprof.pb-c.h
+GENERATED := $(BUILD)/syscall_names.h $(BUILD)/built_in_terminfo.h $(BUILD)/pprof.pb-c.h
 JOBS := -j$(shell nproc)
 
 .PHONY: all run deps clean
@@ -48,6 +48,10 @@ $(BUILD)/syscall_names.h: | $(BUILD)/needs-met
 	{ echo '#include <sys/syscall.h>'; echo '#include <sys/syscall.h>' | $(CC) $(CPPFLAGS) -dM -E - | \
 		sed -n 's/^#define SYS_\([a-z0-9_]*\) .*/[SYS_\1] = "\1",/p'; } | \
 		$(CC) $(CPPFLAGS) -P -E - | grep '^\[' >$@
+
+$(BUILD)/built_in_terminfo.h: | $(BUILD)/needs-met
+	infocmp -x -0 -q -Q2 screen-256color >$@.b64
+	printf '#define BUILT_IN_TERM "screen-256color"\n#define BUILT_IN_TERMINFO "%s"\n' $$(cat $@.b64) >$@
 
 $(BUILD)/needs-met: Makefile
 	@mkdir -p $(@D)
@@ -86,5 +90,6 @@ run: deps
 clean:
 	rm -rf $(BUILD)
 
+include tui/package/package.mk
 include tests/tests.mk
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+-include $(shell find $(addprefix $(BUILD)/,symbols engine tui tests) -name '*.d' 2>/dev/null)

@@ -26,7 +26,9 @@ enum record_type {
     RECORD_KERNEL_CODE,    /* a BPF program came or went */
     RECORD_KERNEL_CHANGED, /* kernel modules did */
     RECORD_ON_CLOCK,       /* cpu-clock has taken the place of a silent default event */
-    RECORD_LOST,           /* a count_record */
+    RECORD_SLOWED,         /* a count_record: what the default rate is divided by from now on */
+
+    RECORD_LOST, /* a count_record */
     RECORD_THROTTLE,
     RECORD_LOAD,
     RECORD_COST,

@@ -4,6 +4,7 @@
 
 #include "engine/base/clock.h"
 #include "engine/base/queue.h"
+#include "engine/capture/topology.h"
 #include "engine/events/kinds.h"
 #include "engine/record.h"
 
@@ -35,7 +36,9 @@ struct source {
     const char *kallsyms;          /* the file that names kernel addresses */
     unsigned machine;              /* ELF's number for the architecture */
     size_t max_stack;              /* frames; 0 for the default */
+    const GArray *homes;           /* struct cpu_home by CPU; may be NULL */
     bool is_whole_machine;
+    bool is_live;               /* its processes can be looked up in /proc */
     bool is_recorded;           /* its time has passed, and its processes are gone */
     bool is_timeless;           /* it does not even say how long it took */
     bool roots_are_threads;     /* its stacks have the thread's name in them already */

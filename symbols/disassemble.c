@@ -3,6 +3,7 @@
 #include <capstone.h>
 #include <pthread.h>
 
+#define LIBRARY_IS_LINKED
 #include "symbols/lazy_library.h"
 
 #define FUNCTIONS(X)                                                                               \

@@ -2,6 +2,7 @@
 
 TEST_PACKAGES := libcmocka-dev tmux ncurses-base util-linux procps iproute2 xz-utils \
 	clang lld mold llvm dwz elfutils debuginfod libc6-dbg golang-go rustc default-jdk-headless \
+	openssh-server openssh-client screen zsh fish man-db dpkg-dev $(STATIC_PACKAGES) \
 	linux-perf redis-server postgresql libnss-wrapper \
 	$(if $(shell command -v node),,nodejs) $(if $(filter x86_64,$(shell uname -m)),libc6-dev-i386 lib32gcc-$(shell gcc -dumpversion 2>/dev/null || echo 12)-dev)
 CHECK_PACKAGES := clang-format clang-tidy
@@ -13,7 +14,7 @@ TESTED := $(filter-out %/tui/main.o,$(OBJECTS)) $(call objects_in,support)
 WORKLOADS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/workloads/*.c))
 ALL_C := $(shell find symbols engine tui tests -name '*.[ch]')
 
-.PHONY: test test-programs sanitize fuzz fuzzers lint format bench
+.PHONY: test test-programs sanitize fuzz fuzzers lint format bench test-vm test-fresh
 
 $(BUILD)/run-tests: $(TESTED) $(call objects_in,unit screens live)
 $(BUILD)/bench: $(TESTED) $(call objects_in,bench)
@@ -32,6 +33,23 @@ test:
 	$(call install_packages,$(BUILD_PACKAGES) $(TEST_PACKAGES))
 	@$(MAKE) -s $(JOBS) test-programs
 	@$(BUILD)/run-tests $(ONLY)
+
+test-vm: static
+	$(call install_packages,qemu-system-x86 qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio)
+	@sh tests/vm/fetch.sh amd64 $(BUILD)/vm-amd64 busybox-static
+	@sh tests/vm/boot.sh amd64 $(BUILD)/vm-amd64 $(BUILD)/static/viewer
+	@sh tests/vm/fetch.sh arm64 $(BUILD)/vm-arm64 busybox-static $(call need,2) $(STATIC_PACKAGES)
+	@$(call make_static,$(BUILD)/arm64,$(ARM64_HEADERS),-L$(ARM64_LIBRARIES)) CC=aarch64-linux-gnu-gcc \
+		PKG_CONFIG=true
+	@sh tests/vm/boot.sh arm64 $(BUILD)/vm-arm64 $(BUILD)/arm64/viewer
+
+ARM64_LIBRARIES := $(BUILD)/vm-arm64/root/usr/lib/aarch64-linux-gnu
+ARM64_HEADERS := -isystem $(ARM64_LIBRARIES)/glib-2.0/include $(addprefix -isystem \
+	$(BUILD)/vm-arm64/root/usr/include/,. aarch64-linux-gnu glib-2.0 json-c capstone traceevent)
+
+test-fresh:
+	$(call install_packages,debootstrap git util-linux)
+	@unshare -m sh tests/vm/fresh.sh $(BUILD)/fresh
 
 # GLib's own allocator hides its memory and its locks from the sanitizers.
 sanitize: export G_SLICE = always-malloc

@@ -1,20 +1,8 @@
-#include <fnmatch.h>
-
-#include "engine/events/catalogue.h"
+#include "tui/completion.h"
+#include "tui/listings.h"
 #include "tui/run.h"
 
 enum { EXIT_USAGE = 2 };
-
-static void list_events(const char *pattern)
-{
-    struct error trouble;
-    g_autoptr(GPtrArray) names = catalogue_list(&trouble);
-    for (size_t i = 0; i < names->len; i++)
-        if (strcasestr(names->pdata[i], pattern) || fnmatch(pattern, names->pdata[i], 0) == 0)
-            puts(names->pdata[i]);
-    if (*trouble.message)
-        fprintf(stderr, "viewer: %s; %s\n", trouble.message, trouble.remedy);
-}
 
 static bool dispatch(const struct options *options, struct error *error)
 {
@@ -24,8 +12,10 @@ static bool dispatch(const struct options *options, struct error *error)
         puts("viewer " VIEWER_VERSION);
     else if (options->list)
         list_events(options->list);
+    else if (options->shell)
+        completion_print(options->shell);
     else
-        return run_viewer(options, error);
+        return options->check ? list_abilities(error) : run_viewer(options, error);
     return true;
 }
 

@@ -2,20 +2,12 @@
 
 #include <getopt.h>
 
+#include "tui/completion.h"
 #include "tui/report/formats.h"
 #include "tui/values.h"
 
 #define DEFAULT_REFRESH SECOND
 #define DEFAULT_WINDOW (10 * SECOND)
-
-/* An entry without a name is a heading. */
-struct option_entry {
-    char letter;
-    const char *name, *argument;
-    const struct value_kind *kind;
-    size_t offset;
-    const char *help;
-};
 
 #define AT(member) offsetof(struct options, member)
 
@@ -29,6 +21,8 @@ static const struct option_entry entries[] = {
     {'t', "tid", "TID,...", &as_string, AT(capture.target.tids), "threads"},
     {'C', "cpu", "LIST", &as_string, AT(capture.target.cpus), "only these CPUs, as in 0-3,8"},
     {'u', "uid", "USER", &as_string, AT(capture.target.user), "a user's processes"},
+    {'G', "cgroup", "CGROUP", &as_string, AT(capture.target.cgroup),
+     "a cgroup, by path or by the name of its unit"},
     {'i', "input", "FILE", &as_string, AT(input), "a perf.data, pprof or folded file; - is stdin"},
 
     {.help = "Events"},
@@ -37,8 +31,7 @@ static const struct option_entry entries[] = {
     {0, "weight", "FIELD", &as_string, AT(capture.weight), "sum a tracepoint's field in place of counting"},
     {0, "syscalls", NULL, &as_flag, AT(syscalls), "system calls and their latency"},
     {0, "list", "[PATTERN]", &as_string, AT(list), "the events that this machine offers"},
-
-{'F', "freq", "HZ", &as_frequency, AT(capture.frequency),
+    {'F', "freq", "HZ", &as_frequency, AT(capture.frequency),
      "samples a second, or max (default: about 1000)"},
     {'c', "count", "PERIOD", &as_count, AT(capture.period), "one sample every PERIOD events"},
     {'m', "mmap-pages", "SIZE", &as_ring_size, AT(capture.ring_size),
@@ -52,12 +45,10 @@ static const struct option_entry entries[] = {
     {0, "no-inline", NULL, &as_flag, AT(not_inlined), "leave inlined functions out of stacks"},
     {0, "off-cpu", NULL, &as_flag, AT(capture.off_cpu), "also time spent blocked or preempted"},
 
-
-{.help = "Rows"},
+    {.help = "Rows"},
     {'s', "sort", "KEY,...", &as_string, AT(sort), "what a row stands for (default: dso,symbol)"},
     {0, "inline", NULL, &as_flag, AT(inlined), "show inlined functions under their own names"},
-
-{'n', "show-nr-samples", NULL, &as_flag, AT(show_samples), "show sample counts"},
+    {'n', "show-nr-samples", NULL, &as_flag, AT(show_samples), "show sample counts"},
     {'K', "hide_kernel_symbols", NULL, &as_flag, AT(hide_kernel), "hide kernel code"},
     {'U', "hide_user_symbols", NULL, &as_flag, AT(hide_user), "hide user code"},
     {0, "comms", "NAME,...", &as_string, AT(name_lists[0]), "only threads with these names"},
@@ -79,22 +70,28 @@ static const struct option_entry entries[] = {
     {0, "stdio", NULL, &as_flag, AT(plain_text), "the same as --format text"},
     {0, "format", "FORMAT", &as_format, AT(format), "the report's format"},
     {0, "annotate", "SYMBOL", &as_string, AT(annotate), "report one function by instruction"},
-
-{'o', "output", "FILE", &as_string, AT(output), "write the report to FILE"},
+    {'o', "output", "FILE", &as_string, AT(output), "write the report to FILE"},
 
     {.help = "Recording"},
     {0, "record", "FILE", &as_string, AT(record), "write perf.data too"},
     {0, "trigger", "CONDITION", &as_trigger, AT(trigger), "as in 'cpu>80': save snapshots in -o FOLDER"},
     {0, "keep", "FILES", &as_count, AT(kept_files), "of those, the latest this many (default: 20)"},
 
-
-{.help = "About"},
+    {.help = "About"},
+    {0, "check", NULL, &as_flag, AT(check), "what this machine and user allow"},
+    {0, "completion", "SHELL", &as_shell, AT(shell), "print completions for bash, zsh or fish"},
     {'h', "help", NULL, &as_flag, AT(help), "show this help"},
     {'V', "version", NULL, &as_flag, AT(version), "show the version"},
 };
 /* clang-format on */
 
 enum { ENTRIES = G_N_ELEMENTS(entries), FIRST_LONG_CODE = 256 };
+
+const struct option_entry *options_entries(size_t *count)
+{
+    *count = ENTRIES;
+    return entries;
+}
 
 static int code_of(const struct option_entry *entry)
 {
@@ -152,8 +149,9 @@ static bool check(const struct options *options, struct error *error)
     const struct target_request *target = &capture->target;
     if (options->input &&
         (target->all_cpus || target->pids || target->tids || target->user || target->cpus ||
-         options->command || capture->events.count || capture->frequency || capture->period ||
-         capture->duration || capture->off_cpu || options->record || options->trigger.gauge))
+         target->cgroup || options->command || capture->events.count || capture->frequency ||
+         capture->period || capture->duration || capture->off_cpu || options->record ||
+         options->trigger.gauge))
         return error_usage(
             error,
             "-i reads what was recorded: it takes no target, event, rate, duration or recording");

@@ -31,8 +31,9 @@ struct baseline_option {
 struct options {
     struct capture_request capture;
     char **command; /* NULL when there is none */
-    bool help, version, syscalls;
-    const char *list; /* the pattern of --list */
+    bool help, version, check, syscalls;
+    const struct shell *shell; /* of --completion */
+    const char *list;          /* the pattern of --list */
 
     const char *sort;
     const char *name_lists[NAME_LISTS]; /* --comms, --dsos, --symbols */
@@ -55,6 +56,17 @@ struct options {
     struct trigger trigger;
     uint64_t kept_files;
 };
+
+/* An entry without a name is a heading. */
+struct option_entry {
+    char letter;
+    const char *name, *argument;
+    const struct value_kind *kind;
+    size_t offset;
+    const char *help;
+};
+
+const struct option_entry *options_entries(size_t *count);
 
 bool options_parse(struct options *options, int argc, char **argv, struct error *error);
 void options_print_help(FILE *out);

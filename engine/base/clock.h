@@ -15,10 +15,8 @@ static inline uint64_t clock_read(clockid_t clock)
     return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
 }
 
-static inline uint64_t clock_now(void)
-{
-    return clock_read(CLOCK_MONOTONIC);
-}
+/* The clock of the kernel's records, which a time namespace does not shift. */
+uint64_t clock_now(void);
 
 static inline struct timespec clock_timespec(uint64_t time)
 {

@@ -89,6 +89,6 @@ bool attach(struct capture *capture, struct thread_map *threads, struct error *e
         }
     }
     return event_open_count(event_list_at(list, list->events->len - 1)) > 0 ||
-           capture->target.kind == TARGET_USER ||
+           capture->target.kind == TARGET_GROUP ||
            error_set(error, "%s ended before viewer could attach", capture->target.description);
 }

@@ -32,7 +32,8 @@ struct capture_request {
     bool off_cpu;
     struct event_request events;
     const char *weight;
-    bool on_clock; /* the default event is known not to work */
+    unsigned slowdown; /* what the default frequency is divided by */
+    bool on_clock;     /* the default event is known not to work */
 };
 
 struct capture {

@@ -6,7 +6,9 @@
 #include "engine/base/bell.h"
 #include "engine/capture/counters.h"
 #include "engine/capture/gauges.h"
+#include "engine/capture/governor.h"
 #include "engine/capture/merge.h"
+#include "engine/capture/plan.h"
 #include "engine/capture/scan.h"
 #include "engine/capture/scope.h"
 #include "symbols/machine.h"
@@ -26,6 +28,11 @@ struct live {
     struct scope *scope;
     struct scanner *scanner;
     struct gauges *gauges;
+
+    struct governor governor;
+    struct cpu_map *first_cpus;
+    GArray *homes;
+    uint64_t next_cpu_check;
     struct queue *queue;
     uint64_t end;        /* from --duration */
     uint64_t boot_start; /* the start on CLOCK_BOOTTIME */
@@ -229,6 +236,33 @@ static bool check_counters(struct live *live, const struct cadence *cadence)
     return runs;
 }
 
+static bool keep_to_budget(struct live *live, const struct cadence *cadence)
+{
+    struct capture_request changed = live->capture.request;
+    unsigned before = MAX(1, changed.slowdown);
+    changed.slowdown = governor_review(&live->governor, live->reached,
+                                       clock_read(CLOCK_PROCESS_CPUTIME_ID), before);
+    if (changed.slowdown == before || !plan_has_default_rate(&live->capture))
+        return true;
+    bool runs = restart(live, cadence, &changed);
+    send_count(live, RECORD_SLOWED, 0, MAX(1, live->capture.request.slowdown), NO_EVENT);
+    return runs;
+}
+
+/* Events die with their CPU, and do not come back with it. */
+static bool follow_hotplug(struct live *live, const struct cadence *cadence)
+{
+    struct capture_request same = live->capture.request;
+    if (live->reached < live->next_cpu_check)
+        return true;
+    live->next_cpu_check = live->reached + 2 * PASS_INTERVAL;
+    if (!target_renew_cpus(&live->capture.target, same.target.cpus, &(struct error){0}))
+        return true;
+    gauges_free(live->gauges);
+    live->gauges = gauges_new(live->capture.target.cpus);
+    return restart(live, cadence, &same);
+}
+
 static void want_stacks(struct source *source, bool wanted)
 {
     struct live *live = (struct live *)source;
@@ -261,7 +295,8 @@ static enum ending read_until_end(struct live *live, const struct cadence *caden
         }
         advance(live, cadence, now);
         if ((fds[CHANGE].revents && !follow_wishes(live, cadence)) ||
-            (now >= live->next_counter_check && !check_counters(live, cadence)))
+            (now >= live->next_counter_check && !check_counters(live, cadence)) ||
+            !keep_to_budget(live, cadence) || !follow_hotplug(live, cadence))
             return ENDING_TARGET_EXITED;
     }
 }
@@ -292,6 +327,9 @@ static void destroy(struct source *source)
     capture_close(&live->capture);
     thread_map_unref(source->threads);
     close(live->change_bell);
+
+    cpu_map_unref(live->first_cpus);
+    g_clear_pointer(&live->homes, g_array_unref);
     kinds_destroy(&live->clock_kinds);
     g_free(live);
 }
@@ -317,13 +355,18 @@ struct source *live_open(const struct capture_request *request, struct error *er
         scanner_new(&capture->target, request->off_cpu ? (int)capture->kinds.events->len - 1 : -1);
     /* After the events are on, so that nothing falls between the scan and the records. */
     scanner_start(live->scanner, NULL, FOREVER);
+    live->first_cpus = cpu_map_ref(capture->target.cpus);
+    live->homes = topology_read(capture->target.online);
+
     live->source = (struct source){
         .host = g_get_host_name(),
         .target = capture->target.description,
         .is_whole_machine = capture->target.kind == TARGET_SYSTEM,
         .wall_start = capture->list->decoder.wall_zero + live->reached,
         .threads = thread_map_ref(event_list_at(capture->list, 0)->threads),
-        .cpus = capture->target.cpus,
+        .cpus = live->first_cpus,
+        .homes = live->homes,
+        .is_live = true,
         .on_clock = &live->on_clock,
         .kallsyms = "/proc/kallsyms",
         .follows_threads = !capture->target.cpu_wide,

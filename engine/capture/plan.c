@@ -29,8 +29,9 @@ static uint64_t choose_frequency(const struct capture *capture)
              requested = capture->request.frequency;
     if (requested)
         return requested == FREQUENCY_MAX ? most : requested;
-    uint64_t share = (DEFAULT_TOTAL_RATE / (uint64_t)capture->target.cpus->count) | 1;
-    return MIN(most, CLAMP(share, LOWEST_FREQUENCY, DEFAULT_FREQUENCY));
+    uint64_t share = (DEFAULT_TOTAL_RATE / (uint64_t)MAX(1, capture->target.cpus->count)) | 1;
+    return MAX(1, MIN(most, CLAMP(share, LOWEST_FREQUENCY, DEFAULT_FREQUENCY)) /
+                      MAX(1, capture->request.slowdown));
 }
 
 bool plan_has_exact_events(const struct capture *capture)
@@ -39,6 +40,16 @@ bool plan_has_exact_events(const struct capture *capture)
         if (wish_is_exact(wishes_at(&capture->wishes, i)))
             return true;
     return false;
+}
+
+bool plan_has_default_rate(const struct capture *capture)
+{
+    for (size_t i = 0; i < capture->wishes.list->len; i++)
+        if (wishes_at(&capture->wishes, i)->attr.sample_period)
+            return false;
+    const struct capture_request *request = &capture->request;
+    return !request->frequency && !request->period && !request->off_cpu &&
+           !plan_has_exact_events(capture);
 }
 
 static uint64_t expected_rate(const struct capture *capture)

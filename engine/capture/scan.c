@@ -101,6 +101,7 @@ struct scanner *scanner_new(const struct target *target, int off_cpu_event)
     scanner->target = (struct target){.kind = target->kind,
                                       .ids = g_array_copy(target->ids),
                                       .user = target->user,
+                                      .cgroup = target->cgroup,
                                       .cpu_wide = target->cpu_wide};
     mailbox_init(&scanner->batches);
     mailbox_init(&scanner->done);

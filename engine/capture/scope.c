@@ -3,14 +3,14 @@
 #include "engine/base/clock.h"
 #include "engine/capture/proc.h"
 
-#define OWNER_TRUSTED_FOR SECOND /* no record tells of a setuid() */
+#define MEMBER_TRUSTED_FOR SECOND /* no record tells of a setuid() or a move to another cgroup */
 #define MEMBERS_SWEPT_ABOVE 1024
 
 /* What is known about one process. */
 struct member {
     bool admitted;
     bool awaits_exec; /* a command's samples count from its exec */
-    uint64_t checked; /* when its owner was looked up, for a user's processes */
+    uint64_t checked; /* when it was looked up, for a group */
     uint64_t doomed;  /* when a sweep found it gone */
 };
 
@@ -111,17 +111,17 @@ static void follow_fork(struct scope *scope, const struct fork_record *fork)
         g_hash_table_remove(scope->members, GINT_TO_POINTER(fork->head.pid));
 }
 
-/* A process that has ended before it is looked up is taken to have its parent's owner. */
-static bool belongs_to_user(struct scope *scope, const struct record *record)
+/* A process that has ended before it is looked up is taken to be where its parent is. */
+static bool belongs_to_group(struct scope *scope, const struct record *record)
 {
     struct member *member = member_of(scope, record->pid);
     if (!member)
         member = add_member(scope, record->pid, (struct member){0});
     if (!member->checked || record->type == RECORD_EXEC ||
-        clock_span(member->checked, record->time) > OWNER_TRUSTED_FOR) {
-        int64_t owner = proc_owner(record->pid);
-        if (owner >= 0)
-            member->admitted = owner == scope->target->user;
+        clock_span(member->checked, record->time) > MEMBER_TRUSTED_FOR) {
+        int holds = target_group_holds(scope->target, record->pid);
+        if (holds >= 0)
+            member->admitted = holds;
         member->checked = record->time;
     }
     return member->admitted;
@@ -149,8 +149,8 @@ static bool admits_task(struct scope *scope, const struct record *head)
     const struct target *target = scope->target;
     if (scope->threads)
         return thread_map_index(scope->threads, head->tid) >= 0;
-    if (target->kind == TARGET_USER)
-        return !target->cpu_wide || belongs_to_user(scope, head);
+    if (target->kind == TARGET_GROUP)
+        return !target->cpu_wide || belongs_to_group(scope, head);
     const struct member *member = member_of(scope, head->pid);
     return member ? !member->awaits_exec : !target->cpu_wide && target->with_children;
 }
@@ -180,10 +180,10 @@ bool scope_admits(struct scope *scope, const struct record *record, uint64_t id)
         follow_fork(scope, fork);
     if (record->type == RECORD_EXIT && scope->voices)
         g_hash_table_remove(scope->voices, GINT_TO_POINTER(record->tid));
-    if (target->kind == TARGET_USER) {
-        /* Any process may become the user's, and then its mappings must be known. */
+    if (target->kind == TARGET_GROUP) {
+        /* Any process may join the group, and then its mappings must be known. */
         if (target->cpu_wide && (record->type == RECORD_EXEC || record->tid == record->pid))
-            belongs_to_user(scope, record);
+            belongs_to_group(scope, record);
         return true;
     }
     struct member *member = member_of(scope, record->pid);

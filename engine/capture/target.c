@@ -5,6 +5,7 @@
 
 #include "engine/base/number.h"
 #include "engine/capture/batch.h"
+#include "engine/capture/cgroup.h"
 #include "engine/capture/negotiate.h"
 #include "engine/capture/proc.h"
 #include "engine/capture/refusal.h"
@@ -24,6 +25,21 @@ static bool resolve_cpus(struct target *target, const char *list, struct error *
             return error_remedy(error, "choose among %s", online);
         }
     }
+    return true;
+}
+
+bool target_renew_cpus(struct target *target, const char *listed, struct error *error)
+{
+    g_autoptr(CpuMap) online = cpu_map_online(error),
+                      wanted = online && listed ? cpu_map_parse(listed, error) : NULL;
+    if (!online ||
+        (online->count == target->online->count &&
+         !memcmp(online->cpus, target->online->cpus, sizeof(int) * (size_t)online->count)))
+        return false;
+    cpu_map_unref(target->online);
+    cpu_map_unref(target->cpus);
+    target->cpus = cpu_map_intersect(online, wanted ?: online);
+    target->online = g_steal_pointer(&online);
     return true;
 }
 
@@ -100,7 +116,7 @@ static bool resolve_user(struct target *target, const char *user, struct error *
             return error_usage(error, "there is no user '%s'", user);
         uid = entry->pw_uid;
     }
-    target->kind = TARGET_USER;
+    target->kind = TARGET_GROUP;
     target->user = (int64_t)uid;
     target->description = g_strdup_printf("user %s", user);
     if (target->cpu_wide || uid == geteuid())
@@ -115,7 +131,7 @@ static void resolve_system(struct target *target, GByteArray *notes)
         target->description = g_strdup("");
         return;
     }
-    target->kind = TARGET_USER;
+    target->kind = TARGET_GROUP;
     target->user = geteuid();
     target->description = g_strdup("own processes");
     g_autofree char *remedy = paranoid_remedy(0);
@@ -124,11 +140,29 @@ static void resolve_system(struct target *target, GByteArray *notes)
                paranoid_level());
 }
 
+static bool resolve_cgroup(struct target *target, const char *typed, GByteArray *notes,
+                           struct error *error)
+{
+    g_autofree char *path = cgroup_find(typed, error);
+    if (!path)
+        return false;
+    resolve_system(target, notes);
+    target->kind = TARGET_GROUP;
+    target->cgroup = g_intern_string(path);
+    g_free(target->description);
+    target->description = g_strdup_printf("cgroup %s", path);
+    return true;
+}
+
 static bool resolve_kind(struct target *target, const struct target_request *request,
                          GByteArray *notes, struct error *error)
 {
-    if (!!request->pids + !!request->tids + !!request->user + request->all_cpus > 1)
-        return error_usage(error, "give only one of -a, -p, -t and -u");
+    if (!!request->pids + !!request->tids + !!request->user + !!request->cgroup +
+            request->all_cpus >
+        1)
+        return error_usage(error, "give only one of -a, -p, -t, -u and -G");
+    if (request->cgroup)
+        return resolve_cgroup(target, request->cgroup, notes, error);
     if (request->pids)
         return resolve_tasks(target, TARGET_PROCESSES, request->pids, error);
     if (request->tids)
@@ -149,13 +183,13 @@ static bool resolve_kind(struct target *target, const struct target_request *req
 bool target_resolve(struct target *target, const struct target_request *request, GByteArray *notes,
                     struct error *error)
 {
-    *target = (struct target){.ids = ids_new(), .with_children = !request->no_inherit};
+    *target = (struct target){.ids = ids_new(), .user = -1, .with_children = !request->no_inherit};
     if (!resolve_cpus(target, request->cpus, error))
         return false;
     target->cpu_wide = target->may_watch_cpus = may_watch_cpus(target->cpus->cpus[0]);
     if (!resolve_kind(target, request, notes, error))
         return false;
-    target->with_children |= target->kind == TARGET_USER;
+    target->with_children |= target->kind == TARGET_GROUP;
 
     g_autofree char *tasks = target->description, *cpus = cpu_map_format(target->cpus);
     if (request->cpus)
@@ -174,28 +208,38 @@ void target_destroy(struct target *target)
     g_free(target->description);
 }
 
+int target_group_holds(const struct target *target, int32_t pid)
+{
+    int64_t owner = proc_owner(pid);
+    if (owner < 0)
+        return -1;
+    if (target->user >= 0 && owner != target->user)
+        return 0;
+    return target->cgroup ? cgroup_holds(target->cgroup, pid) : 1;
+}
+
 /* A process that changed its user, or asked not to be traced, has files that belong to root. */
 static bool is_ours_to_watch(const struct target *target, int32_t pid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/exe", pid);
-    return pid != getpid() && proc_owner(pid) == target->user &&
+    return pid != getpid() && target_group_holds(target, pid) > 0 &&
            (access(path, F_OK) == 0 || !proc_thread_runs(pid));
 }
 
 GArray *target_processes(const struct target *target)
 {
-    if (target->kind == TARGET_SYSTEM || (target->kind == TARGET_USER && target->cpu_wide))
+    if (target->kind == TARGET_SYSTEM || (target->kind == TARGET_GROUP && target->cpu_wide))
         return proc_processes();
     if (target->family)
         return g_array_copy(target->family);
     GArray *pids = ids_new();
     g_autoptr(GArray) ids =
-        target->kind == TARGET_USER ? proc_processes() : g_array_copy(target->ids);
+        target->kind == TARGET_GROUP ? proc_processes() : g_array_copy(target->ids);
     for (size_t i = 0; i < ids->len; i++) {
         int32_t pid = ids_at(ids, i);
         if (target->kind == TARGET_THREADS)
             add_once(pids, (int32_t)proc_status_field(pid, "Tgid"));
-        else if (target->kind != TARGET_USER || is_ours_to_watch(target, pid))
+        else if (target->kind != TARGET_GROUP || is_ours_to_watch(target, pid))
             g_array_append_val(pids, pid);
     }
     return pids;

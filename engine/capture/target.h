@@ -7,18 +7,20 @@
 /* As typed; NULL or false when not given. */
 struct target_request {
     bool all_cpus, no_inherit;
-    const char *pids, *tids, *cpus, *user;
+    const char *pids, *tids, *cpus, *user, *cgroup;
     int32_t command_pid; /* a child that is waiting to exec */
     const char *command_name;
 };
 
-enum target_kind { TARGET_SYSTEM, TARGET_USER, TARGET_PROCESSES, TARGET_THREADS, TARGET_COMMAND };
+/* A group is whatever processes have one user, or are in one cgroup. */
+enum target_kind { TARGET_SYSTEM, TARGET_GROUP, TARGET_PROCESSES, TARGET_THREADS, TARGET_COMMAND };
 
 struct target {
     enum target_kind kind;
-    GArray *ids;    /* processes or threads, for the last three kinds */
-    GArray *family; /* those processes and their children, once events have been running */
-    int64_t user;
+    GArray *ids;        /* processes or threads, for the last three kinds */
+    GArray *family;     /* those processes and their children, once events have been running */
+    int64_t user;       /* or -1 for any */
+    const char *cgroup; /* or NULL for any; interned */
     bool with_children;
     bool may_watch_cpus;
     bool cpu_wide;          /* events follow CPUs, and the scope picks out the target's records */
@@ -30,6 +32,11 @@ struct target {
 bool target_resolve(struct target *target, const struct target_request *request, GByteArray *notes,
                     struct error *error);
 void target_destroy(struct target *target);
+
+/* Takes in CPUs that have come or gone. `listed` is as given to -C, or NULL. */
+bool target_renew_cpus(struct target *target, const char *listed, struct error *error);
+/* 1 if the process is in the group, 0 if not, -1 if it is gone. */
+int target_group_holds(const struct target *target, int32_t pid);
 
 /* The processes that the target has now. */
 GArray *target_processes(const struct target *target);

@@ -150,8 +150,8 @@ static void add_kind(const struct perf_features *features, const struct recorded
     if (!name && format && g_str_has_prefix(format, "name: "))
         name = g_strdup_printf("%.*s:%.*s", (int)(format - subsystem - 1), subsystem,
                                (int)strcspn(format + 6, "\n"), format + 6);
-    kinds_add(kinds, name = name ?: g_strdup_printf("event %u:%#llx", attr->type, attr->config),
-              attr, format);
+    name = name ?: g_strdup_printf("event %u:%#llx", attr->type, attr->config);
+    kinds_add(kinds, name, attr, format);
 }
 
 void perf_features_apply(const struct perf_features *features, struct kinds *kinds,

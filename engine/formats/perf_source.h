@@ -6,6 +6,6 @@
 #include "engine/formats/perf_data.h"
 #include "engine/source.h"
 
-/* Takes over `file`, which reads `fd` and has been read past its magic. */
-struct source *perf_source_open(const char *path, gzFile file, int fd, const char *weight,
+/* Takes over `stream`, which reads `fd` and has been read past its magic. */
+struct source *perf_source_open(const char *path, gzFile stream, int fd, const char *weight,
                                 struct error *error);

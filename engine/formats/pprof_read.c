@@ -164,8 +164,8 @@ static void add_frames(struct pprof_source *file, struct stacks *stacks)
         enum code_kind kind = g_str_has_prefix(dso, "[kernel") ? CODE_KERNEL : CODE_USER;
         uint8_t gap;
         manifest_mapping(file->manifest, location->mapping_id, &kind, &gap);
-        uint32_t id = stacks_named_frame(stacks, dso, plain = symbol_demangle(symbol),
-                                         location->address, kind);
+        plain = symbol_demangle(symbol);
+        uint32_t id = stacks_named_frame(stacks, dso, plain, location->address, kind);
         struct frame *frame = stacks_frame(stacks, id);
         frame_lines_free(frame->lines);
         frame->lines = lines;
@@ -293,7 +293,7 @@ static bool read_sample(struct pprof_source *file, struct cursor body, struct pr
     bool sound = sample && sample->n_value == file->tables->n_sample_type
                      ? read_stack(file, sample, &profile->stacks, &spot, error)
                      : error_set(error, "a sample is damaged");
-    if (sound) {
+    if (sample && sound) {
         struct facts facts = read_labels(file, sample, &profile->details);
         manifest_seal_until(file->manifest, &file->sealed, (uint64_t)MAX(facts.time, 0), profile);
         add_cells(file, sample, &facts, spot, profile);

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "engine/capture/governor.h"
+
 #define GAP_WORTH_A_NOTE 0.001
 
 /* Words for each cause. A count or a share goes before `text`. */
@@ -139,4 +141,13 @@ void notes_add_cut(GArray *notes, uint64_t cut_weight, uint64_t total_weight)
                               share * 100),
                   "use -g in place of --call-graph fp; for deep stacks or large frames, lower -F, "
                   "raise --max-stack, or build with frame pointers");
+}
+
+void notes_add_slowdown(GArray *notes, unsigned slowdown)
+{
+    notes_add(notes, text_format("rate 1/%u", slowdown),
+              text_format("the rate is lowered to 1/%u, to keep viewer under %d%% of one core; "
+                          "shares and cores stay right",
+                          slowdown, BUDGET_PERCENT),
+              "give -F to fix the rate");
 }

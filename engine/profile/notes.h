@@ -29,6 +29,8 @@ void notes_add_all(GArray *notes, const GArray *others);
 void notes_add_tallies(GArray *notes, const uint64_t tallies[TALLIES]);
 void notes_add_gaps(GArray *notes, const struct gap_tally gaps[GAP_KINDS], uint64_t total_weight);
 void notes_add_cut(GArray *notes, uint64_t cut_weight, uint64_t total_weight);
+void notes_add_slowdown(GArray *notes, unsigned slowdown);
+
 void gap_tally_add(struct gap_tally *tally, const struct text *dso, uint64_t weight);
 
 static inline const struct note *notes_at(const GArray *notes, size_t index)

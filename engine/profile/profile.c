@@ -30,6 +30,9 @@ void profile_init(struct profile *profile, const struct source *source, uint64_t
     profile->latency_event = (unsigned)MAX(source_latency_event(source), 0);
     profile->stream = source_has_stream(source) ? g_new0(struct stream, 1) : NULL;
     details_init(&profile->details);
+
+    profile->cgroups = source->is_live ? cgroups_new() : NULL;
+    profile->slowdown = 1;
 }
 
 bool profile_destroy(struct profile *profile)
@@ -42,6 +45,8 @@ bool profile_destroy(struct profile *profile)
     code_unref(profile->code.code);
     table_destroy(&profile->paths);
     g_free(profile->addresses);
+
+    g_clear_pointer(&profile->cgroups, g_hash_table_unref);
     g_clear_pointer(&profile->log, g_array_unref);
     g_free(profile->stream);
     g_free(profile->held_stream);
@@ -122,6 +127,15 @@ static void add_mapping(struct profile *profile, const struct map_record *map)
     if (g_str_equal(map->path, "[vdso]"))
         process->is_32_bit = map->start <= UINT32_MAX;
     jits_note_mapping(&profile->jits, thread, map);
+}
+
+/* A child that is gone before it is looked up is taken to be in its parent's cgroup. */
+static void start_thread(struct profile *profile, const struct fork_record *fork)
+{
+    struct record parent = {
+        .time = fork->head.time, .pid = fork->parent_pid, .tid = fork->parent_tid};
+    cgroups_follow(profile->cgroups, tasks_thread(&profile->tasks, &parent)->process, parent.time);
+    tasks_fork(&profile->tasks, fork);
 }
 
 static void exec(struct profile *profile, const struct task_record *record)
@@ -212,7 +226,7 @@ void profile_apply(struct profile *profile, const struct record *record)
         add_mapping(profile, whole);
         break;
     case RECORD_FORK:
-        tasks_fork(&profile->tasks, whole);
+        start_thread(profile, whole);
         break;
     case RECORD_EXEC:
         exec(profile, whole);
@@ -236,6 +250,10 @@ void profile_apply(struct profile *profile, const struct record *record)
     case RECORD_ON_CLOCK:
         profile->source = profile->source->on_clock;
         break;
+    case RECORD_SLOWED:
+        profile->slowdown = (unsigned)count->count;
+        break;
+
     case RECORD_LOST:
         lose(profile, count);
         break;

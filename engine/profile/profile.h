@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/names/code.h"
+#include "engine/profile/cgroups.h"
 #include "engine/profile/details.h"
 #include "engine/profile/history.h"
 #include "engine/profile/notes.h"
@@ -43,6 +44,9 @@ struct profile {
     uint64_t *addresses; /* room for the deepest stack */
     bool has_off_cpu;
     struct details details;
+
+    GHashTable *cgroups; /* NULL unless the source is live */
+    unsigned slowdown;   /* what the rate is divided by */
     unsigned latency_event;
     struct stream *stream, *held_stream; /* either may be NULL */
     uint64_t held_at;

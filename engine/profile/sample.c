@@ -25,13 +25,17 @@ void sample_count(struct profile *profile, const struct sample_record *sample)
         return;
     }
     struct thread *thread = tasks_thread(&profile->tasks, &sample->head);
+    cgroups_follow(profile->cgroups, thread->process, sample->head.time);
+    /* Time is reckoned from the number of such samples, so each counts for those left out. */
+    unsigned count = kind->tracks_time && !kind->is_clock ? profile->slowdown : 1;
+
     bool foreign_syscalls = thread->process->is_32_bit || profile->source->machine != OWN_MACHINE;
     struct spot spot = trace_intern(profile, thread, sample);
     uint32_t detail =
         sample->raw_size ? details_intern(&profile->details, sample, foreign_syscalls) : 0;
     struct cell cell = cell_make(tasks_task_of(&profile->tasks, thread), sample->head.cpu,
                                  sample->event, spot, detail);
-    cells_add(&profile->store.cells, cell, 1, weight_of(kind, sample));
+    cells_add(&profile->store.cells, cell, count, weight_of(kind, sample));
 
     if (profile->log) {
         cell.weight = sample->period;
@@ -42,7 +46,7 @@ void sample_count(struct profile *profile, const struct sample_record *sample)
     if (!first->tracks_time)
         tallies[TALLY_ACTIVITY] += sample->period;
     else if (kind == first && sample->head.pid)
-        tallies[TALLY_ACTIVITY] += busy_time(first, 1, sample->period);
+        tallies[TALLY_ACTIVITY] += busy_time(first, count, sample->period);
     if (kind->role == ROLE_ENTRY || kind->role == ROLE_EXIT)
         pairs_follow(profile, thread, sample, cell);
     if (profile->stream && !kind->tracks_time)

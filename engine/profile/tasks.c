@@ -1,6 +1,7 @@
 #include "engine/profile/tasks.h"
 
 #include "engine/base/clock.h"
+#include "engine/profile/units.h"
 
 #define TASK_KEY_SIZE offsetof(struct task, process_serial)
 
@@ -8,7 +9,8 @@ void tasks_init(struct tasks *tasks)
 {
     *tasks = (struct tasks){.threads = g_hash_table_new(NULL, NULL),
                             .processes = g_hash_table_new(NULL, NULL)};
-    tasks->boot_offset = clock_span(clock_now(), clock_read(CLOCK_BOOTTIME));
+    tasks->boot_offset = clock_read(CLOCK_BOOTTIME);
+    tasks->boot_offset -= clock_now();
     table_init(&tasks->table, TASK_KEY_SIZE, sizeof(struct task));
 }
 
@@ -105,6 +107,8 @@ void task_hold(struct task *task)
     text_ref(task->name);
     text_ref(task->process_name);
     text_ref(task->cgroup);
+
+    text_ref(task->unit);
 }
 
 void task_release(void *task)
@@ -112,6 +116,8 @@ void task_release(void *task)
     text_unref(((struct task *)task)->name);
     text_unref(((struct task *)task)->process_name);
     text_unref(((struct task *)task)->cgroup);
+
+    text_unref(((struct task *)task)->unit);
 }
 
 static uint32_t intern(struct tasks *tasks, struct task task)
@@ -121,15 +127,17 @@ static uint32_t intern(struct tasks *tasks, struct task task)
     task.cgroup_id = task.cgroup ? task.cgroup->id : 0;
     uint32_t id = table_intern(&tasks->table, &task, TASK_KEY_SIZE);
     struct task *entry = table_at(&tasks->table, id);
-    if (!entry->name)
+    if (!entry->name) {
         task_hold(memcpy(entry, &task, sizeof task));
+        entry->unit = task.cgroup ? unit_name(task.cgroup->chars) : NULL;
+    }
     return id;
 }
 
 uint32_t tasks_intern(struct tasks *tasks, struct thread *thread)
 {
     const struct process *process = thread->process;
-    thread->named_as = process->name->id;
+    thread->named_as = process_identity(process);
     return thread->task = intern(
                tasks, (struct task){thread->serial, .process_serial = process->serial, process->pid,
                                     thread->tid, thread->name, process->name, process->cgroup});
@@ -162,6 +170,8 @@ void tasks_fork(struct tasks *tasks, const struct fork_record *fork)
         process = add_process(tasks, child->pid, child->time, text_ref(parent->name),
                               maps_ref(process->maps));
         process->program = parent->process->program;
+
+        process->cgroup = text_ref(parent->process->cgroup);
         process->is_32_bit = parent->process->is_32_bit;
         process->jit_remedy = parent->process->jit_remedy;
         process->born = child->time + tasks->boot_offset;
@@ -177,8 +187,10 @@ void tasks_exec(struct tasks *tasks, const struct task_record *exec)
     struct process *process =
         add_process(tasks, head->pid, head->time, text_new(exec->name), maps_new());
     process->born = head->time + tasks->boot_offset;
-    if (before)
+    if (before) {
         memcpy(process->ancestors, before->ancestors, sizeof process->ancestors);
+        process->cgroup = text_ref(before->cgroup);
+    }
     add_thread(tasks, process, head, process->name);
 }
 

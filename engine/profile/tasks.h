@@ -20,9 +20,10 @@ struct process {
     bool is_recorded;    /* it is known from a file */
     bool is_described;   /* to a recorder */
     struct text *cgroup; /* or NULL */
-    bool is_replaced;    /* by another with its PID */
-    uint32_t program;    /* the module that it runs */
-    uint64_t born;       /* as in struct witness */
+    uint64_t cgroup_trusted_until;
+    bool is_replaced; /* by another with its PID */
+    uint32_t program; /* the module that it runs */
+    uint64_t born;    /* as in struct witness */
     int32_t ancestors[ANCESTORS];
     struct jit *jit;        /* or NULL */
     const char *jit_remedy; /* or NULL */
@@ -44,7 +45,7 @@ struct thread {
     uint32_t task; /* 0 until sampled under its present name */
     int32_t tid;
     uint64_t described_as; /* the id of the name that a recorder knows */
-    uint64_t named_as;     /* the id of the process's name when `task` was made */
+    uint64_t named_as;     /* process_identity() when `task` was made */
     uint64_t serial;
     uint64_t born;   /* or 0 when that was not seen */
     uint64_t heard;  /* the time of its last record other than a sample */
@@ -68,7 +69,7 @@ struct task {
     uint64_t process_serial;
     int32_t pid, tid;
     struct text *name, *process_name;
-    struct text *cgroup; /* or NULL */
+    struct text *cgroup, *unit; /* or NULL */
 };
 
 struct named_task {
@@ -115,9 +116,14 @@ struct witness thread_witness(const struct thread *thread, const struct mapping 
 void tasks_mark_modules(const struct tasks *tasks, bool *used);
 void tasks_sweep(struct tasks *tasks, const bool *keep);
 
+static inline uint64_t process_identity(const struct process *process)
+{
+    return process->name->id + (process->cgroup ? process->cgroup->id : 0);
+}
+
 static inline uint32_t tasks_task_of(struct tasks *tasks, struct thread *thread)
 {
-    return thread->task && thread->named_as == thread->process->name->id
+    return thread->task && thread->named_as == process_identity(thread->process)
                ? thread->task
                : tasks_intern(tasks, thread);
 }

@@ -1,5 +1,7 @@
 #include "engine/query/keys.h"
 
+#include <pthread.h>
+
 static struct value symbol_of(const struct subject *subject)
 {
     const struct naming *naming = &subject->frame->naming;
@@ -51,6 +53,37 @@ static struct value cpu_of(const struct subject *subject)
                           .number = subject->cell->cpu == CPU_UNKNOWN ? -1 : subject->cell->cpu};
 }
 
+static struct text *unknown_cgroup;
+
+static void name_unknown_cgroup(void)
+{
+    unknown_cgroup = text_new("[unknown]");
+}
+
+static struct value cgroup_of(const struct subject *subject)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, name_unknown_cgroup);
+    struct text *text = subject->task->cgroup ?: unknown_cgroup;
+    return (struct value){.id = text->id, .text = text};
+}
+
+static struct value unit_of(const struct subject *subject)
+{
+    struct text *unit = subject->task->unit;
+    return unit ? (struct value){.id = unit->id, .text = unit} : cgroup_of(subject);
+}
+
+static int socket_of(struct cpu_home home)
+{
+    return home.socket;
+}
+
+static int node_of(struct cpu_home home)
+{
+    return home.node;
+}
+
 const struct key keys[FIXED_KEYS] = {
     [KEY_SYMBOL] = {"symbol", "sym", "Symbol", .of = symbol_of, .of_code = true},
     [KEY_DSO] = {"dso", NULL, "Library", .of = dso_of, .of_code = true},
@@ -60,6 +93,11 @@ const struct key keys[FIXED_KEYS] = {
     [KEY_CPU] = {"cpu", NULL, "CPU", .of = cpu_of, .numeric = true},
     [KEY_SRCLINE] = {"srcline", NULL, "Line", .of = srcline_of, .needs_lines = true,
                      .of_code = true},
+    [KEY_CGROUP] = {"cgroup", NULL, "Cgroup", .of = cgroup_of},
+    [KEY_UNIT] = {"unit", NULL, "Unit", .of = unit_of},
+    [KEY_SOCKET] = {"socket", NULL, "Socket", .of_home = socket_of, .numeric = true},
+    [KEY_NODE] = {"node", NULL, "Node", .of_home = node_of, .numeric = true},
+
     [KEY_INLINED] = {"symbol", NULL, "Symbol", .of = inlined_of, .needs_lines = true,
                      .of_code = true},
 };

@@ -39,6 +39,10 @@ enum key_id {
     KEY_TID,
     KEY_CPU,
     KEY_SRCLINE,
+    KEY_CGROUP,
+    KEY_UNIT,
+    KEY_SOCKET,
+    KEY_NODE,
     NAMED_KEYS,
     KEY_INLINED =
         NAMED_KEYS, /* stands in for the symbol where inlined functions count as their own */
@@ -50,7 +54,8 @@ struct key {
     const char *title;
     const char *label, *label_title; /* the same for the text beside a number */
     struct value (*of)(const struct subject *subject);
-    const struct field *field; /* in place of `of` */
+    const struct field *field;            /* in place of `of` */
+    int (*of_home)(struct cpu_home home); /* likewise */
     bool numeric; /* but a value with a text and no label is that text: it has no number */
     bool needs_lines;
     bool of_code; /* depends on the frame alone */

@@ -106,13 +106,15 @@ static void count_stacks(struct counting *counting)
     table_destroy(&counting->bundles);
 }
 
-static void add_idle_cpus(struct grouping *grouping)
+static void add_idle_cpus(struct grouping *grouping, const struct selection *selection)
 {
     const struct snapshot *snapshot = grouping->snapshot;
-    for (size_t cpu = 0; cpu < snapshot->load_count; cpu++)
-        if (load_total(&snapshot->loads[cpu]))
-            grouping_row(grouping, &(struct subject){.cell = &(struct cell){.cpu = cpu & 0x1fff},
-                                                     .frame = &(struct frame){0}});
+    for (size_t cpu = 0; cpu < snapshot->load_count; cpu++) {
+        struct subject idle = {.cell = &(struct cell){.cpu = cpu & 0x1fff},
+                               .frame = &(struct frame){0}};
+        if (load_total(&snapshot->loads[cpu]) && selection_admits_cpu(selection, &idle))
+            grouping_row(grouping, &idle);
+    }
 }
 
 void rows_build(struct snapshot *snapshot, const struct selection *selection)
@@ -138,7 +140,7 @@ void rows_build(struct snapshot *snapshot, const struct selection *selection)
     }
     count_stacks(&counting);
     if (query->with_idle_cpus && query->key_count == 1 && query->keys[0] == &keys[KEY_CPU])
-        add_idle_cpus(&counting.grouping);
+        add_idle_cpus(&counting.grouping, selection);
     grouping_finish(&counting.grouping);
     latencies_finish(&counting.latencies, snapshot);
     notes_add_gaps(snapshot->notes, counting.gaps, snapshot->totals[query->event].weight);

@@ -46,6 +46,15 @@ static bool passes_all(const struct selection *selection, const struct filter *f
     return true;
 }
 
+bool selection_admits_cpu(const struct selection *selection, const struct subject *subject)
+{
+    const struct query *query = selection->query;
+    for (size_t i = 0; i < query->filter_count; i++)
+        if (query->filters[i].key->of_home && !passes(selection, &query->filters[i], subject))
+            return false;
+    return true;
+}
+
 bool selection_in_focus(const struct selection *selection, const struct subject *subject)
 {
     return passes_all(selection, selection->query->focus.filters, selection->query->focus.count,

@@ -26,6 +26,12 @@ static inline struct value selection_value(const struct selection *selection, co
 {
     if (key->needs_lines && !subject->frame->lines_asked)
         stacks_want_lines(&selection->profile->stacks, subject->frame_id);
+    if (key->of_home) {
+        int number =
+            key->of_home(topology_home(selection->profile->source->homes, subject->cell->cpu));
+        return (struct value){.id = (uint64_t)number, .number = number};
+    }
+
     return key->field ? field_value(selection->profile, key->field, subject->cell)
                       : key->of(subject);
 }
@@ -34,3 +40,5 @@ static inline struct value selection_value(const struct selection *selection, co
 bool selection_admits(const struct selection *selection, const struct cell *cell,
                       struct subject *subject);
 bool selection_in_focus(const struct selection *selection, const struct subject *subject);
+/* Applies only the filters by socket and node. */
+bool selection_admits_cpu(const struct selection *selection, const struct subject *subject);

@@ -37,6 +37,18 @@ static void copy_timeline(struct snapshot *snapshot, const struct store *store)
     }
 }
 
+static void read_hindrances(struct snapshot *snapshot, GHashTable *cgroups)
+{
+    int key = query_key_index(&snapshot->query, &keys[KEY_CGROUP]);
+    if (key < 0 || !cgroups || snapshot->query.shape != SHAPE_ROWS ||
+        snapshot->to + 2 * SECOND < snapshot->now)
+        return;
+    snapshot->hindrances = g_new(struct hindrance, snapshot->row_count);
+    for (size_t row = 0; row < snapshot->row_count; row++)
+        snapshot->hindrances[row] =
+            cgroups_hindrance(cgroups, snapshot_values(snapshot, row)[key].text->chars);
+}
+
 struct snapshot *snapshot_take(struct profile *profile, const struct query *query,
                                uint64_t refreshed)
 {
@@ -60,6 +72,10 @@ struct snapshot *snapshot_take(struct profile *profile, const struct query *quer
     notes_add_all(snapshot->notes, profile->notes);
     notes_add_tallies(snapshot->notes, snapshot->tallies);
     builders[query->shape](snapshot, &selection);
+
+    read_hindrances(snapshot, profile->cgroups);
+    if (profile->slowdown > 1)
+        notes_add_slowdown(snapshot->notes, profile->slowdown);
     downloads_add_notes(profile->loader.downloads, snapshot->notes);
     if (profile->baseline)
         loader_request(&profile->baseline->loader, true);
@@ -77,6 +93,8 @@ void snapshot_free(struct snapshot *snapshot)
     code_unref(snapshot->code);
     archive_free(snapshot->archive);
     g_free(snapshot->calls);
+
+    g_free(snapshot->hindrances);
     g_free(snapshot->latencies);
     g_free(snapshot->times);
     g_free(snapshot->values);

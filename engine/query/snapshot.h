@@ -93,9 +93,11 @@ struct snapshot {
     size_t trend_from;        /* points before this are from before the run */
     uint64_t cut_weight;      /* of the query's event, in stacks that are not whole */
     bool has_totals, splits_time;
-    struct times *times;       /* for each row, with `splits_time` */
-    struct latency *latencies; /* for each row, if the source has that event */
-    struct call *calls;        /* for SHAPE_TREE */
+    struct times *times;          /* for each row, with `splits_time` */
+    struct latency *latencies;    /* for each row, if the source has that event */
+    struct hindrance *hindrances; /* for each row, if rows are cgroups as they are now */
+
+    struct call *calls; /* for SHAPE_TREE */
     size_t call_count;
     struct comparison comparison;
     struct archive *archive; /* for SHAPE_ARCHIVE */

@@ -80,11 +80,12 @@ def on_screen(
             read_some(terminal, left)
         typed = time.monotonic() - began
         os.write(terminal, keys[1])
-        seen, first = b"", float("inf")
+        seen, first, sent = b"", float("inf"), 0
         while (left := began + seconds - time.monotonic()) > 0:
             if (chunk := read_some(terminal, left)) is None:
                 raise RuntimeError(f"{command} ended early: {seen[-500:]!r}")
             seen = seen[-500:] + chunk
+            sent += len(chunk)
             if name.encode() in seen:
                 first = min(first, time.monotonic() - began)
         # perf top can ask for confirmation, or be too busy to answer at all.
@@ -95,7 +96,7 @@ def on_screen(
                     subprocess.run(["pkill", "-KILL", "-P", str(pid)], check=False)
         figures = meter.finish(pid)
         os.close(terminal)
-        return {**figures, "first name": first, "time": first - typed}
+        return {**figures, "first name": first, "time": first - typed, "bytes": sent}
 
 
 def to_completion(command: list[str], output: str = os.devnull) -> Figures:

@@ -3,6 +3,7 @@
 #include "tests/support/testing.h"
 
 enum { THREADS_PER_PROCESS = 50, FIRST_TID = 1000, PAGE = 4096, SAMPLES_PER_TURN = 4 };
+enum { CPUS_PER_SOCKET = 128, CPUS_PER_NODE = 64 };
 
 static struct machine_plan plan;
 
@@ -111,6 +112,12 @@ struct replay *machine_new(struct machine_plan wanted)
     plan = wanted;
     struct replay *replay = replay_new(names->str);
     replay->source.run = run;
+    GArray *homes = test_keep(g_array_new(FALSE, FALSE, sizeof(struct cpu_home)),
+                              (GDestroyNotify)g_array_unref);
+    for (int cpu = 0; cpu < (int)plan.cpus; cpu++)
+        g_array_append_vals(homes, &(struct cpu_home){cpu / CPUS_PER_SOCKET, cpu / CPUS_PER_NODE},
+                            1);
+    replay->source.homes = homes;
     replay->now = plan.seconds * SECOND;
     return replay;
 }

@@ -12,4 +12,4 @@ struct machine_plan {
 };
 
 /* The engine takes the source over. */
-struct replay *machine_new(struct machine_plan plan);
+struct replay *machine_new(struct machine_plan wanted);

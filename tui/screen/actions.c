@@ -159,8 +159,7 @@ const struct action actions[] = {
     {{KEY_BTAB}, next_event, -1, .help = ""},
     {{'w'}, overlay_open, OVERLAY_ROW, "w", .help = "the row's whole names, and its latencies"},
     {{'i'}, toggle_inlined, 0, "i", .help = "inlined functions under their own names, or not"},
-
-{{'d'}, zoom_to, VIEW_LIBRARIES, "d", .help = "zoom to the row's library, and out again"},
+    {{'d'}, zoom_to, VIEW_LIBRARIES, "d", .help = "zoom to the row's library, and out again"},
     {{'t'}, zoom_to, VIEW_THREADS, "t", .help = "zoom to the row's thread, and out again"},
     {{'/'}, start_search, 0, "/", "search as you type", "search", 4},
     {{'>'}, table_step_sort, 1, "< >", "sort by another column", "sort", 5},

@@ -8,6 +8,7 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "built_in_terminfo.h"
 #include "tui/screen/canvas.h"
 
 enum { ESCAPE_DELAY_MS = 25 };
@@ -55,13 +56,24 @@ static void prepare_for_crash(void)
     handle_fatal_signals(restore_and_die);
 }
 
+/* A terminal that the machine has never heard of is likelier to be new than odd, and every such
+ * terminal does what the built-in description asks of it. */
+static const char *known_type(void)
+{
+    const char *type = g_getenv("TERM");
+    if (type && tgetent(NULL, type) > 0)
+        return type;
+    g_setenv("TERMINFO", BUILT_IN_TERMINFO, TRUE);
+    return BUILT_IN_TERM;
+}
+
 int terminal_open(struct error *error)
 {
     setlocale(LC_CTYPE, "");
     tcgetattr(STDOUT_FILENO, &terminal.modes);
     terminal.input =
         isatty(STDIN_FILENO) ? stdin : fopen(ttyname(STDOUT_FILENO) ?: "/dev/tty", "re");
-    terminal.screen = terminal.input ? newterm(NULL, stdout, terminal.input) : NULL;
+    terminal.screen = terminal.input ? newterm(known_type(), stdout, terminal.input) : NULL;
     if (!terminal.screen) {
         error_set(error, "cannot draw on this terminal (TERM is '%s')", g_getenv("TERM") ?: "");
         error_remedy(error, "set TERM=xterm, or use --stdio");

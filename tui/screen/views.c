@@ -17,6 +17,11 @@ static bool has_stream(const struct screen *screen)
     return source_has_stream(screen->snapshot->source);
 }
 
+static bool has_nodes(const struct screen *screen)
+{
+    return topology_is_divided(screen->snapshot->source->homes);
+}
+
 static bool is_asked_for(const struct screen *screen)
 {
     return screen->first_view == &views[VIEW_CUSTOM];
@@ -40,10 +45,20 @@ const struct view views[VIEWS] = {
         {"Processes", '4', &table_pane, {&keys[KEY_PID]}, .next = VIEW_THREADS, "Procs"},
     [VIEW_LIBRARIES] =
         {"Libraries", '5', &table_pane, {&keys[KEY_DSO]}, .next = VIEW_SYMBOLS, "Libs"},
+    [VIEW_CGROUPS] =
+        {"Cgroups", '6', &table_pane, {&keys[KEY_CGROUP], &keys[KEY_UNIT]}, VIEW_PROCESSES, "Cgr"},
+
     [VIEW_FLAME] = {"Flame", '7', &flame_pane, FUNCTIONS, .next = VIEW_FLAME},
     [VIEW_LINES] =
         {"Lines", '8', &table_pane, {&keys[KEY_SRCLINE], &keys[KEY_INLINED]}, .next = VIEW_CODE},
     [VIEW_TREE] = {"Tree", '9', &tree_pane, FUNCTIONS, .next = VIEW_TREE},
+    [VIEW_NODES] = {"Nodes",
+                    'N',
+                    &table_pane,
+                    {&keys[KEY_NODE], &keys[KEY_SOCKET]},
+                    VIEW_CPUS,
+                    .applies = has_nodes},
+
     [VIEW_FIELDS] =
         {"Fields", 'f', &table_pane, {&keys[KEY_COMM]}, VIEW_EVENTS, .applies = has_fields},
     [VIEW_EVENTS] = {"Events", 'e', &events_pane, FUNCTIONS, VIEW_EVENTS, .applies = has_stream},

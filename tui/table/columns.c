@@ -221,6 +221,26 @@ static bool rows_are_cpus(const struct layout_request *request)
            request->snapshot->load_count;
 }
 
+static double throttled(struct figures figures)
+{
+    return figures.snapshot->hindrances[figures.row].throttled;
+}
+
+static double pressure(struct figures figures)
+{
+    return figures.snapshot->hindrances[figures.row].waiting;
+}
+
+static struct shown show_known_percent(double percent)
+{
+    return percent < 0 ? (struct shown){"-"} : show_whole_percent(percent);
+}
+
+static bool has_hindrances(const struct layout_request *request)
+{
+    return request->snapshot->hindrances;
+}
+
 enum { FOR_PEOPLE = ON_SCREEN | IN_TEXT, ANYWHERE = FOR_PEOPLE | IN_DATA };
 
 /* clang-format off */
@@ -246,6 +266,10 @@ static const struct column before_keys[] = {
     {"Running", "running_percent", running, show_percent, splits_time, ANYWHERE, .width = 8},
     {"Preempt", "preempted_percent", preempted, show_percent, splits_time, ANYWHERE, .width = 8},
     {"Blocked", "blocked_percent", blocked, show_percent, splits_time, ANYWHERE, .width = 8},
+    {"Throttled", "throttled_percent", throttled, show_known_percent, has_hindrances, ANYWHERE,
+     .width = 10},
+    {"Pressure", "pressure_percent", pressure, show_known_percent, has_hindrances, ANYWHERE,
+     .width = 9},
     {"Trend",   NULL, rise, NULL, shows_trend, ON_SCREEN, LOOK_TREND, TREND_POINTS, .needs_room = 70},
 };
 

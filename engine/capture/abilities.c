@@ -1,0 +1,85 @@
+#include "engine/capture/abilities.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "engine/capture/event_list.h"
+#include "engine/capture/negotiate.h"
+#include "engine/capture/proc.h"
+#include "engine/capture/refusal.h"
+#include "engine/events/spec.h"
+
+static bool opens(const char *event, int32_t tid, struct error *error)
+{
+    struct wishes wishes;
+    wishes_init(&wishes, 0);
+    bool works = spec_parse(&wishes, event, NULL, error);
+    if (works) {
+        struct wish *wish = wishes_at(&wishes, 0);
+        wish->attr.sample_period = 1000000;
+        works = event_opens(wish->attr, tid, wish->cpus ? wish->cpus->cpus[0] : sched_getcpu()) ||
+                refusal_explain(error, event, &wish->attr, tid);
+    }
+    wishes_destroy(&wishes);
+    return works;
+}
+
+static bool on_self(const char *event, struct error *error)
+{
+    return opens(event, getpid(), error);
+}
+
+static bool on_cpu(const char *event, struct error *error)
+{
+    return opens(event, ANY_THREAD, error);
+}
+
+/* Hidden addresses read as zeroes. So do the first symbols of some kernels, which are per CPU. */
+static bool shows_addresses(const char *path, struct error *error)
+{
+    FILE *file = fopen(path, "re");
+    char line[1024] = "";
+    while (file && fgets(line, sizeof line, file) && !strstr(line, " T ")) {
+    }
+    if (file)
+        fclose(file);
+    if (g_ascii_strtoull(line, NULL, 16))
+        return true;
+    error_set(error, "%s hides its addresses: kernel.kptr_restrict is %ld", path,
+              proc_setting("kernel/kptr_restrict", 0));
+    return error_remedy(error, "run viewer as root with kernel.kptr_restrict at 0 or 1");
+}
+
+static bool locks_rings(const char *unused G_GNUC_UNUSED, struct error *error)
+{
+    enum { USUAL_RING = 512 * 1024 };
+    g_autoptr(CpuMap) online = cpu_map_online(error);
+    struct event_list *list = online ? event_list_new(online) : NULL;
+    bool works = list && event_list_map(list, USUAL_RING, error) && list->ring_size == USUAL_RING;
+    event_list_free(list);
+    return works;
+}
+
+void abilities_try(struct ability abilities[ABILITIES])
+{
+    static const struct {
+        const char *name;
+        bool (*works)(const char *subject, struct error *error);
+        const char *subject;
+    } trials[ABILITIES] = {
+        {"own processes", on_self, "cpu-clock:u"},
+        {"kernel code", on_self, "cpu-clock:k"},
+        {"whole system", on_cpu, "cpu-clock"},
+        {"kernel names", shows_addresses, "/proc/kallsyms"},
+        {"full-size rings", locks_rings, NULL},
+        {"hardware counters", on_self, "cycles:u"},
+        {"tracepoints", on_self, "raw_syscalls:sys_enter"},
+        {"uprobes", on_cpu, "uprobe:libc:getsid"},
+        {"kprobes", on_cpu, "kprobe:vfs_read"},
+    };
+    for (size_t i = 0; i < ABILITIES; i++) {
+        abilities[i] = (struct ability){.name = trials[i].name};
+        abilities[i].works = trials[i].works(trials[i].subject, &abilities[i].obstacle);
+    }
+}

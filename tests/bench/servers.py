@@ -1,0 +1,73 @@
+"""Slow links, large machines and long runs."""
+
+import os
+import statistics
+import subprocess
+import time
+
+from harness import ROUNDS, VIEWER, WORKLOAD, compare, in_process, limit, on_screen, running, verdict
+
+
+def bench_traffic() -> None:
+    """What the screen sends at 160x50 with the default refresh, the first frame included"""
+    with running(WORKLOAD, "split"), running(WORKLOAD, "forks"):
+        limit("traffic", on_screen([VIEWER, "-a"], 20, "hot_other")["bytes"] / 20e3, 2, "KB/s")
+
+
+def bench_scale() -> None:
+    """256 CPUs and 50,000 threads, made up"""
+    for _, rate in in_process("scale/throughput"):
+        print(f"  {'samples per second of CPU':<34} {rate:9.3f} M   at least 5 {verdict(rate >= 5)}")
+    for label, ratio in in_process("scale/growth"):
+        limit(label, ratio, 11, "x")
+
+
+def bench_week() -> None:
+    """Peak memory over replayed time, with a new process every second"""
+    days, week = (dict(in_process(f"scale/uptime_of_{span}"))["memory"] for span in ("three", "a_week"))
+    limit(f"a week, beside {days:.0f} MB in 3 days", week, round(days * 1.1), "MB")
+
+
+def bench_processes() -> None:
+    """Memory and descriptors over 200,000 short processes"""
+    with subprocess.Popen([VIEWER, "-a", "-d", "1"], stdout=subprocess.DEVNULL) as viewer:
+        readings = []
+        for _ in range(2):
+            subprocess.run("seq 100000 | xargs -n 1 -P 2 true", shell=True, check=True)
+            with open(f"/proc/{viewer.pid}/statm") as pages:
+                megabytes = int(pages.read().split()[1]) * os.sysconf("SC_PAGESIZE") / 2**20
+            readings.append((megabytes, len(os.listdir(f"/proc/{viewer.pid}/fd"))))
+        viewer.terminate()
+    limit(f"memory, {readings[0][0]:.1f} MB half way", readings[1][0], round(readings[0][0] * 1.2), "MB")
+    limit(f"descriptors, {readings[0][1]} half way", readings[1][1], readings[0][1] + 8, "")
+
+
+def bench_compiles() -> None:
+    """-a -F 4000 --call-graph fp --no-children over repeated clang compiles, 15 s"""
+    compiles = "while :; do clang -O2 -D_GNU_SOURCE -I. -c tests/workloads/workload.c -o /dev/null; done"
+    options = ["-a", "-F", "4000", "--call-graph", "fp", "--no-children"]
+    with running("sh", "-c", f"echo ready; {compiles} & {compiles}"):
+        compare(
+            lambda: on_screen([VIEWER, *options], 15, "llvm::"),
+            lambda: on_screen(["perf", "top", *options], 15, "llvm::"),
+            {"CPU": 5, "memory": 5, "first name": 4},
+        )
+
+
+def bench_slowdown() -> None:
+    """How much longer a fixed job takes under viewer -a"""
+
+    def job() -> float:
+        began = time.monotonic()
+        subprocess.run("head -c 300M /dev/zero | sha512sum", shell=True, check=True, capture_output=True)
+        return time.monotonic() - began
+
+    ratios = []
+    for _ in range(5 * ROUNDS):
+        alone = job()
+        with subprocess.Popen([VIEWER, "-a", "-d", "1"], stdout=subprocess.PIPE) as viewer:
+            assert viewer.stdout and viewer.stdout.readline()
+            ratios.append(job() / alone)
+            viewer.terminate()
+            viewer.communicate()
+    limit("slowdown", 100 * (statistics.median(ratios) - 1), 1, "%")

@@ -1,0 +1,113 @@
+#!/bin/busybox sh
+# The first process of the emulated machine, where settings may be changed and CPUs taken away.
+/bin/busybox --install -s /bin
+mkdir -p /proc /sys /dev /tmp /etc
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+mount -t devtmpfs dev /dev
+mount -t cgroup2 cgroup /sys/fs/cgroup
+chmod 1777 /tmp
+printf 'root:x:0:0::/:/bin/sh\nuser:x:1000:1000::/:/bin/sh\n' >/etc/passwd
+passed=0 failed=0
+printf '\n%s:\n' "$(uname -srm)"
+
+# expect NAME PATTERN... holds the output in /tmp/out against each pattern; !PATTERN must not match.
+expect() {
+    name=$1
+    shift
+    for pattern; do
+        case $pattern in
+        !*) ! grep -Eq -- "${pattern#!}" /tmp/out ;;
+        *) grep -Eq -- "$pattern" /tmp/out ;;
+        esac && continue
+        echo "FAILED $name: $pattern"
+        head -n 30 /tmp/out
+        failed=$((failed + 1))
+        return
+    done
+    echo "ok $name"
+    passed=$((passed + 1))
+}
+watch() { viewer -F 199 --format csv "$@" >/tmp/out 2>&1; }
+watch_as_user() { su user -c "viewer -F 199 --format csv $*" >/tmp/out 2>&1; }
+online() { echo "$2" >"/sys/devices/system/cpu/cpu$1/online"; }
+# Waits for a report to begin, since emulated time is unpredictable.
+await() { until grep -q "$1" /tmp/out || ! kill -0 $! 2>/dev/null; do sleep 0.2; done; }
+ZEROES='dd if=/dev/zero of=/dev/null bs=1M count=1500'
+
+online 2 0
+online 3 0
+taskset -c 5 paths plain 600000 >/dev/null &
+watch -C 0,4-5 -s cpu,comm --duration 2
+expect 'sparse CPU lists' ',5,paths,' '!cpu-clock,[12367],'
+watch -C 2 --duration 1
+expect 'an offline CPU is refused' 'CPU 2 is not online' '0-1,4-7'
+kill $!
+
+: >/tmp/out
+watch -a -s cpu,comm -d 1 &
+await cpu-clock
+online 2 1
+online 6 0
+sleep 3
+online 6 1
+sleep 3
+taskset -c 2 paths plain 2000 >/dev/null
+taskset -c 6 paths plain 2000 >/dev/null
+killall viewer
+wait
+expect 'CPUs that come, or leave and return' ',2,paths,' ',6,paths,'
+
+sysctl -qw kernel.perf_event_paranoid=0
+watch_as_user -a -- $ZEROES
+expect 'paranoid 0' '\[kernel\]' '!only your own'
+sysctl -qw kernel.perf_event_paranoid=1
+watch_as_user -a -- $ZEROES
+expect 'paranoid 1' '\[kernel\]' 'only your own processes'
+sysctl -qw kernel.perf_event_paranoid=2
+watch_as_user -- paths plain 1000
+expect 'paranoid 2' ',leaf,' 'kernel is not sampled' '!\[kernel\]'
+for level in 3 4; do
+    sysctl -qw kernel.perf_event_paranoid=$level
+    watch_as_user -- paths plain 100
+    expect "paranoid $level" "perf_event_paranoid is $level" 'sysctl kernel.perf_event_paranoid=2' '!CAP_PERFMON'
+done
+
+watch -- $ZEROES
+expect 'kernel names' '\[kernel\],(read_zero|_*(arch_)?clear_user|rep_stos)'
+sysctl -qw kernel.kptr_restrict=2
+watch -- $ZEROES
+expect 'kptr_restrict' 'hides its addresses' '!read_zero|clear_user'
+sysctl -qw kernel.kptr_restrict=0
+
+watch -e kprobe:read_zero -s comm -- $ZEROES
+expect 'kprobes' ',dd,100.0000,1500,'
+
+watch -a -s dso,symbol -F 999 -- sh -c 'sleep 2; insmod /brd.ko rd_size=65536; sleep 2
+    for i in 1 2 3 4 5 6 7 8; do dd if=/dev/zero of=/dev/ram0 bs=4k count=8000 oflag=direct; done'
+expect 'a module loaded meanwhile' ',\[brd\],brd_'
+
+for mode in plain sorting signalled; do
+    paths $mode 600000 >/dev/null &
+    sleep 1
+    viewer -K -F 199 --format folded --duration 3 -p $! 2>&1 |
+        awk -v mode=$mode '/^paths;/ { all += $NF } $0 ~ "^paths;_start;.*;main;" mode { whole += $NF }
+            { print } END { if (all > 50 && whole >= 0.97 * all) print "whole" }' >/tmp/out
+    expect "stacks of $mode" '^whole$'
+    kill $!
+done
+
+viewer --annotate leaf -- paths plain 1000 >/tmp/out 2>&1
+expect 'annotation' ' ret'
+
+echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
+mkdir /sys/fs/cgroup/slow.service
+echo '20000 100000' >/sys/fs/cgroup/slow.service/cpu.max
+sh -c 'echo $$ >/sys/fs/cgroup/slow.service/cgroup.procs; exec paths plain 600000' >/dev/null &
+sleep 1
+watch -G slow -s unit,cgroup --duration 3
+expect 'a throttled cgroup' ',slow.service,/slow.service,100.0000,.*,[5-9][0-9]\.[0-9]+,[1-9][0-9]*\.[0-9]+$'
+kill $!
+
+echo "$passed passed, $failed failed"
+reboot -f

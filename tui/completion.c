@@ -1,0 +1,95 @@
+#include "tui/completion.h"
+
+#include "tui/options.h"
+#include "tui/report/formats.h"
+
+struct shell {
+    const char *name, *opening;
+    /* `choices` are the argument's values, with spaces between; NULL where they are not known. */
+    void (*print)(const struct option_entry *entry, const char *choices);
+    const char *closing;
+};
+
+static bool takes_path(const struct option_entry *entry)
+{
+    return g_strcmp0(entry->argument, "FILE") == 0;
+}
+
+static void print_for_bash(const struct option_entry *entry, const char *choices)
+{
+    printf("    options+=' --%s'\n", entry->name);
+    if (!entry->argument)
+        return;
+    printf("    [[ $3 == --%s || $3 == -%c ]] && ", entry->name, entry->letter ?: '@');
+    if (choices)
+        printf("{ COMPREPLY=($(compgen -W '%s' -- \"$2\")); return; }\n", choices);
+    else
+        puts("return");
+}
+
+static void print_for_zsh(const struct option_entry *entry, const char *choices)
+{
+    g_autofree char *action = choices ? g_strdup_printf(": :(%s)", choices)
+                                      : g_strdup(takes_path(entry) ? ": :_files"
+                                                 : entry->argument ? ": : "
+                                                                   : ""),
+                    *rest = g_strdup_printf("[%s]%s", entry->help, action),
+                    *quoted = g_shell_quote(rest);
+    printf("    --%s%s \\\n", entry->name, quoted);
+    if (entry->letter)
+        printf("    -%c%s \\\n", entry->letter, quoted);
+}
+
+static void print_for_fish(const struct option_entry *entry, const char *choices)
+{
+    g_autofree char *help = g_shell_quote(entry->help);
+    printf("complete -c viewer -l %s -d %s", entry->name, help);
+    if (entry->letter)
+        printf(" -s %c", entry->letter);
+    if (choices)
+        printf(" -a '%s'", choices);
+    puts(takes_path(entry) ? " -r" : entry->argument ? " -x" : "");
+}
+
+static const struct shell shells[] = {
+    {"bash", "_viewer() {\n    local options=", print_for_bash,
+     "    [[ $2 == -* ]] && COMPREPLY=($(compgen -W \"$options\" -- \"$2\"))\n}\n"
+     "complete -o default -F _viewer viewer"},
+    {"zsh", "#compdef viewer\n_arguments -s -S \\", print_for_zsh, "    '*::command:_normal'"},
+    {"fish", "complete -c viewer -e", print_for_fish, ""},
+};
+
+static bool parse_shell(const char *text, void *value)
+{
+    for (const struct shell *shell = shells; shell < shells + G_N_ELEMENTS(shells); shell++)
+        if (g_str_equal(text, shell->name))
+            return (*(const struct shell **)value = shell);
+    return false;
+}
+
+const struct value_kind as_shell = {.parse = parse_shell, .expected = "bash, zsh or fish"};
+
+static char *choices_for(const struct option_entry *entry)
+{
+    GString *choices = g_string_new(NULL);
+    for (const struct format *format = formats; entry->kind == &as_format && format->name; format++)
+        g_string_append_printf(choices, "%s ", format->name);
+    for (size_t i = 0; g_str_equal(entry->name, "sort") && i < NAMED_KEYS; i++)
+        g_string_append_printf(choices, "%s ", keys[i].name);
+    for (size_t i = 0; entry->kind == &as_shell && i < G_N_ELEMENTS(shells); i++)
+        g_string_append_printf(choices, "%s ", shells[i].name);
+    return g_string_free(choices, !choices->len);
+}
+
+void completion_print(const struct shell *shell)
+{
+    size_t count;
+    const struct option_entry *entries = options_entries(&count);
+    puts(shell->opening);
+    for (const struct option_entry *entry = entries; entry < entries + count; entry++) {
+        g_autofree char *choices = entry->name ? choices_for(entry) : NULL;
+        if (entry->name)
+            shell->print(entry, choices);
+    }
+    puts(shell->closing);
+}
