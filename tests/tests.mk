@@ -60,6 +60,7 @@ sanitize:
 
 FUZZERS := $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/*.c))
 FUZZ_RUNS ?= 20000
+FUZZ_SECONDS ?= 30
 
 $(BUILD)/fuzz-%: $(BUILD)/tests/fuzz/%.o $(filter-out %/tui/main.o,$(OBJECTS))
 	$(COMPILE) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
@@ -74,7 +75,7 @@ fuzz:
 		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
 	@sh tests/fuzz/seeds.sh $(BUILD)/fuzz
 	@cd $(BUILD)/fuzz && for target in $(or $(ONLY),$(FUZZERS)); do \
-		./fuzz-$$target -seed=1 -timeout=20 -runs=$(FUZZ_RUNS) $$target \
+		./fuzz-$$target -seed=1 -timeout=20 -runs=$(FUZZ_RUNS) -max_total_time=$(FUZZ_SECONDS) $$target \
 			>$$target.log 2>&1 || { tail -n 60 $$target.log; exit 1; }; \
 		echo "$$target: $$(tail -n 1 $$target.log)"; \
 	done

@@ -66,7 +66,8 @@ static void put_slice(struct json_object *item, const struct slice *slice, uint6
     for (size_t i = 0; i < TALLIES; i++)
         put_number(item, tally_names[i], slice->tallies[i]);
     g_autoptr(GString) loads = g_string_new(NULL);
-    for (const struct load *load = slice->loads; load < slice->loads + slice->load_count; load++)
+    for (const struct load *load = slice->loads; load && load < slice->loads + slice->load_count;
+         load++)
         g_string_append_printf(loads, "%lu %lu %lu %lu ", load->user, load->kernel, load->idle,
                                load->stolen);
     put_string(item, "loads", loads->str);

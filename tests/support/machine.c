@@ -15,7 +15,8 @@ static uint64_t next_random(uint64_t *state)
 /* Low numbers are far likelier, as hot functions and busy threads are. */
 static unsigned skewed(uint64_t *state, unsigned limit)
 {
-    return (unsigned)(next_random(state) % limit) >> next_random(state) % g_bit_storage(limit);
+    return (unsigned)(next_random(state) % MAX(limit, 1)) >>
+           next_random(state) % g_bit_storage(limit);
 }
 
 static struct record head_for(enum record_type type, uint64_t time, unsigned thread)

@@ -55,7 +55,9 @@ struct shown show_amount(double number)
 
 struct shown show_change(double number)
 {
-    return show("%c%s", number < 0 ? '-' : '+', show_amount(fabs(number)).chars);
+    struct shown size = show_amount(fabs(number));
+    return strpbrk(size.chars, "123456789") ? show("%c%s", number < 0 ? '-' : '+', size.chars)
+                                            : size;
 }
 
 struct shown show_span(double nanoseconds)
