@@ -6,7 +6,7 @@
 #include "tui/screen/places.h"
 #include "tui/screen/timeline.h"
 
-enum { DELETE = 127, WHEEL_LINES = 3 };
+enum { DELETE = 127, WHEEL_LINES = 3, MOUSE_BURST = 8 };
 
 static void edit_search(struct screen *screen, int key)
 {
@@ -49,17 +49,25 @@ void input_click(struct screen *screen, int y, int x)
         screen_place(screen)->view->pane->click(screen, y, x);
 }
 
-static void use_mouse(struct screen *screen)
+static void use_mouse_event(struct screen *screen, MEVENT event)
 {
-    MEVENT event;
-    if (getmouse(&event) != OK)
-        return;
     if (event.bstate & BUTTON1_PRESSED)
         input_click(screen, event.y, event.x);
     if (event.bstate & BUTTON1_RELEASED)
         timeline_release(screen, event.x);
     for (int i = 0; event.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED) && i < WHEEL_LINES; i++)
         action_perform(screen, action_for(event.bstate & BUTTON4_PRESSED ? KEY_UP : KEY_DOWN));
+}
+
+/* Events that arrive together come as one key, and ncurses hands them out newest first. */
+static void use_mouse(struct screen *screen)
+{
+    MEVENT events[MOUSE_BURST];
+    size_t count = 0;
+    while (count < MOUSE_BURST && getmouse(&events[count]) == OK)
+        count++;
+    while (count)
+        use_mouse_event(screen, events[--count]);
 }
 
 static const struct view *view_for_key(const struct screen *screen, int key)

@@ -2,286 +2,6 @@
 
 #include <inttypes.h>
 
-static const struct measure *measure_of(struct figures figures)
-{
-    return snapshot_measure(figures.snapshot, figures.row, figures.event);
-}
-
-double figures_percent(struct figures figures)
-{
-    return percent_of(measure_of(figures)->weight, figures.snapshot->totals[figures.event].weight);
-}
-
-static double total_percent(struct figures figures)
-{
-    return percent_of(measure_of(figures)->total, figures.snapshot->totals[figures.event].weight);
-}
-
-static double samples(struct figures figures)
-{
-    return (double)measure_of(figures)->samples;
-}
-
-static double weight(struct figures figures)
-{
-    return (double)measure_of(figures)->weight;
-}
-
-static double cores(struct figures figures)
-{
-    const struct measure *measure = measure_of(figures);
-    uint64_t busy = busy_time(&figures.snapshot->source->events[figures.event], measure->samples,
-                              measure->weight);
-    return clock_seconds(busy) / snapshot_seconds(figures.snapshot);
-}
-
-static double rate(struct figures figures)
-{
-    return weight(figures) / snapshot_seconds(figures.snapshot);
-}
-
-/* How far the latest point stands above the mean, so that sorting brings up what is rising. */
-static double rise(struct figures figures)
-{
-    return (double)figures.snapshot->rows[figures.row].trend[TREND_POINTS - 1] - rate(figures);
-}
-
-const struct load *figures_load(struct figures figures)
-{
-    static const struct load unknown;
-    size_t cpu = (size_t)snapshot_values(figures.snapshot, figures.row)->number;
-    return cpu < figures.snapshot->load_count ? &figures.snapshot->loads[cpu] : &unknown;
-}
-
-static double load_user(struct figures figures)
-{
-    return percent_of(figures_load(figures)->user, load_total(figures_load(figures)));
-}
-
-static double load_kernel(struct figures figures)
-{
-    return percent_of(figures_load(figures)->kernel, load_total(figures_load(figures)));
-}
-
-static double load_idle(struct figures figures)
-{
-    return percent_of(figures_load(figures)->idle, load_total(figures_load(figures)));
-}
-
-static double load_busy(struct figures figures)
-{
-    return load_user(figures) + load_kernel(figures);
-}
-
-static double time_in(struct figures figures, enum thread_state state)
-{
-    const uint64_t *in = figures.snapshot->times[figures.row].in;
-    return percent_of(in[state], in[STATE_RUNNING] + in[STATE_PREEMPTED] + in[STATE_BLOCKED]);
-}
-
-static double running(struct figures figures)
-{
-    return time_in(figures, STATE_RUNNING);
-}
-
-static double preempted(struct figures figures)
-{
-    return time_in(figures, STATE_PREEMPTED);
-}
-
-static double blocked(struct figures figures)
-{
-    return time_in(figures, STATE_BLOCKED);
-}
-
-static double threads_off_cpu(struct figures figures)
-{
-    return figures.snapshot->source->events[figures.event].is_off_cpu
-               ? rate(figures) / (double)SECOND
-               : 0;
-}
-
-const struct latency *figures_latency(struct figures figures)
-{
-    static const struct latency none;
-    return figures.snapshot->source->events[figures.event].role == ROLE_LATENCY
-               ? &figures.snapshot->latencies[figures.row]
-               : &none;
-}
-
-static double median_latency(struct figures figures)
-{
-    return (double)figures_latency(figures)->p50;
-}
-
-static double tail_latency(struct figures figures)
-{
-    return (double)figures_latency(figures)->p99;
-}
-
-static double longest_latency(struct figures figures)
-{
-    return (double)figures_latency(figures)->max;
-}
-
-static uint64_t weight_in_role(struct figures figures, enum event_role role)
-{
-    uint64_t sum = 0;
-    for (figures.event = 0; figures.event < figures.snapshot->source->event_count; figures.event++)
-        sum += figures.snapshot->source->events[figures.event].role == role
-                   ? measure_of(figures)->weight
-                   : 0;
-    return sum;
-}
-
-static double instructions_per_cycle(struct figures figures)
-{
-    return percent_of(weight_in_role(figures, ROLE_INSTRUCTIONS),
-                      weight_in_role(figures, ROLE_CYCLES)) /
-           100;
-}
-
-static bool has_ipc(const struct layout_request *request)
-{
-    unsigned roles = 0;
-    for (size_t event = 0; event < request->snapshot->source->event_count; event++)
-        roles |= 1U << request->snapshot->source->events[event].role;
-    return roles >> ROLE_CYCLES & roles >> ROLE_INSTRUCTIONS & 1;
-}
-
-static bool is_latency(const struct layout_request *request)
-{
-    return request->snapshot->latencies &&
-           request->snapshot->source->events[request->event].role == ROLE_LATENCY;
-}
-
-static double before(struct figures figures)
-{
-    return (double)figures.snapshot->rows[figures.row].before *
-           figures.snapshot->comparison.before.weight;
-}
-
-static double change(struct figures figures)
-{
-    return comparison_change(&figures.snapshot->comparison, measure_of(figures)->weight,
-                             figures.snapshot->rows[figures.row].before);
-}
-
-double figures_change_is_clear(struct figures figures)
-{
-    return comparison_is_clear(&figures.snapshot->comparison, measure_of(figures)->weight,
-                               figures.snapshot->rows[figures.row].before);
-}
-
-static bool compares(const struct layout_request *request)
-{
-    return request->snapshot->comparison.unit && request->event == request->snapshot->query.event;
-}
-
-static bool shows_trend(const struct layout_request *request)
-{
-    return !compares(request) && !request->snapshot->source->is_timeless;
-}
-
-static bool has_totals(const struct layout_request *request)
-{
-    return request->snapshot->has_totals;
-}
-
-static bool splits_time(const struct layout_request *request)
-{
-    return request->snapshot->splits_time;
-}
-
-static bool is_off_cpu(const struct layout_request *request)
-{
-    return request->snapshot->source->events[request->event].is_off_cpu;
-}
-
-static bool wants_samples(const struct layout_request *request)
-{
-    return request->show_samples || request->medium == IN_DATA || is_latency(request);
-}
-
-static bool tracks_time(const struct layout_request *request)
-{
-    return request->snapshot->source->events[request->event].tracks_time;
-}
-
-static bool counts_occurrences(const struct layout_request *request)
-{
-    return !request->snapshot->source->is_timeless && !tracks_time(request) &&
-           !is_off_cpu(request) && !is_latency(request);
-}
-
-static bool rows_are_cpus(const struct layout_request *request)
-{
-    const struct query *query = &request->snapshot->query;
-    return query->key_count == 1 && query->keys[0] == &keys[KEY_CPU] &&
-           request->snapshot->load_count;
-}
-
-static double throttled(struct figures figures)
-{
-    return figures.snapshot->hindrances[figures.row].throttled;
-}
-
-static double pressure(struct figures figures)
-{
-    return figures.snapshot->hindrances[figures.row].waiting;
-}
-
-static struct shown show_known_percent(double percent)
-{
-    return percent < 0 ? (struct shown){"-"} : show_whole_percent(percent);
-}
-
-static bool has_hindrances(const struct layout_request *request)
-{
-    return request->snapshot->hindrances;
-}
-
-enum { FOR_PEOPLE = ON_SCREEN | IN_TEXT, ANYWHERE = FOR_PEOPLE | IN_DATA };
-
-/* clang-format off */
-static const struct column before_keys[] = {
-    {"Self",    "percent", figures_percent, show_percent, NULL, ANYWHERE, LOOK_HEAT, .width = 6},
-    {"Total",   "total_percent", total_percent, show_percent, has_totals, ANYWHERE, .width = 6},
-    {"",        NULL, figures_percent, NULL, NULL, ON_SCREEN, LOOK_BAR, 16, .needs_room = 120},
-    {"Samples", "samples", samples, show_integer, wants_samples, ANYWHERE, .width = 8},
-    {"Weight",  "weight", weight, show_integer, NULL, .media = IN_DATA},
-    {"Cores",   "cores", cores, show_hundredths, tracks_time, ANYWHERE, .width = 6, 50},
-    {"Rate/s",  "rate", rate, show_scaled, counts_occurrences, ANYWHERE, .width = 7, 50},
-    {"Threads", "threads", threads_off_cpu, show_hundredths, is_off_cpu, ANYWHERE, .width = 8, 50},
-    {"Before",  "before", before, show_amount, compares, ANYWHERE, .width = 6, 60},
-    {"Change",  "change", change, show_change, compares, ANYWHERE, LOOK_CHANGE, .width = 7},
-    {"Clear",   "clear", figures_change_is_clear, show_integer, compares, IN_TEXT | IN_DATA,
-     .width = 5},
-    {"IPC",     "ipc", instructions_per_cycle, show_hundredths, has_ipc, ANYWHERE, .width = 5},
-    {"p50",     "p50_ns", median_latency, show_span, is_latency, ANYWHERE, .width = 7},
-    {"p99",     "p99_ns", tail_latency, show_span, is_latency, ANYWHERE, .width = 7},
-    {"Max",     "max_ns", longest_latency, show_span, is_latency, ANYWHERE, .width = 7},
-    {"1us 1ms  1s", NULL, median_latency, NULL, is_latency, ON_SCREEN, LOOK_HISTOGRAM, LATENCY_BINS,
-     .needs_room = 60},
-    {"Running", "running_percent", running, show_percent, splits_time, ANYWHERE, .width = 8},
-    {"Preempt", "preempted_percent", preempted, show_percent, splits_time, ANYWHERE, .width = 8},
-    {"Blocked", "blocked_percent", blocked, show_percent, splits_time, ANYWHERE, .width = 8},
-    {"Throttled", "throttled_percent", throttled, show_known_percent, has_hindrances, ANYWHERE,
-     .width = 10},
-    {"Pressure", "pressure_percent", pressure, show_known_percent, has_hindrances, ANYWHERE,
-     .width = 9},
-    {"Trend",   NULL, rise, NULL, shows_trend, ON_SCREEN, LOOK_TREND, TREND_POINTS, .needs_room = 70},
-};
-
-static const struct column after_keys[] = {
-    {"User",   "user_percent", load_user, show_whole_percent, rows_are_cpus, ANYWHERE, .width = 5},
-    {"Kernel", "kernel_percent", load_kernel, show_whole_percent, rows_are_cpus, ANYWHERE,
-     .width = 7},
-    {"Idle",   "idle_percent", load_idle, show_whole_percent, rows_are_cpus, ANYWHERE, .width = 5},
-    {"Load",   NULL, load_busy, NULL, rows_are_cpus, ON_SCREEN, LOOK_LOAD, .needs_room = 70},
-};
-/* clang-format on */
-
 static bool applies(const struct column *column, const struct layout_request *request)
 {
     struct layout_request other = *request;
@@ -293,10 +13,10 @@ static bool applies(const struct column *column, const struct layout_request *re
     return !column->applies || column->applies(request);
 }
 
-static void add_figures(struct columns *columns, const struct column *table, size_t count,
+static void add_figures(struct columns *columns, const struct column *table,
                         const struct layout_request *request)
 {
-    for (const struct column *column = table; column < table + count; column++) {
+    for (const struct column *column = table; column->title; column++) {
         if (column->media & request->medium && applies(column, request)) {
             columns->at[columns->count] = *column;
             columns->at[columns->count++].event = request->event;
@@ -318,6 +38,13 @@ static void add_keys(struct columns *columns, const struct query *query)
     }
 }
 
+static struct column share_column(size_t event)
+{
+    struct column column = figures_before_keys[0];
+    column.event = event;
+    return column;
+}
+
 /* With several events, each has a column of shares under its own name. */
 static void add_events(struct columns *columns, const struct layout_request *request)
 {
@@ -326,8 +53,7 @@ static void add_events(struct columns *columns, const struct layout_request *req
            first = request->event / MAX_EVENT_COLUMNS * MAX_EVENT_COLUMNS;
     for (size_t event = first; event < MIN(first + shown, source->event_count); event++) {
         struct column *column = &columns->at[columns->count++];
-        *column = before_keys[0];
-        column->event = event;
+        *column = share_column(event);
         if (source->event_count == 1)
             continue;
         const char *name = source->events[event].name,
@@ -348,13 +74,13 @@ void columns_lay_out(struct columns *columns, const struct layout_request *reque
     if (request->medium == IN_DATA)
         add_keys(columns, &request->snapshot->query);
     if (request->medium == IN_DATA)
-        add_figures(columns, before_keys, 1, request);
+        columns->at[columns->count++] = share_column(request->event);
     else
         add_events(columns, request);
-    add_figures(columns, before_keys + 1, G_N_ELEMENTS(before_keys) - 1, request);
+    add_figures(columns, figures_before_keys + 1, request);
     if (request->medium != IN_DATA)
         add_keys(columns, &request->snapshot->query);
-    add_figures(columns, after_keys, G_N_ELEMENTS(after_keys), request);
+    add_figures(columns, figures_after_keys, request);
 }
 
 /* Every thread leaves the CPU in the same function, so there only totals tell rows apart. */
@@ -365,8 +91,9 @@ const struct column *columns_default_sort(const struct columns *columns,
                     !snapshot->query.hide_kernel;
     const struct column *column = columns->at;
     while (column->event != event ||
-           column->number != (snapshot->comparison.unit && event == snapshot->query.event ? change
-                              : by_total ? total_percent
+           column->number != (snapshot->comparison.unit && event == snapshot->query.event
+                                  ? figures_change
+                              : by_total ? figures_total_percent
                                          : figures_percent))
         column++;
     return column;
