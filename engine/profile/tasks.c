@@ -19,6 +19,11 @@ static void *look_up(GHashTable *table, int32_t id)
     return g_hash_table_lookup(table, GINT_TO_POINTER(id));
 }
 
+static struct thread **recent_slot(struct tasks *tasks, int32_t tid)
+{
+    return &tasks->recent[(uint32_t)tid % RECENT_THREADS];
+}
+
 static void free_thread(struct tasks *tasks, struct thread *thread)
 {
     struct process *process = thread->process;
@@ -30,7 +35,7 @@ static void free_thread(struct tasks *tasks, struct thread *thread)
         text_unref(process->cgroup);
         g_free(process);
     }
-    tasks->last = NULL;
+    *recent_slot(tasks, thread->tid) = NULL;
     g_clear_pointer(&thread->entries, g_array_unref);
     text_unref(thread->name);
     g_free(thread);
@@ -89,8 +94,9 @@ static struct text *name_for_stranger(int32_t pid)
 
 struct thread *tasks_thread(struct tasks *tasks, const struct record *record)
 {
-    struct thread *thread = tasks->last && tasks->last->tid == record->tid
-                                ? tasks->last
+    struct thread **recent = recent_slot(tasks, record->tid),
+                  *thread = *recent && (*recent)->tid == record->tid
+                                ? *recent
                                 : look_up(tasks->threads, record->tid);
     if (!thread || thread->process->pid != record->pid || thread->process->is_replaced) {
         struct process *process = look_up(tasks->processes, record->pid);
@@ -99,7 +105,7 @@ struct thread *tasks_thread(struct tasks *tasks, const struct record *record)
                 add_process(tasks, record->pid, 0, name_for_stranger(record->pid), maps_new());
         thread = add_thread(tasks, process, record, process->name);
     }
-    return tasks->last = thread;
+    return *recent = thread;
 }
 
 void task_hold(struct task *task)

@@ -78,11 +78,13 @@ struct named_task {
     const char *name, *process_name, *cgroup;
 };
 
+enum { RECENT_THREADS = 4096 };
+
 struct tasks {
-    GHashTable *threads, *processes; /* by id */
-    GQueue exited;                   /* tids, oldest first */
-    struct table table;              /* struct task */
-    struct thread *last;             /* the last one looked up */
+    GHashTable *threads, *processes;       /* by id */
+    GQueue exited;                         /* tids, oldest first */
+    struct table table;                    /* struct task */
+    struct thread *recent[RECENT_THREADS]; /* the last one looked up, by the low bits of its tid */
     uint64_t serials;
     bool are_recorded;
     uint64_t boot_offset; /* CLOCK_BOOTTIME less the records' clock */

@@ -65,9 +65,8 @@ bool selection_in_focus(const struct selection *selection, const struct subject 
 static bool is_idle_time(const struct profile *profile, const struct subject *subject)
 {
     const struct frame *frame = subject->frame;
-    return subject->task->pid == 0 && frame->kind == CODE_KERNEL &&
-           (frame->naming.is_idle || !frame->named) &&
-           profile->source->events[subject->cell->event].tracks_time;
+    return frame->kind == CODE_KERNEL && (frame->naming.is_idle || !frame->named) &&
+           subject->task->pid == 0 && profile->source->events[subject->cell->event].tracks_time;
 }
 
 /* Every thread leaves the CPU in the kernel, so hiding the kernel shows the code that went there.

@@ -16,11 +16,26 @@ static double seconds_for(struct machine_plan plan)
     return clock_seconds(clock_read(CLOCK_PROCESS_CPUTIME_ID) - before);
 }
 
+/* As for a report: one query at the end, and no history. */
+static double seconds_to_take(struct machine_plan plan)
+{
+    uint64_t before = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+    struct engine *engine =
+        engine_start(&machine_new(plan)->source,
+                     &(struct engine_settings){SECOND, SECOND, .question = &(struct query){0}},
+                     &(struct error){0});
+    engine_ask(engine, &(struct query){.span = SECOND, .end = FOREVER});
+    snapshot_free(engine_answer(engine, FOREVER));
+    engine_free(engine);
+    return clock_seconds(clock_read(CLOCK_PROCESS_CPUTIME_ID) - before);
+}
+
 TEST(throughput)
 {
     struct machine_plan plan = {256, 50000, 2000, .seconds = 60, .samples_a_second = 256000};
-    printf("figure: rate: %f\n",
-           (double)(plan.seconds * plan.samples_a_second) / seconds_for(plan) / 1e6);
+    double millions = (double)(plan.seconds * plan.samples_a_second) / 1e6;
+    printf("figure: samples a second, intake: %f\n", millions / seconds_to_take(plan));
+    printf("figure: with history and screen: %f\n", millions / seconds_for(plan));
 }
 
 static void compare(const char *label, struct machine_plan small, struct machine_plan large)

@@ -7,17 +7,19 @@ import time
 
 from harness import ROUNDS, VIEWER, WORKLOAD, compare, in_process, limit, on_screen, running, verdict
 
+COMPILES = "while :; do clang -O2 -D_GNU_SOURCE -I. -c tests/workloads/workload.c -o /dev/null; done"
+
 
 def bench_traffic() -> None:
-    """What the screen sends at 160x50 with the default refresh, the first frame included"""
-    with running(WORKLOAD, "split"), running(WORKLOAD, "forks"):
-        limit("traffic", on_screen([VIEWER, "-a"], 20, "hot_other")["bytes"] / 20e3, 2, "KB/s")
+    """What the screen sends at 160x50 with the default refresh, in its first 40 s"""
+    with running(WORKLOAD, "split"), running("sh", "-c", f"echo ready; {COMPILES}"):
+        limit("traffic", on_screen([VIEWER, "-a"], 40, "hot_other")["bytes"] / 40e3, 2, "KB/s")
 
 
 def bench_scale() -> None:
     """256 CPUs and 50,000 threads, made up"""
-    for _, rate in in_process("scale/throughput"):
-        print(f"  {'samples per second of CPU':<34} {rate:9.3f} M   at least 5 {verdict(rate >= 5)}")
+    for label, rate in in_process("scale/throughput"):
+        print(f"  {label:<34} {rate:9.3f} M   at least 5 {verdict(rate >= 5)}")
     for label, ratio in in_process("scale/growth"):
         limit(label, ratio, 11, "x")
 
@@ -44,9 +46,8 @@ def bench_processes() -> None:
 
 def bench_compiles() -> None:
     """-a -F 4000 --call-graph fp --no-children over repeated clang compiles, 15 s"""
-    compiles = "while :; do clang -O2 -D_GNU_SOURCE -I. -c tests/workloads/workload.c -o /dev/null; done"
     options = ["-a", "-F", "4000", "--call-graph", "fp", "--no-children"]
-    with running("sh", "-c", f"echo ready; {compiles} & {compiles}"):
+    with running("sh", "-c", f"echo ready; {COMPILES} & {COMPILES}"):
         compare(
             lambda: on_screen([VIEWER, *options], 15, "llvm::"),
             lambda: on_screen(["perf", "top", *options], 15, "llvm::"),

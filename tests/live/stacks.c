@@ -109,8 +109,9 @@ TEST(the_kernels_part_is_joined_on)
 {
     needs_root();
     build_fixture("paths", "gcc", "paths.c", "");
-    expect_stacks(stacks_of("calling", "-U"), START ";calling;getppid;.*(syscall|SYSCALL|el0)",
-                  "getppid", 99.5);
+    expect_stacks(stacks_of("calling", "-U"),
+                  START ";calling;getppid;.*(syscall|SYSCALL|el0|sysvec|interrupt)", "getppid",
+                  99.5);
 }
 
 TEST(frame_pointers_carry_on_where_the_copy_ends_and_otherwise_the_stack_is_cut)

@@ -81,19 +81,26 @@ void cells_fit(const struct columns *columns, struct listing *listing, size_t fr
         widths[columns->count - 1] += room - 1;
 }
 
-/* A steady row stands at half height, so that both a burst and a lull show. */
+/* A steady row stands at half height, so that both a burst and a lull show. A point within sampling
+ * noise of the mean is drawn at the mean: its flicker would say nothing, and fill a slow link. */
 static void draw_trend(struct pen *pen, const struct snapshot *snapshot, size_t row)
 {
     const float *trend = snapshot->rows[row].trend;
-    float peak = 0, sum = 0;
+    size_t event = snapshot->query.event;
+    float peak = 0, mean = 0, points = (float)(TREND_POINTS - snapshot->trend_from);
     for (size_t point = snapshot->trend_from; point < TREND_POINTS; point++) {
         peak = MAX(peak, trend[point]);
-        sum += trend[point];
+        mean += trend[point] / points;
     }
+    float samples = (float)snapshot_measure(snapshot, row, event)->samples / points,
+          noise = snapshot->source->events[event].tracks_time && samples > 0
+                      ? 3 * mean / sqrtf(samples)
+                      : 0,
+          top = MAX(peak - mean > noise ? peak : 0, 2.3F * mean);
     pen_repeat(pen, STYLE_PLAIN, " ", (int)snapshot->trend_from);
     for (size_t point = snapshot->trend_from; point < TREND_POINTS; point++) {
-        float top = MAX(peak, 2.3F * sum / (float)(TREND_POINTS - snapshot->trend_from));
-        chart_spark(pen, STYLE_TREND, top > 0 ? (double)(trend[point] / top) : 0);
+        float level = fabsf(trend[point] - mean) > noise ? trend[point] : mean;
+        chart_spark(pen, STYLE_TREND, top > 0 ? (double)(level / top) : 0);
     }
 }
 

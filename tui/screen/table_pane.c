@@ -34,6 +34,7 @@ static void arrange(struct screen *screen)
                                            .sort = sorted_column(screen),
                                            .reversed = place->reversed,
                                            .search = place->search,
+                                           .is_calm = !screen->show_samples,
                                            .percent_limit = options->percent_limit,
                                            .row_limit = options->row_limit});
     if (place->selected)

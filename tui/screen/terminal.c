@@ -82,6 +82,8 @@ int terminal_open(struct error *error)
     cbreak();
     noecho();
     nonl();
+
+    idlok(stdscr, TRUE);
     curs_set(0);
     keypad(stdscr, TRUE);
     nodelay(stdscr, TRUE);

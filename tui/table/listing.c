@@ -135,6 +135,14 @@ static void choose_rows(struct listing *listing, const struct listing_request *r
     }
 }
 
+/* Rounds a weight between 0.1% and 1% of the whole as show_percent() does. */
+static uint64_t as_shown(uint64_t weight, uint64_t whole)
+{
+    uint64_t step = whole / 1000;
+    return step && weight >= step && weight < 10 * step ? (weight + step / 2) / step * step
+                                                        : weight;
+}
+
 void listing_init(struct listing *listing, const struct snapshot *snapshot,
                   const struct listing_request *request)
 {
@@ -152,6 +160,9 @@ void listing_init(struct listing *listing, const struct snapshot *snapshot,
          * shares. */
         bool is_by_weight = sort && sort->number == figures_percent && !request->reversed &&
                             sort->event == request->event;
+        if (is_by_weight && request->is_calm)
+            entry->weight = as_shown(entry->weight, snapshot->totals[request->event].weight);
+
         if (sort && sort->look != LOOK_CHANGE)
             entry->rank = listing->by_name || is_by_weight
                               ? 0
