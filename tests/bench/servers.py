@@ -31,8 +31,8 @@ def bench_week() -> None:
 
 
 def bench_processes() -> None:
-    """Memory and descriptors over 200,000 short processes"""
-    with subprocess.Popen([VIEWER, "-a", "-d", "1"], stdout=subprocess.DEVNULL) as viewer:
+    """Memory and descriptors over 200,000 short processes, with a history that fills early"""
+    with subprocess.Popen([VIEWER, "-a", "--history", "8M"], stdout=subprocess.DEVNULL) as viewer:
         readings = []
         for _ in range(2):
             subprocess.run("seq 100000 | xargs -n 1 -P 2 true", shell=True, check=True)
