@@ -31,6 +31,18 @@ TEST(the_terminal_is_restored_after_ctrl_c)
     tmux_expect_restored(0);
 }
 
+TEST(ctrl_z_gives_the_terminal_back_until_fg)
+{
+    start_viewer();
+    tmux("send-keys C-z");
+    assert_lacks(tmux_await("Stopped"), "hot_seventy");
+    tmux_enter("fg");
+    tmux_await("hot_seventy");
+    tmux("send-keys q");
+    tmux_expect_restored(0);
+}
+
+
 TEST(the_terminal_is_restored_after_a_crash)
 {
     start_viewer();
