@@ -42,7 +42,6 @@ TEST(ctrl_z_gives_the_terminal_back_until_fg)
     tmux_expect_restored(0);
 }
 
-
 TEST(the_terminal_is_restored_after_a_crash)
 {
     start_viewer();
