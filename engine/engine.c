@@ -5,9 +5,10 @@
 
 #include "engine/base/bell.h"
 #include "engine/base/worker.h"
+#include "engine/profile/sample.h"
 
 /* Between two looks at the mailbox, so that keys are answered during a storm of records. */
-enum { RECORDS_AT_ONCE = 16 * 1024, MANY_RECORDS = 64 };
+enum { RECORDS_AT_ONCE = 16 * 1024 };
 
 struct engine {
     struct source *source;
@@ -41,16 +42,21 @@ static void *read_source(void *argument)
 /* Returns whether more may be waiting. */
 static bool apply_records(struct engine *engine)
 {
-    for (size_t count = 0; count < RECORDS_AT_ONCE; count++) {
-        if (count == MANY_RECORDS)
-            table_warm(&engine->profile.paths, 16UL * MANY_RECORDS);
-        const struct record *record = queue_peek(engine->queue);
-        if (!record)
+    struct profile *profile = &engine->profile;
+    const void *records[TABLE_BATCH];
+    for (size_t batch = 0; batch < RECORDS_AT_ONCE / TABLE_BATCH; batch++) {
+        size_t count = queue_peek_many(engine->queue, records, TABLE_BATCH);
+        if (!count)
             return false;
-        profile_apply(&engine->profile, record);
-        if (engine->profile.tap)
-            engine->profile.tap->hear(engine->profile.tap, &engine->profile, record);
-        queue_pop(engine->queue);
+        if (batch == 1)
+            table_warm(&profile->paths, 16UL * TABLE_BATCH);
+        sample_prefetch(profile, records, count);
+        for (size_t i = 0; i < count; i++) {
+            profile_apply(profile, records[i]);
+            if (profile->tap)
+                profile->tap->hear(profile->tap, profile, records[i]);
+            queue_pop(engine->queue);
+        }
     }
     return true;
 }
@@ -228,6 +234,9 @@ struct engine *engine_start(struct source *source, const struct engine_settings 
                                   .recent = settings->refresh +
                                             (settings->window == FOREVER ? 0 : settings->window)};
     profile_init(&engine->profile, source, choose_slice(settings), retention);
+
+    engine->profile.store.holds_back =
+        !settings->history && settings->window == FOREVER && !source->fill;
     if (settings->question)
         track_fields(&engine->profile.details, settings->question);
     engine->first_fields = engine->profile.details.tracked_count;

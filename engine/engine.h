@@ -8,6 +8,7 @@
 
 struct engine;
 
+/* With no history and a window of FOREVER, only the whole run may be asked about. */
 struct engine_settings {
     uint64_t refresh;             /* how often a query that follows the present gets a new answer */
     uint64_t window;              /* the span that must slide exactly, or FOREVER */

@@ -64,10 +64,27 @@ bool has_dwarf(const struct elf_file *file)
            elf_file_section_named(file, ".zdebug_info", &header);
 }
 
+/* libdw reads and inflates every section that it knows. Those about variables and macros are large.
+ */
+static void hide_unused_sections(const struct elf_file *file)
+{
+    static const char *const unused[] = {".debug_loc",     ".debug_loclists", ".debug_macro",
+                                         ".debug_macinfo", ".debug_pubnames", ".debug_aranges"};
+    for (size_t i = 0; file && i < G_N_ELEMENTS(unused); i++) {
+        GElf_Shdr header;
+        Elf_Scn *section = elf_file_section_named(file, unused[i], &header);
+        header.sh_type = SHT_NOBITS;
+        if (section)
+            gelf_update_shdr(section, &header);
+    }
+}
+
 Dwarf *dwarf_open(const struct elf_file *file)
 {
     static const char *const strings[] = {".debug_str", ".debug_line_str", ".zdebug_str",
                                           ".zdebug_line_str"};
+    hide_unused_sections(file);
+
     Dwarf *dwarf = file && elf_file_unpacked_size(file) <= MAX_DWARF
                        ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL)
                        : NULL;

@@ -21,7 +21,7 @@ struct lines;
 struct lines *lines_load(const struct elf_file *file, const struct elf_file *shared);
 void lines_free(struct lines *lines);
 bool has_dwarf(const struct elf_file *file);
-/* Reads all of a file's debug sections, unless they are absurdly large. Accepts NULL. */
+/* Reads a file's debug sections, unless they are absurdly large. Accepts NULL. */
 Dwarf *dwarf_open(const struct elf_file *file);
 
 /* The place of the code itself, then the place that it was inlined at, and so on outwards. */

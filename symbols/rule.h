@@ -26,7 +26,7 @@ enum rule_kind {
 struct rule {
     struct formula cfa; /* also the caller's stack pointer */
     struct formula pc, fp, spare;
-    uint8_t kind;
+    uint64_t kind; /* so wide that there is no padding, and a rule can be a key */
 };
 
 /* Reduces libdw's answer for `address`. What is too intricate gets BASE_UNKNOWN. */

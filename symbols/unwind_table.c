@@ -7,13 +7,15 @@
 #include "symbols/lines.h"
 #include "symbols/plt.h"
 
-enum { ENTRY_CODE = 64 /* bytes */ };
+enum { ENTRY_CODE = 64 /* bytes */, LOOKUPS_REMEMBERED = 256 };
 
 struct unwind_table {
     const struct machine *machine;
     struct elf_file *file, *debug;
     Elf *whole; /* a second handle, for a file without sections */
     Dwarf_CFI *eh_frame;
+    bool is_indexed; /* by .eh_frame_hdr */
+    unsigned lookups;
     Dwarf *dwarf; /* for .debug_frame */
     struct go_table *go;
     struct plt *plt;
@@ -70,6 +72,8 @@ static void load_eh_frame(struct unwind_table *table, struct elf_file *file)
     GElf_Shdr header;
     if (elf_file_section_named(file, ".eh_frame", &header)) {
         table->eh_frame = header.sh_size > ELF_MAX_TABLE ? NULL : dwarf_getcfi_elf(file->elf);
+        table->is_indexed =
+            table->eh_frame && elf_file_section_named(file, ".eh_frame_hdr", &header);
         return;
     }
     GElf_Phdr segment;
@@ -127,6 +131,15 @@ static struct rule signal_rule(const struct machine *machine)
     return rule;
 }
 
+/* libdw keeps each entry that it has met in a tree, which soon is slower than the file's index. */
+static void forget_entries(struct unwind_table *table)
+{
+    if (!table->is_indexed || ++table->lookups % LOOKUPS_REMEMBERED)
+        return;
+    dwarf_cfi_end(table->eh_frame);
+    table->eh_frame = dwarf_getcfi_elf(table->file->elf);
+}
+
 struct rule unwind_table_rule(struct unwind_table *table, uint64_t offset)
 {
     uint64_t address;
@@ -135,6 +148,8 @@ struct rule unwind_table_rule(struct unwind_table *table, uint64_t offset)
     /* As a return address it is looked up one byte early. */
     if (table->signal_return && address + 1 - table->signal_return <= 8)
         return signal_rule(table->machine);
+    forget_entries(table);
+
     Dwarf_Frame *frame;
     if (dwarf_cfi_addrframe(table->eh_frame, address, &frame) == 0 ||
         dwarf_cfi_addrframe(dwarf_getcfi(table->dwarf), address, &frame) == 0) {

@@ -142,6 +142,18 @@ const void *queue_peek(struct queue *queue)
     }
 }
 
+size_t queue_peek_many(struct queue *queue, const void **messages, size_t most)
+{
+    size_t count = 0;
+    if (!queue_peek(queue))
+        return 0;
+    for (struct side ahead = queue->consumer;
+         count < most && ahead.position != ahead.other && *message_at(queue, &ahead) != WRAP;
+         ahead.position += *message_at(queue, &ahead))
+        messages[count++] = message_at(queue, &ahead);
+    return count;
+}
+
 void queue_pop(struct queue *queue)
 {
     if (advance(queue, &queue->consumer))

@@ -21,6 +21,8 @@ void queue_flush(struct queue *queue);
 
 /* Consumer. The oldest message, valid until queue_pop(), or NULL. */
 const void *queue_peek(struct queue *queue);
+/* The same for up to `most` messages, oldest first. Returns how many; 0 only when there is none. */
+size_t queue_peek_many(struct queue *queue, const void **messages, size_t most);
 void queue_pop(struct queue *queue);
 /* A bell that rings on each flush. Silence it before peeking. */
 int queue_bell(const struct queue *queue);

@@ -39,52 +39,80 @@ void table_clear(struct table *table)
     table->limit = 1;
 }
 
-static void index_entry(struct table *table, uint32_t id)
+static void index_entry(struct table *table, uint32_t id, uint64_t hash)
 {
-    uint64_t slot = hash_words(table_at(table, id), table->key_size);
+    uint64_t slot = hash;
     while (table->slots[slot & table->mask])
         slot++;
-    table->slots[slot & table->mask] = id;
+    table->slots[slot & table->mask] = id | table_tag(table, hash);
 }
 
-/* Only a table without free entries grows, so every id below the limit is in use. */
-static void grow(struct table *table)
+static uint64_t hash_of(const struct table *table, uint32_t id)
 {
-    table->capacity *= 2;
+    return hash_words(table_at(table, id), table->key_size);
+}
+
+static void resize(struct table *table, size_t most)
+{
+    table->capacity = UINT32_C(1) << g_bit_storage(most);
     table->mask = table->capacity * SLOTS_PER_ENTRY - 1;
     table->entries = g_realloc_n(table->entries, table->capacity, table->entry_size);
     g_free(table->slots);
-    table->slots = g_new0(uint32_t, (size_t)table->mask + 1);
-    for (uint32_t id = 1; id < table->limit; id++)
-        index_entry(table, id);
+    table->slots = g_new(uint32_t, (size_t)table->mask + 1);
+    clear_slots(table); /* fresh pages that are read first would fault twice */
+}
+
+static void index_all(struct table *table)
+{
+    for (uint32_t first = 1; first < table->limit; first += TABLE_BATCH) {
+        uint64_t hashes[TABLE_BATCH];
+        uint32_t count = MIN(TABLE_BATCH, table->limit - first);
+        for (uint32_t i = 0; i < count; i++)
+            prefetch(&table->slots[(hashes[i] = hash_of(table, first + i)) & table->mask]);
+        for (uint32_t i = 0; i < count; i++)
+            index_entry(table, first + i, hashes[i]);
+    }
+}
+
+void table_reserve(struct table *table, size_t most)
+{
+    if (most < table->capacity)
+        return;
+    resize(table, most);
+    index_all(table);
+}
+
+void table_from_array(struct table *table, size_t key_size, size_t entry_size, void *entries,
+                      size_t count, size_t most)
+{
+    *table = (struct table){entries, .key_size = key_size, entry_size, .count = (uint32_t)count,
+                            (uint32_t)count + 1};
+    resize(table, most);
+    memmove(table_at(table, 1), table->entries, count * entry_size);
+    index_all(table);
+}
+
+void *table_into_array(struct table *table)
+{
+    g_free(table->slots);
+    memmove(table->entries, table_at(table, 1), table->count * table->entry_size);
+    return g_realloc_n(table->entries, table->count, table->entry_size);
 }
 
 uint32_t table_add(struct table *table, const void *key)
 {
-    uint32_t id = table->free_id;
-    if (id) {
-        memcpy(&table->free_id, table_at(table, id), sizeof id);
-    } else {
-        if (table->limit == table->capacity)
-            grow(table);
-        id = table->limit++;
-    }
-    memset(table_at(table, id), 0, table->entry_size);
-    memcpy(table_at(table, id), key, table->key_size);
-    index_entry(table, id);
-    table->count++;
-    return id;
+    return table_intern(table, key, table->key_size);
 }
 
 void table_sweep(struct table *table, const bool *keep, GDestroyNotify release)
 {
     bool *used = g_new0(bool, table->limit);
     for (size_t slot = 0; slot <= table->mask; slot++)
-        used[table->slots[slot]] = true;
+        used[table->slots[slot] & table->mask] = true;
     clear_slots(table);
     for (uint32_t id = table->limit - 1; id > 0; id--) {
         if (used[id] && keep && keep[id]) {
-            index_entry(table, id);
+            index_entry(table, id, hash_of(table, id));
         } else if (used[id]) {
             if (release)
                 release(table_at(table, id));

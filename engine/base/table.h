@@ -10,9 +10,11 @@
 #include <stdint.h>
 #include <string.h>
 
+enum { TABLE_BATCH = 64 /* lookups that are prepared at once */ };
+
 struct table {
-    char *entries; /* moves when the table grows */
-    uint32_t *slots;
+    char *entries;   /* moves when the table grows */
+    uint32_t *slots; /* an id and, in the bits above `mask`, some of its hash; or 0 */
     size_t key_size, entry_size;
     uint32_t mask;
     uint32_t count;
@@ -24,7 +26,14 @@ struct table {
 void table_init(struct table *table, size_t key_size, size_t entry_size);
 void table_destroy(struct table *table);
 void table_clear(struct table *table);
-/* Adds an entry, zeroed after the key, for a key that is not there yet. */
+/* Takes over an array of `count` entries with different keys, and makes room for `most` in all. */
+void table_from_array(struct table *table, size_t key_size, size_t entry_size, void *entries,
+                      size_t count, size_t most);
+/* The reverse, for a table that was never swept. It destroys the table. */
+void *table_into_array(struct table *table);
+/* Makes room for `most` entries, in a table that has no swept ones. */
+void table_reserve(struct table *table, size_t most);
+/* As table_intern(), off the hot path. */
 uint32_t table_add(struct table *table, const void *key);
 /* Removes the entries whose `keep[id]` is false (all, without `keep`), passing each to `release`.
  */
@@ -35,6 +44,13 @@ size_t table_bytes(const struct table *table);
  * lookups, this fetches it in one sweep if that is the cheaper way.
  */
 void table_warm(const struct table *table, size_t lookups);
+
+/* GCC takes a function that only prefetches for one without effect, and drops its calls. */
+static inline void prefetch(const void *address)
+{
+    __builtin_prefetch(address);
+    __asm__ volatile("");
+}
 
 static inline void *table_at(const struct table *table, uint32_t id)
 {
@@ -58,20 +74,82 @@ static inline uint64_t hash_pair(uint64_t first, uint64_t second)
     return hash_words((uint64_t[]){first, second}, 2 * sizeof first);
 }
 
-/* The id of `key`, or 0. Passing the key's size lets the compiler unroll hash and comparison. */
-static inline uint32_t table_find(const struct table *table, const void *key, size_t key_size)
+static inline uint32_t table_tag(const struct table *table, uint64_t hash)
 {
-    for (uint64_t slot = hash_words(key, key_size);; slot++) {
-        uint32_t id = table->slots[slot & table->mask];
-        if (!id || memcmp(table_at(table, id), key, key_size) == 0)
-            return id;
+    return (uint32_t)(hash >> 32) & ~table->mask;
+}
+
+/* The slot that has the key, or else the empty one where it belongs. Here and below, passing the
+ * key's size lets the compiler unroll hash and comparison. */
+static inline uint32_t *table_slot(const struct table *table, const void *key, size_t key_size,
+                                   uint64_t hash)
+{
+    uint32_t tag = table_tag(table, hash);
+    for (;; hash++) {
+        uint32_t *slot = &table->slots[hash & table->mask], id = *slot ^ tag;
+        if (!*slot || (id <= table->mask && memcmp(table_at(table, id), key, key_size) == 0))
+            return slot;
     }
 }
 
+/* The id of `key`, or 0. */
+static inline uint32_t table_find(const struct table *table, const void *key, size_t key_size)
+{
+    return *table_slot(table, key, key_size, hash_words(key, key_size)) & table->mask;
+}
+
+/* The id of `key`. If that is new, the caller must fill in the entry, key and all. */
+static inline uint32_t table_claim(struct table *table, const void *key, size_t key_size,
+                                   bool *is_new)
+{
+    uint64_t hash = hash_words(key, key_size);
+    uint32_t *slot = table_slot(table, key, key_size, hash);
+    if (!(*is_new = !*slot))
+        return *slot & table->mask;
+    if (table->count + 1 == table->capacity) {
+        table_reserve(table, table->capacity);
+        slot = table_slot(table, key, key_size, hash);
+    }
+    uint32_t id = table->free_id ?: table->limit++;
+    if (table->free_id)
+        memcpy(&table->free_id, table_at(table, id), sizeof id);
+    table->count++;
+    *slot = id | table_tag(table, hash);
+    return id;
+}
+
+/* A new entry is zeroed after its key. */
 static inline uint32_t table_intern(struct table *table, const void *key, size_t key_size)
 {
-    uint32_t id = table_find(table, key, key_size);
-    return id ? id : table_add(table, key);
+    bool is_new;
+    uint32_t id = table_claim(table, key, key_size, &is_new);
+    if (is_new)
+        memset(mempcpy(table_at(table, id), key, key_size), 0, table->entry_size - key_size);
+    return id;
+}
+
+static inline void table_prefetch_slot(const struct table *table, const void *key, size_t key_size)
+{
+    prefetch(&table->slots[hash_words(key, key_size) & table->mask]);
+}
+
+/*
+ * A lookup in a large table waits for memory twice. Ahead of `count` of them, whose keys are
+ * `stride` bytes apart, this has all the waits overlap.
+ */
+static inline void table_prefetch(const struct table *table, const void *keys, size_t key_size,
+                                  size_t stride, size_t count)
+{
+    uint32_t homes[TABLE_BATCH];
+    for (size_t i = 0; i < count; i++) {
+        uint64_t hash = hash_words((const char *)keys + i * stride, key_size);
+        homes[i] = table_tag(table, hash) | ((uint32_t)hash & table->mask);
+        prefetch(&table->slots[hash & table->mask]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint32_t slot = table->slots[homes[i] & table->mask];
+        prefetch(table_at(table, (slot ^ homes[i]) <= table->mask ? slot & table->mask : 0));
+    }
 }
 
 /* Finds or adds the entry for `key`. */

@@ -7,18 +7,19 @@
 struct entry {
     uint64_t time;
     uint32_t offset;
+    bool round;
 };
 
 void perf_order_init(struct perf_order *order)
 {
-    *order = (struct perf_order){g_byte_array_new(), g_byte_array_new(),
+    *order = (struct perf_order){{g_byte_array_new(), g_byte_array_new()},
                                  .entries = g_array_new(FALSE, FALSE, sizeof(struct entry))};
 }
 
 void perf_order_destroy(struct perf_order *order)
 {
-    g_byte_array_unref(order->records);
-    g_byte_array_unref(order->spare);
+    g_byte_array_unref(order->rounds[0]);
+    g_byte_array_unref(order->rounds[1]);
     g_array_unref(order->entries);
 }
 
@@ -27,41 +28,31 @@ static struct entry *entry_at(const struct perf_order *order, size_t index)
     return &g_array_index(order->entries, struct entry, index);
 }
 
-static const struct perf_event_header *record_at(const GByteArray *records, uint32_t offset)
+static const struct perf_event_header *record_of(const struct perf_order *order,
+                                                 const struct entry *entry)
 {
-    return (const void *)(records->data + offset);
-}
-
-static uint32_t keep(GByteArray *records, const void *record, size_t size)
-{
-    uint32_t offset = records->len;
-    memcpy(g_byte_array_set_size(records, offset + record_align(size))->data + offset, record,
-           size);
-    return offset;
+    return (const void *)(order->rounds[entry->round]->data + entry->offset);
 }
 
 void perf_order_add(struct perf_order *order, struct decoder *decoder, const void *record,
                     const struct perf_event_header *header)
 {
-    struct entry entry = {.offset = keep(order->records, record, header->size)};
-    entry.time = decoder_time(decoder, record_at(order->records, entry.offset));
+    GByteArray *records = order->rounds[order->round];
+    struct entry entry = {.offset = records->len, order->round};
+    g_byte_array_set_size(records, entry.offset + record_align(header->size));
+    memcpy(records->data + entry.offset, record, header->size);
+    entry.time = decoder_time(decoder, record_of(order, &entry));
     order->newest = MAX(order->newest, entry.time);
     g_array_append_val(order->entries, entry);
 }
 
+/* All of the round before the last has been handed out, so its room takes the next. */
 static void drop_handed_out(struct perf_order *order)
 {
-    if (!order->ready)
-        return;
-    GByteArray *old = order->records;
-    order->records = g_byte_array_set_size(order->spare, 0);
-    order->spare = old;
     g_array_remove_range(order->entries, 0, (unsigned)order->ready);
-    for (size_t i = 0; i < order->entries->len; i++) {
-        const struct perf_event_header *record = record_at(old, entry_at(order, i)->offset);
-        entry_at(order, i)->offset = keep(order->records, record, record->size);
-    }
     order->next = order->ready = 0;
+    if (order->rounds_read++)
+        g_byte_array_set_size(order->rounds[order->round ^= true], 0);
 }
 
 static int by_time(const void *a, const void *b)
@@ -75,9 +66,8 @@ static void read_round(struct perf_order *order, struct perf_stream *stream,
     drop_handed_out(order);
     struct perf_event_header header;
     const void *record = NULL;
-    for (size_t full = order->records->len + LONGEST_ROUND;
-         order->records->len < full && (record = perf_stream_next(stream, &header)) &&
-         header.type != TOOL_FINISHED_ROUND;)
+    while (order->rounds[order->round]->len < LONGEST_ROUND &&
+           (record = perf_stream_next(stream, &header)) && header.type != TOOL_FINISHED_ROUND)
         perf_order_add(order, decoder, record, &header);
     order->ended = !record;
     g_array_sort(order->entries, by_time); /* it is stable */
@@ -92,7 +82,5 @@ const struct perf_event_header *perf_order_next(struct perf_order *order,
 {
     while (order->next == order->ready && !order->ended)
         read_round(order, stream, decoder);
-    return order->next < order->ready
-               ? record_at(order->records, entry_at(order, order->next++)->offset)
-               : NULL;
+    return order->next < order->ready ? record_of(order, entry_at(order, order->next++)) : NULL;
 }

@@ -7,7 +7,9 @@
 #include "engine/formats/perf_stream.h"
 
 struct perf_order {
-    GByteArray *records, *spare;
+    GByteArray *rounds[2]; /* the records of the last two */
+    bool round;            /* which of them is the last */
+    size_t rounds_read;
     GArray *entries;
     size_t next, ready; /* of the entries: the next to hand out, and how many are in order */
     uint64_t newest, newest_before;

@@ -311,7 +311,7 @@ static bool fill(struct source *source, struct profile *profile, struct error *e
             return named_source_blame(&file->named, error);
     manifest_add_notes(file->manifest, profile);
     manifest_seal_until(file->manifest, &file->sealed, FOREVER, profile);
-    if (profile->store.cells.count || !profile->store.slices->len)
+    if (!cells_are_empty(&profile->store.cells) || !profile->store.slices->len)
         store_seal(&profile->store,
                    profile_now(profile) + (source->is_timeless
                                                ? SECOND

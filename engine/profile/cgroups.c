@@ -37,9 +37,12 @@ void cgroups_look_up(GHashTable *cgroups, struct process *process, uint64_t time
     process->cgroup_trusted_until = time + TRUSTED_FOR;
     g_autofree char *path = process->pid > 0 ? cgroup_of(process->pid) : NULL;
     /* Version 1 shows a process that is exiting in the root. */
-    if (!path || (process->cgroup && g_str_equal(path, "/")))
+    if (!path ||
+        (process->cgroup && (g_str_equal(path, "/") || g_str_equal(path, process->cgroup->chars))))
         return;
     text_replace(&process->cgroup, text_new(path));
+
+    process->changes++;
     reading_of(cgroups, process->cgroup->chars);
 }
 

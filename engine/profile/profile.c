@@ -23,7 +23,7 @@ void profile_init(struct profile *profile, const struct source *source, uint64_t
     loader_init(&profile->loader, &profile->stacks, source->kallsyms);
     jits_init(&profile->jits, &profile->stacks);
     profile->kernel = MODULE_KERNEL;
-    unwinder_init(&profile->unwinder, &profile->modules);
+    unwinder_init(&profile->unwinder, &profile->stacks);
     table_init(&profile->paths, sizeof(uint64_t), sizeof(struct known_path));
     profile->addresses = g_new(uint64_t, LARGEST_MAX_STACK);
     profile->has_off_cpu = source_off_cpu_event(source) >= 0;
@@ -132,10 +132,12 @@ static void add_mapping(struct profile *profile, const struct map_record *map)
 /* A child that is gone before it is looked up is taken to be in its parent's cgroup. */
 static void start_thread(struct profile *profile, const struct fork_record *fork)
 {
-    struct record parent = {
-        .time = fork->head.time, .pid = fork->parent_pid, .tid = fork->parent_tid};
-    cgroups_follow(profile->cgroups, tasks_thread(&profile->tasks, &parent)->process, parent.time);
-    tasks_fork(&profile->tasks, fork);
+    const struct record *child = &fork->head;
+    struct thread *parent = tasks_thread(
+        &profile->tasks,
+        &(struct record){.time = child->time, .pid = fork->parent_pid, .tid = fork->parent_tid});
+    cgroups_follow(profile->cgroups, parent->process, child->time);
+    tasks_fork(&profile->tasks, parent, child);
 }
 
 static void exec(struct profile *profile, const struct task_record *record)
@@ -198,6 +200,7 @@ static void end_run(struct profile *profile, const struct count_record *end)
     uint64_t time = MAX(end->head.time, profile->cadence.start + profile_now(profile) + 1);
     advance(profile, time - 1);
     seal(profile, time);
+    store_release(&profile->store);
     jits_advance(&profile->jits, &profile->tasks, FOREVER, false);
     profile->ending = (enum ending)end->count;
 }

@@ -38,10 +38,9 @@ void sample_count(struct profile *profile, const struct sample_record *sample)
     cells_add(&profile->store.cells, cell, count, weight_of(kind, sample));
 
     if (profile->log) {
-        cell.weight = sample->period;
-        g_array_append_vals(
-            profile->log, &(struct logged_sample){cell, sample->head.time - profile->cadence.start},
-            1);
+        struct logged_sample logged = {cell, sample->head.time - profile->cadence.start};
+        logged.cell.weight = sample->period;
+        g_array_append_val(profile->log, logged);
     }
     if (!first->tracks_time)
         tallies[TALLY_ACTIVITY] += sample->period;
@@ -51,4 +50,22 @@ void sample_count(struct profile *profile, const struct sample_record *sample)
         pairs_follow(profile, thread, sample, cell);
     if (profile->stream && !kind->tracks_time)
         stream_add(profile->stream, sample, cell, foreign_syscalls);
+}
+
+void sample_prefetch(struct profile *profile, const void *const *records, size_t count)
+{
+    const struct sample_record *samples[TABLE_BATCH];
+    const struct thread *threads[TABLE_BATCH];
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++) {
+        samples[found] = records[i];
+        prefetch(tasks_recent(&profile->tasks, samples[found]->head.tid));
+        found += samples[found]->head.type == RECORD_SAMPLE;
+    }
+    for (size_t i = 0; i < found; i++)
+        prefetch(threads[i] = *tasks_recent(&profile->tasks, samples[i]->head.tid));
+    for (size_t i = 0; i < found; i++)
+        if (threads[i])
+            prefetch(threads[i]->process);
+    trace_prefetch(profile, samples, threads, found);
 }

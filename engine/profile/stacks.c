@@ -105,7 +105,7 @@ void stacks_rename(struct stacks *stacks, struct module *module)
 }
 
 uint32_t stacks_add_frame(struct stacks *stacks, const struct frame_key *key,
-                          const struct witness *witness)
+                          const struct thread *thread, const struct mapping *mapping)
 {
     uint32_t id = table_add(&stacks->frames, key);
     struct frame *frame = stacks_frame(stacks, id);
@@ -114,7 +114,7 @@ uint32_t stacks_add_frame(struct stacks *stacks, const struct frame_key *key,
     frame_set_naming(frame, (struct naming){.dso = text_ref(module->name),
                                             .symbol = text_ref(stacks->placeholder)});
     if (!module->jit)
-        module->witness = *witness;
+        module->witness = thread_witness(thread, mapping);
     enlist(stacks, module, &module->unnamed, id);
     return id;
 }

@@ -3,6 +3,7 @@
 
 #include "engine/base/number.h"
 #include "engine/profile/modules.h"
+#include "engine/profile/tasks.h"
 
 /* What the loader finds out about a frame. */
 struct naming {
@@ -43,6 +44,7 @@ struct frame {
     uint8_t kind; /* enum code_kind */
     bool named;   /* the loader has answered */
     bool lines_asked;
+    uint32_t rule;             /* the unwinder's id, or 0 */
     struct frame_lines *lines; /* NULL when there are none, or none yet */
 };
 
@@ -72,9 +74,10 @@ struct stacks {
 
 void stacks_init(struct stacks *stacks, struct modules *modules);
 void stacks_destroy(struct stacks *stacks);
-/* For a key that is not there yet. `witness` has the module mapped. */
+/* For a key that is not there yet. `thread` has the module mapped, by `mapping` if that is not
+ * NULL. */
 uint32_t stacks_add_frame(struct stacks *stacks, const struct frame_key *key,
-                          const struct witness *witness);
+                          const struct thread *thread, const struct mapping *mapping);
 /* The stack of `frame` when called from `caller`. */
 uint32_t stacks_push(struct stacks *stacks, uint32_t caller, uint32_t frame);
 /* A frame that is known by its names alone. An address of 0 stands for the whole function. */
@@ -95,6 +98,19 @@ void frame_release(void *frame);
 void stacks_want_lines(struct stacks *stacks, uint32_t id);
 /* Has all of a module's frames looked up again. */
 void stacks_rename(struct stacks *stacks, struct module *module);
+
+static inline struct frame_key frame_key_in(const struct mapping *mapping, uint64_t address)
+{
+    return (struct frame_key){address - mapping->start + mapping->offset, mapping->module};
+}
+
+static inline uint32_t stacks_intern_frame(struct stacks *stacks, const struct frame_key *key,
+                                           const struct thread *thread,
+                                           const struct mapping *mapping)
+{
+    return table_find(&stacks->frames, key, FRAME_KEY_SIZE)
+               ?: stacks_add_frame(stacks, key, thread, mapping);
+}
 
 static inline const struct stack *stacks_at(const struct stacks *stacks, uint32_t id)
 {

@@ -10,14 +10,15 @@ void store_init(struct store *store)
 {
     *store = (struct store){.slices = g_array_new(FALSE, FALSE, sizeof(struct slice))};
     g_array_set_clear_func(store->slices, slice_clear);
-    table_init(&store->cells, CELL_KEY_SIZE, sizeof(struct cell));
+
+    cells_init(&store->cells);
 }
 
 void store_destroy(struct store *store)
 {
     g_array_unref(store->slices);
     slice_clear(&store->open);
-    table_destroy(&store->cells);
+    cells_destroy(&store->cells);
 }
 
 void load_add(struct load *sum, const struct load *load)
@@ -56,27 +57,31 @@ static size_t slice_bytes(const struct slice *slice)
            slice->load_count * sizeof *slice->loads;
 }
 
-static void take_cells(struct slice *slice, struct table *cells)
-{
-    g_free(slice->cells);
-    slice->cell_count = cells->count;
-    slice->cells = g_memdup2(table_at(cells, 1), cells->count * sizeof *slice->cells);
-    table_clear(cells);
-}
-
 void store_seal(struct store *store, uint64_t end)
 {
     store->open.end = end;
-    take_cells(&store->open, &store->cells);
+    if (!store->holds_back)
+        store->open.cells = cells_take(&store->cells, &store->open.cell_count);
     store->bytes += slice_bytes(&store->open);
     g_array_append_val(store->slices, store->open);
     store->open = (struct slice){.start = end};
 }
 
-void store_replace_cells(struct store *store, struct slice *slice, struct table *cells)
+void store_release(struct store *store)
+{
+    struct slice *last = store_slice(store, store->slices->len - 1);
+    if (!store->holds_back)
+        return;
+    store->holds_back = false;
+    last->cells = cells_finish(&store->cells, &last->cell_count);
+    store->bytes += last->cell_count * sizeof *last->cells;
+}
+
+void store_replace_cells(struct store *store, struct slice *slice, struct cell_sums *cells)
 {
     store->bytes -= slice_bytes(slice);
-    take_cells(slice, cells);
+    g_free(slice->cells);
+    slice->cells = cells_take(cells, &slice->cell_count);
     store->bytes += slice_bytes(slice);
 }
 
@@ -84,13 +89,7 @@ void store_merge(struct store *store, size_t index)
 {
     struct slice *first = store_slice(store, index), *second = first + 1;
     store->bytes -= slice_bytes(first) + slice_bytes(second);
-    struct table cells;
-    table_init(&cells, CELL_KEY_SIZE, sizeof(struct cell));
-    for (const struct slice *slice = first; slice <= second; slice++)
-        for (size_t i = 0; i < slice->cell_count; i++)
-            cells_add(&cells, slice->cells[i], slice->cells[i].samples, slice->cells[i].weight);
-    take_cells(first, &cells);
-    table_destroy(&cells);
+    first->cells = cells_join(first->cells, &first->cell_count, second->cells, second->cell_count);
     for (size_t i = 0; i < TALLIES; i++)
         first->tallies[i] += second->tallies[i];
     loads_add(&first->loads, &first->load_count, second->loads, second->load_count);

@@ -28,6 +28,9 @@ static void mark_cells(const struct profile *profile, const struct marks *marks)
         for (size_t j = 0; j < slice->cell_count; j++)
             mark_cell(profile, marks, &slice->cells[j]);
     }
+    for (uint32_t id = 1; id < profile->store.cells.table.limit; id++)
+        mark_cell(profile, marks, table_at(&profile->store.cells.table, id));
+
     for (size_t i = 0; profile->log && i < profile->log->len; i++)
         mark_cell(profile, marks, &g_array_index(profile->log, struct logged_sample, i).cell);
     const struct streamed *event;
@@ -52,6 +55,8 @@ void sweep_if_due(struct profile *profile)
         g_new0(bool, profile->stacks.frames.limit), g_new0(bool, profile->details.table.limit),
         g_new0(bool, profile->modules.table.limit),
     };
+    cells_flush(&profile->store.cells);
+
     mark_cells(profile, &marks);
     memset(marks.modules, true, FIXED_MODULES);
     marks.modules[profile->kernel] = true;

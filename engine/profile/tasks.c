@@ -8,7 +8,9 @@
 void tasks_init(struct tasks *tasks)
 {
     *tasks = (struct tasks){.threads = g_hash_table_new(NULL, NULL),
-                            .processes = g_hash_table_new(NULL, NULL)};
+                            .processes = g_hash_table_new(NULL, NULL),
+                            .recent = g_new0(struct thread *, RECENT_THREADS),
+                            .stand_ins = g_array_new(FALSE, TRUE, sizeof(uint32_t))};
     tasks->boot_offset = clock_read(CLOCK_BOOTTIME);
     tasks->boot_offset -= clock_now();
     table_init(&tasks->table, TASK_KEY_SIZE, sizeof(struct task));
@@ -17,11 +19,6 @@ void tasks_init(struct tasks *tasks)
 static void *look_up(GHashTable *table, int32_t id)
 {
     return g_hash_table_lookup(table, GINT_TO_POINTER(id));
-}
-
-static struct thread **recent_slot(struct tasks *tasks, int32_t tid)
-{
-    return &tasks->recent[(uint32_t)tid % RECENT_THREADS];
 }
 
 static void free_thread(struct tasks *tasks, struct thread *thread)
@@ -35,7 +32,7 @@ static void free_thread(struct tasks *tasks, struct thread *thread)
         text_unref(process->cgroup);
         g_free(process);
     }
-    *recent_slot(tasks, thread->tid) = NULL;
+    *tasks_recent(tasks, thread->tid) = NULL;
     g_clear_pointer(&thread->entries, g_array_unref);
     text_unref(thread->name);
     g_free(thread);
@@ -49,6 +46,10 @@ void tasks_destroy(struct tasks *tasks)
     g_hash_table_unref(tasks->threads);
     g_hash_table_unref(tasks->processes);
     g_queue_clear(&tasks->exited);
+
+    g_free(tasks->recent);
+
+    g_array_unref(tasks->stand_ins);
     table_destroy(&tasks->table);
 }
 
@@ -94,7 +95,7 @@ static struct text *name_for_stranger(int32_t pid)
 
 struct thread *tasks_thread(struct tasks *tasks, const struct record *record)
 {
-    struct thread **recent = recent_slot(tasks, record->tid),
+    struct thread **recent = tasks_recent(tasks, record->tid),
                   *thread = *recent && (*recent)->tid == record->tid
                                 ? *recent
                                 : look_up(tasks->threads, record->tid);
@@ -143,7 +144,7 @@ static uint32_t intern(struct tasks *tasks, struct task task)
 uint32_t tasks_intern(struct tasks *tasks, struct thread *thread)
 {
     const struct process *process = thread->process;
-    thread->named_as = process_identity(process);
+    thread->named_at = process->changes;
     return thread->task = intern(
                tasks, (struct task){thread->serial, .process_serial = process->serial, process->pid,
                                     thread->tid, thread->name, process->name, process->cgroup});
@@ -165,14 +166,10 @@ static void descend_from(struct process *child, int32_t parent_pid, const struct
         child->ancestors[i] = parent->ancestors[i - 1];
 }
 
-void tasks_fork(struct tasks *tasks, const struct fork_record *fork)
+void tasks_fork(struct tasks *tasks, const struct thread *parent, const struct record *child)
 {
-    const struct record *child = &fork->head;
-    const struct thread *parent = tasks_thread(
-        tasks,
-        &(struct record){.time = child->time, .pid = fork->parent_pid, .tid = fork->parent_tid});
     struct process *process = parent->process;
-    if (child->pid != fork->parent_pid) {
+    if (child->pid != process->pid) {
         process = add_process(tasks, child->pid, child->time, text_ref(parent->name),
                               maps_ref(process->maps));
         process->program = parent->process->program;
@@ -181,7 +178,7 @@ void tasks_fork(struct tasks *tasks, const struct fork_record *fork)
         process->is_32_bit = parent->process->is_32_bit;
         process->jit_remedy = parent->process->jit_remedy;
         process->born = child->time + tasks->boot_offset;
-        descend_from(process, fork->parent_pid, parent->process);
+        descend_from(process, parent->process->pid, parent->process);
     }
     add_thread(tasks, process, child, parent->name)->born = child->time;
 }
@@ -213,8 +210,10 @@ void tasks_name(struct tasks *tasks, const struct task_record *named)
     thread->heard = named->head.time;
     thread->task = 0;
     text_replace(&thread->name, text_new(named->name));
-    if (thread->tid == thread->process->pid)
+    if (thread->tid == thread->process->pid) {
         text_replace(&thread->process->name, text_ref(thread->name));
+        thread->process->changes++;
+    }
 }
 
 static void mark_exited(struct tasks *tasks, struct thread *thread, uint64_t time)
@@ -282,6 +281,8 @@ void tasks_mark_modules(const struct tasks *tasks, bool *used)
 void tasks_sweep(struct tasks *tasks, const bool *keep)
 {
     table_sweep(&tasks->table, keep, task_release);
+
+    g_array_set_size(tasks->stand_ins, 0);
     FOR_EACH_THREAD (thread, tasks)
         thread->task = 0;
 }

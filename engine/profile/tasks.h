@@ -10,20 +10,23 @@
 
 /* A process is its PID, its birth and its exec; the serial number stands for all three. */
 struct process {
+    /* Each sample reads these. */
     int32_t pid;
+    unsigned changes; /* of its name or cgroup */
+    bool is_32_bit;
+    bool is_replaced; /* by another with its PID */
+    struct maps *maps;
+    uint64_t cgroup_trusted_until;
+
     unsigned threads; /* it lives as long as any does */
     uint64_t serial;
     uint64_t since; /* its birth or exec, or 0 when that was before the run */
     struct text *name;
-    struct maps *maps;
-    bool is_32_bit;
+    struct text *cgroup; /* or NULL */
     bool is_recorded;    /* it is known from a file */
     bool is_described;   /* to a recorder */
-    struct text *cgroup; /* or NULL */
-    uint64_t cgroup_trusted_until;
-    bool is_replaced; /* by another with its PID */
-    uint32_t program; /* the module that it runs */
-    uint64_t born;    /* as in struct witness */
+    uint32_t program;    /* the module that it runs */
+    uint64_t born;       /* as in struct witness */
     int32_t ancestors[ANCESTORS];
     struct jit *jit;        /* or NULL */
     const char *jit_remedy; /* or NULL */
@@ -44,8 +47,8 @@ struct thread {
     struct process *process;
     uint32_t task; /* 0 until sampled under its present name */
     int32_t tid;
+    unsigned named_at;     /* the process's `changes` when `task` was made */
     uint64_t described_as; /* the id of the name that a recorder knows */
-    uint64_t named_as;     /* process_identity() when `task` was made */
     uint64_t serial;
     uint64_t born;   /* or 0 when that was not seen */
     uint64_t heard;  /* the time of its last record other than a sample */
@@ -78,13 +81,14 @@ struct named_task {
     const char *name, *process_name, *cgroup;
 };
 
-enum { RECENT_THREADS = 4096 };
+enum { RECENT_THREADS = 64 * 1024 };
 
 struct tasks {
-    GHashTable *threads, *processes;       /* by id */
-    GQueue exited;                         /* tids, oldest first */
-    struct table table;                    /* struct task */
-    struct thread *recent[RECENT_THREADS]; /* the last one looked up, by the low bits of its tid */
+    GHashTable *threads, *processes; /* by id */
+    GQueue exited;                   /* tids, oldest first */
+    struct table table;              /* struct task */
+    GArray *stand_ins;      /* what thinning has put in place of tasks, since the last sweep */
+    struct thread **recent; /* the last one looked up, by the low bits of its tid */
     uint64_t serials;
     bool are_recorded;
     uint64_t boot_offset; /* CLOCK_BOOTTIME less the records' clock */
@@ -102,7 +106,7 @@ void task_hold(struct task *task);
 void task_release(void *task);
 
 /* All of these can be applied twice. */
-void tasks_fork(struct tasks *tasks, const struct fork_record *fork);
+void tasks_fork(struct tasks *tasks, const struct thread *parent, const struct record *child);
 void tasks_exec(struct tasks *tasks, const struct task_record *exec);
 void tasks_name(struct tasks *tasks, const struct task_record *named);
 void tasks_exit(struct tasks *tasks, const struct record *exit);
@@ -118,14 +122,14 @@ struct witness thread_witness(const struct thread *thread, const struct mapping 
 void tasks_mark_modules(const struct tasks *tasks, bool *used);
 void tasks_sweep(struct tasks *tasks, const bool *keep);
 
-static inline uint64_t process_identity(const struct process *process)
+static inline struct thread **tasks_recent(struct tasks *tasks, int32_t tid)
 {
-    return process->name->id + (process->cgroup ? process->cgroup->id : 0);
+    return &tasks->recent[(uint32_t)tid % RECENT_THREADS];
 }
 
 static inline uint32_t tasks_task_of(struct tasks *tasks, struct thread *thread)
 {
-    return thread->task && thread->named_as == process_identity(thread->process)
+    return thread->task && thread->named_at == thread->process->changes
                ? thread->task
                : tasks_intern(tasks, thread);
 }

@@ -11,31 +11,42 @@ enum step {
     STEPS
 };
 
+enum { TASK_LEVELS = 3 };
+
 struct thinning {
     struct profile *profile;
     enum step step;
-    GHashTable *frames, *stacks, *tasks; /* an id, to the id that stands for it */
+    GArray *frames, *stacks; /* by id, the id that stands for it, or 0 */
     GArray *path;
+    uint32_t other; /* the frame for all that is forgotten, once there is one */
 };
 
-static uint32_t known(GHashTable *table, uint32_t id)
+static GArray *ids_cleared(void)
 {
-    return GPOINTER_TO_UINT(g_hash_table_lookup(table, GUINT_TO_POINTER(id)));
+    return g_array_new(FALSE, TRUE, sizeof(uint32_t));
 }
 
-static uint32_t learn(GHashTable *table, uint32_t id, uint32_t other)
+static uint32_t known(const GArray *stand_ins, size_t index)
 {
-    g_hash_table_insert(table, GUINT_TO_POINTER(id), GUINT_TO_POINTER(other));
-    return other;
+    return index < stand_ins->len ? g_array_index(stand_ins, uint32_t, index) : 0;
+}
+
+static uint32_t learn(GArray *stand_ins, size_t index, uint32_t id)
+{
+    if (index >= stand_ins->len)
+        g_array_set_size(stand_ins, (unsigned)index + 1);
+    return g_array_index(stand_ins, uint32_t, index) = id;
 }
 
 static uint32_t whole_function(struct thinning *thinning, uint32_t id)
 {
     struct stacks *stacks = &thinning->profile->stacks;
-    const struct frame frame = *stacks_frame(stacks, id);
-    uint32_t whole = frame.named ? known(thinning->frames, id) : id;
+    uint32_t whole = known(thinning->frames, id);
     if (whole)
         return whole;
+    const struct frame frame = *stacks_frame(stacks, id);
+    if (!frame.named || (frame.module == MODULE_NAMED && !frame.naming.address))
+        return learn(thinning->frames, id, id);
     whole = stacks_named_frame(stacks, frame.naming.dso->chars, frame.naming.symbol->chars, 0,
                                frame.kind);
     struct naming *naming = &stacks_frame(stacks, whole)->naming;
@@ -64,11 +75,12 @@ static uint32_t whole_functions(struct thinning *thinning, uint32_t id)
 static uint32_t vaguer_task(struct thinning *thinning, uint32_t id)
 {
     struct tasks *tasks = &thinning->profile->tasks;
-    const struct task *task = tasks_at(tasks, id);
-    uint32_t vaguer = task->pid == 0 ? id : known(thinning->tasks, id);
-    if (vaguer)
-        return vaguer;
     bool keeps_process = thinning->step < FORGET_PROCESS;
+    size_t index = id * TASK_LEVELS + !keeps_process + (thinning->step == FORGET_FUNCTION);
+    uint32_t vaguer = known(tasks->stand_ins, index);
+    const struct task *task = tasks_at(tasks, id);
+    if (vaguer || task->pid == 0)
+        return vaguer ?: id;
     const char *name = thinning->step == FORGET_FUNCTION ? "[other]" : task->name->chars,
                *process = keeps_process ? task->process_name->chars : name;
     uint64_t process_serial =
@@ -81,7 +93,7 @@ static uint32_t vaguer_task(struct thinning *thinning, uint32_t id)
         name,
         process,
         task->cgroup && thinning->step < FORGET_FUNCTION ? task->cgroup->chars : NULL};
-    return learn(thinning->tasks, id, tasks_intern_named(tasks, &named));
+    return learn(tasks->stand_ins, index, tasks_intern_named(tasks, &named));
 }
 
 static struct cell thin_cell(struct thinning *thinning, const struct cell *cell)
@@ -93,14 +105,16 @@ static struct cell thin_cell(struct thinning *thinning, const struct cell *cell)
                                                : whole_functions(thinning, cell->callers)};
     uint32_t detail = cell->detail;
     if (step == FORGET_FUNCTION && !stacks_frame(&profile->stacks, spot.frame)->naming.is_idle) {
-        spot.frame = stacks_named_frame(&profile->stacks, "[other]", "[other]", 0, CODE_UNKNOWN);
+        spot.frame = thinning->other =
+            thinning->other
+                ?: stacks_named_frame(&profile->stacks, "[other]", "[other]", 0, CODE_UNKNOWN);
         if (detail_id(detail) && !profile->source->events[cell->event].is_off_cpu)
             detail += DETAIL_OTHER - detail_id(detail);
     }
     struct cell thinner =
         cell_make(step >= FORGET_THREAD ? vaguer_task(thinning, cell->task) : cell->task,
                   step >= FORGET_CPU ? CPU_UNKNOWN : cell->cpu, cell->event, spot, detail);
-    thinner.peak = cell->peak;
+    thinner.words[2] = cell->words[2];
     return thinner;
 }
 
@@ -118,32 +132,29 @@ static uint64_t threshold_for(const struct slice *slice, size_t count)
 void thin_slice(struct profile *profile, size_t index, size_t most_cells)
 {
     struct slice *slice = store_slice(&profile->store, index);
-    struct thinning thinning = {profile,
-                                0,
-                                g_hash_table_new(NULL, NULL),
-                                g_hash_table_new(NULL, NULL),
-                                g_hash_table_new(NULL, NULL),
-                                g_array_new(FALSE, FALSE, sizeof(uint32_t))};
-    struct table cells;
-    table_init(&cells, CELL_KEY_SIZE, sizeof(struct cell));
+    struct thinning thinning = {profile, .frames = ids_cleared(), ids_cleared(), ids_cleared()};
+    struct cell_sums cells;
+    cells_init(&cells);
+    table_reserve(&cells.table, slice->cell_count);
     for (; thinning.step < STEPS && slice->cell_count > most_cells; thinning.step++) {
         /* The last step spares all that it can, since it is the one that costs names. */
         uint64_t threshold = threshold_for(
                      slice, thinning.step == FORGET_FUNCTION ? most_cells * 3 / 4 : most_cells / 4),
                  thinned = 0;
-        g_hash_table_remove_all(thinning.tasks);
+
         for (const struct cell *cell = slice->cells; cell < slice->cells + slice->cell_count;
              cell++) {
-            cells_add(&cells, cell->samples >= threshold ? *cell : thin_cell(&thinning, cell),
-                      cell->samples, cell->weight);
+            if (cell->samples >= threshold)
+                cells_add(&cells, *cell, cell->samples, cell->weight);
+            else
+                cells_add(&cells, thin_cell(&thinning, cell), cell->samples, cell->weight);
             thinned += cell->samples >= threshold ? 0 : cell->samples;
         }
         slice->tallies[TALLY_THINNED] = MAX(slice->tallies[TALLY_THINNED], thinned);
         store_replace_cells(&profile->store, slice, &cells);
     }
-    table_destroy(&cells);
-    g_hash_table_unref(thinning.frames);
-    g_hash_table_unref(thinning.stacks);
-    g_hash_table_unref(thinning.tasks);
+    cells_destroy(&cells);
+    g_array_unref(thinning.frames);
+    g_array_unref(thinning.stacks);
     g_array_unref(thinning.path);
 }

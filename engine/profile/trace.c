@@ -28,14 +28,9 @@ static uint32_t frame_at(struct tracing *tracing, enum mode mode, uint64_t addre
         tracing->met_generated_code = true;
         jits_locate(&profile->jits, tracing->thread, address, tracing->time, &key);
     } else if (mapping) {
-        key.module = mapping->module;
-        key.offset = address - mapping->start + mapping->offset;
+        key = frame_key_in(mapping, address);
     }
-    uint32_t id = table_find(&profile->stacks.frames, &key, FRAME_KEY_SIZE);
-    if (id)
-        return id;
-    struct witness witness = thread_witness(tracing->thread, mapping);
-    return stacks_add_frame(&profile->stacks, &key, &witness);
+    return stacks_intern_frame(&profile->stacks, &key, tracing->thread, mapping);
 }
 
 /*
@@ -143,6 +138,20 @@ struct spot trace_intern(struct profile *profile, const struct thread *thread,
     uint32_t callers = kernel_callers(&tracing, sampled->words, depth,
                                       user_part(&tracing, sampled, most - depth, NULL));
     return (struct spot){frame_at(&tracing, MODE_KERNEL, sample->ip), callers};
+}
+
+void trace_prefetch(struct profile *profile, const struct sample_record *const *samples,
+                    const struct thread *const *threads, size_t count)
+{
+    struct frame_key keys[TABLE_BATCH];
+    for (size_t i = 0; i < count; i++) {
+        const struct mapping *mapping = samples[i]->mode == MODE_USER && threads[i]
+                                            ? maps_find(threads[i]->process->maps, samples[i]->ip)
+                                            : NULL;
+        keys[i] = mapping ? frame_key_in(mapping, samples[i]->ip)
+                          : (struct frame_key){samples[i]->ip, profile->kernel};
+    }
+    table_prefetch(&profile->stacks.frames, keys, FRAME_KEY_SIZE, sizeof *keys, count);
 }
 
 struct spot trace_intern_label(struct profile *profile, enum stack_label label)

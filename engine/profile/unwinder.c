@@ -5,13 +5,6 @@
 
 #define TABLE_PATIENCE (100 * MILLISECOND)
 
-struct kept_rule {
-    uint64_t offset, module;
-    struct rule rule;
-};
-
-#define RULE_KEY_SIZE offsetof(struct kept_rule, rule)
-
 struct table_job {
     struct job job;
     struct unwinder *unwinder;
@@ -20,14 +13,14 @@ struct table_job {
     struct unwind_table *table;
 };
 
-void unwinder_init(struct unwinder *unwinder, struct modules *modules)
+void unwinder_init(struct unwinder *unwinder, struct stacks *stacks)
 {
-    *unwinder = (struct unwinder){.modules = modules,
+    *unwinder = (struct unwinder){.stacks = stacks,
                                   .loading = g_ptr_array_new(),
                                   .recent = g_new0(struct recent_rule, RECENT_RULES)};
     mailbox_init(&unwinder->done);
     unwinder->worker = worker_new("viewer-unwind", &unwinder->done);
-    table_init(&unwinder->rules, RULE_KEY_SIZE, sizeof(struct kept_rule));
+    table_init(&unwinder->rules, sizeof(struct rule), sizeof(struct rule));
 }
 
 bool unwinder_destroy(struct unwinder *unwinder)
@@ -83,19 +76,20 @@ static void await_table(struct unwinder *unwinder, struct module *module,
 static const struct rule *rule_in(struct unwinder *unwinder, const struct mapping *mapping,
                                   uint64_t address)
 {
-    struct kept_rule key = {address - mapping->start + mapping->offset, .module = mapping->module};
-    uint32_t id = table_find(&unwinder->rules, &key, RULE_KEY_SIZE);
-    if (!id) {
-        struct module *module = modules_at(unwinder->modules, mapping->module);
+    struct stacks *stacks = unwinder->stacks;
+    struct frame_key key = frame_key_in(mapping, address);
+    struct frame *frame =
+        stacks_frame(stacks, stacks_intern_frame(stacks, &key, unwinder->thread, mapping));
+    if (!frame->rule) {
+        struct module *module = modules_at(stacks->modules, mapping->module);
         if (!module->unwind_table)
             await_table(unwinder, module, mapping);
         if (!module->unwind_table)
             return NULL;
-        id = table_add(&unwinder->rules, &key);
-        ((struct kept_rule *)table_at(&unwinder->rules, id))->rule =
-            unwind_table_rule(module->unwind_table, key.offset);
+        struct rule rule = unwind_table_rule(module->unwind_table, key.offset);
+        frame->rule = table_intern(&unwinder->rules, &rule, sizeof rule);
     }
-    return &((const struct kept_rule *)table_at(&unwinder->rules, id))->rule;
+    return table_at(&unwinder->rules, frame->rule);
 }
 
 const struct rule *unwinder_rule_at(void *context, uint64_t address)
@@ -125,5 +119,8 @@ void unwinder_sweep(struct unwinder *unwinder, bool *used_modules)
 {
     for (size_t i = 0; i < unwinder->loading->len; i++)
         used_modules[((const struct module *)unwinder->loading->pdata[i])->id] = true;
-    table_clear(&unwinder->rules);
+    g_autofree bool *keep = g_new0(bool, unwinder->rules.limit);
+    for (uint32_t id = 1; id < unwinder->stacks->frames.limit; id++)
+        keep[stacks_frame(unwinder->stacks, id)->rule] = true;
+    table_sweep(&unwinder->rules, keep, NULL);
 }

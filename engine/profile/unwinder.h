@@ -5,18 +5,17 @@
 #pragma once
 
 #include "engine/base/worker.h"
-#include "engine/profile/modules.h"
-#include "engine/profile/tasks.h"
+#include "engine/profile/stacks.h"
 #include "symbols/rule.h"
 
 enum { RECENT_RULES = 4096 };
 
 struct unwinder {
-    struct modules *modules;
+    struct stacks *stacks;
     struct worker *worker;
     struct mailbox done;
     GPtrArray *loading; /* modules */
-    struct table rules; /* by module and offset */
+    struct table rules; /* the few different ones, which frames refer to */
     struct recent_rule {
         uint64_t address, maps_version;
         struct rule rule;
@@ -26,10 +25,10 @@ struct unwinder {
     bool lacked_table;           /* so the result is not one to keep */
 };
 
-void unwinder_init(struct unwinder *unwinder, struct modules *modules);
+void unwinder_init(struct unwinder *unwinder, struct stacks *stacks);
 /* See worker_stop(). */
 bool unwinder_destroy(struct unwinder *unwinder);
 /* For struct unwind_input, with the unwinder as its context. */
 const struct rule *unwinder_rule_at(void *context, uint64_t address);
-/* Marks the modules that are being read, and forgets what it has kept about the others. */
+/* Marks the modules that are being read, and forgets the rules that no frame has. */
 void unwinder_sweep(struct unwinder *unwinder, bool *used_modules);

@@ -51,22 +51,59 @@ static void add_row(struct grouping *grouping, struct row row)
         snapshot->times[index] = (struct times){0};
 }
 
-size_t grouping_look_up(struct grouping *grouping, const struct subject *subject)
+/* Returns the id of the subject's row. */
+static uint64_t identify(const struct selection *selection, const struct subject *subject,
+                         struct value *values)
 {
-    struct snapshot *snapshot = grouping->snapshot;
-    const struct query *query = grouping->selection->query;
-    struct value values[MAX_KEYS];
     uint64_t id = 0;
-    for (size_t i = 0; i < query->key_count; i++) {
-        values[i] = selection_value(grouping->selection, query->keys[i], subject);
+    for (size_t i = 0; i < selection->query->key_count; i++) {
+        values[i] = selection_value(selection, selection->query->keys[i], subject);
         id = hash_pair(id, values[i].id);
     }
-    size_t row = table_intern(&grouping->ids, &id, sizeof id) - 1;
-    bool is_new = row == snapshot->row_count;
-    if (is_new)
+    return id;
+}
+
+static uint32_t row_for(struct grouping *grouping, const struct subject *subject, uint64_t id,
+                        const struct value *values)
+{
+    struct snapshot *snapshot = grouping->snapshot;
+    size_t key_count = snapshot->query.key_count;
+    bool is_new;
+    uint32_t row = table_claim(&grouping->ids, &id, sizeof id, &is_new) - 1;
+    if (is_new) {
+        *(uint64_t *)table_at(&grouping->ids, row + 1) = id;
         add_row(grouping, (struct row){.id = id, .kind = subject->frame->kind});
-    if (is_new || grouping->has_labels)
-        memcpy(&snapshot->values[row * query->key_count], values,
-               query->key_count * sizeof *values);
+    }
+    for (size_t i = 0; (is_new || grouping->has_labels) && i < key_count; i++)
+        snapshot->values[row * key_count + i] = values[i];
     return row;
+}
+
+size_t grouping_look_up(struct grouping *grouping, const struct subject *subject)
+{
+    struct value values[MAX_KEYS];
+    return row_for(grouping, subject, identify(grouping->selection, subject, values), values);
+}
+
+void grouping_rows(struct grouping *grouping, const struct subject *subjects, size_t count,
+                   uint32_t *rows)
+{
+    struct value values[TABLE_BATCH][MAX_KEYS];
+    uint64_t ids[TABLE_BATCH];
+    size_t unknown[TABLE_BATCH], unknown_count = 0;
+    uint32_t *row_of_frame = grouping->row_of_frame;
+    for (size_t i = 0; i < count; i++) {
+        rows[i] = (row_of_frame ? row_of_frame[subjects[i].frame_id] : 0) - 1;
+        unknown[unknown_count] = i;
+        unknown_count += rows[i] == UINT32_MAX;
+    }
+    for (size_t i = 0; i < unknown_count; i++)
+        ids[i] = identify(grouping->selection, &subjects[unknown[i]], values[i]);
+    table_prefetch(&grouping->ids, ids, sizeof *ids, sizeof *ids, unknown_count);
+    for (size_t i = 0; i < unknown_count; i++) {
+        const struct subject *subject = &subjects[unknown[i]];
+        rows[unknown[i]] = row_for(grouping, subject, ids[i], values[i]);
+        if (row_of_frame)
+            row_of_frame[subject->frame_id] = rows[unknown[i]] + 1;
+    }
 }

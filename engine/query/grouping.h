@@ -22,6 +22,10 @@ void grouping_select(struct grouping *grouping, const struct selection *selectio
 void grouping_finish(struct grouping *grouping);
 size_t grouping_look_up(struct grouping *grouping, const struct subject *subject);
 
+/* As grouping_row() for up to TABLE_BATCH cells at once, which is far quicker among many rows. */
+void grouping_rows(struct grouping *grouping, const struct subject *subjects, size_t count,
+                   uint32_t *rows);
+
 static inline size_t grouping_row(struct grouping *grouping, const struct subject *subject)
 {
     if (!grouping->row_of_frame || !subject->frame_id || subject->level)

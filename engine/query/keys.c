@@ -116,7 +116,7 @@ void values_hold(const struct value *values, size_t count, int change)
     enum { AHEAD = 32 };
     for (size_t i = 0; i < count; i++) {
         if (i + AHEAD < count)
-            __builtin_prefetch(values[i + AHEAD].text, 1);
+            prefetch(values[i + AHEAD].text);
         if (change > 0)
             text_ref(values[i].text);
         else

@@ -44,7 +44,7 @@ static void count_shortcomings(struct counting *counting, const struct subject *
 {
     const struct profile *profile = counting->grouping.selection->profile;
     const struct frame *frame = subject->frame;
-    if (!counting->grouping.snapshot->has_totals &&
+    if (subject->callers && !counting->grouping.snapshot->has_totals &&
         stacks_is_cut(&profile->stacks, subject->callers))
         counting->cut_weight += subject->cell->weight;
     enum gap gap = frame->naming.gap
@@ -59,12 +59,12 @@ static void count_shortcomings(struct counting *counting, const struct subject *
         tally->remedy = modules_at(&profile->modules, frame->module)->remedy;
 }
 
-static void count_cell(struct counting *counting, const struct subject *subject,
+static void count_cell(struct counting *counting, const struct subject *subject, size_t row,
                        const struct spread *spread)
 {
     struct snapshot *snapshot = counting->grouping.snapshot;
     const struct cell *cell = subject->cell;
-    size_t row = grouping_row(&counting->grouping, subject);
+
     if (snapshot->splits_time && snapshot->source->events[cell->event].is_off_cpu) {
         snapshot->times[row].in[cell->detail] += cell->weight;
         if (cell->detail == STATE_RUNNING)
@@ -81,6 +81,26 @@ static void count_cell(struct counting *counting, const struct subject *subject,
     for (size_t point = spread->first; point < spread->end; point++)
         snapshot->rows[row].trend[point] += spread->shares[point] * (float)cell->weight;
     count_shortcomings(counting, subject);
+}
+
+static void count_cells(struct counting *counting)
+{
+    const struct snapshot *snapshot = counting->grouping.snapshot;
+    struct subject subjects[TABLE_BATCH];
+    uint32_t rows[TABLE_BATCH];
+    struct cell_cursor at = {0};
+    struct spread spread = {0};
+    for (size_t count; (count = selection_take(counting->grouping.selection, &at, subjects));) {
+        if (spread.slice != subjects->slice)
+            spread = spread_of(snapshot, subjects->slice);
+        grouping_rows(&counting->grouping, subjects, count, rows);
+        for (size_t i = 0; i < count; i++) {
+            prefetch(snapshot_measure(snapshot, rows[i], subjects[i].cell->event));
+            prefetch(&snapshot->rows[rows[i]].trend[spread.first]);
+        }
+        for (size_t i = 0; i < count; i++)
+            count_cell(counting, &subjects[i], rows[i], &spread);
+    }
 }
 
 static void count_stacks(struct counting *counting)
@@ -129,15 +149,10 @@ void rows_build(struct snapshot *snapshot, const struct selection *selection)
                                : TREND_POINTS;
     struct counting counting = {.shows_lines = query_key_index(query, &keys[KEY_SRCLINE]) >= 0};
 
-    struct spread spread = {0};
     grouping_init(&counting.grouping, snapshot, selection);
     table_init(&counting.bundles, BUNDLE_KEY_SIZE, sizeof(struct bundle));
     latencies_init(&counting.latencies);
-    FOR_EACH_SUBJECT (subject, selection) {
-        if (spread.slice != subject.slice)
-            spread = spread_of(snapshot, subject.slice);
-        count_cell(&counting, &subject, &spread);
-    }
+    count_cells(&counting);
     count_stacks(&counting);
     if (query->with_idle_cpus && query->key_count == 1 && query->keys[0] == &keys[KEY_CPU])
         add_idle_cpus(&counting.grouping, selection);

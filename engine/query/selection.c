@@ -62,7 +62,7 @@ bool selection_in_focus(const struct selection *selection, const struct subject 
 }
 
 /* The idle task also serves interrupts, which is work. Only a name tells the two apart. */
-static bool is_idle_time(const struct profile *profile, const struct subject *subject)
+static inline bool is_idle_time(const struct profile *profile, const struct subject *subject)
 {
     const struct frame *frame = subject->frame;
     return frame->kind == CODE_KERNEL && (frame->naming.is_idle || !frame->named) &&
@@ -77,7 +77,7 @@ static void leave_kernel(const struct stacks *stacks, struct subject *subject)
     }
 }
 
-static bool admits(const struct selection *selection, struct subject *subject)
+static inline bool admits(const struct selection *selection, struct subject *subject)
 {
     const struct query *query = selection->query;
     if (selection->profile->has_off_cpu &&
@@ -92,43 +92,47 @@ static bool admits(const struct selection *selection, struct subject *subject)
            passes_all(selection, query->filters, query->filter_count, subject);
 }
 
-static struct subject subject_of(const struct profile *profile, const struct slice *slice,
-                                 const struct cell *cell)
+static void describe(struct subject *subject, const struct profile *profile,
+                     const struct slice *slice, const struct cell *cell)
 {
-    return (struct subject){slice,
-                            cell,
-                            tasks_at(&profile->tasks, cell->task),
-                            stacks_frame(&profile->stacks, cell->frame),
-                            cell->frame,
-                            .callers = cell->callers};
+    subject->slice = slice;
+    subject->cell = cell;
+    subject->task = tasks_at(&profile->tasks, cell->task);
+    subject->frame = stacks_frame(&profile->stacks, subject->frame_id = cell->frame);
+    subject->callers = cell->callers;
+    subject->level = 0;
 }
 
 bool selection_admits(const struct selection *selection, const struct cell *cell,
                       struct subject *subject)
 {
-    *subject = subject_of(selection->profile, NULL, cell);
+    describe(subject, selection->profile, NULL, cell);
     return admits(selection, subject);
 }
 
-bool selection_next(const struct selection *selection, struct subject *subject)
+size_t selection_take(const struct selection *selection, struct cell_cursor *at,
+                      struct subject subjects[TABLE_BATCH])
 {
-    enum { AHEAD = 12 };
     const struct profile *profile = selection->profile;
-    const struct stacks *stacks = &profile->stacks;
-    size_t index = subject->slice ? (size_t)(subject->cell - subject->slice->cells) + 1 : 0;
-    for (const struct slice *slice = subject->slice ?: selection->first; slice < selection->end;
-         slice++, index = 0) {
-        for (; index < slice->cell_count; index++) {
-            const struct cell *cell = &slice->cells[index];
-            /* Cells point all over memory. Fetching ahead is what keeps a large query quick. */
-            if (index + AHEAD < slice->cell_count) {
-                __builtin_prefetch(&stacks_frame(stacks, cell[AHEAD].frame)->naming);
-                __builtin_prefetch(&stacks_frame(stacks, cell[AHEAD].frame)->kind);
-            }
-            *subject = subject_of(profile, slice, cell);
-            if (admits(selection, subject))
-                return true;
+    size_t taken = 0;
+    for (at->slice = at->slice ?: selection->first; !taken && at->slice < selection->end;) {
+        const struct slice *slice = at->slice;
+        size_t end = MIN(at->index + TABLE_BATCH, slice->cell_count);
+        /* Cells point all over memory. Fetching ahead is what keeps a large query quick. */
+        for (size_t i = end; i < MIN(end + TABLE_BATCH, slice->cell_count); i++) {
+            const struct frame *frame = stacks_frame(&profile->stacks, slice->cells[i].frame);
+            prefetch(slice->cells + i + 4L * TABLE_BATCH);
+            prefetch(&frame->naming);
+            prefetch(&frame->kind);
+            prefetch(&tasks_at(&profile->tasks, slice->cells[i].task)->pid);
+            prefetch(stacks_at(&profile->stacks, slice->cells[i].callers));
         }
+        for (size_t i = at->index; i < end; i++) {
+            describe(&subjects[taken], profile, slice, &slice->cells[i]);
+            taken += admits(selection, &subjects[taken]);
+        }
+        *at = end < slice->cell_count ? (struct cell_cursor){slice, end}
+                                      : (struct cell_cursor){slice + 1, 0};
     }
-    return false;
+    return taken;
 }

@@ -14,11 +14,38 @@ struct selection {
 /* Whole slices only, up to the one that holds `end`, and at least one unless the floor forbids. */
 struct selection selection_make(struct profile *profile, const struct query *query, uint64_t end);
 
-/* Moves on to the next cell that the filters admit. A subject starts out as zeroes. */
-bool selection_next(const struct selection *selection, struct subject *subject);
+/* It starts as zeroes. */
+struct cell_cursor {
+    const struct slice *slice;
+    size_t index;
+};
+
+/* Gives the next cells that the filters admit, all of one slice. Returns 0 at the end. */
+size_t selection_take(const struct selection *selection, struct cell_cursor *at,
+                      struct subject subjects[TABLE_BATCH]);
+
+/* The same, one at a time. */
+struct subject_walk {
+    struct cell_cursor at;
+    struct subject subjects[TABLE_BATCH];
+    size_t count, next;
+};
+
+static inline bool selection_next(const struct selection *selection, struct subject_walk *walk,
+                                  struct subject *subject)
+{
+    if (walk->next == walk->count) {
+        walk->count = selection_take(selection, &walk->at, walk->subjects);
+        walk->next = 0;
+    }
+    if (walk->count)
+        *subject = walk->subjects[walk->next++];
+    return walk->count;
+}
 
 #define FOR_EACH_SUBJECT(subject, selection)                                                       \
-    for (struct subject subject = {0}; selection_next(selection, &(subject));)
+    struct subject_walk walk = {0};                                                                \
+    for (struct subject subject; selection_next(selection, &walk, &(subject));)
 
 /* The key's value. If that needs source lines, they are asked for. */
 static inline struct value selection_value(const struct selection *selection, const struct key *key,

@@ -22,9 +22,9 @@ static double seconds_to_take(struct machine_plan plan)
     uint64_t before = clock_read(CLOCK_PROCESS_CPUTIME_ID);
     struct engine *engine =
         engine_start(&machine_new(plan)->source,
-                     &(struct engine_settings){SECOND, SECOND, .question = &(struct query){0}},
+                     &(struct engine_settings){SECOND, FOREVER, .question = &(struct query){0}},
                      &(struct error){0});
-    engine_ask(engine, &(struct query){.span = SECOND, .end = FOREVER});
+    engine_ask(engine, &(struct query){.span = FOREVER, .end = FOREVER});
     snapshot_free(engine_answer(engine, FOREVER));
     engine_free(engine);
     return clock_seconds(clock_read(CLOCK_PROCESS_CPUTIME_ID) - before);

@@ -27,8 +27,10 @@ void report_adjust_settings(const struct options *options, struct engine_setting
     /* A report on a file is exact, whatever that takes. */
     if (options->input && !options->history)
         settings->history = SIZE_MAX / 4;
-    if (is_whole && (format->shape != SHAPE_ARCHIVE || format->needs_samples))
+    if (is_whole && (format->shape != SHAPE_ARCHIVE || format->needs_samples)) {
         settings->history = 0;
+        settings->window = FOREVER;
+    }
     settings->logs_samples = format->needs_samples;
 }
 

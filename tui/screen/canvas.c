@@ -117,8 +117,14 @@ void pen_text(struct pen *pen, enum style style, const char *text)
 {
     if (!pen_room(pen))
         return;
-    bool fits = text_width(text) <= pen_room(pen);
+    int width = text_width(text);
+    bool fits = width <= pen_room(pen);
     set_style(pen, style);
+    if (fits && g_str_is_ascii(text)) {
+        mvaddstr(pen->y, pen->x, text);
+        pen->x += width;
+        return;
+    }
     for (; *text; text = g_utf8_next_char(text)) {
         gunichar character = g_utf8_get_char(text);
         if (character_width(character) + !fits > pen_room(pen))
@@ -141,7 +147,13 @@ void pen_print(struct pen *pen, enum style style, const char *format, ...)
 void pen_repeat(struct pen *pen, enum style style, const char *glyph, int count)
 {
     set_style(pen, style);
-    for (count = MIN(count, pen_room(pen)); count > 0; count--)
+    count = CLAMP(count, 0, pen_room(pen));
+    if (count && *glyph == ' ') {
+        mvhline(pen->y, pen->x, ' ', count);
+        pen->x += count;
+        return;
+    }
+    while (count--)
         put(pen, g_utf8_get_char(glyph));
 }
 

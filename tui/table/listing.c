@@ -93,7 +93,7 @@ static bool matches(const struct snapshot *snapshot, size_t row, const char *sea
     const struct value *values = snapshot_values(snapshot, row);
     for (size_t i = 0; i < snapshot->query.key_count; i++) {
         if (row + 8 < snapshot->row_count)
-            __builtin_prefetch(snapshot_values(snapshot, row + 8)[i].text);
+            prefetch(snapshot_values(snapshot, row + 8)[i].text);
         if (misses[i] == values[i].id + 1)
             continue;
         if (values[i].text && strcasestr(values[i].text->chars, search))
