@@ -1,7 +1,8 @@
 # The targets are described in docs/development.md.
 
 BUILD ?= build
-CFLAGS ?= -O2 -g
+# Vectors that are put together from single words stall more than they save.
+CFLAGS ?= -O2 -g -fno-tree-slp-vectorize
 PKG_CONFIG ?= pkg-config
 
 # Each need is HEADER:DEBIAN-PACKAGE:PKG-CONFIG-NAME.

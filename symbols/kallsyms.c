@@ -71,7 +71,7 @@ enum rank { RANK_BOUNDARY, RANK_LOCAL, RANK_GLOBAL };
 
 static enum rank rank_of(char type, const char *name)
 {
-    if (!strchr("tTwW", type) ||
+    if (((type | 0x20) != 't' && (type | 0x20) != 'w') ||
         (*name == '_' && (g_str_equal(name, "_etext") || g_str_equal(name, "_einittext"))))
         return RANK_BOUNDARY;
     bool marker = *name == '_' && strstr(name, "_text_");
@@ -86,24 +86,26 @@ static void add_line(struct kallsyms *kallsyms, char *line)
         address = address << 4 | (unsigned)((*line & 15) + 9 * (*line >> 6));
     if (!address || line[0] != ' ' || !line[1] || line[2] != ' ')
         return;
-    char *rest = line + 3;
-    *strchrnul(rest, '\n') = '\0';
-    const char *name = strsep(&rest, "\t");
+    char *name = line + 3;
     /* These stand for the padding before each function, and are half of the list. */
     if (*name == '_' && (g_str_has_prefix(name, "__pfx_") || g_str_has_prefix(name, "__cfi_")))
         return;
-    const char *module = rest ? rest : "";
-    if (!*module)
+    char *end = strchrnul(name, '\n'), *tab = memchr(name, '\t', (size_t)(end - name));
+    *end = '\0';
+    if (tab)
+        *tab = '\0';
+    enum rank rank = rank_of(line[1], name);
+    if (!tab)
         kallsyms->reached = address;
-    if (!kallsyms->core_start && rank_of(line[1], name) != RANK_BOUNDARY)
+    if (!kallsyms->core_start && rank != RANK_BOUNDARY)
         kallsyms->core_start = address;
-    struct range range =
-        range_make(address, 0, rank_of(line[1], name), (uint32_t)kallsyms->strings->len);
+    struct range range = range_make(address, 0, rank, (uint32_t)kallsyms->strings->len);
     g_array_append_val(kallsyms->index, range);
-    if (range.rank != RANK_BOUNDARY) {
-        g_string_append_len(kallsyms->strings, name, (gssize)strlen(name) + 1);
-        g_string_append_len(kallsyms->strings, module, (gssize)strlen(module) + 1);
-    }
+    if (rank == RANK_BOUNDARY)
+        return;
+    g_string_append_len(kallsyms->strings, name, end + 1 - name);
+    if (!tab)
+        g_string_append_c(kallsyms->strings, '\0');
 }
 
 /* Modules can lie below the core image, so an address before its start needs the whole list. */

@@ -66,14 +66,27 @@ static void find_undescribed_code(struct unwind_table *table, const char *path)
         table->loader_entry = entry;
 }
 
+/* libdw uses .eh_frame_hdr only if it is listed first, and otherwise parses all of .eh_frame. gold
+ * lists it second. Returns whether there is such an index. */
+static bool list_index_first(const struct elf_file *file)
+{
+    enum { EMPTY_INDEX = 12 };
+    GElf_Shdr index_header, frames_header;
+    Elf_Scn *index = elf_file_section_named(file, ".eh_frame_hdr", &index_header),
+            *frames = elf_file_section_named(file, ".eh_frame", &frames_header);
+    if (!index || index_header.sh_size <= EMPTY_INDEX || index_header.sh_size > ELF_MAX_TABLE)
+        return false;
+    return elf_ndxscn(index) < elf_ndxscn(frames) ||
+           (gelf_update_shdr(frames, &index_header) && gelf_update_shdr(index, &frames_header));
+}
+
 /* Without the section libdw reads the whole file, and libelf then leaks what it had read before. */
 static void load_eh_frame(struct unwind_table *table, struct elf_file *file)
 {
     GElf_Shdr header;
     if (elf_file_section_named(file, ".eh_frame", &header)) {
+        table->is_indexed = list_index_first(file);
         table->eh_frame = header.sh_size > ELF_MAX_TABLE ? NULL : dwarf_getcfi_elf(file->elf);
-        table->is_indexed =
-            table->eh_frame && elf_file_section_named(file, ".eh_frame_hdr", &header);
         return;
     }
     GElf_Phdr segment;
@@ -134,7 +147,7 @@ static struct rule signal_rule(const struct machine *machine)
 /* libdw keeps each entry that it has met in a tree, which soon is slower than the file's index. */
 static void forget_entries(struct unwind_table *table)
 {
-    if (!table->is_indexed || ++table->lookups % LOOKUPS_REMEMBERED)
+    if (!table->eh_frame || !table->is_indexed || ++table->lookups % LOOKUPS_REMEMBERED)
         return;
     dwarf_cfi_end(table->eh_frame);
     table->eh_frame = dwarf_getcfi_elf(table->file->elf);

@@ -81,7 +81,8 @@ int64_t proc_owner(int32_t pid)
 bool proc_stat(int32_t pid, int32_t tid, struct proc_stat *stat)
 {
     /* Counted from the field after the name, which itself may hold spaces and brackets. */
-    enum { STATE, PARENT, USER_TICKS = 11, KERNEL_TICKS, BORN = 19, FIELDS };
+    enum { STATE, PARENT, FLAGS = 6, USER_TICKS = 11, KERNEL_TICKS, BORN = 19, FIELDS };
+    enum { KERNEL_THREAD = 0x200000 };
     g_autofree char *line = proc_read("/proc/%d/task/%d/stat", pid, tid);
     const char *name_end = line ? strrchr(line, ')') : NULL;
     if (!name_end || !name_end[1])
@@ -91,6 +92,7 @@ bool proc_stat(int32_t pid, int32_t tid, struct proc_stat *stat)
         return false;
     *stat = (struct proc_stat){
         .state = *fields[STATE],
+        .is_kernel = strtoul(fields[FLAGS], NULL, 10) & KERNEL_THREAD,
         .parent = (int32_t)strtol(fields[PARENT], NULL, 10),
         .cpu_ticks =
             strtoul(fields[USER_TICKS], NULL, 10) + strtoul(fields[KERNEL_TICKS], NULL, 10),

@@ -28,6 +28,7 @@ int64_t proc_owner(int32_t pid);
 
 struct proc_stat {
     char state;
+    bool is_kernel; /* so it is a single thread, and has no mappings */
     int32_t parent;
     uint64_t cpu_ticks;
     uint64_t born; /* nanoseconds since boot */

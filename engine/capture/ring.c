@@ -3,8 +3,11 @@
 #include <glib.h>
 #include <string.h>
 
+#include "engine/base/table.h"
+
 /* The tail shares a cache line with the head, which the kernel keeps writing. */
 enum { RELEASES_PER_LAP = 16 };
+enum { LARGE_RECORD = 4096 };
 
 void ring_init(struct ring *ring, struct perf_event_mmap_page *control, const void *data,
                uint64_t size, int cpu)
@@ -32,6 +35,16 @@ void ring_end(struct ring *ring)
     ring->released = ring->tail;
 }
 
+/* Records with stacks are far apart, so the CPU does not see the next one coming. Its two ends are
+ * what is read first. */
+static void prefetch_next(const struct ring *ring, size_t size)
+{
+    enum { CACHE_LINE = 64, START = 1024 };
+    for (size_t at = 0; at < START; at += CACHE_LINE)
+        prefetch(ring->data + ((ring->tail + size + at) & (ring->size - 1)));
+    prefetch(ring->data + ((ring->tail + 2 * size - 1) & (ring->size - 1)));
+}
+
 enum ring_status ring_peek(struct ring *ring, const struct perf_event_header **record)
 {
     uint64_t available = ring->head - ring->tail, offset = ring->tail & (ring->size - 1);
@@ -44,6 +57,9 @@ enum ring_status ring_peek(struct ring *ring, const struct perf_event_header **r
         ring->tail = ring->head;
         return RING_CORRUPT;
     }
+    if (header->size > LARGE_RECORD)
+        prefetch_next(ring, header->size);
+
     uint64_t to_end = ring->size - offset;
     if (header->size > to_end) {
         ring->joined = g_realloc(ring->joined, header->size);

@@ -27,23 +27,26 @@ struct scanner {
 static void scan_process(const struct scanner *scanner, GByteArray *batch, int32_t pid)
 {
     struct record head = {.type = RECORD_FOUND, .time = clock_now(), .pid = pid};
-    g_autoptr(GArray) tids = proc_threads(pid);
+    struct proc_stat stat = {0};
+    proc_stat(pid, pid, &stat);
+    g_autoptr(GArray) tids =
+        stat.is_kernel ? g_array_append_val(ids_new(), pid) : proc_threads(pid);
     for (size_t i = 0; i < tids->len; i++) {
         head.tid = ids_at(tids, i);
         g_autofree char *name = proc_name(pid, head.tid);
         if (!name)
             continue;
         struct task_record *task = batch_reserve(batch);
-        struct proc_stat stat;
         record_task(task, head, name);
-        if (head.tid == pid && proc_stat(pid, pid, &stat)) {
+        if (head.tid == pid) {
             task->born = stat.born;
             task->parent = stat.parent;
         }
         batch_commit(batch);
     }
     head.tid = pid;
-    mappings_scan(batch, head);
+    if (!stat.is_kernel)
+        mappings_scan(batch, head);
     /* Reading the stack of every thread on the machine would cost more than it tells. */
     for (size_t i = 0; scanner->off_cpu_event >= 0 && i < tids->len; i++) {
         head.tid = ids_at(tids, i);

@@ -213,7 +213,9 @@ void profile_apply(struct profile *profile, const struct record *record)
     switch ((enum record_type)record->type) {
     case RECORD_SAMPLE:
         advance(profile, record->time);
-        if (record->time >= profile->cadence.start)
+        /* A sleep that begins just before the start is mostly after it, and needs its stack. */
+        if (record->time >= profile->cadence.start ||
+            profile->source->events[((const struct sample_record *)whole)->event].is_off_cpu)
             sample_count(profile, whole);
         break;
     case RECORD_SLEEPER:

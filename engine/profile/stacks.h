@@ -40,15 +40,15 @@ struct frame {
     uint64_t offset; /* in the module's file; an address where there is no file */
     uint32_t module;
     uint32_t zero;
-    struct naming naming;
-    uint8_t kind; /* enum code_kind */
-    bool named;   /* the loader has answered */
+    uint32_t rule; /* the unwinder's id, or 0 */
+    uint8_t kind;  /* enum code_kind */
+    bool named;    /* the loader has answered */
     bool lines_asked;
-    uint32_t rule;             /* the unwinder's id, or 0 */
+    struct naming naming;
     struct frame_lines *lines; /* NULL when there are none, or none yet */
 };
 
-#define FRAME_KEY_SIZE offsetof(struct frame, naming)
+#define FRAME_KEY_SIZE offsetof(struct frame, rule)
 
 /* The first two members are the key. */
 struct stack {

@@ -31,7 +31,7 @@ void grouping_finish(struct grouping *grouping)
     g_free(grouping->row_of_frame);
 }
 
-static void add_row(struct grouping *grouping, struct row row)
+static void add_row(struct grouping *grouping, uint64_t id, uint8_t kind)
 {
     struct snapshot *snapshot = grouping->snapshot;
     size_t events = snapshot->source->event_count, index = snapshot->row_count++;
@@ -44,7 +44,9 @@ static void add_row(struct grouping *grouping, struct row row)
         if (snapshot->splits_time)
             snapshot->times = g_renew(struct times, snapshot->times, capacity);
     }
-    snapshot->rows[index] = row;
+    struct row *row = memset(&snapshot->rows[index], 0, sizeof *row);
+    row->id = id;
+    row->kind = kind;
     for (size_t event = 0; event < events; event++)
         snapshot->measures[index * events + event] = (struct measure){0};
     if (snapshot->splits_time)
@@ -57,8 +59,11 @@ static uint64_t identify(const struct selection *selection, const struct subject
 {
     uint64_t id = 0;
     for (size_t i = 0; i < selection->query->key_count; i++) {
-        values[i] = selection_value(selection, selection->query->keys[i], subject);
-        id = hash_pair(id, values[i].id);
+        struct value value = selection_value(selection, selection->query->keys[i], subject);
+        /* One by one: copying it whole so soon after it was written would stall. */
+        id = hash_pair(id, values[i].id = value.id);
+        values[i].number = value.number;
+        values[i].text = value.text;
     }
     return id;
 }
@@ -72,7 +77,7 @@ static uint32_t row_for(struct grouping *grouping, const struct subject *subject
     uint32_t row = table_claim(&grouping->ids, &id, sizeof id, &is_new) - 1;
     if (is_new) {
         *(uint64_t *)table_at(&grouping->ids, row + 1) = id;
-        add_row(grouping, (struct row){.id = id, .kind = subject->frame->kind});
+        add_row(grouping, id, subject->frame->kind);
     }
     for (size_t i = 0; (is_new || grouping->has_labels) && i < key_count; i++)
         snapshot->values[row * key_count + i] = values[i];
@@ -92,8 +97,9 @@ void grouping_rows(struct grouping *grouping, const struct subject *subjects, si
     uint64_t ids[TABLE_BATCH];
     size_t unknown[TABLE_BATCH], unknown_count = 0;
     uint32_t *row_of_frame = grouping->row_of_frame;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         rows[i] = (row_of_frame ? row_of_frame[subjects[i].frame_id] : 0) - 1;
+    for (size_t i = 0; i < count; i++) {
         unknown[unknown_count] = i;
         unknown_count += rows[i] == UINT32_MAX;
     }

@@ -44,9 +44,6 @@ static void count_shortcomings(struct counting *counting, const struct subject *
 {
     const struct profile *profile = counting->grouping.selection->profile;
     const struct frame *frame = subject->frame;
-    if (subject->callers && !counting->grouping.snapshot->has_totals &&
-        stacks_is_cut(&profile->stacks, subject->callers))
-        counting->cut_weight += subject->cell->weight;
     enum gap gap = frame->naming.gap
                        ?: counting->shows_lines && !frame->lines && frame->kind == CODE_USER
                           ? GAP_NO_LINES
@@ -59,17 +56,21 @@ static void count_shortcomings(struct counting *counting, const struct subject *
         tally->remedy = modules_at(&profile->modules, frame->module)->remedy;
 }
 
+static bool is_time_running(const struct snapshot *snapshot, const struct cell *cell)
+{
+    return snapshot->source->events[cell->event].is_off_cpu && cell->detail == STATE_RUNNING;
+}
+
 static void count_cell(struct counting *counting, const struct subject *subject, size_t row,
                        const struct spread *spread)
 {
     struct snapshot *snapshot = counting->grouping.snapshot;
     const struct cell *cell = subject->cell;
 
-    if (snapshot->splits_time && snapshot->source->events[cell->event].is_off_cpu) {
+    if (snapshot->splits_time && snapshot->source->events[cell->event].is_off_cpu)
         snapshot->times[row].in[cell->detail] += cell->weight;
-        if (cell->detail == STATE_RUNNING)
-            return;
-    }
+    if (is_time_running(snapshot, cell))
+        return;
     measure_add(&snapshot->measures[row * snapshot->source->event_count + cell->event], cell);
     measure_add(&snapshot->totals[cell->event], cell);
     if (snapshot->source->events[cell->event].role == ROLE_LATENCY)
@@ -81,6 +82,17 @@ static void count_cell(struct counting *counting, const struct subject *subject,
     for (size_t point = spread->first; point < spread->end; point++)
         snapshot->rows[row].trend[point] += spread->shares[point] * (float)cell->weight;
     count_shortcomings(counting, subject);
+}
+
+/* A loop of its own lets the walks up the stacks overlap. */
+static void count_cut(struct counting *counting, const struct subject *subjects, size_t count)
+{
+    const struct selection *selection = counting->grouping.selection;
+    for (const struct subject *subject = subjects; subject < subjects + count; subject++)
+        if (subject->cell->event == selection->query->event &&
+            stacks_is_cut(&selection->profile->stacks, subject->callers) &&
+            !is_time_running(counting->grouping.snapshot, subject->cell))
+            counting->cut_weight += subject->cell->weight;
 }
 
 static void count_cells(struct counting *counting)
@@ -100,6 +112,8 @@ static void count_cells(struct counting *counting)
         }
         for (size_t i = 0; i < count; i++)
             count_cell(counting, &subjects[i], rows[i], &spread);
+        if (snapshot->tallies[TALLY_STACKS] && !snapshot->has_totals)
+            count_cut(counting, subjects, count);
     }
 }
 

@@ -122,7 +122,7 @@ size_t selection_take(const struct selection *selection, struct cell_cursor *at,
         for (size_t i = end; i < MIN(end + TABLE_BATCH, slice->cell_count); i++) {
             const struct frame *frame = stacks_frame(&profile->stacks, slice->cells[i].frame);
             prefetch(slice->cells + i + 4L * TABLE_BATCH);
-            prefetch(&frame->naming);
+            prefetch(&frame->naming.gap);
             prefetch(&frame->kind);
             prefetch(&tasks_at(&profile->tasks, slice->cells[i].task)->pid);
             prefetch(stacks_at(&profile->stacks, slice->cells[i].callers));

@@ -197,32 +197,63 @@ TEST(postgres_reaches_its_entry_point)
     expect_stacks(folded, "^[^;]+;(_start|[^;]*\\+0x\\w+;__libc_start_main);", "", 99);
 }
 
-TEST_BOTH_WAYS(known_sleeps_come_out_for_each_thread)
+struct naps {
+    const char *output;
+    double working, long_nap, short_nap; /* seconds, by the program's own clock */
+};
+
+static struct naps watch_naps(const char *viewer)
 {
     build_fixture("paths", "gcc", "paths.c", "");
-    struct json_object *report = report_of("%s " PROFILE "--off-cpu -s tid --duration 1 -p %d", as,
-                                           start_ready("%s $SCRATCH/paths napping 60000", as));
+    struct outcome outcome = run("%s --off-cpu -- $SCRATCH/paths napping 1500", viewer);
+    struct naps naps = {.output = succeeded(outcome)};
+    char *at = strstr(outcome.err, "seconds: ");
+    require(at);
+    naps.working = strtod(at + strlen("seconds: "), &at);
+    naps.long_nap = strtod(at, &at);
+    naps.short_nap = strtod(at, &at);
+    return naps;
+}
+
+TEST_BOTH_WAYS(known_sleeps_come_out_for_each_thread)
+{
+    struct naps naps = watch_naps(format("%s " PROFILE "-s tid", as));
+    struct json_object *report = parse_report(naps.output);
     assert_string_equal(json_object_get_string(member_at(report, "/events/1/name")), "off-cpu");
+    double working = 100 * naps.working / (naps.working + naps.long_nap + naps.short_nap);
     assert_near(sum_in(report, 1, "running_percent", "comm=paths") +
                     sum_in(report, 1, "preempted_percent", "comm=paths"),
-                30, 3);
-    assert_near(sum_in(report, 1, "blocked_percent", "comm=paths"), 70, 3);
-    assert_near(sum_in(report, 1, "weight", "comm=sleeper"), 1e9, 0);
+                working, 3);
+    assert_near(sum_in(report, 1, "blocked_percent", "comm=paths"), 100 - working, 3);
     assert_int_equal(strstr(json_text(report), "but not the stacks") != NULL,
                      *as && paranoid_level() > 1);
 }
 
-TEST(known_sleeps_come_out_for_each_stack_even_one_that_never_ends)
+TEST(known_sleeps_come_out_for_each_stack)
 {
     needs_root();
+    struct naps naps = watch_naps(FOLDED);
+    double long_nap = 100 * naps.long_nap / (naps.long_nap + naps.short_nap);
+    expect_stacks(naps.output, "long_nap;.*sleep.*;_*schedule", "long_nap", 99);
+    assert_near(share_matching(naps.output, "main;napping;long_nap;", "^paths;.*sleep|no stack"),
+                long_nap, 3);
+    assert_near(share_matching(naps.output, "main;napping;short_nap;", "^paths;.*sleep|no stack"),
+                100 - long_nap, 3);
+}
+
+TEST_BOTH_WAYS(a_thread_that_never_wakes_is_blocked_throughout)
+{
     build_fixture("paths", "gcc", "paths.c", "");
-    const char *folded = must_run(FOLDED "--off-cpu --duration 1 -p %d",
-                                  start_ready("$SCRATCH/paths napping 60000"));
-    /* A nap that is under way at the start has no kernel part. */
-    expect_stacks(folded, "long_nap;.*sleep.*;_*schedule", "long_nap", 85);
-    assert_near(share_matching(folded, "main;napping;long_nap;", "^paths"), 100.0 * 50 / 70, 3);
-    assert_near(share_matching(folded, "main;napping;short_nap;", "^paths"), 100.0 * 20 / 70, 3);
-    expect_stacks(folded, ";start_thread;sleeper;sleep_forever;pause$", "^sleeper", 100);
+    int pid = start_ready("%s $SCRATCH/paths napping 60000", as);
+    PATIENTLY ("the sleeper does not sleep")
+        if (run("grep -q '(sleeper) S' /proc/%d/task/*/stat", pid).status == 0)
+            break;
+    assert_near(sum_in(report_of("%s " PROFILE "--off-cpu -s tid --duration 0.3 -p %d", as, pid), 1,
+                       "weight", "comm=sleeper"),
+                3e8, 0);
+    if (!geteuid() && !*as)
+        expect_stacks(must_run(FOLDED "--off-cpu --duration 0.3 -p %d", pid),
+                      ";start_thread;sleeper;sleep_forever;pause$", "^sleeper", 100);
 }
 
 TEST(threads_that_share_a_cpu_are_preempted)

@@ -144,17 +144,22 @@ void pen_print(struct pen *pen, enum style style, const char *format, ...)
     pen_text(pen, style, text);
 }
 
+void pen_space(struct pen *pen, int count)
+{
+    count = CLAMP(count, 0, pen_room(pen));
+    if (count)
+        mvhline(pen->y, pen->x, ' ', count);
+    pen->x += count;
+}
+
 void pen_repeat(struct pen *pen, enum style style, const char *glyph, int count)
 {
     set_style(pen, style);
-    count = CLAMP(count, 0, pen_room(pen));
-    if (count && *glyph == ' ') {
-        mvhline(pen->y, pen->x, ' ', count);
-        pen->x += count;
-        return;
-    }
-    while (count--)
-        put(pen, g_utf8_get_char(glyph));
+    if (*glyph == ' ')
+        pen_space(pen, count);
+    else
+        for (count = MIN(count, pen_room(pen)); count > 0; count--)
+            put(pen, g_utf8_get_char(glyph));
 }
 
 void pen_left(struct pen *pen, enum style style, const char *text, int width)

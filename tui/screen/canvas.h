@@ -59,6 +59,9 @@ static inline int pen_room(const struct pen *pen)
 /* Text must be clean, as a struct text is. What does not fit ends in an ellipsis. */
 void pen_text(struct pen *pen, enum style style, const char *text);
 void pen_print(struct pen *pen, enum style style, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* Blanks in the style that was last used, which spares the terminal a change of colour. */
+void pen_space(struct pen *pen, int count);
+
 void pen_repeat(struct pen *pen, enum style style, const char *glyph, int count);
 /* Fills exactly `width` columns. */
 void pen_left(struct pen *pen, enum style style, const char *text, int width);

@@ -5,7 +5,8 @@
 #include "tui/screen/charts.h"
 #include "tui/table/shorten.h"
 
-/* Name columns grow in steps, so that the table does not shift with every refresh. */
+/* Name columns grow in steps and do not shrink, so that the table does not shift with every
+ * refresh. */
 enum { NAME_STEP = 4, USUAL_NAME = 16, LEAST_NAME = 6, USUAL_ID = 5 };
 
 static int wanted_width(const struct column *column, struct listing *listing, size_t from,
@@ -69,10 +70,13 @@ static int *widest_elastic(const struct columns *columns, int widths[])
 }
 
 void cells_fit(const struct columns *columns, struct listing *listing, size_t from, size_t to,
-               int room, int widths[])
+               int room, int names[MAX_KEYS], int widths[])
 {
     for (size_t i = 0; i < columns->count; i++) {
         widths[i] = MIN(wanted_width(&columns->at[i], listing, from, to), canvas_area().width);
+        int *widest = &names[columns->at[i].key_index];
+        if (columns->at[i].look == LOOK_NAME)
+            widths[i] = *widest = MAX(*widest, widths[i]);
         room -= widths[i] + (i ? COLUMN_GAP : 0);
     }
     for (int *widest; room < 0 && (widest = widest_elastic(columns, widths)); room++)

@@ -60,6 +60,7 @@ void screen_ask(struct screen *screen)
         query->keys[0] = screen->field;
     query->floor = MAX(query->end && query->end <= screen->stacks_since ? 0 : screen->stacks_since,
                        place->view == &views[VIEW_FIELDS] ? screen->field_since : 0);
+    memset(screen->name_widths, 0, sizeof screen->name_widths);
     query->serial++;
     query->seen = 0;
     query->patience = screen->snapshot ? 0 : NAME_PATIENCE;

@@ -59,6 +59,7 @@ struct screen {
     struct text *message; /* in the footer, until the next key */
 
     struct columns columns;
+    int name_widths[MAX_KEYS];
     struct listing listing;
     GArray *lines; /* of a pane that is a list and no table; each has its own type for them */
     GHashTable *unfolded; /* by a call's id, whether the user opened or closed it */

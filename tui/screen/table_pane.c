@@ -160,7 +160,8 @@ static void draw(struct screen *screen, struct area area)
     listing_sort(listing, place->top, end);
 
     int widths[MAX_COLUMNS];
-    cells_fit(&screen->columns, listing, place->top, end, area.width - 1, widths);
+    cells_fit(&screen->columns, listing, place->top, end, area.width - 1, screen->name_widths,
+              widths);
     draw_titles(screen, titles, widths);
     for (size_t position = place->top; position < end; position++) {
         struct pen pen = area_line(area, (int)(position - place->top));
@@ -169,7 +170,7 @@ static void draw(struct screen *screen, struct area area)
         for (size_t i = 0; i < screen->columns.count; i++) {
             cell_draw(&pen, &screen->columns.at[i], screen->snapshot,
                       listing_row(listing, position), widths[i]);
-            pen_repeat(&pen, STYLE_PLAIN, " ", COLUMN_GAP);
+            pen_space(&pen, COLUMN_GAP);
         }
         pen_repeat(&pen, STYLE_PLAIN, " ", pen_room(&pen));
     }
