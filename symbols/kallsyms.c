@@ -7,6 +7,7 @@
 #include "symbols/index.h"
 
 enum {
+    USUAL_SYMBOLS = 128 * 1024,
     HIDDEN_AFTER = 2000, /* this many lines of zeroes; a few per-CPU symbols really are at zero */
     LAST_SIZE = 4096,    /* the list has no sizes: a symbol with no successor ends with its page */
     MAX_GAP = 1 << 20,   /* and a successor further away than this is no successor */
@@ -44,8 +45,9 @@ struct kallsyms *kallsyms_new(const char *path)
 {
     struct kallsyms *kallsyms = g_new0(struct kallsyms, 1);
     kallsyms->path = g_strdup(path);
-    kallsyms->index = index_new();
-    kallsyms->strings = g_string_new(NULL);
+    /* Room that is not used costs nothing, and growing would. */
+    kallsyms->index = g_array_sized_new(FALSE, FALSE, sizeof(struct range), USUAL_SYMBOLS);
+    kallsyms->strings = g_string_sized_new(32UL * USUAL_SYMBOLS);
     start_reading(kallsyms);
     return kallsyms;
 }
@@ -81,20 +83,23 @@ static enum rank rank_of(char type, const char *name)
 /* A line is "ADDRESS TYPE NAME", then "\t[MODULE]" outside the core image. */
 static void add_line(struct kallsyms *kallsyms, char *line)
 {
+    char *type = strchrnul(line, ' ');
+    if (!*type++ || !*type || type[1] != ' ')
+        return;
+    char *name = type + 2;
+    /* These stand for the padding before each function, and are half of the list. */
+    if (*name == '_' && (!strncmp(name, "__pfx_", 6) || !strncmp(name, "__cfi_", 6)))
+        return;
     uint64_t address = 0;
     for (; g_ascii_isxdigit(*line); line++)
         address = address << 4 | (unsigned)((*line & 15) + 9 * (*line >> 6));
-    if (!address || line[0] != ' ' || !line[1] || line[2] != ' ')
-        return;
-    char *name = line + 3;
-    /* These stand for the padding before each function, and are half of the list. */
-    if (*name == '_' && (g_str_has_prefix(name, "__pfx_") || g_str_has_prefix(name, "__cfi_")))
+    if (!address || *line != ' ')
         return;
     char *end = strchrnul(name, '\n'), *tab = memchr(name, '\t', (size_t)(end - name));
     *end = '\0';
     if (tab)
         *tab = '\0';
-    enum rank rank = rank_of(line[1], name);
+    enum rank rank = rank_of(*type, name);
     if (!tab)
         kallsyms->reached = address;
     if (!kallsyms->core_start && rank != RANK_BOUNDARY)

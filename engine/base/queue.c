@@ -8,11 +8,15 @@
 
 #include "engine/base/bell.h"
 #include "engine/base/clock.h"
+#include "engine/base/table.h"
 
 enum {
     CACHE_LINE = 64,
-    WRAP = 0,    /* in place of a size: the next message is at the start of the buffer */
-    BATCHES = 8, /* each side publishes its position this often per lap, not per message */
+    AHEAD = 4096,
+    WRAP = 0, /* in place of a size: the next message is at the start of the buffer */
+    /* How often each side publishes its position per lap. Waking the other is dear. */
+    FLUSHES = 3,
+    RELEASES = 8,
 };
 
 /* Positions only grow. Each side works on private copies and shares them a batch at a time. */
@@ -61,10 +65,14 @@ static size_t bytes_to_end(const struct queue *queue, const struct side *side)
 }
 
 /* Steps over the current message; true when it is time to publish. */
-static bool advance(const struct queue *queue, struct side *side)
+static bool advance(const struct queue *queue, struct side *side, size_t per_lap)
 {
-    side->position += *message_at(queue, side);
-    return side->position - side->published >= queue->capacity / BATCHES;
+    size_t size = *message_at(queue, side);
+    /* The buffer was last in the other side's cache. */
+    for (size_t at = 0; at < MIN(size, AHEAD); at += CACHE_LINE)
+        prefetch(queue->buffer + ((side->position + AHEAD + at) & (queue->capacity - 1)));
+    side->position += size;
+    return side->position - side->published >= queue->capacity / per_lap;
 }
 
 void queue_flush(struct queue *queue)
@@ -123,7 +131,7 @@ void *queue_reserve(struct queue *queue, size_t size)
 
 void queue_commit(struct queue *queue)
 {
-    if (advance(queue, &queue->producer))
+    if (advance(queue, &queue->producer, FLUSHES))
         queue_flush(queue);
 }
 
@@ -156,7 +164,7 @@ size_t queue_peek_many(struct queue *queue, const void **messages, size_t most)
 
 void queue_pop(struct queue *queue)
 {
-    if (advance(queue, &queue->consumer))
+    if (advance(queue, &queue->consumer, RELEASES))
         release_room(queue);
 }
 

@@ -8,7 +8,6 @@
 struct gauges {
     struct cpu_map *cpus;
     struct load *last; /* for each of `cpus` */
-    char *modules;
 };
 
 /* Idle time comes from here because samples cannot tell it: cycles stops when a CPU does. */
@@ -48,33 +47,10 @@ static void read_loads(struct gauges *gauges, struct queue *queue, uint64_t time
     }
 }
 
-/* No record tells of kernel modules. A line is "NAME SIZE USERS DEPENDENTS STATE ADDRESS". */
-static char *list_modules(void)
-{
-    g_autofree char *lines = kernel_read("/proc/modules");
-    GString *modules = g_string_new(NULL);
-    for (char *rest = lines, *line; (line = strsep(&rest, "\n"));)
-        g_string_append_printf(modules, "%.*s%s", (int)strcspn(line, " "), line,
-                               strstr(line, " 0x") ?: "");
-    return g_string_free(modules, FALSE);
-}
-
-static void read_modules(struct gauges *gauges, struct queue *queue)
-{
-    g_autofree char *before = gauges->modules;
-    gauges->modules = list_modules();
-    if (g_str_equal(before, gauges->modules))
-        return;
-    record_start(source_reserve(queue), sizeof(struct record),
-                 (struct record){.type = RECORD_KERNEL_CHANGED});
-    queue_commit(queue);
-}
-
 struct gauges *gauges_new(struct cpu_map *cpus)
 {
     struct gauges *gauges = g_new(struct gauges, 1);
-    *gauges = (struct gauges){cpu_map_ref(cpus), g_new0(struct load, (size_t)cpus->count),
-                              list_modules()};
+    *gauges = (struct gauges){cpu_map_ref(cpus), g_new0(struct load, (size_t)cpus->count)};
     read_loads(gauges, NULL, 0);
     return gauges;
 }
@@ -85,14 +61,13 @@ void gauges_free(struct gauges *gauges)
         return;
     cpu_map_unref(gauges->cpus);
     g_free(gauges->last);
-    g_free(gauges->modules);
     g_free(gauges);
 }
 
 void gauges_send(struct gauges *gauges, struct queue *queue, uint64_t time)
 {
     read_loads(gauges, queue, time);
-    read_modules(gauges, queue);
+
     g_autofree char *pages = kernel_read("/proc/self/statm");
     struct cost_record *cost = record_start(source_reserve(queue), sizeof *cost,
                                             (struct record){.type = RECORD_COST, .time = time});

@@ -1,4 +1,4 @@
-/* Readings that are taken rather than recorded: CPU load, kernel modules, and viewer's own cost. */
+/* Readings that are taken rather than recorded: CPU load, and viewer's own cost. */
 #pragma once
 
 #include "engine/capture/cpu_map.h"

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "engine/base/bell.h"
+#include "engine/capture/hotplug.h"
 #include "engine/capture/retune.h"
 #include "symbols/machine.h"
 
@@ -17,15 +18,17 @@ static void want_stacks(struct source *source, bool wanted)
 
 static enum ending read_until_end(struct live *live, const struct cadence *cadence, int stop_bell)
 {
-    enum { STOP, CHANGE, RINGS };
+    enum { STOP, CHANGE, HOTPLUG, RINGS };
     struct pollfd fds[RINGS + MAX_CPUS];
     fds[STOP].fd = stop_bell;
     fds[CHANGE].fd = live->change_bell;
+    fds[HOTPLUG].fd = live->hotplug;
     for (uint64_t target_checked = 0;;) {
         size_t rings = (size_t)live->capture.list->cpus->count;
         for (size_t i = 0; i < rings; i++)
             fds[RINGS + i].fd = live->capture.list->ring_fds[i];
-        queue_flush(live->queue);
+        if (live->reached < live->urgent_until)
+            queue_flush(live->queue);
         uint64_t wake = MIN(cadence_next(cadence, live->reached), live->end);
         if (wake > live->reached + PASS_INTERVAL * 3 / 2)
             wake = live->reached + PASS_INTERVAL;
@@ -39,7 +42,7 @@ static enum ending read_until_end(struct live *live, const struct cadence *caden
                 return ENDING_TARGET_EXITED;
         }
         reader_advance(live, cadence, now);
-        if (!retune(live, cadence, fds[CHANGE].revents))
+        if (!retune(live, cadence, fds[CHANGE].revents, fds[HOTPLUG].revents))
             return ENDING_TARGET_EXITED;
     }
 }
@@ -70,6 +73,8 @@ static void destroy(struct source *source)
     capture_close(&live->capture);
     thread_map_unref(source->threads);
     close(live->change_bell);
+    if (live->hotplug >= 0)
+        close(live->hotplug);
 
     cpu_map_unref(live->first_cpus);
     g_clear_pointer(&live->homes, g_array_unref);
@@ -82,6 +87,7 @@ struct source *live_open(const struct capture_request *request, struct error *er
     struct live *live = g_new0(struct live, 1);
     struct capture *capture = &live->capture;
     live->change_bell = bell_new();
+    live->hotplug = hotplug_listen();
     live->own_pid = getpid();
     kinds_init(&live->clock_kinds);
     live->usual_stacks = request->stacks.mode ?: STACKS_WHOLE;

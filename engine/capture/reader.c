@@ -35,6 +35,8 @@ static void forward(void *context, const struct perf_event_header *raw, int cpu)
     } else if (result == DECODED_RECORD && !is_own_echo(live, record) &&
                scope_admits(live->scope, record, decoder->last_id)) {
         live->needs_scan |= raw->type == PERF_RECORD_LOST;
+        if (record->type != RECORD_SAMPLE)
+            live->urgent_until = record->time + SECOND;
         queue_commit(live->queue);
     }
 }
@@ -72,6 +74,7 @@ void reader_send_batch(struct live *live, const GByteArray *batch)
             !scope_admits(live->scope, record, 0))
             continue;
         source_send(live->queue, record);
+        live->urgent_until = live->reached + SECOND;
     }
 }
 
@@ -113,6 +116,7 @@ void reader_advance(struct live *live, const struct cadence *cadence, uint64_t h
          (end = cadence_next(cadence, live->reached)) <= horizon && end < live->end;) {
         reader_close_slice(live, end, false);
         reader_send_count(live, RECORD_TICK, end, 0, NO_EVENT);
+        live->urgent_until = MAX(live->urgent_until, horizon + 1);
     }
     drain(live, horizon);
     reader_send_count(live, RECORD_TICK, horizon, 0, NO_EVENT);

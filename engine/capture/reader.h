@@ -25,12 +25,13 @@ struct live {
     struct governor governor;
     struct cpu_map *first_cpus;
     GArray *homes;
-    uint64_t next_cpu_check;
+    int hotplug;
     struct queue *queue;
     uint64_t end;        /* from --duration */
     uint64_t boot_start; /* the start on CLOCK_BOOTTIME */
     uint64_t reached;    /* everything before this has been sent */
     uint64_t last_gauges;
+    uint64_t urgent_until; /* the engine is woken after each pass, and not only after each slice */
     int32_t own_pid;
     bool heard_samples, noted_multiplexing;
     uint64_t next_counter_check;

@@ -2,6 +2,7 @@
 
 #include "engine/base/bell.h"
 #include "engine/capture/counters.h"
+#include "engine/capture/hotplug.h"
 #include "engine/capture/plan.h"
 
 /* Opens the events again for a changed request. Returns false if they do not run any more. */
@@ -93,19 +94,20 @@ static bool keep_to_budget(struct live *live, const struct cadence *cadence)
 static bool follow_hotplug(struct live *live, const struct cadence *cadence)
 {
     struct capture_request same = live->capture.request;
-    if (live->reached < live->next_cpu_check)
-        return true;
-    live->next_cpu_check = live->reached + 2 * PASS_INTERVAL;
-    if (!target_renew_cpus(&live->capture.target, same.target.cpus, &(struct error){0}))
+    struct hotplug news = hotplug_take(live->hotplug);
+    if (news.of_modules)
+        reader_send_count(live, RECORD_KERNEL_CHANGED, 0, 0, NO_EVENT);
+    if (!news.of_cpus ||
+        !target_renew_cpus(&live->capture.target, same.target.cpus, &(struct error){0}))
         return true;
     gauges_free(live->gauges);
     live->gauges = gauges_new(live->capture.target.cpus);
     return restart(live, cadence, &same);
 }
 
-bool retune(struct live *live, const struct cadence *cadence, bool wishes_changed)
+bool retune(struct live *live, const struct cadence *cadence, bool wishes_changed, bool was_plugged)
 {
     return (!wishes_changed || follow_wishes(live, cadence)) &&
            (live->reached < live->next_counter_check || check_counters(live, cadence)) &&
-           keep_to_budget(live, cadence) && follow_hotplug(live, cadence);
+           keep_to_budget(live, cadence) && (!was_plugged || follow_hotplug(live, cadence));
 }

@@ -7,7 +7,7 @@
 
 /* The tail shares a cache line with the head, which the kernel keeps writing. */
 enum { RELEASES_PER_LAP = 16 };
-enum { LARGE_RECORD = 4096 };
+enum { LARGE_RECORD = 4096, AHEAD = 2048 };
 
 void ring_init(struct ring *ring, struct perf_event_mmap_page *control, const void *data,
                uint64_t size, int cpu)
@@ -59,7 +59,8 @@ enum ring_status ring_peek(struct ring *ring, const struct perf_event_header **r
     }
     if (header->size > LARGE_RECORD)
         prefetch_next(ring, header->size);
-
+    else
+        prefetch(ring->data + ((ring->tail + AHEAD) & (ring->size - 1)));
     uint64_t to_end = ring->size - offset;
     if (header->size > to_end) {
         ring->joined = g_realloc(ring->joined, header->size);

@@ -32,9 +32,7 @@ bool target_renew_cpus(struct target *target, const char *listed, struct error *
 {
     g_autoptr(CpuMap) online = cpu_map_online(error),
                       wanted = online && listed ? cpu_map_parse(listed, error) : NULL;
-    if (!online ||
-        (online->count == target->online->count &&
-         !memcmp(online->cpus, target->online->cpus, sizeof(int) * (size_t)online->count)))
+    if (!online)
         return false;
     cpu_map_unref(target->online);
     cpu_map_unref(target->cpus);

@@ -63,6 +63,7 @@ static void finish_errand(struct job *job)
     /* A later process can lead to a file that an earlier one could not. */
     if (lives && errand->opened && module->was_missing)
         stacks_rename(loader->stacks, module);
+    module->was_opened = errand->opened;
     module->was_missing = !errand->opened;
     if (lives && errand->wants_debug_file)
         downloads_start(loader->downloads, module, &errand->build_id);
@@ -144,18 +145,18 @@ static void ask_about(struct loader *loader, struct module *module, GArray **wai
 }
 
 /* Names before lines, and the kernel's after the others', because its list is slow to read. */
-void loader_request(struct loader *loader, bool with_kernel)
+void loader_request(struct loader *loader, bool all)
 {
     GPtrArray *waiting = loader->stacks->waiting;
     size_t kept = 0;
     for (size_t i = 0; i < waiting->len; i++) {
         struct module *module = waiting->pdata[i];
-        if (module->kind != CODE_KERNEL && !module->jit)
+        if (module->kind != CODE_KERNEL && !module->jit && (all || !module->was_opened))
             ask_about(loader, module, &module->unnamed, find_names);
     }
     for (size_t i = 0; i < waiting->len; i++) {
         struct module *module = waiting->pdata[i];
-        if (with_kernel && !module->jit)
+        if (all && !module->jit)
             ask_about(loader, module, &module->unnamed, find_names);
         ask_about(loader, module, &module->unlined, find_lines);
         if (module->unnamed && !module->jit)

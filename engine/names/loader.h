@@ -34,8 +34,9 @@ void loader_init(struct loader *loader, struct stacks *stacks, const char *kalls
 bool loader_destroy(struct loader *loader);
 
 void loader_send(struct loader *loader, struct module *module, struct errand *errand);
-/* Sends off the frames that wait for names or lines. The kernel's can wait: it will still be there.
+/* Sends off the frames that wait for names or lines. Without `all`, only those whose file might be
+ * gone later.
  */
-void loader_request(struct loader *loader, bool with_kernel);
+void loader_request(struct loader *loader, bool all);
 /* Takes over modules that nothing refers to any more, and frees them. */
 void loader_discard(struct loader *loader, GPtrArray *modules);

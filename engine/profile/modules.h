@@ -25,9 +25,9 @@ struct module {
 
     /* The engine's. */
     uint32_t id;
-    struct witness witness;    /* from its latest new frame */
-    GArray *unnamed, *unlined; /* ids of frames that wait to be sent to the loader */
-    bool was_missing;          /* its file, when last looked for */
+    struct witness witness;       /* from its latest new frame */
+    GArray *unnamed, *unlined;    /* ids of frames that wait to be sent to the loader */
+    bool was_opened, was_missing; /* its file, when last looked for */
     struct unwind_table *unwind_table;
     uint64_t unwind_tried_by; /* the serial of a process */
     struct fetch *fetch;      /* of its debug file, or NULL */

@@ -52,11 +52,17 @@ online 6 0
 sleep 3
 online 6 1
 sleep 3
+killall -STOP viewer
+online 7 0
+online 7 1
+killall -CONT viewer
+sleep 3
+taskset -c 7 paths plain 2000 >/dev/null
 taskset -c 2 paths plain 2000 >/dev/null
 taskset -c 6 paths plain 2000 >/dev/null
 killall viewer
 wait
-expect 'CPUs that come, or leave and return' ',2,paths,' ',6,paths,'
+expect 'CPUs that come, or leave and return' ',2,paths,' ',6,paths,' ',7,paths,'
 
 sysctl -qw kernel.perf_event_paranoid=0
 watch_as_user -a -- $ZEROES
