@@ -1,7 +1,6 @@
 #include "engine/events/kinds.h"
 
-#include <event-parse.h>
-
+#include "engine/events/format.h"
 #include "engine/events/wish.h"
 
 enum { MAX_FIELDS = 4096, MAX_ELEMENTS = 8 };
@@ -93,8 +92,7 @@ static void parse_format(struct kinds *kinds, struct event_kind *kind, const cha
     }
     g_autofree char *subsystem = g_strndup(kind->name, strcspn(kind->name, ":"));
     kind->format_text = g_strdup(format);
-    /* It fails on a way of printing that it does not know, and still has the fields. */
-    tep_parse_format(kinds->tep, &kind->format, format, strlen(format), subsystem);
+    kind->format = format_parse(kinds->tep, subsystem, format);
     if (kind->format)
         add_fields(kinds, kind->format);
 }

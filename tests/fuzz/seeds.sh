@@ -3,7 +3,7 @@
 set -eu
 fixtures=$PWD/tests/fixtures
 cd "$1"
-mkdir -p records lines elf code jit events files
+mkdir -p records lines elf code jit events format files
 
 printf '\007\001\001\0\0\0\0\0\011\0\0\0\002\0\0\0' | cat - /dev/zero | head -c 128 >records/sample
 printf '\007\001\001\0\0\0\0\0\012\0\0\0\002\0\0\0' | cat - /dev/zero | head -c 128 >records/map
@@ -27,6 +27,9 @@ gcc -D_GNU_SOURCE -o runtime "$fixtures/jit.c" && rm -f jit/*.dump && ./runtime 
 
 printf '{cycles:up,r1a8}:k,cs/period=5,name=a/u,mem:0x10/4:rw' >events/groups
 printf 'software/config=1/,uprobe:libc:0x10,sched:sched_s*' >events/others
+
+printf '\tfield:%s;\toffset:8;\tsize:8;\tsigned:0;\n' 'char a[N]' '__data_loc char[] b' 'u8 c[8]' \
+	'const void __attribute__((user)) * d' >format/fields
 
 printf 'app;[cut];main;parse_[k] 30\r\n# note\napp 1' >files/folded
 zcat "$fixtures/snapshot-1.pb.gz" >files/snapshot
