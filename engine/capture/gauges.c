@@ -49,10 +49,20 @@ static void read_loads(struct gauges *gauges, struct queue *queue, uint64_t time
 
 struct gauges *gauges_new(struct cpu_map *cpus)
 {
-    struct gauges *gauges = g_new(struct gauges, 1);
+    struct gauges *gauges = g_new0(struct gauges, 1);
+    gauges_follow(gauges, cpus);
+    return gauges;
+}
+
+void gauges_follow(struct gauges *gauges, struct cpu_map *cpus)
+{
+    if (gauges->cpus && gauges->cpus->count == cpus->count &&
+        !memcmp(gauges->cpus->cpus, cpus->cpus, sizeof *cpus->cpus * (size_t)cpus->count))
+        return;
+    cpu_map_unref(gauges->cpus);
+    g_free(gauges->last);
     *gauges = (struct gauges){cpu_map_ref(cpus), g_new0(struct load, (size_t)cpus->count)};
     read_loads(gauges, NULL, 0);
-    return gauges;
 }
 
 void gauges_free(struct gauges *gauges)

@@ -5,7 +5,34 @@
 #include "engine/capture/hotplug.h"
 #include "engine/capture/plan.h"
 
-/* Opens the events again for a changed request. Returns false if they do not run any more. */
+enum { MOST_TRIES = 30 };
+
+static bool open_on_present_cpus(struct live *live, struct error *error)
+{
+    struct capture *capture = &live->capture;
+    if (!target_renew_cpus(&capture->target, capture->request.target.cpus, error))
+        return false;
+    gauges_follow(live->gauges, capture->target.cpus);
+    return capture_restart(capture, error);
+}
+
+/* A CPU that is coming or going is listed as online, and refuses events. */
+static bool open_patiently(struct live *live)
+{
+    struct error error;
+    for (int tries = 1; !open_on_present_cpus(live, &error); tries++) {
+        if (target_has_exited(&live->capture.target))
+            return false;
+        if (tries == MOST_TRIES) {
+            batch_note(live->capture.notes, "stopped", error.remedy, "%s", error.message);
+            return false;
+        }
+        sleep_on(-1, clock_now() + 100 * MILLISECOND);
+    }
+    return true;
+}
+
+/* Opens the events again, as `changed` unless that is NULL. False if they do not run any more. */
 static bool restart(struct live *live, const struct cadence *cadence,
                     const struct capture_request *changed)
 {
@@ -17,19 +44,19 @@ static bool restart(struct live *live, const struct cadence *cadence,
     g_clear_pointer(&capture->target.family, g_array_unref);
     capture->target.family = scope_processes(live->scope);
     g_byte_array_set_size(capture->notes, 0);
-    capture->request = *changed;
+    capture->request = changed ? *changed : before;
     struct error error;
-    bool runs = capture_restart(capture, &error);
-    if (!runs) {
+    bool runs = changed && open_on_present_cpus(live, &error);
+    if (changed && !runs)
         batch_note(capture->notes, "unchanged", error.remedy, "%s", error.message);
+    if (!runs) {
         capture->request = before;
-        runs = capture_restart(capture, &error);
+        runs = open_patiently(live);
     }
     reader_send_batch(live, capture->notes);
     scope_free(live->scope);
     live->scope = scope_new(&capture->target, capture->may_repeat);
     live->needs_scan = true; /* for what happened in between */
-
     return runs;
 }
 
@@ -93,16 +120,11 @@ static bool keep_to_budget(struct live *live, const struct cadence *cadence)
 /* Events die with their CPU, and do not come back with it. */
 static bool follow_hotplug(struct live *live, const struct cadence *cadence)
 {
-    struct capture_request same = live->capture.request;
+
     struct hotplug news = hotplug_take(live->hotplug);
     if (news.of_modules)
         reader_send_count(live, RECORD_KERNEL_CHANGED, 0, 0, NO_EVENT);
-    if (!news.of_cpus ||
-        !target_renew_cpus(&live->capture.target, same.target.cpus, &(struct error){0}))
-        return true;
-    gauges_free(live->gauges);
-    live->gauges = gauges_new(live->capture.target.cpus);
-    return restart(live, cadence, &same);
+    return !news.of_cpus || restart(live, cadence, NULL);
 }
 
 bool retune(struct live *live, const struct cadence *cadence, bool wishes_changed, bool was_plugged)
