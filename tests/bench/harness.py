@@ -12,12 +12,13 @@ import subprocess
 import tempfile
 import termios
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Callable, Iterator, Optional
 
 BUILD = os.path.abspath(os.environ.get("BUILD", "build"))
 VIEWER = f"{BUILD}/viewer"
 WORKLOAD = f"{BUILD}/workloads/workload"
+COMPILES = "while :; do clang -O2 -D_GNU_SOURCE -I. -c tests/workloads/workload.c -o /dev/null; done"
 ROUNDS = int(os.environ.get("ROUNDS", "3"))
 
 Figures = dict[str, float]
@@ -45,9 +46,10 @@ class Meter:
         return ["time", "-q", "-f", "%M", "-o", self.path, *command]
 
     def finish(self, pid: int) -> Figures:
-        _, _, usage = os.wait4(pid, 0)
+        _, status, usage = os.wait4(pid, 0)
         with open(self.path) as file:
-            return {"CPU": usage.ru_utime + usage.ru_stime, "memory": int(file.read()) / 1024}
+            memory = int(file.read()) / 1024
+        return {"CPU": usage.ru_utime + usage.ru_stime, "memory": memory, "status": status}
 
 
 @contextlib.contextmanager
@@ -56,47 +58,73 @@ def metered() -> Iterator[Meter]:
         yield Meter(file.name)
 
 
-def read_some(terminal: int, timeout: float) -> Optional[bytes]:
-    """None once the program has closed the terminal."""
-    try:
-        return os.read(terminal, 65536) if select.select([terminal], [], [], timeout)[0] else b""
-    except OSError:
-        return None
+@dataclass
+class Terminal:
+    fd: int
+    figures: Figures = field(default_factory=dict)  # filled in once the program has quit
+
+    def read(self, timeout: float) -> Optional[bytes]:
+        """None once the program has closed the terminal."""
+        try:
+            return os.read(self.fd, 65536) if select.select([self.fd], [], [], timeout)[0] else b""
+        except OSError:
+            return None
+
+    def settle(self, quiet: float) -> None:
+        while self.read(quiet):
+            pass
+
+    def answer(self, keys: bytes) -> float:
+        """How long a screen that is otherwise still takes to change."""
+        began = time.monotonic()
+        os.write(self.fd, keys)
+        assert self.read(10), keys
+        seconds = time.monotonic() - began
+        self.settle(0.5)
+        return seconds
+
+
+@contextlib.contextmanager
+def terminal(command: list[str]) -> Iterator[Terminal]:
+    """Runs a command at 160x50, and quits it afterwards."""
+    with metered() as meter:
+        pid, fd = pty.fork()
+        if pid == 0:
+            fcntl.ioctl(0, termios.TIOCSWINSZ, struct.pack("HHHH", 50, 160, 0, 0))
+            os.environ.update(TERM="xterm-256color", LC_ALL="C.UTF-8")
+            os.execvp("time", meter.wrap(command))
+        screen = Terminal(fd)
+        yield screen
+        # perf top can ask for confirmation, or be too busy to answer at all.
+        patience = time.monotonic() + 5
+        with contextlib.suppress(OSError):
+            while os.write(fd, b"q\n") and screen.read(0.2) is not None:
+                if time.monotonic() > patience:
+                    subprocess.run(["pkill", "-KILL", "-P", str(pid)], check=False)
+        screen.figures = meter.finish(pid)
+        os.close(fd)
 
 
 def on_screen(
     command: list[str], seconds: float, name: str, keys: tuple[float, bytes] = (0, b"")
 ) -> Figures:
-    """Runs for `seconds` at 160x50 and quits. Times the first sight of `name`, from the start
-    and from the moment at which `keys` are typed."""
-    with metered() as meter:
-        began = time.monotonic()
-        pid, terminal = pty.fork()
-        if pid == 0:
-            fcntl.ioctl(0, termios.TIOCSWINSZ, struct.pack("HHHH", 50, 160, 0, 0))
-            os.environ.update(TERM="xterm-256color", LC_ALL="C.UTF-8")
-            os.execvp("time", meter.wrap(command))
+    """Runs for `seconds`. Times the first sight of `name`, from the start and from the moment at
+    which `keys` are typed."""
+    began = time.monotonic()
+    with terminal(command) as screen:
         while (left := began + keys[0] - time.monotonic()) > 0:
-            read_some(terminal, left)
+            screen.read(left)
         typed = time.monotonic() - began
-        os.write(terminal, keys[1])
+        os.write(screen.fd, keys[1])
         seen, first, sent = b"", float("inf"), 0
         while (left := began + seconds - time.monotonic()) > 0:
-            if (chunk := read_some(terminal, left)) is None:
+            if (chunk := screen.read(left)) is None:
                 raise RuntimeError(f"{command} ended early: {seen[-500:]!r}")
             seen = seen[-500:] + chunk
             sent += len(chunk)
             if name.encode() in seen:
                 first = min(first, time.monotonic() - began)
-        # perf top can ask for confirmation, or be too busy to answer at all.
-        patience = time.monotonic() + 5
-        with contextlib.suppress(OSError):
-            while os.write(terminal, b"q\n") and read_some(terminal, 0.2) is not None:
-                if time.monotonic() > patience:
-                    subprocess.run(["pkill", "-KILL", "-P", str(pid)], check=False)
-        figures = meter.finish(pid)
-        os.close(terminal)
-        return {**figures, "first name": first, "time": first - typed, "bytes": sent}
+    return {**screen.figures, "first name": first, "time": first - typed, "bytes": sent}
 
 
 def to_completion(command: list[str], output: str = os.devnull) -> Figures:
@@ -105,6 +133,7 @@ def to_completion(command: list[str], output: str = os.devnull) -> Figures:
         process = subprocess.Popen(meter.wrap(command), stdout=out, stderr=subprocess.DEVNULL)
         figures = meter.finish(process.pid)
         process.returncode = 0
+        assert not figures["status"], command
         return {**figures, "time": time.monotonic() - began}
 
 

@@ -5,9 +5,7 @@ import statistics
 import subprocess
 import time
 
-from harness import ROUNDS, VIEWER, WORKLOAD, compare, in_process, limit, on_screen, running, verdict
-
-COMPILES = "while :; do clang -O2 -D_GNU_SOURCE -I. -c tests/workloads/workload.c -o /dev/null; done"
+from harness import COMPILES, ROUNDS, VIEWER, WORKLOAD, compare, in_process, limit, on_screen, running, verdict
 
 
 def bench_traffic() -> None:
