@@ -45,7 +45,7 @@ static bool apply_records(struct engine *engine)
     struct profile *profile = &engine->profile;
     const void *records[TABLE_BATCH];
     for (size_t batch = 0; batch < RECORDS_AT_ONCE / TABLE_BATCH; batch++) {
-        size_t count = queue_peek_many(engine->queue, records, TABLE_BATCH);
+        size_t count = queue_peek(engine->queue, records, TABLE_BATCH);
         if (!count)
             return false;
         if (batch == 1)

@@ -135,7 +135,8 @@ void queue_commit(struct queue *queue)
         queue_flush(queue);
 }
 
-const void *queue_peek(struct queue *queue)
+/* Steps over a wrap. False when there is no message. */
+static bool find_message(struct queue *queue)
 {
     struct side *side = &queue->consumer;
     for (;; side->position += bytes_to_end(queue, side)) {
@@ -143,17 +144,17 @@ const void *queue_peek(struct queue *queue)
             side->other = atomic_load_explicit(&queue->head, memory_order_acquire);
         if (side->position == side->other) {
             release_room(queue);
-            return NULL;
+            return false;
         }
         if (*message_at(queue, side) != WRAP)
-            return message_at(queue, side);
+            return true;
     }
 }
 
-size_t queue_peek_many(struct queue *queue, const void **messages, size_t most)
+size_t queue_peek(struct queue *queue, const void **messages, size_t most)
 {
     size_t count = 0;
-    if (!queue_peek(queue))
+    if (!find_message(queue))
         return 0;
     for (struct side ahead = queue->consumer;
          count < most && ahead.position != ahead.other && *message_at(queue, &ahead) != WRAP;

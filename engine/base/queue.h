@@ -19,10 +19,9 @@ void queue_commit(struct queue *queue);
 /* Makes committed messages visible and wakes the consumer. Happens by itself as the queue fills. */
 void queue_flush(struct queue *queue);
 
-/* Consumer. The oldest message, valid until queue_pop(), or NULL. */
-const void *queue_peek(struct queue *queue);
-/* The same for up to `most` messages, oldest first. Returns how many; 0 only when there is none. */
-size_t queue_peek_many(struct queue *queue, const void **messages, size_t most);
+/* Consumer. Up to `most` messages, oldest first, each valid until popped; 0 only if there is none.
+ */
+size_t queue_peek(struct queue *queue, const void **messages, size_t most);
 void queue_pop(struct queue *queue);
 /* A bell that rings on each flush. Silence it before peeking. */
 int queue_bell(const struct queue *queue);

@@ -119,8 +119,9 @@ void unwinder_sweep(struct unwinder *unwinder, bool *used_modules)
 {
     for (size_t i = 0; i < unwinder->loading->len; i++)
         used_modules[((const struct module *)unwinder->loading->pdata[i])->id] = true;
-    g_autofree bool *keep = g_new0(bool, unwinder->rules.limit);
+    bool *keep = g_new0(bool, unwinder->rules.limit);
     for (uint32_t id = 1; id < unwinder->stacks->frames.limit; id++)
         keep[stacks_frame(unwinder->stacks, id)->rule] = true;
     table_sweep(&unwinder->rules, keep, NULL);
+    g_free(keep);
 }

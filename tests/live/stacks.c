@@ -84,10 +84,11 @@ TEST(clang_with_frame_pointers_gives_exact_stacks)
     check_known_paths("clang", "-fno-omit-frame-pointer");
 }
 
-TEST(debug_frame_and_static_and_32_bit_programs_unwind_too)
+TEST(debug_frame_and_static_and_gold_and_32_bit_programs_unwind_too)
 {
     needs_sampling();
     static const char *const ways[] = {"-g -fno-asynchronous-unwind-tables", "-static",
+                                       "-fuse-ld=gold",
                                        OWN_MACHINE == EM_X86_64 ? "-m32" : "-no-pie"};
     for (size_t i = 0; i < G_N_ELEMENTS(ways); i++) {
         build_fixture("paths", "gcc", "paths.c", ways[i]);
