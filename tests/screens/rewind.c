@@ -53,3 +53,19 @@ TEST(a_baseline_ranks_rows_and_marks_the_flame_graph_by_change)
     stage_type(stage, "b");
     assert_contains(stage_text(stage), "▏heap_page_prune");
 }
+
+TEST(one_key_compares_with_a_minute_ago_and_then_further_back)
+{
+    struct replay *replay = shop_replay();
+    for (int second = 12; second < 100; second++)
+        shop_second(replay, second < 50 ? 100 : 900);
+    struct stage *stage = stage_new(replay, "", 80, 24, "C.UTF-8");
+    stage_type(stage, "B");
+    assert_contains(stage_text(stage), "Compared with 60 s earlier");
+    assert_contains(stage_text(stage), "+0.80");
+    stage_type(stage, "B");
+    const struct baseline *baseline = &stage->screen.query.baseline;
+    require(baseline->from == 0 && baseline->to == 10 * SECOND);
+    stage_type(stage, "b{{{{{{{{{{B");
+    assert_contains(stage_text(stage), "nothing earlier");
+}

@@ -176,6 +176,7 @@ const struct action actions[] = {
     {{'('}, rewind_resize, -1, "( )", .help = "halve or double the range"},
     {{')'}, rewind_resize, 1, .help = ""},
     {{'b'}, rewind_toggle_baseline, 0, "b", "make this range the baseline, or drop it", "baseline", 9},
+    {{'B'}, rewind_compare_with_past, 0, "B", "what changed since a minute ago; again for longer", "changes", 9},
     {{'s'}, screen_save, 0, "s", "save the profile and its history in a new file", "save", 9},
     {{'z'}, toggle_zero, 0, "z", "only the last refresh, or the whole window", "zero", 11},
     {{'!'}, overlay_open, OVERLAY_NOTES, "!", "explain the notes in the header", "notes", 11},

@@ -3,6 +3,8 @@
 #include "tui/screen/charts.h"
 #include "tui/table/shorten.h"
 
+enum { LIBRARY_END = 120 /* further out, the eye loses the line */ };
+
 size_t call_with_id(const struct snapshot *snapshot, uint64_t id)
 {
     for (size_t i = 0; id && i < snapshot->call_count; i++)
@@ -36,12 +38,14 @@ uint64_t calls_matched(struct screen *screen)
 
 void calls_draw_hint(struct screen *screen, struct area *area)
 {
-    if (screen->snapshot->tallies[TALLY_STACKS])
+    bool has_stacks = screen->snapshot->tallies[TALLY_STACKS];
+    if (has_stacks && screen->snapshot->calls->total)
         return;
     struct pen pen = area_line(area_take(area, 1), 0);
     pen_text(&pen, STYLE_WARM,
-             screen->has_stacks ? " No stacks in this window."
-                                : " These samples have no callers. Press g to turn stacks on.");
+             screen->has_stacks || has_stacks
+                 ? " No stacks in this window."
+                 : " These samples have no callers. Press g to turn stacks on.");
 }
 
 void calls_draw_name(struct pen *pen, const struct snapshot *snapshot, size_t row, enum style style)
@@ -49,7 +53,8 @@ void calls_draw_name(struct pen *pen, const struct snapshot *snapshot, size_t ro
     g_autofree char *name = shorten_symbol(snapshot_name(snapshot, row), pen_room(pen));
     pen_text(pen, style, name);
     const char *dso = snapshot_values(snapshot, row)->text->chars;
-    if (snapshot->rows[row].kind != CODE_UNKNOWN && pen_room(pen) > text_width(dso) + 2)
-        pen_right(pen, code_style(snapshot->rows[row].kind), dso, pen_room(pen) - 1);
+    int room = MIN(pen_room(pen), MAX(LIBRARY_END - pen->x, text_width(dso) + 3));
+    if (snapshot->rows[row].kind != CODE_UNKNOWN && room > text_width(dso) + 2)
+        pen_right(pen, code_style(snapshot->rows[row].kind), dso, room - 1);
     pen_repeat(pen, STYLE_PLAIN, " ", pen_room(pen));
 }

@@ -65,11 +65,6 @@ void canvas_init(void)
     }
 }
 
-bool canvas_has_unicode(void)
-{
-    return unicode;
-}
-
 struct area canvas_area(void)
 {
     return (struct area){.height = LINES, .width = COLS};

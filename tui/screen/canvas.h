@@ -44,7 +44,6 @@ struct pen {
 
 /* Call once ncurses is started. */
 void canvas_init(void);
-bool canvas_has_unicode(void);
 struct area canvas_area(void);
 /* A pen at the start of one of the area's lines. Outside the area it has no room. */
 struct pen area_line(struct area area, int line);

@@ -8,6 +8,8 @@
 
 /* The place's cursor is a call, and its top is the first level shown. */
 
+enum { LEAST_NAME = 4 };
+
 struct span {
     int from, to;
 };
@@ -169,7 +171,12 @@ static void draw_call(struct screen *screen, const struct flame *flame, const st
              : style == STYLE_FLAME_LESS ? "-"
                                          : "▏");
     g_autofree char *name = shorten_symbol(call_name(flame->snapshot, call), pen_room(&pen));
-    pen_left(&pen, style, pen_room(&pen) > 1 ? name : "", pen_room(&pen));
+    /* A narrow box has no room to say that scopes are missing, and a tiny one none for a name. */
+    const char *shown = g_str_has_prefix(name, "…") && text_width(name) > pen_room(&pen)
+                            ? name + strlen("…")
+                            : name;
+    pen_left(&pen, style, pen_room(&pen) >= MIN(text_width(shown), LEAST_NAME) ? shown : "",
+             pen_room(&pen));
 }
 
 static void draw_selected(struct screen *screen, struct pen pen, const struct call *call)

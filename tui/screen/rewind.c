@@ -55,15 +55,39 @@ void rewind_toggle(struct screen *screen, int unused G_GNUC_UNUSED)
     screen_pause(screen, !screen->query.end);
 }
 
-void rewind_toggle_baseline(struct screen *screen, int unused G_GNUC_UNUSED)
+static void set_baseline(struct screen *screen, struct baseline baseline)
 {
-    struct baseline *baseline = &screen->query.baseline;
-    *baseline = baseline->to ? (struct baseline){0}
-                             : (struct baseline){screen->snapshot->from, screen->snapshot->to,
-                                                 .is_a_range = true};
-    screen_say(screen, baseline->to
-                           ? "This range is the baseline. Go to another, or press Space for now."
-                           : "No baseline.");
+    screen->query.baseline = baseline;
     screen_place(screen)->sort = NULL;
     screen_ask(screen);
+}
+
+void rewind_toggle_baseline(struct screen *screen, int unused G_GNUC_UNUSED)
+{
+    bool drops = screen->query.baseline.to;
+    set_baseline(screen, drops ? (struct baseline){0}
+                               : (struct baseline){screen->snapshot->from, screen->snapshot->to,
+                                                   .is_a_range = true});
+    screen_say(screen, drops
+                           ? "No baseline."
+                           : "This range is the baseline. Go to another, or press Space for now.");
+}
+
+/* Where the history is shorter than that, its start has to do. */
+void rewind_compare_with_past(struct screen *screen, int unused G_GNUC_UNUSED)
+{
+    const struct snapshot *snapshot = screen->snapshot;
+    uint64_t ago = 60 * SECOND, span = snapshot->to - snapshot->from;
+    if (screen->previous_key == 'B' && screen->query.baseline.to)
+        ago = 5 * (snapshot->to - MIN(screen->query.baseline.to, snapshot->to));
+    if (!snapshot->from) {
+        screen_say(screen, "There is nothing earlier than this range yet.");
+        return;
+    }
+    uint64_t to = CLAMP(clock_span(ago, snapshot->to), MIN(span, snapshot->from), snapshot->from);
+    to = moment_at(snapshot, to - 1)->end;
+    set_baseline(screen, (struct baseline){moment_at(snapshot, clock_span(span, to))->start, to,
+                                           .is_a_range = true});
+    screen_say(screen, "Compared with %s earlier. B again goes further back; b stops.",
+               show_span((double)(snapshot->to - to)).chars);
 }

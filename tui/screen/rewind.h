@@ -14,3 +14,5 @@ void rewind_resize(struct screen *screen, int direction);
 void rewind_toggle(struct screen *screen, int unused);
 /* Makes the range on screen the baseline, or stops comparing. */
 void rewind_toggle_baseline(struct screen *screen, int unused);
+/* Makes the range a minute earlier the baseline, and on each repeat one five times as far back. */
+void rewind_compare_with_past(struct screen *screen, int unused);
