@@ -2,12 +2,14 @@
 
 #include <glib.h>
 
-#define WORD "[A-Za-z_]\\w{0,99}+"
-#define NUMBER "(?:0|[1-9]\\d{0,4})"
+#define WORD "[A-Za-z_][A-Za-z_0-9]{0,99}+"
+#define NUMBER "(?:0|[1-9][0-9]{0,4})"
+#define DYNAMIC_TYPE "__(?:data|rel)_loc (?:" WORD " ){0,9}" WORD "\\[\\] (?=" WORD ";)"
+#define TYPE "(?:" WORD "[ *]{1,9}+){1,9}"
 
-/* The type and name, an array's length if that is a number, and the place. */
+/* What is captured is kept. An array's length is, only if it is a number. */
 static const char field_pattern[] =
-    "^\\tfield:((?:" WORD "(?:\\[\\])?[ *]{1,9}+){1,9})(?:__attribute__\\(.{0,99}\\)([ *]{1,9}))?"
+    "^\\tfield:(" DYNAMIC_TYPE "|" TYPE ")(?:__attribute__\\(.{0,99}\\)([ *]{1,9}))?"
     "(?!common_)(" WORD ")(?:(\\[)(?:(" NUMBER ")|[^]\\n]{0,99})(\\]))?"
     "(;\\toffset:" NUMBER ";\\tsize:" NUMBER ";\\tsigned:[01];\\n)";
 
