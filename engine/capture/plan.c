@@ -18,6 +18,7 @@ enum {
     SMALLEST_COPY = 8 * 1024,
     LARGEST_COPY = 65528,
     SWITCH_COPY = 16 * 1024, /* switches can come far more often than samples */
+    FLAT_SIZE = 48,
     CHAIN_SIZE = 512,
     DELAYS_PER_SECOND =
         16, /* the reader is rarely kept from running for longer than one of these */
@@ -67,7 +68,7 @@ size_t plan_ring_size(const struct capture *capture)
         return request->ring_size;
     /* A copy of the stack takes its whole size in the ring, however little of it is used. */
     uint64_t rate = expected_rate(capture),
-             wanted = request->stacks.mode == STACKS_POINTERS ? 2 * rate * CHAIN_SIZE : 0;
+             wanted = rate * (request->stacks.mode == STACKS_POINTERS ? 2 * CHAIN_SIZE : FLAT_SIZE);
     if (request->stacks.mode == STACKS_WHOLE)
         wanted = request->off_cpu
                      ? LARGEST_RING

@@ -263,7 +263,8 @@ void profile_apply(struct profile *profile, const struct record *record)
         lose(profile, count);
         break;
     case RECORD_THROTTLE:
-        tallies[TALLY_THROTTLES]++;
+        /* The kernel limits samples per tick, and an idle CPU has no ticks: any rate gets there. */
+        tallies[TALLY_THROTTLES] += record->tid != 0;
         break;
     case RECORD_LOAD:
         store_add_load(&profile->store, record->cpu, &((const struct load_record *)whole)->load);
