@@ -35,6 +35,12 @@ static struct value comm_of(const struct subject *subject)
     return (struct value){.id = subject->task->name_id, .text = subject->task->name};
 }
 
+static struct value process_of(const struct subject *subject)
+{
+    return (struct value){.id = subject->task->process_name_id,
+                          .text = subject->task->process_name};
+}
+
 static struct value pid_of(const struct subject *subject)
 {
     return (struct value){subject->task->process_serial, subject->task->pid,
@@ -88,6 +94,7 @@ const struct key keys[FIXED_KEYS] = {
     [KEY_SYMBOL] = {"symbol", "sym", "Symbol", .of = symbol_of, .of_code = true},
     [KEY_DSO] = {"dso", NULL, "Library", .of = dso_of, .of_code = true},
     [KEY_COMM] = {"comm", NULL, "Thread", .of = comm_of},
+    [KEY_PROCESS] = {"process", NULL, "Process", .of = process_of},
     [KEY_PID] = {"pid", NULL, "PID", "process", "Process", pid_of, .numeric = true},
     [KEY_TID] = {"tid", NULL, "TID", "comm", "Thread", tid_of, .numeric = true},
     [KEY_CPU] = {"cpu", NULL, "CPU", .of = cpu_of, .numeric = true},

@@ -35,6 +35,7 @@ enum key_id {
     KEY_SYMBOL,
     KEY_DSO,
     KEY_COMM,
+    KEY_PROCESS,
     KEY_PID,
     KEY_TID,
     KEY_CPU,

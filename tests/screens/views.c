@@ -56,6 +56,27 @@ TEST(d_and_t_zoom_in_and_out)
     assert_lacks(stage_text(stage), "›");
 }
 
+TEST(m_merges_processes_of_one_name_and_enter_shows_the_code_of_all)
+{
+    struct replay *replay = replay_new("parse optimise");
+    for (int pid = 100; pid < 104; pid++) {
+        replay_task(replay, RECORD_FOUND, pid, pid, pid < 103 ? "cc" : "ld");
+        replay_samples(replay, 100, pid, pid, 0, REPLAY_KERNEL + (pid == 100 ? 0 : 0x100));
+    }
+    replay_until(replay, SECOND);
+    struct stage *stage = stage_new(replay, "", 80, 24, "C.UTF-8");
+    stage_type(stage, "m");
+    assert_contains(stage_text(stage), "4 Programs");
+    assert_contains(selected_line(stage), "75.0%");
+    stage_type(stage, "\r");
+    assert_contains(stage_text(stage), "all › cc");
+    assert_contains(selected_line(stage), "66.7%");
+    stage_type(stage, "\033m");
+    assert_contains(selected_line(stage), "25.0%");
+    stage_type(stage, "2m");
+    assert_contains(stage_text(stage), "2 Pools");
+}
+
 TEST(search_filters_as_it_is_typed)
 {
     struct stage *stage = shop("");
@@ -132,7 +153,10 @@ TEST(help_and_notes_explain_and_the_last_profile_stays)
     stage_type(stage, "?");
     stage_expect(stage, "help");
     replay_count(stage->replay, RECORD_LOST, 1234);
-    replay_count(stage->replay, RECORD_THROTTLE, 1);
+    for (int tid = 0; tid < 2; tid++) { /* only one counts: the idle task's is no loss */
+        replay_record(stage->replay, sizeof(struct count_record), RECORD_THROTTLE, tid, tid);
+        replay_commit(stage->replay);
+    }
     replay_end(stage->replay, 12 * SECOND + 300 * MILLISECOND);
     stage_type(stage, "\033!");
     stage_expect(stage, "notes");

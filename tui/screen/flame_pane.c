@@ -8,7 +8,7 @@
 
 /* The place's cursor is a call, and its top is the first level shown. */
 
-enum { LEAST_NAME = 4 };
+enum { LEAST_NAME = 3 };
 
 struct span {
     int from, to;

@@ -64,11 +64,18 @@ static void show_view(struct screen *screen, const void *view)
     place_show(screen, view);
 }
 
-/* The other tabs lose their margin, then take their brief names, the longest first, then close up.
- */
-static char *tab_label(const struct view *view, bool is_current, int squeeze)
+static bool is_current_tab(struct screen *screen, const struct view *view)
 {
-    if (is_current || !squeeze)
+    const struct view *shown = screen_place(screen)->view;
+    return view == shown || (view->twin && &views[view->twin] == shown);
+}
+
+/* Other tabs lose their margin, then take their brief names, the longest first, then close up. */
+static char *tab_label(struct screen *screen, const struct view *view, int squeeze)
+{
+    if (is_current_tab(screen, view))
+        return g_strdup_printf(" %s ", screen_place(screen)->view->name);
+    if (!squeeze)
         return g_strdup_printf(" %s ", view->name);
     const char *name =
         view->brief && text_width(view->name) > TIGHTEST - squeeze ? view->brief : view->name;
@@ -78,7 +85,7 @@ static char *tab_label(const struct view *view, bool is_current, int squeeze)
 static bool tabs_fit(struct screen *screen, int squeeze, int room)
 {
     for (const struct view *view = views; view < views + VIEWS; view++) {
-        g_autofree char *label = tab_label(view, view == screen_place(screen)->view, squeeze);
+        g_autofree char *label = tab_label(screen, view, squeeze);
         room -= view_has_tab(view, screen) ? 2 + text_width(label) : 0;
     }
     return room >= 0;
@@ -90,8 +97,8 @@ static void draw_tabs(struct screen *screen, struct pen pen)
     while (squeeze < TIGHTEST && !tabs_fit(screen, squeeze, pen_room(&pen)))
         squeeze++;
     for (const struct view *view = views; view < views + VIEWS; view++) {
-        bool is_current = view == screen_place(screen)->view;
-        g_autofree char *label = tab_label(view, is_current, squeeze);
+        bool is_current = is_current_tab(screen, view);
+        g_autofree char *label = tab_label(screen, view, squeeze);
         int x = pen.x;
         if (!view_has_tab(view, screen))
             continue;

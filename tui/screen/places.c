@@ -73,7 +73,8 @@ static bool goes_without_saying(const struct key *key, const struct key *const *
 {
     for (size_t i = 0; i < count; i++)
         if ((key == &keys[KEY_DSO] && key_is_symbol(of[i])) ||
-            (key == &keys[KEY_PID] && of[i] == &keys[KEY_TID]))
+            (key == &keys[KEY_PID] && of[i] == &keys[KEY_TID]) ||
+            (key == &keys[KEY_PROCESS] && of[i] == &keys[KEY_COMM]))
             return true;
     return false;
 }

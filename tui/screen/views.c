@@ -39,10 +39,16 @@ const struct view views[VIEWS] = {
                       &table_pane,
                       {&keys[KEY_TID], &keys[KEY_PID]},
                       .next = VIEW_SYMBOLS,
-                      "Thr"},
+                      "Thr",
+                      .twin = VIEW_POOLS},
     [VIEW_CPUS] = {"CPUs", '3', &table_pane, {&keys[KEY_CPU]}, .next = VIEW_THREADS},
-    [VIEW_PROCESSES] =
-        {"Processes", '4', &table_pane, {&keys[KEY_PID]}, .next = VIEW_THREADS, "Procs"},
+    [VIEW_PROCESSES] = {"Processes",
+                        '4',
+                        &table_pane,
+                        {&keys[KEY_PID]},
+                        .next = VIEW_THREADS,
+                        "Procs",
+                        .twin = VIEW_PROGRAMS},
     [VIEW_LIBRARIES] =
         {"Libraries", '5', &table_pane, {&keys[KEY_DSO]}, .next = VIEW_SYMBOLS, "Libs"},
     [VIEW_CGROUPS] =
@@ -63,6 +69,14 @@ const struct view views[VIEWS] = {
         {"Fields", 'f', &table_pane, {&keys[KEY_COMM]}, VIEW_EVENTS, .applies = has_fields},
     [VIEW_EVENTS] = {"Events", 'e', &events_pane, FUNCTIONS, VIEW_EVENTS, .applies = has_stream},
     [VIEW_CUSTOM] = {"Custom", '0', &table_pane, {0}, VIEW_SYMBOLS, .applies = is_asked_for},
+    [VIEW_POOLS] = {"Pools",
+                    0,
+                    &table_pane,
+                    {&keys[KEY_COMM], &keys[KEY_PROCESS]},
+                    VIEW_SYMBOLS,
+                    .twin = VIEW_THREADS},
+    [VIEW_PROGRAMS] =
+        {"Programs", 0, &table_pane, {&keys[KEY_PROCESS]}, VIEW_SYMBOLS, .twin = VIEW_PROCESSES},
     [VIEW_CODE] = {"Code", 0, &code_pane, {0}, .next = VIEW_CODE},
     [VIEW_CALLERS] = {"Callers", 0, &callers_pane, FUNCTIONS, .next = VIEW_CALLERS},
 };

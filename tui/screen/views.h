@@ -34,6 +34,8 @@ enum view_id {
     VIEW_FIELDS,
     VIEW_EVENTS,
     VIEW_CUSTOM,
+    VIEW_POOLS,
+    VIEW_PROGRAMS,
     VIEW_CODE,
     VIEW_CALLERS,
     VIEWS
@@ -47,6 +49,7 @@ struct view {
     enum view_id next;                            /* where Enter leads */
     const char *brief;                            /* for a narrow screen; may be NULL */
     bool (*applies)(const struct screen *screen); /* NULL means always */
+    enum view_id twin; /* the same tab with namesakes merged, or apart again; may be 0 */
 };
 
 extern const struct view views[VIEWS];
