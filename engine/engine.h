@@ -17,6 +17,7 @@ struct engine_settings {
     struct engine *baseline;      /* from engine_load(), and taken over; or NULL */
     struct tap *tap;              /* or NULL */
     bool logs_samples;
+    bool is_only_question; /* no other will be asked, so what it has no use for can be left out */
 };
 
 /* Both take over the source. They fail only for a file that turns out to be damaged. */

@@ -16,7 +16,7 @@ struct binary {
     struct plt *plt;
     char *stub_name;
     /* These two are read on first need. */
-    GArray *functions;
+    struct functions *functions;
     struct lines *lines;
     bool has_read_lines;
 };
@@ -112,7 +112,7 @@ void binary_close(struct binary *binary)
     g_hash_table_remove(binary->shelf, binary->identity);
     drop_tables(binary);
     plt_free(binary->plt);
-    g_clear_pointer(&binary->functions, g_array_unref);
+    functions_free(binary->functions);
     elf_file_free(binary->shared_debug);
     elf_file_free(binary->debug);
     elf_file_free(binary->file);
@@ -171,20 +171,14 @@ static bool find_stub(struct binary *binary, uint64_t address, struct symbol *sy
 static enum gap find_by_bounds(struct binary *binary, uint64_t address, struct symbol *symbol)
 {
     if (!binary->functions)
-        binary->functions = functions_from_eh_frame(binary->file);
-    size_t position = index_position(binary->functions, address);
-    const struct range *before = position ? index_at(binary->functions, position - 1) : NULL;
-    bool is_bounded = before && range_covers(before, address);
-    uint64_t floor = !before ? 0 : before->start + (is_bounded ? 0 : before->size);
-    uint64_t ceiling = is_bounded ? before->start + before->size
-                       : position < binary->functions->len
-                           ? index_at(binary->functions, position)->start
-                           : UINT64_MAX;
+        binary->functions = functions_load(binary->file);
+    uint64_t floor, ceiling;
+    bool is_bounded = functions_find(binary->functions, address, &floor, &ceiling);
     if ((is_bounded || symtab_is_complete(binary->symtab)) &&
         symtab_find_label(binary->symtab, address, floor, ceiling, symbol))
         return GAP_NONE;
-    *symbol = is_bounded ? (struct symbol){.start = before->start, .size = before->size}
-                         : (struct symbol){0};
+    *symbol =
+        is_bounded ? (struct symbol){.start = floor, .size = ceiling - floor} : (struct symbol){0};
     return GAP_STRIPPED;
 }
 

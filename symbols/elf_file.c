@@ -11,6 +11,7 @@
 #include "symbols/cursor.h"
 
 enum { MAX_SECTIONS = 1 << 17, MAX_SEGMENTS = 4096, MAX_NOTES = 64 << 20 };
+enum { USUAL_STRING = 256, MAX_STRING = 64 * 1024 };
 
 /* Opening a device can act on it and opening a FIFO can block, so look through O_PATH first. */
 int file_open_regular(const char *path)
@@ -186,6 +187,19 @@ GBytes *elf_file_contents(const struct elf_file *file, Elf_Scn *section)
                    (ssize_t)header.sh_size
                ? g_steal_pointer(&bytes)
                : NULL;
+}
+
+char *elf_file_string(const struct elf_file *file, const GElf_Shdr *strings, uint32_t offset)
+{
+    for (size_t size = USUAL_STRING; offset < strings->sh_size && size <= MAX_STRING; size *= 16) {
+        char *string = g_malloc(size);
+        ssize_t got = pread(file->fd, string, MIN(size, strings->sh_size - offset),
+                            (off_t)(strings->sh_offset + offset));
+        if (got > 0 && *string && memchr(string, 0, (size_t)got))
+            return string;
+        g_free(string);
+    }
+    return NULL;
 }
 
 uint64_t elf_file_unpacked_size(const struct elf_file *file)

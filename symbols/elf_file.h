@@ -50,6 +50,8 @@ Elf_Scn *elf_file_section_named(const struct elf_file *file, const char *name, G
 
 /* A copy of a section as it is in the file. NULL when it is NULL, empty or cut short. */
 GBytes *elf_file_contents(const struct elf_file *file, Elf_Scn *section);
+/* Reads one string of a table. NULL when it is empty or has no end. Free with g_free(). */
+char *elf_file_string(const struct elf_file *file, const GElf_Shdr *strings, uint32_t offset);
 /* The memory that libdw would take for the file's debug sections, uncompressed. */
 uint64_t elf_file_unpacked_size(const struct elf_file *file);
 

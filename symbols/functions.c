@@ -3,12 +3,28 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include <stdlib.h>
+#include <unistd.h>
+
 #include "symbols/cursor.h"
 
-struct section {
-    const uint8_t *bytes;
-    uint64_t address;
-    bool is_wide;
+enum { INDEX_HEADER = 12, LARGEST_CIE = 256, FDE_START = 8 };
+
+/* As in .eh_frame_hdr: where a function and its description are, counted from `base`. */
+struct entry {
+    int32_t function, description;
+};
+
+/* .eh_frame can be megabytes, of which a profile needs a few bytes for each sampled function. */
+struct functions {
+    const struct elf_file *file;
+    GElf_Shdr frames;
+    GBytes *memory;
+    const struct entry *entries; /* by function */
+    size_t count;
+    uint64_t base;
+    uint64_t cie;     /* the offset of the last one read + 1, */
+    uint8_t encoding; /* and how its entries encode their addresses */
 };
 
 static uint64_t read_value(struct cursor *in, uint8_t encoding, bool is_wide)
@@ -29,7 +45,6 @@ static uint64_t read_value(struct cursor *in, uint8_t encoding, bool is_wide)
     }
 }
 
-/* How the entries that belong to this CIE encode their addresses. */
 static uint8_t encoding_of(const Dwarf_CIE *cie, bool is_wide)
 {
     struct cursor in = cursor_over(cie->augmentation_data, cie->augmentation_data_size);
@@ -43,45 +58,137 @@ static uint8_t encoding_of(const Dwarf_CIE *cie, bool is_wide)
     return DW_EH_PE_absptr;
 }
 
-static void add_function(GArray *index, const struct section *section, const Dwarf_FDE *fde,
-                         uint8_t encoding)
+static size_t read_frames(const struct functions *functions, uint64_t at, void *bytes, size_t size)
 {
-    struct cursor in = cursor_over(fde->start, (size_t)(fde->end - fde->start));
-    uint64_t start = read_value(&in, encoding, section->is_wide);
-    uint64_t size = read_value(&in, encoding, section->is_wide);
-    if ((encoding & 0xf0) == DW_EH_PE_pcrel)
-        start += section->address + (uint64_t)(fde->start - section->bytes);
-    else if (encoding & 0xf0)
-        return;
-    struct range range = range_make(start, size, 0, 0);
-    if (!in.failed && size)
-        g_array_append_val(index, range);
+    const GElf_Shdr *frames = &functions->frames;
+    ssize_t got = at < frames->sh_size
+                      ? pread(functions->file->fd, bytes, MIN(size, frames->sh_size - at),
+                              (off_t)(frames->sh_offset + at))
+                      : 0;
+    return (size_t)MAX(got, 0);
 }
 
-GArray *functions_from_eh_frame(const struct elf_file *file)
+static void read_cie(struct functions *functions, uint64_t at, bool is_wide)
 {
-    GArray *index = index_new();
-    GElf_Shdr header;
-    g_autoptr(GBytes) contents =
-        elf_file_contents(file, elf_file_section_named(file, ".eh_frame", &header));
-    if (!contents)
-        return index;
-    Elf_Data data = {.d_type = ELF_T_BYTE};
-    data.d_buf = (void *)g_bytes_get_data(contents, &data.d_size);
-    struct section section = {data.d_buf, header.sh_addr, gelf_getclass(file->elf) == ELFCLASS64};
-    g_autoptr(GHashTable) encodings = g_hash_table_new(NULL, NULL); /* by the offset of the CIE */
+    uint64_t bytes[LARGEST_CIE / sizeof(uint64_t)];
+    Elf_Data data = {bytes, ELF_T_BYTE, .d_size = read_frames(functions, at, bytes, sizeof bytes)};
     Dwarf_CFI_Entry entry;
-    for (Dwarf_Off at = 0, next;
-         dwarf_next_cfi(file->header.e_ident, &data, true, at, &next, &entry) == 0 && next > at;
-         at = next) {
-        void *encoding;
-        if (dwarf_cfi_cie_p(&entry))
-            g_hash_table_insert(encodings, GSIZE_TO_POINTER(at),
-                                GINT_TO_POINTER(encoding_of(&entry.cie, section.is_wide)));
-        else if (g_hash_table_lookup_extended(encodings, GSIZE_TO_POINTER(entry.fde.CIE_pointer),
-                                              NULL, &encoding))
-            add_function(index, &section, &entry.fde, (uint8_t)GPOINTER_TO_INT(encoding));
+    Dwarf_Off next;
+    bool is_cie =
+        dwarf_next_cfi(functions->file->header.e_ident, &data, true, 0, &next, &entry) == 0 &&
+        dwarf_cfi_cie_p(&entry);
+    functions->cie = at + 1;
+    functions->encoding = is_cie ? encoding_of(&entry.cie, is_wide) : DW_EH_PE_omit;
+}
+
+struct description {
+    uint64_t start, size; /* of the function; the size is 0 when this describes none */
+    uint64_t next;        /* the offset of what follows, or 0 */
+};
+
+static struct description describe(struct functions *functions, uint64_t at)
+{
+    uint8_t bytes[FDE_START + 2 * sizeof(uint64_t)];
+    struct cursor in = cursor_over(bytes, read_frames(functions, at, bytes, sizeof bytes));
+    uint32_t length = cursor_u32(&in), back_to_cie = cursor_u32(&in);
+    bool is_wide = gelf_getclass(functions->file->elf) == ELFCLASS64;
+    struct description description = {.next = in.failed || !length ? 0 : at + 4 + length};
+    if (!description.next || !back_to_cie)
+        return description;
+    if (functions->cie != at + 4 - back_to_cie + 1)
+        read_cie(functions, at + 4 - back_to_cie, is_wide);
+    uint8_t relation = functions->encoding & 0xf0;
+    description.start = read_value(&in, functions->encoding, is_wide) +
+                        (relation ? functions->frames.sh_addr + at + FDE_START : 0);
+    uint64_t size = read_value(&in, functions->encoding, is_wide);
+    description.size = in.failed || (relation && relation != DW_EH_PE_pcrel) ? 0 : size;
+    return description;
+}
+
+static bool take_index(struct functions *functions)
+{
+    GElf_Shdr header;
+    g_autoptr(GBytes) index = elf_file_contents(
+        functions->file, elf_file_section_named(functions->file, ".eh_frame_hdr", &header));
+    size_t size = 0;
+    const uint8_t *bytes = index ? g_bytes_get_data(index, &size) : NULL;
+    if (size <= INDEX_HEADER || (bytes[1] & 7) != DW_EH_PE_udata4 || bytes[2] != DW_EH_PE_udata4 ||
+        bytes[3] != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
+        return false;
+    struct cursor count = cursor_over(bytes + 8, 4);
+    size_t listed = cursor_u32(&count) * sizeof(struct entry);
+    functions->memory =
+        g_bytes_new_from_bytes(index, INDEX_HEADER, MIN(listed, size - INDEX_HEADER));
+    functions->base = header.sh_addr;
+    return true;
+}
+
+static int by_function(const void *a, const void *b)
+{
+    int32_t first = ((const struct entry *)a)->function,
+            second = ((const struct entry *)b)->function;
+    return (first > second) - (first < second);
+}
+
+/* Static programs often have no index. */
+static void make_index(struct functions *functions)
+{
+    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
+    functions->base = functions->frames.sh_addr;
+    struct description found;
+    for (uint64_t at = 0; at <= ELF_MAX_TABLE && (found = describe(functions, at)).next;
+         at = found.next)
+        if (found.size)
+            g_array_append_vals(
+                entries, &(struct entry){(int32_t)(found.start - functions->base), (int32_t)at}, 1);
+    g_array_sort(entries, by_function);
+    functions->memory = g_bytes_new(entries->data, entries->len * sizeof(struct entry));
+}
+
+struct functions *functions_load(const struct elf_file *file)
+{
+    struct functions *functions = g_new0(struct functions, 1);
+    functions->file = file;
+    if (!elf_file_section_named(file, ".eh_frame", &functions->frames))
+        return functions;
+    if (!take_index(functions))
+        make_index(functions);
+    functions->entries = g_bytes_get_data(functions->memory, &functions->count);
+    functions->count /= sizeof *functions->entries;
+    return functions;
+}
+
+void functions_free(struct functions *functions)
+{
+    if (functions)
+        g_bytes_unref(functions->memory);
+    g_free(functions);
+}
+
+static uint64_t address_of(const struct functions *functions, int32_t distance)
+{
+    return functions->base + (uint64_t)(int64_t)distance;
+}
+
+bool functions_find(struct functions *functions, uint64_t address, uint64_t *start, uint64_t *end)
+{
+    size_t next = 0;
+    for (size_t high = functions->count; next < high;) {
+        size_t middle = (next + high) / 2;
+        if (address_of(functions, functions->entries[middle].function) <= address)
+            next = middle + 1;
+        else
+            high = middle;
     }
-    index_sort(index);
-    return index;
+    struct description before = {0};
+    if (next)
+        before =
+            describe(functions, address_of(functions, functions->entries[next - 1].description) -
+                                    functions->frames.sh_addr);
+    bool covers = address - before.start < before.size;
+    *start = before.start + (covers ? 0 : before.size);
+    *end = covers                    ? before.start + before.size
+           : next < functions->count ? address_of(functions, functions->entries[next].function)
+                                     : UINT64_MAX;
+    return covers;
 }

@@ -2,7 +2,12 @@
 #pragma once
 
 #include "symbols/elf_file.h"
-#include "symbols/index.h"
 
-/* An index without names; empty when the file has no .eh_frame. */
-GArray *functions_from_eh_frame(const struct elf_file *file);
+struct functions;
+
+/* `file` must outlive them. There are none when it has no .eh_frame. */
+struct functions *functions_load(const struct elf_file *file);
+void functions_free(struct functions *functions);
+/* True with the bounds of the function at `address`, or false with those of the gap that it is in.
+ */
+bool functions_find(struct functions *functions, uint64_t address, uint64_t *start, uint64_t *end);

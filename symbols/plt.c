@@ -3,7 +3,7 @@
 #include "symbols/cursor.h"
 #include "symbols/index.h"
 
-enum { USUAL_STUB = 16, SHORT_STUB = 8, MAX_TABLES = 8 };
+enum { USUAL_STUB = 16, SHORT_STUB = 8, MAX_TABLES = 8, RELOCATIONS_AT_ONCE = 4096 };
 
 struct relocation {
     size_t symbols; /* the section of `symbol` */
@@ -18,6 +18,7 @@ struct plt {
     uint64_t got;  /* what %ebx points to in 32-bit x86 code */
     GArray *slots; /* an index whose names are positions in `relocations`; read on first need */
     GArray *relocations;
+    char *callee; /* the last one found */
 };
 
 struct plt *plt_new(const struct elf_file *file)
@@ -41,6 +42,7 @@ void plt_free(struct plt *plt)
         return;
     g_clear_pointer(&plt->slots, g_array_unref);
     g_clear_pointer(&plt->relocations, g_array_unref);
+    g_free(plt->callee);
     g_free(plt);
 }
 
@@ -66,32 +68,54 @@ static bool read_relocation(Elf_Data *data, int index, GElf_Rela *entry)
     return true;
 }
 
+/* Tables can be megabytes, and libelf frees what it has read only with the handle. */
+static Elf_Data *read_entries(const struct plt *plt, Elf **handle, const GElf_Shdr *table,
+                              Elf_Type type, uint64_t first, uint64_t most)
+{
+    size_t size = gelf_fsize(plt->file->elf, type, 1, EV_CURRENT), count = table->sh_size / size;
+    *handle = elf_begin(plt->file->fd, ELF_C_READ, NULL);
+    return first < count ? elf_getdata_rawchunk(*handle, (int64_t)(table->sh_offset + first * size),
+                                                MIN(most, count - first) * size, type)
+                         : NULL;
+}
+
+/* False at the end of the table. */
+static bool add_slots(struct plt *plt, const GElf_Shdr *table, uint64_t first)
+{
+    Elf *handle;
+    Elf_Data *data =
+        read_entries(plt, &handle, table, table->sh_type == SHT_RELA ? ELF_T_RELA : ELF_T_REL,
+                     first, RELOCATIONS_AT_ONCE);
+    GElf_Rela entry;
+    int i = 0;
+    for (; read_relocation(data, i, &entry); i++) {
+        if (!fills_a_slot(plt->file->header.e_machine, &entry))
+            continue;
+        struct range slot = range_make(entry.r_offset, 1, 0, plt->relocations->len);
+        struct relocation relocation = {table->sh_link, (uint32_t)GELF_R_SYM(entry.r_info),
+                                        (uint64_t)entry.r_addend};
+        g_array_append_val(plt->slots, slot);
+        g_array_append_val(plt->relocations, relocation);
+    }
+    elf_end(handle);
+    return i == RELOCATIONS_AT_ONCE;
+}
+
 static void load_relocations(struct plt *plt)
 {
     plt->slots = index_new();
     plt->relocations = g_array_new(FALSE, FALSE, sizeof(struct relocation));
-    Elf *elf = elf_begin(plt->file->fd, ELF_C_READ, NULL); /* so that the tables go with it */
     size_t budget = ELF_MAX_TABLE;
     GElf_Shdr header;
     for (Elf_Scn *section = NULL;
-         (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
+         (section = elf_nextscn(plt->file->elf, section)) && gelf_getshdr(section, &header);) {
         if ((header.sh_type != SHT_RELA && header.sh_type != SHT_REL) ||
             !(header.sh_flags & SHF_ALLOC) || header.sh_size > budget)
             continue;
         budget -= header.sh_size;
-        Elf_Data *data = elf_getdata(section, NULL);
-        GElf_Rela entry;
-        for (int i = 0; read_relocation(data, i, &entry); i++) {
-            if (!fills_a_slot(plt->file->header.e_machine, &entry))
-                continue;
-            struct range slot = range_make(entry.r_offset, 1, 0, plt->relocations->len);
-            struct relocation relocation = {header.sh_link, (uint32_t)GELF_R_SYM(entry.r_info),
-                                            (uint64_t)entry.r_addend};
-            g_array_append_val(plt->slots, slot);
-            g_array_append_val(plt->relocations, relocation);
-        }
+        for (uint64_t first = 0; add_slots(plt, &header, first);)
+            first += RELOCATIONS_AT_ONCE;
     }
-    elf_end(elf);
     index_sort(plt->slots);
 }
 
@@ -148,17 +172,18 @@ static uint64_t arm64_slot(const struct plt *plt, struct stub *stub, uint64_t ad
     return 0;
 }
 
-static const char *name_of(const struct plt *plt, const struct relocation *relocation)
+static char *name_of(const struct plt *plt, const struct relocation *relocation)
 {
-    Elf_Scn *symbols = elf_getscn(plt->file->elf, relocation->symbols);
-    GElf_Shdr header, strings;
-    GElf_Sym symbol;
-    if (!gelf_getshdr(symbols, &header) ||
-        !gelf_getshdr(elf_getscn(plt->file->elf, header.sh_link), &strings) ||
-        MAX(header.sh_size, strings.sh_size) > ELF_MAX_TABLE || strings.sh_flags & SHF_COMPRESSED ||
-        !gelf_getsym(elf_getdata(symbols, NULL), (int)relocation->symbol, &symbol))
+    GElf_Shdr symbols, strings;
+    if (!gelf_getshdr(elf_getscn(plt->file->elf, relocation->symbols), &symbols) ||
+        !gelf_getshdr(elf_getscn(plt->file->elf, symbols.sh_link), &strings))
         return NULL;
-    return elf_strptr(plt->file->elf, header.sh_link, symbol.st_name);
+    Elf *handle;
+    GElf_Sym symbol;
+    bool found = gelf_getsym(read_entries(plt, &handle, &symbols, ELF_T_SYM, relocation->symbol, 1),
+                             0, &symbol);
+    elf_end(handle);
+    return found ? elf_file_string(plt->file, &strings, symbol.st_name) : NULL;
 }
 
 static const GElf_Shdr *table_of(const struct plt *plt, uint64_t address)
@@ -191,7 +216,8 @@ bool plt_find(struct plt *plt, uint64_t address, struct stub *stub)
     }
     const struct relocation *relocation =
         &g_array_index(plt->relocations, struct relocation, slot->name);
-    stub->callee = relocation->symbol ? name_of(plt, relocation) : NULL;
+    g_free(plt->callee);
+    stub->callee = plt->callee = relocation->symbol ? name_of(plt, relocation) : NULL;
     stub->resolver = relocation->symbol ? 0 : relocation->addend;
     return true;
 }

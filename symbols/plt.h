@@ -7,7 +7,7 @@ struct plt;
 
 struct stub {
     uint64_t start, size;
-    const char *callee; /* or NULL, */
+    const char *callee; /* valid until the next lookup; or NULL, */
     uint64_t resolver;  /* and then the address of the function that chooses it, or 0 */
 };
 

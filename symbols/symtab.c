@@ -1,10 +1,8 @@
 #include "symbols/symtab.h"
 
-#include <unistd.h>
-
 #include "symbols/index.h"
 
-enum { NAME_CHUNK = 256, MAX_NAME = 64 * 1024, MAX_ALIASES = 32 };
+enum { MAX_ALIASES = 32 };
 
 struct symtab {
     const struct elf_file *file;
@@ -86,19 +84,11 @@ void symtab_free(struct symtab *symtab)
 /* The name without its symbol version; NULL for none, and for arm64's markers of code and data. */
 static char *read_name(const struct symtab *symtab, uint32_t offset)
 {
-    if (offset >= symtab->strings.sh_size)
+    g_autofree char *name = elf_file_string(symtab->file, &symtab->strings, offset);
+    if (!name || *name == '$')
         return NULL;
-    for (size_t size = NAME_CHUNK; size <= MAX_NAME; size *= 16) {
-        char *name = g_malloc(size);
-        ssize_t got = pread(symtab->file->fd, name, MIN(size, symtab->strings.sh_size - offset),
-                            (off_t)(symtab->strings.sh_offset + offset));
-        if (got > 0 && *name && *name != '$' && memchr(name, 0, (size_t)got)) {
-            *strchrnul(name + 1, '@') = '\0';
-            return name;
-        }
-        g_free(name);
-    }
-    return NULL;
+    *strchrnul(name + 1, '@') = '\0';
+    return g_steal_pointer(&name);
 }
 
 static char *best_name(const struct symtab *symtab, const GArray *index, const struct range *last,

@@ -43,6 +43,7 @@ struct profile {
     struct table paths;  /* struct known_path */
     uint64_t *addresses; /* room for the deepest stack */
     bool has_off_cpu;
+    bool ignores_stacks;
     struct details details;
 
     GHashTable *cgroups; /* NULL unless the source is live */

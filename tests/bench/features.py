@@ -90,7 +90,8 @@ def bench_formats() -> None:
             words["file"] = f"{words['dir']}/{size}"
             for ours, theirs in (
                 ("--stdio --no-children", "report --stdio --no-children -g none -i {file}"),
-                ("--format csv -s pid,dso", "report --stdio -t , --no-children -g none -s pid,dso -i {file}"),
+                ("--format csv --no-children -s pid,dso",
+                 "report --stdio -t , --no-children -g none -s pid,dso -i {file}"),
                 ("--format folded --no-inline", "report --stdio --no-children --no-inline -g folded,0 -i {file}"),
                 ("--stdio --baseline {dir}/small", "diff {dir}/small {file}"),
             ):
@@ -119,4 +120,4 @@ def bench_views() -> None:
                 screen.settle(2)
                 rounds.append([screen.answer(key.encode()) for key in steps.values()])
         for label, seconds in zip(steps, zip(*rounds)):
-            limit(label, statistics.median(seconds) * 1000, 50, "ms")
+            limit(label, statistics.median(seconds) * 1000, 20, "ms")

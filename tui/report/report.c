@@ -32,6 +32,7 @@ void report_adjust_settings(const struct options *options, struct engine_setting
         settings->window = FOREVER;
     }
     settings->logs_samples = format->needs_samples;
+    settings->is_only_question = format->shape == SHAPE_ROWS && !options->annotate;
 }
 
 /* Returns when to show it again. */
