@@ -244,8 +244,7 @@ struct engine *engine_start(struct source *source, const struct engine_settings 
     engine->profile.baseline = settings->baseline ? &settings->baseline->profile : NULL;
     engine->profile.tap = settings->tap;
     const struct query *only = settings->is_only_question ? settings->question : NULL;
-    engine->profile.ignores_stacks = only && source->is_recorded && !settings->tap &&
-                                     !engine->profile.has_off_cpu &&
+    engine->profile.ignores_stacks = only && !settings->tap && !engine->profile.has_off_cpu &&
                                      (only->no_totals || !query_code_keys(only));
     if (settings->logs_samples && !source->fill)
         engine->profile.log = g_array_new(FALSE, FALSE, sizeof(struct logged_sample));

@@ -112,7 +112,8 @@ static void count_cells(struct counting *counting)
         }
         for (size_t i = 0; i < count; i++)
             count_cell(counting, &subjects[i], rows[i], &spread);
-        if (snapshot->tallies[TALLY_STACKS] && !snapshot->has_totals)
+        if (snapshot->tallies[TALLY_STACKS] && !snapshot->has_totals &&
+            !counting->grouping.selection->profile->ignores_stacks)
             count_cut(counting, subjects, count);
     }
 }
