@@ -131,6 +131,8 @@ static enum style text_style(const struct column *column, const struct snapshot 
         return column_number(column, snapshot, row) > 0 ? STYLE_HOT : STYLE_ACCENT;
     if (column->look == LOOK_HEAT)
         return heat_style(column_number(column, snapshot, row));
+    if (column->show == show_hundredths && column_number(column, snapshot, row) < 0.015)
+        return STYLE_DIM;
     if (column->key == &keys[KEY_DSO])
         return code_style(snapshot->rows[row].kind);
     return column->key && column->key->label && column->look != LOOK_NAME ? STYLE_DIM : STYLE_PLAIN;

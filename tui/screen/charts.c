@@ -38,7 +38,7 @@ void chart_bar(struct pen *pen, enum style style, double level, int width)
 {
     int filled = scale(level, width);
     pen_repeat(pen, style, "■", filled);
-    pen_repeat(pen, STYLE_DIM, "·", width - filled);
+    pen_repeat(pen, STYLE_DIM, filled ? "·" : " ", width - filled);
 }
 
 double load_busy_share(const struct load *load)
