@@ -243,9 +243,9 @@ struct engine *engine_start(struct source *source, const struct engine_settings 
     engine->baseline = settings->baseline;
     engine->profile.baseline = settings->baseline ? &settings->baseline->profile : NULL;
     engine->profile.tap = settings->tap;
-    const struct query *only = settings->is_only_question ? settings->question : NULL;
-    engine->profile.ignores_stacks = only && !settings->tap && !engine->profile.has_off_cpu &&
-                                     (only->no_totals || !query_code_keys(only));
+    if (settings->is_only_question && settings->question && !settings->tap &&
+        !engine->profile.has_off_cpu)
+        engine->profile.ignored = query_ignores(settings->question);
     if (settings->logs_samples && !source->fill)
         engine->profile.log = g_array_new(FALSE, FALSE, sizeof(struct logged_sample));
     if (source->fill && !source->fill(source, &engine->profile, error)) {

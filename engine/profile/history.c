@@ -1,10 +1,12 @@
 #include "engine/profile/history.h"
 
+#include <malloc.h>
 #include <math.h>
 
 #include "engine/profile/thinning.h"
 
 #define RECENT_PAST (60 * SECOND)
+#define HEAP_TRIM_INTERVAL (30 * SECOND)
 
 /* How many slices there may be beyond the recent ones. */
 enum {
@@ -77,4 +79,9 @@ void history_trim(struct profile *profile)
     for (size_t i = 0; room && store->bytes > room && i + 1 < store->slices->len; i++)
         if (store_slice(store, i)->cell_count > share + share / 4)
             thin_slice(profile, i, share);
+    /* Slices that shrink leave holes in the heap, in time as large as the history itself. */
+    if (room && store->bytes > room / 2 && store->open.start >= profile->next_heap_trim) {
+        profile->next_heap_trim = store->open.start + HEAP_TRIM_INTERVAL;
+        malloc_trim(0);
+    }
 }

@@ -136,7 +136,8 @@ static void start_thread(struct profile *profile, const struct fork_record *fork
     struct thread *parent = tasks_thread(
         &profile->tasks,
         &(struct record){.time = child->time, .pid = fork->parent_pid, .tid = fork->parent_tid});
-    cgroups_follow(profile->cgroups, parent->process, child->time);
+    if (!profile->ignored.tasks)
+        cgroups_follow(profile->cgroups, parent->process, child->time);
     tasks_fork(&profile->tasks, parent, child);
 }
 

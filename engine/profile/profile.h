@@ -28,6 +28,11 @@ struct known_path {
     uint32_t stack;
 };
 
+/* What a question does not tell samples apart by. */
+struct ignored {
+    bool stacks, cpus, tasks, code;
+};
+
 struct profile {
     const struct source *source;
     struct cadence cadence;
@@ -43,7 +48,8 @@ struct profile {
     struct table paths;  /* struct known_path */
     uint64_t *addresses; /* room for the deepest stack */
     bool has_off_cpu;
-    bool ignores_stacks;
+    struct ignored ignored;                        /* by the only question that there will be */
+    uint32_t any_task, any_frames[MODE_OTHER + 1]; /* stand for all those ignored; 0 at first */
     struct details details;
 
     GHashTable *cgroups; /* NULL unless the source is live */
@@ -56,6 +62,8 @@ struct profile {
     struct trace last_trace;  /* the user part of the last sample's stack */
     struct profile *baseline; /* from a file, or NULL */
     size_t swept_bytes;
+    uint64_t next_heap_trim;
+    unsigned thinning_steps; /* that the last whole slice took */
     uint32_t
         kernel; /* the module of kernel frames; a new one whenever its addresses change meaning */
     GArray *notes; /* struct note, from the source */

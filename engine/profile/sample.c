@@ -15,26 +15,48 @@ static uint64_t weight_of(const struct event_kind *kind, const struct sample_rec
                : 0;
 }
 
+/* In both of these the idle task stands apart, since its time is no row. */
+static uint32_t task_for(struct profile *profile, struct thread *thread, uint64_t time)
+{
+    if (profile->ignored.tasks && thread->process->pid)
+        return profile->any_task ?: (profile->any_task = tasks_task_of(&profile->tasks, thread));
+    cgroups_follow(profile->cgroups, thread->process, time);
+    return tasks_task_of(&profile->tasks, thread);
+}
+
+static struct spot spot_for(struct profile *profile, const struct thread *thread,
+                            const struct sample_record *sample)
+{
+    if (!profile->ignored.code || !thread->process->pid)
+        return trace_intern(profile, thread, sample);
+    uint32_t *frame = &profile->any_frames[sample->mode];
+    if (!*frame)
+        *frame = stacks_named_frame(&profile->stacks, "", "", sample->mode,
+                                    sample->mode == MODE_KERNEL ? CODE_KERNEL : CODE_UNKNOWN);
+    return (struct spot){*frame, 0};
+}
+
 void sample_count(struct profile *profile, const struct sample_record *sample)
 {
     const struct event_kind *first = profile->source->events, *kind = first + sample->event;
     uint64_t *tallies = profile->store.open.tallies;
-    tallies[TALLY_STACKS] += sample->has_stack && !profile->ignores_stacks;
+    tallies[TALLY_STACKS] += sample->has_stack && !profile->ignored.stacks;
     if (kind->is_off_cpu) {
         off_cpu_keep_stack(profile, sample);
         return;
     }
     struct thread *thread = tasks_thread(&profile->tasks, &sample->head);
-    cgroups_follow(profile->cgroups, thread->process, sample->head.time);
+
     /* Time is reckoned from the number of such samples, so each counts for those left out. */
     unsigned count = kind->tracks_time && !kind->is_clock ? profile->slowdown : 1;
 
     bool foreign_syscalls = thread->process->is_32_bit || profile->source->machine != OWN_MACHINE;
-    struct spot spot = trace_intern(profile, thread, sample);
+    struct spot spot = spot_for(profile, thread, sample);
     uint32_t detail =
         sample->raw_size ? details_intern(&profile->details, sample, foreign_syscalls) : 0;
-    struct cell cell = cell_make(tasks_task_of(&profile->tasks, thread), sample->head.cpu,
-                                 sample->event, spot, detail);
+    struct cell cell =
+        cell_make(task_for(profile, thread, sample->head.time),
+                  profile->ignored.cpus ? 0 : sample->head.cpu, sample->event, spot, detail);
     cells_add(&profile->store.cells, cell, count, weight_of(kind, sample));
 
     if (profile->log) {
@@ -67,5 +89,6 @@ void sample_prefetch(struct profile *profile, const void *const *records, size_t
     for (size_t i = 0; i < found; i++)
         if (threads[i])
             prefetch(threads[i]->process);
-    trace_prefetch(profile, samples, threads, found);
+    if (!profile->ignored.code)
+        trace_prefetch(profile, samples, threads, found);
 }

@@ -137,13 +137,13 @@ uint32_t stacks_named_frame(struct stacks *stacks, const char *dso, const char *
 uint32_t stacks_push(struct stacks *stacks, uint32_t caller, uint32_t frame)
 {
     uint64_t key = frame | (uint64_t)caller << 32;
-    uint32_t id = table_find(&stacks->stacks, &key, STACK_KEY_SIZE);
-    if (id)
+    bool is_new;
+    uint32_t id = table_claim(&stacks->stacks, &key, STACK_KEY_SIZE, &is_new);
+    if (!is_new)
         return id;
-    id = table_add(&stacks->stacks, &key);
     const struct stack *above = stacks_at(stacks, caller);
-    ((struct stack *)table_at(&stacks->stacks, id))->outer =
-        caller == STACK_CUT || above->caller == STACK_CUT ? id : above->outer;
+    *(struct stack *)table_at(&stacks->stacks, id) = (struct stack){
+        frame, caller, caller == STACK_CUT || above->caller == STACK_CUT ? id : above->outer};
     return id;
 }
 

@@ -1,9 +1,16 @@
 #include "engine/profile/store.h"
 
+void slice_drop_digest(struct slice *slice)
+{
+    g_free(slice->digest.cells);
+    slice->digest = (struct digest){0};
+}
+
 void slice_clear(void *slice)
 {
     g_free(((struct slice *)slice)->cells);
     g_free(((struct slice *)slice)->loads);
+    slice_drop_digest(slice);
 }
 
 void store_init(struct store *store)
@@ -80,6 +87,7 @@ void store_release(struct store *store)
 void store_replace_cells(struct store *store, struct slice *slice, struct cell_sums *cells)
 {
     store->bytes -= slice_bytes(slice);
+    slice_drop_digest(slice);
     g_free(slice->cells);
     slice->cells = cells_take(cells, &slice->cell_count);
     store->bytes += slice_bytes(slice);
@@ -89,6 +97,7 @@ void store_merge(struct store *store, size_t index)
 {
     struct slice *first = store_slice(store, index), *second = first + 1;
     store->bytes -= slice_bytes(first) + slice_bytes(second);
+    slice_drop_digest(first);
     first->cells = cells_join(first->cells, &first->cell_count, second->cells, second->cell_count);
     for (size_t i = 0; i < TALLIES; i++)
         first->tallies[i] += second->tallies[i];

@@ -26,6 +26,10 @@ struct slice {
     size_t cell_count;
     struct load *loads; /* by CPU number */
     size_t load_count;
+    struct digest {
+        struct cell *cells; /* NULL when there is none, or it was no smaller */
+        size_t count;       /* 0 until one is tried */
+    } digest;
 };
 
 struct store {
@@ -47,6 +51,7 @@ void store_release(struct store *store);
 /* Gives a sealed slice other cells, and empties `cells`. */
 void store_replace_cells(struct store *store, struct slice *slice, struct cell_sums *cells);
 void slice_clear(void *slice);
+void slice_drop_digest(struct slice *slice);
 /* Makes one slice of the one at `index` and the next. */
 void store_merge(struct store *store, size_t index);
 

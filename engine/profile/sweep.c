@@ -59,6 +59,9 @@ void sweep_if_due(struct profile *profile)
 
     mark_cells(profile, &marks);
     memset(marks.modules, true, FIXED_MODULES);
+    marks.tasks[profile->any_task] = true;
+    for (size_t i = 0; i < G_N_ELEMENTS(profile->any_frames); i++)
+        marks.frames[profile->any_frames[i]] = true;
     marks.modules[profile->kernel] = true;
     tasks_mark_modules(&profile->tasks, marks.modules);
     jits_mark_modules(&profile->jits, marks.modules);

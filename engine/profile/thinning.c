@@ -133,6 +133,11 @@ void thin_slice(struct profile *profile, size_t index, size_t most_cells)
 {
     struct slice *slice = store_slice(&profile->store, index);
     struct thinning thinning = {profile, .frames = ids_cleared(), ids_cleared(), ids_cleared()};
+    /* Slices are much alike, so the steps that were far from enough for the last are taken at once.
+     */
+    bool is_whole = !slice->tallies[TALLY_THINNED];
+    if (is_whole && profile->thinning_steps > 2)
+        thinning.step = profile->thinning_steps - 2;
     struct cell_sums cells;
     cells_init(&cells);
     table_reserve(&cells.table, slice->cell_count);
@@ -153,6 +158,8 @@ void thin_slice(struct profile *profile, size_t index, size_t most_cells)
         slice->tallies[TALLY_THINNED] = MAX(slice->tallies[TALLY_THINNED], thinned);
         store_replace_cells(&profile->store, slice, &cells);
     }
+    if (is_whole)
+        profile->thinning_steps = thinning.step;
     cells_destroy(&cells);
     g_array_unref(thinning.frames);
     g_array_unref(thinning.stacks);

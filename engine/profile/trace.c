@@ -128,7 +128,7 @@ struct spot trace_intern(struct profile *profile, const struct thread *thread,
                          const struct sample_record *sample)
 {
     struct tracing tracing = {profile, thread, sample->head.time, false};
-    if (!sample->has_stack || profile->ignores_stacks || sample->mode == MODE_OTHER)
+    if (!sample->has_stack || profile->ignored.stacks || sample->mode == MODE_OTHER)
         return (struct spot){frame_at(&tracing, sample->mode, sample->ip), 0};
     const struct sampled_stack *sampled = sample_stack(sample);
     size_t most = profile->source->max_stack ?: DEFAULT_MAX_STACK;

@@ -28,6 +28,7 @@ static void copy_cells(struct archive *archive, const struct selection *selectio
          slice++) {
         slice->cells = g_new(struct cell, slice->cell_count);
         slice->cell_count = 0;
+        slice->digest = (struct digest){0};
         slice->loads = g_memdup2(slice->loads, slice->load_count * sizeof *slice->loads);
     }
     bool *visited = g_new0(bool, selection->profile->stacks.stacks.limit);

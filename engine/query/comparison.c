@@ -12,8 +12,7 @@ static size_t matching_event(const struct source *source, const struct event_kin
 static bool goes_by_names(const struct query *query)
 {
     for (size_t i = 0; i < query->key_count + query->filter_count; i++) {
-        const struct key *key =
-            i < query->key_count ? query->keys[i] : query->filters[i - query->key_count].key;
+        const struct key *key = query_key_or_filter(query, i);
         if (key == &keys[KEY_PID] || key == &keys[KEY_TID] || key->field)
             return false;
     }

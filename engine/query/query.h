@@ -70,6 +70,13 @@ static inline int query_key_index(const struct query *query, const struct key *k
     return -1;
 }
 
+/* The keys, and after them those of the filters. */
+static inline const struct key *query_key_or_filter(const struct query *query, size_t index)
+{
+    return index < query->key_count ? query->keys[index]
+                                    : query->filters[index - query->key_count].key;
+}
+
 /* Makes inlined functions rows of their own. */
 static inline void query_count_inlined(struct query *query)
 {
@@ -84,4 +91,17 @@ static inline size_t query_code_keys(const struct query *query)
     for (size_t i = 0; i < query->key_count; i++)
         count += query->keys[i]->of_code;
     return count;
+}
+
+static inline struct ignored query_ignores(const struct query *query)
+{
+    struct ignored ignored = {query->no_totals || !query_code_keys(query), true, true, true};
+    for (size_t i = 0; i < query->key_count + query->filter_count; i++) {
+        const struct key *key = query_key_or_filter(query, i);
+        bool of_cpu = key == &keys[KEY_CPU] || key->of_home;
+        ignored.code &= !key->of_code;
+        ignored.cpus &= !of_cpu;
+        ignored.tasks &= of_cpu || key->of_code || key->field;
+    }
+    return ignored;
 }

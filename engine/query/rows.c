@@ -48,7 +48,7 @@ static void count_shortcomings(struct counting *counting, const struct subject *
                        ?: counting->shows_lines && !frame->lines && frame->kind == CODE_USER
                           ? GAP_NO_LINES
                           : GAP_NONE;
-    if (!gap)
+    if (!gap || profile->ignored.code)
         return;
     struct gap_tally *tally = &counting->gaps[gap];
     gap_tally_add(tally, frame->naming.dso, subject->cell->weight);
@@ -113,7 +113,7 @@ static void count_cells(struct counting *counting)
         for (size_t i = 0; i < count; i++)
             count_cell(counting, &subjects[i], rows[i], &spread);
         if (snapshot->tallies[TALLY_STACKS] && !snapshot->has_totals &&
-            !counting->grouping.selection->profile->ignores_stacks)
+            !counting->grouping.selection->profile->ignored.stacks)
             count_cut(counting, subjects, count);
     }
 }

@@ -117,22 +117,24 @@ size_t selection_take(const struct selection *selection, struct cell_cursor *at,
     size_t taken = 0;
     for (at->slice = at->slice ?: selection->first; !taken && at->slice < selection->end;) {
         const struct slice *slice = at->slice;
-        size_t end = MIN(at->index + TABLE_BATCH, slice->cell_count);
+        bool is_digest = selection->uses_digests && slice->digest.cells;
+        const struct cell *cells = is_digest ? slice->digest.cells : slice->cells;
+        size_t count = is_digest ? slice->digest.count : slice->cell_count;
+        size_t end = MIN(at->index + TABLE_BATCH, count);
         /* Cells point all over memory. Fetching ahead is what keeps a large query quick. */
-        for (size_t i = end; i < MIN(end + TABLE_BATCH, slice->cell_count); i++) {
-            const struct frame *frame = stacks_frame(&profile->stacks, slice->cells[i].frame);
-            prefetch(slice->cells + i + 4L * TABLE_BATCH);
+        for (size_t i = end; i < MIN(end + TABLE_BATCH, count); i++) {
+            const struct frame *frame = stacks_frame(&profile->stacks, cells[i].frame);
+            prefetch(cells + i + 4L * TABLE_BATCH);
             prefetch(&frame->naming.gap);
             prefetch(&frame->kind);
-            prefetch(&tasks_at(&profile->tasks, slice->cells[i].task)->pid);
-            prefetch(stacks_at(&profile->stacks, slice->cells[i].callers));
+            prefetch(&tasks_at(&profile->tasks, cells[i].task)->pid);
+            prefetch(stacks_at(&profile->stacks, cells[i].callers));
         }
         for (size_t i = at->index; i < end; i++) {
-            describe(&subjects[taken], profile, slice, &slice->cells[i]);
+            describe(&subjects[taken], profile, slice, &cells[i]);
             taken += admits(selection, &subjects[taken]);
         }
-        *at = end < slice->cell_count ? (struct cell_cursor){slice, end}
-                                      : (struct cell_cursor){slice + 1, 0};
+        *at = end < count ? (struct cell_cursor){slice, end} : (struct cell_cursor){slice + 1, 0};
     }
     return taken;
 }

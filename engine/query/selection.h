@@ -9,6 +9,7 @@ struct selection {
     const struct slice *first, *end;
     uint64_t from, to;
     bool with_running; /* the off-CPU event's cells for time on the CPU */
+    bool uses_digests;
 };
 
 /* Whole slices only, up to the one that holds `end`, and at least one unless the floor forbids. */

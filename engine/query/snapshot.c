@@ -2,6 +2,7 @@
 
 #include "engine/query/annotation.h"
 #include "engine/query/archive.h"
+#include "engine/query/digest.h"
 #include "engine/query/events.h"
 #include "engine/query/rows.h"
 
@@ -67,6 +68,7 @@ struct snapshot *snapshot_take(struct profile *profile, const struct query *quer
         .cost = profile->cost,
         .totals = g_new0(struct measure, profile->source->event_count),
     };
+    digests_prepare(&selection);
     sum_slices(snapshot, &selection);
     copy_timeline(snapshot, &profile->store);
     notes_add_all(snapshot->notes, profile->notes);

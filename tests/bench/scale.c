@@ -17,14 +17,15 @@ static double seconds_for(struct machine_plan plan)
 }
 
 /* As for a report: one query at the end, and no history. */
-static double seconds_to_take(struct machine_plan plan)
+static double seconds_to_report(struct machine_plan plan, struct query query)
 {
     uint64_t before = clock_read(CLOCK_PROCESS_CPUTIME_ID);
-    struct engine *engine =
-        engine_start(&machine_new(plan)->source,
-                     &(struct engine_settings){SECOND, FOREVER, .question = &(struct query){0}},
-                     &(struct error){0});
-    engine_ask(engine, &(struct query){.span = FOREVER, .end = FOREVER});
+    query.span = query.end = FOREVER;
+    struct engine *engine = engine_start(
+        &machine_new(plan)->source,
+        &(struct engine_settings){SECOND, FOREVER, .question = &query, .is_only_question = true},
+        &(struct error){0});
+    engine_ask(engine, &query);
     snapshot_free(engine_answer(engine, FOREVER));
     engine_free(engine);
     return clock_seconds(clock_read(CLOCK_PROCESS_CPUTIME_ID) - before);
@@ -34,7 +35,10 @@ TEST(throughput)
 {
     struct machine_plan plan = {256, 50000, 2000, .seconds = 60, .samples_a_second = 256000};
     double millions = (double)(plan.seconds * plan.samples_a_second) / 1e6;
-    printf("figure: samples a second, intake: %f\n", millions / seconds_to_take(plan));
+    struct query by_symbol = {.keys = {&keys[KEY_SYMBOL]}, .key_count = 1},
+                 by_all = {.keys = {&keys[KEY_CPU], &keys[KEY_TID]}, .key_count = 2};
+    printf("figure: a report by symbol: %f\n", millions / seconds_to_report(plan, by_symbol));
+    printf("figure: a report by CPU and thread: %f\n", millions / seconds_to_report(plan, by_all));
     printf("figure: with history and screen: %f\n", millions / seconds_for(plan));
 }
 

@@ -37,5 +37,7 @@ def bench_unwinding() -> None:
             second = to_completion(["perf", "script", "--no-inline", "-i", f"{folder}/data"])
             return {"CPU": first["CPU"] + second["CPU"]}
 
-        compare(lambda: to_completion([*viewer, "folded"]), perf, {"CPU": 10})
+        for options in (["--no-inline"], []):
+            print("  with inlined frames, which perf is spared:" if not options else "  both without inlined frames:")
+            compare(lambda: to_completion([*viewer, "folded", *options]), perf, {"CPU": 10})
         limit("samples lost", json.loads(subprocess.check_output([*viewer, "json"]))["lost"], 0, "")

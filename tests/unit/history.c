@@ -33,3 +33,24 @@ TEST(a_full_history_keeps_exact_totals_its_hot_functions_and_the_recent_seconds)
         ask_engine(engine, (struct query){.end = 570 * SECOND, .span = SECOND});
     require(recent->totals->samples == 1000 && !recent->tallies[TALLY_THINNED]);
 }
+
+TEST(digests_and_ignoring_tasks_and_cpus_change_no_row)
+{
+    const struct machine_plan plan = {
+        .cpus = 64, .threads = 5000, .functions = 50, .seconds = 3, .samples_a_second = 30000};
+    struct query query = {.keys = {&keys[KEY_SYMBOL]}, .key_count = 1, .span = 10 * SECOND};
+    struct engine_settings settings = {SECOND, 10 * SECOND, 64 << 20, .question = &query};
+    struct engine *engine = replay_engine(machine_new(plan), settings);
+    const struct snapshot *exact = ask_engine(engine, query);
+    engine_ask(engine, &query); /* with no end, as the screen asks */
+    const struct snapshot *digested =
+        test_keep(engine_answer(engine, FOREVER), (GDestroyNotify)snapshot_free);
+    settings.is_only_question = true;
+    const struct snapshot *only = ask_engine(replay_engine(machine_new(plan), settings), query);
+    require(exact->totals->samples == 90000 && exact->row_count == plan.functions);
+    for (size_t row = 0; row < exact->row_count; row++) {
+        const char *name = snapshot_name(exact, row);
+        assert_int_equal(samples_of(digested, name), samples_of(exact, name));
+        assert_int_equal(samples_of(only, name), samples_of(exact, name));
+    }
+}
