@@ -73,7 +73,7 @@ static struct formula evaluate(const struct machine *machine, const Dwarf_Op *op
 {
     struct formula stack[MAX_OPERANDS];
     size_t depth = 0;
-    for (const Dwarf_Op *op = ops; op < ops + count && op->atom != DW_OP_stack_value; op++) {
+    for (const Dwarf_Op *op = ops; count-- && op->atom != DW_OP_stack_value; op++) {
         bool is_binary = op->atom == DW_OP_plus || op->atom == DW_OP_and || op->atom == DW_OP_ge ||
                          op->atom == DW_OP_shl;
         if (is_binary && depth >= 2) {

@@ -70,7 +70,8 @@ static bool is_current_tab(struct screen *screen, const struct view *view)
     return view == shown || (view->twin && &views[view->twin] == shown);
 }
 
-/* Other tabs lose their margin, then take their brief names, the longest first, then close up. */
+/* Other tabs lose their margin, take their brief names, the longest first, then 3 letters, then
+ * none. */
 static char *tab_label(struct screen *screen, const struct view *view, int squeeze)
 {
     if (is_current_tab(screen, view))
@@ -79,7 +80,10 @@ static char *tab_label(struct screen *screen, const struct view *view, int squee
         return g_strdup_printf(" %s ", view->name);
     const char *name =
         view->brief && text_width(view->name) > TIGHTEST - squeeze ? view->brief : view->name;
-    return g_strconcat(squeeze < TIGHTEST - 1 ? " " : "", squeeze < TIGHTEST ? name : "", NULL);
+    return g_strdup_printf(squeeze < TIGHTEST - 1 ? " %s"
+                           : squeeze < TIGHTEST   ? " %.3s"
+                                                  : "%.0s",
+                           name);
 }
 
 static bool tabs_fit(struct screen *screen, int squeeze, int room)
