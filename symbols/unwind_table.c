@@ -1,6 +1,7 @@
 #include "symbols/unwind_table.h"
 
 #include <stdlib.h>
+#include <time.h>
 
 #include "symbols/debug_file.h"
 #include "symbols/golang.h"
@@ -8,6 +9,7 @@
 #include "symbols/plt.h"
 
 enum { ENTRY_CODE = 64 /* bytes */, LOOKUPS_REMEMBERED = 256 };
+enum { SLOW_LOOKUP = 20000000, MOST_WASTED = 2000000000 /* nanoseconds */ };
 
 struct unwind_table {
     const struct machine *machine;
@@ -16,7 +18,8 @@ struct unwind_table {
     Dwarf_CFI *eh_frame;
     bool is_indexed; /* by .eh_frame_hdr */
     unsigned lookups;
-    Dwarf *dwarf; /* for .debug_frame */
+    int64_t wasted; /* nanoseconds, in slow lookups */
+    Dwarf *dwarf;   /* for .debug_frame */
     struct go_table *go;
     struct plt *plt;
     uint64_t signal_return, thunk, loader_entry; /* addresses, or 0 */
@@ -153,6 +156,27 @@ static void forget_entries(struct unwind_table *table)
     table->eh_frame = dwarf_getcfi_elf(table->file->elf);
 }
 
+/*
+ * A corrupt entry can make libdw clear gigabytes for its registers, at each lookup. Such a file
+ * loses its rules. The dearer clock, which leaves out waiting, is read only once there is cause.
+ */
+static Dwarf_Frame *find_frame(struct unwind_table *table, uint64_t address)
+{
+    if (table->wasted > MOST_WASTED)
+        return NULL;
+    clockid_t clock = table->wasted ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC;
+    struct timespec before, after;
+    Dwarf_Frame *frame;
+    clock_gettime(clock, &before);
+    bool found = dwarf_cfi_addrframe(table->eh_frame, address, &frame) == 0 ||
+                 dwarf_cfi_addrframe(dwarf_getcfi(table->dwarf), address, &frame) == 0;
+    clock_gettime(clock, &after);
+    int64_t took = nanoseconds(after) - nanoseconds(before);
+    if (took > SLOW_LOOKUP)
+        table->wasted += table->wasted ? took : 1;
+    return found ? frame : NULL;
+}
+
 struct rule unwind_table_rule(struct unwind_table *table, uint64_t offset)
 {
     uint64_t address;
@@ -163,9 +187,8 @@ struct rule unwind_table_rule(struct unwind_table *table, uint64_t offset)
         return signal_rule(table->machine);
     forget_entries(table);
 
-    Dwarf_Frame *frame;
-    if (dwarf_cfi_addrframe(table->eh_frame, address, &frame) == 0 ||
-        dwarf_cfi_addrframe(dwarf_getcfi(table->dwarf), address, &frame) == 0) {
+    Dwarf_Frame *frame = find_frame(table, address);
+    if (frame) {
         struct rule rule = rule_from_frame(table->machine, frame, address);
         free(frame);
         return rule;
