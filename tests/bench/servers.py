@@ -54,19 +54,23 @@ def bench_compiles() -> None:
 
 
 def bench_slowdown() -> None:
-    """How much longer a fixed job takes under viewer -a"""
+    """How much longer a fixed job takes while the whole system is watched, with default settings"""
 
     def job() -> float:
         began = time.monotonic()
         subprocess.run("head -c 300M /dev/zero | sha512sum", shell=True, check=True, capture_output=True)
         return time.monotonic() - began
 
-    ratios = []
-    for _ in range(5 * ROUNDS):
-        alone = job()
-        with subprocess.Popen([VIEWER, "-a", "-d", "1"], stdout=subprocess.PIPE) as viewer:
-            assert viewer.stdout and viewer.stdout.readline()
-            ratios.append(job() / alone)
-            viewer.terminate()
-            viewer.communicate()
-    limit("slowdown", 100 * (statistics.median(ratios) - 1), 1, "%")
+    def percent_slower(*watcher: str) -> float:
+        ratios = []
+        for _ in range(5 * ROUNDS):
+            alone = job()
+            with subprocess.Popen(watcher, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as watching:
+                time.sleep(1.2)
+                ratios.append(job() / alone)
+                watching.kill()
+        return 100 * (statistics.median(ratios) - 1)
+
+    limit("viewer", percent_slower(VIEWER, "-a"), 1, "%")
+    print(f"  {'its interrupts alone':<34} {percent_slower(*'perf record -qaF 997 -o -'.split()):9.3f} %")
+    print(f"  {'perf top':<34} {percent_slower('perf', 'top', '--stdio'):9.3f} %")
