@@ -1,4 +1,5 @@
-/* A source of records: the kernel's rings, or a generator in a test. Time comes with the records.
+/*
+ * A source of records: the kernel's rings, or a generator in a test. Time comes with the records.
  */
 #pragma once
 

@@ -20,7 +20,8 @@ const struct elf_file *binary_file(const struct binary *binary);
 const char *binary_identity(const struct binary *binary);
 
 bool binary_has_all_debug_files(const struct binary *binary);
-/* Offers debug files from elsewhere, a list that ends with NULL. They are verified like any other.
+/*
+ * Offers debug files from elsewhere, a list that ends with NULL. They are verified like any other.
  */
 void binary_offer(struct binary *binary, const char *const *paths);
 

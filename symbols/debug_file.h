@@ -1,4 +1,5 @@
-/* Finds the files that hold what was stripped from a binary, and makes sure that they are its own.
+/*
+ * Finds the files that hold what was stripped from a binary, and makes sure that they are its own.
  */
 #pragma once
 
@@ -15,7 +16,8 @@ struct elf_file *debug_file_find(const struct elf_file *file, const char *path,
 /* The symbols compressed into .gnu_debugdata, or NULL. They leave out those of .dynsym. */
 struct elf_file *debug_file_embedded(const struct elf_file *file);
 
-/* The file that dwz moved shared debug information to. Returns its path, or NULL if there is none.
+/*
+ * The file that dwz moved shared debug information to. Returns its path, or NULL if there is none.
  */
 char *debug_file_shared_link(const struct elf_file *debug, struct build_id *id);
 struct elf_file *debug_file_find_shared(const struct elf_file *debug,

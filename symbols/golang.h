@@ -1,4 +1,5 @@
-/* Go's runtime needs the names of its functions, so even a stripped Go program has a table of them.
+/*
+ * Go's runtime needs the names of its functions, so even a stripped Go program has a table of them.
  */
 #pragma once
 

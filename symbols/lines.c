@@ -64,7 +64,8 @@ bool has_dwarf(const struct elf_file *file)
            elf_file_section_named(file, ".zdebug_info", &header);
 }
 
-/* libdw reads and inflates every section that it knows. Those about variables and macros are large.
+/*
+ * libdw reads and inflates every section that it knows. Those about variables and macros are large.
  */
 static void hide_unused_sections(const struct elf_file *file)
 {

@@ -38,7 +38,8 @@ static inline bool compute(const struct walk *walk, const struct formula *formul
 static inline uint64_t restore(const struct walk *walk, const struct formula *formula,
                                unsigned number, uint64_t *value)
 {
-    /* A function that realigns its stack keeps saying "saved where it points" after restoring it.
+    /*
+     * A function that realigns its stack keeps saying "saved where it points" after restoring it.
      */
     bool is_stale = formula->base == number && formula->loads &&
                     walk->values[number] - walk->bottom >= walk->values[BASE_CFA] - walk->bottom;

@@ -26,6 +26,7 @@ struct trace {
 };
 
 void unwind(const struct unwind_input *input, struct trace *trace);
-/* Ends the trace where the chain cannot be trusted. It is separate so that its result can be kept.
+/*
+ * Ends the trace where the chain cannot be trusted. It is separate so that its result can be kept.
  */
 void unwind_check(const struct unwind_input *input, struct trace *trace);

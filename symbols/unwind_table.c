@@ -125,7 +125,6 @@ void unwind_table_free(struct unwind_table *table)
     if (!table)
         return;
     dwarf_cfi_end(table->eh_frame);
-
     elf_end(table->whole);
     dwarf_end(table->dwarf);
     go_table_free(table->go);

@@ -1,4 +1,5 @@
-/* The kinds of value that options take. Each reads `text` into `*value`, or says what it expects.
+/*
+ * The kinds of value that options take. Each reads `text` into `*value`, or says what it expects.
  */
 #pragma once
 

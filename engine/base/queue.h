@@ -19,7 +19,8 @@ void queue_commit(struct queue *queue);
 /* Makes committed messages visible and wakes the consumer. Happens by itself as the queue fills. */
 void queue_flush(struct queue *queue);
 
-/* Consumer. Up to `most` messages, oldest first, each valid until popped; 0 only if there is none.
+/*
+ * Consumer. Up to `most` messages, oldest first, each valid until popped; 0 only if there is none.
  */
 size_t queue_peek(struct queue *queue, const void **messages, size_t most);
 void queue_pop(struct queue *queue);

@@ -35,7 +35,8 @@ void *table_into_array(struct table *table);
 void table_reserve(struct table *table, size_t most);
 /* As table_intern(), off the hot path. */
 uint32_t table_add(struct table *table, const void *key);
-/* Removes the entries whose `keep[id]` is false (all, without `keep`), passing each to `release`.
+/*
+ * Removes the entries whose `keep[id]` is false (all, without `keep`), passing each to `release`.
  */
 void table_sweep(struct table *table, const bool *keep, GDestroyNotify release);
 size_t table_bytes(const struct table *table);

@@ -1,4 +1,5 @@
-/* Records made away from the reader thread, kept until it can send them. A batch is a GByteArray.
+/*
+ * Records made away from the reader thread, kept until it can send them. A batch is a GByteArray.
  */
 #pragma once
 

@@ -21,7 +21,8 @@ bool counters_note_multiplexing(const struct capture *capture, GByteArray *notes
 {
     for (size_t i = 0; i < capture->list->events->len; i++) {
         const struct event *event = event_list_at(capture->list, i);
-        /* On a thread, an event is enabled wherever the thread runs and counts only on its own CPU.
+        /*
+         * On a thread, an event is enabled wherever the thread runs and counts only on its own CPU.
          */
         bool is_telling =
             capture->target.cpu_wide || event->cpus->count == capture->list->cpus->count;

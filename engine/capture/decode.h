@@ -35,7 +35,8 @@ uint64_t decoder_time(struct decoder *decoder, const struct perf_event_header *r
 
 enum decoded { DECODED_RECORD, DECODED_NOTHING, DECODED_CORRUPT };
 
-/* Writes to `out`, which has RECORD_MAX_SIZE bytes. `cpu` is for records that do not name theirs.
+/*
+ * Writes to `out`, which has RECORD_MAX_SIZE bytes. `cpu` is for records that do not name theirs.
  */
 enum decoded decoder_decode(struct decoder *decoder, const struct perf_event_header *raw, int cpu,
                             struct record *out);

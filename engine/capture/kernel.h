@@ -1,4 +1,5 @@
-/* The calls through which capture learns what the machine can do. Tests put a stand-in behind them.
+/*
+ * The calls through which capture learns what the machine can do. Tests put a stand-in behind them.
  */
 #pragma once
 

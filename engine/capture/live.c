@@ -75,7 +75,6 @@ static void destroy(struct source *source)
     close(live->change_bell);
     if (live->hotplug >= 0)
         close(live->hotplug);
-
     cpu_map_unref(live->first_cpus);
     g_clear_pointer(&live->homes, g_array_unref);
     kinds_destroy(&live->clock_kinds);

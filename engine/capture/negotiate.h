@@ -3,7 +3,8 @@
 
 #include "engine/events/wish.h"
 
-/* Tries the event on one thread and CPU, changing it until it opens. Changes that show are noted.
+/*
+ * Tries the event on one thread and CPU, changing it until it opens. Changes that show are noted.
  */
 bool negotiate(struct wish *wish, int32_t tid, int cpu, GByteArray *notes, struct error *error);
 /* Whether events may follow whole CPUs. */

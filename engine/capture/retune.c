@@ -120,7 +120,6 @@ static bool keep_to_budget(struct live *live, const struct cadence *cadence)
 /* Events die with their CPU, and do not come back with it. */
 static bool follow_hotplug(struct live *live, const struct cadence *cadence)
 {
-
     struct hotplug news = hotplug_take(live->hotplug);
     if (news.of_modules)
         reader_send_count(live, RECORD_KERNEL_CHANGED, 0, 0, NO_EVENT);

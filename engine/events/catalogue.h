@@ -5,6 +5,7 @@
 
 /* Hardware events are listed only if they open. `trouble` is set when tracepoints are left out. */
 GPtrArray *catalogue_list(struct error *trouble);
-/* Sets an error about a name that is no event, with the nearest one as its remedy. Returns false.
+/*
+ * Sets an error about a name that is no event, with the nearest one as its remedy. Returns false.
  */
 bool catalogue_reject(const char *name, struct error *error);

@@ -1,4 +1,5 @@
-/* What a source says about its events: what they measure, their fields, and which of them pair up.
+/*
+ * What a source says about its events: what they measure, their fields, and which of them pair up.
  */
 #pragma once
 

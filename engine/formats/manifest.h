@@ -1,4 +1,5 @@
-/* What pprof has no place for goes into one comment, as JSON: the events, the slices and the notes.
+/*
+ * What pprof has no place for goes into one comment, as JSON: the events, the slices and the notes.
  */
 #pragma once
 

@@ -35,7 +35,8 @@ void jits_locate_kernel(struct jits *jits, uint64_t address, struct frame_key *k
 /* Changes whenever what jits_locate_kernel() says can. */
 uint64_t jits_kernel_version(const struct jits *jits);
 
-/* Names new frames. With `reread`, looks for names that came late, and lets go of dead processes.
+/*
+ * Names new frames. With `reread`, looks for names that came late, and lets go of dead processes.
  */
 void jits_advance(struct jits *jits, const struct tasks *tasks, uint64_t time, bool reread);
 void jits_mark_modules(const struct jits *jits, bool *used);

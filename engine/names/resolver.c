@@ -75,7 +75,8 @@ struct binary *resolver_select(struct resolver *resolver, const struct visit *vi
     return module->binary;
 }
 
-/* Each architecture and cpuidle driver waits in a function of its own, named in one of these ways.
+/*
+ * Each architecture and cpuidle driver waits in a function of its own, named in one of these ways.
  */
 static bool is_idle_loop(const char *name)
 {

@@ -63,7 +63,8 @@ static size_t room_for_cells(const struct profile *profile)
     return budget - MIN(profile->swept_bytes, budget * 3 / 4);
 }
 
-/* Half of the memory is shared evenly among all slices. The youngest keep their detail in the rest.
+/*
+ * Half of the memory is shared evenly among all slices. The youngest keep their detail in the rest.
  */
 void history_trim(struct profile *profile)
 {

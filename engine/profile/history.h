@@ -1,4 +1,5 @@
-/* Keeps the sample store within its memory: old slices merge, the older the longer, and then thin.
+/*
+ * Keeps the sample store within its memory: old slices merge, the older the longer, and then thin.
  */
 #pragma once
 

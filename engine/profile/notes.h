@@ -1,4 +1,5 @@
-/* Notes tell where a profile falls short, and what would help. A list is a GArray of struct note.
+/*
+ * Notes tell where a profile falls short, and what would help. A list is a GArray of struct note.
  */
 #pragma once
 

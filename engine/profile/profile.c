@@ -45,7 +45,6 @@ bool profile_destroy(struct profile *profile)
     code_unref(profile->code.code);
     table_destroy(&profile->paths);
     g_free(profile->addresses);
-
     g_clear_pointer(&profile->cgroups, g_hash_table_unref);
     g_clear_pointer(&profile->log, g_array_unref);
     g_free(profile->stream);

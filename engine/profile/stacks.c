@@ -149,7 +149,6 @@ uint32_t stacks_push(struct stacks *stacks, uint32_t caller, uint32_t frame)
 
 void stacks_sweep(struct stacks *stacks, bool *keep, bool *keep_frames, bool *used_modules)
 {
-
     keep[STACK_CUT] = true;
     for (uint32_t id = 1; id < stacks->stacks.limit; id++)
         for (uint32_t at = id; keep[id] && (at = stacks_at(stacks, at)->caller) && !keep[at];)

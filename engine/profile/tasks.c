@@ -48,7 +48,6 @@ void tasks_destroy(struct tasks *tasks)
     g_queue_clear(&tasks->exited);
 
     g_free(tasks->recent);
-
     g_array_unref(tasks->stand_ins);
     table_destroy(&tasks->table);
 }
@@ -114,7 +113,6 @@ void task_hold(struct task *task)
     text_ref(task->name);
     text_ref(task->process_name);
     text_ref(task->cgroup);
-
     text_ref(task->unit);
 }
 
@@ -123,7 +121,6 @@ void task_release(void *task)
     text_unref(((struct task *)task)->name);
     text_unref(((struct task *)task)->process_name);
     text_unref(((struct task *)task)->cgroup);
-
     text_unref(((struct task *)task)->unit);
 }
 

@@ -133,8 +133,7 @@ void thin_slice(struct profile *profile, size_t index, size_t most_cells)
 {
     struct slice *slice = store_slice(&profile->store, index);
     struct thinning thinning = {profile, .frames = ids_cleared(), ids_cleared(), ids_cleared()};
-    /* Slices are much alike, so the steps that were far from enough for the last are taken at once.
-     */
+    /* Slices are much alike: steps that were far from enough for the last are taken at once. */
     bool is_whole = !slice->tallies[TALLY_THINNED];
     if (is_whole && profile->thinning_steps > 2)
         thinning.step = profile->thinning_steps - 2;

@@ -6,6 +6,5 @@
 
 #include "engine/query/selection.h"
 
-/* Makes the digests that are worth it and has the selection use them. Frees those that it has
- * passed. */
+/* Has the selection use digests where they pay, and frees those that it has left behind. */
 void digests_prepare(struct selection *selection);

@@ -54,7 +54,6 @@ static struct value tid_of(const struct subject *subject)
 
 static struct value cpu_of(const struct subject *subject)
 {
-
     return (struct value){.id = subject->cell->cpu,
                           .number = subject->cell->cpu == CPU_UNKNOWN ? -1 : subject->cell->cpu};
 }

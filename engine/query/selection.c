@@ -69,7 +69,8 @@ static inline bool is_idle_time(const struct profile *profile, const struct subj
            subject->task->pid == 0 && profile->source->events[subject->cell->event].tracks_time;
 }
 
-/* Every thread leaves the CPU in the kernel, so hiding the kernel shows the code that went there.
+/*
+ * Every thread leaves the CPU in the kernel, so hiding the kernel shows the code that went there.
  */
 static void leave_kernel(const struct stacks *stacks, struct subject *subject)
 {

@@ -63,7 +63,6 @@ struct snapshot *snapshot_take(struct profile *profile, const struct query *quer
         .to = selection.to,
         .now = profile_now(profile),
         .ending = profile->ending,
-
         .notes = notes_new(),
         .cost = profile->cost,
         .totals = g_new0(struct measure, profile->source->event_count),
@@ -95,7 +94,6 @@ void snapshot_free(struct snapshot *snapshot)
     code_unref(snapshot->code);
     archive_free(snapshot->archive);
     g_free(snapshot->calls);
-
     g_free(snapshot->hindrances);
     g_free(snapshot->latencies);
     g_free(snapshot->times);

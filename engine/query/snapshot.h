@@ -1,4 +1,5 @@
-/* The answer to a query. It never changes, shares nothing mutable, and is the front end's to free.
+/*
+ * The answer to a query. It never changes, shares nothing mutable, and is the front end's to free.
  */
 #pragma once
 
@@ -30,7 +31,8 @@ struct times {
     uint64_t in[STATES];
 };
 
-/* Calls are listed depth first, siblings by name. The first stands for everything and has no row.
+/*
+ * Calls are listed depth first, siblings by name. The first stands for everything and has no row.
  */
 struct call {
     uint64_t id; /* the same for the same path in every snapshot */

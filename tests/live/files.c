@@ -220,7 +220,8 @@ TEST(debuginfod_is_asked_only_when_the_user_says_so)
     must_run("mkdir $SCRATCH/served");
     build_fixture("served/remote", "gcc", "spin.c", "-g");
     must_run("strip -o $SCRATCH/remote $SCRATCH/served/remote");
-    /* The server listens on every address, so it gets a network of its own that has only loopback.
+    /*
+     * The server listens on every address, so it gets a network of its own that has only loopback.
      */
     if (run("unshare -n ip link set lo up").status != 0)
         test_skip("needs a network namespace, and ip");

@@ -15,7 +15,8 @@ struct stage {
     FILE *nowhere;
 };
 
-/* `arguments` is a command line. Some records must have been played. It lasts until the test ends.
+/*
+ * `arguments` is a command line. Some records must have been played. It lasts until the test ends.
  */
 struct stage *stage_new(struct replay *replay, const char *arguments, int width, int height,
                         const char *locale);

@@ -6,7 +6,8 @@
 
 /* Until the test ends, the file reads as `contents`, and its folders list only such files. */
 void stand_in_file(const char *path, const char *contents);
-/* Sees each event before the kernel does. It may change the event, or return an errno to refuse it.
+/*
+ * Sees each event before the kernel does. It may change the event, or return an errno to refuse it.
  */
 void stand_in_kernel(int (*judge)(struct perf_event_attr *attr, int32_t tid, int cpu));
 

@@ -64,7 +64,8 @@ static bool compare_lines(struct binary *binary, uint64_t address, struct json_o
     return true;
 }
 
-/* Which of a function's names is best is a matter of taste, so eu-addr2line's offset is compared.
+/*
+ * Which of a function's names is best is a matter of taste, so eu-addr2line's offset is compared.
  */
 static size_t compare_function(struct binary *binary, uint64_t address, const char *theirs)
 {

@@ -70,8 +70,7 @@ static bool is_current_tab(struct screen *screen, const struct view *view)
     return view == shown || (view->twin && &views[view->twin] == shown);
 }
 
-/* Other tabs lose their margin, take their brief names, the longest first, then 3 letters, then
- * none. */
+/* Other tabs lose their margin, then go to brief names (the longest first), 3 letters, none. */
 static char *tab_label(struct screen *screen, const struct view *view, int squeeze)
 {
     if (is_current_tab(screen, view))

@@ -54,7 +54,8 @@ void timeline_draw(struct screen *screen, struct pen pen)
     struct pen label = pen_take_end(&pen, 12);
     pen.x++;
 
-    /* The whole history fits, the latest at the right: a column is a refresh, or 2, 4, 8 of them.
+    /*
+     * The whole history fits, the latest at the right: a column is a refresh, or 2, 4, 8 of them.
      */
     uint64_t step = options_refresh(screen->run->options);
     while (snapshot->now > step * (uint64_t)MAX(pen_room(&pen), 1))
