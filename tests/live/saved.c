@@ -166,10 +166,10 @@ TEST(go_reads_our_snapshots_and_we_read_its_profiles)
                                go);
     require(g_regex_match_simple(
         "ms +\\d\\d+(\\.\\d+)?% .* inlined_square \\(inline\\)\n(.*\n)*.* main\n", top, 0, 0));
-    struct json_object *report =
-        report_of("%s build -o $SCRATCH/go tests/fixtures/spin.go && $SCRATCH/go $SCRATCH/theirs "
-                  "&& $VIEWER -i $SCRATCH/theirs --format json",
-                  go);
+    struct json_object *report = report_of(
+        "%s build -o $SCRATCH/go tests/fixtures/spin.go && OWN_PROFILE=$SCRATCH/theirs $SCRATCH/go "
+        "&& $VIEWER -i $SCRATCH/theirs --format json",
+        go);
     require(sum_of(report, "percent", "symbol=main.(*mill).grind") > 70 &&
             sum_of(report, "total_percent", "symbol=main.main") > 70 &&
             sum_of(report, "cores", "") > 0.1);
