@@ -2,8 +2,6 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
-
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "symbols/cursor.h"

@@ -18,7 +18,7 @@ enum {
     SMALLEST_COPY = 8 * 1024,
     LARGEST_COPY = 65528,
     SWITCH_COPY = 16 * 1024, /* switches can come far more often than samples */
-    FLAT_SIZE = 48,
+    FLAT_SIZE = 48,          /* of a sample without a stack */
     CHAIN_SIZE = 512,
     DELAYS_PER_SECOND =
         16, /* the reader is rarely kept from running for longer than one of these */

@@ -16,6 +16,20 @@ static bool open_on_present_cpus(struct live *live, struct error *error)
     return capture_restart(capture, error);
 }
 
+/* If it is refused, a note says why and the old request stays. */
+static bool try_request(struct live *live, const struct capture_request *changed)
+{
+    struct capture *capture = &live->capture;
+    struct capture_request before = capture->request;
+    struct error error;
+    capture->request = *changed;
+    if (open_on_present_cpus(live, &error))
+        return true;
+    batch_note(capture->notes, "unchanged", error.remedy, "%s", error.message);
+    capture->request = before;
+    return false;
+}
+
 /* A CPU that is coming or going is listed as online, and refuses events. */
 static bool open_patiently(struct live *live)
 {
@@ -37,22 +51,13 @@ static bool restart(struct live *live, const struct cadence *cadence,
                     const struct capture_request *changed)
 {
     struct capture *capture = &live->capture;
-    struct capture_request before = capture->request;
     event_list_disable(capture->list);
     reader_advance(live, cadence, MIN(clock_now(), live->end - 1));
     reader_send_losses(live);
     g_clear_pointer(&capture->target.family, g_array_unref);
     capture->target.family = scope_processes(live->scope);
     g_byte_array_set_size(capture->notes, 0);
-    capture->request = changed ? *changed : before;
-    struct error error;
-    bool runs = changed && open_on_present_cpus(live, &error);
-    if (changed && !runs)
-        batch_note(capture->notes, "unchanged", error.remedy, "%s", error.message);
-    if (!runs) {
-        capture->request = before;
-        runs = open_patiently(live);
-    }
+    bool runs = (changed && try_request(live, changed)) || open_patiently(live);
     reader_send_batch(live, capture->notes);
     scope_free(live->scope);
     live->scope = scope_new(&capture->target, capture->may_repeat);
