@@ -23,3 +23,10 @@ TEST(the_functions_own_name_stays)
         assert_string_equal(test_keep(shorten_symbol(cases[i].name, cases[i].width), g_free),
                             cases[i].shorter);
 }
+
+TEST(a_scripts_function_keeps_its_name_and_loses_its_folders)
+{
+    static const char name[] = "JS:*handle /srv/shop/server.js:6:42";
+    assert_string_equal(test_keep(shorten_symbol(name, 27), g_free), "JS:*handle server.js:6:42");
+    assert_string_equal(test_keep(shorten_symbol(name, 40), g_free), name);
+}

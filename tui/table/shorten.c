@@ -50,6 +50,18 @@ static bool drop_front(GString *name)
     return false;
 }
 
+/* Node puts the place last, as in "JS:*handle /srv/app.js:6:42". Only its folders can go. */
+static bool drop_folders(GString *name)
+{
+    const char *place = strrchr(name->str, ' '), *line = place ? strrchr(place, ':') : NULL;
+    if (!line || !g_ascii_isdigit(line[1]))
+        return false;
+    const char *file = strrchr(place, '/');
+    if (file)
+        g_string_erase(name, place + 1 - name->str, file - place);
+    return true;
+}
+
 char *shorten_symbol(const char *name, int width)
 {
     static const struct {
@@ -57,6 +69,8 @@ char *shorten_symbol(const char *name, int width)
         int depth;
     } steps[] = {{"()", 1}, {"<>", 2}, {"<>", 1}};
     GString *shorter = g_string_new(name);
+    if (text_width(name) > width && drop_folders(shorter))
+        return g_string_free(shorter, FALSE);
     /* Go writes a method's receiver in brackets, and that is no parameter list. */
     for (size_t i = strstr(name, ".(") ? 1 : 0;
          i < G_N_ELEMENTS(steps) && text_width(shorter->str) > width; i++)
