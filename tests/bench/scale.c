@@ -36,9 +36,12 @@ TEST(throughput)
     struct machine_plan plan = {256, 50000, 2000, .seconds = 60, .samples_a_second = 256000};
     double millions = (double)(plan.seconds * plan.samples_a_second) / 1e6;
     struct query by_symbol = {.keys = {&keys[KEY_SYMBOL]}, .key_count = 1},
-                 by_all = {.keys = {&keys[KEY_CPU], &keys[KEY_TID]}, .key_count = 2};
+                 by_task = {.keys = {&keys[KEY_CPU], &keys[KEY_TID]}, .key_count = 2},
+                 by_all = {.keys = {&keys[KEY_CPU], &keys[KEY_TID], &keys[KEY_DSO]},
+                           .key_count = 3};
     printf("figure: a report by symbol: %f\n", millions / seconds_to_report(plan, by_symbol));
-    printf("figure: a report by CPU and thread: %f\n", millions / seconds_to_report(plan, by_all));
+    printf("figure: a report by CPU and thread: %f\n", millions / seconds_to_report(plan, by_task));
+    printf("figure: by CPU, thread and library: %f\n", millions / seconds_to_report(plan, by_all));
     printf("figure: with history and screen: %f\n", millions / seconds_for(plan));
 }
 
