@@ -1,5 +1,6 @@
 #include "engine/capture/plan.h"
 
+#include "engine/capture/batch.h"
 #include "engine/capture/proc.h"
 #include "engine/capture/registers.h"
 
@@ -7,7 +8,8 @@ enum {
     DEFAULT_FREQUENCY = 997,        /* a prime, so as not to beat with timers */
     DEFAULT_TOTAL_RATE = 64 * 1000, /* samples a second over all CPUs */
     LOWEST_FREQUENCY = 97,
-    STORM_RATE = 100 * 1000, /* what an event with no rate of its own is planned for */
+    SHORTEST_CLOCK_PERIOD = 10 * 1000, /* nanoseconds; the kernel's timer is never set to less */
+    STORM_RATE = 100 * 1000,           /* what an event with no rate of its own is planned for */
 
     SMALLEST_RING = 512 * 1024, /* what any user may lock for each CPU */
     LARGEST_RING = 32 << 20,
@@ -98,6 +100,18 @@ static void ask_for_stacks(const struct capture *capture, struct perf_event_attr
     attr->sample_stack_user = (uint32_t)MIN(copy, capture->list->ring_size / 4) & ~UINT32_C(7);
 }
 
+/* The kernel accepts a faster clock, and then samples more slowly than the samples say. */
+static void limit_clock(const struct capture *capture, struct wish *wish)
+{
+    struct perf_event_attr *attr = &wish->attr;
+    uint64_t fastest = SECOND / SHORTEST_CLOCK_PERIOD;
+    if (attr->freq ? attr->sample_freq <= fastest : attr->sample_period >= SHORTEST_CLOCK_PERIOD)
+        return;
+    attr->sample_period = attr->freq ? fastest : SHORTEST_CLOCK_PERIOD;
+    batch_note(capture->notes, "rate capped", "",
+               "the kernel's maximum for %s is one sample in 10 microseconds", wish->name);
+}
+
 static void set_rate(const struct capture *capture, struct wish *wish)
 {
     struct perf_event_attr *attr = &wish->attr;
@@ -106,8 +120,15 @@ static void set_rate(const struct capture *capture, struct wish *wish)
         attr->sample_period =
             attr->freq ? choose_frequency(capture) : MAX(capture->request.period, 1);
     }
-    /* With a fixed period, asking for PERF_SAMPLE_PERIOD makes software events ignore it. */
-    if (attr->freq)
+    if (attr_is_clock(attr))
+        limit_clock(capture, wish);
+    /* The kernel would write a sample for each period in the amount, until it throttled them. */
+    if (wish->adds_amounts) {
+        attr->freq = 0;
+        attr->sample_period = 1;
+    }
+    /* With a fixed period, asking for PERF_SAMPLE_PERIOD gives one sample for each occurrence. */
+    if (attr->freq || wish->adds_amounts)
         attr->sample_type |= PERF_SAMPLE_PERIOD;
 }
 

@@ -71,4 +71,6 @@ void tracepoints_add(struct wishes *wishes, const char *name)
         wishes_add(wishes, name, PERF_TYPE_TRACEPOINT, id ? strtoul(id, NULL, 10) : 0);
     wish->format = format ? wishes_keep(wishes, format) : NULL;
     wish->attr.sample_type |= PERF_SAMPLE_RAW;
+    /* These count nanoseconds, which nothing in tracefs tells. */
+    wish->adds_amounts = g_str_has_prefix(name, "sched:sched_stat_");
 }

@@ -16,8 +16,9 @@ struct wish {
     const char *format; /* a tracepoint's description */
     int leader;         /* how many wishes back its group's leader is; 0 for none */
     bool without_stacks;
-    bool is_probe;   /* made for this run alone */
-    bool is_default; /* nobody asked for it by name, so cpu-clock may stand in */
+    bool adds_amounts; /* an occurrence adds more than 1 to its count */
+    bool is_probe;     /* made for this run alone */
+    bool is_default;   /* nobody asked for it by name, so cpu-clock may stand in */
     bool is_off_cpu;
 };
 
