@@ -12,5 +12,12 @@ bool number_parse_any(const char *text, uint64_t *number);
  * g_strfreev(). */
 char **list_split(const char *list);
 
+/* The sum, or UINT64_MAX where that would wrap. */
+static inline uint64_t saturating_add(uint64_t a, uint64_t b)
+{
+    uint64_t sum;
+    return __builtin_add_overflow(a, b, &sum) ? UINT64_MAX : sum;
+}
+
 /* For comparison functions: below, at or above 0. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

@@ -192,8 +192,8 @@ static void write_cell(struct writer *writer, const struct slice *slice, const s
     if (is_running)
         add_label(writer, &labels, "running", NULL, (int64_t)cell->weight, "nanoseconds");
     int64_t *values = &writer->values[2 * cell->event];
-    values[0] = is_running ? 0 : cell->samples;
-    values[1] = is_running ? 0 : (int64_t)cell->weight;
+    values[0] = is_running ? 0 : (int64_t)cell_samples(cell);
+    values[1] = is_running ? 0 : (int64_t)MIN(cell->weight, INT64_MAX);
     EMIT_ONE(writer, sample,
              MESSAGE(Sample, sample, writer->path->len, (void *)writer->path->data,
                      2 * source->event_count, writer->values, labels.count, labels.pointers));

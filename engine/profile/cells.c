@@ -25,10 +25,12 @@ static void add_batch(struct table *table, const struct cell *cells, size_t coun
             *sum = *cell;
             continue;
         }
-        sum->samples = ((uint64_t)sum->samples + cell->samples) & CELL_SAMPLES;
-        sum->weight += cell->weight;
-        if (cell->peak > sum->peak)
-            sum->peak = cell->peak;
+        if ((sum->count | cell->count) & CELL_HAS_PEAK)
+            sum->count = cell_count_of(cell_samples(sum) + cell_samples(cell),
+                                       MAX(cell_peak_bits(sum), cell_peak_bits(cell)));
+        else
+            sum->count = cell_count_of(sum->count + cell->count, 0);
+        sum->weight = saturating_add(sum->weight, cell->weight);
     }
 }
 

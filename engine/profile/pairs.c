@@ -5,15 +5,15 @@ struct cell cell_with_latency(struct cell cell, uint64_t span)
 {
     uint32_t bits;
     memcpy(&bits, &(float){(float)MAX(span, 1)}, sizeof bits);
-    cell.detail =
-        (detail_id(cell.detail) | MIN((bits >> 21) - (127 << 2), 255) << DETAIL_BITS) & 0x1ffffff;
-    cell.peak = bits >> 7 & 0xffffff;
+    cell.detail = (detail_id(cell.detail) | MIN((bits >> 21) - (127 << 2), 255) << DETAIL_BITS) &
+                  LOW_BITS(CELL_DETAIL_BITS);
+    cell.count = cell_count_of(0, bits >> 7);
     return cell;
 }
 
 static void count_latency(struct profile *profile, struct cell entry, uint64_t span)
 {
-    entry.event = profile->latency_event & 0x3ff;
+    entry.event = profile->latency_event & LOW_BITS(CELL_EVENT_BITS);
     cells_add(&profile->store.cells, cell_with_latency(entry, span), 1, span);
 }
 

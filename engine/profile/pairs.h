@@ -16,6 +16,6 @@ struct cell cell_with_latency(struct cell cell, uint64_t span);
 static inline uint64_t cell_peak(const struct cell *cell)
 {
     float peak;
-    memcpy(&peak, &(uint32_t){(uint32_t)cell->peak << 7}, sizeof peak);
+    memcpy(&peak, &(uint32_t){cell_peak_bits(cell) << 7}, sizeof peak);
     return (uint64_t)MIN(peak, 1e18F);
 }

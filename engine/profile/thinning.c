@@ -114,16 +114,16 @@ static struct cell thin_cell(struct thinning *thinning, const struct cell *cell)
     struct cell thinner =
         cell_make(step >= FORGET_THREAD ? vaguer_task(thinning, cell->task) : cell->task,
                   step >= FORGET_CPU ? CPU_UNKNOWN : cell->cpu, cell->event, spot, detail);
-    thinner.words[2] = cell->words[2];
+    thinner.count = cell->count;
     return thinner;
 }
 
 /* The fewest samples that a cell needs to be among about `count` of the heaviest. */
 static uint64_t threshold_for(const struct slice *slice, size_t count)
 {
-    size_t by_magnitude[64] = {0}, magnitude = 41;
+    size_t by_magnitude[64] = {0}, magnitude = 63;
     for (size_t i = 0; i < slice->cell_count; i++)
-        by_magnitude[g_bit_storage(slice->cells[i].samples)]++;
+        by_magnitude[g_bit_storage(cell_samples(&slice->cells[i]))]++;
     for (size_t heavier = 0; magnitude && (heavier += by_magnitude[magnitude]) <= count;)
         magnitude--;
     return UINT64_C(1) << magnitude;
@@ -148,11 +148,11 @@ void thin_slice(struct profile *profile, size_t index, size_t most_cells)
 
         for (const struct cell *cell = slice->cells; cell < slice->cells + slice->cell_count;
              cell++) {
-            if (cell->samples >= threshold)
-                cells_add(&cells, *cell, cell->samples, cell->weight);
+            if (cell_samples(cell) >= threshold)
+                cells_add(&cells, *cell, cell_samples(cell), cell->weight);
             else
-                cells_add(&cells, thin_cell(&thinning, cell), cell->samples, cell->weight);
-            thinned += cell->samples >= threshold ? 0 : cell->samples;
+                cells_add(&cells, thin_cell(&thinning, cell), cell_samples(cell), cell->weight);
+            thinned += cell_samples(cell) >= threshold ? 0 : cell_samples(cell);
         }
         slice->tallies[TALLY_THINNED] = MAX(slice->tallies[TALLY_THINNED], thinned);
         store_replace_cells(&profile->store, slice, &cells);

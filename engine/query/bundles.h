@@ -21,8 +21,8 @@ static inline void bundles_add(struct table *bundles, const struct query *query,
     uint64_t key[] = {subject->callers | (uint64_t)row << 32,
                       subject->cell->event + (query->by_thread ? subject->task->name_id : 0)};
     struct bundle *bundle = table_entry(bundles, key, BUNDLE_KEY_SIZE);
-    bundle->samples += subject->cell->samples;
-    bundle->weight += subject->cell->weight;
+    bundle->samples = saturating_add(bundle->samples, cell_samples(subject->cell));
+    bundle->weight = saturating_add(bundle->weight, subject->cell->weight);
     bundle->cell = subject->cell;
     bundle->frame = subject->frame_id;
 }

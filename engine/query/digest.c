@@ -15,8 +15,8 @@ static void digest(struct slice *slice, const struct tasks *tasks)
             tasks_at(tasks, cell->task)->pid ? any_task = any_task ?: cell->task : cell->task;
         struct cell plain = cell_make(task, 0, cell->event,
                                       (struct spot){cell->frame, cell->callers}, cell->detail);
-        plain.words[2] = cell->words[2];
-        cells_add(&sums, plain, cell->samples, cell->weight);
+        plain.count = cell->count;
+        cells_add(&sums, plain, cell_samples(cell), cell->weight);
     }
     slice->digest.cells = cells_take(&sums, &slice->digest.count);
     if (slice->digest.count > slice->cell_count / 2)

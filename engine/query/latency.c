@@ -17,7 +17,7 @@ void latencies_add(struct latencies *latencies, size_t row, const struct cell *c
     struct bucket *bucket = table_entry(
         &latencies->buckets, &(uint64_t){row << 8 | (uint64_t)cell->detail >> DETAIL_BITS},
         sizeof(uint64_t));
-    bucket->count += cell->samples;
+    bucket->count += cell_samples(cell);
     bucket->sum += cell->weight;
     bucket->peak = MAX(bucket->peak, cell_peak(cell));
 }

@@ -133,8 +133,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
 
 static inline void measure_add(struct measure *measure, const struct cell *cell)
 {
-    measure->samples += cell->samples;
-    measure->weight += cell->weight;
+    measure->samples = saturating_add(measure->samples, cell_samples(cell));
+    measure->weight = saturating_add(measure->weight, cell->weight);
 }
 
 /* The text of a row's last key, which in a tree is its function. */

@@ -30,12 +30,12 @@ static void write_slice(const struct report *report, const struct slice *slice)
 {
     uint64_t count = 0, written = 0;
     for (size_t i = 0; i < slice->cell_count; i++)
-        count += slice->cells[i].samples;
+        count += cell_samples(&slice->cells[i]);
     for (const struct cell *cell = slice->cells; cell < slice->cells + slice->cell_count; cell++)
-        for (uint64_t i = 0; i < cell->samples && !ferror(report->out); i++)
+        for (uint64_t i = 0; i < cell_samples(cell) && !ferror(report->out); i++)
             write_sample(report, cell,
                          slice->start + (slice->end - slice->start) / count * written++,
-                         cell->weight / cell->samples);
+                         cell->weight / cell_samples(cell));
 }
 
 void write_script(const struct report *report)
