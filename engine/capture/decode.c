@@ -327,6 +327,15 @@ static bool decode_switch(struct decoding *d, bool names_other)
     return decode_count(d, RECORD_SWITCH, kind, d->layout->event) && d->head.pid > 0;
 }
 
+/* The body has the time and the event's ids. Only the trailer names the task that was running. */
+static bool decode_throttle(struct decoding *d)
+{
+    cursor_take_array(&d->in, 3, 8);
+    if (d->layout->has_trailer && d->layout->sample_type & PERF_SAMPLE_TID)
+        read_task(d);
+    return decode_count(d, RECORD_THROTTLE, 1, d->layout->event);
+}
+
 static bool decode_side_band(struct decoding *d, uint32_t type)
 {
     switch (type) {
@@ -351,7 +360,7 @@ static bool decode_side_band(struct decoding *d, uint32_t type)
     case PERF_RECORD_LOST_SAMPLES:
         return decode_count(d, RECORD_LOST, cursor_u64(&d->in), d->layout->event);
     case PERF_RECORD_THROTTLE:
-        return decode_count(d, RECORD_THROTTLE, 1, d->layout->event);
+        return decode_throttle(d);
     default:
         return false;
     }
