@@ -13,7 +13,7 @@
 static bool opens(const char *event, int32_t tid, struct error *error)
 {
     struct wishes wishes;
-    wishes_init(&wishes, 0);
+    wishes_init(&wishes, NULL, NULL);
     bool works = spec_parse(&wishes, event, NULL, error);
     if (works) {
         struct wish *wish = wishes_at(&wishes, 0);

@@ -90,14 +90,15 @@ static bool add_events(struct capture *capture, struct thread_map *threads, stru
     if (first_tracks)
         track_tasks(&first->attr);
     struct kinds *kinds = capture->has_run ? NULL : &capture->kinds;
+    size_t next_number = 0;
     for (struct wish *wish = first; wish < first + wishes->len; wish++) {
+        next_number += !wish->joins_previous;
         if (kinds && wish->is_off_cpu)
             kinds_pair(kinds);
-        size_t number =
-            wish->is_off_cpu ? capture->kinds.events->len - !kinds : (size_t)(wish - first);
+        size_t number = wish->is_off_cpu ? capture->kinds.events->len - !kinds : next_number - 1;
         if (!add_event(capture, wish, (uint16_t)number, threads, error))
             return false;
-        if (kinds)
+        if (kinds && !wish->joins_previous)
             kinds_add(kinds, wish->name, &wish->attr, wish->format)->is_off_cpu = wish->is_off_cpu;
     }
     if (kinds && !capture->request.off_cpu)
@@ -162,10 +163,10 @@ bool capture_restart(struct capture *capture, struct error *error)
 static bool parse_events(struct capture *capture, struct error *error)
 {
     const struct event_request *events = &capture->request.events;
-    wishes_init(&capture->wishes,
-                capture->target.kind == TARGET_PROCESSES || capture->target.kind == TARGET_THREADS
-                    ? ids_at(capture->target.ids, 0)
-                    : 0);
+    const struct target *target = &capture->target;
+    bool is_running = target->kind != TARGET_SYSTEM && target->kind != TARGET_COMMAND;
+    wishes_init(&capture->wishes, is_running && events->count ? target_processes(target) : NULL,
+                target->kind == TARGET_COMMAND ? capture->request.target.command_name : NULL);
     for (size_t i = 0; i < events->count; i++)
         if (!spec_parse(&capture->wishes, events->lists[i], events->filters[i], error))
             return false;

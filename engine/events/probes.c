@@ -84,7 +84,8 @@ static bool aim_at_user_code(struct wishes *wishes, struct wish *wish, const cha
     if (g_strv_length(parts) != 2)
         return error_usage(error, "'%s' needs a file and a function, as in uprobe:libc:malloc",
                            wish->name);
-    g_autofree char *path = find_file(wishes->pid, *parts);
+    g_autofree char *path = find_file(
+        wishes->pids && wishes->pids->len ? g_array_index(wishes->pids, int32_t, 0) : 0, *parts);
     uint64_t offset = 0;
     if (!path) {
         error_usage(error, "no program or library is called '%s'", *parts);

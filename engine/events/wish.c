@@ -2,11 +2,11 @@
 
 #include "engine/capture/event_list.h"
 
-void wishes_init(struct wishes *wishes, int32_t pid)
+void wishes_init(struct wishes *wishes, GArray *pids, const char *command)
 {
-    *wishes =
-        (struct wishes){g_array_new(FALSE, FALSE, sizeof(struct wish)), g_string_chunk_new(1024),
-                        g_ptr_array_new_with_free_func((GDestroyNotify)cpu_map_unref), pid};
+    *wishes = (struct wishes){
+        g_array_new(FALSE, FALSE, sizeof(struct wish)), g_string_chunk_new(1024),
+        g_ptr_array_new_with_free_func((GDestroyNotify)cpu_map_unref), pids, command};
 }
 
 void wishes_destroy(struct wishes *wishes)
@@ -16,6 +16,7 @@ void wishes_destroy(struct wishes *wishes)
     g_array_unref(wishes->list);
     g_string_chunk_free(wishes->strings);
     g_ptr_array_unref(wishes->cpu_maps);
+    g_clear_pointer(&wishes->pids, g_array_unref);
 }
 
 const char *wishes_keep(struct wishes *wishes, const char *string)

@@ -20,6 +20,7 @@ struct wish {
     bool is_probe;     /* made for this run alone */
     bool is_default;   /* nobody asked for it by name, so cpu-clock may stand in */
     bool is_off_cpu;
+    bool joins_previous; /* its samples count as those of the wish before it */
 };
 
 /* A list of wishes, and all that they point to. */
@@ -27,10 +28,12 @@ struct wishes {
     GArray *list;
     GStringChunk *strings;
     GPtrArray *cpu_maps;
-    int32_t pid; /* of a process whose libraries probes are looked for in; or 0 */
+    GArray *pids;        /* the target's processes, in whose files probes are placed; or NULL */
+    const char *command; /* the program that the target is about to run, as typed; or NULL */
 };
 
-void wishes_init(struct wishes *wishes, int32_t pid);
+/* Takes over `pids`. */
+void wishes_init(struct wishes *wishes, GArray *pids, const char *command);
 void wishes_destroy(struct wishes *wishes);
 /* The wish is valid until the next is added. */
 struct wish *wishes_add(struct wishes *wishes, const char *name, uint32_t type, uint64_t config);

@@ -9,7 +9,7 @@
 static struct wishes *try_parse(const char *list, struct error *error)
 {
     struct wishes *wishes = test_keep(g_new(struct wishes, 1), g_free);
-    wishes_init(test_keep(wishes, (GDestroyNotify)wishes_destroy), 0);
+    wishes_init(test_keep(wishes, (GDestroyNotify)wishes_destroy), NULL, NULL);
     return spec_parse(wishes, list, NULL, error) ? wishes : NULL;
 }
 
