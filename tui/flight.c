@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "engine/base/bell.h"
+#include "engine/base/output.h"
 #include "tui/saving.h"
 #include "tui/table/units.h"
 
@@ -23,9 +24,7 @@ struct flight {
 
 bool flight_prepare(const struct options *options, struct error *error)
 {
-    return (g_mkdir_with_parents(options->output, 0700) == 0 &&
-            access(options->output, W_OK) == 0) ||
-           error_errno(error, "cannot write in %s", options->output);
+    return output_make_folder(options->output, error);
 }
 
 static double measure(const struct snapshot *snapshot, enum gauge gauge)
@@ -71,7 +70,7 @@ static void take_saved(struct flight *flight, uint64_t deadline)
         g_queue_push_tail(&flight->files, saved.path);
         if (flight->files.length > (flight->run->options->kept_files ?: DEFAULT_KEPT)) {
             g_autofree char *oldest = g_queue_pop_head(&flight->files);
-            unlink(oldest);
+            output_remove(oldest);
         }
         puts(saved.path);
         fflush(stdout);

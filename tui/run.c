@@ -1,5 +1,6 @@
 #include "tui/run.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -108,8 +109,30 @@ static bool show(struct run *run, enum front_end front_end, struct error *error)
     struct output output;
     bool done = output_open(&output, options->output, error) &&
                 start_engine(run, front_end, error) && report_loop(run, &output, error);
-    output_close(&output);
+    if (!output_close(&output) && done && errno != EPIPE)
+        return error_errno(error, "cannot write %s", options->output);
     return done;
+}
+
+/* Whether nothing that the run writes would replace another of its files. */
+static bool check_files_differ(const struct options *options, struct error *error)
+{
+    const char *output = g_strcmp0(options->output, "-") ? options->output : NULL;
+    const struct {
+        const char *option, *path;
+        bool is_written;
+    } files[] = {
+        {output ? "-o" : "standard output", output ?: "/dev/stdout", true},
+        {"--record", options->record, true},
+        {"-i", g_strcmp0(options->input, "-") ? options->input : "/dev/stdin", false},
+        {"--baseline", options->baseline.path, false},
+    };
+    for (size_t i = 0; files[i].is_written; i++)
+        for (size_t j = i + 1; files[i].path && j < G_N_ELEMENTS(files); j++)
+            if (files[j].path && output_is_same_file(files[i].path, files[j].path))
+                return error_usage(error, "%s and %s are one file, %s", files[i].option,
+                                   files[j].option, files[j].path);
+    return true;
 }
 
 bool run_viewer(const struct options *options, struct error *error)
@@ -122,7 +145,8 @@ bool run_viewer(const struct options *options, struct error *error)
                                              ? COMMAND_KEEPS_OUTPUT
                                              : COMMAND_WRITES_TO_STDERR;
     struct run run = {.options = options};
-    bool done = (!options->command ||
+    bool done = check_files_differ(options, error) &&
+                (!options->command ||
                  command_fork(&run.command, options->command, command_output, error)) &&
                 show(&run, front_end, error);
     command_finish(&run.command);

@@ -1,7 +1,7 @@
 #include "tui/saving.h"
 
+#include "engine/base/output.h"
 #include "engine/formats/pprof.h"
-#include "tui/report/output.h"
 
 #define LINES_PATIENCE (3 * SECOND)
 

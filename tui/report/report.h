@@ -1,7 +1,7 @@
 /* The front end without a screen: one report of the whole run, or one for each interval. */
 #pragma once
 
-#include "tui/report/output.h"
+#include "engine/base/output.h"
 #include "tui/run.h"
 
 /* Whether the options ask for a report even on a terminal. */
