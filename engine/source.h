@@ -26,15 +26,23 @@ static inline uint64_t cadence_next(const struct cadence *cadence, uint64_t time
     return cadence->start + next;
 }
 
+/* Where a recorded kernel had one of its modules. */
+struct kernel_module {
+    uint64_t start, end;
+    char name[64]; /* in brackets */
+};
+
 struct profile;
 
 struct source {
     const char *host, *target; /* for the header */
     struct event_kind *events;
     size_t event_count;
+    size_t default_event;          /* the one that a file asks to be shown first */
     const GPtrArray *fields;       /* struct field; may be NULL */
     const struct source *on_clock; /* the same, after RECORD_ON_CLOCK */
     const char *kallsyms;          /* the file that names kernel addresses */
+    const GArray *kernel_modules;  /* struct kernel_module; NULL where kallsyms alone tells */
     unsigned machine;              /* ELF's number for the architecture */
     size_t max_stack;              /* frames; 0 for the default */
     const GArray *homes;           /* struct cpu_home by CPU; may be NULL */

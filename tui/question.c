@@ -73,6 +73,12 @@ static GArray *ids_of_names(const char *list, const struct key *key)
     }
 }
 
+static size_t first_event(const struct source *source)
+{
+    int derived = MAX(source_off_cpu_event(source), source_latency_event(source));
+    return derived >= 0 ? (size_t)derived : source->default_event;
+}
+
 bool question_init(struct question *question, const struct options *options,
                    const struct source *source, struct error *error)
 {
@@ -82,15 +88,14 @@ bool question_init(struct question *question, const struct options *options,
     for (size_t i = 0; i < question->field_count; i++)
         question->field_keys[i] = key_for_field(source->fields->pdata[i]);
     static const enum key_id listed[NAME_LISTS] = {KEY_COMM, KEY_DSO, KEY_SYMBOL};
-    *query = (struct query){
-        .span = options_window(options),
-        .hide_kernel = options->hide_kernel,
-        .hide_user = options->hide_user,
-        .no_totals = options->no_totals,
-        .no_lines = options->not_inlined,
-        .baseline = {options->baseline.range.from, options->baseline.range.to,
-                     .is_a_range = !options->baseline.path},
-        .event = (size_t)MAX(MAX(source_off_cpu_event(source), source_latency_event(source)), 0)};
+    *query = (struct query){.span = options_window(options),
+                            .hide_kernel = options->hide_kernel,
+                            .hide_user = options->hide_user,
+                            .no_totals = options->no_totals,
+                            .no_lines = options->not_inlined,
+                            .baseline = {options->baseline.range.from, options->baseline.range.to,
+                                         .is_a_range = !options->baseline.path},
+                            .event = first_event(source)};
     for (size_t i = 0; i < NAME_LISTS; i++) {
         const struct key *key = &keys[listed[i]];
         if (options->name_lists[i])

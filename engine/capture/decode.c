@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "symbols/cursor.h"
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640) /* the cookie follows it */
 
 struct id_entry {
     uint64_t id;
@@ -38,6 +38,7 @@ uint32_t decoder_add_layout(struct decoder *decoder, const struct perf_event_att
         .event = event,
         .asked_build_id = attr->build_id,
         .has_trailer = attr->sample_id_all,
+        .is_inherited = attr->inherit,
     };
     g_array_append_val(decoder->layouts, layout);
     decoder->last_layout = NULL;
@@ -47,6 +48,18 @@ uint32_t decoder_add_layout(struct decoder *decoder, const struct perf_event_att
 void decoder_add_id(struct decoder *decoder, uint64_t id, uint32_t layout)
 {
     ((struct id_entry *)table_entry(&decoder->ids, &id, sizeof id))->layout = layout;
+}
+
+struct layout *decoder_layout(const struct decoder *decoder, uint32_t number)
+{
+    return &g_array_index(decoder->layouts, struct layout, number);
+}
+
+const struct layout *decoder_layout_of_id(const struct decoder *decoder, uint64_t id)
+{
+    uint32_t found = table_find(&decoder->ids, &id, sizeof id);
+    const struct id_entry *entry = table_at(&decoder->ids, found);
+    return found ? decoder_layout(decoder, entry->layout) : NULL;
 }
 
 static size_t words_of(uint64_t fields)
@@ -90,11 +103,8 @@ static const struct layout *layout_of(struct decoder *decoder, const struct perf
         return first;
     uint64_t id = id_of(first, raw);
     if (id != decoder->last_id || !decoder->last_layout) {
-        uint32_t found = table_find(&decoder->ids, &id, sizeof id);
-        const struct id_entry *entry = table_at(&decoder->ids, found);
         decoder->last_id = id;
-        decoder->last_layout =
-            found ? &g_array_index(decoder->layouts, struct layout, entry->layout) : NULL;
+        decoder->last_layout = decoder_layout_of_id(decoder, id);
     }
     return decoder->last_layout
                ?: decoder->reads_a_file && raw->type != PERF_RECORD_SAMPLE ? first
@@ -127,6 +137,7 @@ struct decoding {
     struct cursor in;
     struct record head;
     void *out;
+    struct sample_extras *extras;
 };
 
 static uint64_t optional_word(struct decoding *d, uint64_t field, uint64_t otherwise)
@@ -148,8 +159,9 @@ static enum mode mode_of(uint16_t misc)
                                              : MODE_OTHER;
 }
 
-static void skip_counts(struct decoding *d)
+static struct cursor take_counts(struct decoding *d)
 {
+    struct cursor start = d->in;
     uint64_t format = d->layout->read_format,
              events = format & PERF_FORMAT_GROUP ? cursor_u64(&d->in) : 1;
     cursor_take_array(
@@ -157,6 +169,7 @@ static void skip_counts(struct decoding *d)
         words_of(format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)), 8);
     cursor_take_array(&d->in, events,
                       8 * (1 + words_of(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST))));
+    return cursor_over(start.at, start.left - d->in.left);
 }
 
 static void skip_branches(struct decoding *d)
@@ -166,11 +179,14 @@ static void skip_branches(struct decoding *d)
     cursor_take_array(&d->in, count, sizeof(struct perf_branch_entry));
 }
 
-/* Markers in the chain say whose addresses follow. The kernel's come first. */
-static void split_chain(struct cursor chain, struct sampled_stack *stack)
+/* Markers in the chain say whose addresses follow. The kernel's come first. Returns the cookie of a
+ * user part that is deferred, or 0. */
+static uint64_t split_chain(struct cursor chain, struct sampled_stack *stack)
 {
     for (uint64_t context = PERF_CONTEXT_USER; chain.left;) {
         uint64_t address = cursor_u64(&chain);
+        if (address == CONTEXT_USER_DEFERRED)
+            return cursor_u64(&chain);
         if (address >= (uint64_t)PERF_CONTEXT_MAX)
             context = address;
         else if (context == (uint64_t)PERF_CONTEXT_USER)
@@ -178,13 +194,14 @@ static void split_chain(struct cursor chain, struct sampled_stack *stack)
         else if (context == (uint64_t)PERF_CONTEXT_KERNEL && !stack->user_depth)
             stack->words[stack->kernel_depth++] = address;
     }
+    return 0;
 }
 
 /* Returns where the stack ends. Of the copy, only the part that the kernel could fill is kept. */
 static void *decode_stack(struct decoding *d, struct cursor chain, struct sampled_stack *stack)
 {
     *stack = (struct sampled_stack){0};
-    split_chain(chain, stack);
+    d->extras->cookie = split_chain(chain, stack);
     uint64_t abi = optional_word(d, PERF_SAMPLE_REGS_USER, PERF_SAMPLE_REGS_ABI_NONE);
     stack->register_mask = abi == PERF_SAMPLE_REGS_ABI_NONE ? 0 : d->layout->register_mask;
     stack->register_count = (uint8_t)words_of(stack->register_mask);
@@ -201,22 +218,47 @@ static void *decode_stack(struct decoding *d, struct cursor chain, struct sample
         copy, stack->copy_size);
 }
 
+/* Newer versions of perf measure time off the CPU in BPF, and the raw data holds the sample that is
+ * meant: the task, the time and the user stack. Returns the stack. */
+static struct cursor unwrap_off_cpu(struct decoding *d, struct sample_record *sample,
+                                    struct cursor raw)
+{
+    sample->head.pid = cursor_i32(&raw);
+    sample->head.tid = cursor_i32(&raw);
+    sample->period = cursor_u64(&raw);
+    uint64_t depth = cursor_u64(&raw);
+    const void *addresses = cursor_take_array(&raw, depth, 8);
+    struct cursor chain = cursor_over(addresses, addresses ? depth * 8 : 0), first = chain;
+    cursor_u64(&first); /* the marker of user code */
+    sample->ip = cursor_u64(&first);
+    sample->mode = MODE_USER;
+    sample->raw_size = 0;
+    d->in.failed |= raw.failed;
+    return chain;
+}
+
 static void decode_sample_body(struct decoding *d, struct sample_record *sample)
 {
     uint64_t fields = d->layout->sample_type;
     if (fields & PERF_SAMPLE_READ)
-        skip_counts(d);
+        d->extras->counts = take_counts(d);
     uint64_t depth = optional_word(d, PERF_SAMPLE_CALLCHAIN, 0);
-    const void *chain = cursor_take_array(&d->in, depth, 8);
+    const void *addresses = cursor_take_array(&d->in, depth, 8);
     sample->raw_size = fields & PERF_SAMPLE_RAW ? cursor_u32(&d->in) : 0;
     const void *raw = cursor_take(&d->in, sample->raw_size);
     if (fields & PERF_SAMPLE_BRANCH_STACK)
         skip_branches(d);
     if (d->in.failed)
         return;
+    struct cursor chain = cursor_over(addresses, depth * 8);
+    if (d->layout->is_perfs_off_cpu && fields & PERF_SAMPLE_RAW)
+        chain = unwrap_off_cpu(d, sample, cursor_over(raw, sample->raw_size));
     char *end = mempcpy(sample + 1, raw, sample->raw_size);
-    if ((sample->has_stack = fields & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)))
-        end = decode_stack(d, cursor_over(chain, depth * 8), (void *)sample_stack(sample));
+    /* In a file, an empty chain is how a sample that was taken without a stack is written. */
+    sample->has_stack = chain.left || fields & PERF_SAMPLE_STACK_USER ||
+                        (fields & PERF_SAMPLE_CALLCHAIN && !d->decoder->reads_a_file);
+    if (sample->has_stack)
+        end = decode_stack(d, chain, (void *)sample_stack(sample));
     sample->head.size = record_align((size_t)(end - (char *)sample));
 }
 
@@ -242,7 +284,8 @@ static bool decode_sample(struct decoding *d)
         .event = d->layout->event,
         .mode = (uint8_t)mode_of(d->misc),
     };
-    if (d->layout->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW | PERF_SAMPLE_STACK_USER))
+    if (d->layout->sample_type &
+        (PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW | PERF_SAMPLE_STACK_USER))
         decode_sample_body(d, sample);
     return sample->event != NO_EVENT;
 }
@@ -366,8 +409,8 @@ static bool decode_side_band(struct decoding *d, uint32_t type)
     }
 }
 
-enum decoded decoder_decode(struct decoder *decoder, const struct perf_event_header *raw, int cpu,
-                            struct record *out)
+static enum decoded decode(struct decoder *decoder, const struct perf_event_header *raw, int cpu,
+                           struct record *out, struct sample_extras *extras)
 {
     struct decoding d = {
         .decoder = decoder,
@@ -376,7 +419,9 @@ enum decoded decoder_decode(struct decoder *decoder, const struct perf_event_hea
         .in = cursor_over(raw + 1, raw->size - sizeof *raw),
         .head = {.cpu = (uint16_t)cpu},
         .out = out,
+        .extras = extras,
     };
+    *extras = (struct sample_extras){.layout = d.layout};
     if (!d.layout)
         return DECODED_CORRUPT;
     bool wanted;
@@ -387,4 +432,30 @@ enum decoded decoder_decode(struct decoder *decoder, const struct perf_event_hea
         wanted = decode_side_band(&d, raw->type);
     }
     return d.in.failed ? DECODED_CORRUPT : wanted ? DECODED_RECORD : DECODED_NOTHING;
+}
+
+enum decoded decoder_decode(struct decoder *decoder, const struct perf_event_header *raw, int cpu,
+                            struct record *out)
+{
+    struct sample_extras ignored;
+    return decode(decoder, raw, cpu, out, &ignored);
+}
+
+enum decoded decoder_decode_sample(struct decoder *decoder, const struct perf_event_header *raw,
+                                   struct record *out, struct sample_extras *extras)
+{
+    return decode(decoder, raw, CPU_UNKNOWN, out, extras);
+}
+
+bool decoder_decode_chain(struct decoder *decoder, const struct perf_event_header *raw,
+                          struct deferred_chain *chain)
+{
+    const struct layout *layout = layout_of(decoder, raw);
+    struct cursor in = cursor_over(raw + 1, raw->size - sizeof *raw);
+    chain->cookie = cursor_u64(&in);
+    uint64_t depth = cursor_u64(&in);
+    chain->addresses = cursor_over(cursor_take_array(&in, depth, 8), depth * 8);
+    cursor_i32(&in); /* the trailer's pid */
+    chain->tid = cursor_i32(&in);
+    return !in.failed && layout && layout->has_trailer && layout->sample_type & PERF_SAMPLE_TID;
 }

@@ -5,6 +5,7 @@
 
 #include "engine/base/table.h"
 #include "engine/record.h"
+#include "symbols/cursor.h"
 
 /* What decoding needs to know about the event that wrote a record. */
 struct layout {
@@ -12,6 +13,8 @@ struct layout {
     uint64_t period; /* for samples that carry none */
     uint16_t event;  /* NO_EVENT when its samples are not wanted */
     bool asked_build_id, has_trailer;
+    bool is_inherited;
+    bool is_perfs_off_cpu; /* the event of `perf record --off-cpu` */
 };
 
 struct decoder {
@@ -30,6 +33,11 @@ uint32_t decoder_add_layout(struct decoder *decoder, const struct perf_event_att
                             uint16_t event);
 void decoder_add_id(struct decoder *decoder, uint64_t id, uint32_t layout);
 
+/* The layout that a number or an id stands for; valid until another is added. NULL for an id that
+ * is not known. */
+struct layout *decoder_layout(const struct decoder *decoder, uint32_t number);
+const struct layout *decoder_layout_of_id(const struct decoder *decoder, uint64_t id);
+
 /* When the record was written; 0 when it does not say. */
 uint64_t decoder_time(struct decoder *decoder, const struct perf_event_header *raw);
 
@@ -40,3 +48,28 @@ enum decoded { DECODED_RECORD, DECODED_NOTHING, DECODED_CORRUPT };
  */
 enum decoded decoder_decode(struct decoder *decoder, const struct perf_event_header *raw, int cpu,
                             struct record *out);
+
+/* What a sample in a file can carry that the engine's record has no place for. */
+struct sample_extras {
+    const struct layout *layout;
+    struct cursor counts; /* PERF_SAMPLE_READ's, in the layout's `read_format`; or empty */
+    uint64_t cookie;      /* of the deferred record that will have the user stack; or 0 */
+};
+
+/* As decoder_decode(), for a sample. `extras` points into `raw`. */
+enum decoded decoder_decode_sample(struct decoder *decoder, const struct perf_event_header *raw,
+                                   struct record *out, struct sample_extras *extras);
+
+/* PERF_RECORD_CALLCHAIN_DEFERRED of Linux 6.19: the user stack of the samples that a thread took
+ * since it entered the kernel, written as it leaves. */
+enum { RECORD_TYPE_DEFERRED_CHAIN = 22 };
+
+struct deferred_chain {
+    int32_t tid;
+    uint64_t cookie;
+    struct cursor addresses; /* points into the record */
+};
+
+/* False when the record is damaged. */
+bool decoder_decode_chain(struct decoder *decoder, const struct perf_event_header *raw,
+                          struct deferred_chain *chain);

@@ -19,6 +19,8 @@ struct event_kind {
     bool is_clock;      /* its periods are nanoseconds on a CPU */
     bool tracks_time;   /* it runs whenever a CPU does, so samples convert to cores used */
     bool is_off_cpu;    /* its weight is nanoseconds off the CPU; it is the last event */
+    bool has_amounts;   /* a sample stands for any amount, such as bytes, so only weights compare */
+    int count_exponent; /* its counts are in units of ten to this power; 0 but for folded stacks */
     enum event_role role;
     uint16_t entry;             /* of an exit */
     const struct field *weight; /* that is summed in place of counting, or NULL */

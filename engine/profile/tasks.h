@@ -22,11 +22,12 @@ struct process {
     uint64_t serial;
     uint64_t since; /* its birth or exec, or 0 when that was before the run */
     struct text *name;
-    struct text *cgroup; /* or NULL */
-    bool is_recorded;    /* it is known from a file */
-    bool is_described;   /* to a recorder */
-    uint32_t program;    /* the module that it runs */
-    uint64_t born;       /* as in struct witness */
+    struct text *cgroup;    /* or NULL */
+    bool is_recorded;       /* it is known from a file */
+    bool is_described;      /* to a recorder */
+    bool has_recorded_maps; /* the recorder has written all of its mappings */
+    uint32_t program;       /* the module that it runs */
+    uint64_t born;          /* as in struct witness */
     int32_t ancestors[ANCESTORS];
     struct jit *jit;        /* or NULL */
     const char *jit_remedy; /* or NULL */

@@ -14,6 +14,18 @@ struct tracing {
     bool met_generated_code;
 };
 
+static uint32_t kernel_module_at(struct profile *profile, uint64_t address)
+{
+    const GArray *modules = profile->source->kernel_modules;
+    for (size_t i = 0; modules && i < modules->len; i++) {
+        const struct kernel_module *module = &g_array_index(modules, struct kernel_module, i);
+        if (address >= module->start && address < module->end)
+            return modules_add(&profile->modules, CODE_KERNEL,
+                               &(struct origin){.path = module->name});
+    }
+    return profile->kernel;
+}
+
 static uint32_t frame_at(struct tracing *tracing, enum mode mode, uint64_t address)
 {
     struct profile *profile = tracing->profile;
@@ -21,7 +33,7 @@ static uint32_t frame_at(struct tracing *tracing, enum mode mode, uint64_t addre
     const struct mapping *mapping =
         mode == MODE_USER ? maps_find(tracing->thread->process->maps, address) : NULL;
     if (mode == MODE_KERNEL) {
-        key.module = profile->kernel;
+        key.module = kernel_module_at(profile, address);
         key.offset = address;
         jits_locate_kernel(&profile->jits, address, &key);
     } else if (mapping && mapping->module == MODULE_ANONYMOUS) {

@@ -2,6 +2,22 @@
 
 #include "tui/report/formats.h"
 
+/* Writes `count` times ten to the power `exponent`, exactly. */
+static void write_count(FILE *out, uint64_t count, int exponent)
+{
+    while (exponent < 0 && count % 10 == 0) {
+        count /= 10;
+        exponent++;
+    }
+    g_autoptr(GString) digits = g_string_new(NULL);
+    g_string_printf(digits, "%0*" PRIu64, 1 - MIN(exponent, 0), count);
+    if (exponent < 0)
+        g_string_insert_c(digits, (gssize)digits->len + exponent, '.');
+    for (int i = 0; i < exponent; i++)
+        g_string_append_c(digits, '0');
+    fputs(digits->str, out);
+}
+
 void write_folded(const struct report *report)
 {
     const struct snapshot *snapshot = report->snapshot;
@@ -17,8 +33,12 @@ void write_folded(const struct report *report)
         g_strdelimit(path->str + start, ";", ':');
         length_at[i] = path->len;
         uint64_t count = report_count(snapshot, call->samples, call->self);
-        if (count)
-            fprintf(report->out, "%s %" PRIu64 "\n", path->str, count);
+        if (!count)
+            continue;
+        fprintf(report->out, "%s ", path->str);
+        write_count(report->out, count,
+                    snapshot->source->events[snapshot->query.event].count_exponent);
+        fputc('\n', report->out);
     }
     g_free(length_at);
 }

@@ -63,6 +63,6 @@ uint64_t report_count(const struct snapshot *snapshot, uint64_t samples, uint64_
 {
     const struct event_kind *kind = &snapshot->source->events[snapshot->query.event];
     return kind->is_off_cpu || kind->role == ROLE_LATENCY ? weight / 1000
-           : kind->weight                                 ? weight
+           : kind->weight || kind->has_amounts            ? weight
                                                           : samples;
 }

@@ -54,11 +54,13 @@ static void write_event(const struct report *report, size_t event)
 void write_json(const struct report *report)
 {
     const struct snapshot *snapshot = report->snapshot;
+    bool has_times = !snapshot->source->is_timeless;
     fprintf(report->out,
             "{\"version\":%d,\"time\":%.6f,\"duration\":%.6f,\"lost\":%" PRIu64
             ",\"throttled\":%" PRIu64 ",\"notes\":[",
-            JSON_VERSION, clock_seconds(snapshot->to), snapshot_seconds(snapshot),
-            snapshot->tallies[TALLY_LOST], snapshot->tallies[TALLY_THROTTLES]);
+            JSON_VERSION, has_times ? clock_seconds(snapshot->to) : 0,
+            has_times ? snapshot_seconds(snapshot) : 0, snapshot->tallies[TALLY_LOST],
+            snapshot->tallies[TALLY_THROTTLES]);
     for (size_t i = 0; i < snapshot->notes->len; i++)
         write_string(report->out, i ? "," : "", notes_at(snapshot->notes, i)->text->chars);
     fputs("],\"remedies\":[", report->out);

@@ -12,9 +12,11 @@ static void write_heading(const struct report *report)
     const struct source *source = snapshot->source;
     g_autoptr(Text) where =
         text_format("%s%s%s", source->target, *source->host ? " on " : "", source->host);
-    fprintf(report->out, "%s# %s, from %.2f s to %.2f s, lost %" PRIu64 "\n",
-            report->is_first ? "" : "\n", where->chars, clock_seconds(snapshot->from),
-            clock_seconds(snapshot->to), snapshot->tallies[TALLY_LOST]);
+    fprintf(report->out, "%s# %s", report->is_first ? "" : "\n", where->chars);
+    if (!source->is_timeless)
+        fprintf(report->out, ", from %.2f s to %.2f s", clock_seconds(snapshot->from),
+                clock_seconds(snapshot->to));
+    fprintf(report->out, ", lost %" PRIu64 "\n", snapshot->tallies[TALLY_LOST]);
     for (size_t i = 0; i < source->event_count; i++) {
         struct shown sampling = show_sampling(&source->events[i]);
         fprintf(report->out, "# %s%s%s: %" PRIu64 " samples\n", source->events[i].name,
