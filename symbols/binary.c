@@ -10,6 +10,7 @@ struct binary {
     GHashTable *shelf;
     char *identity;
     unsigned users;
+    struct root *root;
     struct elf_file *file, *debug, *shared_debug, *embedded;
     struct symtab *symtab, *embedded_symtab;
     struct go_table *go;
@@ -68,9 +69,9 @@ static const struct elf_file *binary_debug_file(const struct binary *binary)
 }
 
 /* Returns whether it found anything new. */
-static bool find_debug_files(struct binary *binary, const char *path,
-                             const struct debug_search *search)
+static bool find_debug_files(struct binary *binary, const char *path, const char *const *extras)
 {
+    const struct debug_search *search = &(struct debug_search){binary->root, extras};
     GElf_Shdr header;
     bool is_whole =
         has_dwarf(binary->file) && elf_file_section_typed(binary->file, SHT_SYMTAB, &header);
@@ -96,8 +97,8 @@ struct binary *binary_open(GHashTable *shelf, const struct origin *origin,
         binary->identity = g_steal_pointer(&identity);
         binary->file = g_steal_pointer(&file);
         binary->plt = plt_new(binary->file);
-        g_autofree char *root = witness_root(witness);
-        find_debug_files(binary, origin->path, &(struct debug_search){.root = root});
+        binary->root = root_of_binary(binary->file, origin->path, witness);
+        find_debug_files(binary, origin->path, NULL);
         load_tables(binary);
         g_hash_table_insert(shelf, binary->identity, binary);
     }
@@ -116,6 +117,7 @@ void binary_close(struct binary *binary)
     elf_file_free(binary->shared_debug);
     elf_file_free(binary->debug);
     elf_file_free(binary->file);
+    root_free(binary->root);
     g_free(binary->stub_name);
     g_free(binary->identity);
     g_free(binary);
@@ -131,6 +133,15 @@ const char *binary_identity(const struct binary *binary)
     return binary->identity;
 }
 
+struct source_files *binary_source_files(const struct binary *binary)
+{
+    /* Anybody can make a debug file with the build-id of one of root's programs. */
+    uid_t owner = root_owner(binary->root);
+    if (owner == 0 && binary->debug)
+        owner = binary->debug->status.st_uid;
+    return source_files_new(binary->root, owner, binary->file->status.st_mtime);
+}
+
 bool binary_has_all_debug_files(const struct binary *binary)
 {
     const struct elf_file *debug = binary_debug_file(binary);
@@ -141,7 +152,7 @@ bool binary_has_all_debug_files(const struct binary *binary)
 
 void binary_offer(struct binary *binary, const char *const *paths)
 {
-    if (find_debug_files(binary, "/", &(struct debug_search){.extras = paths})) {
+    if (find_debug_files(binary, "/", paths)) {
         drop_tables(binary);
         load_tables(binary);
     }
@@ -189,12 +200,19 @@ enum gap binary_find(struct binary *binary, uint64_t address, struct symbol *sym
     return elf_file_changed(binary->file) ? GAP_CORRUPT : find_by_bounds(binary, address, symbol);
 }
 
+static struct elf_file *open_split(void *context, const char *directory, const char *name)
+{
+    const struct binary *binary = context;
+    return debug_file_find_split(binary->file, binary->root, directory, name);
+}
+
 size_t binary_lines(struct binary *binary, uint64_t address,
                     struct source_place places[MAX_INLINE_DEPTH])
 {
     const struct elf_file *debug = binary->has_read_lines ? NULL : binary_debug_file(binary);
     if (debug && !elf_file_changed(debug))
-        binary->lines = lines_load(debug, binary->shared_debug);
+        binary->lines =
+            lines_load(debug, binary->shared_debug, (struct split_opener){open_split, binary});
     binary->has_read_lines = true;
     return lines_find(binary->lines, address, places);
 }

@@ -3,6 +3,7 @@
 
 #include "symbols/lines.h"
 #include "symbols/origin.h"
+#include "symbols/source_file.h"
 
 struct binary;
 
@@ -18,6 +19,9 @@ GHashTable *binary_shelf_new(void);
 const struct elf_file *binary_file(const struct binary *binary);
 /* The same for every opening of the same file. */
 const char *binary_identity(const struct binary *binary);
+
+/* The sources that its owner may read. The binary must outlive them. */
+struct source_files *binary_source_files(const struct binary *binary);
 
 bool binary_has_all_debug_files(const struct binary *binary);
 /*

@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #include "symbols/cursor.h"
+#include "symbols/debuginfod.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
 #define MAX_CHECKSUMMED ((off_t)4 << 30)
@@ -30,10 +31,10 @@ static bool has_checksum(const struct elf_file *file, uint32_t wanted)
     return checksum == wanted;
 }
 
-static struct elf_file *open_proven(const char *root, const char *path, const struct proof *proof)
+/* Takes over `fd`. */
+static struct elf_file *if_proven(int fd, const struct proof *proof)
 {
-    g_autofree char *whole = g_strconcat(root, path, NULL);
-    g_autoptr(ElfFile) file = elf_file_new(file_open_regular(whole));
+    g_autoptr(ElfFile) file = elf_file_new(fd);
     if (!file || (file->status.st_ino == proof->not_this->st_ino &&
                   file->status.st_dev == proof->not_this->st_dev))
         return NULL;
@@ -42,23 +43,50 @@ static struct elf_file *open_proven(const char *root, const char *path, const st
     return proven ? g_steal_pointer(&file) : NULL;
 }
 
+/* Of the host's files, a container's binary may name only those that debug packages install. */
+static struct elf_file *search_path(const char *path, const struct proof *proof,
+                                    const struct root *root)
+{
+    struct elf_file *file = if_proven(root_open(root, path), proof);
+    g_autofree char *plain = g_canonicalize_filename(path, "/");
+    if (file || root_is_own(root) || !g_str_has_prefix(plain, DEBUG_ROOT "/"))
+        return file;
+    g_autoptr(Root) host = root_new("/", root_owner(root));
+    return if_proven(root_open(host, plain), proof);
+}
+
 static struct elf_file *search_paths(GPtrArray *paths, const struct proof *proof,
                                      const struct debug_search *search)
 {
     struct elf_file *file = NULL;
     for (const char *const *extra = search->extras; !file && extra && *extra; extra++)
-        file = open_proven("", *extra, proof);
-    if (proof->id->size) {
-        g_autofree char *hex = build_id_hex(proof->id);
+        file = if_proven(file_open_regular(*extra), proof);
+    g_autofree char *hex = build_id_hex(proof->id);
+    if (proof->id->size)
         g_ptr_array_insert(paths, 0,
                            g_strdup_printf(DEBUG_ROOT "/.build-id/%.2s/%s.debug", hex, hex + 2));
-    }
-    for (size_t i = 0; !file && i < paths->len; i++) {
-        file = search->root ? open_proven(search->root, paths->pdata[i], proof) : NULL;
-        if (!file)
-            file = open_proven("", paths->pdata[i], proof);
-    }
-    return file;
+    g_autoptr(Root) own = search->root ? NULL : root_new("/", proof->not_this->st_uid);
+    for (size_t i = 0; !file && i < paths->len; i++)
+        file = search_path(paths->pdata[i], proof, search->root ?: own);
+    if (file || !proof->id->size)
+        return file;
+    g_autofree char *cached = debuginfod_cached_path(proof->id);
+    return if_proven(file_open_regular(cached), proof);
+}
+
+/* The folder that a file is in, as a process in the search's root sees it. Free with g_free(). */
+static char *folder_of(const struct elf_file *file, const struct debug_search *search)
+{
+    g_autoptr(Root) own = search->root ? NULL : root_new("/", ANY_USER);
+    g_autofree char *path = root_path_of(search->root ?: own, file);
+    return g_path_get_dirname(path);
+}
+
+static void add_linked_paths(GPtrArray *paths, const char *folder, const char *name)
+{
+    g_ptr_array_add(paths, g_strdup_printf("%s/%s", folder, name));
+    g_ptr_array_add(paths, g_strdup_printf("%s/.debug/%s", folder, name));
+    g_ptr_array_add(paths, g_strdup_printf(DEBUG_ROOT "%s/%s", folder, name));
 }
 
 struct elf_file *debug_file_find(const struct elf_file *file, const char *path,
@@ -74,10 +102,11 @@ struct elf_file *debug_file_find(const struct elf_file *file, const char *path,
         const char *name = cursor_string(&in);
         cursor_take(&in, 3 - strlen(name) % 4);
         checksum = cursor_u32(&in);
-        g_autofree char *folder = g_path_get_dirname(path);
-        g_ptr_array_add(paths, g_strdup_printf("%s/%s", folder, name));
-        g_ptr_array_add(paths, g_strdup_printf("%s/.debug/%s", folder, name));
-        g_ptr_array_add(paths, g_strdup_printf(DEBUG_ROOT "%s/%s", folder, name));
+        /* They differ in a chroot, and where the file was found by another name. */
+        g_autofree char *mapped = g_path_get_dirname(path), *found = folder_of(file, search);
+        add_linked_paths(paths, mapped, name);
+        if (!g_str_equal(mapped, found))
+            add_linked_paths(paths, found, name);
     }
     return search_paths(
         paths, &(struct proof){&file->build_id, link ? &checksum : NULL, &file->status}, search);
@@ -93,24 +122,39 @@ char *debug_file_shared_link(const struct elf_file *debug, struct build_id *id)
     struct cursor in = cursor_over(g_bytes_get_data(link, NULL), g_bytes_get_size(link));
     const char *path = cursor_string(&in);
     *id = build_id_make(in.at, in.left);
-    if (g_path_is_absolute(path))
-        return g_strdup(path);
-    g_autofree char *descriptor = g_strdup_printf("/proc/self/fd/%d", debug->fd);
-    g_autofree char *own_path = g_file_read_link(descriptor, NULL);
-    g_autofree char *folder = g_path_get_dirname(own_path ?: "/");
-    return g_build_filename(folder, path, NULL);
+    return g_strdup(path);
 }
 
 struct elf_file *debug_file_find_shared(const struct elf_file *debug,
                                         const struct debug_search *search)
 {
     struct build_id id;
-    char *path = debug_file_shared_link(debug, &id);
-    if (!path)
+    g_autofree char *link = debug_file_shared_link(debug, &id);
+    if (!link)
         return NULL;
+    g_autofree char *folder = g_path_is_absolute(link) ? g_strdup("/") : folder_of(debug, search);
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(paths, path);
+    g_ptr_array_add(paths, g_build_filename(folder, link, NULL));
     return search_paths(paths, &(struct proof){.id = &id, .not_this = &debug->status}, search);
+}
+
+struct elf_file *debug_file_find_split(const struct elf_file *file, const struct root *root,
+                                       const char *directory, const char *name)
+{
+    g_autofree char *own_path = root_path_of(root, file);
+    if (!name) {
+        g_autofree char *package = g_strconcat(own_path, ".dwp", NULL);
+        return elf_file_new(root_open(root, package));
+    }
+    g_autofree char *built = g_build_filename(*name == '/' ? "/" : directory ?: ".", name, NULL);
+    g_autofree char *folder = g_path_get_dirname(own_path), *last = g_path_get_basename(name);
+    g_autofree char *below = g_build_filename(folder, name, NULL);
+    g_autofree char *beside = g_build_filename(folder, last, NULL);
+    const char *const paths[] = {built, below, beside};
+    struct elf_file *split = NULL;
+    for (size_t i = 0; !split && i < G_N_ELEMENTS(paths); i++)
+        split = elf_file_new(root_open(root, paths[i]));
+    return split;
 }
 
 struct elf_file *debug_file_embedded(const struct elf_file *file)

@@ -9,10 +9,26 @@
 
 static _Thread_local struct download *current;
 
-bool debuginfod_is_wanted(void)
+bool debuginfod_has_servers(void)
 {
     const char *urls = g_getenv("DEBUGINFOD_URLS");
     return urls && urls[strspn(urls, " ")];
+}
+
+/* libdebuginfod has no call that only looks, and loading it would slow every start. */
+char *debuginfod_cached_path(const struct build_id *id)
+{
+    g_autofree char *hex = build_id_hex(id);
+    const char *chosen = g_getenv("DEBUGINFOD_CACHE_PATH"), *caches = g_getenv("XDG_CACHE_HOME");
+    const char *home = g_getenv("HOME") ?: "/";
+    if (chosen)
+        return g_build_filename(chosen, hex, "debuginfo", NULL);
+    g_autofree char *old = g_build_filename(home, ".debuginfod_client_cache", NULL);
+    if (g_file_test(old, G_FILE_TEST_EXISTS))
+        return g_build_filename(old, hex, "debuginfo", NULL);
+    if (caches)
+        return g_build_filename(caches, "debuginfod_client", hex, "debuginfo", NULL);
+    return g_build_filename(home, ".cache/debuginfod_client", hex, "debuginfo", NULL);
 }
 
 /* Having a callback also stops the library from writing progress over the screen. */

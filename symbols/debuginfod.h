@@ -1,4 +1,4 @@
-/* Downloads debug files from the servers in DEBUGINFOD_URLS, and only when that is set. */
+/* Downloads debug files from the servers in DEBUGINFOD_URLS. */
 #pragma once
 
 #include <stdatomic.h>
@@ -11,7 +11,9 @@ struct download {
     atomic_bool cancelled;
 };
 
-bool debuginfod_is_wanted(void);
+bool debuginfod_has_servers(void);
+/* Where an earlier download, by any program, has left the debug file. Free with g_free(). */
+char *debuginfod_cached_path(const struct build_id *id);
 /*
  * Blocks. Returns the cached paths of the debug file and of its dwz file, as far as they were
  * found, or NULL when libdebuginfod is not installed. Free with g_strfreev().

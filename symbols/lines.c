@@ -4,8 +4,7 @@
 #include <elfutils/libdw.h>
 
 #include "symbols/index.h"
-
-#define MAX_DWARF ((uint64_t)4 << 30) /* uncompressed */
+#include "symbols/split_dwarf.h"
 
 enum { MAX_NESTING = 64 };
 
@@ -14,10 +13,23 @@ struct die_index {
     GArray *index, *dies;
 };
 
+/* What is read of a unit on first need. */
+struct unit {
+    struct elf_file *split_file; /* its .dwo, or NULL */
+    struct split_unit *split;    /* from that or from the package, or NULL */
+    struct die_index *functions;
+};
+
 struct lines {
+    const struct elf_file *file;
+    struct split_opener opener;
     Dwarf *dwarf, *shared;
+    struct dwarf_image nothing; /* stands for a dwz file where there is none */
+    struct elf_file *package;
+    bool sought_package;
     struct die_index *units; /* built here because clang writes no .debug_aranges */
-    GHashTable *functions;   /* a unit's offset to a die_index, built on first need */
+    GHashTable *read_units;  /* a unit's offset to its struct unit */
+    GArray *ranges;          /* of the DIE that is being looked at */
 };
 
 static struct die_index *die_index_new(void)
@@ -35,14 +47,28 @@ static void die_index_free(void *pointer)
     g_free(index);
 }
 
-/* Linkers move the ranges of discarded code to address 0 or 1, where they would cover real code. */
-static void die_index_add(struct die_index *index, Dwarf_Die *die)
+/* Fills `lines->ranges`. `split` is the DIE's unit if that is a split one. */
+static void read_ranges(struct lines *lines, const struct split_unit *split, Dwarf_Die *die)
 {
-    Dwarf_Addr base, start, end;
+    g_array_set_size(lines->ranges, 0);
+    if (split) {
+        split_unit_ranges(split, die, lines->ranges);
+        return;
+    }
+    Dwarf_Addr base;
+    struct address_range range;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &range.start, &range.end)) > 0;)
+        g_array_append_val(lines->ranges, range);
+}
+
+/* Linkers move the ranges of discarded code to address 0 or 1, where they would cover real code. */
+static void die_index_add(struct die_index *index, Dwarf_Die *die, const GArray *ranges)
+{
     size_t before = index->index->len;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
-        struct range range = range_make(start, end - start, 0, index->dies->len);
-        if (start > 1 && start < end)
+    for (size_t i = 0; i < ranges->len; i++) {
+        struct address_range code = g_array_index(ranges, struct address_range, i);
+        struct range range = range_make(code.start, code.end - code.start, 0, index->dies->len);
+        if (code.start > 1 && code.start < code.end)
             g_array_append_val(index->index, range);
     }
     if (index->index->len > before)
@@ -57,70 +83,46 @@ static bool die_index_find(const struct die_index *index, uint64_t address, Dwar
     return range != NULL;
 }
 
-bool has_dwarf(const struct elf_file *file)
+static void unit_free(void *pointer)
 {
-    GElf_Shdr header;
-    return elf_file_section_named(file, ".debug_info", &header) ||
-           elf_file_section_named(file, ".zdebug_info", &header);
+    struct unit *unit = pointer;
+    die_index_free(unit->functions);
+    split_unit_free(unit->split);
+    elf_file_free(unit->split_file);
+    g_free(unit);
 }
 
-/*
- * libdw reads and inflates every section that it knows. Those about variables and macros are large.
- */
-static void hide_unused_sections(const struct elf_file *file)
+struct lines *lines_load(const struct elf_file *file, const struct elf_file *shared,
+                         struct split_opener opener)
 {
-    static const char *const unused[] = {".debug_loc",     ".debug_loclists", ".debug_macro",
-                                         ".debug_macinfo", ".debug_pubnames", ".debug_aranges"};
-    for (size_t i = 0; file && i < G_N_ELEMENTS(unused); i++) {
-        GElf_Shdr header;
-        Elf_Scn *section = elf_file_section_named(file, unused[i], &header);
-        header.sh_type = SHT_NOBITS;
-        if (section)
-            gelf_update_shdr(section, &header);
-    }
-}
-
-Dwarf *dwarf_open(const struct elf_file *file)
-{
-    static const char *const strings[] = {".debug_str", ".debug_line_str", ".zdebug_str",
-                                          ".zdebug_line_str"};
-    hide_unused_sections(file);
-
-    Dwarf *dwarf = file && elf_file_unpacked_size(file) <= MAX_DWARF
-                       ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL)
-                       : NULL;
-    /* libdw reads past a table of strings whose last one has no end. */
-    for (size_t i = 0; dwarf && i < G_N_ELEMENTS(strings); i++) {
-        GElf_Shdr header;
-        const Elf_Data *data = elf_getdata(elf_file_section_named(file, strings[i], &header), NULL);
-        if (data && data->d_buf && data->d_size)
-            ((char *)data->d_buf)[data->d_size - 1] = '\0';
-    }
-    return dwarf;
-}
-
-struct lines *lines_load(const struct elf_file *file, const struct elf_file *shared)
-{
-    /* Left to itself, libdw would open whatever path the link names, a FIFO say. */
-    GElf_Shdr header;
-    bool is_linked = elf_file_section_named(file, ".gnu_debugaltlink", &header);
-    if (!has_dwarf(file) ||
-        (shared && elf_file_section_named(shared, ".gnu_debugaltlink", &header)))
+    if (!has_dwarf(file))
         return NULL;
     struct lines *lines = g_new(struct lines, 1);
-    *lines = (struct lines){.shared = dwarf_open(shared),
+    *lines = (struct lines){.file = file,
+                            .opener = opener,
+                            .shared = dwarf_open(shared),
+                            .nothing = dwarf_image_empty(file),
                             .units = die_index_new(),
-                            .functions = g_hash_table_new_full(NULL, NULL, NULL, die_index_free)};
-    if ((is_linked && !lines->shared) || !(lines->dwarf = dwarf_open(file))) {
+                            .read_units = g_hash_table_new_full(NULL, NULL, NULL, unit_free),
+                            .ranges = g_array_new(FALSE, FALSE, sizeof(struct address_range))};
+    GElf_Shdr header;
+    bool lacks_shared =
+        !lines->shared && elf_file_section_named(file, ".gnu_debugaltlink", &header);
+    if (lacks_shared || !lines->nothing.dwarf || !(lines->dwarf = dwarf_open(file))) {
         lines_free(lines);
         return NULL;
     }
+    dwarf_setalt(lines->dwarf, lines->shared ?: lines->nothing.dwarf);
     if (lines->shared)
-        dwarf_setalt(lines->dwarf, lines->shared);
+        dwarf_setalt(lines->shared, lines->nothing.dwarf);
     Dwarf_Die unit;
-    for (Dwarf_CU *at = NULL; dwarf_get_units(lines->dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;)
-        if (unit.addr)
-            die_index_add(lines->units, &unit);
+    for (Dwarf_CU *at = NULL;
+         dwarf_get_units(lines->dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;) {
+        if (unit.addr) {
+            read_ranges(lines, NULL, &unit);
+            die_index_add(lines->units, &unit, lines->ranges);
+        }
+    }
     index_sort(lines->units->index);
     return lines;
 }
@@ -129,22 +131,28 @@ void lines_free(struct lines *lines)
 {
     if (!lines)
         return;
-    g_hash_table_unref(lines->functions);
+    g_hash_table_unref(lines->read_units);
+    g_array_unref(lines->ranges);
     die_index_free(lines->units);
+    elf_file_free(lines->package);
     dwarf_end(lines->dwarf);
     dwarf_end(lines->shared);
+    dwarf_image_destroy(&lines->nothing);
     g_free(lines);
 }
 
 /* Functions hide in namespaces and types, and lambdas in other functions, so the walk is whole. */
-static struct die_index *index_functions(Dwarf_Die *unit)
+static struct die_index *index_functions(struct lines *lines, const struct split_unit *split,
+                                         Dwarf_Die *unit)
 {
     struct die_index *index = die_index_new();
     Dwarf_Die path[MAX_NESTING];
     for (int depth = dwarf_child(unit, path) == 0 ? 0 : -1; depth >= 0;) {
         int tag = dwarf_tag(&path[depth]);
-        if (tag == DW_TAG_subprogram)
-            die_index_add(index, &path[depth]);
+        if (tag == DW_TAG_subprogram) {
+            read_ranges(lines, split, &path[depth]);
+            die_index_add(index, &path[depth], lines->ranges);
+        }
         if (tag != DW_TAG_inlined_subroutine && depth + 1 < MAX_NESTING &&
             dwarf_child(&path[depth], &path[depth + 1]) == 0) {
             depth++;
@@ -157,32 +165,22 @@ static struct die_index *index_functions(Dwarf_Die *unit)
     return index;
 }
 
-static bool find_function(struct lines *lines, Dwarf_Die *unit, uint64_t address,
-                          Dwarf_Die *function)
-{
-    void *key = GSIZE_TO_POINTER(dwarf_dieoffset(unit));
-    struct die_index *index = g_hash_table_lookup(lines->functions, key);
-    if (!index)
-        g_hash_table_insert(lines->functions, key, index = index_functions(unit));
-    return die_index_find(index, address, function);
-}
-
 /* Moves `scope` to its child that holds the address. */
-static bool descend(Dwarf_Die *scope, uint64_t address)
+static bool descend(struct lines *lines, const struct unit *unit, Dwarf_Die *scope,
+                    uint64_t address)
 {
     for (int end = dwarf_child(scope, scope); end == 0; end = dwarf_siblingof(scope, scope)) {
         int tag = dwarf_tag(scope);
-        if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
-            dwarf_haspc(scope, address) == 1)
-            return true;
+        if (tag != DW_TAG_inlined_subroutine && tag != DW_TAG_lexical_block)
+            continue;
+        read_ranges(lines, unit->split, scope);
+        for (size_t i = 0; i < lines->ranges->len; i++) {
+            struct address_range code = g_array_index(lines->ranges, struct address_range, i);
+            if (address >= code.start && address < code.end)
+                return true;
+        }
     }
     return false;
-}
-
-static const char *string_of(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 }
 
 static Dwarf_Word number_of(Dwarf_Die *die, unsigned name)
@@ -190,6 +188,12 @@ static Dwarf_Word number_of(Dwarf_Die *die, unsigned name)
     Dwarf_Attribute attribute;
     Dwarf_Word number;
     return dwarf_formudata(dwarf_attr(die, name, &attribute), &number) == 0 ? number : 0;
+}
+
+static const char *string_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 }
 
 /* C's linkage names are glibc's internal aliases, which read worse than the plain ones. */
@@ -202,6 +206,41 @@ static const char *name_of(Dwarf_Die *call)
     return string_of(call, DW_AT_name) ?: "[inlined]";
 }
 
+/* The package comes first, since the .dwo files of a program that has one are seldom kept. */
+static void read_split_unit(struct lines *lines, Dwarf_Die *skeleton, struct unit *unit)
+{
+    const struct split_opener *opener = &lines->opener;
+    const char *name = split_unit_name(skeleton);
+    if (!name)
+        return;
+    if (!lines->sought_package)
+        lines->package = opener->open(opener->context, NULL, NULL);
+    lines->sought_package = true;
+    if (lines->package)
+        unit->split = split_unit_load(lines->file, skeleton, lines->package, lines->nothing.dwarf);
+    if (unit->split)
+        return;
+    unit->split_file = opener->open(opener->context, string_of(skeleton, DW_AT_comp_dir), name);
+    if (unit->split_file)
+        unit->split =
+            split_unit_load(lines->file, skeleton, unit->split_file, lines->nothing.dwarf);
+    elf_file_detach(unit->split_file); /* a program can have thousands */
+}
+
+static const struct unit *read_unit(struct lines *lines, Dwarf_Die *die)
+{
+    void *key = GSIZE_TO_POINTER(dwarf_dieoffset(die));
+    struct unit *unit = g_hash_table_lookup(lines->read_units, key);
+    if (unit)
+        return unit;
+    unit = g_new0(struct unit, 1);
+    read_split_unit(lines, die, unit);
+    unit->functions =
+        index_functions(lines, unit->split, unit->split ? split_unit_die(unit->split) : die);
+    g_hash_table_insert(lines->read_units, key, unit);
+    return unit;
+}
+
 size_t lines_find(struct lines *lines, uint64_t address,
                   struct source_place places[MAX_INLINE_DEPTH])
 {
@@ -209,8 +248,9 @@ size_t lines_find(struct lines *lines, uint64_t address,
     if (!lines || !die_index_find(lines->units, address, &unit))
         return 0;
     size_t depth = 0;
-    for (bool inside = find_function(lines, &unit, address, &scope);
-         inside && depth < G_N_ELEMENTS(calls) && descend(&scope, address);)
+    const struct unit *contents = read_unit(lines, &unit);
+    for (bool inside = die_index_find(contents->functions, address, &scope);
+         inside && depth < G_N_ELEMENTS(calls) && descend(lines, contents, &scope, address);)
         if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
             calls[depth++] = scope;
 

@@ -1,9 +1,7 @@
 /* Source lines and inlined functions, from DWARF. */
 #pragma once
 
-#include <elfutils/libdw.h>
-
-#include "symbols/elf_file.h"
+#include "symbols/dwarf_file.h"
 
 enum { MAX_INLINE_DEPTH = 32 };
 
@@ -17,12 +15,16 @@ struct source_place {
 
 struct lines;
 
+/* Gives the .dwo file that a unit names, or the package for a NULL name; or NULL. */
+struct split_opener {
+    struct elf_file *(*open)(void *context, const char *directory, const char *name);
+    void *context;
+};
+
 /* `shared` is the dwz file, if `file` has one. Both must outlive the lines. NULL without DWARF. */
-struct lines *lines_load(const struct elf_file *file, const struct elf_file *shared);
+struct lines *lines_load(const struct elf_file *file, const struct elf_file *shared,
+                         struct split_opener opener);
 void lines_free(struct lines *lines);
-bool has_dwarf(const struct elf_file *file);
-/* Reads a file's debug sections, unless they are absurdly large. Accepts NULL. */
-Dwarf *dwarf_open(const struct elf_file *file);
 
 /* The place of the code itself, then the place that it was inlined at, and so on outwards. */
 size_t lines_find(struct lines *lines, uint64_t address,

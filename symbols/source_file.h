@@ -2,11 +2,12 @@
 #pragma once
 
 #include "symbols/lines.h"
+#include "symbols/root.h"
 
 struct source_files;
 
-/* `root` is the process's, or NULL. `binary` is the status of the file that names the sources. */
-struct source_files *source_files_new(const char *root, const struct stat *binary);
+/* Those inside `root`, which must outlive them, that `reader` may read. `built` is the binary's. */
+struct source_files *source_files_new(const struct root *root, uid_t reader, time_t built);
 void source_files_free(struct source_files *files);
 /* The text of a place's line, or NULL. */
 const char *source_files_line(struct source_files *files, const struct source_place *place);

@@ -26,5 +26,8 @@ enum gap {
 
 /* Whether `name` reads better than `other`, another name of the same rank for the same code. */
 bool symbol_name_is_better(const char *name, const char *other);
-/* The C++ or Rust name that `name` encodes, else a copy of it. Free with g_free(). */
+/*
+ * The C++ or Rust name that `name` encodes, or a copy of it if there is none within 64 KB and 30
+ * ms. The thread must not block SIGVTALRM. Free with g_free().
+ */
 char *symbol_demangle(const char *name);

@@ -4,8 +4,8 @@
 #include <time.h>
 
 #include "symbols/debug_file.h"
+#include "symbols/dwarf_file.h"
 #include "symbols/golang.h"
-#include "symbols/lines.h"
 #include "symbols/plt.h"
 
 enum { ENTRY_CODE = 64 /* bytes */, LOOKUPS_REMEMBERED = 256 };
@@ -35,10 +35,11 @@ static bool has_debug_frame(const struct elf_file *file)
 static void load_debug_frame(struct unwind_table *table, const struct origin *origin,
                              const struct witness *witness)
 {
-    g_autofree char *root = witness_root(witness);
-    if (!has_debug_frame(table->file))
+    if (!has_debug_frame(table->file)) {
+        g_autoptr(Root) root = root_of_binary(table->file, origin->path, witness);
         table->debug =
             debug_file_find(table->file, origin->path, &(struct debug_search){.root = root});
+    }
     const struct elf_file *holder = table->debug ?: table->file;
     table->dwarf = has_debug_frame(holder) ? dwarf_open(holder) : NULL;
     if (!table->dwarf)

@@ -112,8 +112,7 @@ static void link_target(struct code *code, struct instruction *from, uint64_t ta
 static void add_lines(struct code *code, const struct visit *visit)
 {
     struct binary *binary = visit->module->binary;
-    g_autofree char *root = witness_root(&visit->witness);
-    struct source_files *files = source_files_new(root, &binary_file(binary)->status);
+    struct source_files *files = binary_source_files(binary);
     g_autofree char *missing = NULL;
     bool any_line = false, any_source = false;
     for (struct instruction *at = code->instructions; at < code->instructions + code->count; at++) {
@@ -130,7 +129,8 @@ static void add_lines(struct code *code, const struct visit *visit)
     if (!any_line)
         code->caveat = text_new("No source lines: install the debug package, or build with -g.");
     else if (!any_source)
-        code->caveat = text_format("The source is not here: %s", missing);
+        code->caveat = text_format(
+            "The source is not here, or the binary's owner may not read it: %s", missing);
     else if (source_files_are_newer(files))
         code->caveat =
             text_new("The source is newer than the binary, so its lines may have moved.");

@@ -84,7 +84,7 @@ static void finish_fetch(struct job *job)
 
 void downloads_start(struct downloads *downloads, struct module *module, const struct build_id *id)
 {
-    if (module->fetch || !id->size || !debuginfod_is_wanted())
+    if (module->fetch || !id->size || !debuginfod_has_servers())
         return;
     g_autofree char *hex = build_id_hex(id);
     if ((module->fetch = g_hash_table_lookup(downloads->fetches, hex))) {

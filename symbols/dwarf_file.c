@@ -1,0 +1,113 @@
+#include "symbols/dwarf_file.h"
+
+#define MAX_DWARF ((uint64_t)4 << 30) /* uncompressed */
+
+bool has_dwarf(const struct elf_file *file)
+{
+    GElf_Shdr header;
+    return elf_file_section_named(file, ".debug_info", &header) ||
+           elf_file_section_named(file, ".zdebug_info", &header);
+}
+
+/*
+ * libdw reads and inflates every section that it knows. Those about variables and macros are large.
+ */
+static void hide_unused_sections(const struct elf_file *file)
+{
+    static const char *const unused[] = {".debug_loc",     ".debug_loclists", ".debug_macro",
+                                         ".debug_macinfo", ".debug_pubnames", ".debug_aranges"};
+    for (size_t i = 0; file && i < G_N_ELEMENTS(unused); i++) {
+        GElf_Shdr header;
+        Elf_Scn *section = elf_file_section_named(file, unused[i], &header);
+        header.sh_type = SHT_NOBITS;
+        if (section)
+            gelf_update_shdr(section, &header);
+    }
+}
+
+Dwarf *dwarf_open(const struct elf_file *file)
+{
+    static const char *const strings[] = {".debug_str", ".debug_line_str", ".zdebug_str",
+                                          ".zdebug_line_str"};
+    hide_unused_sections(file);
+
+    Dwarf *dwarf = file && elf_file_unpacked_size(file) <= MAX_DWARF
+                       ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL)
+                       : NULL;
+    /* libdw reads past a table of strings whose last one has no end. */
+    for (size_t i = 0; dwarf && i < G_N_ELEMENTS(strings); i++) {
+        GElf_Shdr header;
+        const Elf_Data *data = elf_getdata(elf_file_section_named(file, strings[i], &header), NULL);
+        if (data && data->d_buf && data->d_size)
+            ((char *)data->d_buf)[data->d_size - 1] = '\0';
+    }
+    return dwarf;
+}
+
+static void add_section(struct dwarf_image *image, unsigned type, struct dwarf_section contents,
+                        size_t name)
+{
+    Elf_Scn *section = elf_newscn(image->elf);
+    Elf_Data *data = elf_newdata(section);
+    if (!data)
+        return;
+    data->d_buf = (void *)contents.bytes;
+    data->d_size = contents.size;
+    gelf_update_shdr(
+        section,
+        &(GElf_Shdr){.sh_name = (GElf_Word)name, .sh_type = type, .sh_size = contents.size});
+}
+
+/* libelf builds the image as if to write it, which never happens. */
+struct dwarf_image dwarf_image_make(const struct elf_file *model,
+                                    const struct dwarf_section *sections, size_t count)
+{
+    struct dwarf_image image = {.elf = elf_clone(model->elf, ELF_C_EMPTY),
+                                .names = g_string_new_len("", 1)};
+    if (!gelf_newehdr(image.elf, gelf_getclass(model->elf)))
+        return image;
+    for (size_t i = 0; i < count; i++) {
+        add_section(&image, SHT_PROGBITS, sections[i], image.names->len);
+        g_string_append_c(g_string_append(image.names, sections[i].name), '\0');
+    }
+    add_section(&image, SHT_STRTAB,
+                (struct dwarf_section){.bytes = image.names->str, .size = image.names->len}, 0);
+    GElf_Ehdr header = {.e_shstrndx = (GElf_Half)(count + 1)};
+    memcpy(header.e_ident, model->header.e_ident, sizeof header.e_ident);
+    gelf_update_ehdr(image.elf, &header);
+    image.dwarf = dwarf_begin_elf(image.elf, DWARF_C_READ, NULL);
+    return image;
+}
+
+struct dwarf_image dwarf_image_empty(const struct elf_file *model)
+{
+    return dwarf_image_make(model, &(struct dwarf_section){".debug_line", "", 1}, 1);
+}
+
+void dwarf_image_destroy(struct dwarf_image *image)
+{
+    dwarf_end(image->dwarf);
+    elf_end(image->elf);
+    if (image->names)
+        g_string_free(image->names, TRUE);
+}
+
+struct dwarf_section dwarf_section_of(const struct elf_file *file, const char *name)
+{
+    struct dwarf_section found = {.name = name};
+    GElf_Shdr header;
+    GElf_Chdr packing;
+    Elf_Scn *section = elf_file_section_named(file, name, &header);
+    if (!section || header.sh_size > MAX_DWARF)
+        return found;
+    if (header.sh_flags & SHF_COMPRESSED &&
+        (!gelf_getchdr(section, &packing) || packing.ch_size > ELF_MAX_TABLE ||
+         elf_compress(section, 0, 0) < 0))
+        return found;
+    const Elf_Data *data = elf_getdata(section, NULL);
+    if (data && data->d_buf) {
+        found.bytes = data->d_buf;
+        found.size = data->d_size;
+    }
+    return found;
+}

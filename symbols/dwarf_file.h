@@ -1,0 +1,38 @@
+/* Hands debug sections to libdw, in a way that gives it no cause to open a file by itself. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "symbols/elf_file.h"
+
+bool has_dwarf(const struct elf_file *file);
+/*
+ * Reads a file's debug sections, unless they are absurdly large. Accepts NULL. Before a DIE is
+ * read, dwarf_setalt() must have been called: libdw would else open what the file names, a FIFO
+ * say.
+ */
+Dwarf *dwarf_open(const struct elf_file *file);
+
+struct dwarf_section {
+    const char *name;
+    const void *bytes; /* borrowed for as long as the image lives */
+    size_t size;
+};
+
+/* DWARF that is put together from pieces in memory. */
+struct dwarf_image {
+    Dwarf *dwarf; /* NULL when libdw has no use for the pieces */
+    Elf *elf;
+    GString *names;
+};
+
+/* `model` gives the byte order and the word size. */
+struct dwarf_image dwarf_image_make(const struct elf_file *model,
+                                    const struct dwarf_section *sections, size_t count);
+/* One that holds nothing, for dwarf_setalt() where there is no dwz file. */
+struct dwarf_image dwarf_image_empty(const struct elf_file *model);
+/* Accepts one that is all zeroes. */
+void dwarf_image_destroy(struct dwarf_image *image);
+
+/* A section, uncompressed, that lasts as long as the file. Its size is 0 if there is none. */
+struct dwarf_section dwarf_section_of(const struct elf_file *file, const char *name);
