@@ -93,10 +93,10 @@ void command_read(struct command *command)
     }
 }
 
-void command_finish(struct command *command)
+bool command_finish(struct command *command, struct error *error)
 {
     if (!command->name)
-        return;
+        return true;
     close(command->gate);
     if (command->pid)
         kill(command->pid, SIGTERM);
@@ -104,8 +104,10 @@ void command_finish(struct command *command)
         command_read(command);
     if (command->dropped_output)
         fprintf(stderr, "viewer: only the end of the output of %s was kept\n", command->name);
-    fwrite(command->held->str, 1, command->held->len, stdout);
-    fflush(stdout);
+    size_t size = command->held->len;
+    bool written = !size ||
+                   (fwrite(command->held->str, 1, size, stdout) == size && fflush(stdout) == 0) ||
+                   error_errno(error, "cannot write the output of %s", command->name);
     g_string_free(command->held, TRUE);
     if (WIFSIGNALED(command->status))
         fprintf(stderr, "viewer: %s ended: %s\n", command->name,
@@ -113,4 +115,5 @@ void command_finish(struct command *command)
     else if (WEXITSTATUS(command->status))
         fprintf(stderr, "viewer: %s exited with status %d\n", command->name,
                 WEXITSTATUS(command->status));
+    return written;
 }

@@ -31,5 +31,6 @@ bool command_reap(struct command *command);
 /* A descriptor to wait on, or -1; when it is readable, call command_read(). */
 int command_output_fd(const struct command *command);
 void command_read(struct command *command);
-/* Ends it if it still runs, then prints its held output and how it ended. */
-void command_finish(struct command *command);
+/* Ends it if it still runs, then prints its held output and how it ended. False when that
+ * output could not be written. */
+bool command_finish(struct command *command, struct error *error);

@@ -1,5 +1,6 @@
 #include "tui/flight.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -19,6 +20,7 @@ struct flight {
     GQueue files; /* that this run wrote, oldest first */
     bool holds;   /* the trigger's condition, when last looked at */
     bool is_due, is_asked_for, has_failed;
+    int output_failure; /* the errno of printing a path */
     uint64_t triggered_at;
 };
 
@@ -72,8 +74,8 @@ static void take_saved(struct flight *flight, uint64_t deadline)
             g_autofree char *oldest = g_queue_pop_head(&flight->files);
             output_remove(oldest);
         }
-        puts(saved.path);
-        fflush(stdout);
+        if (puts(saved.path) == EOF || fflush(stdout) != 0)
+            flight->output_failure = errno;
     }
 }
 
@@ -128,5 +130,8 @@ bool flight_loop(struct run *run, struct error *error)
     take_saved(&flight, FOREVER);
     saver_destroy(&flight.saver);
     g_queue_clear_full(&flight.files, g_free);
-    return !flight.has_failed || error_set(error, "not every snapshot could be saved");
+    if (flight.has_failed)
+        return error_set(error, "not every snapshot could be saved");
+    errno = flight.output_failure;
+    return !flight.output_failure || error_errno(error, "cannot write standard output");
 }

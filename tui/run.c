@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "engine/capture/live.h"
@@ -10,46 +9,31 @@
 #include "tui/flight.h"
 #include "tui/report/report.h"
 #include "tui/screen/loop.h"
+#include "tui/signals.h"
 
 #define DEFAULT_HISTORY ((size_t)64 << 20)
 
 enum front_end { FRONT_SCREEN, FRONT_REPORT, FRONT_FLIGHT };
 
-/* Blocks the signals that front ends handle. Threads started later inherit that. */
 static void catch_signals(struct run *run, enum front_end front_end)
 {
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGINT);
-    sigaddset(&set, SIGTERM);
-    sigaddset(&set, SIGCHLD);
-    /* A blocked signal arrives even if it is ignored, and a report under nohup must go on. */
-    if (signal(SIGHUP, SIG_IGN) != SIG_IGN || front_end == FRONT_SCREEN)
-        sigaddset(&set, SIGHUP);
-    if (front_end == FRONT_SCREEN) {
-        sigaddset(&set, SIGWINCH);
-        sigaddset(&set, SIGTSTP);
-        sigaddset(&set, SIGCONT);
-    }
-    if (front_end == FRONT_FLIGHT)
-        sigaddset(&set, SIGUSR1);
-    sigprocmask(SIG_BLOCK, &set, NULL);
-    signal(SIGCHLD, SIG_DFL);
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-    run->signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+    static const int wanted[][5] = {
+        [FRONT_SCREEN] = {SIGHUP, SIGWINCH, SIGTSTP, SIGCONT}, [FRONT_FLIGHT] = {SIGUSR1}};
+    signals_set_command(run->command.pid);
+    signals_start(wanted[front_end]);
+    run->signals = signals_bell();
 }
 
 int run_take_signal(struct run *run)
 {
-    struct signalfd_siginfo info;
-    while (read(run->signals, &info, sizeof info) == sizeof info) {
-        if (info.ssi_signo != SIGCHLD)
-            return (int)info.ssi_signo;
-        if (command_reap(&run->command))
+    int signal;
+    while ((signal = signals_take()) == SIGCHLD) {
+        if (command_reap(&run->command)) {
+            signals_set_command(0);
             engine_stop(run->engine);
+        }
     }
-    return 0;
+    return signal;
 }
 
 static bool load_baseline(const struct options *options, struct engine_settings *settings,
@@ -69,7 +53,6 @@ static struct source *open_live(const struct run *run, struct error *error)
     return live_open(&request, error);
 }
 
-/* Files are opened before signals are caught, so that Ctrl-C ends a wait for a pipe. */
 static bool start_engine(struct run *run, enum front_end front_end, struct error *error)
 {
     const struct options *options = run->options;
@@ -80,10 +63,10 @@ static bool start_engine(struct run *run, enum front_end front_end, struct error
         report_adjust_settings(options, &settings);
     struct source *source =
         options->input ? input_open(options->input, options->capture.weight, error) : NULL;
-    bool ready = source || !options->input;
-    catch_signals(run, front_end);
-    ready = ready && load_baseline(options, &settings, error) &&
-            (source = source ?: open_live(run, error)) &&
+    bool ready = (source || !options->input) && load_baseline(options, &settings, error);
+    /* Until here there was nothing to report, so Ctrl-C simply ended a wait for a pipe. */
+    signals_defer();
+    ready = ready && (source = source ?: open_live(run, error)) &&
             question_init(&run->question, options, source, error) &&
             (!options->record || (run->recorder = recorder_open(options->record, source, error)));
     if (!ready) {
@@ -94,13 +77,15 @@ static bool start_engine(struct run *run, enum front_end front_end, struct error
     }
     run->source = source;
     settings.tap = run->recorder ? recorder_tap(run->recorder) : NULL;
-    return (run->engine = engine_start(source, &settings, error)) &&
-           command_release(&run->command, error);
+    run->engine = engine_start(source, &settings, error);
+    signals_set_engine(run->engine);
+    return run->engine && command_release(&run->command, error);
 }
 
 static bool show(struct run *run, enum front_end front_end, struct error *error)
 {
     const struct options *options = run->options;
+    catch_signals(run, front_end);
     if (front_end == FRONT_SCREEN)
         return start_engine(run, front_end, error) && screen_loop(run, error);
     if (front_end == FRONT_FLIGHT)
@@ -149,11 +134,15 @@ bool run_viewer(const struct options *options, struct error *error)
                 (!options->command ||
                  command_fork(&run.command, options->command, command_output, error)) &&
                 show(&run, front_end, error);
-    command_finish(&run.command);
+    if (run.engine)
+        engine_stop(run.engine);
+    done &= command_finish(&run.command, done ? error : &(struct error){0});
+    signals_set_command(0);
     if (run.engine)
         engine_finish(run.engine);
     if (run.recorder)
         done &= recorder_close(run.recorder, done ? error : &(struct error){0});
+    signals_set_engine(NULL);
     g_clear_pointer(&run.engine, engine_free);
     question_destroy(&run.question);
     return done;

@@ -14,7 +14,7 @@ struct run {
     struct engine *engine;
     struct recorder *recorder;
     struct command command;
-    int signals; /* a signalfd */
+    int signals; /* readable while there is one to take */
 };
 
 bool run_viewer(const struct options *options, struct error *error);

@@ -1,16 +1,19 @@
 #include "engine/base/bell.h"
 
-#include <errno.h>
-#include <glib.h>
 #include <sys/eventfd.h>
 
 #include "engine/base/clock.h"
+#include "engine/base/error.h"
 
 int bell_new(void)
 {
     int bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (bell < 0)
-        g_error("cannot create an eventfd: %s", g_strerror(errno));
+    if (bell < 0) {
+        struct error error;
+        error_errno(&error, "cannot create an eventfd");
+        error_remedy(&error, "raise the limit on open files: ulimit -n");
+        error_fatal(&error);
+    }
     return bell;
 }
 

@@ -45,3 +45,17 @@ bool error_within(struct error *error, const char *format, ...)
     g_strlcat(error->message, cause, sizeof error->message);
     return false;
 }
+
+static void (*fatal_handler)(const struct error *error);
+
+void error_fatal(const struct error *error)
+{
+    if (fatal_handler)
+        fatal_handler(error);
+    g_error("%s", error->message);
+}
+
+void error_set_fatal_handler(void (*handler)(const struct error *error))
+{
+    fatal_handler = handler;
+}

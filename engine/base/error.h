@@ -19,3 +19,8 @@ bool error_errno(struct error *error, const char *format, ...) G_GNUC_PRINTF(2, 
 bool error_within(struct error *error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Adds a remedy to an error that is already set. */
 bool error_remedy(struct error *error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* For running out of descriptors or threads, which can happen anywhere and ends the program. */
+_Noreturn void error_fatal(const struct error *error);
+/* The handler reports the error and exits, on any thread. Without one, the program aborts. */
+void error_set_fatal_handler(void (*handler)(const struct error *error));

@@ -1,6 +1,7 @@
 #include "engine/base/worker.h"
 
 #include "engine/base/clock.h"
+#include "engine/base/error.h"
 
 #define STUCK_AFTER (500 * MILLISECOND)
 
@@ -17,8 +18,12 @@ pthread_t thread_start(const char *name, void *(*main)(void *), void *argument)
 {
     pthread_t thread;
     int failure = pthread_create(&thread, NULL, main, argument);
-    if (failure)
-        g_error("cannot start a thread: %s", g_strerror(failure));
+    if (failure) {
+        struct error error;
+        error_set(&error, "cannot start a thread: %s", g_strerror(failure));
+        error_remedy(&error, "raise the limit on tasks: ulimit -u, or the cgroup's pids.max");
+        error_fatal(&error);
+    }
     pthread_setname_np(thread, name);
     return thread;
 }

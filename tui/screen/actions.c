@@ -12,7 +12,7 @@
 
 enum { ALL_THE_WAY = INT_MAX };
 
-static void move_lines(struct screen *screen, int lines)
+void action_move(struct screen *screen, int lines)
 {
     if (screen->overlay)
         overlay_scroll(screen, lines);
@@ -22,7 +22,7 @@ static void move_lines(struct screen *screen, int lines)
 
 static void move_pages(struct screen *screen, int pages)
 {
-    move_lines(screen, pages * MAX(1, screen->body.height - 1));
+    action_move(screen, pages * MAX(1, screen->body.height - 1));
 }
 
 static void enter(struct screen *screen, int unused G_GNUC_UNUSED)
@@ -119,7 +119,8 @@ static void toggle_zero(struct screen *screen, int unused G_GNUC_UNUSED)
     struct options sliding = *options;
     sliding.last_refresh_only = false;
     uint64_t refresh = options_refresh(options);
-    screen->query.span = screen->query.span == refresh ? options_window(&sliding) : refresh;
+    uint64_t window = options->last_refresh_only ? options_window(&sliding) : screen->window;
+    screen->query.span = screen->query.span == refresh ? window : refresh;
     screen_ask(screen);
 }
 
@@ -143,14 +144,14 @@ static void quit(struct screen *screen, int unused G_GNUC_UNUSED)
 
 /* clang-format off */
 const struct action actions[] = {
-    {{KEY_UP, 'k'}, move_lines, -1, "Arrows", .help = "move; so do h j k l, PgUp, PgDn, Home and End"},
+    {{KEY_UP, 'k'}, action_move, -1, "Arrows", .help = "move; so do h j k l, PgUp, PgDn, Home and End"},
     {{KEY_LEFT, 'h'}, move_sideways, -1, .help = ""},
     {{KEY_RIGHT, 'l'}, move_sideways, 1, .help = ""},
-    {{KEY_DOWN, 'j'}, move_lines, 1, .help = ""},
+    {{KEY_DOWN, 'j'}, action_move, 1, .help = ""},
     {{KEY_PPAGE}, move_pages, -1, .help = ""},
     {{KEY_NPAGE}, move_pages, 1, .help = ""},
-    {{KEY_HOME}, move_lines, -ALL_THE_WAY, .help = ""},
-    {{KEY_END}, move_lines, ALL_THE_WAY, .help = ""},
+    {{KEY_HOME}, action_move, -ALL_THE_WAY, .help = ""},
+    {{KEY_END}, action_move, ALL_THE_WAY, .help = ""},
     {{'\r', '\n', KEY_ENTER}, enter, 0, "Enter", "zoom into the row; follow a jump or call", "zoom", 2},
     {{ESCAPE, KEY_BACKSPACE}, go_back, 0, "Esc", "go back", "back", 3},
     {{'a'}, code_open, 0, "a", "annotate: the function's instructions and source", "annotate", 8},
@@ -213,5 +214,5 @@ void action_perform(struct screen *screen, const struct action *action)
 
 bool action_moves(const struct action *action)
 {
-    return action && (action->run == move_lines || action->run == move_pages);
+    return action && (action->run == action_move || action->run == move_pages);
 }

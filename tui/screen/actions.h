@@ -21,6 +21,8 @@ struct action {
 extern const struct action actions[];
 
 const struct action *action_for(int key);
+/* Moves the selection down, or scrolls the overlay if there is one. */
+void action_move(struct screen *screen, int lines);
 bool action_moves(const struct action *action);
 /* `action` is NULL for a key that has none. */
 void action_perform(struct screen *screen, const struct action *action);

@@ -6,7 +6,7 @@
 #include "tui/screen/places.h"
 #include "tui/screen/timeline.h"
 
-enum { DELETE = 127, WHEEL_LINES = 3, MOUSE_BURST = 8 };
+enum { DELETE = 127, WHEEL_LINES = 3 };
 
 static void edit_search(struct screen *screen, int key)
 {
@@ -32,6 +32,7 @@ static void edit_search(struct screen *screen, int key)
 
 void input_click(struct screen *screen, int y, int x)
 {
+    g_assert(!screen->awaiting);
     if (screen->overlay) {
         screen->overlay = NULL;
         return;
@@ -49,25 +50,26 @@ void input_click(struct screen *screen, int y, int x)
         screen_place(screen)->view->pane->click(screen, y, x);
 }
 
-static void use_mouse_event(struct screen *screen, MEVENT event)
+/* What a click meets is known from drawing, which the events before it may have put out of date. */
+static void use_mouse_event(struct screen *screen, struct mouse_event event)
 {
-    if (event.bstate & BUTTON1_PRESSED)
+    if (event.buttons & (BUTTON1_PRESSED | BUTTON1_RELEASED))
+        screen_compose(screen);
+    if (event.buttons & BUTTON1_PRESSED)
         input_click(screen, event.y, event.x);
-    if (event.bstate & BUTTON1_RELEASED)
+    else if (event.buttons & BUTTON1_RELEASED)
         timeline_release(screen, event.x);
-    for (int i = 0; event.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED) && i < WHEEL_LINES; i++)
-        action_perform(screen, action_for(event.bstate & BUTTON4_PRESSED ? KEY_UP : KEY_DOWN));
+    else if (event.buttons & (BUTTON4_PRESSED | BUTTON5_PRESSED))
+        action_move(screen, event.buttons & BUTTON4_PRESSED ? -WHEEL_LINES : WHEEL_LINES);
 }
 
 /* Events that arrive together come as one key, and ncurses hands them out newest first. */
-static void use_mouse(struct screen *screen)
+static void collect_mouse_events(struct screen *screen)
 {
-    MEVENT events[MOUSE_BURST];
-    size_t count = 0;
-    while (count < MOUSE_BURST && getmouse(&events[count]) == OK)
-        count++;
-    while (count)
-        use_mouse_event(screen, events[--count]);
+    MEVENT event;
+    while (screen->mouse_event_count < MAX_MOUSE_EVENTS && getmouse(&event) == OK)
+        screen->mouse_events[screen->mouse_event_count++] =
+            (struct mouse_event){.y = event.y, .x = event.x, .buttons = event.bstate};
 }
 
 static const struct view *view_for_key(const struct screen *screen, int key)
@@ -80,11 +82,12 @@ static const struct view *view_for_key(const struct screen *screen, int key)
 
 void input_key(struct screen *screen, int key)
 {
+    g_assert(!screen->awaiting);
     const struct action *action = action_for(key);
     const struct view *view = view_for_key(screen, key);
     text_replace(&screen->message, NULL);
     if (key == KEY_MOUSE)
-        use_mouse(screen);
+        collect_mouse_events(screen);
     else if (screen->searching && !(key > UCHAR_MAX && action_moves(action)))
         edit_search(screen, key);
     else if (view && !screen->overlay)
@@ -92,4 +95,33 @@ void input_key(struct screen *screen, int key)
     else if (key != KEY_RESIZE)
         action_perform(screen, action);
     screen->previous_key = key;
+}
+
+/* A sequence that terminfo does not know would otherwise act as Esc and a string of keys. */
+static int next_key(void)
+{
+    int key = getch(), next = key == ESCAPE ? getch() : ERR;
+    if (next == ERR)
+        return key;
+    if (next != '[') {
+        ungetch(next);
+        return key;
+    }
+    while ((next = getch()) != ERR && next < '@') {
+    }
+    return 0;
+}
+
+bool input_take(struct screen *screen)
+{
+    bool any = false;
+    for (int key; !screen->awaiting && !screen->quitting; any = true) {
+        if (screen->mouse_event_count)
+            use_mouse_event(screen, screen->mouse_events[--screen->mouse_event_count]);
+        else if ((key = next_key()) != ERR)
+            input_key(screen, key);
+        else
+            break;
+    }
+    return any;
 }

@@ -1,10 +1,8 @@
 #include "tui/screen/loop.h"
 
-#include <curses.h>
 #include <signal.h>
 
 #include "engine/base/bell.h"
-#include "tui/screen/actions.h"
 #include "tui/screen/input.h"
 #include "tui/screen/terminal.h"
 
@@ -41,30 +39,6 @@ static bool take_answers(struct screen *screen)
     return any;
 }
 
-/* A sequence that terminfo does not know would otherwise act as Esc and a string of keys. */
-static int next_key(void)
-{
-    int key = getch(), next = key == ESCAPE ? getch() : ERR;
-    if (next == ERR)
-        return key;
-    if (next != '[') {
-        ungetch(next);
-        return key;
-    }
-    while ((next = getch()) != ERR && next < '@') {
-    }
-    return 0;
-}
-
-/* A key means what it did on the screen that it follows, so it waits for that screen's rows. */
-static bool take_keys(struct screen *screen)
-{
-    bool any = false;
-    for (int key; !screen->awaiting && !screen->quitting && (key = next_key()) != ERR; any = true)
-        input_key(screen, key);
-    return any;
-}
-
 bool screen_loop(struct run *run, struct error *error)
 {
     int keyboard = terminal_open(error);
@@ -87,13 +61,15 @@ bool screen_loop(struct run *run, struct error *error)
         bool changed = ready[SIGNALS].revents && handle_signals(&screen);
         changed |= take_answers(&screen);
         changed |= screen_take_saved(&screen, 0);
-        changed |= take_keys(&screen);
+        changed |= input_take(&screen);
         if (changed && !screen.awaiting && !screen.quitting)
             screen_draw(&screen);
     }
     terminal_close();
     while (screen_take_saved(&screen, FOREVER))
-        fprintf(stderr, "viewer: %s\n", screen.message->chars);
+        if (!screen.has_failed)
+            fprintf(stderr, "viewer: %s\n", screen.message->chars);
+    *error = screen.error;
     screen_destroy(&screen);
-    return true;
+    return !screen.has_failed;
 }

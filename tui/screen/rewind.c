@@ -51,7 +51,7 @@ void rewind_resize(struct screen *screen, int direction)
 void rewind_toggle(struct screen *screen, int unused G_GNUC_UNUSED)
 {
     if (screen->query.end)
-        screen->query.span = options_window(screen->run->options);
+        screen->query.span = screen->window;
     screen_pause(screen, !screen->query.end);
 }
 

@@ -15,6 +15,7 @@ void screen_init(struct screen *screen, struct run *run)
     *screen = (struct screen){
         .run = run, .query = run->question.query, .show_samples = run->options->show_samples};
     screen->query.with_idle_cpus = true;
+    screen->window = options_window(run->options);
     saver_init(&screen->saver);
     screen->inlined[0] = run->options->inlined;
     screen->inlined[1] = !run->options->not_inlined;
@@ -84,6 +85,8 @@ bool screen_take_saved(struct screen *screen, uint64_t deadline)
         return false;
     screen_say(screen, "%s%s",
                saved.path ? "Saved " : "Not saved: ", saved.path ?: saved.error.message);
+    screen->has_failed = !saved.path;
+    screen->error = saved.error;
     g_free(saved.path);
     return true;
 }
@@ -97,6 +100,21 @@ void screen_pause(struct screen *screen, bool paused)
 void screen_arrange(struct screen *screen)
 {
     screen_place(screen)->view->pane->arrange(screen);
+}
+
+/* Once a command has ended, its last seconds matter no more than its first. A range that the user
+ * chose is left alone. */
+static void widen_to_whole_run(struct screen *screen)
+{
+    const struct options *options = screen->run->options;
+    if (!options->command || options->window || options->last_refresh_only ||
+        screen->window == FOREVER)
+        return;
+    if (!screen->query.end && screen->query.span == screen->window) {
+        screen->query.span = FOREVER;
+        screen_ask(screen);
+    }
+    screen->window = FOREVER;
 }
 
 void screen_accept(struct screen *screen, struct snapshot *snapshot)
@@ -115,6 +133,8 @@ void screen_accept(struct screen *screen, struct snapshot *snapshot)
     screen->snapshot = snapshot;
     screen->awaiting = false;
     screen_arrange(screen);
+    if (snapshot->ending)
+        widen_to_whole_run(screen);
     if (screen->awaiting)
         return;
     query->seen = snapshot->revision;
@@ -122,7 +142,7 @@ void screen_accept(struct screen *screen, struct snapshot *snapshot)
     engine_ask(screen->run->engine, query);
 }
 
-void screen_draw(struct screen *screen)
+void screen_compose(struct screen *screen)
 {
     erase();
     screen->hotspot_count = 0;
@@ -134,6 +154,11 @@ void screen_draw(struct screen *screen)
     footer_draw(screen, area_line(area, 0));
     if (screen->overlay)
         overlay_draw(screen);
+}
+
+void screen_draw(struct screen *screen)
+{
+    screen_compose(screen);
     refresh();
 }
 

@@ -6,7 +6,7 @@
 #include "tui/screen/canvas.h"
 #include "tui/table/listing.h"
 
-enum { MAX_PLACES = 16, MAX_HOTSPOTS = 96 };
+enum { MAX_PLACES = 16, MAX_HOTSPOTS = 96, MAX_MOUSE_EVENTS = 8 };
 
 /* One step of the breadcrumb. Esc returns to the place before, as it was left. */
 struct place {
@@ -32,12 +32,22 @@ struct hotspot {
     const void *target;
 };
 
+struct mouse_event {
+    int y, x;
+    unsigned long buttons; /* ncurses' BUTTON bits */
+};
+
 struct screen {
     struct run *run;
     struct query query; /* its keys are the view's; its filters are those of all places */
     struct snapshot *snapshot;
     bool awaiting; /* the snapshot is not for `query` yet, so keys must wait */
     bool quitting;
+    bool has_failed; /* the latest save, or the run; `error` says why */
+    struct error error;
+    struct mouse_event mouse_events[MAX_MOUSE_EVENTS]; /* not acted on yet, the oldest last */
+    size_t mouse_event_count;
+    uint64_t window; /* the span that following the present returns to */
     struct saver saver;
     struct timeline_scale {
         int y, x, width;
@@ -84,6 +94,8 @@ void screen_save(struct screen *screen, int unused);
 bool screen_take_saved(struct screen *screen, uint64_t deadline);
 void screen_pause(struct screen *screen, bool paused);
 void screen_reset_lines(struct screen *screen, size_t line_size);
+/* Lays everything out, and sends nothing to the terminal. */
+void screen_compose(struct screen *screen);
 void screen_draw(struct screen *screen);
 
 void screen_say(struct screen *screen, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -3,6 +3,7 @@
 #include <curses.h>
 #include <locale.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/ioctl.h>
 #include <termcap.h>
 #include <termios.h>
@@ -19,12 +20,31 @@ static struct {
     FILE *input;
     struct termios modes;
     char reset[256];
+    atomic_bool is_open; /* and not suspended */
 } terminal;
+
+void terminal_unblock(void)
+{
+    if (!atomic_load(&terminal.is_open))
+        return;
+    tcflush(STDOUT_FILENO, TCOFLUSH);
+    /* Only the pair undoes a Ctrl-S, and wakes a writer. */
+    tcflow(STDOUT_FILENO, TCOOFF);
+    tcflow(STDOUT_FILENO, TCOON);
+}
+
+void terminal_restore(void)
+{
+    if (!atomic_load(&terminal.is_open))
+        return;
+    terminal_unblock();
+    tcsetattr(STDOUT_FILENO, TCSANOW, &terminal.modes);
+    ssize_t written G_GNUC_UNUSED = write(STDOUT_FILENO, terminal.reset, strlen(terminal.reset));
+}
 
 static void restore_and_die(int signal)
 {
-    tcsetattr(STDOUT_FILENO, TCSANOW, &terminal.modes);
-    ssize_t written G_GNUC_UNUSED = write(STDOUT_FILENO, terminal.reset, strlen(terminal.reset));
+    terminal_restore();
     raise(signal);
 }
 
@@ -35,8 +55,7 @@ static int add_to_reset(int byte)
 
 static void handle_fatal_signals(void (*handler)(int))
 {
-    static const int fatal[] = {SIGSEGV, SIGBUS, SIGILL,  SIGFPE,  SIGABRT, SIGTRAP,
-                                SIGQUIT, SIGSYS, SIGXCPU, SIGALRM, SIGUSR1, SIGUSR2};
+    static const int fatal[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
     static char spare_stack[64 * 1024];
     sigaltstack(&(stack_t){.ss_sp = spare_stack, .ss_size = sizeof spare_stack}, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(fatal); i++)
@@ -53,6 +72,7 @@ static void prepare_for_crash(void)
     for (size_t i = 0; i < G_N_ELEMENTS(undo); i++)
         if (undo[i])
             tputs(undo[i], 1, add_to_reset);
+    atomic_store(&terminal.is_open, true);
     handle_fatal_signals(restore_and_die);
 }
 
@@ -67,22 +87,11 @@ static const char *known_type(void)
     return BUILT_IN_TERM;
 }
 
-int terminal_open(struct error *error)
+void terminal_set_modes(void)
 {
-    setlocale(LC_CTYPE, "");
-    tcgetattr(STDOUT_FILENO, &terminal.modes);
-    terminal.input =
-        isatty(STDIN_FILENO) ? stdin : fopen(ttyname(STDOUT_FILENO) ?: "/dev/tty", "re");
-    terminal.screen = terminal.input ? newterm(known_type(), stdout, terminal.input) : NULL;
-    if (!terminal.screen) {
-        error_set(error, "cannot draw on this terminal (TERM is '%s')", g_getenv("TERM") ?: "");
-        error_remedy(error, "set TERM=xterm, or use --stdio");
-        return -1;
-    }
     cbreak();
     noecho();
     nonl();
-
     idlok(stdscr, TRUE);
     curs_set(0);
     keypad(stdscr, TRUE);
@@ -91,6 +100,25 @@ int terminal_open(struct error *error)
     set_escdelay(ESCAPE_DELAY_MS);
     mouseinterval(0);
     mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
+}
+
+int terminal_open(struct error *error)
+{
+    setlocale(LC_CTYPE, "");
+    tcgetattr(STDOUT_FILENO, &terminal.modes);
+    terminal.input =
+        isatty(STDIN_FILENO) ? stdin : fopen(ttyname(STDOUT_FILENO) ?: "/dev/tty", "re");
+    if (!terminal.input) {
+        error_errno(error, "cannot read keys from the terminal");
+        return -1;
+    }
+    terminal.screen = newterm(known_type(), stdout, terminal.input);
+    if (!terminal.screen) {
+        error_set(error, "cannot draw on this terminal (TERM is '%s')", g_getenv("TERM") ?: "");
+        error_remedy(error, "set TERM=xterm, or use --stdio");
+        return -1;
+    }
+    terminal_set_modes();
     canvas_init();
     prepare_for_crash();
     return fileno(terminal.input);
@@ -99,6 +127,7 @@ int terminal_open(struct error *error)
 void terminal_close(void)
 {
     endwin();
+    atomic_store(&terminal.is_open, false);
     handle_fatal_signals(SIG_DFL);
     delscreen(terminal.screen);
 }
@@ -114,5 +143,7 @@ void terminal_resize(void)
 void terminal_suspend(void)
 {
     endwin();
+    atomic_store(&terminal.is_open, false);
     raise(SIGSTOP);
+    atomic_store(&terminal.is_open, true);
 }
