@@ -8,6 +8,7 @@
 #include "engine/capture/kernel.h"
 #include "engine/capture/proc.h"
 #include "engine/capture/refusal.h"
+#include "engine/events/pmu.h"
 
 bool event_opens(struct perf_event_attr attr, int32_t tid, int cpu)
 {
@@ -69,13 +70,9 @@ static bool drop_new_feature(struct wish *wish, int cause, GByteArray *notes G_G
     return true;
 }
 
-/* AMD hands precise events to another PMU, which refuses in its own way. */
-static bool lower_precision(struct wish *wish, int cause, GByteArray *notes G_GNUC_UNUSED)
+static bool use_own_type(struct wish *wish, int cause, GByteArray *notes G_GNUC_UNUSED)
 {
-    if (!wish->attr.precise_ip || cause == EMFILE || cause == EACCES)
-        return false;
-    wish->attr.precise_ip = (wish->attr.precise_ip - 1U) & 3;
-    return true;
+    return (cause == ENOENT || cause == EINVAL) && pmu_use_own_type(&wish->attr);
 }
 
 void wish_for_clock(struct wish *wish)
@@ -99,12 +96,29 @@ static bool fall_back_to_clock(struct wish *wish, int cause, GByteArray *notes)
     return true;
 }
 
-static step *const steps[] = {leave_out_kernel, lower_frequency, lower_precision, drop_new_feature,
+static step *const steps[] = {leave_out_kernel, lower_frequency, use_own_type, drop_new_feature,
                               fall_back_to_clock};
+
+/*
+ * A refusal does not say what it is about, and AMD hands precise events to another PMU with
+ * refusals of its own. So each attempt tries every precision, and keeps the highest that opens. If
+ * none does, errno is that of the imprecise event.
+ */
+static bool opens_at_some_precision(struct wish *wish, int32_t tid, int cpu)
+{
+    struct perf_event_attr attr = wish->attr;
+    while (!event_opens(attr, tid, cpu)) {
+        if (!attr.precise_ip)
+            return false;
+        attr.precise_ip = (attr.precise_ip - 1U) & 3;
+    }
+    wish->attr = attr;
+    return true;
+}
 
 bool negotiate(struct wish *wish, int32_t tid, int cpu, GByteArray *notes, struct error *error)
 {
-    while (!event_opens(wish->attr, tid, cpu)) {
+    while (!opens_at_some_precision(wish, tid, cpu)) {
         int cause = errno;
         size_t i = 0;
         while (i < G_N_ELEMENTS(steps) && !steps[i](wish, cause, notes))

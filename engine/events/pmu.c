@@ -5,6 +5,7 @@
 #include "engine/base/number.h"
 #include "engine/capture/kernel.h"
 #include "engine/capture/proc.h"
+#include "engine/events/generic.h"
 
 #define DEVICES "/sys/bus/event_source/devices"
 
@@ -76,17 +77,84 @@ static bool apply_setting(const char *pmu, const char *term, struct perf_event_a
            error_usage(error, "the value in '%s' has too many bits", term);
 }
 
+static char *event_definition(const char *pmu, const char *event)
+{
+    return pmu && !strpbrk(event, "=.") ? proc_read(DEVICES "/%s/events/%s", pmu, event) : NULL;
+}
+
 bool pmu_apply_term(const char *pmu, const char *term, struct perf_event_attr *attr,
                     struct error *error)
 {
-    g_autofree char *definition =
-        pmu && !strpbrk(term, "=.") ? proc_read(DEVICES "/%s/events/%s", pmu, term) : NULL;
+    g_autofree char *definition = event_definition(pmu, term);
     if (!definition)
         return apply_setting(pmu, term, attr, error);
     g_auto(GStrv) settings = list_split(definition);
     for (char **setting = settings; *setting; setting++)
         if (!g_str_has_suffix(*setting, "?") && !apply_setting(pmu, *setting, attr, error))
             return false;
+    return true;
+}
+
+bool pmu_apply_generic(const char *pmu, const char *name, struct perf_event_attr *attr)
+{
+    g_autofree char *definition = event_definition(pmu, name);
+    g_autofree char *cpus = proc_read(DEVICES "/%s/cpus", pmu);
+    uint32_t type;
+    uint64_t config;
+    if (definition || (!cpus && !g_str_equal(pmu, "cpu")) || !generic_find(name, &type, &config) ||
+        type == PERF_TYPE_SOFTWARE)
+        return false;
+    g_autoptr(GPtrArray) cores = pmu_hybrid_cores();
+    attr->type = type;
+    attr->config = cores->len ? pmu_extend_config(pmu, config) : config;
+    return true;
+}
+
+uint64_t pmu_extend_config(const char *pmu, uint64_t config)
+{
+    return config | (uint64_t)pmu_type(pmu) << PERF_PMU_TYPE_SHIFT;
+}
+
+/* What Arm's PMUs call the generic hardware events. */
+static const char *const arm_names[PERF_COUNT_HW_MAX] = {
+    [PERF_COUNT_HW_CPU_CYCLES] = "cpu_cycles",
+    [PERF_COUNT_HW_INSTRUCTIONS] = "inst_retired",
+    [PERF_COUNT_HW_CACHE_REFERENCES] = "l1d_cache",
+    [PERF_COUNT_HW_CACHE_MISSES] = "l1d_cache_refill",
+    [PERF_COUNT_HW_BRANCH_MISSES] = "br_mis_pred",
+    [PERF_COUNT_HW_BUS_CYCLES] = "bus_cycles",
+    [PERF_COUNT_HW_STALLED_CYCLES_FRONTEND] = "stall_frontend",
+    [PERF_COUNT_HW_STALLED_CYCLES_BACKEND] = "stall_backend",
+};
+
+/* Free with g_free(). NULL when no kind of core has that type. */
+static char *core_of_type(uint64_t type)
+{
+    g_autoptr(GPtrArray) cores = pmu_hybrid_cores();
+    for (size_t i = 0; i < cores->len; i++)
+        if ((uint64_t)pmu_type(cores->pdata[i]) == type)
+            return g_strdup(cores->pdata[i]);
+    return NULL;
+}
+
+bool pmu_use_own_type(struct perf_event_attr *attr)
+{
+    uint64_t type = attr->config >> PERF_PMU_TYPE_SHIFT, event = attr->config & PERF_HW_EVENT_MASK;
+    if (!type || (attr->type != PERF_TYPE_HARDWARE && attr->type != PERF_TYPE_HW_CACHE))
+        return false;
+    g_autofree char *pmu = core_of_type(type);
+    /* x86 has had the extended type for as long as it has had hybrid CPUs. */
+    if (!pmu || g_str_has_prefix(pmu, "cpu_"))
+        return false;
+    const char *name =
+        attr->type == PERF_TYPE_HARDWARE && event < PERF_COUNT_HW_MAX ? arm_names[event] : NULL;
+    struct perf_event_attr own = *attr;
+    own.type = (uint32_t)type;
+    own.config = 0;
+    if (name && pmu_apply_term(pmu, name, &own, &(struct error){0}))
+        *attr = own;
+    else
+        attr->config = event;
     return true;
 }
 

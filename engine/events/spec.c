@@ -88,7 +88,7 @@ static bool apply_term(struct wishes *wishes, struct wish *wish, const char *pmu
             return error_usage(error, "the term '%s' needs a number above 0", term);
         wish->attr.freq = *term == 'f';
         wish->attr.sample_period = number;
-    } else {
+    } else if (!pmu || !pmu_apply_generic(pmu, term, &wish->attr)) {
         return pmu_apply_term(pmu, term, &wish->attr, error);
     }
     return true;
@@ -127,7 +127,7 @@ static bool add_tracepoints(struct wishes *wishes, const struct parts *parts, st
     return names->len || catalogue_reject(parts->base, error);
 }
 
-/* Each kind of core counts with a PMU of its own, and their counts do not compare. */
+/* Each kind of core counts with a PMU of its own. Together they are one event. */
 static void add_on_every_core(struct wishes *wishes, const char *name, uint32_t type,
                               uint64_t config)
 {
@@ -135,13 +135,12 @@ static void add_on_every_core(struct wishes *wishes, const char *name, uint32_t 
     if (!cores || !cores->len)
         wishes_add(wishes, name, type, config);
     for (size_t i = 0; cores && i < cores->len; i++) {
-        g_autofree char *own_name = g_strconcat(cores->pdata[i], "/", name, "/", NULL);
-        uint64_t pmu = (uint64_t)pmu_type(cores->pdata[i]);
-        struct wish *wish =
-            type == PERF_TYPE_RAW
-                ? wishes_add(wishes, own_name, (uint32_t)pmu, config)
-                : wishes_add(wishes, own_name, type, config | pmu << PERF_PMU_TYPE_SHIFT);
-        pmu_confine(wishes, wish, cores->pdata[i]);
+        const char *pmu = cores->pdata[i];
+        struct wish *wish = type == PERF_TYPE_RAW
+                                ? wishes_add(wishes, name, (uint32_t)pmu_type(pmu), config)
+                                : wishes_add(wishes, name, type, pmu_extend_config(pmu, config));
+        wish->joins_previous = i > 0;
+        pmu_confine(wishes, wish, pmu);
     }
 }
 

@@ -69,10 +69,26 @@ TEST(a_hybrid_cpu_gets_an_event_and_a_group_for_each_kind_of_core)
     stand_in_file(DEVICES "cpu_core/type", "4\n");
     stand_in_file(DEVICES "cpu_core/cpus", "0-7\n");
     const struct wish *wish = parse("{cycles,instructions}", 4);
-    assert_string_equal(wish[1].name, "cpu_atom/cycles/");
+    assert_string_equal(wish[1].name, "cycles");
+    require(!wish[0].joins_previous && wish[1].joins_previous && !wish[2].joins_previous &&
+            wish[3].joins_previous);
     assert_int_equal(wish[3].attr.config, UINT64_C(10) << 32 | PERF_COUNT_HW_INSTRUCTIONS);
     require(wish[0].cpus->count == 8 && wish[3].cpus->cpus[0] == 8 && !wish[1].leader &&
             wish[2].leader == 2 && wish[3].leader == 2);
+}
+
+TEST(a_generic_name_can_be_given_to_one_kind_of_core)
+{
+    stand_in_file(DEVICES "cpu_atom/type", "10\n");
+    stand_in_file(DEVICES "cpu_atom/cpus", "8-11\n");
+    stand_in_file(DEVICES "cpu_core/type", "4\n");
+    stand_in_file(DEVICES "cpu_core/cpus", "0-7\n");
+    const struct wish *wish = parse("cpu_core/cycles/,cpu_atom/LLC-loads,period=9/u", 2);
+    require(wish[0].attr.type == PERF_TYPE_HARDWARE && wish[0].attr.config == UINT64_C(4) << 32);
+    require(wish[1].attr.type == PERF_TYPE_HW_CACHE &&
+            wish[1].attr.config == (UINT64_C(10) << 32 | PERF_COUNT_HW_CACHE_LL));
+    require(wish[0].cpus->count == 8 && wish[1].cpus->cpus[0] == 8 && !wish[1].joins_previous);
+    require(wish[1].attr.sample_period == 9 && wish[1].attr.exclude_kernel);
 }
 
 TEST(mistakes_are_named)
