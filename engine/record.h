@@ -14,8 +14,10 @@
 
 enum record_type {
     RECORD_SAMPLE,
-    RECORD_SLEEPER, /* a sample_record: the stack of a thread that was found asleep */
-    RECORD_SWITCH,  /* a count_record with an enum switch_kind */
+    RECORD_CPU_TIME, /* a sample_record: the task has run for `period` nanoseconds; see cpu_time.h
+                      */
+    RECORD_SLEEPER,  /* a sample_record: the stack of a thread that was found asleep */
+    RECORD_SWITCH,   /* a count_record with an enum switch_kind */
     RECORD_MAP,
     RECORD_FORK,
     RECORD_EXEC,   /* a task_record */

@@ -106,8 +106,8 @@ static inline int source_latency_event(const struct source *source)
 static inline bool source_has_stream(const struct source *source)
 {
     for (size_t i = 0; i < source->event_count; i++)
-        if (!source->events[i].tracks_time && !source->events[i].is_off_cpu && source->fields &&
-            !source->fill)
+        if (!kind_follows_time(&source->events[i]) && !source->events[i].is_off_cpu &&
+            source->fields && !source->fill)
             return true;
     return false;
 }

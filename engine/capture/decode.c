@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "engine/capture/counter_clock.h"
+
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640) /* the cookie follows it */
 
 struct id_entry {
@@ -39,6 +41,7 @@ uint32_t decoder_add_layout(struct decoder *decoder, const struct perf_event_att
         .asked_build_id = attr->build_id,
         .has_trailer = attr->sample_id_all,
         .is_inherited = attr->inherit,
+        .only_measures_time = attr_only_measures_time(attr),
     };
     g_array_append_val(decoder->layouts, layout);
     decoder->last_layout = NULL;
@@ -275,7 +278,7 @@ static bool decode_sample(struct decoding *d)
     optional_word(d, PERF_SAMPLE_ID, 0);
     optional_word(d, PERF_SAMPLE_STREAM_ID, 0);
     d->head.cpu = (uint16_t)optional_word(d, PERF_SAMPLE_CPU, d->head.cpu);
-    d->head.type = RECORD_SAMPLE;
+    d->head.type = d->layout->only_measures_time ? RECORD_CPU_TIME : RECORD_SAMPLE;
     d->head.size = sizeof *sample;
     *sample = (struct sample_record){
         .head = d->head,
@@ -379,6 +382,23 @@ static bool decode_throttle(struct decoding *d)
     return decode_count(d, RECORD_THROTTLE, 1, d->layout->event);
 }
 
+static bool decode_cpu_time(struct decoding *d)
+{
+    if (d->layout->read_format != CPU_TIME_READ_FORMAT)
+        return false;
+    read_task(d);
+    cursor_u64(&d->in); /* the count */
+    uint64_t time = cursor_u64(&d->in);
+    uint64_t before_cpu = TRAILER_FIELDS & ~(uint64_t)(PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER);
+    cursor_take_array(&d->in, words_of(d->layout->sample_type & before_cpu), 8);
+    d->head.cpu = (uint16_t)optional_word(d, PERF_SAMPLE_CPU, d->head.cpu);
+    d->head.type = RECORD_CPU_TIME;
+    struct sample_record *clock = record_start(d->out, sizeof *clock, d->head);
+    clock->period = time;
+    clock->event = d->layout->event;
+    return clock->event != NO_EVENT;
+}
+
 static bool decode_side_band(struct decoding *d, uint32_t type)
 {
     switch (type) {
@@ -402,6 +422,8 @@ static bool decode_side_band(struct decoding *d, uint32_t type)
         return decode_count(d, RECORD_LOST, cursor_u64(&d->in), ANY_EVENT);
     case PERF_RECORD_LOST_SAMPLES:
         return decode_count(d, RECORD_LOST, cursor_u64(&d->in), d->layout->event);
+    case PERF_RECORD_READ:
+        return decode_cpu_time(d);
     case PERF_RECORD_THROTTLE:
         return decode_throttle(d);
     default:

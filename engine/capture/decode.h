@@ -7,6 +7,12 @@
 #include "engine/record.h"
 #include "symbols/cursor.h"
 
+/*
+ * viewer's recordings hold time on a CPU as PERF_RECORD_READ, in this format. Other tools ask for
+ * the time running only together with the time enabled.
+ */
+enum { CPU_TIME_READ_FORMAT = PERF_FORMAT_TOTAL_TIME_RUNNING };
+
 /* What decoding needs to know about the event that wrote a record. */
 struct layout {
     uint64_t sample_type, read_format, branch_type, register_mask;
@@ -14,7 +20,8 @@ struct layout {
     uint16_t event;  /* NO_EVENT when its samples are not wanted */
     bool asked_build_id, has_trailer;
     bool is_inherited;
-    bool is_perfs_off_cpu; /* the event of `perf record --off-cpu` */
+    bool only_measures_time; /* the clock beside a counter: it has no address */
+    bool is_perfs_off_cpu;   /* the event of `perf record --off-cpu` */
 };
 
 struct decoder {

@@ -1,7 +1,5 @@
 #include "engine/events/generic.h"
 
-#include <linux/perf_event.h>
-
 /* Each is listed by its config, and may have a second name after a space. */
 static const char *const hardware[] = {"cycles cpu-cycles",
                                        "instructions",
@@ -67,6 +65,19 @@ char *generic_name(uint32_t type, uint64_t config)
         if (!names || (its_type == type && its_config == (config & PERF_HW_EVENT_MASK)))
             return names ? g_strdup(*names) : NULL;
     }
+}
+
+uint64_t generic_hardware_event(const char *name, const struct perf_event_attr *attr)
+{
+    if (attr->type == PERF_TYPE_HARDWARE)
+        return attr->config & PERF_HW_EVENT_MASK;
+    if (attr->type != PERF_TYPE_RAW && attr->type < PERF_TYPE_MAX)
+        return PERF_COUNT_HW_MAX;
+    if (g_regex_match_simple("^(\\w+/)?(cpu[-_])?cycles($|[/:,])", name, 0, 0))
+        return PERF_COUNT_HW_CPU_CYCLES;
+    if (g_regex_match_simple("^(\\w+/)?(instructions|inst_retired)($|[/:,])", name, 0, 0))
+        return PERF_COUNT_HW_INSTRUCTIONS;
+    return PERF_COUNT_HW_MAX;
 }
 
 void generic_list(GPtrArray *names)

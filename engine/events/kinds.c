@@ -1,6 +1,7 @@
 #include "engine/events/kinds.h"
 
 #include "engine/events/format.h"
+#include "engine/events/generic.h"
 #include "engine/events/wish.h"
 
 enum { MAX_FIELDS = 4096, MAX_ELEMENTS = 8 };
@@ -97,20 +98,29 @@ static void parse_format(struct kinds *kinds, struct event_kind *kind, const cha
         add_fields(kinds, kind->format);
 }
 
+static enum event_role role_of(const char *name, const struct perf_event_attr *attr)
+{
+    switch (generic_hardware_event(name, attr)) {
+    case PERF_COUNT_HW_CPU_CYCLES:
+        return ROLE_CYCLES;
+    case PERF_COUNT_HW_INSTRUCTIONS:
+        return ROLE_INSTRUCTIONS;
+    default:
+        return ROLE_NONE;
+    }
+}
+
 struct event_kind *kinds_add(struct kinds *kinds, const char *name,
                              const struct perf_event_attr *attr, const char *format)
 {
     g_autoptr(Text) clean = text_new(name);
-    bool is_cycles = attr_is_hardware(attr, PERF_COUNT_HW_CPU_CYCLES);
     struct event_kind kind = {
         .name = g_strdup(clean->chars),
         .frequency = attr->freq ? attr->sample_freq : 0,
         .period = attr->freq ? 0 : attr->sample_period,
         .is_clock = attr_is_clock(attr),
-        .tracks_time = attr_is_clock(attr) || (is_cycles && attr->freq && attr->sample_freq),
-        .role = is_cycles                                            ? ROLE_CYCLES
-                : attr_is_hardware(attr, PERF_COUNT_HW_INSTRUCTIONS) ? ROLE_INSTRUCTIONS
-                                                                     : ROLE_NONE,
+        .tracks_time = attr_is_clock(attr),
+        .role = role_of(clean->chars, attr),
         .attr = *attr,
     };
     g_array_append_val(kinds->events, kind);

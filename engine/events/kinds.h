@@ -17,9 +17,9 @@ struct event_kind {
     uint64_t frequency; /* samples a second per busy CPU, or 0 */
     uint64_t period;    /* occurrences per sample, when there is no frequency */
     bool is_clock;      /* its periods are nanoseconds on a CPU */
-    bool tracks_time;   /* it runs whenever a CPU does, so samples convert to cores used */
-    bool is_off_cpu;    /* its weight is nanoseconds off the CPU; it is the last event */
-    bool has_amounts;   /* a sample stands for any amount, such as bytes, so only weights compare */
+    bool tracks_time; /* it is a clock, or cycles with a clock beside it, so it tells cores used */
+    bool is_off_cpu;  /* its weight is nanoseconds off the CPU; it is the last event */
+    bool has_amounts; /* a sample stands for any amount, such as bytes, so only weights compare */
     int count_exponent; /* its counts are in units of ten to this power; 0 but for folded stacks */
     enum event_role role;
     uint16_t entry;             /* of an exit */
@@ -59,6 +59,12 @@ void kinds_pair(struct kinds *kinds);
 /* NULL when no event has it. */
 struct field *kinds_field(const struct kinds *kinds, const char *name);
 bool kinds_weigh_by(struct kinds *kinds, const char *field, struct error *error);
+
+/* Whether its samples come whenever a CPU runs, rather than when something occurs. */
+static inline bool kind_follows_time(const struct event_kind *kind)
+{
+    return kind->tracks_time || (kind->role == ROLE_CYCLES && kind->frequency);
+}
 
 static inline struct event_kind *kinds_at(const struct kinds *kinds, size_t index)
 {

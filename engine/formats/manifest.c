@@ -53,7 +53,7 @@ static void put_event(struct json_object *item, const struct event_kind *kind)
     put_number(item, "frequency", kind->frequency);
     put_number(item, "period", kind->period);
     put_number(item, "is_clock", kind->is_clock);
-    put_number(item, "tracks_time", kind->tracks_time);
+    put_number(item, "has_cpu_time", kind->tracks_time);
     put_number(item, "is_off_cpu", kind->is_off_cpu);
     put_string(item, "role", role_names[kind->role]);
     put_string(item, "weight", kind->weight ? kind->weight->name : NULL);
@@ -160,7 +160,7 @@ void manifest_describe(struct json_object *manifest, struct named_source *named)
         kind->frequency = number(item, "frequency");
         kind->period = number(item, "period");
         kind->is_clock = number(item, "is_clock");
-        kind->tracks_time = kind->is_clock || (number(item, "tracks_time") && kind->frequency);
+        kind->tracks_time = kind->is_clock || number(item, "has_cpu_time");
         kind->is_off_cpu = number(item, "is_off_cpu") && !item_at(manifest, "events", i + 1);
         kind->role = choice(item, "role", role_names, G_N_ELEMENTS(role_names));
         weight = *weight ? weight : string(item, "weight");
@@ -180,6 +180,14 @@ void manifest_add_notes(struct json_object *manifest, struct profile *profile)
                   string(item, "remedy"));
 }
 
+/* Version 0.1 took the time of cycles from their number of samples. Their weight takes its place.
+ */
+static bool is_activity_guessed(struct json_object *manifest)
+{
+    struct json_object *first = item_at(manifest, "events", 0);
+    return number(first, "tracks_time") && !number(first, "is_clock");
+}
+
 void manifest_seal_until(struct json_object *manifest, size_t *sealed, uint64_t time,
                          struct profile *profile)
 {
@@ -187,7 +195,8 @@ void manifest_seal_until(struct json_object *manifest, size_t *sealed, uint64_t 
     for (struct json_object *item;
          (item = item_at(manifest, "slices", *sealed)) && number(item, "end") <= time; ++*sealed) {
         for (size_t i = 0; i < TALLIES; i++)
-            store->open.tallies[i] = number(item, tally_names[i]);
+            if (i != TALLY_ACTIVITY || !is_activity_guessed(manifest))
+                store->open.tallies[i] = number(item, tally_names[i]);
         char *at = (char *)string(item, "loads");
         for (size_t cpu = 0; g_ascii_isdigit(at[*at == ' ']) && cpu < MAX_CPUS; cpu++) {
             uint64_t ticks[4];

@@ -172,6 +172,9 @@ static void label_cell(struct writer *writer, struct labels *labels, const struc
         add_label(writer, labels, "state", NULL, cell->detail, NULL);
     else
         label_fields(writer, labels, detail_id(cell->detail));
+    if (kind->role == ROLE_CYCLES && cpu_time_decode(cell->detail))
+        add_label(writer, labels, "cpu_time", NULL, (int64_t)cpu_time_decode(cell->detail),
+                  "nanoseconds");
     if (kind->role == ROLE_LATENCY)
         add_label(writer, labels, "longest", NULL, (int64_t)cell_peak(cell), "nanoseconds");
 }

@@ -76,12 +76,21 @@ struct binary *resolver_select(struct resolver *resolver, const struct visit *vi
 }
 
 /*
- * Each architecture and cpuidle driver waits in a function of its own, named in one of these ways.
+ * The idle loop, and the functions in which architectures, hypervisors and cpuidle drivers wait.
+ * Much else has "idle" in its name and is work, such as the scheduler's search for an idle CPU.
  */
 static bool is_idle_loop(const char *name)
 {
-    return strstr(name, "idle") || strstr(name, "_halt") || strstr(name, "mwait") ||
-           strstr(name, "_sched_op") || strstr(name, "cpu_suspend");
+    static const char *const parts[] = {
+        "do_idle",     "cpuidle_",     "schedule_idle",      "tick_nohz_idle", "ct_idle_e",
+        "rcu_idle_e",  "default_idle", "default_enter_idle", "arch_cpu_idle",  "poll_idle",
+        "intel_idle",  "mwait",        "acpi_idle",          "processor_ffh_", "e400_idle",
+        "c1e_idle",    "_halt",        "_sched_op",          "cpu_suspend",    "_idle_state",
+        "snooze_loop", "_cede_loop",   "lpar_idle",          "psw_idle"};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        if (strstr(name, parts[i]))
+            return !g_str_has_prefix(name, "delay_halt");
+    return g_str_has_prefix(name, "cpu_idle") || g_str_has_prefix(name, "io_idle");
 }
 
 static bool is_entry_point(const char *name)

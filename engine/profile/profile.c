@@ -30,6 +30,7 @@ void profile_init(struct profile *profile, const struct source *source, uint64_t
     profile->latency_event = (unsigned)MAX(source_latency_event(source), 0);
     profile->stream = source_has_stream(source) ? g_new0(struct stream, 1) : NULL;
     details_init(&profile->details);
+    cpu_times_init(&profile->cpu_times);
 
     profile->cgroups = source->is_live ? cgroups_new() : NULL;
     profile->slowdown = 1;
@@ -50,6 +51,7 @@ bool profile_destroy(struct profile *profile)
     g_free(profile->stream);
     g_free(profile->held_stream);
     details_destroy(&profile->details);
+    cpu_times_destroy(&profile->cpu_times);
     stacks_destroy(&profile->stacks);
     table_destroy(&profile->modules.table);
     tasks_destroy(&profile->tasks);
@@ -217,6 +219,10 @@ void profile_apply(struct profile *profile, const struct record *record)
         if (record->time >= profile->cadence.start ||
             profile->source->events[((const struct sample_record *)whole)->event].is_off_cpu)
             sample_count(profile, whole);
+        break;
+    case RECORD_CPU_TIME:
+        if (record->time >= profile->cadence.start)
+            cpu_times_add(&profile->cpu_times, whole);
         break;
     case RECORD_SLEEPER:
         off_cpu_keep_stack(profile, whole);

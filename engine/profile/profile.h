@@ -3,6 +3,7 @@
 
 #include "engine/names/code.h"
 #include "engine/profile/cgroups.h"
+#include "engine/profile/cpu_time.h"
 #include "engine/profile/details.h"
 #include "engine/profile/history.h"
 #include "engine/profile/notes.h"
@@ -51,6 +52,7 @@ struct profile {
     struct ignored ignored;                        /* by the only question that there will be */
     uint32_t any_task, any_frames[MODE_OTHER + 1]; /* stand for all those ignored; 0 at first */
     struct details details;
+    struct cpu_times cpu_times;
 
     GHashTable *cgroups; /* NULL unless the source is live */
     unsigned slowdown;   /* what the rate is divided by */

@@ -47,17 +47,16 @@ void sample_count(struct profile *profile, const struct sample_record *sample)
     }
     struct thread *thread = tasks_thread(&profile->tasks, &sample->head);
 
-    /* Time is reckoned from the number of such samples, so each counts for those left out. */
-    unsigned count = kind->tracks_time && !kind->is_clock ? profile->slowdown : 1;
-
     bool foreign_syscalls = thread->process->is_32_bit || profile->source->machine != OWN_MACHINE;
     struct spot spot = spot_for(profile, thread, sample);
     uint32_t detail =
         sample->raw_size ? details_intern(&profile->details, sample, foreign_syscalls) : 0;
+    if (kind->tracks_time && !kind->is_clock)
+        detail |= cpu_times_charge(&profile->cpu_times, sample);
     struct cell cell =
         cell_make(task_for(profile, thread, sample->head.time),
                   profile->ignored.cpus ? 0 : sample->head.cpu, sample->event, spot, detail);
-    cells_add(&profile->store.cells, cell, count, weight_of(kind, sample));
+    cells_add(&profile->store.cells, cell, 1, weight_of(kind, sample));
 
     if (profile->log) {
         struct logged_sample logged = {cell, sample->head.time - profile->cadence.start};
@@ -67,10 +66,10 @@ void sample_count(struct profile *profile, const struct sample_record *sample)
     if (!first->tracks_time)
         tallies[TALLY_ACTIVITY] += sample->period;
     else if (kind == first && sample->head.pid)
-        tallies[TALLY_ACTIVITY] += busy_time(first, count, sample->period);
+        tallies[TALLY_ACTIVITY] += kind->is_clock ? sample->period : cpu_time_decode(detail);
     if (kind->role == ROLE_ENTRY || kind->role == ROLE_EXIT)
         pairs_follow(profile, thread, sample, cell);
-    if (profile->stream && !kind->tracks_time)
+    if (profile->stream && !kind_follows_time(kind))
         stream_add(profile->stream, sample, cell, foreign_syscalls);
 }
 

@@ -23,9 +23,8 @@ static struct scale scale_of(enum unit unit, const struct event_kind *kind,
                              const struct measure *all, uint64_t span)
 {
     double whole = unit == UNIT_PERCENT ? 100
-                   : unit == UNIT_RATE
-                       ? (double)all->weight / clock_seconds(MAX(span, 1))
-                       : (double)busy_time(kind, all->samples, all->weight) / (double)MAX(span, 1);
+                   : unit == UNIT_RATE  ? (double)all->weight / clock_seconds(MAX(span, 1))
+                                       : (double)measure_cpu_time(all, kind) / (double)MAX(span, 1);
     return (struct scale){whole / (double)MAX(all->weight, 1),
                           whole / (double)MAX(all->samples, 1)};
 }

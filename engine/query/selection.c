@@ -61,12 +61,32 @@ bool selection_in_focus(const struct selection *selection, const struct subject 
                       subject);
 }
 
+static bool is_on_a_counter(const struct event_kind *kind)
+{
+    uint32_t type = kind->attr.type;
+    return kind->role == ROLE_CYCLES || kind->role == ROLE_INSTRUCTIONS ||
+           type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW ||
+           (type > PERF_TYPE_MAX && kind->frequency);
+}
+
+/* Where idle time is left out, so is what counters count in it, or their ratios would be wrong. */
+static bool leaves_out_idle(const struct source *source, const struct event_kind *kind)
+{
+    if (!is_on_a_counter(kind))
+        return kind_follows_time(kind);
+    for (size_t event = 0; event < source->event_count; event++)
+        if (kind_follows_time(&source->events[event]))
+            return true;
+    return false;
+}
+
 /* The idle task also serves interrupts, which is work. Only a name tells the two apart. */
 static inline bool is_idle_time(const struct profile *profile, const struct subject *subject)
 {
     const struct frame *frame = subject->frame;
     return frame->kind == CODE_KERNEL && (frame->naming.is_idle || !frame->named) &&
-           subject->task->pid == 0 && profile->source->events[subject->cell->event].tracks_time;
+           subject->task->pid == 0 &&
+           leaves_out_idle(profile->source, &profile->source->events[subject->cell->event]);
 }
 
 /*

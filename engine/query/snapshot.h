@@ -11,8 +11,16 @@ enum { TREND_POINTS = 10 };
 
 struct measure {
     uint64_t samples, weight;
-    uint64_t total; /* the weight with that of callees */
+    uint64_t total;    /* the weight with that of callees */
+    uint64_t cpu_time; /* for cycles alone; see measure_cpu_time() */
 };
+
+/* The time on a CPU that the samples stand for; 0 when the event does not tell. */
+static inline uint64_t measure_cpu_time(const struct measure *measure,
+                                        const struct event_kind *kind)
+{
+    return kind->is_clock ? measure->weight : kind->tracks_time ? measure->cpu_time : 0;
+}
 
 enum { LATENCY_BINS = 12 };
 
@@ -135,6 +143,8 @@ static inline void measure_add(struct measure *measure, const struct cell *cell)
 {
     measure->samples = saturating_add(measure->samples, cell_samples(cell));
     measure->weight = saturating_add(measure->weight, cell->weight);
+    if (cell->detail >> DETAIL_BITS)
+        measure->cpu_time += cell_samples(cell) * cpu_time_decode(cell->detail);
 }
 
 /* The text of a row's last key, which in a tree is its function. */

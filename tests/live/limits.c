@@ -141,7 +141,6 @@ TEST(shares_and_cores_stay_right_when_the_rate_is_lowered)
     pthread_join(burner, NULL);
     assert_contains(notes_of(snapshot), "the rate is lowered");
 
-    double busy = clock_seconds(
-        busy_time(snapshot->source->events, snapshot->totals->samples, snapshot->totals->weight));
+    double busy = clock_seconds(measure_cpu_time(snapshot->totals, snapshot->source->events));
     assert_near(busy / clock_seconds(clock_read(its_clock) - before), 1, 0.15);
 }

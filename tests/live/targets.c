@@ -43,7 +43,8 @@ TEST_BOTH_WAYS(all_that_may_be_seen_is_the_default)
     int pid = start_ready("%s $WORKLOAD split", as);
     struct json_object *report = report_of("%s " JSON "--duration 1 -s pid,tid,cpu,sym", as);
     expect_split(report, pid);
-    assert_near(sum_of(report, "samples", "pid=0;symbol=*idle*"), 0, 0);
+    assert_near(sum_of(report, "samples", "pid=0;symbol=*default_idle*"), 0, 0);
+    assert_near(sum_of(report, "samples", "pid=0;symbol=*_halt"), 0, 0);
 }
 
 TEST_BOTH_WAYS(threads_cpus_and_names_narrow_the_target)

@@ -27,9 +27,8 @@ static double weight(struct figures figures)
 
 static double cores(struct figures figures)
 {
-    const struct measure *measure = measure_of(figures);
-    uint64_t busy = busy_time(&figures.snapshot->source->events[figures.event], measure->samples,
-                              measure->weight);
+    uint64_t busy =
+        measure_cpu_time(measure_of(figures), &figures.snapshot->source->events[figures.event]);
     return clock_seconds(busy) / snapshot_seconds(figures.snapshot);
 }
 
