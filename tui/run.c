@@ -36,6 +36,27 @@ int run_take_signal(struct run *run)
     return signal;
 }
 
+static bool check_range(const char *option, struct time_range range,
+                        const struct snapshot *snapshot, struct error *error)
+{
+    if (!range.to)
+        return true;
+    if (snapshot->source->is_timeless)
+        return error_set(error, "%s needs times, and this profile has none", option);
+    if (snapshot->ending && range.from >= snapshot->now)
+        return error_set(error, "%s starts at %g s, but the profile ends at %.3f s", option,
+                         clock_seconds(range.from), clock_seconds(snapshot->now));
+    return true;
+}
+
+bool run_check_ranges(const struct run *run, const struct snapshot *snapshot, struct error *error)
+{
+    const struct options *options = run->options;
+    return check_range("--time", options->range, snapshot, error) &&
+           (options->baseline.path ||
+            check_range("--baseline", options->baseline.range, snapshot, error));
+}
+
 static bool load_baseline(const struct options *options, struct engine_settings *settings,
                           struct error *error)
 {

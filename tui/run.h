@@ -20,3 +20,5 @@ struct run {
 bool run_viewer(const struct options *options, struct error *error);
 /* The next signal, or 0. The end of the command stops the engine, and is not passed on. */
 int run_take_signal(struct run *run);
+/* Fails if this answer shows that --time or --baseline names a range that the profile lacks. */
+bool run_check_ranges(const struct run *run, const struct snapshot *snapshot, struct error *error);

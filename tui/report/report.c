@@ -120,6 +120,8 @@ bool report_loop(struct run *run, struct output *output, struct error *error)
         query.end = by_interval ? MIN(reported + options_refresh(options), last) : last;
         query.floor = slides ? 0 : reported;
         g_autoptr(Snapshot) snapshot = ask_patiently(run, &query, &interruptions);
+        if (options->input && !run_check_ranges(run, snapshot, error))
+            return false;
         if (options->annotate && !snapshot->code && !by_interval) {
             error_set(error, "no samples fell in a function named '%s'", options->annotate);
             return error_remedy(error, "give a name as the Symbol column shows it");
@@ -131,7 +133,7 @@ bool report_loop(struct run *run, struct output *output, struct error *error)
         if (!format->holds_notes)
             print_new_notes(snapshot, printed);
         if ((snapshot->ending && snapshot->to == snapshot->now) || snapshot->to >= last)
-            return true;
+            return run_check_ranges(run, snapshot, error); /* a live run's end is known only now */
         reported = snapshot->to;
     }
 }

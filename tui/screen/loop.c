@@ -34,6 +34,8 @@ static bool take_answers(struct screen *screen)
     for (struct snapshot *snapshot; (snapshot = engine_answer(screen->run->engine, 0));
          any = true) {
         screen->quitting |= duration && snapshot->ending && snapshot->now >= duration;
+        if (screen->run->options->input && !run_check_ranges(screen->run, snapshot, &screen->error))
+            screen->quitting = screen->has_failed = true;
         screen_accept(screen, snapshot);
     }
     return any;
