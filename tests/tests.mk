@@ -14,7 +14,7 @@ TESTED := $(filter-out %/tui/main.o,$(OBJECTS)) $(call objects_in,support)
 WORKLOADS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/workloads/*.c))
 ALL_C := $(shell find symbols engine tui tests -name '*.[ch]')
 
-.PHONY: test test-programs sanitize fuzz fuzzers lint format bench test-vm test-fresh
+.PHONY: test test-programs sanitize fuzz fuzzers lint format bench test-vm boot-amd64 boot-arm64 test-fresh
 
 $(BUILD)/run-tests: $(TESTED) $(call objects_in,unit screens live)
 $(BUILD)/bench: $(TESTED) $(call objects_in,bench)
@@ -34,14 +34,26 @@ test:
 	@$(MAKE) -s $(JOBS) test-programs
 	@$(BUILD)/run-tests $(ONLY)
 
-test-vm: static
-	$(call install_packages,qemu-system-x86 qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio)
-	@sh tests/vm/fetch.sh amd64 $(BUILD)/vm-amd64 busybox-static
-	@sh tests/vm/boot.sh amd64 $(BUILD)/vm-amd64 $(BUILD)/static/viewer
-	@sh tests/vm/fetch.sh arm64 $(BUILD)/vm-arm64 busybox-static $(call need,2) $(STATIC_PACKAGES)
+VM_PACKAGES := qemu-system-x86 qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio
+
+# The two guests run side by side, since each spends most of its time waiting.
+test-vm:
+	$(call install_packages,$(BUILD_PACKAGES) $(STATIC_PACKAGES) $(VM_PACKAGES))
+	@$(MAKE) -s $(JOBS) static $(BUILD)/vm-amd64/fetched $(BUILD)/vm-arm64/fetched
 	@$(call make_static,$(BUILD)/arm64,$(ARM64_HEADERS),-L$(ARM64_LIBRARIES)) CC=aarch64-linux-gnu-gcc \
 		PKG_CONFIG=true
+	@$(MAKE) -s -k -j2 --output-sync boot-amd64 boot-arm64
+
+boot-amd64:
+	@sh tests/vm/boot.sh amd64 $(BUILD)/vm-amd64 $(BUILD)/static/viewer
+
+boot-arm64:
 	@sh tests/vm/boot.sh arm64 $(BUILD)/vm-arm64 $(BUILD)/arm64/viewer
+
+$(BUILD)/vm-arm64/fetched: GUEST_PACKAGES = $(call need,2) $(STATIC_PACKAGES)
+$(BUILD)/vm-%/fetched: tests/vm/fetch.sh Makefile
+	@sh tests/vm/fetch.sh $* $(@D) busybox-static $(GUEST_PACKAGES)
+	@touch $@
 
 ARM64_LIBRARIES := $(BUILD)/vm-arm64/root/usr/lib/aarch64-linux-gnu
 ARM64_HEADERS := -isystem $(ARM64_LIBRARIES)/glib-2.0/include $(addprefix -isystem \

@@ -2,22 +2,45 @@
 # Usage: boot.sh ARCHITECTURE FOLDER VIEWER
 # Runs guest.sh in an emulated machine with eight CPUs, on what fetch.sh left in FOLDER.
 set -eu
-folder=$2 image=$2/image
+folder=$2 image=$2/image log=$2/log
 case $1 in
 amd64) compiler=gcc emulator="qemu-system-x86_64 -cpu max" console=ttyS0 ;;
-arm64) compiler=aarch64-linux-gnu-gcc emulator="qemu-system-aarch64 -M virt -cpu cortex-a57,pmu=off" console=ttyAMA0 ;;
+arm64) compiler=aarch64-linux-gnu-gcc emulator="qemu-system-aarch64 -M virt -cpu cortex-a57" console=ttyAMA0 ;;
 esac
 rm -rf "$image"
 install -D -t "$image/bin" "$3" "$folder/root/bin/busybox"
 install tests/vm/guest.sh "$image/init"
-cp "$(find "$folder/root" -name brd.ko)" "$image"
-for source in tests/workloads/workload.c tests/fixtures/paths.c; do
+cp tests/vm/counters.sh "$(find "$folder/root" -name brd.ko)" "$image"
+for source in tests/workloads/workload.c tests/workloads/part_time.c tests/fixtures/paths.c; do
     $compiler -static -O2 -fomit-frame-pointer -D_GNU_SOURCE -I. -pthread $source \
         -o "$image/bin/$(basename $source .c)"
 done
 (cd "$image" && find . | cpio --quiet -o -H newc -R 0:0) >"$folder/initrd"
-timeout 900 $emulator -accel tcg -nic none -smp 8 -m 1024 -nographic -no-reboot \
-    -kernel "$folder"/root/boot/vmlinuz-* -initrd "$folder/initrd" \
-    -append "console=$console quiet panic=-1" </dev/null | stdbuf -oL tr -d '\r' >"$folder/log"
-sed -n '/^Linux .*:$/,$p' "$folder/log"
-grep -q '^[1-9][0-9]* passed, 0 failed' "$folder/log"
+
+# Starts the guest, and succeeds once guest.sh has printed its first line.
+boot() {
+    : >"$log"
+    timeout 900 $emulator -accel tcg -nic none -smp 8 -m 1024 -display none -serial "file:$log" \
+        -no-reboot -kernel "$folder"/root/boot/vmlinuz-* -initrd "$folder/initrd" \
+        -append "console=$console quiet panic=-1" </dev/null &
+    for _ in $(seq 90); do
+        sleep 1
+        grep -q '^Linux .*:' "$log" && return
+        kill -0 $! 2>/dev/null || break
+    done
+    kill $! 2>/dev/null || true
+    wait
+    return 1
+}
+
+# Under emulation a kernel now and then hangs before it runs anything. A failed test is never retried.
+trap 'kill $! 2>/dev/null; exit 1' INT TERM
+tries=1
+until boot; do
+    tail -n 20 "$log"
+    echo "The $1 guest did not boot, on try $tries of 3"
+    [ $((tries += 1)) -le 3 ] || exit 1
+done
+wait
+tr -d '\r' <"$log" | sed -n '/^Linux .*:$/,$p'
+grep -q '^[1-9][0-9]* passed, 0 failed' "$log"

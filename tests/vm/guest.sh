@@ -39,14 +39,14 @@ online 2 0
 online 3 0
 taskset -c 5 paths plain 600000 >/dev/null &
 watch -C 0,4-5 -s cpu,comm --duration 2
-expect 'sparse CPU lists' ',5,paths,' '!cpu-clock,[12367],'
+expect 'sparse CPU lists' ',5,paths,' '!(cpu-clock|cycles),[12367],'
 watch -C 2 --duration 1
 expect 'an offline CPU is refused' 'CPU 2 is not online' '0-1,4-7'
 kill $!
 
 : >/tmp/out
 watch -a -s cpu,comm -d 1 &
-await cpu-clock
+await ,viewer,
 online 2 1
 online 6 0
 sleep 3
@@ -114,6 +114,12 @@ sleep 1
 watch -G slow -s unit,cgroup --duration 3
 expect 'a throttled cgroup' ',slow.service,/slow.service,100.0000,.*,[5-9][0-9]\.[0-9]+,[1-9][0-9]*\.[0-9]+$'
 kill $!
+
+if [ "$(uname -m)" = aarch64 ]; then
+    . /counters.sh
+else
+    echo 'skipped hardware counters: QEMU emulates no PMU for this architecture'
+fi
 
 echo "$passed passed, $failed failed"
 reboot -f
