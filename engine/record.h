@@ -30,7 +30,9 @@ enum record_type {
     RECORD_ON_CLOCK,       /* cpu-clock has taken the place of a silent default event */
     RECORD_SLOWED,         /* a count_record: what the default rate is divided by from now on */
 
-    RECORD_LOST, /* a count_record */
+    RECORD_GAP,  /* a count_record: records may be missing from its time until the one in `count` */
+    RECORD_LOST, /* a count_record: how many were dropped in the open slice's gaps */
+    RECORD_UNWATCHED, /* a count_record: nanoseconds in which some events did not run */
     RECORD_THROTTLE,
     RECORD_LOAD,
     RECORD_COST,

@@ -49,46 +49,67 @@ static void add_busiest(struct thread_map *threads, const struct thread_map *fou
     g_free(candidates);
 }
 
-static bool open_and_enable(struct event_list *list, struct error *error)
+static size_t descriptors_per_thread(const struct event_list *list,
+                                     const struct thread_map *threads)
 {
-    if (!event_list_open(list, error))
-        return false;
-    event_list_enable(list);
+    size_t count = 0;
+    for (size_t i = 0; i < list->events->len; i++)
+        if (event_list_at(list, i)->threads == threads)
+            count += (size_t)event_list_at(list, i)->cpus->count;
+    return count;
+}
+
+static void note_left_out(struct capture *capture, size_t processes)
+{
+    if (processes && capture->target.family)
+        batch_note(capture->notes, "some children", "run viewer as root",
+                   "%zu child processes are not sampled: this user may not trace them", processes);
+}
+
+static bool open_on_threads(struct capture *capture, struct thread_map *threads, size_t per_thread,
+                            struct error *error)
+{
+    struct event_list *list = capture->list;
+    size_t files = attach_raise_file_limit();
+    size_t taken = SPARE_FDS + (size_t)list->cpus->count + event_list_open_count(list) +
+                   (capture->outgoing ? event_list_open_count(capture->outgoing) : 0);
+    size_t most = MAX(1, (files - MIN(files, taken)) / per_thread), left_out = 0;
+    for (int listing = 0; listing < MAX_LISTINGS && !list->lacks_threads; listing++) {
+        size_t before = thread_map_count(threads);
+        g_autoptr(ThreadMap) found = thread_map_new(NULL, 0);
+        if (capture->has_run || capture->target.kind != TARGET_COMMAND)
+            target_find_children(&capture->target);
+        left_out = target_add_threads(&capture->target, found);
+        if (thread_map_count(found))
+            add_busiest(threads, found, most);
+        if (thread_map_count(threads) == before)
+            break;
+        list->may_repeat = listing > 0;
+        if (!event_list_open(list, error))
+            return false;
+        if ((list->lacks_threads = thread_map_count(found) > most)) {
+            g_autofree char *remedy =
+                g_strdup_printf("%sraise the limit: ulimit -n %zu",
+                                capture->target.cpu_wide ? "" : "run viewer as root, or ",
+                                taken + thread_map_count(found) * per_thread);
+            batch_note(
+                capture->notes, "some threads", remedy,
+                "only the busiest %zu of %zu threads are sampled: the limit is %zu open files",
+                most, thread_map_count(found), files);
+        }
+    }
+    note_left_out(capture, left_out);
     return true;
 }
 
 bool attach(struct capture *capture, struct thread_map *threads, struct error *error)
 {
     struct event_list *list = capture->list;
-    size_t files = attach_raise_file_limit();
-    if (capture->target.cpu_wide)
-        return open_and_enable(list, error);
-
-    size_t cpus = (size_t)list->cpus->count, per_thread = cpus * list->events->len;
-    size_t most = MAX(1, (files - MIN(files, SPARE_FDS + cpus)) / per_thread);
-    for (int listing = 0; listing < MAX_LISTINGS; listing++) {
-        size_t before = thread_map_count(threads);
-        g_autoptr(ThreadMap) found = thread_map_new(NULL, 0);
-        target_add_threads(&capture->target, found);
-        if (thread_map_count(found))
-            add_busiest(threads, found, most);
-        if (thread_map_count(threads) == before)
-            break;
-        capture->may_repeat = listing > 0;
-        if (!open_and_enable(list, error))
-            return false;
-        if (thread_map_count(found) > most) {
-            g_autofree char *remedy =
-                g_strdup_printf("run viewer as root, or raise the limit: ulimit -n %zu",
-                                SPARE_FDS + cpus + thread_map_count(found) * per_thread);
-            batch_note(
-                capture->notes, "some threads", remedy,
-                "only the busiest %zu of %zu threads are sampled: the limit is %zu open files",
-                most, thread_map_count(found), files);
-            break;
-        }
-    }
-    return event_open_count(event_list_at(list, list->events->len - 1)) > 0 ||
-           capture->target.kind == TARGET_GROUP ||
+    size_t per_thread = descriptors_per_thread(list, threads);
+    attach_raise_file_limit();
+    if (!event_list_open(list, error) ||
+        (per_thread && !open_on_threads(capture, threads, per_thread, error)))
+        return false;
+    return event_list_open_count(list) > 0 || capture->target.kind == TARGET_GROUP ||
            error_set(error, "%s ended before viewer could attach", capture->target.description);
 }

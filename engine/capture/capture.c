@@ -1,5 +1,7 @@
 #include "engine/capture/capture.h"
 
+#include <assert.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "engine/capture/attach.h"
@@ -11,14 +13,59 @@
 
 enum { MOST_THREAD_EVENTS = 16 * 1024 /* descriptors, where following CPUs is possible instead */ };
 
-static void follow_target(const struct capture *capture, struct perf_event_attr *attr)
+/* The threads that the events of a new list are opened on. */
+struct followed {
+    struct thread_map *any;    /* for events that follow CPUs */
+    struct thread_map *all;    /* those of the target's processes; attach() fills it */
+    struct thread_map *listed; /* those of -t; otherwise the same as `all` */
+    bool are_too_many;         /* for events that could follow CPUs instead */
+};
+
+/* The kernel plants a probe in the processes whose threads it follows, or else in every process. */
+static bool is_user_probe(const struct wish *wish)
+{
+    return wish->is_probe && wish->attr.type == PERF_TYPE_TRACEPOINT;
+}
+
+/*
+ * On a CPU an event misses no brief thread and outlives a setuid exec, and other processes add no
+ * more samples than its rate allows. An event that samples every occurrence has no such limit, so
+ * it follows the target's threads. A kprobe cannot be inherited.
+ */
+static bool wish_follows_threads(const struct capture *capture, const struct followed *followed,
+                                 const struct wish *wish)
 {
     const struct target *target = &capture->target;
-    attr->read_format =
-        PERF_FORMAT_LOST | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-    if (target->cpu_wide)
-        return;
-    attr->inherit = target->kind != TARGET_THREADS;
+    if (!target->cpu_wide)
+        return true;
+    if (wish->is_probe)
+        return is_user_probe(wish) && target->kind != TARGET_SYSTEM;
+    return target->family && (wish_is_exact(wish) || wish->is_off_cpu) &&
+           attr_samples_each(&wish->attr) && !capture->request.avoids_threads &&
+           !followed->are_too_many;
+}
+
+/* The members of a group go together, on CPUs unless there is a probe among them. */
+static bool group_follows_threads(const struct capture *capture, const struct followed *followed,
+                                  const GArray *wishes, size_t leader)
+{
+    bool all_do = true;
+    for (size_t i = leader; i < wishes->len; i++) {
+        const struct wish *wish = &g_array_index(wishes, struct wish, i);
+        if (i - (size_t)wish->leader != leader)
+            continue;
+        bool does = wish_follows_threads(capture, followed, wish);
+        if (does && wish->is_probe)
+            return true;
+        all_do &= does;
+    }
+    return all_do;
+}
+
+static void follow_threads(const struct capture *capture, struct perf_event_attr *attr, bool tracks)
+{
+    const struct target *target = &capture->target;
+    attr->inherit = target->kind != TARGET_THREADS || tracks;
     attr->inherit_thread = attr->inherit && !target->with_children;
     attr->enable_on_exec = target->kind == TARGET_COMMAND && !capture->has_run;
 }
@@ -33,11 +80,6 @@ static void track_tasks(struct perf_event_attr *attr)
 static void note_side_effects(struct capture *capture, const struct wish *wish)
 {
     const struct perf_event_attr *attr = &wish->attr;
-    if (wish->is_probe && capture->target.kind != TARGET_SYSTEM)
-        batch_note(capture->notes, "probe",
-                   "keep the run short if the function is called very often",
-                   "a probe also slows other processes that call its function; only the target's "
-                   "calls are counted");
     /* A switch happens in the kernel, so without it the event opens and then samples nothing. */
     if (wish->is_off_cpu && attr->exclude_kernel) {
         g_autofree char *remedy = paranoid_remedy(1);
@@ -48,66 +90,87 @@ static void note_side_effects(struct capture *capture, const struct wish *wish)
     }
 }
 
-/* Returns the event, or NULL. */
-static struct event *add_event(struct capture *capture, struct wish *wish, uint16_t number,
-                               struct thread_map *threads, struct error *error)
+static bool add_event(struct capture *capture, struct wish *wish, uint16_t number,
+                      const struct followed *followed, bool on_threads, struct error *error)
 {
     const struct target *target = &capture->target;
+    bool tracks = number >= MAX_EVENTS;
     /* An inherited event must cover every CPU, or the tasks that it tracks would go unheard. */
     struct cpu_map *wanted =
-        number != NO_EVENT && target->cpu_wide && !wish->is_off_cpu ? target->cpus : target->online;
+        on_threads || tracks || wish->is_off_cpu ? target->online : target->cpus;
     g_autoptr(CpuMap) cpus = cpu_map_intersect(wanted, wish->cpus ?: wanted);
-    follow_target(capture, &wish->attr);
+    wish->attr.read_format |=
+        PERF_FORMAT_LOST | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    if (on_threads)
+        follow_threads(capture, &wish->attr, tracks);
+    if (capture->cgroups && number != CGROUP_MOVE_EVENT)
+        cgroup_watch_prepare(capture->cgroups, &wish->attr);
     if (wish->is_probe && !target->cpu_wide) {
         error_set(error, "cannot open %s: probes need privileges", wish->name);
-        error_remedy(error, "run viewer as root");
-        return NULL;
+        return error_remedy(error, "run viewer as root");
     }
-    if (cpus->count && !negotiate(wish, target->cpu_wide ? ANY_THREAD : getpid(), cpus->cpus[0],
-                                  capture->notes, error))
-        return NULL;
+    if (cpus->count &&
+        !negotiate(wish, on_threads ? getpid() : ANY_THREAD, cpus->cpus[0], capture->notes, error))
+        return false;
     wish->attr.exclude_idle |= target->kind != TARGET_SYSTEM && attr_is_clock(&wish->attr);
+    struct thread_map *threads = !on_threads ? followed->any
+                                 : tracks    ? followed->all
+                                             : followed->listed;
     struct event *event =
         event_list_add(capture->list, wish->name, &wish->attr, number, cpus, threads);
+    event->follows_threads = on_threads;
     event->filter = wish->filter;
     event->leader =
         wish->leader
             ? event_list_at(capture->list, capture->list->events->len - 1 - (size_t)wish->leader)
             : NULL;
-    capture->counts_lost &= (wish->attr.read_format & PERF_FORMAT_LOST) != 0;
     note_side_effects(capture, wish);
-    return event;
+    return true;
 }
 
-static bool add_events(struct capture *capture, struct thread_map *threads, struct error *error)
+static bool add_trackers(struct capture *capture, const struct followed *followed,
+                         struct error *error)
+{
+    struct wish tracker = {"the task tracker",
+                           .attr = event_attr_new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY)};
+    tracker.attr.exclude_kernel = 1;
+    track_tasks(&tracker.attr);
+    if (!add_event(capture, &tracker, NO_EVENT, followed, !capture->target.cpu_wide, error))
+        return false;
+    const struct wish *moves = capture->cgroups ? cgroup_watch_moves(capture->cgroups) : NULL;
+    return !moves ||
+           add_event(capture, (struct wish[]){*moves}, CGROUP_MOVE_EVENT, followed, false, error);
+}
+
+static bool add_events(struct capture *capture, const struct followed *followed,
+                       struct error *error)
 {
     g_autoptr(GArray) wishes = plan_events(capture);
     struct wish *first = &g_array_index(wishes, struct wish, 0);
     /* A tracker of its own keeps lost samples apart from other losses. On threads it would double
      * the descriptors, which is worth it only where counts are exact. */
-    bool first_tracks = !capture->target.cpu_wide && first->attr.freq && !first->cpus &&
-                        !plan_has_exact_events(capture);
+    bool first_tracks = !capture->target.cpu_wide && followed->listed == followed->all &&
+                        first->attr.freq && !first->cpus && !plan_has_exact_events(capture);
     if (first_tracks)
         track_tasks(&first->attr);
     struct kinds *kinds = capture->has_run ? NULL : &capture->kinds;
     size_t next_number = 0;
-    for (struct wish *wish = first; wish < first + wishes->len; wish++) {
+    for (size_t i = 0; i < wishes->len; i++) {
+        struct wish *wish = first + i;
         next_number += !wish->joins_previous;
         if (kinds && wish->is_off_cpu)
             kinds_pair(kinds);
         size_t number = wish->is_off_cpu ? capture->kinds.events->len - !kinds : next_number - 1;
-        if (!add_event(capture, wish, (uint16_t)number, threads, error))
+        bool on_threads =
+            group_follows_threads(capture, followed, wishes, i - (size_t)wish->leader);
+        if (!add_event(capture, wish, (uint16_t)number, followed, on_threads, error))
             return false;
         if (kinds && !wish->joins_previous)
             kinds_add(kinds, wish->name, &wish->attr, wish->format)->is_off_cpu = wish->is_off_cpu;
     }
     if (kinds && !capture->request.off_cpu)
         kinds_pair(kinds);
-    struct wish tracker = {"the task tracker",
-                           .attr = event_attr_new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY)};
-    tracker.attr.exclude_kernel = 1;
-    track_tasks(&tracker.attr);
-    return first_tracks || add_event(capture, &tracker, NO_EVENT, threads, error);
+    return first_tracks || add_trackers(capture, followed, error);
 }
 
 static bool map_rings(struct capture *capture, struct error *error)
@@ -123,41 +186,36 @@ static bool map_rings(struct capture *capture, struct error *error)
     return true;
 }
 
-/*
- * Following CPUs needs few descriptors and misses no brief thread. But other processes' samples
- * then pass through the rings, which is cheap only while samples are small and few.
- */
-static bool should_follow_cpus(const struct capture *capture)
+static bool has_too_many_threads(const struct capture *capture)
 {
     const struct target *target = &capture->target;
-    if (!target->may_watch_cpus || target->kind < TARGET_PROCESSES ||
-        (capture->request.stacks.mode == STACKS_NONE && !plan_has_exact_events(capture)))
-        return target->may_watch_cpus;
-    /* To inherit a probe the kernel reads its path from the memory of whoever forks, and fails the
-     * fork. */
-    for (size_t i = 0; i < capture->wishes.list->len; i++)
-        if (wishes_at(&capture->wishes, i)->is_probe)
-            return true;
+    if (!target->cpu_wide || !target->family || target->kind == TARGET_THREADS ||
+        !(plan_has_exact_events(capture) || capture->request.off_cpu))
+        return false;
     g_autoptr(ThreadMap) threads = thread_map_new(NULL, 0);
     target_add_threads(target, threads);
     return thread_map_count(threads) * (size_t)target->online->count * capture->wishes.list->len >
            MIN(MOST_THREAD_EVENTS, attach_raise_file_limit() / 4);
 }
 
-bool capture_restart(struct capture *capture, struct error *error)
+bool capture_open_events(struct capture *capture, struct error *error)
 {
-    event_list_free(capture->list);
-    capture->list = event_list_new(capture->target.online);
+    assert(!capture->list);
+    const struct target *target = &capture->target;
+    capture->list = event_list_new(target->online);
     capture->list->decoder.wall_zero = clock_read(CLOCK_REALTIME) - clock_now();
-    capture->target.cpu_wide = should_follow_cpus(capture);
-    capture->counts_lost = true;
-    capture->may_repeat = false;
-    g_autoptr(ThreadMap) threads =
-        capture->target.cpu_wide ? thread_map_new_dummy() : thread_map_new(NULL, 0);
-    bool started = map_rings(capture, error) && add_events(capture, threads, error) &&
-                   attach(capture, threads, error);
+    g_autoptr(ThreadMap) any = thread_map_new_dummy(), all = thread_map_new(NULL, 0);
+    g_autoptr(ThreadMap) listed =
+        target->kind == TARGET_THREADS
+            ? thread_map_new((const void *)target->ids->data, target->ids->len)
+            : thread_map_ref(all);
+    const struct followed followed = {any, all, listed, has_too_many_threads(capture)};
+    bool opened = map_rings(capture, error) && add_events(capture, &followed, error) &&
+                  attach(capture, all, error);
     capture->has_run = true;
-    return started;
+    if (!opened)
+        g_clear_pointer(&capture->list, event_list_free);
+    return opened;
 }
 
 static bool parse_events(struct capture *capture, struct error *error)
@@ -180,19 +238,43 @@ static bool parse_events(struct capture *capture, struct error *error)
     return true;
 }
 
+/* Such a program would shed events that followed its threads. */
+static bool changes_identity(const char *command)
+{
+    g_autofree char *path = g_find_program_in_path(command);
+    struct stat status;
+    return path && stat(path, &status) == 0 &&
+           ((status.st_mode & S_ISUID && status.st_uid != getuid()) ||
+            (status.st_mode & S_ISGID && status.st_gid != getgid()));
+}
+
 bool capture_open(struct capture *capture, const struct capture_request *request,
                   struct error *error)
 {
     *capture = (struct capture){*request, .notes = g_byte_array_new()};
+    struct target *target = &capture->target;
     kinds_init(&capture->kinds);
-    return target_resolve(&capture->target, &request->target, capture->notes, error) &&
-           parse_events(capture, error) && capture_restart(capture, error) &&
-           (!request->weight || kinds_weigh_by(&capture->kinds, request->weight, error));
+    if (!target_resolve(target, &request->target, capture->notes, error))
+        return false;
+    if (target->kind == TARGET_COMMAND)
+        capture->request.avoids_threads = changes_identity(request->target.command_name);
+    else if (request->events.count)
+        target_find_children(target); /* probes are placed in their files too */
+    if (target->cgroup && target->cpu_wide)
+        capture->cgroups = cgroup_watch_new(target->cgroup, target->cpus->cpus[0]);
+    if (!parse_events(capture, error) || !capture_open_events(capture, error))
+        return false;
+    event_list_enable(capture->list);
+    /* The records tell of children that are born from here on. */
+    if (target->kind != TARGET_COMMAND)
+        target_find_children(target);
+    return !request->weight || kinds_weigh_by(&capture->kinds, request->weight, error);
 }
 
 void capture_close(struct capture *capture)
 {
     event_list_free(capture->list);
+    cgroup_watch_free(capture->cgroups);
     target_destroy(&capture->target);
     wishes_destroy(&capture->wishes);
     kinds_destroy(&capture->kinds);

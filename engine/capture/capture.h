@@ -1,6 +1,7 @@
 /* Chooses the events for a target, opens them and sets them running. */
 #pragma once
 
+#include "engine/capture/cgroup_watch.h"
 #include "engine/capture/event_list.h"
 #include "engine/capture/target.h"
 #include "engine/events/wish.h"
@@ -32,8 +33,9 @@ struct capture_request {
     bool off_cpu;
     struct event_request events;
     const char *weight;
-    unsigned slowdown; /* what the default frequency is divided by */
-    bool on_clock;     /* the default event is known not to work */
+    unsigned slowdown;   /* what the default frequency is divided by */
+    bool avoids_threads; /* events follow CPUs wherever they can, since a process has shed them */
+    bool on_clock;       /* the default event is known not to work */
 };
 
 struct capture {
@@ -41,16 +43,19 @@ struct capture {
     struct target target;
     struct event_list *list;
     struct wishes wishes;
-    struct kinds kinds; /* by event number, as first opened */
-    GByteArray *notes;  /* a batch: what was done differently from the request */
+    struct kinds kinds;           /* by event number, as first opened */
+    GByteArray *notes;            /* a batch: what was done differently from the request */
+    struct cgroup_watch *cgroups; /* for a cgroup target; or NULL */
+    struct event_list *outgoing;  /* the events that `list` is replacing; or NULL */
     bool has_run;
-    bool may_repeat;  /* see scope_new() */
-    bool counts_lost; /* each event counts its own lost records */
 };
 
-/* Call capture_close() whether or not it succeeds. */
+/* The events are running when it returns. Call capture_close() whether or not it succeeds. */
 bool capture_open(struct capture *capture, const struct capture_request *request,
                   struct error *error);
-/* Opens the events anew, after a change to the request. What the old rings hold is dropped. */
-bool capture_restart(struct capture *capture, struct error *error);
+/*
+ * Opens a new list, disabled, for the request as it is now. There must be no list; if it fails
+ * there is none.
+ */
+bool capture_open_events(struct capture *capture, struct error *error);
 void capture_close(struct capture *capture);

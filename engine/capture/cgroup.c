@@ -11,42 +11,70 @@
 static const char *const mounts[] = {ROOT "/unified", ROOT "/cpu,cpuacct", ROOT "/cpu",
                                      ROOT "/systemd", ROOT};
 
+/* Where a process is in one hierarchy. */
+struct place {
+    uint64_t hierarchy; /* its bit */
+    char path[];
+};
+
 /* A line is "NUMBER:CONTROLLERS:PATH". Version 2 names no controllers. */
-static GPtrArray *paths_of(int32_t pid)
+static GPtrArray *places_of(int32_t pid)
 {
     g_autofree char *lines = proc_read("/proc/%d/cgroup", pid);
-    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *places = g_ptr_array_new_with_free_func(g_free);
     for (char *rest = lines, *line; (line = strsep(&rest, "\n"));) {
-        strsep(&line, ":");
-        const char *controllers = strsep(&line, ":");
+        const char *number = strsep(&line, ":"), *controllers = strsep(&line, ":");
         if (line && (!*controllers || g_str_equal(controllers, "name=systemd") ||
-                     g_str_equal(controllers, "cpu") || g_str_has_prefix(controllers, "cpu,")))
-            g_ptr_array_add(paths, g_strdup(line));
+                     g_str_equal(controllers, "cpu") || g_str_has_prefix(controllers, "cpu,"))) {
+            struct place *place = g_malloc(sizeof *place + strlen(line) + 1);
+            place->hierarchy = cgroup_hierarchy_bit(strtoul(number, NULL, 10));
+            memcpy(place->path, line, strlen(line) + 1);
+            g_ptr_array_add(places, place);
+        }
     }
-    return paths;
+    return places;
 }
 
 /* Where hierarchies differ, the longest path says the most. */
 char *cgroup_of(int32_t pid)
 {
-    g_autoptr(GPtrArray) paths = paths_of(pid);
+    g_autoptr(GPtrArray) places = places_of(pid);
     const char *longest = NULL;
-    for (size_t i = 0; i < paths->len; i++)
-        if (!longest || strlen(paths->pdata[i]) > strlen(longest))
-            longest = paths->pdata[i];
+    for (size_t i = 0; i < places->len; i++) {
+        const struct place *place = places->pdata[i];
+        if (!longest || strlen(place->path) > strlen(longest))
+            longest = place->path;
+    }
     return g_strdup(longest);
 }
 
-int cgroup_holds(const char *path, int32_t pid)
+bool cgroup_is_within(const char *path, const char *ancestor)
 {
-    g_autoptr(GPtrArray) paths = paths_of(pid);
-    size_t length = g_str_equal(path, "/") ? 0 : strlen(path);
-    for (size_t i = 0; i < paths->len; i++) {
-        const char *its = paths->pdata[i];
-        if (strncmp(its, path, length) == 0 && (its[length] == '/' || !its[length]))
-            return 1;
+    size_t length = g_str_equal(ancestor, "/") ? 0 : strlen(ancestor);
+    return strncmp(path, ancestor, length) == 0 && (path[length] == '/' || !path[length]);
+}
+
+bool cgroup_hierarchies_holding(const char *path, int32_t pid, uint64_t *hierarchies)
+{
+    g_autoptr(GPtrArray) places = places_of(pid);
+    *hierarchies = 0;
+    for (size_t i = 0; i < places->len; i++) {
+        const struct place *place = places->pdata[i];
+        if (cgroup_is_within(place->path, path))
+            *hierarchies |= place->hierarchy;
     }
-    return paths->len ? 0 : -1;
+    return places->len > 0;
+}
+
+char *cgroup_unified_folder(const char *path)
+{
+    static const char *const unified[] = {ROOT "/unified", ROOT};
+    for (size_t i = 0; i < G_N_ELEMENTS(unified); i++) {
+        g_autofree char *sign = g_strconcat(unified[i], "/cgroup.controllers", NULL);
+        if (g_file_test(sign, G_FILE_TEST_EXISTS))
+            return g_strconcat(unified[i], path, NULL);
+    }
+    return NULL;
 }
 
 static char *find_folder(const char *typed)

@@ -7,8 +7,20 @@
 
 /* The process's path, or NULL when it is gone. Free with g_free(). */
 char *cgroup_of(int32_t pid);
-/* 1 if the process is in the cgroup or below it, in any hierarchy; 0 if not; -1 if it is gone. */
-int cgroup_holds(const char *path, int32_t pid);
+/* Whether `path` is `ancestor` or below it. */
+bool cgroup_is_within(const char *path, const char *ancestor);
+
+/* A set of hierarchies has a bit for each. Version 2 is number 0. */
+static inline uint64_t cgroup_hierarchy_bit(uint64_t number)
+{
+    return UINT64_C(1) << number % 64;
+}
+
+/* Gives the hierarchies in which the process is within `path`. False when it is gone. */
+bool cgroup_hierarchies_holding(const char *path, int32_t pid, uint64_t *hierarchies);
+/* Where `path` would be in version 2's file system, or NULL if there is none. Free with g_free().
+ */
+char *cgroup_unified_folder(const char *path);
 /* The path that the user means by a path, a folder in /sys/fs/cgroup, or a unit's name. */
 char *cgroup_find(const char *typed, struct error *error);
 

@@ -42,6 +42,7 @@ struct event_list *event_list_new(struct cpu_map *cpus)
     struct event_list *list = g_new0(struct event_list, 1);
     list->events = g_ptr_array_new_with_free_func(event_free);
     list->cpus = cpu_map_ref(cpus);
+    list->counts_lost = true;
     decoder_init(&list->decoder);
     return list;
 }
@@ -56,6 +57,14 @@ void event_list_free(struct event_list *list)
     cpu_map_unref(list->cpus);
     decoder_destroy(&list->decoder);
     g_free(list);
+}
+
+/* A little more than the most that a record takes, with the notice of a loss before it. */
+static uint64_t largest_record(const struct perf_event_attr *attr)
+{
+    const uint64_t plain = 512, path = PATH_MAX, raw = 8192, chain = 2048;
+    return plain + (attr->mmap ? path : 0) + (attr->sample_type & PERF_SAMPLE_RAW ? raw : 0) +
+           (attr->sample_type & PERF_SAMPLE_CALLCHAIN ? chain : 0) + attr->sample_stack_user;
 }
 
 struct event *event_list_add(struct event_list *list, const char *name,
@@ -75,6 +84,7 @@ struct event *event_list_add(struct event_list *list, const char *name,
     for (int i = 0; i < cpus->count; i++)
         event->fds[i] = ids_new();
     g_ptr_array_add(list->events, event);
+    list->counts_lost &= (attr->read_format & PERF_FORMAT_LOST) != 0;
     return event;
 }
 
@@ -84,6 +94,7 @@ struct step {
     struct event *event;
     GArray *fds;
     int cpu, ring_fd;
+    struct ring *ring;
     struct error *error;
 };
 
@@ -95,6 +106,7 @@ static bool walk(struct event_list *list, bool (*visit)(const struct step *), st
     for (int position = 0; position < list->cpus->count; position++) {
         struct step step = {.list = list, .cpu = list->cpus->cpus[position], .error = error};
         step.ring_fd = list->ring_fds ? list->ring_fds[position] : -1;
+        step.ring = list->rings ? &list->rings[position] : NULL;
         for (size_t i = 0; i < list->events->len; i++) {
             struct event *event = step.event = event_list_at(list, i);
             if (event->position == event->cpus->count ||
@@ -111,11 +123,15 @@ static bool walk(struct event_list *list, bool (*visit)(const struct step *), st
 static bool open_new_threads(const struct step *step)
 {
     struct event *event = step->event;
+    step->ring->largest_record = MAX(step->ring->largest_record, largest_record(&event->attr));
     while (step->fds->len < thread_map_count(event->threads)) {
         int32_t tid = thread_map_tid(event->threads, step->fds->len);
         int group =
             event->leader ? ids_at(event->leader->fds[event->position - 1], step->fds->len) : -1;
-        int fd = kernel_open_event(&event->attr, tid, step->cpu, group);
+        /* A member runs whenever its leader does. One that is enabled later stays silent. */
+        struct perf_event_attr attr = event->attr;
+        attr.disabled = !event->leader;
+        int fd = kernel_open_event(&attr, tid, step->cpu, group);
         if (fd < 0 && errno != ESRCH)
             return refusal_explain(step->error, event->name, &event->attr, tid);
         g_array_append_val(step->fds, fd);
@@ -152,7 +168,7 @@ static void control_all(const GArray *fds, unsigned long request)
 
 static bool enable(const struct step *step)
 {
-    if (!step->event->attr.enable_on_exec)
+    if (!step->event->attr.enable_on_exec && !step->event->leader)
         control_all(step->fds, PERF_EVENT_IOC_ENABLE);
     return true;
 }
@@ -187,6 +203,29 @@ static bool close_all(const struct step *step)
 void event_list_close(struct event_list *list)
 {
     walk(list, close_all, NULL);
+}
+
+struct ring_set event_list_rings(struct event_list *list)
+{
+    return (struct ring_set){list->rings, list->rings ? (size_t)list->cpus->count : 0,
+                             &list->decoder};
+}
+
+/* Each event has added one layout. */
+const struct event *event_list_writer(struct event_list *list, const struct perf_event_header *raw)
+{
+    const struct layout *first = (const void *)list->decoder.layouts->data;
+    return decoder_time(&list->decoder, raw)
+               ? event_list_at(list, (size_t)(list->decoder.last_layout - first))
+               : NULL;
+}
+
+size_t event_list_open_count(const struct event_list *list)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < list->events->len; i++)
+        count += event_open_count(event_list_at(list, i));
+    return count;
 }
 
 size_t event_open_count(const struct event *event)

@@ -3,7 +3,7 @@
 
 #include "engine/capture/cpu_map.h"
 #include "engine/capture/decode.h"
-#include "engine/capture/ring.h"
+#include "engine/capture/merge.h"
 #include "engine/capture/thread_map.h"
 
 struct event {
@@ -16,6 +16,7 @@ struct event {
     int position;       /* in `cpus`, during a walk */
     const char *filter; /* or NULL */
     const struct event *leader; /* of its group, with the same CPUs and threads; or NULL */
+    bool follows_threads;       /* rather than CPUs */
     uint32_t layout;
     uint64_t lost; /* as last read */
 };
@@ -27,6 +28,10 @@ struct event_list {
     int *ring_fds;
     size_t ring_size;
     struct decoder decoder;
+    bool counts_lost;                         /* each event counts its own lost records */
+    uint64_t uncounted_from, uncounted_until; /* its overflows since those were read; or both 0 */
+    bool may_repeat;    /* a thread may have both an inherited and an opened copy of an event */
+    bool lacks_threads; /* there were too few descriptors for them all */
 };
 
 struct event_list *event_list_new(struct cpu_map *cpus);
@@ -50,6 +55,13 @@ void event_list_disable(struct event_list *list);
 void event_list_close(struct event_list *list);
 void event_list_unmap(struct event_list *list);
 
+/* The rings, for merge_rings(); none unless they are mapped. */
+struct ring_set event_list_rings(struct event_list *list);
+/* The event that wrote a record, or NULL. The list's decoder then has its id in `last_id`. */
+const struct event *event_list_writer(struct event_list *list, const struct perf_event_header *raw);
+/* How many descriptors its events hold. */
+size_t event_list_open_count(const struct event_list *list);
+
 size_t event_open_count(const struct event *event);
 /* Sums over all of an event's descriptors, as far as its read_format has them. */
 struct event_reading {
@@ -62,6 +74,20 @@ uint64_t event_take_lost(struct event *event);
 
 /* What all events of a list must have in common to share its rings. */
 struct perf_event_attr event_attr_new(uint32_t type, uint64_t config);
+
+/* So this is how every sample begins. */
+struct sample_start {
+    struct perf_event_header header;
+    uint64_t id, ip;
+    int32_t pid, tid;
+    uint64_t time;
+};
+
+/* Whether it writes a sample for every occurrence. */
+static inline bool attr_samples_each(const struct perf_event_attr *attr)
+{
+    return !attr->freq && attr->sample_period == 1;
+}
 
 static inline struct event *event_list_at(const struct event_list *list, size_t index)
 {

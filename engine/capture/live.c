@@ -55,13 +55,15 @@ static void run(struct source *source, struct queue *queue, const struct cadence
     reader_send_batch(live, live->capture.notes);
     reader_send_scanned(live, clock_now() + FIRST_SCAN_PATIENCE);
     enum ending ending = read_until_end(live, cadence, stop_bell);
-    live->end = MIN(live->end, clock_now());
-    event_list_disable(live->capture.list);
-    reader_advance(live, cadence, live->end - 1);
-    reader_close_slice(live, live->end, true);
+    if (live->capture.list)
+        event_list_disable(live->capture.list);
+    uint64_t disabled = clock_now();
+    live->end = MIN(live->end, disabled);
+    reader_finish(live, cadence, disabled > live->end);
     reader_send_count(live, RECORD_END, live->end, ending, NO_EVENT);
     queue_flush(queue);
-    event_list_close(live->capture.list);
+    if (live->capture.list)
+        event_list_close(live->capture.list);
 }
 
 static void destroy(struct source *source)
@@ -70,6 +72,8 @@ static void destroy(struct source *source)
     scanner_free(live->scanner);
     scope_free(live->scope);
     gauges_free(live->gauges);
+    losses_destroy(&live->losses);
+    copies_free(live->copies[0]);
     capture_close(&live->capture);
     thread_map_unref(source->threads);
     close(live->change_bell);
@@ -89,20 +93,21 @@ struct source *live_open(const struct capture_request *request, struct error *er
     live->hotplug = hotplug_listen();
     live->own_pid = getpid();
     kinds_init(&live->clock_kinds);
+    losses_init(&live->losses);
     live->usual_stacks = request->stacks.mode ?: STACKS_WHOLE;
     if (!capture_open(capture, request, error)) {
         destroy(&live->source);
         return NULL;
     }
     live->reached = live->last_gauges = clock_now();
-    live->boot_start = clock_read(CLOCK_BOOTTIME) - 10 * MILLISECOND;
     live->end = live->reached + (request->duration ? request->duration : FOREVER);
-    live->scope = scope_new(&capture->target, capture->may_repeat);
+    live->scope = scope_new(&capture->target, capture->cgroups, capture->notes);
+    live->copies[0] = capture->list->may_repeat ? copies_new() : NULL;
     live->gauges = gauges_new(capture->target.cpus);
     live->scanner =
         scanner_new(&capture->target, request->off_cpu ? (int)capture->kinds.events->len - 1 : -1);
     /* After the events are on, so that nothing falls between the scan and the records. */
-    scanner_start(live->scanner, NULL, FOREVER);
+    scanner_start(live->scanner, scope_family(live->scope), false);
     live->first_cpus = cpu_map_ref(capture->target.cpus);
     live->homes = topology_read(capture->target.online);
 
@@ -117,7 +122,7 @@ struct source *live_open(const struct capture_request *request, struct error *er
         .is_live = true,
         .on_clock = &live->on_clock,
         .kallsyms = "/proc/kallsyms",
-        .follows_threads = !capture->target.cpu_wide,
+        .follows_threads = event_list_at(capture->list, 0)->follows_threads,
         .start = live->reached,
         .machine = OWN_MACHINE,
         .max_stack = request->max_stack,

@@ -1,31 +1,54 @@
 #include "engine/capture/merge.h"
 
+#include "engine/base/clock.h"
+#include "symbols/cursor.h"
+
 /* A ring and the record at its front. They form a heap with the oldest on top. */
 struct front {
     uint64_t time;
     const struct perf_event_header *raw;
     struct ring *ring;
+    size_t set;
 };
 
 struct merge {
-    struct decoder *decoder;
+    const struct ring_set *sets;
     uint64_t horizon;
-    merge_visitor *visit;
-    void *context;
+    const struct merge_visitor *visitor;
 };
+
+static void report(const struct merge *merge, const struct front *front, struct overflow overflow)
+{
+    overflow.from = front->ring->last_time;
+    merge->visitor->overflow(merge->visitor->context, front->set, overflow);
+}
+
+static uint64_t lost_count(const struct perf_event_header *lost)
+{
+    struct cursor in = cursor_over(lost + 1, lost->size - sizeof *lost);
+    cursor_u64(&in); /* the id of the next event to write; the lost records can be anyone's */
+    return cursor_u64(&in);
+}
 
 /* False, with the ring's pass ended, when it has nothing more from before the horizon. */
 static bool peek_front(const struct merge *merge, struct front *front)
 {
-    enum ring_status status = ring_peek(front->ring, &front->raw);
-    if (status == RING_CORRUPT)
-        merge->visit(merge->context, NULL, front->ring->cpu);
-    if (status == RING_RECORD) {
-        front->time = decoder_time(merge->decoder, front->raw);
-        if (front->time < merge->horizon)
-            return true;
+    enum ring_status status;
+    while ((status = ring_peek(front->ring, &front->raw)) == RING_RECORD) {
+        front->time = decoder_time(merge->sets[front->set].decoder, front->raw);
+        if (front->raw->type != PERF_RECORD_LOST)
+            break;
+        report(merge, front,
+               (struct overflow){.until = front->time, .lost = lost_count(front->raw)});
+        ring_consume(front->ring, front->raw);
     }
+    if (status == RING_RECORD && front->time < merge->horizon)
+        return true;
     ring_end(front->ring);
+    if (status == RING_CORRUPT)
+        report(merge, front, (struct overflow){.until = FOREVER, .lost = 1, .is_corruption = true});
+    else if (status == RING_EMPTY && ring_take_overflow(front->ring))
+        report(merge, front, (struct overflow){.until = FOREVER});
     return false;
 }
 
@@ -42,28 +65,30 @@ static void sift_down(struct front *heap, size_t count, size_t at)
     }
 }
 
-bool merge_rings(struct ring *rings, size_t count, struct decoder *decoder, uint64_t horizon,
-                 merge_visitor *visit, void *context)
+void merge_rings(const struct ring_set *sets, size_t set_count, uint64_t horizon,
+                 const struct merge_visitor *visitor)
 {
-    const struct merge merge = {decoder, horizon, visit, context};
-    struct front *heap = g_new(struct front, count);
-    size_t active = 0;
-    bool was_full = false;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t used = ring_begin(&rings[i]);
-        was_full |= used && used + MIN(UINT16_MAX, rings[i].size * 3 / 4) >= rings[i].size;
-        heap[active].ring = &rings[i];
-        active += peek_front(&merge, &heap[active]);
+    const struct merge merge = {sets, horizon, visitor};
+    size_t ring_count = 0, active = 0;
+    for (size_t set = 0; set < set_count; set++)
+        ring_count += sets[set].count;
+    struct front *heap = g_new(struct front, ring_count);
+    for (size_t set = 0; set < set_count; set++) {
+        for (size_t i = 0; i < sets[set].count; i++) {
+            heap[active] = (struct front){.ring = &sets[set].rings[i], .set = set};
+            ring_begin(heap[active].ring);
+            active += peek_front(&merge, &heap[active]);
+        }
     }
     for (size_t i = active / 2; i-- > 0;)
         sift_down(heap, active, i);
     while (active) {
-        visit(context, heap->raw, heap->ring->cpu);
+        visitor->record(visitor->context, heap->set, heap->raw, heap->ring->cpu);
+        heap->ring->last_time = heap->time;
         ring_consume(heap->ring, heap->raw);
         if (!peek_front(&merge, heap))
             *heap = heap[--active];
         sift_down(heap, active, 0);
     }
     g_free(heap);
-    return was_full;
 }

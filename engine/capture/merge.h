@@ -7,13 +7,31 @@
 #include "engine/capture/decode.h"
 #include "engine/capture/ring.h"
 
-/* Uses one record. `raw` is NULL when a corrupt stretch of the ring was dropped. */
-typedef void merge_visitor(void *context, const struct perf_event_header *raw, int cpu);
+/* Rings whose records one decoder knows. */
+struct ring_set {
+    struct ring *rings;
+    size_t count;
+    struct decoder *decoder;
+};
+
+/* A stretch of time in which one ring took no records. */
+struct overflow {
+    uint64_t from, until; /* `until` is FOREVER when no later record has been written yet */
+    uint64_t lost;        /* how many records; 0 when the ring was full and no more is known */
+    bool is_corruption;   /* they were written, and could not be read */
+};
+
+/* `set` is an index into the sets that are merged. */
+struct merge_visitor {
+    void (*record)(void *context, size_t set, const struct perf_event_header *raw, int cpu);
+    /* Comes in the place where the stretch begins. */
+    void (*overflow)(void *context, size_t set, struct overflow overflow);
+    void *context;
+};
 
 /*
  * Visits the records from before `horizon`, a time that has already passed. Whatever caused such a
  * record, a mapping made on another CPU say, was written earlier still, so it comes first.
- * Returns whether a ring was so full that the kernel may have dropped records.
  */
-bool merge_rings(struct ring *rings, size_t count, struct decoder *decoder, uint64_t horizon,
-                 merge_visitor *visit, void *context);
+void merge_rings(const struct ring_set *sets, size_t set_count, uint64_t horizon,
+                 const struct merge_visitor *visitor);

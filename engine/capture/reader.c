@@ -1,7 +1,5 @@
 #include "engine/capture/reader.h"
 
-#include "engine/capture/merge.h"
-
 #define GAUGE_INTERVAL (100 * MILLISECOND) /* /proc/stat counts in hundredths of a second */
 
 void reader_send_count(struct live *live, enum record_type type, uint64_t time, uint64_t count,
@@ -12,55 +10,111 @@ void reader_send_count(struct live *live, enum record_type type, uint64_t time, 
     queue_commit(live->queue);
 }
 
-/* What viewer does in answer to an event must not count as more of them. */
-static bool is_own_echo(const struct live *live, const struct record *record)
+/* The sets of rings that are merged. */
+enum { CURRENT, OUTGOING };
+
+static struct event_list *list_of(const struct live *live, size_t set)
 {
-    return record->pid == live->own_pid && record->type == RECORD_SAMPLE &&
-           live->source.events[((const struct sample_record *)record)->event].period == 1;
+    return set == CURRENT ? live->capture.list : live->capture.outgoing;
+}
+
+void reader_send_gap(struct live *live, uint64_t from, uint64_t until)
+{
+    reader_send_count(live, RECORD_GAP, from, until, NO_EVENT);
+    scope_hear_of_gap(live->scope, until);
+    /* Which threads are asleep is no longer known. */
+    live->needs_scan |= live->capture.request.off_cpu;
+}
+
+static void take_overflow(void *context, size_t set, struct overflow overflow)
+{
+    struct live *live = context;
+    /* The ring has been emptied up to this place, so it takes records again by now. */
+    overflow.from = MAX(overflow.from, live->reached);
+    overflow.until = MAX(overflow.from, MIN(overflow.until, clock_now()));
+    if (losses_add_overflow(&live->losses, list_of(live, set), overflow))
+        reader_send_gap(live, overflow.from, overflow.until);
+}
+
+static bool is_repeated(struct live *live, size_t set, const struct event *event,
+                        const struct record *record)
+{
+    const struct event_list *list = list_of(live, set);
+    if (live->copies[set] &&
+        !copies_admit(live->copies[set], record, event->layout, list->decoder.last_id))
+        return true;
+    if (!live->capture.outgoing)
+        return false;
+    if (record->type == RECORD_SAMPLE && !attr_samples_each(&event->attr))
+        return !handover_admits_sampled(&live->handover, record->time, set == OUTGOING);
+    return !handover_admits_exact(&live->handover, record, event->number, set == OUTGOING);
+}
+
+/* It is judged by its first bytes, so that another process's stack is never copied. */
+static bool wants_sample(struct live *live, size_t set, const struct event *event,
+                         const struct perf_event_header *raw, int cpu)
+{
+    const struct sample_start *start = (const void *)raw;
+    const struct record head = {0,           RECORD_SAMPLE, (uint16_t)cpu,
+                                start->time, start->pid,    start->tid};
+    live->heard_samples = true;
+    /* What viewer does in answer to an event must not count as more of them. */
+    if ((head.pid == live->own_pid && attr_samples_each(&event->attr)) ||
+        is_repeated(live, set, event, &head))
+        return false;
+    if (event->attr.sample_type & PERF_SAMPLE_CGROUP && head.pid > 0)
+        scope_hear_of_cgroup(live->scope,
+                             cgroup_watch_read_sample(live->capture.cgroups, raw, head.pid));
+    enum verdict verdict = scope_judge(live->scope, &head, event->follows_threads);
+    if (verdict == VERDICT_UNKNOWN)
+        reader_send_count(live, RECORD_LOST, 0, 1, event->number);
+    return verdict == VERDICT_TARGET;
+}
+
+static bool wants_side_band(struct live *live, size_t set, const struct event *event,
+                            struct record *record)
+{
+    struct cgroup_news news;
+    if (event->number == CGROUP_MOVE_EVENT && record->type == RECORD_SAMPLE) {
+        if (cgroup_watch_read_move(live->capture.cgroups, (void *)record, &news))
+            scope_hear_of_cgroup(live->scope, news);
+        return false;
+    }
+    if (is_repeated(live, set, event, record) ||
+        scope_judge(live->scope, record, event->follows_threads) != VERDICT_TARGET)
+        return false;
+    live->urgent_until = record->time + SECOND;
+    return true;
 }
 
 /* Decodes straight into the queue. While that is full, the record waits in its ring. */
-static void forward(void *context, const struct perf_event_header *raw, int cpu)
+static void forward(void *context, size_t set, const struct perf_event_header *raw, int cpu)
 {
     struct live *live = context;
-    struct decoder *decoder = &live->capture.list->decoder;
+    struct event_list *list = list_of(live, set);
+    const struct event *event = event_list_writer(list, raw);
+    bool is_sample = event && raw->type == PERF_RECORD_SAMPLE && event->number < MAX_EVENTS;
+    if (is_sample && !wants_sample(live, set, event, raw, cpu))
+        return;
+    if (raw->type == PERF_RECORD_CGROUP && live->capture.cgroups)
+        cgroup_watch_add_cgroup(live->capture.cgroups, raw);
     struct record *record = source_reserve(live->queue);
-    enum decoded result = raw ? decoder_decode(decoder, raw, cpu, record) : DECODED_CORRUPT;
-    live->heard_samples |= raw && raw->type == PERF_RECORD_SAMPLE;
-    if (result == DECODED_CORRUPT) {
-        live->needs_scan = true;
-        reader_send_count(live, RECORD_LOST, 0, 1, ANY_EVENT);
-    } else if (raw->type == PERF_RECORD_LOST && live->capture.counts_lost) {
-        live->may_have_lost = true; /* the counters hold these too, and say whose they were */
-    } else if (result == DECODED_RECORD && !is_own_echo(live, record) &&
-               scope_admits(live->scope, record, decoder->last_id)) {
-        live->needs_scan |= raw->type == PERF_RECORD_LOST;
-        if (record->type != RECORD_SAMPLE)
-            live->urgent_until = record->time + SECOND;
+    enum decoded result =
+        event ? decoder_decode(&list->decoder, raw, cpu, record) : DECODED_CORRUPT;
+    if (result == DECODED_CORRUPT)
+        take_overflow(live, set, (struct overflow){.lost = 1, .is_corruption = true});
+    else if (result == DECODED_RECORD && (is_sample || wants_side_band(live, set, event, record)))
         queue_commit(live->queue);
-    }
 }
 
 static void drain(struct live *live, uint64_t horizon)
 {
-    struct event_list *list = live->capture.list;
-    live->may_have_lost |= merge_rings(list->rings, list->rings ? (size_t)list->cpus->count : 0,
-                                       &list->decoder, horizon, forward, live);
+    struct ring_set sets[OUTGOING + 1];
+    size_t count = 0;
+    for (; count <= OUTGOING && list_of(live, count); count++)
+        sets[count] = event_list_rings(list_of(live, count));
+    merge_rings(sets, count, horizon, &(struct merge_visitor){forward, take_overflow, live});
     live->reached = MAX(live->reached, horizon);
-}
-
-/* A LOST record is written only once there is room again, which at the end of a run is never. */
-void reader_send_losses(struct live *live)
-{
-    const struct event_list *list = live->capture.list;
-    for (size_t i = 0; live->capture.counts_lost && i < list->events->len; i++) {
-        struct event *event = event_list_at(list, i);
-        uint64_t lost = event_take_lost(event);
-        if (lost)
-            reader_send_count(live, RECORD_LOST, 0, lost, event->number);
-        live->needs_scan |= lost && (event->attr.mmap || event->attr.context_switch);
-    }
-    live->may_have_lost = false;
 }
 
 /* Batched records describe how things stand, so they take effect at once, whatever their time. */
@@ -71,7 +125,7 @@ void reader_send_batch(struct live *live, const GByteArray *batch)
         if (record->type == RECORD_FOUND)
             scope_adopt(live->scope, record->pid);
         if ((record->type == RECORD_SWITCH || record->type == RECORD_SLEEPER) &&
-            !scope_admits(live->scope, record, 0))
+            !scope_holds(live->scope, record))
             continue;
         source_send(live->queue, record);
         live->urgent_until = live->reached + SECOND;
@@ -87,39 +141,52 @@ void reader_send_scanned(struct live *live, uint64_t deadline)
 
 static void rescan_if_needed(struct live *live)
 {
-    const struct target *target = &live->capture.target;
+    live->needs_scan |= live->losses.of_tracking;
+    live->losses.of_tracking = false;
     if (!live->needs_scan || !scanner_is_rested(live->scanner))
         return;
-    GArray *pids = scope_processes(live->scope);
-    bool with_children = pids && target->with_children && target->kind != TARGET_THREADS;
-    scanner_start(live->scanner, pids, with_children ? live->boot_start : FOREVER);
-
+    scanner_start(live->scanner, scope_family(live->scope), true);
     live->needs_scan = false;
 }
 
-void reader_close_slice(struct live *live, uint64_t end, bool is_last)
+static void count_losses(struct live *live)
+{
+    for (size_t set = 0; set <= OUTGOING && list_of(live, set); set++)
+        losses_count(&live->losses, list_of(live, set));
+}
+
+static void close_slice(struct live *live, uint64_t end, bool is_last)
 {
     drain(live, end);
-    if (live->may_have_lost || is_last)
-        reader_send_losses(live);
+    count_losses(live);
+    losses_send(&live->losses, live->queue, end);
     if (end >= live->last_gauges + GAUGE_INTERVAL || is_last) {
         gauges_send(live->gauges, live->queue, 0);
         live->last_gauges = end;
     }
 }
 
-/* Sends everything from before `horizon`, with a tick at the end of each slice. */
 void reader_advance(struct live *live, const struct cadence *cadence, uint64_t horizon)
 {
     reader_send_scanned(live, 0);
+    scope_begin_pass(live->scope);
     for (uint64_t end;
          (end = cadence_next(cadence, live->reached)) <= horizon && end < live->end;) {
-        reader_close_slice(live, end, false);
+        close_slice(live, end, false);
         reader_send_count(live, RECORD_TICK, end, 0, NO_EVENT);
         live->urgent_until = MAX(live->urgent_until, horizon + 1);
     }
     drain(live, horizon);
     reader_send_count(live, RECORD_TICK, horizon, 0, NO_EVENT);
-
+    count_losses(live);
     rescan_if_needed(live);
+}
+
+void reader_finish(struct live *live, const struct cadence *cadence, bool has_overrun)
+{
+    reader_advance(live, cadence, live->end - 1);
+    close_slice(live, live->end, true);
+    /* Unless the events ran on past the end, all that they lost is the run's. */
+    if (!has_overrun)
+        losses_send(&live->losses, live->queue, FOREVER);
 }

@@ -4,66 +4,7 @@
 #include "engine/capture/counters.h"
 #include "engine/capture/hotplug.h"
 #include "engine/capture/plan.h"
-
-enum { MOST_TRIES = 30 };
-
-static bool open_on_present_cpus(struct live *live, struct error *error)
-{
-    struct capture *capture = &live->capture;
-    if (!target_renew_cpus(&capture->target, capture->request.target.cpus, error))
-        return false;
-    gauges_follow(live->gauges, capture->target.cpus);
-    return capture_restart(capture, error);
-}
-
-/* If it is refused, a note says why and the old request stays. */
-static bool try_request(struct live *live, const struct capture_request *changed)
-{
-    struct capture *capture = &live->capture;
-    struct capture_request before = capture->request;
-    struct error error;
-    capture->request = *changed;
-    if (open_on_present_cpus(live, &error))
-        return true;
-    batch_note(capture->notes, "unchanged", error.remedy, "%s", error.message);
-    capture->request = before;
-    return false;
-}
-
-/* A CPU that is coming or going is listed as online, and refuses events. */
-static bool open_patiently(struct live *live)
-{
-    struct error error;
-    for (int tries = 1; !open_on_present_cpus(live, &error); tries++) {
-        if (target_has_exited(&live->capture.target))
-            return false;
-        if (tries == MOST_TRIES) {
-            batch_note(live->capture.notes, "stopped", error.remedy, "%s", error.message);
-            return false;
-        }
-        sleep_on(-1, clock_now() + 100 * MILLISECOND);
-    }
-    return true;
-}
-
-/* Opens the events again, as `changed` unless that is NULL. False if they do not run any more. */
-static bool restart(struct live *live, const struct cadence *cadence,
-                    const struct capture_request *changed)
-{
-    struct capture *capture = &live->capture;
-    event_list_disable(capture->list);
-    reader_advance(live, cadence, MIN(clock_now(), live->end - 1));
-    reader_send_losses(live);
-    g_clear_pointer(&capture->target.family, g_array_unref);
-    capture->target.family = scope_processes(live->scope);
-    g_byte_array_set_size(capture->notes, 0);
-    bool runs = (changed && try_request(live, changed)) || open_patiently(live);
-    reader_send_batch(live, capture->notes);
-    scope_free(live->scope);
-    live->scope = scope_new(&capture->target, capture->may_repeat);
-    live->needs_scan = true; /* for what happened in between */
-    return runs;
-}
+#include "engine/capture/reopen.h"
 
 static bool follow_wishes(struct live *live, const struct cadence *cadence)
 {
@@ -71,7 +12,7 @@ static bool follow_wishes(struct live *live, const struct cadence *cadence)
     struct capture_request changed = live->capture.request;
     changed.stacks.mode = (enum stack_mode)atomic_load(&live->wanted_stacks);
     return changed.stacks.mode == live->capture.request.stacks.mode ||
-           restart(live, cadence, &changed);
+           reopen_events(live, cadence, &changed);
 }
 
 /* The engine and the front end may be reading the old description, so the new one is a copy. */
@@ -100,7 +41,7 @@ static bool check_counters(struct live *live, const struct cadence *cadence)
         batch_note(notes, "silent cycles",
                    "on a virtual machine, the guest's PMU may lack interrupts",
                    "cycles opens here but gives no samples; using cpu-clock");
-        if ((runs = restart(live, cadence, &changed)) && live->capture.request.on_clock)
+        if ((runs = reopen_events(live, cadence, &changed)) && live->capture.request.on_clock)
             describe_on_clock(live);
     } else if (!live->noted_multiplexing) {
         live->noted_multiplexing = counters_note_multiplexing(&live->capture, notes);
@@ -117,7 +58,7 @@ static bool keep_to_budget(struct live *live, const struct cadence *cadence)
                                        clock_read(CLOCK_PROCESS_CPUTIME_ID), before);
     if (changed.slowdown == before || !plan_has_default_rate(&live->capture))
         return true;
-    bool runs = restart(live, cadence, &changed);
+    bool runs = reopen_events(live, cadence, &changed);
     reader_send_count(live, RECORD_SLOWED, 0, MAX(1, live->capture.request.slowdown), NO_EVENT);
     return runs;
 }
@@ -128,12 +69,64 @@ static bool follow_hotplug(struct live *live, const struct cadence *cadence)
     struct hotplug news = hotplug_take(live->hotplug);
     if (news.of_modules)
         reader_send_count(live, RECORD_KERNEL_CHANGED, 0, 0, NO_EVENT);
-    return !news.of_cpus || restart(live, cadence, NULL);
+    if (!news.of_cpus)
+        return true;
+    /* A CPU that has come has been running unheard since the last pass, at most. */
+    uint64_t unheard_from = clock_span(PASS_INTERVAL, live->reached);
+    if (!reopen_events(live, cadence, NULL))
+        return false;
+    reader_send_gap(live, unheard_from, clock_now());
+    live->needs_scan = true;
+    return true;
+}
+
+static bool has_events_on_threads(const struct event_list *list)
+{
+    for (size_t i = 0; i < list->events->len; i++)
+        if (event_list_at(list, i)->follows_threads)
+            return true;
+    return false;
+}
+
+static void note_escape(struct live *live)
+{
+    g_autoptr(GByteArray) notes = g_byte_array_new();
+    batch_note(notes, "setuid", "run viewer as root",
+               "a process has run a setuid program, and is not sampled from there on");
+    reader_send_batch(live, notes);
+}
+
+/*
+ * Events on threads do not reach a process that joins a group, or one that has shed them at a
+ * setuid exec. Opening them anew takes it in.
+ */
+static bool follow_strays(struct live *live, const struct cadence *cadence)
+{
+    if (live->reached < live->next_stray_check)
+        return true;
+    struct scope_news news = scope_take_news(live->scope);
+    if (!live->capture.target.cpu_wide && news.escape_time)
+        note_escape(live);
+    bool has_strays = news.escape_time || (news.has_newcomer && !live->capture.target.family);
+    if (!has_strays || !live->capture.target.cpu_wide || !has_events_on_threads(live->capture.list))
+        return true;
+    struct capture_request changed = live->capture.request;
+    changed.avoids_threads = true;
+    if (!reopen_events(live, cadence, &changed))
+        return false;
+    uint64_t now = clock_now();
+    if (news.escape_time) {
+        reader_send_gap(live, news.escape_time, now);
+        reader_send_count(live, RECORD_UNWATCHED, 0, now - news.escape_time, NO_EVENT);
+    }
+    live->next_stray_check = now + SECOND;
+    return true;
 }
 
 bool retune(struct live *live, const struct cadence *cadence, bool wishes_changed, bool was_plugged)
 {
     return (!wishes_changed || follow_wishes(live, cadence)) &&
            (live->reached < live->next_counter_check || check_counters(live, cadence)) &&
-           keep_to_budget(live, cadence) && (!was_plugged || follow_hotplug(live, cadence));
+           keep_to_budget(live, cadence) && (!was_plugged || follow_hotplug(live, cadence)) &&
+           follow_strays(live, cadence);
 }

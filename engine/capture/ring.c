@@ -29,10 +29,23 @@ uint64_t ring_begin(struct ring *ring)
 
 void ring_end(struct ring *ring)
 {
+    if (ring->released == ring->tail)
+        return;
     /* The kernel asks for a full barrier between reading records and storing the tail. */
-    if (ring->released != ring->tail)
-        __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_SEQ_CST);
+    /* The ring was at its fullest just before that store. */
+    uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    if (head - ring->released + ring->largest_record >= ring->size)
+        ring->full_at = head;
     ring->released = ring->tail;
+}
+
+bool ring_take_overflow(struct ring *ring)
+{
+    if (!ring->full_at || ring->full_at != ring->tail)
+        return false;
+    ring->full_at = 0;
+    return true;
 }
 
 /* Records with stacks are far apart, so the CPU does not see the next one coming. Its two ends are

@@ -14,8 +14,11 @@ struct ring {
     uint64_t size;
     uint64_t head; /* as read when the pass began */
     uint64_t tail;
-    uint64_t released; /* the tail as the kernel knows it */
-    void *joined;      /* a copy of the record that straddles the end */
+    uint64_t released;       /* the tail as the kernel knows it */
+    uint64_t full_at;        /* a head at which the largest record would not have fitted; or 0 */
+    uint64_t last_time;      /* of the last record that was used; the merge keeps it */
+    uint64_t largest_record; /* that its events write; the owner keeps it */
+    void *joined;            /* a copy of the record that straddles the end */
     int cpu;
 };
 
@@ -33,3 +36,8 @@ enum ring_status ring_peek(struct ring *ring, const struct perf_event_header **r
 void ring_consume(struct ring *ring, const struct perf_event_header *record);
 /* Ends a pass, handing all consumed room back. */
 void ring_end(struct ring *ring);
+/*
+ * Whether the kernel may have dropped records right after the last one consumed. It says so itself
+ * only with its next record, which may never come. True once for each such place.
+ */
+bool ring_take_overflow(struct ring *ring);

@@ -9,6 +9,9 @@
 #include "engine/capture/mappings.h"
 #include "engine/capture/sleepers.h"
 
+/* A rare loss is made good at once; only scans that keep coming must wait. */
+#define REST_ON_CREDIT (30 * SECOND)
+
 enum { BATCH_SIZE = 256 * 1024, REST_PER_WORK = 50 };
 
 struct scanner {
@@ -16,8 +19,7 @@ struct scanner {
     struct worker *worker;
     struct mailbox batches, done;
     struct target target; /* a copy that a stuck scan can keep */
-    GArray *pids;
-    uint64_t children_since;
+    bool finds_children;
     int off_cpu_event;
     bool busy;
     uint64_t rested_at; /* the worker's while it is busy */
@@ -55,32 +57,16 @@ static void scan_process(const struct scanner *scanner, GByteArray *batch, int32
     }
 }
 
-/* /proc lists by pid, so parents come first except where pids have wrapped around. */
-static void add_young_children(GArray *pids, uint64_t since)
-{
-    g_autoptr(ThreadMap) family = thread_map_new((const void *)pids->data, pids->len);
-    g_autoptr(GArray) all = proc_processes();
-    for (size_t known = 0; known != pids->len;) {
-        known = pids->len;
-        for (size_t i = 0; i < all->len; i++) {
-            int32_t pid = ids_at(all, i);
-            struct proc_stat stat;
-            if (thread_map_index(family, pid) < 0 && proc_stat(pid, pid, &stat) &&
-                stat.born >= since && thread_map_index(family, stat.parent) >= 0) {
-                thread_map_add(family, pid);
-                g_array_append_val(pids, pid);
-            }
-        }
-    }
-}
-
 static void scan(struct job *job)
 {
     struct scanner *scanner = (struct scanner *)job;
     uint64_t began = clock_now(), used = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    g_autoptr(GArray) pids = scanner->pids ? scanner->pids : target_processes(&scanner->target);
-    if (scanner->children_since != FOREVER)
-        add_young_children(pids, scanner->children_since);
+    struct target *target = &scanner->target;
+    if (scanner->finds_children)
+        target_find_children(target);
+    /* Any process may join a group, and then its mappings must be known. */
+    g_autoptr(GArray) pids =
+        !target->family && target->cpu_wide ? proc_processes() : target_processes(target);
     GByteArray *batch = g_byte_array_new();
     for (size_t i = 0; i < pids->len && !atomic_load(&scanner->cancelled); i++) {
         scan_process(scanner, batch, ids_at(pids, i));
@@ -92,7 +78,8 @@ static void scan(struct job *job)
     record_count(batch_reserve(batch), (struct record){.type = RECORD_SCANNED}, began, NO_EVENT);
     batch_commit(batch);
     mailbox_post(&scanner->batches, batch);
-    scanner->rested_at = clock_now() + REST_PER_WORK * (clock_read(CLOCK_THREAD_CPUTIME_ID) - used);
+    uint64_t rest = REST_PER_WORK * (clock_read(CLOCK_THREAD_CPUTIME_ID) - used);
+    scanner->rested_at = MAX(scanner->rested_at, clock_now()) + rest;
     mailbox_post(&scanner->batches, g_byte_array_new());
 }
 
@@ -105,6 +92,7 @@ struct scanner *scanner_new(const struct target *target, int off_cpu_event)
                                       .ids = g_array_copy(target->ids),
                                       .user = target->user,
                                       .cgroup = target->cgroup,
+                                      .with_children = target->with_children,
                                       .cpu_wide = target->cpu_wide};
     mailbox_init(&scanner->batches);
     mailbox_init(&scanner->done);
@@ -125,18 +113,19 @@ void scanner_free(struct scanner *scanner)
     g_free(scanner);
 }
 
-void scanner_start(struct scanner *scanner, GArray *pids, uint64_t children_since)
+void scanner_start(struct scanner *scanner, GArray *family, bool finds_children)
 {
     mailbox_take(&scanner->done);
-    scanner->pids = pids;
-    scanner->children_since = children_since;
+    g_clear_pointer(&scanner->target.family, g_array_unref);
+    scanner->target.family = family;
+    scanner->finds_children = finds_children;
     scanner->busy = true;
     worker_submit(scanner->worker, &scanner->job);
 }
 
 bool scanner_is_rested(const struct scanner *scanner)
 {
-    return !scanner->busy && clock_now() >= scanner->rested_at;
+    return !scanner->busy && clock_now() + REST_ON_CREDIT >= scanner->rested_at;
 }
 
 GByteArray *scanner_take(struct scanner *scanner, uint64_t deadline)

@@ -13,11 +13,8 @@ struct scanner;
 struct scanner *scanner_new(const struct target *target, int off_cpu_event);
 void scanner_free(struct scanner *scanner);
 
-/*
- * Starts a scan of `pids`, which it takes over, or of the whole target when that is NULL. Children
- * that they have had since `children_since` (CLOCK_BOOTTIME; FOREVER for none) are scanned too.
- */
-void scanner_start(struct scanner *scanner, GArray *pids, uint64_t children_since);
+/* Starts a scan of `family`, which it takes over; NULL for a target that has none. */
+void scanner_start(struct scanner *scanner, GArray *family, bool finds_children);
 /* Between scans it rests far longer than the last one took, so that constant loss costs little. */
 bool scanner_is_rested(const struct scanner *scanner);
 /* The next batch, or NULL at `deadline`. The last of a scan ends with RECORD_SCANNED. */

@@ -1,31 +1,37 @@
 #include "engine/capture/scope.h"
 
-#include "engine/base/clock.h"
-#include "engine/capture/proc.h"
+#include <unistd.h>
 
-#define MEMBER_TRUSTED_FOR SECOND /* no record tells of a setuid() or a move to another cgroup */
-#define MEMBERS_SWEPT_ABOVE 1024
+#include "engine/base/clock.h"
+#include "engine/capture/batch.h"
+#include "engine/capture/proc.h"
+#include "engine/capture/user_watch.h"
+
+/* Where nothing tells of a setuid() or a move to another cgroup, /proc is read this often. */
+#define LOOK_UP_INTERVAL SECOND
+
+enum { MEMBERS_SWEPT_ABOVE = 1024, MOST_ANCESTORS = 64 };
 
 /* What is known about one process. */
 struct member {
-    bool admitted;
-    bool awaits_exec; /* a command's samples count from its exec */
+    uint64_t ties; /* see target_group_ties(); in a family, 1. It is the target's if it has any. */
     uint64_t checked; /* when it was looked up, for a group */
     uint64_t doomed;  /* when a sweep found it gone */
-};
-
-/* The first copy of an event that was heard from, for one thread on one CPU. */
-struct voice {
-    uint16_t cpu, event;
-    uint64_t id;
+    bool is_unknown;  /* it was gone before it could be placed */
+    bool awaits_exec; /* a command's samples count from its exec */
+    bool has_threads, has_lost_first_thread;
 };
 
 struct scope {
     const struct target *target;
     GHashTable *members;        /* by pid */
     struct thread_map *threads; /* when only some threads are wanted */
-    GHashTable *voices;         /* tid to a GArray of struct voice, when events may repeat */
+    struct user_watch *users;   /* or NULL */
+    struct cgroup_watch *cgroups;
+    bool cgroups_are_stale;
+    uint64_t gap_until; /* the end of the last gap, or 0 */
     size_t sweep_above;
+    struct scope_news news;
 };
 
 static struct member *member_of(const struct scope *scope, int32_t pid)
@@ -40,30 +46,74 @@ static struct member *add_member(struct scope *scope, int32_t pid, struct member
     return copy;
 }
 
-void scope_adopt(struct scope *scope, int32_t pid)
+static void set_ties(struct scope *scope, struct member *member, uint64_t ties)
 {
-    if (scope->target->kind >= TARGET_PROCESSES && !member_of(scope, pid))
-        add_member(scope, pid, (struct member){.admitted = true, .awaits_exec = false});
+    scope->news.has_newcomer |= ties && !member->ties;
+    member->ties = ties;
+    member->is_unknown = false;
 }
 
-struct scope *scope_new(const struct target *target, bool may_repeat)
+static bool is_told_of_changes(const struct scope *scope)
+{
+    return scope->users || scope->cgroups;
+}
+
+/* A process that is gone keeps what it inherited. */
+static struct member *member_in_group(struct scope *scope, int32_t pid, uint64_t time,
+                                      bool has_changed)
+{
+    struct member *member = member_of(scope, pid);
+    if (!member)
+        member = add_member(scope, pid, (struct member){.is_unknown = scope->gap_until && pid > 0});
+    bool may_be_stale = !is_told_of_changes(scope) || member->checked < scope->gap_until;
+    if (!member->checked ||
+        (may_be_stale && (has_changed || clock_span(member->checked, time) > LOOK_UP_INTERVAL))) {
+        uint64_t ties;
+        if (target_group_ties(scope->target, pid, &ties))
+            set_ties(scope, member, ties);
+        member->checked = time;
+    }
+    return member;
+}
+
+/* Changes are told from now on, so how things stand must be known now. */
+static void start_group(struct scope *scope, GByteArray *notes)
+{
+    const struct target *target = scope->target;
+    if (!target->cgroup)
+        scope->users = user_watch_new();
+    if (!is_told_of_changes(scope)) {
+        batch_note(notes, "short jobs", "run viewer as root on the host",
+                   "the kernel does not tell when a process changes its %s, so one that does is "
+                   "placed up to a second late",
+                   target->cgroup ? "cgroup" : "user");
+        return;
+    }
+    if (scope->cgroups)
+        cgroup_watch_refresh(scope->cgroups);
+    g_autoptr(GArray) pids = proc_processes();
+    for (size_t i = 0; i < pids->len; i++)
+        member_in_group(scope, ids_at(pids, i), clock_now(), false);
+    scope->news = (struct scope_news){0};
+}
+
+struct scope *scope_new(const struct target *target, struct cgroup_watch *cgroups,
+                        GByteArray *notes)
 {
     struct scope *scope = g_new0(struct scope, 1);
     scope->target = target;
+    scope->cgroups = cgroups;
     scope->members = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     scope->sweep_above = MEMBERS_SWEPT_ABOVE;
-    if (may_repeat)
-        scope->voices = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     if (target->kind == TARGET_THREADS)
         scope->threads = thread_map_new((const void *)target->ids->data, target->ids->len);
-    if (target->kind >= TARGET_PROCESSES) {
-        g_autoptr(GArray) pids = target_processes(target);
-        for (size_t i = 0; i < pids->len; i++)
-            add_member(
-                scope, ids_at(pids, i),
-                (struct member){.admitted = true,
-                                .awaits_exec = target->kind == TARGET_COMMAND && !target->family});
-    }
+    for (size_t i = 0; target->family && i < target->family->len; i++)
+        add_member(
+            scope, ids_at(target->family, i),
+            (struct member){.ties = 1,
+                            .awaits_exec = target->kind == TARGET_COMMAND && target->cpu_wide});
+    if (target->kind == TARGET_GROUP && target->cpu_wide)
+        start_group(scope, notes);
     return scope;
 }
 
@@ -72,21 +122,108 @@ void scope_free(struct scope *scope)
     if (!scope)
         return;
     g_hash_table_unref(scope->members);
-    g_clear_pointer(&scope->voices, g_hash_table_unref);
     thread_map_unref(scope->threads);
+    user_watch_free(scope->users);
     g_free(scope);
 }
 
-GArray *scope_processes(const struct scope *scope)
+void scope_adopt(struct scope *scope, int32_t pid)
 {
-    if (scope->target->kind < TARGET_PROCESSES)
+    const struct member *member = member_of(scope, pid);
+    if (scope->target->family && (!member || !member->ties))
+        add_member(scope, pid, (struct member){.ties = 1});
+}
+
+GArray *scope_family(const struct scope *scope)
+{
+    if (!scope->target->family)
         return NULL;
     GArray *pids = ids_new();
     GHashTableIter members;
     g_hash_table_iter_init(&members, scope->members);
-    for (void *pid; g_hash_table_iter_next(&members, &pid, NULL);)
-        g_array_append_vals(pids, &(int32_t){GPOINTER_TO_INT(pid)}, 1);
+    for (void *pid, *value; g_hash_table_iter_next(&members, &pid, &value);) {
+        const struct member *member = value;
+        if (member->ties)
+            g_array_append_vals(pids, &(int32_t){GPOINTER_TO_INT(pid)}, 1);
+    }
     return pids;
+}
+
+struct scope_news scope_take_news(struct scope *scope)
+{
+    struct scope_news news = scope->news;
+    scope->news = (struct scope_news){0};
+    return news;
+}
+
+void scope_hear_of_gap(struct scope *scope, uint64_t until)
+{
+    const struct target *target = scope->target;
+    struct member *command =
+        target->kind == TARGET_COMMAND ? member_of(scope, ids_at(target->ids, 0)) : NULL;
+    if (command)
+        command->awaits_exec = false;
+    scope->gap_until = MAX(scope->gap_until, until);
+    scope->cgroups_are_stale = scope->cgroups != NULL;
+}
+
+void scope_begin_pass(struct scope *scope)
+{
+    if (scope->users && !user_watch_read(scope->users))
+        scope_hear_of_gap(scope, clock_now());
+    if (scope->cgroups_are_stale)
+        cgroup_watch_refresh(scope->cgroups);
+    scope->cgroups_are_stale = false;
+}
+
+void scope_hear_of_cgroup(struct scope *scope, struct cgroup_news news)
+{
+    struct member *member =
+        member_of(scope, news.pid) ?: member_in_group(scope, news.pid, clock_now(), false);
+    set_ties(scope, member,
+             news.is_within ? member->ties | news.hierarchy : member->ties & ~news.hierarchy);
+}
+
+static void follow_users(struct scope *scope, uint64_t time)
+{
+    for (struct user_change change; scope->users && user_watch_next(scope->users, time, &change);)
+        set_ties(scope, member_in_group(scope, change.pid, change.time, false),
+                 change.user == scope->target->user);
+}
+
+/* For a process whose birth may have been lost: it is what its nearest known ancestor is. */
+static struct member *place_by_ancestry(struct scope *scope, int32_t pid)
+{
+    struct proc_stat stat = {.parent = pid};
+    const struct member *ancestor = NULL;
+    bool is_gone = false;
+    for (int i = 0; i < MOST_ANCESTORS && stat.parent > 0 && stat.parent != getpid() && !is_gone &&
+                    (!ancestor || ancestor->is_unknown);
+         i++) {
+        is_gone = !proc_stat(stat.parent, stat.parent, &stat);
+        ancestor = is_gone ? NULL : member_of(scope, stat.parent);
+    }
+    return add_member(
+        scope, pid, (struct member){.ties = ancestor ? ancestor->ties : 0, .is_unknown = is_gone});
+}
+
+/* NULL for a process that has nothing to do with the target. */
+static struct member *member_in_family(struct scope *scope, int32_t pid, bool from_thread)
+{
+    struct member *member = member_of(scope, pid);
+    if (!scope->target->with_children || pid <= 0)
+        return member;
+    if (from_thread && (!member || !member->ties))
+        return add_member(scope, pid, (struct member){.ties = 1});
+    return member || !scope->gap_until ? member : place_by_ancestry(scope, pid);
+}
+
+static struct member *find_member(struct scope *scope, int32_t pid, const struct record *record,
+                                  bool from_thread)
+{
+    return scope->target->family
+               ? member_in_family(scope, pid, from_thread)
+               : member_in_group(scope, pid, record->time, record->type == RECORD_EXEC);
 }
 
 /* A process that is gone may still have records in the rings, so it goes once those are past. */
@@ -98,98 +235,103 @@ static gboolean is_long_gone(void *pid, void *value, void *record_time)
     return member->doomed && member->doomed < *(const uint64_t *)record_time;
 }
 
-static void follow_fork(struct scope *scope, const struct fork_record *fork)
+static void follow_fork(struct scope *scope, const struct fork_record *fork, bool from_thread)
 {
     if (g_hash_table_size(scope->members) > scope->sweep_above) {
         g_hash_table_foreach_remove(scope->members, is_long_gone, &(uint64_t){fork->head.time});
         scope->sweep_above = MEMBERS_SWEPT_ABOVE + g_hash_table_size(scope->members) * 3 / 2;
     }
-    const struct member *parent = member_of(scope, fork->parent_pid);
-    if (parent && scope->target->with_children && !scope->threads)
-        add_member(scope, fork->head.pid, (struct member){.admitted = parent->admitted});
+    const struct member *parent = find_member(scope, fork->parent_pid, &fork->head, from_thread);
+    if (parent && !parent->is_unknown && scope->target->with_children)
+        add_member(scope, fork->head.pid,
+                   (struct member){.ties = parent->ties,
+                                   .checked = is_told_of_changes(scope) ? parent->checked : 0});
     else
         g_hash_table_remove(scope->members, GINT_TO_POINTER(fork->head.pid));
 }
 
-/* A process that has ended before it is looked up is taken to be where its parent is. */
-static bool belongs_to_group(struct scope *scope, const struct record *record)
+/*
+ * At a setuid exec the kernel ends a thread's own events, and writes an exit for it. An exec by
+ * another thread than the first makes the first one exit too.
+ */
+static void watch_for_escape(struct scope *scope, struct member *member,
+                             const struct record *record)
 {
-    struct member *member = member_of(scope, record->pid);
-    if (!member)
-        member = add_member(scope, record->pid, (struct member){0});
-    if (!member->checked || record->type == RECORD_EXEC ||
-        clock_span(member->checked, record->time) > MEMBER_TRUSTED_FOR) {
-        int holds = target_group_holds(scope->target, record->pid);
-        if (holds >= 0)
-            member->admitted = holds;
-        member->checked = record->time;
+    bool has_escaped = false;
+    if (record->tid != record->pid) {
+        member->has_threads = true;
+    } else if (record->type == RECORD_EXIT) {
+        member->has_lost_first_thread = true;
+        has_escaped = !scope->target->cpu_wide && proc_forbids_tracing(record->pid) &&
+                      proc_thread_runs(record->pid);
+    } else if (record->type == RECORD_EXEC) {
+        has_escaped = member->has_lost_first_thread &&
+                      (!member->has_threads || proc_is_secure_exec(record->pid));
+        member->has_lost_first_thread = member->has_threads = member->awaits_exec = false;
     }
-    return member->admitted;
+    if (has_escaped && member->ties && !scope->news.escape_time)
+        scope->news.escape_time = record->time;
 }
 
-static bool is_first_voice(struct scope *scope, const struct sample_record *sample, uint64_t id)
-{
-    void *tid = GINT_TO_POINTER(sample->head.tid);
-    GArray *voices = g_hash_table_lookup(scope->voices, tid);
-    if (!voices) {
-        voices = g_array_new(FALSE, FALSE, sizeof(struct voice));
-        g_hash_table_insert(scope->voices, tid, voices);
-    }
-    for (size_t i = 0; i < voices->len; i++) {
-        const struct voice *voice = &g_array_index(voices, struct voice, i);
-        if (voice->cpu == sample->head.cpu && voice->event == sample->event)
-            return voice->id == id;
-    }
-    g_array_append_vals(voices, &(struct voice){sample->head.cpu, sample->event, id}, 1);
-    return true;
-}
-
-static bool admits_task(struct scope *scope, const struct record *head)
+static enum verdict judge_activity(struct scope *scope, const struct record *record,
+                                   bool from_thread)
 {
     const struct target *target = scope->target;
+    if (from_thread && record->type == RECORD_SAMPLE && target->cpus != target->online &&
+        cpu_map_index(target->cpus, record->cpu) < 0)
+        return VERDICT_OTHER;
     if (scope->threads)
-        return thread_map_index(scope->threads, head->tid) >= 0;
-    if (target->kind == TARGET_GROUP)
-        return !target->cpu_wide || belongs_to_group(scope, head);
-    const struct member *member = member_of(scope, head->pid);
-    return member ? !member->awaits_exec : !target->cpu_wide && target->with_children;
+        return thread_map_index(scope->threads, record->tid) >= 0 ? VERDICT_TARGET : VERDICT_OTHER;
+    /* Only the target's threads inherit its events, though a group's members can leave. */
+    if (from_thread && target->with_children && (target->family || !target->cpu_wide))
+        return VERDICT_TARGET;
+    const struct member *member = find_member(scope, record->pid, record, false);
+    if (member && member->is_unknown)
+        return VERDICT_UNKNOWN;
+    return member && member->ties && (from_thread || !member->awaits_exec) ? VERDICT_TARGET
+                                                                           : VERDICT_OTHER;
 }
 
-static bool admits_sample(struct scope *scope, const struct sample_record *sample, uint64_t id)
+static enum verdict judge_tracking(struct scope *scope, const struct record *record,
+                                   bool from_thread)
 {
     const struct target *target = scope->target;
-    if (!target->cpu_wide && target->cpus != target->online &&
-        cpu_map_index(target->cpus, sample->head.cpu) < 0)
-        return false;
-    return (!scope->voices || is_first_voice(scope, sample, id)) &&
-           admits_task(scope, &sample->head);
-}
-
-bool scope_admits(struct scope *scope, const struct record *record, uint64_t id)
-{
-    const struct target *target = scope->target;
-    if (target->kind == TARGET_SYSTEM || record->type > RECORD_EXIT)
-        return true;
-    if (record->type == RECORD_SAMPLE)
-        return admits_sample(scope, (const void *)record, id);
-    if (record->type == RECORD_SWITCH || record->type == RECORD_SLEEPER)
-        return admits_task(scope, record);
-
+    if (!target->family && !target->cpu_wide)
+        return VERDICT_TARGET;
     const struct fork_record *fork = (const void *)record;
     if (record->type == RECORD_FORK && record->pid != fork->parent_pid)
-        follow_fork(scope, fork);
-    if (record->type == RECORD_EXIT && scope->voices)
-        g_hash_table_remove(scope->voices, GINT_TO_POINTER(record->tid));
-    if (target->kind == TARGET_GROUP) {
-        /* Any process may join the group, and then its mappings must be known. */
-        if (target->cpu_wide && (record->type == RECORD_EXEC || record->tid == record->pid))
-            belongs_to_group(scope, record);
-        return true;
+        follow_fork(scope, fork, from_thread);
+    struct member *member = find_member(scope, record->pid, record, from_thread);
+    if (member)
+        watch_for_escape(scope, member, record);
+    /* Any process may join a group, and then its mappings must be known. */
+    return !target->family || (member && member->ties) ? VERDICT_TARGET : VERDICT_OTHER;
+}
+
+enum verdict scope_judge(struct scope *scope, const struct record *record, bool from_thread)
+{
+    if (scope->target->kind == TARGET_SYSTEM)
+        return VERDICT_TARGET;
+    switch (record->type) {
+    case RECORD_SAMPLE:
+    case RECORD_SWITCH:
+    case RECORD_THROTTLE:
+        follow_users(scope, record->time);
+        return judge_activity(scope, record, from_thread);
+    case RECORD_MAP:
+    case RECORD_FORK:
+    case RECORD_EXEC:
+    case RECORD_RENAME:
+    case RECORD_EXIT:
+        follow_users(scope, record->time);
+        return judge_tracking(scope, record, from_thread);
+    default:
+        return VERDICT_TARGET;
     }
-    struct member *member = member_of(scope, record->pid);
-    /* With enable_on_exec, all that the rings hold is from the exec on. */
-    if (member &&
-        (record->type == RECORD_EXEC || (record->type == RECORD_MAP && !target->cpu_wide)))
-        member->awaits_exec = false;
-    return member || (!target->cpu_wide && target->with_children && !scope->threads);
+}
+
+bool scope_holds(struct scope *scope, const struct record *found)
+{
+    return scope->target->kind == TARGET_SYSTEM ||
+           judge_activity(scope, found, !scope->target->cpu_wide) == VERDICT_TARGET;
 }

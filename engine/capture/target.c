@@ -181,13 +181,22 @@ static bool resolve_kind(struct target *target, const struct target_request *req
 bool target_resolve(struct target *target, const struct target_request *request, GByteArray *notes,
                     struct error *error)
 {
-    *target = (struct target){.ids = ids_new(), .user = -1, .with_children = !request->no_inherit};
+    *target = (struct target){.ids = ids_new(), .user = -1};
     if (!resolve_cpus(target, request->cpus, error))
         return false;
-    target->cpu_wide = target->may_watch_cpus = may_watch_cpus(target->cpus->cpus[0]);
+    target->cpu_wide = may_watch_cpus(target->cpus->cpus[0]);
     if (!resolve_kind(target, request, notes, error))
         return false;
-    target->with_children |= target->kind == TARGET_GROUP;
+    target->with_children =
+        target->kind == TARGET_GROUP || (target->kind != TARGET_THREADS && !request->no_inherit);
+    if (target->ids->len) {
+        target->family = ids_new();
+        for (size_t i = 0; i < target->ids->len; i++) {
+            int32_t id = ids_at(target->ids, i);
+            add_once(target->family,
+                     target->kind == TARGET_THREADS ? (int32_t)proc_status_field(id, "Tgid") : id);
+        }
+    }
 
     g_autofree char *tasks = target->description, *cpus = cpu_map_format(target->cpus);
     if (request->cpus)
@@ -206,53 +215,80 @@ void target_destroy(struct target *target)
     g_free(target->description);
 }
 
-int target_group_holds(const struct target *target, int32_t pid)
+bool target_group_ties(const struct target *target, int32_t pid, uint64_t *ties)
 {
     int64_t owner = proc_owner(pid);
-    if (owner < 0)
-        return -1;
-    if (target->user >= 0 && owner != target->user)
-        return 0;
-    return target->cgroup ? cgroup_holds(target->cgroup, pid) : 1;
+    *ties = target->user < 0 || owner == target->user;
+    return owner >= 0 &&
+           (!*ties || !target->cgroup || cgroup_hierarchies_holding(target->cgroup, pid, ties));
 }
 
-/* A process that changed its user, or asked not to be traced, has files that belong to root. */
-static bool is_ours_to_watch(const struct target *target, int32_t pid)
+/* /proc lists by pid, so parents come first except where pids have wrapped around. */
+void target_find_children(struct target *target)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/exe", pid);
-    return pid != getpid() && target_group_holds(target, pid) > 0 &&
-           (access(path, F_OK) == 0 || !proc_thread_runs(pid));
+    GArray *family = target->family;
+    if (!family || !target->with_children)
+        return;
+    g_autoptr(ThreadMap) known = thread_map_new((const void *)family->data, family->len);
+    g_autoptr(GArray) pids = proc_processes(), parents = ids_new();
+    for (size_t i = 0; i < pids->len; i++) {
+        struct proc_stat stat = {0};
+        /* With the shell that started it as its target, viewer would be watching itself. */
+        if (ids_at(pids, i) != getpid())
+            proc_stat(ids_at(pids, i), ids_at(pids, i), &stat);
+        g_array_append_val(parents, stat.parent);
+    }
+    for (size_t before = 0; before != family->len;) {
+        before = family->len;
+        for (size_t i = 0; i < pids->len; i++) {
+            int32_t pid = ids_at(pids, i);
+            if (thread_map_index(known, pid) < 0 &&
+                thread_map_index(known, ids_at(parents, i)) >= 0) {
+                thread_map_add(known, pid);
+                g_array_append_val(family, pid);
+            }
+        }
+    }
 }
 
 GArray *target_processes(const struct target *target)
 {
-    if (target->kind == TARGET_SYSTEM || (target->kind == TARGET_GROUP && target->cpu_wide))
-        return proc_processes();
     if (target->family)
         return g_array_copy(target->family);
-    GArray *pids = ids_new();
-    g_autoptr(GArray) ids =
-        target->kind == TARGET_GROUP ? proc_processes() : g_array_copy(target->ids);
-    for (size_t i = 0; i < ids->len; i++) {
-        int32_t pid = ids_at(ids, i);
-        if (target->kind == TARGET_THREADS)
-            add_once(pids, (int32_t)proc_status_field(pid, "Tgid"));
-        else if (target->kind != TARGET_GROUP || is_ours_to_watch(target, pid))
-            g_array_append_val(pids, pid);
+    GArray *pids = proc_processes();
+    for (unsigned i = pids->len; target->kind == TARGET_GROUP && i-- > 0;) {
+        uint64_t ties;
+        if (ids_at(pids, i) == getpid() || !target_group_ties(target, ids_at(pids, i), &ties) ||
+            !ties)
+            g_array_remove_index(pids, i);
     }
     return pids;
 }
 
-void target_add_threads(const struct target *target, struct thread_map *threads)
+static bool is_named(const struct target *target, int32_t pid)
 {
-    bool listed = target->kind == TARGET_THREADS;
-    g_autoptr(GArray) ids = listed ? g_array_copy(target->ids) : target_processes(target);
-    for (size_t i = 0; i < ids->len; i++) {
-        int32_t id = ids_at(ids, i);
-        g_autoptr(ThreadMap) found = listed ? thread_map_new(&id, 1) : thread_map_from_pid(id);
+    for (size_t i = 0; i < target->ids->len; i++)
+        if (ids_at(target->ids, i) == pid)
+            return true;
+    return false;
+}
+
+size_t target_add_threads(const struct target *target, struct thread_map *threads)
+{
+    size_t forbidden = 0;
+    g_autoptr(GArray) pids = target_processes(target);
+    for (size_t i = 0; i < pids->len; i++) {
+        int32_t pid = ids_at(pids, i);
+        /* For one that the user named, the kernel's refusal is the answer. */
+        if (!target->cpu_wide && !is_named(target, pid) && proc_forbids_tracing(pid)) {
+            forbidden++;
+            continue;
+        }
+        g_autoptr(ThreadMap) found = thread_map_from_pid(pid);
         for (size_t j = 0; j < thread_map_count(found); j++)
             thread_map_add(threads, thread_map_tid(found, j));
     }
+    return forbidden;
 }
 
 bool target_has_exited(const struct target *target)

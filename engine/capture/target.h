@@ -17,13 +17,12 @@ enum target_kind { TARGET_SYSTEM, TARGET_GROUP, TARGET_PROCESSES, TARGET_THREADS
 
 struct target {
     enum target_kind kind;
-    GArray *ids;        /* processes or threads, for the last three kinds */
-    GArray *family;     /* those processes and their children, once events have been running */
-    int64_t user;       /* or -1 for any */
+    GArray *ids;    /* processes or threads, for the last three kinds */
+    GArray *family; /* their processes and children, as last known; NULL for the first two kinds */
+    int64_t user;   /* or -1 for any */
     const char *cgroup; /* or NULL for any; interned */
     bool with_children;
-    bool may_watch_cpus;
-    bool cpu_wide;          /* events follow CPUs, and the scope picks out the target's records */
+    bool cpu_wide;          /* events may follow CPUs; the scope picks out the target's records */
     struct cpu_map *online; /* mappings are made on any CPU, so all are listened to */
     struct cpu_map *cpus;   /* the ones to sample */
     char *description;
@@ -35,12 +34,18 @@ void target_destroy(struct target *target);
 
 /* Takes in CPUs that have come or gone. `listed` is as given to -C, or NULL. */
 bool target_renew_cpus(struct target *target, const char *listed, struct error *error);
-/* 1 if the process is in the group, 0 if not, -1 if it is gone. */
-int target_group_holds(const struct target *target, int32_t pid);
+/*
+ * Gives a bit for each way in which a process is in the group: 1 for a user, and for a cgroup its
+ * hierarchies. False when the process is gone.
+ */
+bool target_group_ties(const struct target *target, int32_t pid, uint64_t *ties);
+/* Adds the descendants that the family has now, unless children are left out. */
+void target_find_children(struct target *target);
 
 /* The processes that the target has now. */
 GArray *target_processes(const struct target *target);
-/* Adds the threads that the target has now. */
-void target_add_threads(const struct target *target, struct thread_map *threads);
+/* Adds all their threads. Returns how many processes this user may not watch, which are left out.
+ */
+size_t target_add_threads(const struct target *target, struct thread_map *threads);
 /* Whether everything that the user named has ended. */
 bool target_has_exited(const struct target *target);

@@ -5,6 +5,8 @@
 void off_cpu_keep_stack(struct profile *profile, const struct sample_record *sample)
 {
     struct thread *thread = tasks_thread(&profile->tasks, &sample->head);
+    if (sample->head.time < profile->gap_until)
+        return;
     if (sample->head.type == RECORD_SAMPLE)
         thread->next_spot = trace_intern(profile, thread, sample);
     else if (thread->state == STATE_UNKNOWN && !thread->exited)
@@ -14,8 +16,8 @@ void off_cpu_keep_stack(struct profile *profile, const struct sample_record *sam
 void off_cpu_enter(struct profile *profile, struct thread *thread, uint64_t time,
                    enum thread_state state)
 {
-    uint64_t span = clock_span(MAX(thread->since, profile->cadence.start + profile_now(profile)),
-                               MIN(time, profile->slice_end));
+    uint64_t known_from = MAX(profile->cadence.start + profile_now(profile), profile->gap_until);
+    uint64_t span = clock_span(MAX(thread->since, known_from), MIN(time, profile->slice_end));
     if (thread->state != STATE_UNKNOWN && span) {
         if (!thread->spot.frame)
             thread->spot = trace_intern_label(profile, LABEL_NO_STACK);
@@ -35,7 +37,7 @@ void off_cpu_switch(struct profile *profile, const struct count_record *change)
 {
     const struct record *head = &change->head;
     struct thread *thread = head->pid > 0 ? tasks_thread(&profile->tasks, head) : NULL;
-    if (!thread || thread->exited)
+    if (!thread || thread->exited || head->time < profile->gap_until)
         return;
     if (change->count == SWITCH_FOUND_ASLEEP || change->count == SWITCH_FOUND_RUNNING) {
         if (thread->state != STATE_UNKNOWN)
@@ -44,11 +46,13 @@ void off_cpu_switch(struct profile *profile, const struct count_record *change)
         thread->state = change->count == SWITCH_FOUND_ASLEEP ? STATE_BLOCKED : STATE_RUNNING;
         thread->is_presumed = true;
         if (!thread->spot.frame && thread->state == STATE_BLOCKED)
-            thread->spot = trace_intern_label(profile, LABEL_ALREADY_ASLEEP);
+            thread->spot = trace_intern_label(profile, profile->gap_until ? LABEL_NO_STACK
+                                                                          : LABEL_ALREADY_ASLEEP);
         return;
     }
     /* The scan may have looked after this very switch, and seen the state that follows it. */
-    if (thread->is_presumed && (change->count == SWITCH_IN) == (thread->state == STATE_RUNNING)) {
+    if (thread->is_presumed && thread->state != STATE_UNKNOWN &&
+        (change->count == SWITCH_IN) == (thread->state == STATE_RUNNING)) {
         thread->state = change->count == SWITCH_IN ? STATE_BLOCKED : STATE_RUNNING;
         thread->spot = (struct spot){0};
     }
@@ -68,10 +72,11 @@ void off_cpu_charge_all(struct profile *profile, uint64_t time)
         off_cpu_enter(profile, thread, time, thread->state);
 }
 
-void off_cpu_forget(struct profile *profile)
+void off_cpu_forget(struct profile *profile, uint64_t time)
 {
     FOR_EACH_THREAD (thread, &profile->tasks) {
-        thread->state = STATE_UNKNOWN;
+        thread->is_presumed |= thread->state != STATE_UNKNOWN;
+        off_cpu_enter(profile, thread, time, STATE_UNKNOWN);
         thread->spot = thread->next_spot = (struct spot){0};
     }
 }

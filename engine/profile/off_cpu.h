@@ -11,5 +11,8 @@ void off_cpu_enter(struct profile *profile, struct thread *thread, uint64_t time
                    enum thread_state state);
 /* Charges every thread up to `time`, so that a long sleep counts in each slice that it spans. */
 void off_cpu_charge_all(struct profile *profile, uint64_t time);
-/* After lost records, no open interval can be trusted. */
-void off_cpu_forget(struct profile *profile);
+/*
+ * Charges every thread up to `time`, where a gap begins. Its state is then unknown until a scan or
+ * a switch after the gap tells it.
+ */
+void off_cpu_forget(struct profile *profile, uint64_t time);

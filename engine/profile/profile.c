@@ -173,15 +173,23 @@ static void end_thread(struct profile *profile, const struct record *exit)
     tasks_exit(&profile->tasks, exit);
 }
 
+/* Nothing that spans records may reach across a gap. */
+static void open_gap(struct profile *profile, uint64_t from, uint64_t until)
+{
+    profile->gap_until = MAX(profile->gap_until, until);
+    if (profile->has_off_cpu)
+        off_cpu_forget(profile, from);
+    if (profile->latency_event)
+        pairs_forget(profile);
+}
+
 static void lose(struct profile *profile, const struct count_record *lost)
 {
     profile->store.open.tallies[lost->event == NO_EVENT ? TALLY_LOST_TRACKING : TALLY_LOST] +=
         lost->count;
-    if (profile->has_off_cpu &&
-        (lost->event == ANY_EVENT || lost->event == source_off_cpu_event(profile->source)))
-        off_cpu_forget(profile);
-    if (profile->latency_event && lost->event != NO_EVENT)
-        pairs_forget(profile);
+    /* In a file, this is all that marks a gap. */
+    if (profile->source->is_recorded && lost->event != NO_EVENT)
+        open_gap(profile, lost->head.time, lost->head.time);
 }
 
 static void read_cost(struct profile *profile, const struct cost_record *record)
@@ -265,6 +273,11 @@ void profile_apply(struct profile *profile, const struct record *record)
         profile->slowdown = (unsigned)count->count;
         break;
 
+    case RECORD_GAP:
+        open_gap(profile, record->time, count->count);
+        break;
+    case RECORD_UNWATCHED:
+        break;
     case RECORD_LOST:
         lose(profile, count);
         break;

@@ -71,6 +71,7 @@ struct profile {
     GArray *notes; /* struct note, from the source */
 
     uint64_t slice_end; /* of the open slice, on the records' clock */
+    uint64_t gap_until; /* records from before this time may have others missing between them */
     enum ending ending;
     size_t swept_to; /* how many interned things the last sweep left */
     struct cost {

@@ -67,7 +67,8 @@ void sample_count(struct profile *profile, const struct sample_record *sample)
         tallies[TALLY_ACTIVITY] += sample->period;
     else if (kind == first && sample->head.pid)
         tallies[TALLY_ACTIVITY] += kind->is_clock ? sample->period : cpu_time_decode(detail);
-    if (kind->role == ROLE_ENTRY || kind->role == ROLE_EXIT)
+    if ((kind->role == ROLE_ENTRY || kind->role == ROLE_EXIT) &&
+        sample->head.time >= profile->gap_until)
         pairs_follow(profile, thread, sample, cell);
     if (profile->stream && !kind_follows_time(kind))
         stream_add(profile->stream, sample, cell, foreign_syscalls);

@@ -38,8 +38,10 @@ TEST(both_versions_and_their_mixture_are_read)
     assert_string_equal(test_keep(cgroup_of(1), g_free), "/a.slice/b.service");
     assert_string_equal(test_keep(cgroup_of(2), g_free), "/docker/x");
     assert_string_equal(test_keep(cgroup_of(3), g_free), "/a.slice/c.service");
-    require(cgroup_holds("/a.slice", 1) == 1 && cgroup_holds("/", 2) == 1 &&
-            cgroup_holds("/a", 1) == 0);
+    uint64_t hierarchies;
+    require(cgroup_hierarchies_holding("/a.slice", 1, &hierarchies) && hierarchies == 1);
+    require(cgroup_hierarchies_holding("/", 2, &hierarchies) && hierarchies == (1 << 4 | 1 << 1));
+    require(cgroup_hierarchies_holding("/a", 1, &hierarchies) && hierarchies == 0);
 
     stand_in_file("/sys/fs/cgroup/new/cpu.stat", "nr_throttled 1\nthrottled_usec 7\n");
     stand_in_file("/sys/fs/cgroup/new/cpu.pressure",

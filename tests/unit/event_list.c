@@ -23,7 +23,8 @@ static size_t open_files(void)
     return count;
 }
 
-static void count_sample(void *context, const struct perf_event_header *raw, int cpu)
+static void count_sample(void *context, size_t set G_GNUC_UNUSED,
+                         const struct perf_event_header *raw, int cpu)
 {
     static uint64_t room[RECORD_MAX_SIZE / 8];
     struct tally *tally = context;
@@ -82,7 +83,8 @@ TEST(events_share_rings_and_count_only_on_their_cpus_while_enabled)
     fault_on(1);
     event_list_disable(tally.list);
     fault_on(1);
-    merge_rings(tally.list->rings, 2, &tally.list->decoder, clock_now(), count_sample, &tally);
+    merge_rings((struct ring_set[]){event_list_rings(tally.list)}, 1, clock_now(),
+                &(struct merge_visitor){count_sample, .context = &tally});
     /* A few more faults can come from the test's own code. */
     assert_in_range(tally.samples[0][0], PAGES, PAGES * 2 - 1);
     assert_in_range(tally.samples[0][1], PAGES, PAGES * 2 - 1);

@@ -112,14 +112,23 @@ struct machine {
     struct ring rings[CPUS];
     struct writer *writers[CPUS];
     uint64_t next; /* the time that must be visited next */
+    size_t overflows;
 };
 
-static void visit(void *context, const struct perf_event_header *raw, int cpu)
+static void visit(void *context, size_t set G_GNUC_UNUSED, const struct perf_event_header *raw,
+                  int cpu)
 {
     struct machine *machine = context;
     require(raw);
     overwrite_released(machine->writers[cpu]);
     assert_int_equal(time_if_whole(raw), machine->next++);
+}
+
+static void note_overflow(void *context, size_t set G_GNUC_UNUSED, struct overflow overflow)
+{
+    struct machine *machine = context;
+    require(!overflow.is_corruption && overflow.from == machine->next - 1);
+    machine->overflows++;
 }
 
 TEST(rings_merge_in_time_order_up_to_the_horizon)
@@ -129,15 +138,19 @@ TEST(rings_merge_in_time_order_up_to_the_horizon)
     struct perf_event_attr attr = event_attr_new(0, 0);
     decoder_init(&decoder);
     decoder_add_id(&decoder, ID, decoder_add_layout(&decoder, &attr, 0));
-    for (int cpu = 0; cpu < CPUS; cpu++)
+    for (int cpu = 0; cpu < CPUS; cpu++) {
         machine.writers[cpu] = writer_new(&machine.rings[cpu], 0, cpu);
+        machine.rings[cpu].largest_record = 8 * (5 + 20);
+    }
     for (uint64_t time = 1; time < 20000;) {
         while (write_sample(machine.writers[random_below(CPUS)], time, random_below(20)))
             time++;
         uint64_t horizon = machine.next + random_below((uint32_t)(time - machine.next + 1));
-        require(merge_rings(machine.rings, CPUS, &decoder, horizon, visit, &machine));
+        merge_rings(&(struct ring_set){machine.rings, CPUS, &decoder}, 1, horizon,
+                    &(struct merge_visitor){visit, note_overflow, &machine});
         assert_int_equal(machine.next, horizon);
     }
+    require(machine.overflows > 10);
     for (int cpu = 0; cpu < CPUS; cpu++)
         ring_destroy(&machine.rings[cpu]);
     decoder_destroy(&decoder);
