@@ -1,6 +1,7 @@
 #include "symbols/golang.h"
 
 #include "symbols/cursor.h"
+#include "symbols/go_module.h"
 #include "symbols/index.h"
 
 #define MAGIC_1_16 UINT32_C(0xfffffffa)
@@ -9,8 +10,10 @@
 
 struct layout {
     uint64_t count, text;
+    bool lacks_text; /* its addresses count from `text`, and it does not say where that is */
     uint64_t names, values, functions; /* offsets of those tables */
     size_t field_size;                 /* of an address in the function table */
+    size_t flags_at;                   /* in a function's description, after its address */
     uint8_t quantum;                   /* of instruction sizes */
 };
 
@@ -31,7 +34,7 @@ static struct cursor cursor_at(struct cursor in, uint64_t offset)
     return in;
 }
 
-static bool read_layout(struct cursor in, uint64_t text, struct layout *layout)
+static bool read_layout(struct cursor in, struct layout *layout)
 {
     uint32_t magic = cursor_u32(&in);
     uint16_t padding = cursor_u16(&in);
@@ -41,10 +44,13 @@ static bool read_layout(struct cursor in, uint64_t text, struct layout *layout)
         return false;
     *layout = (struct layout){.count = read_field(&in, word),
                               .field_size = magic == MAGIC_1_16 ? word : 4,
+                              .flags_at = magic == MAGIC_1_20 ? 37 : 33,
                               .quantum = quantum};
     read_field(&in, word); /* the number of files */
-    if (magic != MAGIC_1_16 && !(layout->text = read_field(&in, word) ?: text))
-        return false;
+    if (magic != MAGIC_1_16) {
+        layout->text = read_field(&in, word);
+        layout->lacks_text = !layout->text;
+    }
     layout->names = read_field(&in, word);
     cursor_take(&in, (size_t)2 * word); /* the tables of units and files */
     layout->values = read_field(&in, word);
@@ -77,22 +83,38 @@ struct go_table *go_table_parse(GBytes *bytes, uint64_t text)
     struct go_table *table = g_new(struct go_table, 1);
     *table = (struct go_table){bytes, .index = index_new()};
     struct cursor whole = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-    if (read_layout(whole, text, &table->layout) &&
+    bool has_layout = read_layout(whole, &table->layout);
+    if (table->layout.lacks_text)
+        table->layout.text = text;
+    if (has_layout && (text || !table->layout.lacks_text) &&
         read_functions(table->index, whole, &table->layout))
         return table;
     go_table_free(table);
     return NULL;
 }
 
+/* From Go 1.26 the table does not say. `table` is its address. Gives 0 if nothing else does. */
+static uint64_t find_text(const struct elf_file *file, uint64_t table, const struct layout *layout)
+{
+    uint64_t text = go_module_text(file, table, table + layout->names);
+    /* With a C runtime in front of it, Go's code does not start where the section does. */
+    GElf_Shdr header;
+    if (!text && !elf_file_section_named(file, ".init", &header) &&
+        elf_file_section_named(file, ".text", &header))
+        return header.sh_addr;
+    return text;
+}
+
 /* An external linker merges a position-independent program's table into other data. */
-static struct go_table *search(GBytes *bytes, uint64_t text)
+static struct go_table *search(const struct elf_file *file, GBytes *bytes, uint64_t address)
 {
     size_t size;
     const uint8_t *data = g_bytes_get_data(bytes, &size);
     struct go_table *table = NULL;
     struct layout layout;
     for (size_t at = 0, tries = 8; !table && tries && at < size; at += 4) {
-        if (read_layout(cursor_over(data + at, size - at), text, &layout)) {
+        if (read_layout(cursor_over(data + at, size - at), &layout)) {
+            uint64_t text = layout.lacks_text ? find_text(file, address + at, &layout) : 0;
             table = go_table_parse(g_bytes_new_from_bytes(bytes, at, size - at), text);
             tries--;
         }
@@ -106,16 +128,11 @@ struct go_table *go_table_load(const struct elf_file *file)
     GElf_Shdr header;
     if (!elf_file_section_named(file, ".go.buildinfo", &header))
         return NULL;
-    /* With a C runtime in front of it, Go's code does not start where the section does. */
-    uint64_t text = !elf_file_section_named(file, ".init", &header) &&
-                            elf_file_section_named(file, ".text", &header)
-                        ? header.sh_addr
-                        : 0;
     struct go_table *table = NULL;
     for (size_t i = 0; !table && i < G_N_ELEMENTS(homes); i++) {
         g_autoptr(GBytes) bytes =
             elf_file_contents(file, elf_file_section_named(file, homes[i], &header));
-        table = bytes ? search(bytes, text) : NULL;
+        table = bytes ? search(file, bytes, header.sh_addr) : NULL;
     }
     return table;
 }
@@ -157,24 +174,29 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct symbol
     return *symbol->name;
 }
 
-enum go_frame go_table_frame(const struct go_table *table, uint64_t address)
+bool go_table_frame(const struct go_table *table, uint64_t address, struct go_frame *frame)
 {
-    static const char *const outermost[] = {"runtime.goexit", "runtime.mstart", "runtime.rt0_go",
-                                            "runtime.mcall", NULL};
-    struct symbol symbol;
-    if (!go_table_find(table, address, &symbol))
-        return GO_UNKNOWN;
-    if (g_strv_contains(outermost, symbol.name))
-        return GO_OUTERMOST;
+    enum { WRITES_SP = 2, MAX_DEPTH = 1 << 30 };
+    const struct range *function = index_find(table->index, address);
+    uint32_t depths = function ? field_of(table, function, FIELD_STACK_DEPTHS) : 0;
+    if (!depths)
+        return false;
+    struct cursor flags = table_cursor(table, function->name + table->layout.flags_at);
+    *frame = (struct go_frame){.writes_sp = cursor_u8(&flags) & WRITES_SP};
     /* Pairs of a zigzag change in stack depth and the length of code that it holds for. */
-    struct cursor in = table_cursor(
-        table, table->layout.values +
-                   field_of(table, index_find(table->index, address), FIELD_STACK_DEPTHS));
-    for (uint64_t end = symbol.start, depth = UINT64_MAX, change; (change = cursor_varint(&in));) {
+    struct cursor in = table_cursor(table, table->layout.values + depths);
+    bool found = false;
+    for (uint64_t end = function->start, depth = UINT64_MAX, change;
+         (change = cursor_varint(&in));) {
         depth += change & 1 ? ~(change >> 1) : change >> 1;
         end += cursor_varint(&in) * table->layout.quantum;
-        if (address < end)
-            return depth ? GO_FRAMED : GO_FRAMELESS;
+        frame->has_frame |= depth != 0;
+        if (!found && address < end) {
+            if (depth > MAX_DEPTH)
+                return false;
+            frame->depth = (int32_t)depth;
+            found = true;
+        }
     }
-    return GO_FRAMED;
+    return found;
 }

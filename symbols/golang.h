@@ -15,7 +15,11 @@ struct go_table *go_table_parse(GBytes *bytes, uint64_t text);
 void go_table_free(struct go_table *table);
 bool go_table_find(const struct go_table *table, uint64_t address, struct symbol *symbol);
 
-enum go_frame { GO_UNKNOWN, GO_FRAMED, GO_FRAMELESS, GO_OUTERMOST };
+struct go_frame {
+    int32_t depth;  /* bytes that the function has taken of the stack, at the address */
+    bool has_frame; /* anywhere in it */
+    bool writes_sp; /* in a way that the depth does not follow */
+};
 
-/* A leaf, a prologue or an epilogue has no frame, and a frame pointer would skip its caller. */
-enum go_frame go_table_frame(const struct go_table *table, uint64_t address);
+/* False when the table does not describe the stack at the address. */
+bool go_table_frame(const struct go_table *table, uint64_t address, struct go_frame *frame);

@@ -130,20 +130,46 @@ struct rule rule_at_entry(const struct machine *machine)
 {
     if (machine->has_link_register)
         return (struct rule){sum(machine->sp, 0), sum(machine->spare, 0), sum(machine->fp, 0),
-                             unknown, RULE_CALL};
+                             unknown, .kind = RULE_CALL};
     return (struct rule){sum(machine->sp, machine->word), load(sum(machine->sp, 0)),
-                         sum(machine->fp, 0), sum(machine->spare, 0), RULE_CALL};
+                         sum(machine->fp, 0), sum(machine->spare, 0), .kind = RULE_CALL};
 }
 
 struct rule rule_by_frame_pointer(const struct machine *machine)
 {
     return (struct rule){sum(machine->fp, 2UL * machine->word),
                          load(sum(machine->fp, machine->word)), load(sum(machine->fp, 0)), unknown,
-                         RULE_CALL};
+                         .kind = RULE_CALL};
+}
+
+struct rule rule_for_signal(const struct machine *machine)
+{
+    /* Where the kernel's signal frame has the interrupted registers. */
+    static const struct {
+        unsigned elf, sp, pc, fp, spare;
+    } frames[] = {
+        {EM_X86_64, .sp = 160, .pc = 168, .fp = 120, .spare = 128},
+        {EM_AARCH64, .sp = 560, .pc = 568, .fp = 544, .spare = 552},
+    };
+    for (size_t i = 0; i < sizeof frames / sizeof *frames; i++)
+        if (frames[i].elf == machine->elf)
+            return (struct rule){.cfa = load(sum(machine->sp, frames[i].sp)),
+                                 .pc = load(sum(machine->sp, frames[i].pc)),
+                                 .fp = load(sum(machine->sp, frames[i].fp)),
+                                 .spare = load(sum(machine->sp, frames[i].spare)),
+                                 .kind = RULE_SIGNAL};
+    return rule_dead_end();
+}
+
+struct rule rule_dead_end(void)
+{
+    return (struct rule){.cfa = unknown, .kind = RULE_CALL};
 }
 
 bool rule_keeps_frame_pointer(const struct machine *machine, const struct rule *rule)
 {
+    if (rule->flags & RULE_HAS_POINTER)
+        return true;
     if (rule->kind != RULE_CALL)
         return rule->kind == RULE_NONE;
     /* On arm64 the frame is described from the stack pointer even when there is a frame record. */

@@ -6,8 +6,12 @@ struct walk {
     const struct unwind_input *input;
     uint64_t values[BASE_UNKNOWN + 1];
     uint64_t known;
-    uint64_t bottom; /* the address of the copy */
+    uint64_t bottom;       /* the address of the copy */
+    bool starts_frameless; /* the return address is on top of the stack */
+    uint64_t trampoline;   /* of return probes, once it has been met */
 };
+
+enum { NO_LINK = 0, BOTTOM_WORDS = 64 };
 
 #define BIT(number) (UINT64_C(1) << (number))
 
@@ -61,8 +65,9 @@ static inline bool step(struct walk *walk, const struct rule *rule, bool was_int
         return false;
     walk->values[BASE_CFA] = cfa;
     walk->known |= BIT(BASE_CFA);
-    /* Stacks grow down. Only a leaf can have no frame, and only a signal can change stacks. */
-    bool advances = cfa + was_interrupted > walk->values[machine->sp] || rule->kind == RULE_SIGNAL;
+    /* Stacks grow down. Only a leaf can have no frame, and few frames can change stacks. */
+    bool advances = cfa + was_interrupted > walk->values[machine->sp] ||
+                    rule->kind == RULE_SIGNAL || rule->kind == RULE_SWITCH;
     if (!advances || !compute(walk, &rule->pc, &pc))
         return false;
     walk->known = restore(walk, &rule->fp, machine->fp, &fp) |
@@ -75,19 +80,143 @@ static inline bool step(struct walk *walk, const struct rule *rule, bool was_int
     return true;
 }
 
-/* The kernel's chain reaches beyond the copy. It carries on from the link that this frame holds. */
-static void continue_on_chain(const struct walk *walk, struct trace *trace)
+/* Whether the frames in the copy have the return addresses that the chain gives from `link` on. */
+static bool chain_agrees(const struct walk *walk, size_t link)
 {
     const struct unwind_input *input = walk->input;
-    const struct machine *machine = input->machine;
-    if (!(walk->known & input->known & BIT(machine->fp)))
-        return;
-    size_t link = 1;
-    for (uint64_t fp = input->registers[machine->fp]; fp != walk->values[machine->fp]; link++)
+    uint64_t fp = input->registers[input->machine->fp], pc;
+    for (; link < input->chain_length && read_word(walk, fp + input->machine->word, &pc); link++)
+        if ((pc != input->chain[link] && pc != walk->trampoline) || !read_word(walk, fp, &fp))
+            return false;
+    return true;
+}
+
+/* At a uprobe on a function's entry, the kernel adds the caller that the pointers would skip. */
+static bool chain_has_extra_link(const struct walk *walk)
+{
+    return walk->starts_frameless && !chain_agrees(walk, 1) && chain_agrees(walk, 2);
+}
+
+/* Where the kernel's chain has the return address of the frame that `frame` points to, or NO_LINK.
+ */
+static size_t find_link(const struct walk *walk, uint64_t frame)
+{
+    const struct unwind_input *input = walk->input;
+    if (!(input->known & BIT(input->machine->fp)))
+        return NO_LINK;
+    size_t link = 1 + (size_t)chain_has_extra_link(walk);
+    for (uint64_t fp = input->registers[input->machine->fp]; fp != frame; link++)
         if (link >= input->chain_length || !read_word(walk, fp, &fp))
-            return;
-    for (; link < input->chain_length && trace->count < trace->capacity; link++)
+            return NO_LINK;
+    return link < input->chain_length ? link : NO_LINK;
+}
+
+static size_t find_current_link(const struct walk *walk)
+{
+    unsigned fp = walk->input->machine->fp;
+    return walk->known & BIT(fp) ? find_link(walk, walk->values[fp]) : NO_LINK;
+}
+
+/* The kernel's chain reaches beyond the copy. */
+static void continue_on_chain(const struct walk *walk, size_t link, struct trace *trace)
+{
+    const struct unwind_input *input = walk->input;
+    for (; link && link < input->chain_length && trace->count < trace->capacity; link++)
         trace->addresses[trace->count++] = input->chain[link] - 1;
+}
+
+/* Where the copy ends, or the caller is on another stack. */
+static void leave_copy(const struct walk *walk, const struct rule *rule, struct trace *trace)
+{
+    size_t link = find_current_link(walk);
+    if (rule_keeps_frame_pointer(walk->input->machine, rule)) {
+        continue_on_chain(walk, link, trace);
+    } else if (link && rule->flags & RULE_CALLER_HAS_POINTER && trace->count > 1 &&
+               trace->count < trace->capacity) {
+        trace->addresses[trace->count++] = UNKNOWN_CALLER;
+        trace->checked = trace->count;
+        continue_on_chain(walk, link, trace);
+    }
+}
+
+/*
+ * A pending return probe has put its trampoline in the place of a return address. From Linux 6.11
+ * the kernel's chain has the true one. `frame` is the frame pointer of the function that returns.
+ */
+static bool undo_return_probe(struct walk *walk, const struct rule *callee, uint64_t frame,
+                              bool is_innermost)
+{
+    const struct unwind_input *input = walk->input;
+    uint64_t *pc = &walk->values[input->machine->pc];
+    walk->trampoline = *pc;
+    size_t link = NO_LINK;
+    if (rule_keeps_frame_pointer(input->machine, callee))
+        link = find_link(walk, frame);
+    else if (is_innermost && input->chain_length > 1 && chain_has_extra_link(walk))
+        link = 1;
+    if (!link || input->chain[link] == *pc)
+        return false;
+    *pc = input->chain[link];
+    return true;
+}
+
+/*
+ * Adds the foreign code that called back, which only the chain has, as far as that can be trusted.
+ * Returns false if the walk is over, because the foreign code is all that there is.
+ */
+static bool add_foreign_callers(const struct walk *walk, const struct rule *rule,
+                                bool was_interrupted, struct trace *trace)
+{
+    const struct unwind_input *input = walk->input;
+    struct walk ahead = *walk;
+    if (!step(&ahead, rule, was_interrupted))
+        return true;
+    const struct rule *next = input->rule_at(input->context, ahead.values[input->machine->pc] - 1);
+    size_t link = find_current_link(walk);
+    if (next && next->kind == RULE_OUTERMOST) {
+        continue_on_chain(walk, link, trace);
+        return false;
+    }
+    if (!next || !(next->flags & RULE_STANDS_IN))
+        return true;
+    for (; link && link < input->chain_length && trace->count < trace->capacity; link++) {
+        const struct rule *foreign = input->rule_at(input->context, input->chain[link] - 1);
+        if (!foreign)
+            break;
+        trace->addresses[trace->count++] = input->chain[link] - 1;
+        if (foreign->kind == RULE_SWITCH || !rule_keeps_frame_pointer(input->machine, foreign))
+            break;
+    }
+    trace->checked = trace->count;
+    return true;
+}
+
+/* Code without rules may have a 0 in the register by chance, but then it has a caller too. */
+static bool has_code_above(const struct walk *walk)
+{
+    const struct unwind_input *input = walk->input;
+    uint64_t at = walk->values[input->machine->sp], word;
+    for (size_t i = 0; i < BOTTOM_WORDS && read_word(walk, at, &word); i++) {
+        if (word && input->rule_at(input->context, word - 1))
+            return true;
+        at += input->machine->word;
+    }
+    return false;
+}
+
+/*
+ * Whether a caller that has no rules is the first frame of its stack. The ABI marks that with a
+ * frame pointer of 0. Boost.Context and its like leave the return address itself there.
+ */
+static bool is_first_frame(const struct walk *walk, bool came_by_pointer)
+{
+    const struct machine *machine = walk->input->machine;
+    uint64_t fp = walk->values[machine->fp];
+    if (!(walk->known & BIT(machine->fp)))
+        return false;
+    if (fp)
+        return fp == walk->values[machine->pc];
+    return came_by_pointer || !has_code_above(walk);
 }
 
 /* arm64's frame record can be anywhere in its frame, so it does not give the stack pointer. After
@@ -101,6 +230,13 @@ static const struct rule *choose_rule(const struct machine *machine, const struc
                : found;
 }
 
+/* `ends_chain` says that the frame pointer leads nowhere. */
+static bool is_outermost(const struct rule *rule, const struct trace *trace, bool ends_chain)
+{
+    return rule->kind == RULE_OUTERMOST ||
+           (rule->flags & RULE_MAY_BE_LEFT && (ends_chain || trace->has_left_caller));
+}
+
 void unwind(const struct unwind_input *input, struct trace *trace)
 {
     const struct machine *machine = input->machine;
@@ -111,42 +247,78 @@ void unwind(const struct unwind_input *input, struct trace *trace)
     walk.bottom = input->registers[machine->sp];
     memcpy(walk.values, input->registers, sizeof input->registers);
     walk.values[BASE_CFA] = walk.values[BASE_ZERO] = walk.values[BASE_UNKNOWN] = 0;
+    walk.starts_frameless = false;
+    walk.trampoline = 0;
 
     *trace = (struct trace){trace->addresses, .capacity = trace->capacity};
-    const struct rule *rule = NULL;
-    for (bool was_interrupted = true; trace->count < trace->capacity;
-         was_interrupted = rule->kind == RULE_SIGNAL) {
-        uint64_t address = walk.values[machine->pc] - !was_interrupted;
-        bool came_by_pointer = rule == &by_pointer;
-        const struct rule *found = input->rule_at(input->context, address);
-        /* Nothing calls a signal trampoline: its address is that of its start. */
-        if (found || !trace->count)
-            trace->addresses[trace->count++] =
-                found && found->kind == RULE_SIGNAL ? walk.values[machine->pc] : address;
-        trace->checked = trace->count;
-        if (!found)
-            return;
-        rule = choose_rule(machine, found, &by_pointer, came_by_pointer);
-        trace->whole = rule->kind == RULE_OUTERMOST ||
-                       (came_by_pointer && rule == &by_pointer && !walk.values[machine->fp]);
-        if (trace->whole)
-            return;
-        if (!step(&walk, rule, was_interrupted)) {
-            if (rule_keeps_frame_pointer(machine, found))
-                continue_on_chain(&walk, trace);
+    struct rule found = {0}; /* a copy, because looking ahead may change what rule_at() gave */
+    uint64_t frame = 0;      /* the frame pointer that goes with it */
+    bool came_by_pointer = false;
+    for (bool was_interrupted = true; trace->count < trace->capacity;) {
+        const uint64_t *pc = &walk.values[machine->pc];
+        const struct rule *at = input->rule_at(input->context, *pc - !was_interrupted);
+        if (!at && !was_interrupted && undo_return_probe(&walk, &found, frame, trace->count == 1))
+            at = input->rule_at(input->context, *pc - 1);
+        if (!at) {
+            /* A fiber's first function can have 0 as its return address. */
+            trace->whole = !*pc && !was_interrupted && !came_by_pointer;
+            if (!trace->count)
+                trace->addresses[trace->count++] = *pc;
+            trace->checked = trace->count;
             return;
         }
+        found = *at;
+        bool is_planted = found.flags & RULE_BEFORE_FUNCTION && !was_interrupted;
+        /* Nothing calls a signal trampoline either: its address is that of its start. */
+        bool is_exact = was_interrupted || is_planted || found.kind == RULE_SIGNAL;
+        if (!trace->count)
+            walk.starts_frameless = found.kind == RULE_CALL && found.cfa.base == machine->sp &&
+                                    found.cfa.offset == machine->word;
+        if (!(found.flags & RULE_STANDS_IN) || !trace->count)
+            trace->addresses[trace->count++] = *pc - !is_exact;
+        trace->checked = trace->count;
+        trace->has_left_caller |= (found.flags & RULE_LEAVES_CALLER) != 0;
+        frame = walk.values[machine->fp];
+        if (is_planted || is_outermost(&found, trace, !frame) ||
+            (found.kind == RULE_NONE && !was_interrupted &&
+             is_first_frame(&walk, came_by_pointer))) {
+            trace->whole = !(is_planted && came_by_pointer);
+            return;
+        }
+
+        const struct rule *rule = choose_rule(machine, &found, &by_pointer, came_by_pointer);
+        if (came_by_pointer && rule == &by_pointer && !frame) {
+            trace->whole = true;
+            return;
+        }
+        if (found.flags & RULE_CALLED_BACK &&
+            !add_foreign_callers(&walk, rule, was_interrupted, trace))
+            return;
+        if (!step(&walk, rule, was_interrupted)) {
+            leave_copy(&walk, &found, trace);
+            return;
+        }
+        came_by_pointer = rule == &by_pointer || found.kind == RULE_SWITCH;
+        was_interrupted = found.kind == RULE_SIGNAL || found.flags & RULE_INTERRUPTS;
     }
 }
 
 void unwind_check(const struct unwind_input *input, struct trace *trace)
 {
     while (trace->checked < trace->count) {
-        const struct rule *rule = input->rule_at(input->context, trace->addresses[trace->checked]);
-        trace->checked += rule != NULL;
-        trace->whole = rule && rule->kind == RULE_OUTERMOST;
+        uint64_t *address = &trace->addresses[trace->checked];
+        const struct rule *rule = input->rule_at(input->context, *address);
+        if (!rule) {
+            trace->count = trace->checked;
+            return;
+        }
+        trace->checked++;
+        trace->has_left_caller |= (rule->flags & RULE_LEAVES_CALLER) != 0;
+        bool is_planted = rule->flags & RULE_BEFORE_FUNCTION;
+        *address += is_planted;
+        trace->whole = is_planted || is_outermost(rule, trace, trace->checked == trace->count);
         /* A function without a frame pointer hides its caller from the chain. */
-        if (!rule || !rule_keeps_frame_pointer(input->machine, rule))
+        if (trace->whole || !rule_keeps_frame_pointer(input->machine, rule))
             trace->count = trace->checked;
     }
 }

@@ -18,11 +18,15 @@ struct unwind_input {
     void *context;
 };
 
+/* In a trace, a frame that is known to be there, and no more. */
+enum { UNKNOWN_CALLER = 0 };
+
 struct trace {
     uint64_t *addresses; /* innermost first; a return address is given less one, inside its call */
     size_t count, capacity;
     size_t checked; /* from here on they came from the chain, and await unwind_check() */
     bool whole;
+    bool has_left_caller; /* see RULE_LEAVES_CALLER */
 };
 
 void unwind(const struct unwind_input *input, struct trace *trace);

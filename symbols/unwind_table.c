@@ -5,7 +5,7 @@
 
 #include "symbols/debug_file.h"
 #include "symbols/dwarf_file.h"
-#include "symbols/golang.h"
+#include "symbols/go_rule.h"
 #include "symbols/plt.h"
 
 enum { ENTRY_CODE = 64 /* bytes */, LOOKUPS_REMEMBERED = 256 };
@@ -135,18 +135,6 @@ void unwind_table_free(struct unwind_table *table)
     g_free(table);
 }
 
-/* Where the interrupted registers are in arm64's signal frame. */
-static struct rule signal_rule(const struct machine *machine)
-{
-    enum { X0 = 312 };
-    struct rule rule = {.kind = RULE_SIGNAL};
-    struct formula *saved[] = {&rule.fp, &rule.spare, &rule.cfa, &rule.pc};
-    for (int i = 0; i < 4; i++)
-        *saved[i] =
-            (struct formula){.offset = X0 + 8 * (29 + i), .base = machine->sp, .loads = true};
-    return rule;
-}
-
 /* libdw keeps each entry that it has met in a tree, which soon is slower than the file's index. */
 static void forget_entries(struct unwind_table *table)
 {
@@ -184,7 +172,7 @@ struct rule unwind_table_rule(struct unwind_table *table, uint64_t offset)
         return (struct rule){0};
     /* As a return address it is looked up one byte early. */
     if (table->signal_return && address + 1 - table->signal_return <= 8)
-        return signal_rule(table->machine);
+        return rule_for_signal(table->machine);
     forget_entries(table);
 
     Dwarf_Frame *frame = find_frame(table, address);
@@ -193,12 +181,16 @@ struct rule unwind_table_rule(struct unwind_table *table, uint64_t offset)
         free(frame);
         return rule;
     }
-    enum go_frame go = go_table_frame(table->go, address);
-    if (go == GO_OUTERMOST || (table->loader_entry && address - table->loader_entry < ENTRY_CODE))
+    struct rule rule = {.kind = RULE_NONE};
+    if (go_rule_at(table->go, table->machine, address, &rule))
+        return rule;
+    if (table->loader_entry && address - table->loader_entry < ENTRY_CODE)
         return (struct rule){.kind = RULE_OUTERMOST};
     /* lld and mold give stubs no rules. */
-    return go == GO_FRAMELESS || (table->thunk && address - table->thunk < 4) ||
-                   plt_contains(table->plt, address)
-               ? rule_at_entry(table->machine)
-               : (struct rule){0};
+    if ((table->thunk && address - table->thunk < 4) || plt_contains(table->plt, address))
+        return rule_at_entry(table->machine);
+    frame = find_frame(table, address + 1);
+    rule.flags = frame ? RULE_BEFORE_FUNCTION : 0;
+    free(frame);
+    return rule;
 }

@@ -1,7 +1,7 @@
 /* Bytes as machine code, as Go's function table, and as a name. */
 #include "engine/base/text.h"
 #include "symbols/disassemble.h"
-#include "symbols/golang.h"
+#include "symbols/go_rule.h"
 #include "tests/fuzz/fuzz.h"
 #include "tui/table/shorten.h"
 
@@ -14,6 +14,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct symbol symbol;
     if (go_table_find(table, 0x1004, &symbol))
         g_assert(strlen(symbol.name) < size);
+    struct rule rule;
+    go_rule_at(table, machine_of(machines[size % 3]), 0x1004, &rule);
     go_table_free(table);
 
     g_autofree char *name = fuzz_string(data, size), *plain = symbol_demangle(name);
