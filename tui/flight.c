@@ -33,8 +33,8 @@ static double measure(const struct snapshot *snapshot, enum gauge gauge)
 {
     const struct source *source = snapshot->source;
     const struct measure *all = snapshot->totals;
-    double cores = clock_seconds(busy_time(source->events, all->samples, all->weight)) /
-                   snapshot_seconds(snapshot);
+    double cores =
+        clock_seconds(measure_cpu_time(all, source->events)) / snapshot_seconds(snapshot);
     if (gauge != GAUGE_CPU)
         return gauge == GAUGE_CORES ? cores : (double)all->weight / snapshot_seconds(snapshot);
     if (!source->is_whole_machine)

@@ -53,7 +53,8 @@ static void put_event(struct json_object *item, const struct event_kind *kind)
     put_number(item, "frequency", kind->frequency);
     put_number(item, "period", kind->period);
     put_number(item, "is_clock", kind->is_clock);
-    put_number(item, "has_cpu_time", kind->tracks_time);
+    put_number(item, "tracks_time", kind->tracks_time);
+    put_number(item, "has_cpu_time", kind->tracks_time && !kind->is_clock);
     put_number(item, "is_off_cpu", kind->is_off_cpu);
     put_string(item, "role", role_names[kind->role]);
     put_string(item, "weight", kind->weight ? kind->weight->name : NULL);
@@ -185,7 +186,8 @@ void manifest_add_notes(struct json_object *manifest, struct profile *profile)
 static bool is_activity_guessed(struct json_object *manifest)
 {
     struct json_object *first = item_at(manifest, "events", 0);
-    return number(first, "tracks_time") && !number(first, "is_clock");
+    return number(first, "tracks_time") && !number(first, "is_clock") &&
+           !number(first, "has_cpu_time");
 }
 
 void manifest_seal_until(struct json_object *manifest, size_t *sealed, uint64_t time,

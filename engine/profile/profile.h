@@ -96,9 +96,3 @@ static inline uint64_t profile_now(const struct profile *profile)
 {
     return profile->store.open.start;
 }
-
-/* The time on a CPU that samples stand for; 0 when the event does not tell. */
-static inline uint64_t busy_time(const struct event_kind *kind, uint64_t samples, uint64_t weight)
-{
-    return kind->is_clock ? weight : kind->tracks_time ? samples * (SECOND / kind->frequency) : 0;
-}
