@@ -149,12 +149,13 @@ static bool check(const struct options *options, struct error *error)
     const struct target_request *target = &capture->target;
     if (options->input &&
         (target->all_cpus || target->pids || target->tids || target->user || target->cpus ||
-         target->cgroup || options->command || capture->events.count || capture->frequency ||
-         capture->period || capture->duration || capture->off_cpu || options->record ||
-         options->trigger.gauge))
+         target->cgroup || options->command || capture->frequency || capture->period ||
+         capture->duration || capture->off_cpu || options->record || options->trigger.gauge))
         return error_usage(
-            error,
-            "-i reads what was recorded: it takes no target, event, rate, duration or recording");
+            error, "-i reads what was recorded: it takes no target, rate, duration or recording");
+    for (size_t i = 0; options->input && i < capture->events.count; i++)
+        if (capture->events.filters[i])
+            return error_usage(error, "the kernel applies --filter, so it needs a live run");
     if (options->range.to && !options->input)
         return error_usage(error, "--time needs -i");
     if (options->trigger.gauge && (!options->output || options->format || options->plain_text))

@@ -57,12 +57,26 @@ bool run_check_ranges(const struct run *run, const struct snapshot *snapshot, st
             check_range("--baseline", options->baseline.range, snapshot, error));
 }
 
+/* -e picks a file's events only where it does not choose those of a live run. */
+static struct source *open_file(const struct options *options, const char *path,
+                                struct error *error)
+{
+    const struct input_request request = {
+        .path = path,
+        .weight = options->capture.weight,
+        .event_lists = options->capture.events.lists,
+        .event_list_count = options->input ? options->capture.events.count : 0,
+        .history = options->history,
+    };
+    return input_open(&request, error);
+}
+
 static bool load_baseline(const struct options *options, struct engine_settings *settings,
                           struct error *error)
 {
     if (!options->baseline.path)
         return true;
-    struct source *source = input_open(options->baseline.path, options->capture.weight, error);
+    struct source *source = open_file(options, options->baseline.path, error);
     return source && (settings->baseline = engine_load(source, error));
 }
 
@@ -82,8 +96,7 @@ static bool start_engine(struct run *run, enum front_end front_end, struct error
                                        .question = &run->question.query};
     if (front_end == FRONT_REPORT)
         report_adjust_settings(options, &settings);
-    struct source *source =
-        options->input ? input_open(options->input, options->capture.weight, error) : NULL;
+    struct source *source = options->input ? open_file(options, options->input, error) : NULL;
     bool ready = (source || !options->input) && load_baseline(options, &settings, error);
     /* Until here there was nothing to report, so Ctrl-C simply ended a wait for a pipe. */
     signals_defer();
@@ -100,7 +113,11 @@ static bool start_engine(struct run *run, enum front_end front_end, struct error
     settings.tap = run->recorder ? recorder_tap(run->recorder) : NULL;
     run->engine = engine_start(source, &settings, error);
     signals_set_engine(run->engine);
-    return run->engine && command_release(&run->command, error);
+    if (!run->engine || !command_release(&run->command, error))
+        return false;
+    if (run->recorder)
+        recorder_begin(run->recorder);
+    return true;
 }
 
 static bool show(struct run *run, enum front_end front_end, struct error *error)
@@ -162,7 +179,7 @@ bool run_viewer(const struct options *options, struct error *error)
     if (run.engine)
         engine_finish(run.engine);
     if (run.recorder)
-        done &= recorder_close(run.recorder, done ? error : &(struct error){0});
+        done = recorder_close(run.recorder, done, error);
     signals_set_engine(NULL);
     g_clear_pointer(&run.engine, engine_free);
     question_destroy(&run.question);

@@ -1,88 +1,326 @@
+/*
+ * The first reading learns what the counts are like: how fine, how large, and how many on a line.
+ * The second adds the stacks to the profile.
+ */
 #include "engine/formats/folded.h"
 
-#include <math.h>
+enum {
+    MAX_LINE = 4 << 20,
+    MOST_DIGITS = 100,
+    LARGEST_EXPONENT = 300,
+    /* With more stray lines than both allow, it is some other text, in which a few lines happen to
+     * end in a number. */
+    STRAYS_IN_ANY_FILE = 100,
+    STRAYS_PER_STACK = 10,
+};
 
-#define MAX_COUNT 1e12
+/* Fractions are kept as far as the total stays below this, which a double holds exactly. */
+#define LARGEST_SCALED_TOTAL 1e15L
 
-enum { MAX_LINE = 4 << 20 };
+/* `digits` times ten to the power `exponent`. A long double holds any 64-bit integer. */
+struct decimal {
+    long double digits;
+    int exponent;
+};
 
-/* The flame-graph tools mark kinds of code with a suffix. */
-static uint32_t frame_named(struct stacks *stacks, const char *name)
+struct line {
+    char *stack;
+    struct decimal count;
+    const char *trouble; /* why it is no stack, or NULL */
+};
+
+struct folded_source {
+    struct named_source named;
+    GString *text; /* of the current line */
+    size_t number; /* likewise */
+    size_t stacks, strays, first_stray;
+    const char *first_trouble;
+    bool has_two_counts;
+    int exponent; /* of the unit that the counts are kept in */
+};
+
+static long double times_power_of_ten(long double number, int exponent)
 {
-    bool is_kernel = g_str_has_suffix(name, "_[k]"), is_jit = g_str_has_suffix(name, "_[j]");
-    return stacks_named_frame(stacks,
-                              is_kernel ? "[kernel]"
-                              : is_jit  ? "[jit]"
-                                        : "-",
-                              *name ? name : "[unknown]", 0,
-                              is_kernel ? CODE_KERNEL
-                              : is_jit  ? CODE_JIT
-                                        : CODE_USER);
+    long double power = 1;
+    for (int i = 0; i < ABS(exponent); i++)
+        power *= 10;
+    return exponent < 0 ? number / power : number * power;
 }
 
-/* Returns what is wrong with the line, or NULL. */
-static const char *add_line(struct profile *profile, char *line)
+/* Returns how many digits there were. */
+static int take_digits(const char **at, long double *number)
 {
-    char *digits = line + strlen(line), *end;
-    while (digits > line && !g_ascii_isspace(digits[-1]))
-        digits--;
-    double count = g_ascii_strtod(digits, &end);
-    if (digits == line || *end || !(count >= 0 && count <= MAX_COUNT) || count != floor(count))
-        return *line == '#' ? NULL : "it does not end in a space and a whole count up to 10^12";
-    digits[-1] = '\0';
+    int count = 0;
+    for (; g_ascii_isdigit(**at) && count < MOST_DIGITS; count++)
+        *number = *number * 10 + g_ascii_digit_value(*(*at)++);
+    return count;
+}
+
+/* Takes 12, 1.5 and 1e+06, and nothing else that strtod() would: no minus, hex, inf or nan. */
+static bool parse_decimal(const char *at, struct decimal *number)
+{
+    *number = (struct decimal){0};
+    at += *at == '+';
+    int digits = take_digits(&at, &number->digits);
+    if (*at == '.') {
+        at++;
+        size_t length = strspn(at, "0123456789"), zeroes = strspn(at, "0");
+        digits += (int)MIN(length, 1);
+        if (zeroes == length)
+            at += length;
+        number->exponent = -take_digits(&at, &number->digits);
+    }
+    if (*at == 'e' || *at == 'E') {
+        int sign = *++at == '-' ? -1 : 1;
+        long double exponent = 0;
+        at += *at == '-' || *at == '+';
+        if (!take_digits(&at, &exponent) || exponent > LARGEST_EXPONENT)
+            return false;
+        number->exponent += sign * (int)exponent;
+    }
+    return digits && !*at;
+}
+
+/* What follows the last white space in `text`, or NULL. */
+static char *last_word(char *text)
+{
+    char *word = text + strlen(text);
+    while (word > text && !g_ascii_isspace(word[-1]))
+        word--;
+    return word > text ? word : NULL;
+}
+
+/* Cuts a count off the end of `text`, if it has one. */
+static bool take_count(char *text, struct decimal *count)
+{
+    char *word = last_word(g_strchomp(text));
+    if (!word || !parse_decimal(word, count))
+        return false;
+    word[-1] = '\0';
+    return true;
+}
+
+/* A thread's name can start with #, but then its stack follows. */
+static bool is_comment(const char *text)
+{
+    text += strspn(text, " \t");
+    return !*text || (*text == '#' && (g_ascii_isspace(text[1]) || !strchr(text, ';')));
+}
+
+static size_t depth_of(const char *stack)
+{
+    size_t depth = 1;
+    for (const char *at = stack; (at = strchr(at, ';')); at++)
+        depth++;
+    return depth;
+}
+
+static size_t length_before(struct cursor in, char byte)
+{
+    const uint8_t *found = memchr(in.at, byte, in.left);
+    return found ? (size_t)(found - in.at) : in.left;
+}
+
+/* Puts the next line into `text`. Of one that is too long it keeps more than MAX_LINE bytes, and
+ * until the file has shown a stack it reads no further. False at the end. */
+static bool read_line(struct folded_source *file)
+{
+    enum { STRIDE = 4096 };
+    struct contents *contents = file->named.contents;
+    g_string_truncate(file->text, 0);
+    file->number++;
+    while (file->text->len <= MAX_LINE || file->stacks) {
+        struct cursor in = contents_peek(contents, STRIDE + 1);
+        if (!in.left)
+            return file->text->len > 0;
+        size_t stride = MIN(in.left, STRIDE),
+               length = length_before(
+                   cursor_over(in.at, length_before(cursor_over(in.at, stride), '\n')), '\r');
+        if (file->text->len <= MAX_LINE)
+            g_string_append_len(file->text, (const char *)in.at, (gssize)length);
+        contents_skip(contents, length);
+        if (length < stride) {
+            bool is_crlf = length + 1 < in.left && memcmp(in.at + length, "\r\n", 2) == 0;
+            contents_skip(contents, is_crlf ? 2 : 1);
+            break;
+        }
+    }
+    return true;
+}
+
+static bool is_binary(const GString *text)
+{
+    return memchr(text->str, 0, text->len) != NULL;
+}
+
+/* Passes over comments and empty lines. False at the end. */
+static bool next_line(struct folded_source *file, struct line *line)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    while (read_line(file)) {
+        *line = (struct line){.stack = file->text->str};
+        if (g_str_has_prefix(line->stack, byte_order_mark))
+            line->stack += strlen(byte_order_mark);
+        if (is_binary(file->text))
+            line->trouble = "it is not UTF-8 text";
+        else if (file->text->len > MAX_LINE)
+            line->trouble = "it exceeds the limit of 4 MB";
+        else if (is_comment(line->stack))
+            continue;
+        else if (!take_count(line->stack, &line->count))
+            line->trouble = "it does not end in a space and a decimal count";
+        else if (depth_of(line->stack) > LARGEST_MAX_STACK)
+            line->trouble = "its stack exceeds the limit of 8192 frames";
+        return true;
+    }
+    return false;
+}
+
+/* The finest unit that some count needs, or a coarser one if the total would not fit. */
+static int choose_exponent(int finest, long double total)
+{
+    int exponent = finest;
+    while (times_power_of_ten(total, -exponent) >
+           (exponent < 0 ? LARGEST_SCALED_TOTAL : (long double)CELL_MOST_SAMPLES))
+        exponent++;
+    return exponent;
+}
+
+static bool survey(struct folded_source *file, struct error *error)
+{
+    long double total = 0;
+    int finest = 0;
+    file->has_two_counts = true;
+    for (struct line line; next_line(file, &line);) {
+        if (line.trouble && !file->strays++) {
+            file->first_stray = file->number;
+            file->first_trouble = line.trouble;
+        }
+        if (line.trouble && !file->stacks && (file->text->len > MAX_LINE || is_binary(file->text)))
+            break;
+        if (line.trouble)
+            continue;
+        file->stacks++;
+        total += times_power_of_ten(line.count.digits, line.count.exponent);
+        finest = MIN(finest, line.count.exponent);
+        file->has_two_counts = file->has_two_counts && take_count(line.stack, &line.count);
+    }
+    if (!contents_check(file->named.contents, error))
+        return named_source_blame(&file->named, error);
+    if (file->strays &&
+        (!file->stacks || file->strays > MAX(STRAYS_IN_ANY_FILE, STRAYS_PER_STACK * file->stacks)))
+        return error_set(error, "%s is not perf.data, pprof or folded stacks; as for line %zu, %s",
+                         file->named.path, file->first_stray, file->first_trouble);
+    file->exponent = total > 0 ? choose_exponent(finest, total) : 0;
+    return file->stacks || error_set(error, "%s has no stacks in it", file->named.path);
+}
+
+/* The flame-graph tools mark kinds of code with a suffix. */
+static uint32_t frame_named(struct folded_source *file, struct stacks *stacks, const char *name)
+{
+    bool is_kernel = g_str_has_suffix(name, "_[k]"), is_jit = g_str_has_suffix(name, "_[j]");
+    uint32_t known = stacks->frames.count, frame = stacks_named_frame(stacks,
+                                                                      is_kernel ? "[kernel]"
+                                                                      : is_jit  ? "[jit]"
+                                                                                : "-",
+                                                                      *name ? name : "[unknown]", 0,
+                                                                      is_kernel ? CODE_KERNEL
+                                                                      : is_jit  ? CODE_JIT
+                                                                                : CODE_USER);
+    if (stacks->frames.count > known)
+        named_source_charge_text(&file->named, name);
+    return frame;
+}
+
+/* The root stands for the thread. */
+static void add_stack(struct folded_source *file, struct profile *profile, struct line *line)
+{
+    if (file->has_two_counts)
+        take_count(line->stack, &(struct decimal){0});
     struct spot spot = {0};
-    const char *root = line;
-    size_t depth = 0;
-    for (char *name; (name = strsep(&line, ";")); depth++)
-        spot = named_call(&profile->stacks, spot, frame_named(&profile->stacks, g_strstrip(name)));
-    if (depth > LARGEST_MAX_STACK)
-        return "its stack exceeds the limit of 8192 frames";
-    uint32_t task = tasks_intern_named(&profile->tasks,
-                                       &(struct named_task){g_str_hash(root), g_str_hash(root),
-                                                            .name = root, .process_name = root});
-    if (count > 0)
-        cells_add(&profile->store.cells, cell_make(task, CPU_UNKNOWN, 0, spot, 0), (uint64_t)count,
-                  (uint64_t)count);
+    const char *root = NULL;
+    uint32_t root_frame = 0;
+    char no_stack[] = "[no stack]", *rest = *g_strchug(line->stack) ? line->stack : no_stack;
+    for (char *name; (name = strsep(&rest, ";"));) {
+        spot = named_call(&profile->stacks, spot,
+                          frame_named(file, &profile->stacks, g_strstrip(name)));
+        root = root ?: name;
+        root_frame = root_frame ?: spot.frame;
+    }
+    uint32_t task = named_source_task(
+        &file->named, profile,
+        &(struct named_task){root_frame, root_frame, .name = root, .process_name = root});
+    long double exact =
+        times_power_of_ten(line->count.digits, line->count.exponent - file->exponent);
+    uint64_t count = (uint64_t)MIN(exact, (long double)CELL_MOST_SAMPLES);
+    count += exact - (long double)count >= 0.5L;
+    if (count)
+        cells_add(&profile->store.cells, cell_make(task, CPU_UNKNOWN, 0, spot, 0), count, count);
     profile->store.open.tallies[TALLY_STACKS]++;
-    return NULL;
+}
+
+static void add_notes(const struct folded_source *file, GArray *notes)
+{
+    if (file->strays == 1)
+        notes_add(notes, text_new("stray line"),
+                  text_format("line %zu was skipped: %s", file->first_stray, file->first_trouble),
+                  "");
+    else if (file->strays)
+        notes_add(notes, text_new("stray lines"),
+                  text_format("%zu lines were skipped; the first is line %zu: %s", file->strays,
+                              file->first_stray, file->first_trouble),
+                  "");
+    if (file->has_two_counts)
+        notes_add(
+            notes, text_new("two counts"),
+            text_new("each line has two counts, as in a differential file; the second is used"),
+            "to compare two profiles, give one to -i and the other to --baseline");
+    if (file->exponent)
+        notes_add(notes, text_new("scaled"),
+                  text_format("the counts %s, so a sample here stands for 1e%d of them",
+                              file->exponent < 0 ? "have fractions" : "add up to more than 2^63",
+                              file->exponent),
+                  "--format folded gives them in the file's own unit");
 }
 
 static bool fill(struct source *source, struct profile *profile, struct error *error)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    struct named_source *named = (struct named_source *)source;
-    size_t size;
-    const char *at = g_bytes_get_data(named->contents, &size) ?: "", *end = at + size;
-    for (size_t number = 1; at < end; number++) {
-        size_t length = 0;
-        while (at + length < end && at[length] != '\n' && at[length] != '\r')
-            length++;
-        g_autofree char *whole = g_strndup(at, MIN(length, MAX_LINE));
-        char *line = g_strstrip(
-            whole + (g_str_has_prefix(whole, byte_order_mark) ? strlen(byte_order_mark) : 0));
-        const char *trouble = memchr(at, 0, length) ? "it is not UTF-8 text"
-                              : length > MAX_LINE   ? "it exceeds the limit of 4 MB"
-                              : *line               ? add_line(profile, line)
-                                                    : NULL;
-        if (trouble && !profile->store.open.tallies[TALLY_STACKS])
-            return error_set(error,
-                             "%s is not perf.data, pprof or folded stacks; as for line %zu, %s",
-                             named->path, number, trouble);
-        if (trouble)
-            return error_set(error, "cannot read line %zu of %s: %s", number, named->path, trouble);
-        at += length + 1 + (at + length + 1 < end && at[length] == '\r' && at[length + 1] == '\n');
+    struct folded_source *file = (struct folded_source *)source;
+    contents_rewind(file->named.contents);
+    for (struct line line; next_line(file, &line);) {
+        if (!line.trouble)
+            add_stack(file, profile, &line);
+        if (!named_source_fits(&file->named, profile, error))
+            return named_source_blame(&file->named, error);
     }
+    add_notes(file, profile->notes);
     store_seal(&profile->store, SECOND);
-    return store_slice(&profile->store, 0)->tallies[TALLY_STACKS] ||
-           error_set(error, "%s has no stacks in it", named->path);
+    return named_source_finish(&file->named, error);
 }
 
-struct source *folded_open(const char *path, GBytes *contents)
+static void destroy(struct source *source)
 {
-    struct named_source *named = g_new(struct named_source, 1);
-    named_source_init(named, path, contents);
-    kinds_add(&named->kinds, "samples", &(struct perf_event_attr){.type = PERF_TYPE_MAX}, NULL);
-    named->source.fill = fill;
-    named->source.is_timeless = named->source.roots_are_threads = true;
-    return named_source_ready(named);
+    g_string_free(((struct folded_source *)source)->text, TRUE);
+    named_source_destroy(source);
+}
+
+struct source *folded_open(const struct input_request *request, struct contents *contents,
+                           struct error *error)
+{
+    static const char *const event = "samples";
+    struct folded_source *file = g_new0(struct folded_source, 1);
+    named_source_init(&file->named, request, contents);
+    file->text = g_string_new(NULL);
+    file->named.source.fill = fill;
+    file->named.source.destroy = destroy;
+    file->named.source.is_timeless = file->named.source.roots_are_threads = true;
+    bool is_picked;
+    if (!survey(file, error) || !(input_pick_events(request, &event, 1, &is_picked, error) ||
+                                  named_source_blame(&file->named, error))) {
+        destroy(&file->named.source);
+        return NULL;
+    }
+    kinds_add(&file->named.kinds, event, &(struct perf_event_attr){.type = PERF_TYPE_MAX}, NULL)
+        ->count_exponent = file->exponent;
+    return named_source_ready(&file->named);
 }

@@ -3,4 +3,6 @@
 
 #include "engine/formats/named_source.h"
 
-struct source *folded_open(const char *path, GBytes *contents);
+/* Takes over `contents`. */
+struct source *folded_open(const struct input_request *request, struct contents *contents,
+                           struct error *error);

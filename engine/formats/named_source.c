@@ -1,10 +1,22 @@
 #include "engine/formats/named_source.h"
 
-void named_source_init(struct named_source *named, const char *path, GBytes *contents)
+#define LEAST_ALLOWANCE ((uint64_t)256 << 20)
+#define ROOM_FOR_ONE_STEP (1 << 16) /* ids */
+
+enum {
+    BYTES_PER_PACKED_BYTE = 128,
+    BYTES_PER_PLAIN_BYTE = 16,
+    BYTES_PER_HISTORY_BYTE = 4,
+    TEXT_OVERHEAD = 48
+};
+
+void named_source_init(struct named_source *named, const struct input_request *request,
+                       struct contents *contents)
 {
-    *named = (struct named_source){.path = g_strdup(path),
-                                   .name = g_path_get_basename(path),
-                                   .contents = g_bytes_ref(contents)};
+    *named = (struct named_source){.path = g_strdup(request->path),
+                                   .name = g_path_get_basename(request->path),
+                                   .contents = contents,
+                                   .history = request->history};
     named->source = (struct source){.host = "",
                                     .target = named->name,
                                     .is_recorded = true,
@@ -23,7 +35,7 @@ struct source *named_source_ready(struct named_source *named)
 void named_source_destroy(struct source *source)
 {
     struct named_source *named = (struct named_source *)source;
-    g_clear_pointer(&named->contents, g_bytes_unref);
+    g_clear_pointer(&named->contents, contents_free);
     kinds_destroy(&named->kinds);
     g_free(named->path);
     g_free(named->name);
@@ -33,6 +45,68 @@ void named_source_destroy(struct source *source)
 bool named_source_blame(const struct named_source *named, struct error *error)
 {
     return error_within(error, "cannot open %s", named->path);
+}
+
+bool named_source_finish(struct named_source *named, struct error *error)
+{
+    bool is_whole = contents_check(named->contents, error) || named_source_blame(named, error);
+    g_clear_pointer(&named->contents, contents_free);
+    return is_whole;
+}
+
+static uint64_t allowance_of(const struct named_source *named)
+{
+    const struct contents *contents = named->contents;
+    uint64_t earned = contents->size * BYTES_PER_PLAIN_BYTE;
+    if (contents->packed)
+        earned = MIN(earned, contents->packed * BYTES_PER_PACKED_BYTE);
+    uint64_t given = MIN(named->history, UINT64_MAX / 8) * BYTES_PER_HISTORY_BYTE;
+    return LEAST_ALLOWANCE + MAX(earned, given);
+}
+
+static bool has_ids_left(const struct table *table, unsigned bits)
+{
+    return table->limit + ROOM_FOR_ONE_STEP <= LOW_BITS(bits);
+}
+
+bool named_source_fits(const struct named_source *named, const struct profile *profile,
+                       struct error *error)
+{
+    uint64_t taken = named->charged, allowance = allowance_of(named);
+    if (profile) {
+        if (!has_ids_left(&profile->stacks.frames, CELL_FRAME_BITS) ||
+            !has_ids_left(&profile->stacks.stacks, CELL_STACK_BITS) ||
+            !has_ids_left(&profile->tasks.table, CELL_TASK_BITS))
+            return error_set(error, "it has more frames, stacks or threads than viewer can hold");
+        taken += table_bytes(&profile->stacks.frames) + table_bytes(&profile->stacks.stacks) +
+                 table_bytes(&profile->tasks.table) + table_bytes(&profile->store.cells.table) +
+                 profile->store.bytes;
+    }
+    if (taken <= allowance)
+        return true;
+    error_set(error, "it needs more than %lu MB of memory, the limit for a file of its size",
+              allowance >> 20);
+    return error_remedy(error, "if you trust it, --history SIZE allows %d times SIZE more",
+                        BYTES_PER_HISTORY_BYTE);
+}
+
+void named_source_charge_text(struct named_source *named, const char *foreign)
+{
+    named->charged += TEXT_OVERHEAD;
+    for (const char *at = foreign; *at; at++)
+        named->charged += g_ascii_isprint(*at) ? 1 : strlen("\\xNN");
+}
+
+uint32_t named_source_task(struct named_source *named, struct profile *profile,
+                           const struct named_task *task)
+{
+    uint32_t known = profile->tasks.table.count, id = tasks_intern_named(&profile->tasks, task);
+    if (profile->tasks.table.count > known) {
+        named_source_charge_text(named, task->name);
+        named_source_charge_text(named, task->process_name);
+        named_source_charge_text(named, task->cgroup ?: "");
+    }
+    return id;
 }
 
 struct spot named_call(struct stacks *stacks, struct spot caller, uint32_t frame)

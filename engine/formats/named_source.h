@@ -1,6 +1,8 @@
 /* A file whose frames come with their names. It fills the profile directly, without records. */
 #pragma once
 
+#include "engine/formats/contents.h"
+#include "engine/formats/request.h"
 #include "engine/profile/profile.h"
 
 /* The first member of a reader's own structure. */
@@ -8,16 +10,36 @@ struct named_source {
     struct source source;
     struct kinds kinds;
     char *path, *name;
-    GBytes *contents;
+    struct contents *contents; /* NULL once it has been read */
+    size_t history;            /* the request's */
+    uint64_t charged;          /* bytes of memory, beside the profile's tables */
 };
 
-void named_source_init(struct named_source *named, const char *path, GBytes *contents);
+/* Takes over `contents`. */
+void named_source_init(struct named_source *named, const struct input_request *request,
+                       struct contents *contents);
 /* Call it once the kinds are complete. */
 struct source *named_source_ready(struct named_source *named);
 /* Frees the reader's whole structure. */
 void named_source_destroy(struct source *source);
 /* Puts the file's name in front of the error. Returns false. */
 bool named_source_blame(const struct named_source *named, struct error *error);
+
+/* Closes the file at the end of its second reading. False if that failed. */
+bool named_source_finish(struct named_source *named, struct error *error);
+
+/*
+ * A few compressed bytes can describe gigabytes, so a file may take memory only in proportion to
+ * its size. This says whether what has been charged, and the tables of `profile` if it is not NULL,
+ * are within that limit. Call it between steps that take a few megabytes at most.
+ */
+bool named_source_fits(const struct named_source *named, const struct profile *profile,
+                       struct error *error);
+/* Charges for a struct text that is made of `foreign`. */
+void named_source_charge_text(struct named_source *named, const char *foreign);
+/* Interns a task, and charges for it if it is new. */
+uint32_t named_source_task(struct named_source *named, struct profile *profile,
+                           const struct named_task *task);
 
 /* The spot of `frame` when called from `caller`, which for the outermost is zeroes. */
 struct spot named_call(struct stacks *stacks, struct spot caller, uint32_t frame);

@@ -26,7 +26,9 @@ enum perf_feature {
     FEATURE_BUILD_ID,
     FEATURE_HOSTNAME,
     FEATURE_ARCH = 6,
-    FEATURE_EVENT_DESC = 12
+    FEATURE_CPU_COUNTS,
+    FEATURE_EVENT_DESC = 12,
+    FEATURE_FOLDER = 24
 };
 
 /* Records that perf writes, and the kernel does not. */

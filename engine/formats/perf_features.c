@@ -136,39 +136,81 @@ void perf_features_update_event(struct perf_features *features, struct cursor in
     }
 }
 
-static void add_kind(const struct perf_features *features, const struct recorded_event *event,
-                     struct kinds *kinds)
+/* A tracepoint's subsystem, a newline and its description; or NULL. */
+static const char *tracepoint_of(const struct perf_features *features,
+                                 const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_TRACEPOINT
+               ? g_hash_table_lookup(features->formats, GSIZE_TO_POINTER(attr->config))
+               : NULL;
+}
+
+static char *name_of(const struct perf_features *features, const struct recorded_event *event)
 {
     const struct perf_event_attr *attr = &event->attr;
-    const char *subsystem =
-        attr->type == PERF_TYPE_TRACEPOINT
-            ? g_hash_table_lookup(features->formats, GSIZE_TO_POINTER(attr->config))
-            : NULL;
-    const char *format = subsystem ? strchr(subsystem, '\n') + 1 : NULL;
-    g_autofree char *name = event->name && *event->name ? g_strdup(event->name)
-                                                        : generic_name(attr->type, attr->config);
+    const char *subsystem = tracepoint_of(features, attr),
+               *format = subsystem ? strchr(subsystem, '\n') + 1 : NULL;
+    char *name = event->name && *event->name ? g_strdup(event->name)
+                                             : generic_name(attr->type, attr->config);
     if (!name && format && g_str_has_prefix(format, "name: "))
         name = g_strdup_printf("%.*s:%.*s", (int)(format - subsystem - 1), subsystem,
                                (int)strcspn(format + 6, "\n"), format + 6);
-    name = name ?: g_strdup_printf("event %u:%#llx", attr->type, attr->config);
-    kinds_add(kinds, name, attr, format);
+    return name ?: g_strdup_printf("event %u:%#llx", attr->type, attr->config);
 }
 
-void perf_features_apply(const struct perf_features *features, struct kinds *kinds,
-                         struct decoder *decoder)
+static bool only_tracks(const struct perf_event_attr *attr)
 {
-    for (size_t i = 0; i < features->events->len; i++) {
+    return attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY;
+}
+
+bool perf_is_off_cpu(const struct perf_event_attr *attr, const char *name)
+{
+    return attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_BPF_OUTPUT &&
+           g_str_has_prefix(name, "offcpu-time");
+}
+
+static void add_kind(const struct perf_features *features, const struct perf_event_attr *attr,
+                     const char *name, struct kinds *kinds)
+{
+    const char *tracepoint = tracepoint_of(features, attr);
+    struct event_kind *kind =
+        kinds_add(kinds, name, attr, tracepoint ? strchr(tracepoint, '\n') + 1 : NULL);
+    bool is_read_by_leader = attr->sample_type & PERF_SAMPLE_READ && !attr->sample_period;
+    kind->has_amounts = is_read_by_leader || perf_is_off_cpu(attr, name);
+}
+
+static struct layout *add_layout(const struct recorded_event *event, struct decoder *decoder)
+{
+    uint32_t layout = decoder_add_layout(decoder, &event->attr, NO_EVENT);
+    struct cursor ids =
+        cursor_over(g_bytes_get_data(event->ids, NULL), g_bytes_get_size(event->ids));
+    while (ids.left >= 8)
+        decoder_add_id(decoder, cursor_u64(&ids), layout);
+    return decoder_layout(decoder, layout);
+}
+
+bool perf_features_apply(const struct perf_features *features, const struct input_request *request,
+                         struct kinds *kinds, struct decoder *decoder, struct error *error)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < features->events->len; i++)
+        if (!only_tracks(&event_at(features, i)->attr))
+            g_ptr_array_add(names, name_of(features, event_at(features, i)));
+    bool picked[MAX_EVENTS];
+    if (!input_pick_events(request, (const char *const *)names->pdata, names->len, picked, error))
+        return false;
+    for (size_t i = 0, named = 0; i < features->events->len; i++) {
         const struct recorded_event *event = event_at(features, i);
-        bool only_tracks =
-            event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY;
-        uint32_t layout = decoder_add_layout(decoder, &event->attr,
-                                             only_tracks ? NO_EVENT : (uint16_t)kinds->events->len);
-        for (struct cursor ids =
-                 cursor_over(g_bytes_get_data(event->ids, NULL), g_bytes_get_size(event->ids));
-             ids.left >= 8;)
-            decoder_add_id(decoder, cursor_u64(&ids), layout);
-        if (!only_tracks)
-            add_kind(features, event, kinds);
+        struct layout *layout = add_layout(event, decoder);
+        if (only_tracks(&event->attr))
+            continue;
+        layout->is_perfs_off_cpu = perf_is_off_cpu(&event->attr, names->pdata[named]);
+        if (picked[named]) {
+            layout->event = (uint16_t)kinds->events->len;
+            add_kind(features, &event->attr, names->pdata[named], kinds);
+        }
+        named++;
     }
     kinds_pair(kinds);
+    return true;
 }

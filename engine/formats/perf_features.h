@@ -4,6 +4,7 @@
 #include "engine/capture/decode.h"
 #include "engine/events/kinds.h"
 #include "engine/formats/perf_data.h"
+#include "engine/formats/request.h"
 #include "symbols/cursor.h"
 
 struct perf_features {
@@ -28,6 +29,8 @@ bool perf_features_add_event(struct perf_features *features, struct cursor *in, 
 /* A damaged feature costs only what it would have told. */
 void perf_features_read(struct perf_features *features, uint64_t feature, struct cursor in);
 void perf_features_update_event(struct perf_features *features, struct cursor in);
-/* Describes the events to the engine and to the decoder. */
-void perf_features_apply(const struct perf_features *features, struct kinds *kinds,
-                         struct decoder *decoder);
+/* Describes the events to the decoder, and those that the request picks to the engine. */
+bool perf_features_apply(const struct perf_features *features, const struct input_request *request,
+                         struct kinds *kinds, struct decoder *decoder, struct error *error);
+/* Whether it is the event of `perf record --off-cpu`, whose periods are nanoseconds. */
+bool perf_is_off_cpu(const struct perf_event_attr *attr, const char *name);

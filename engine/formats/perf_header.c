@@ -61,7 +61,8 @@ void perf_header_write(GByteArray *out, const struct source *source, uint64_t da
     header.data = (struct perf_section){header.attrs.offset + header.attrs.size, data_size};
     if (data_size)
         header.features[0] = (unsigned)has_tracepoints(source) << FEATURE_TRACING_DATA |
-                             1U << FEATURE_HOSTNAME | 1U << FEATURE_ARCH | 1U << FEATURE_EVENT_DESC;
+                             1U << FEATURE_HOSTNAME | 1U << FEATURE_ARCH |
+                             1U << FEATURE_CPU_COUNTS | 1U << FEATURE_EVENT_DESC;
     put_bytes(out, &header, sizeof header);
     for (size_t i = 0; i < count; i++)
         PUT(out, uint64_t, i + 1);
@@ -126,6 +127,16 @@ static void put_architecture(GByteArray *out, const struct source *source G_GNUC
     put_string(out, names.machine);
 }
 
+/* Readers take the first number for a bound on the CPUs' own numbers. */
+static void put_cpu_counts(GByteArray *out, const struct source *source)
+{
+    long possible = sysconf(_SC_NPROCESSORS_CONF);
+    for (int i = 0; i < source->cpus->count; i++)
+        possible = MAX(possible, source->cpus->cpus[i] + 1);
+    PUT(out, uint32_t, (uint32_t)possible);
+    PUT(out, uint32_t, (uint32_t)sysconf(_SC_NPROCESSORS_ONLN));
+}
+
 static void put_names(GByteArray *out, const struct source *source)
 {
     PUT(out, uint32_t, (uint32_t)perf_header_event_count(source));
@@ -141,7 +152,7 @@ static void put_names(GByteArray *out, const struct source *source)
 void perf_header_write_features(GByteArray *out, const struct source *source, uint64_t offset)
 {
     static void (*const writers[])(GByteArray *, const struct source *) = {
-        put_tracing_data, put_host, put_architecture, put_names};
+        put_tracing_data, put_host, put_architecture, put_cpu_counts, put_names};
     size_t first = !has_tracepoints(source),
            table_size = (G_N_ELEMENTS(writers) - first) * sizeof(struct perf_section);
     g_autoptr(GByteArray) bodies = g_byte_array_new();

@@ -2,8 +2,6 @@
 
 #include "engine/base/number.h"
 
-#define LONGEST_ROUND ((size_t)256 << 20) /* a file may have no marks at all */
-
 struct entry {
     uint64_t time;
     uint32_t offset;
@@ -42,6 +40,9 @@ void perf_order_add(struct perf_order *order, struct decoder *decoder, const voi
     g_byte_array_set_size(records, entry.offset + record_align(header->size));
     memcpy(records->data + entry.offset, record, header->size);
     entry.time = decoder_time(decoder, record_of(order, &entry));
+    /* A sample that has no time stays where it was written. */
+    if (!entry.time && header->type == PERF_RECORD_SAMPLE)
+        entry.time = order->newest;
     order->newest = MAX(order->newest, entry.time);
     g_array_append_val(order->entries, entry);
 }
@@ -60,16 +61,26 @@ static int by_time(const void *a, const void *b)
     return COMPARE(((const struct entry *)a)->time, ((const struct entry *)b)->time);
 }
 
+/* Sorting takes a copy of the entries. */
+static bool is_round_full(const struct perf_order *order, size_t old_entries)
+{
+    size_t entry_bytes = (order->entries->len - old_entries) * 2 * sizeof(struct entry);
+    return order->rounds[order->round]->len + entry_bytes >= order->longest_round;
+}
+
 static void read_round(struct perf_order *order, struct perf_stream *stream,
                        struct decoder *decoder)
 {
     drop_handed_out(order);
     struct perf_event_header header;
-    const void *record = NULL;
-    while (order->rounds[order->round]->len < LONGEST_ROUND &&
-           (record = perf_stream_next(stream, &header)) && header.type != TOOL_FINISHED_ROUND)
+    size_t old_entries = order->entries->len;
+    while (!is_round_full(order, old_entries)) {
+        const void *record = perf_stream_next(stream, &header);
+        order->ended = !record;
+        if (!record || header.type == TOOL_FINISHED_ROUND)
+            break;
         perf_order_add(order, decoder, record, &header);
-    order->ended = !record;
+    }
     g_array_sort(order->entries, by_time); /* it is stable */
     while (order->ready < order->entries->len &&
            (order->ended || entry_at(order, order->ready)->time <= order->newest_before))
@@ -78,9 +89,13 @@ static void read_round(struct perf_order *order, struct perf_stream *stream,
 }
 
 const struct perf_event_header *perf_order_next(struct perf_order *order,
-                                                struct perf_stream *stream, struct decoder *decoder)
+                                                struct perf_stream *stream, struct decoder *decoder,
+                                                uint64_t *time)
 {
     while (order->next == order->ready && !order->ended)
         read_round(order, stream, decoder);
-    return order->next < order->ready ? record_of(order, entry_at(order, order->next++)) : NULL;
+    if (order->next == order->ready)
+        return NULL;
+    *time = entry_at(order, order->next)->time;
+    return record_of(order, entry_at(order, order->next++));
 }

@@ -10,6 +10,7 @@ struct perf_order {
     GByteArray *rounds[2]; /* the records of the last two */
     bool round;            /* which of them is the last */
     size_t rounds_read;
+    size_t longest_round; /* bytes; where the marks are further apart, a round ends unmarked */
     GArray *entries;
     size_t next, ready; /* of the entries: the next to hand out, and how many are in order */
     uint64_t newest, newest_before;
@@ -21,6 +22,7 @@ void perf_order_destroy(struct perf_order *order);
 /* `record` need not be aligned. */
 void perf_order_add(struct perf_order *order, struct decoder *decoder, const void *record,
                     const struct perf_event_header *header);
-/* Valid until the next call; NULL at the end. */
-const struct perf_event_header *
-perf_order_next(struct perf_order *order, struct perf_stream *stream, struct decoder *decoder);
+/* Valid until the next call; NULL at the end. `time` is what the record was sorted by. */
+const struct perf_event_header *perf_order_next(struct perf_order *order,
+                                                struct perf_stream *stream, struct decoder *decoder,
+                                                uint64_t *time);

@@ -2,32 +2,47 @@
 
 #include <poll.h>
 
+#include "engine/base/number.h"
 #include "engine/capture/batch.h"
-#include "engine/formats/perf_order.h"
+#include "engine/formats/perf_counts.h"
+#include "engine/formats/perf_deferred.h"
+#include "engine/formats/perf_parts.h"
 #include "symbols/kallsyms.h"
 #include "symbols/origin.h"
 
 #define KERNEL_PATH "[kernel.kallsyms]"
-#define MAX_OPENING ((size_t)512 << 20)
+#define MAX_DESCRIPTIONS ((size_t)16 << 20)
+#define MAX_OPENING ((size_t)192 << 20)
+/* perf gives a time past this to the sums that it writes as a recording ends. */
+#define LATEST_TIME (FOREVER / 2)
 
-enum { RECORDS_PER_CHECK = 4096 };
+enum {
+    RECORDS_PER_CHECK = 4096,
+    MOST_KERNEL_MODULES = 4096,
+    MISC_DROPPED_BY_FILTER = 1 << 15 /* of PERF_RECORD_LOST_SAMPLES */
+};
 
 struct perf_source {
     struct source source;
-    struct perf_stream stream;
-    struct perf_order order;
+    struct perf_parts parts;
+    struct perf_features *features; /* the first part's */
+    struct perf_counts counts;
+    struct perf_deferred deferred;
     struct decoder decoder;
     struct kinds kinds;
-    GByteArray *opening; /* the records up to the first sample, whose time starts the run */
+    GByteArray *opening; /* the first records, which tell when the run starts */
+    GArray *kernel_modules;
+    GHashTable *pids; /* of the processes that were described; NULL without time off the CPU */
     char *name, *kallsyms;
-    uint64_t written_at, last_time;
-    bool has_lost_records;
+    uint64_t written_at;
+    uint64_t last_time, last_interval; /* of the last sample: when, and the time it stands for */
+    uint64_t lost, lost_in_all; /* as told along the way, and as perf sums it up at the end */
 };
 
 /* Kernel addresses mean something only for the same kernel, at the place that one boot gave it. */
 static void choose_kallsyms(struct perf_source *file, const struct map_record *kernel)
 {
-    const struct build_id *id = g_hash_table_lookup(file->stream.features.build_ids, KERNEL_PATH);
+    const struct build_id *id = g_hash_table_lookup(file->features->build_ids, KERNEL_PATH);
     const char *reference = kernel->path + strlen(KERNEL_PATH);
     struct build_id running = kallsyms_running_build_id();
     g_autofree char *cached = id ? origin_cached_path(id, "kallsyms") : NULL;
@@ -41,112 +56,292 @@ static void choose_kallsyms(struct perf_source *file, const struct map_record *k
         file->kallsyms = g_steal_pointer(&cached);
 }
 
+/* perf gives a module's file, or where it found none, the name in brackets. The kernel spells the
+ * name with underscores. */
+static void add_kernel_module(struct perf_source *file, const struct map_record *map)
+{
+    g_autofree char *name = g_path_get_basename(map->path);
+    const char *extension = g_strrstr(name, ".ko");
+    struct kernel_module module = {.start = map->start, .end = map->start + map->length};
+    if (*name == '[')
+        g_strlcpy(module.name, name, sizeof module.name);
+    else if (extension)
+        g_snprintf(module.name, sizeof module.name, "[%.*s]", (int)(extension - name), name);
+    g_strdelimit(module.name, "-", '_');
+    if (*module.name && file->kernel_modules->len < MOST_KERNEL_MODULES)
+        g_array_append_val(file->kernel_modules, module);
+}
+
+/* Returns whether the engine needs it. The kernel's own mappings count only in the opening. */
 static bool complete_map(struct perf_source *file, struct map_record *map)
 {
-    if (g_str_has_prefix(map->path, KERNEL_PATH) && !file->source.start)
+    bool is_opening = !file->source.run;
+    if (is_opening && g_str_has_prefix(map->path, KERNEL_PATH))
         choose_kallsyms(file, map);
-    const struct build_id *id = g_hash_table_lookup(file->stream.features.build_ids, map->path);
+    else if (is_opening && map->head.pid == -1)
+        add_kernel_module(file, map);
+    const struct build_id *id = g_hash_table_lookup(file->features->build_ids, map->path);
     if (id && !map->build_id.size)
         map->build_id = *id;
     map->mapped_at = file->written_at;
     return map->head.pid > 0;
 }
 
-/* False at the end of the file. */
-static bool next_record(struct perf_source *file, struct record *record)
+/* Returns whether it is a loss at its own place in the run. perf closes a file with totals, which
+ * have no time, and include the losses that it has reported already. */
+static bool count_loss(struct perf_source *file, const struct perf_event_header *raw,
+                       const struct count_record *lost)
 {
-    for (const struct perf_event_header *raw;
-         (raw = perf_order_next(&file->order, &file->stream, &file->decoder));) {
-        enum decoded result = decoder_decode(&file->decoder, raw, CPU_UNKNOWN, record);
-        if (result == DECODED_CORRUPT && raw->type == PERF_RECORD_SAMPLE) {
-            record_count(record, (struct record){.type = RECORD_LOST}, 1, ANY_EVENT);
-            return true;
-        }
-        /* perf closes a file with totals of the losses that it has reported already. */
-        file->has_lost_records |= raw->type == PERF_RECORD_LOST;
-        if (result != DECODED_RECORD ||
-            (raw->type == PERF_RECORD_LOST_SAMPLES && file->has_lost_records) ||
-            record->type == RECORD_SWITCH ||
-            (record->type == RECORD_MAP && !complete_map(file, (void *)record)))
-            continue;
-        record->time = MIN(record->time, FOREVER / 2);
-        if (record->type == RECORD_SAMPLE)
-            file->last_time = record->time = MAX(record->time, file->last_time);
+    if (raw->type == PERF_RECORD_LOST) {
+        file->lost = saturating_add(file->lost, lost->count);
         return true;
     }
-    return false;
+    if (raw->misc & MISC_DROPPED_BY_FILTER || lost->event == NO_EVENT)
+        return false;
+    if (!lost->head.time)
+        file->lost_in_all = saturating_add(file->lost_in_all, lost->count);
+    return lost->head.time != 0;
+}
+
+/* Returns whether `record` is one for the engine. */
+static bool decode_side_band(struct perf_source *file, const struct perf_event_header *raw,
+                             struct record *record)
+{
+    struct deferred_chain chain;
+    if (raw->type == RECORD_TYPE_DEFERRED_CHAIN &&
+        decoder_decode_chain(&file->decoder, raw, &chain))
+        perf_deferred_complete(&file->deferred, &chain);
+    if (decoder_decode(&file->decoder, raw, CPU_UNKNOWN, record) != DECODED_RECORD)
+        return false;
+    if (file->pids)
+        g_hash_table_add(file->pids, GINT_TO_POINTER(record->pid));
+    switch (record->type) {
+    case RECORD_MAP:
+        return complete_map(file, (struct map_record *)record);
+    case RECORD_LOST:
+        return count_loss(file, raw, (struct count_record *)record);
+    case RECORD_EXIT:
+        /* Time off the CPU is written at the end, and still needs names and mappings then. */
+        return !file->pids;
+    default:
+        return record->type != RECORD_SWITCH;
+    }
+}
+
+/* Some versions of perf write the two the other way round in a sample of time off the CPU. */
+static void order_pid_and_tid(const struct perf_source *file, struct record *sample)
+{
+    int32_t first = sample->pid, second = sample->tid;
+    if (file->pids && !g_hash_table_contains(file->pids, GINT_TO_POINTER(first)) &&
+        g_hash_table_contains(file->pids, GINT_TO_POINTER(second))) {
+        sample->pid = second;
+        sample->tid = first;
+    }
+}
+
+/* Returns whether `record` is one for the engine. */
+static bool decode_sample(struct perf_source *file, const struct perf_event_header *raw,
+                          struct record *record, uint64_t *cookie)
+{
+    struct sample_extras extras;
+    enum decoded result = decoder_decode_sample(&file->decoder, raw, record, &extras);
+    if (result == DECODED_CORRUPT) {
+        record_count(record, (struct record){.type = RECORD_LOST}, 1, ANY_EVENT);
+        return true;
+    }
+    if (extras.layout->is_perfs_off_cpu)
+        order_pid_and_tid(file, record);
+    *cookie = extras.cookie;
+    return !perf_counts_begin(&file->counts, (struct sample_record *)record, &extras) &&
+           result == DECODED_RECORD;
+}
+
+/* False at the end of the file. */
+static bool next_decoded(struct perf_source *file, struct record *record, uint64_t *cookie)
+{
+    for (;;) {
+        *cookie = file->counts.extras.cookie;
+        if (perf_counts_next(&file->counts, &file->decoder, (struct sample_record *)record))
+            return true;
+        *cookie = 0;
+        const struct perf_event_header *raw = perf_parts_next(&file->parts, &file->decoder);
+        if (!raw)
+            return false;
+        if (raw->type == PERF_RECORD_SAMPLE ? decode_sample(file, raw, record, cookie)
+                                            : decode_side_band(file, raw, record))
+            return true;
+    }
+}
+
+/* False at the end of the file. A record that does not say when it was written has the time 0. */
+static bool next_record(struct perf_source *file, struct record *record)
+{
+    while (!perf_deferred_take(&file->deferred, false, record)) {
+        uint64_t cookie;
+        if (!next_decoded(file, record, &cookie))
+            return perf_deferred_take(&file->deferred, true, record);
+        if (record->time > LATEST_TIME)
+            record->time = 0;
+        if (!perf_deferred_hold(&file->deferred, record, cookie))
+            break;
+    }
+    return true;
+}
+
+/* Sends the record that is reserved in the queue. A sample that is late, or has no time, is counted
+ * with the one before it. */
+static void commit(struct perf_source *file, struct queue *queue, struct record *record)
+{
+    if (record->type == RECORD_SAMPLE) {
+        const struct sample_record *sample = (const void *)record;
+        const struct event_kind *kind = &file->source.events[sample->event];
+        if (record->time >= file->last_time && !file->source.is_timeless) {
+            file->last_time = record->time;
+            file->last_interval = kind->is_clock    ? sample->period
+                                  : kind->frequency ? SECOND / kind->frequency
+                                                    : 0;
+        }
+        record->time = file->last_time;
+    }
+    queue_commit(queue);
+}
+
+static void send_note(struct queue *queue, const char *brief, char *text, const char *remedy)
+{
+    record_note(source_reserve(queue), brief, text, remedy);
+    queue_commit(queue);
+    g_free(text);
+}
+
+static void send_end(struct perf_source *file, struct queue *queue, const char *trouble)
+{
+    if (trouble)
+        send_note(queue, "cut short",
+                  g_strconcat(trouble, "; the profile goes up to its last whole record", NULL), "");
+    if (file->deferred.given_up)
+        send_note(queue, "deferred",
+                  g_strdup_printf("%lu samples lack their user stack, which was deferred for too "
+                                  "long",
+                                  file->deferred.given_up),
+                  "record with --call-graph fp");
+    if (file->lost_in_all > file->lost) {
+        record_count(source_reserve(queue), (struct record){.type = RECORD_LOST},
+                     file->lost_in_all - file->lost, ANY_EVENT);
+        queue_commit(queue);
+    }
+    /* N samples stand for N intervals, one more than lie between them. */
+    uint64_t rest = file->source.is_timeless ? SECOND : CLAMP(file->last_interval, 1, SECOND);
+    record_count(source_reserve(queue),
+                 (struct record){.type = RECORD_END, .time = file->last_time + rest},
+                 ENDING_STOPPED, NO_EVENT);
+    queue_commit(queue);
+    queue_flush(queue);
 }
 
 static void run(struct source *source, struct queue *queue,
                 const struct cadence *cadence G_GNUC_UNUSED, int stop_bell)
 {
     struct perf_source *file = (struct perf_source *)source;
-    for (size_t at = 0; at < file->opening->len; at += batch_at(file->opening, at)->size)
-        source_send(queue, batch_at(file->opening, at));
-    for (size_t count = 1; next_record(file, source_reserve(queue)); count++) {
-        queue_commit(queue);
+    for (size_t at = 0; at < file->opening->len; at += batch_at(file->opening, at)->size) {
+        const struct record *early = batch_at(file->opening, at);
+        commit(file, queue, memcpy(source_reserve(queue), early, early->size));
+    }
+    g_clear_pointer(&file->opening, g_byte_array_unref);
+    struct record *record;
+    for (size_t count = 1; next_record(file, record = source_reserve(queue)); count++) {
+        commit(file, queue, record);
         if (count % RECORDS_PER_CHECK)
             continue;
-        if (file->stream.size != UINT64_MAX)
-            atomic_store(&source->percent_read,
-                         (int)(100 - file->stream.left / (file->stream.size / 100 + 1)));
+        atomic_store(&source->percent_read, perf_parts_percent(&file->parts));
         if (poll(&(struct pollfd){.fd = stop_bell, .events = POLLIN}, 1, 0) > 0) {
-            file->stream.trouble = "reading was interrupted";
-            break;
+            send_end(file, queue, "reading was interrupted");
+            return;
         }
     }
-    if (file->stream.trouble) {
-        g_autofree char *text = g_strconcat(file->stream.trouble,
-                                            "; the profile goes up to its last whole record", NULL);
-        record_note(source_reserve(queue), "cut short", text, "");
-        queue_commit(queue);
-    }
-    record_count(source_reserve(queue),
-                 (struct record){.type = RECORD_END, .time = file->last_time + 1}, ENDING_STOPPED,
-                 NO_EVENT);
-    queue_commit(queue);
-    queue_flush(queue);
+    send_end(file, queue, perf_parts_trouble(&file->parts));
 }
 
 static void destroy(struct source *source)
 {
     struct perf_source *file = (struct perf_source *)source;
-    perf_stream_close(&file->stream);
-    perf_order_destroy(&file->order);
+    perf_parts_close(&file->parts);
+    perf_counts_destroy(&file->counts);
+    perf_deferred_destroy(&file->deferred);
     decoder_destroy(&file->decoder);
     kinds_destroy(&file->kinds);
-    g_byte_array_unref(file->opening);
+    g_clear_pointer(&file->opening, g_byte_array_unref);
+    g_clear_pointer(&file->pids, g_hash_table_unref);
+    g_array_unref(file->kernel_modules);
     g_free(file->kallsyms);
     g_free(file->name);
     g_free(file);
 }
 
 /* In pipe mode the descriptions of the events are records too, among the first of the kernel's. */
-static bool read_opening(struct perf_source *file, struct error *error)
+static bool read_events(struct perf_source *file, const struct input_request *request,
+                        struct error *error)
 {
+    struct perf_part *first = perf_part_at(&file->parts, 0);
     g_autoptr(GByteArray) early = g_byte_array_new();
     struct perf_event_header header = {0};
-    for (const void *record; header.type != PERF_RECORD_SAMPLE && early->len < MAX_OPENING &&
-                             (record = perf_stream_next(&file->stream, &header));)
-        g_byte_array_append(early, record, header.type == TOOL_FINISHED_ROUND ? 0 : header.size);
-    perf_features_apply(&file->stream.features, &file->kinds, &file->decoder);
+    while (header.type != PERF_RECORD_SAMPLE && early->len < MAX_DESCRIPTIONS) {
+        const void *record = perf_stream_next(&first->stream, &header);
+        first->order.ended = !record;
+        if (!record)
+            break;
+        if (header.type != TOOL_FINISHED_ROUND)
+            g_byte_array_append(early, record, header.size);
+    }
+    if (!perf_features_apply(file->features, request, &file->kinds, &file->decoder, error))
+        return false;
     if (!file->kinds.events->len)
-        return error_set(error, "it describes no event%s%s", file->stream.trouble ? ": " : "",
-                         file->stream.trouble ?: "");
-    file->order.ended = header.type != PERF_RECORD_SAMPLE && early->len < MAX_OPENING;
+        return error_set(error, "it describes no event%s%s", first->stream.trouble ? ": " : "",
+                         first->stream.trouble ?: "");
     for (size_t at = 0; at < early->len; at += header.size) {
         memcpy(&header, early->data + at, sizeof header);
-        perf_order_add(&file->order, &file->decoder, early->data + at, &header);
+        perf_order_add(&first->order, &file->decoder, early->data + at, &header);
     }
-    struct record *record;
-    for (bool sampled = false; !sampled && next_record(file, record = batch_reserve(file->opening));
-         batch_commit(file->opening))
-        sampled = record->type == RECORD_SAMPLE;
+    for (size_t i = 0; i < file->kinds.events->len && !file->pids; i++)
+        if (perf_is_off_cpu(&kinds_at(&file->kinds, i)->attr, kinds_at(&file->kinds, i)->name))
+            file->pids = g_hash_table_new(NULL, NULL);
     return true;
 }
 
-struct source *perf_source_open(const char *path, gzFile stream, int fd, const char *weight,
-                                struct error *error)
+static bool samples_have_times(const struct perf_source *file)
+{
+    for (size_t i = 0; i < file->kinds.events->len; i++)
+        if (kinds_at(&file->kinds, i)->attr.sample_type & PERF_SAMPLE_TIME)
+            return true;
+    return false;
+}
+
+/* The first sample's time starts the run. It has a length only if some sample has another. */
+static bool read_opening(struct perf_source *file, bool *is_timeless, struct error *error)
+{
+    bool has_times = samples_have_times(file), has_samples = false;
+    *is_timeless = true;
+    while (*is_timeless && (has_times || !has_samples)) {
+        if (file->opening->len >= MAX_OPENING) {
+            *is_timeless = !file->last_time;
+            return has_samples ||
+                   error_set(error, "it exceeds the limit of %zu MB before the first sample",
+                             MAX_OPENING >> 20);
+        }
+        struct record *record = batch_reserve(file->opening);
+        if (!next_record(file, record))
+            break;
+        if (record->type == RECORD_SAMPLE) {
+            has_samples = true;
+            file->last_time = file->last_time ?: record->time;
+            *is_timeless = record->time <= file->last_time;
+        }
+        batch_commit(file->opening);
+    }
+    return true;
+}
+
+struct source *perf_source_open(const struct input_request *request, const char *path,
+                                gzFile stream, int fd, struct error *error)
 {
     struct perf_source *file = g_new0(struct perf_source, 1);
     struct stat status;
@@ -154,25 +349,31 @@ struct source *perf_source_open(const char *path, gzFile stream, int fd, const c
                            ? (uint64_t)nanoseconds(status.st_mtim)
                            : 0;
     file->opening = g_byte_array_new();
-    file->name = g_path_get_basename(path);
-    perf_order_init(&file->order);
+    file->kernel_modules = g_array_new(FALSE, FALSE, sizeof(struct kernel_module));
+    file->name = g_path_get_basename(request->path);
+    perf_counts_init(&file->counts);
+    perf_deferred_init(&file->deferred);
     decoder_init(&file->decoder);
     file->decoder.reads_a_file = true;
     kinds_init(&file->kinds);
-    bool opened =
-        (perf_stream_open(&file->stream, stream, fd, error) && read_opening(file, error)) ||
-        error_within(error, "cannot open %s", path);
-    if (!opened || (weight && !kinds_weigh_by(&file->kinds, weight, error))) {
+    bool is_timeless = true, opened = perf_parts_open(&file->parts, path, stream, fd, error);
+    file->features = &perf_part_at(&file->parts, 0)->stream.features;
+    opened =
+        (opened && read_events(file, request, error) && read_opening(file, &is_timeless, error)) ||
+        error_within(error, "cannot open %s", request->path);
+    if (!opened || (request->weight && !kinds_weigh_by(&file->kinds, request->weight, error))) {
         destroy(&file->source);
         return NULL;
     }
     file->source = (struct source){
-        .host = file->stream.features.host = file->stream.features.host ?: g_strdup(""),
+        .host = file->features->host = file->features->host ?: g_strdup(""),
         .target = file->name,
         .kallsyms = file->kallsyms,
-        .machine = file->stream.features.machine,
+        .kernel_modules = file->kernel_modules,
+        .machine = file->features->machine,
         .max_stack = LARGEST_MAX_STACK,
         .is_recorded = true,
+        .is_timeless = is_timeless,
         .start = file->last_time,
         .queue_size = 1 << 20,
         .run = run,

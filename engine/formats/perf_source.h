@@ -4,8 +4,10 @@
 #include <zlib.h>
 
 #include "engine/formats/perf_data.h"
+#include "engine/formats/request.h"
 #include "engine/source.h"
 
-/* Takes over `stream`, which reads `fd` and has been read past its magic. */
-struct source *perf_source_open(const char *path, gzFile stream, int fd, const char *weight,
-                                struct error *error);
+/* Takes over `stream`, which reads `fd` and has been read past its magic. `path` is that file's:
+ * the request's, or in a folder that of the file with the header. */
+struct source *perf_source_open(const struct input_request *request, const char *path,
+                                gzFile stream, int fd, struct error *error);

@@ -56,7 +56,7 @@ static void read_features(struct perf_stream *stream, const struct perf_file_hea
     }
 }
 
-bool perf_stream_open(struct perf_stream *stream, gzFile file, int fd, struct error *error)
+static void init(struct perf_stream *stream, gzFile file, int fd)
 {
     *stream = (struct perf_stream){file,
                                    fd,
@@ -65,6 +65,17 @@ bool perf_stream_open(struct perf_stream *stream, gzFile file, int fd, struct er
                                    .outer.bytes = g_malloc(BUFFER_SIZE),
                                    .inner.bytes = g_malloc(BUFFER_SIZE)};
     perf_features_init(&stream->features);
+}
+
+void perf_stream_open_records(struct perf_stream *stream, int fd, uint64_t size)
+{
+    init(stream, gzdopen(fd, "r"), fd);
+    stream->size = stream->left = size;
+}
+
+bool perf_stream_open(struct perf_stream *stream, gzFile file, int fd, struct error *error)
+{
+    init(stream, file, fd);
     struct perf_file_header header = {0};
     if (gzread(file, &header.size, sizeof header.size) == sizeof header.size &&
         header.size == PIPE_HEADER_SIZE)
@@ -75,6 +86,7 @@ bool perf_stream_open(struct perf_stream *stream, gzFile file, int fd, struct er
     if (pread(fd, &header, sizeof header, 0) != sizeof header || !read_events(stream, &header) ||
         header.data.offset > INT64_MAX || gzseek(file, (z_off_t)header.data.offset, SEEK_SET) < 0)
         return error_set(error, "its header is damaged or cut short");
+    stream->has_parts = header.features[0] >> FEATURE_FOLDER & 1;
     /* The size is written last of all. */
     if (!header.data.size)
         stream->trouble = "the recording was not finished";

@@ -20,11 +20,15 @@ struct perf_stream {
     ZSTD_DStream *zstd; /* all compressed records are one stream */
     ZSTD_inBuffer packed;
     bool may_unpack;
+    bool has_parts;      /* most records are in other files */
     const char *trouble; /* why the records end early, or NULL */
 };
 
 /* `file` has been read past its magic. Call perf_stream_close() whether or not it succeeds. */
 bool perf_stream_open(struct perf_stream *stream, gzFile file, int fd, struct error *error);
+/* The same for a part of a folder, which has `size` bytes of records and no header. Takes over
+ * `fd`. */
+void perf_stream_open_records(struct perf_stream *stream, int fd, uint64_t size);
 void perf_stream_close(struct perf_stream *stream);
 /* One of the kernel's records or the end of a round, valid until the next call; NULL at the end. */
 const void *perf_stream_next(struct perf_stream *stream, struct perf_event_header *header);

@@ -12,5 +12,8 @@ enum { SNAPSHOT_VERSION = 1 };
 
 /* Failures show in ferror(out). */
 void pprof_write(FILE *out, const struct snapshot *snapshot);
-bool pprof_recognise(GBytes *contents);
-struct source *pprof_open(const char *path, GBytes *contents, struct error *error);
+/* Whether a file that starts so is pprof. 64 bytes are enough. */
+bool pprof_recognise(struct cursor start);
+/* Takes over `contents`. */
+struct source *pprof_open(const struct input_request *request, struct contents *contents,
+                          struct error *error);

@@ -4,7 +4,7 @@
 #include "pprof.pb-c.h"
 #include "symbols/cursor.h"
 
-#define MAX_TABLES ((size_t)256 << 20) /* all but the samples */
+#define MAX_TABLES ((size_t)1 << 30) /* all but the samples */
 #define MAX_SAMPLE ((size_t)1 << 20)
 
 enum { FIELD_SAMPLE = 2, LAST_FIELD = 20, WIRE_VARINT = 0, WIRE_BYTES = 2 };
@@ -20,33 +20,56 @@ struct pprof_source {
     char **strings;
     struct json_object *manifest; /* NULL for another tool's file */
     struct columns columns[MAX_EVENTS];
+    uint64_t sums[2 * MAX_EVENTS];             /* of each column */
+    uint64_t negative_values;                  /* how many were met */
     GHashTable *functions, *mappings, *frames; /* by their ids in the file */
     size_t sealed;
 };
 
-/* Steps over one field of the outermost message. Unpacking all samples at once would take many
- * times the file's size. `body` is empty for a number. */
-static uint64_t next_field(struct cursor *in, struct cursor *body)
+/* A field of the outermost message. Unpacking all samples at once would take many times the file's
+ * size, so those fields are gone through one by one. */
+struct field_head {
+    uint64_t number; /* 0 for what is no field of a profile */
+    size_t size;     /* of the head, which for a number is the whole field */
+    uint64_t body_size;
+};
+
+enum { LONGEST_HEAD = 20 };
+
+static struct field_head head_of(struct cursor in)
 {
-    uint64_t tag = cursor_varint(in), number = cursor_varint(in),
-             size = (tag & 7) == WIRE_BYTES ? number : 0;
-    *body = cursor_over(cursor_take(in, size), size);
-    in->failed |= ((tag & 7) != WIRE_BYTES && (tag & 7) != WIRE_VARINT) || !(tag >> 3) ||
-                  tag >> 3 > LAST_FIELD;
-    return in->failed ? 0 : tag >> 3;
+    size_t available = in.left;
+    uint64_t tag = cursor_varint(&in), value = cursor_varint(&in), wire = tag & 7;
+    if (in.failed || (wire != WIRE_BYTES && wire != WIRE_VARINT) || tag >> 3 > LAST_FIELD)
+        return (struct field_head){0};
+    return (struct field_head){tag >> 3, available - in.left, wire == WIRE_BYTES ? value : 0};
 }
 
-static struct cursor whole(GBytes *contents)
+/* Text can pass for a field by chance, but it has none of the lowest bytes. Here the first message
+ * starts with one, and the first string has the length 0. */
+bool pprof_recognise(struct cursor start)
 {
-    return cursor_over(g_bytes_get_data(contents, NULL), g_bytes_get_size(contents));
+    bool is_binary = false;
+    for (size_t i = 0; i < MIN(start.left, 64); i++)
+        is_binary |= start.at[i] < '\t';
+    return is_binary && head_of(start).number;
 }
 
-/* Text can pass for a few fields by chance, but it has no NUL, as the empty first string's length
- * is. */
-bool pprof_recognise(GBytes *contents)
+static bool report_damage(const struct pprof_source *file, struct error *error)
 {
-    struct cursor in = whole(contents), body;
-    return in.left && memchr(in.at, 0, in.left) && next_field(&in, &body);
+    return contents_check(file->named.contents, error) &&
+           error_set(error, "it is damaged or cut short");
+}
+
+/* Steps over the field and returns all of it, valid until the next is looked at; or NULL. */
+static const uint8_t *take_field(struct contents *contents, const struct field_head *head)
+{
+    size_t size = head->size + head->body_size;
+    struct cursor in = contents_peek(contents, size);
+    if (in.left < size)
+        return NULL;
+    contents_skip(contents, size);
+    return in.at;
 }
 
 static const char *string_at(const struct pprof_source *file, int64_t index)
@@ -54,22 +77,55 @@ static const char *string_at(const struct pprof_source *file, int64_t index)
     return (uint64_t)index < file->tables->n_string_table ? file->strings[index] : "";
 }
 
+/* The first reading: appends all that is no sample to `rest`. */
+static bool gather_tables(struct pprof_source *file, GByteArray *rest, struct error *error)
+{
+    struct contents *contents = file->named.contents;
+    for (struct cursor in; (in = contents_peek(contents, LONGEST_HEAD)).left;) {
+        struct field_head head = head_of(in);
+        if (!head.number)
+            return report_damage(file, error);
+        bool is_sample = head.number == FIELD_SAMPLE;
+        if (head.body_size > MAX_TABLES ||
+            (is_sample ? head.body_size > MAX_SAMPLE : rest->len + head.body_size > MAX_TABLES))
+            return error_set(error, "it exceeds the limit of 1 MB a sample, or of 1 GB for names");
+        /* As it is read, as it is gathered, and as a string. */
+        file->named.charged += is_sample ? 0 : 3 * (head.size + head.body_size);
+        if (!is_sample && !named_source_fits(&file->named, NULL, error))
+            return false;
+        const uint8_t *field = take_field(contents, &head);
+        if (!field)
+            return report_damage(file, error);
+        if (!is_sample)
+            g_byte_array_append(rest, field, (unsigned)(head.size + head.body_size));
+    }
+    return contents_check(contents, error);
+}
+
+static void *allocate_within_limit(void *source, size_t size)
+{
+    enum { OVERHEAD = 32 };
+    struct named_source *named = source;
+    struct error ignored;
+    named->charged += size + OVERHEAD;
+    return named_source_fits(named, NULL, &ignored) ? malloc(size) : NULL;
+}
+
+static void release(void *source G_GNUC_UNUSED, void *memory)
+{
+    free(memory);
+}
+
 static bool unpack_tables(struct pprof_source *file, struct error *error)
 {
     g_autoptr(GByteArray) rest = g_byte_array_new();
-    for (struct cursor in = whole(file->named.contents), body; in.left;) {
-        const uint8_t *start = in.at;
-        uint64_t field = next_field(&in, &body);
-        if (!field)
-            return error_set(error, "it is damaged or cut short");
-        if (field == FIELD_SAMPLE ? body.left > MAX_SAMPLE : rest->len + body.left > MAX_TABLES)
-            return error_set(error,
-                             "it exceeds the limit of 1 MB a sample, or of 256 MB for names");
-        if (field != FIELD_SAMPLE)
-            g_byte_array_append(rest, start, (unsigned)(in.at - start));
-    }
+    if (!gather_tables(file, rest, error))
+        return false;
+    ProtobufCAllocator allocator = {allocate_within_limit, release, &file->named};
     const Pprof__Profile *tables = file->tables =
-        pprof__profile__unpack(NULL, rest->len, rest->data);
+        pprof__profile__unpack(&allocator, rest->len, rest->data);
+    if (!named_source_fits(&file->named, NULL, error))
+        return false;
     if (!tables || !tables->n_sample_type || !tables->n_string_table ||
         tables->n_sample_type > 2UL * MAX_EVENTS)
         return error_set(error, "it is no pprof profile, or a damaged one");
@@ -86,41 +142,59 @@ static bool unpack_tables(struct pprof_source *file, struct error *error)
     return true;
 }
 
-/* A count followed by a measure of the same samples, as in Go's profiles, is one event. */
-static void describe_foreign(struct pprof_source *file)
+static const char *type_name(const struct pprof_source *file, size_t column)
 {
-    Pprof__ValueType **types = file->tables->sample_type;
-    for (size_t i = 0, count = file->tables->n_sample_type;
-         i < count && file->named.kinds.events->len < MAX_EVENTS; i++) {
-        struct columns *columns = &file->columns[file->named.kinds.events->len];
-        columns->samples = i;
-        i += i + 1 < count && g_str_equal(string_at(file, types[i]->unit), "count") &&
-             !g_str_equal(string_at(file, types[i + 1]->unit), "count");
-        columns->weight = i;
-        struct event_kind *kind = kinds_add(&file->named.kinds, string_at(file, types[i]->type),
-                                            &(struct perf_event_attr){.type = PERF_TYPE_MAX}, NULL);
-        kind->is_clock = kind->tracks_time =
-            g_str_equal(kind->name, "cpu") &&
-            g_str_equal(string_at(file, types[i]->unit), "nanoseconds") &&
-            file->tables->duration_nanos > 0;
-        kind->period = kind->is_clock ? (uint64_t)MAX(file->tables->period, 0) : 0;
-    }
-    file->named.source.is_timeless = file->tables->duration_nanos <= 0;
+    return string_at(file, file->tables->sample_type[column]->type);
 }
 
-static bool describe(struct pprof_source *file, struct error *error)
+static bool has_unit(const struct pprof_source *file, size_t column, const char *unit)
 {
-    for (size_t i = 0; i < file->tables->n_comment && !file->manifest; i++) {
-        const char *comment = string_at(file, file->tables->comment[i]);
-        if (g_str_has_prefix(comment, MANIFEST_PREFIX) &&
-            !(file->manifest = manifest_parse(comment, error)))
-            return false;
+    return g_str_equal(string_at(file, file->tables->sample_type[column]->unit), unit);
+}
+
+static void add_foreign_event(struct pprof_source *file, struct columns columns)
+{
+    file->columns[file->named.kinds.events->len] = columns;
+    struct event_kind *kind = kinds_add(&file->named.kinds, type_name(file, columns.weight),
+                                        &(struct perf_event_attr){.type = PERF_TYPE_MAX}, NULL);
+    kind->is_clock = kind->tracks_time = g_str_equal(kind->name, "cpu") &&
+                                         has_unit(file, columns.weight, "nanoseconds") &&
+                                         file->tables->duration_nanos > 0;
+    kind->period = kind->is_clock ? (uint64_t)MAX(file->tables->period, 0) : 0;
+    kind->has_amounts = columns.samples != columns.weight &&
+                        !g_str_equal(type_name(file, columns.samples), "samples");
+}
+
+/* A count followed by a measure of the same samples, as in Go's profiles, is one event. */
+static bool describe_foreign(struct pprof_source *file, const struct input_request *request,
+                             struct error *error)
+{
+    size_t count = file->tables->n_sample_type;
+    g_autofree const char **names = g_new(const char *, count);
+    g_autofree bool *picked = g_new(bool, count);
+    for (size_t i = 0; i < count; i++)
+        names[i] = type_name(file, i);
+    if (!input_pick_events(request, names, count, picked, error))
+        return false;
+    for (size_t i = 0; i < count && file->named.kinds.events->len < MAX_EVENTS; i++) {
+        bool is_pair =
+            i + 1 < count && has_unit(file, i, "count") && !has_unit(file, i + 1, "count");
+        if (is_pair && picked[i + 1]) {
+            add_foreign_event(file, (struct columns){i, i + 1});
+            i++;
+        } else if (picked[i]) {
+            add_foreign_event(file, (struct columns){i, i});
+        }
     }
-    file->named.source.wall_start = (uint64_t)MAX(file->tables->time_nanos, 0);
-    if (!file->manifest) {
-        describe_foreign(file);
-        return true;
-    }
+    file->named.source.is_timeless = file->tables->duration_nanos <= 0;
+    return true;
+}
+
+static bool describe_snapshot(struct pprof_source *file, const struct input_request *request,
+                              struct error *error)
+{
+    if (request->event_list_count)
+        return error_usage(error, "-e cannot pick among a snapshot's events");
     manifest_describe(file->manifest, &file->named);
     for (size_t event = 0; event < file->named.kinds.events->len; event++)
         file->columns[event] = (struct columns){2 * event, 2 * event + 1};
@@ -128,8 +202,54 @@ static bool describe(struct pprof_source *file, struct error *error)
            error_set(error, "its events do not match its values");
 }
 
-static struct frame_lines *lines_of(const struct pprof_source *file,
-                                    const Pprof__Location *location, const char **symbol)
+/* That which the file names, and otherwise the last, as in pprof. */
+static size_t default_event(const struct pprof_source *file)
+{
+    const char *name = string_at(file, file->tables->default_sample_type);
+    size_t count = file->named.kinds.events->len;
+    for (size_t event = 0; *name && event < count; event++)
+        if (g_str_equal(name, type_name(file, file->columns[event].weight)) ||
+            g_str_equal(name, type_name(file, file->columns[event].samples)))
+            return event;
+    return file->manifest ? 0 : count - 1;
+}
+
+static bool read_manifest(struct pprof_source *file, struct error *error)
+{
+    for (size_t i = 0; i < file->tables->n_comment; i++) {
+        const char *comment = string_at(file, file->tables->comment[i]);
+        if (!g_str_has_prefix(comment, MANIFEST_PREFIX))
+            continue;
+        return named_source_fits(&file->named, NULL, error) &&
+               (file->manifest = manifest_parse(comment, error));
+    }
+    return true;
+}
+
+static bool describe(struct pprof_source *file, const struct input_request *request,
+                     struct error *error)
+{
+    for (size_t i = 0; i < file->tables->n_sample_type; i++)
+        named_source_charge_text(&file->named, type_name(file, i));
+    if (!named_source_fits(&file->named, NULL, error) || !read_manifest(file, error) ||
+        !(file->manifest ? describe_snapshot : describe_foreign)(file, request, error))
+        return false;
+    file->named.source.wall_start = (uint64_t)MAX(file->tables->time_nanos, 0);
+    file->named.source.default_event = default_event(file);
+    return true;
+}
+
+static const char *function_name(const struct pprof_source *file, const Pprof__Function *function)
+{
+    if (function && *string_at(file, function->name))
+        return string_at(file, function->name);
+    if (function && *string_at(file, function->system_name))
+        return string_at(file, function->system_name);
+    return "[unknown]";
+}
+
+static struct frame_lines *lines_of(struct pprof_source *file, const Pprof__Location *location,
+                                    const char **symbol)
 {
     size_t count = MIN(location->n_line, MAX_INLINE_DEPTH);
     struct frame_lines *lines = frame_lines_new(count);
@@ -138,8 +258,9 @@ static struct frame_lines *lines_of(const struct pprof_source *file,
         const Pprof__Function *function =
             g_hash_table_lookup(file->functions, GSIZE_TO_POINTER(line->function_id));
         const char *path = function ? string_at(file, function->filename) : "";
-        *symbol = function && *string_at(file, function->name) ? string_at(file, function->name)
-                                                               : "[unknown]";
+        *symbol = function_name(file, function);
+        named_source_charge_text(&file->named, *symbol);
+        named_source_charge_text(&file->named, path);
         lines->at[i] = frame_line_from(&(struct source_place){
             i + 1 < count ? *symbol : NULL, NULL, *path ? path : NULL, (int)line->line});
     }
@@ -149,29 +270,39 @@ static struct frame_lines *lines_of(const struct pprof_source *file,
     return NULL;
 }
 
-static void add_frames(struct pprof_source *file, struct stacks *stacks)
+/* Locations of one function may differ only in their lines: many tools give no addresses. */
+static uint64_t place_of(uint64_t address, const struct frame_lines *lines)
 {
-    for (size_t i = 0; i < file->tables->n_location; i++) {
-        const Pprof__Location *location = file->tables->location[i];
-        const Pprof__Mapping *mapping =
-            g_hash_table_lookup(file->mappings, GSIZE_TO_POINTER(location->mapping_id));
-        const char *path = mapping && *string_at(file, mapping->filename)
-                               ? string_at(file, mapping->filename)
-                               : "[unknown]",
-                   *symbol = "[unknown]";
-        g_autofree char *dso = g_path_get_basename(path), *plain = NULL;
-        struct frame_lines *lines = lines_of(file, location, &symbol);
-        enum code_kind kind = g_str_has_prefix(dso, "[kernel") ? CODE_KERNEL : CODE_USER;
-        uint8_t gap;
-        manifest_mapping(file->manifest, location->mapping_id, &kind, &gap);
-        plain = symbol_demangle(symbol);
-        uint32_t id = stacks_named_frame(stacks, dso, plain, location->address, kind);
-        struct frame *frame = stacks_frame(stacks, id);
-        frame_lines_free(frame->lines);
-        frame->lines = lines;
-        frame->naming.gap = gap;
-        g_hash_table_insert(file->frames, GSIZE_TO_POINTER(location->id), GUINT_TO_POINTER(id));
-    }
+    for (size_t i = 0; lines && i < lines->count; i++)
+        address = hash_pair(hash_pair(address, lines->at[i].id),
+                            lines->at[i].inlined ? lines->at[i].inlined->id : 0);
+    return address;
+}
+
+static void add_frame(struct pprof_source *file, const Pprof__Location *location,
+                      struct stacks *stacks)
+{
+    const Pprof__Mapping *mapping =
+        g_hash_table_lookup(file->mappings, GSIZE_TO_POINTER(location->mapping_id));
+    const char *path = mapping && *string_at(file, mapping->filename)
+                           ? string_at(file, mapping->filename)
+                           : "[unknown]",
+               *symbol = "[unknown]";
+    g_autofree char *dso = g_path_get_basename(path), *plain = NULL;
+    struct frame_lines *lines = lines_of(file, location, &symbol);
+    enum code_kind kind = g_str_has_prefix(dso, "[kernel") ? CODE_KERNEL : CODE_USER;
+    uint8_t gap;
+    manifest_mapping(file->manifest, location->mapping_id, &kind, &gap);
+    plain = symbol_demangle(symbol);
+    named_source_charge_text(&file->named, dso);
+    named_source_charge_text(&file->named, plain);
+    uint32_t id = stacks_named_frame(stacks, dso, plain, place_of(location->address, lines), kind);
+    struct frame *frame = stacks_frame(stacks, id);
+    frame_lines_free(frame->lines);
+    frame->lines = lines;
+    frame->naming.address = location->address;
+    frame->naming.gap = gap;
+    g_hash_table_insert(file->frames, GSIZE_TO_POINTER(location->id), GUINT_TO_POINTER(id));
 }
 
 /* What a sample's labels say. */
@@ -255,14 +386,31 @@ static bool read_stack(const struct pprof_source *file, const Pprof__Sample *sam
     return true;
 }
 
+/* Checks that no event's total passes what a cell, and so any sum of cells, can hold. */
+static bool add_to_sums(struct pprof_source *file, const Pprof__Sample *sample, struct error *error)
+{
+    for (size_t event = 0; event < file->named.kinds.events->len; event++) {
+        const struct columns *columns = &file->columns[event];
+        for (size_t i = columns->samples; i <= columns->weight; i++) {
+            file->sums[i] += (uint64_t)MAX(sample->value[i], 0);
+            if (file->sums[i] > CELL_MOST_SAMPLES)
+                return error_set(error, "the values of %s add up to more than 2^63",
+                                 kinds_at(&file->named.kinds, event)->name);
+        }
+        file->negative_values += sample->value[columns->weight] < 0;
+    }
+    return true;
+}
+
 static void add_cells(struct pprof_source *file, const Pprof__Sample *sample,
                       const struct facts *facts, struct spot spot, struct profile *profile)
 {
-    uint32_t task = tasks_intern_named(
-        &profile->tasks, &(struct named_task){(uint64_t)(facts->thread_serial ?: facts->tid),
-                                              (uint64_t)(facts->process_serial ?: facts->pid),
-                                              (int32_t)facts->pid, (int32_t)facts->tid, facts->comm,
-                                              facts->process ?: facts->comm, facts->cgroup});
+    uint32_t task = named_source_task(
+        &file->named, profile,
+        &(struct named_task){(uint64_t)(facts->thread_serial ?: facts->tid),
+                             (uint64_t)(facts->process_serial ?: facts->pid), (int32_t)facts->pid,
+                             (int32_t)facts->tid, facts->comm, facts->process ?: facts->comm,
+                             facts->cgroup});
     uint32_t detail = facts->other_fields       ? DETAIL_OTHER
                       : facts->detail.fields[0] ? details_add(&profile->details, &facts->detail)
                                                 : 0;
@@ -291,7 +439,8 @@ static bool read_sample(struct pprof_source *file, struct cursor body, struct pr
     Pprof__Sample *sample = pprof__sample__unpack(NULL, body.left, body.at);
     struct spot spot = {0};
     bool sound = sample && sample->n_value == file->tables->n_sample_type
-                     ? read_stack(file, sample, &profile->stacks, &spot, error)
+                     ? add_to_sums(file, sample, error) &&
+                           read_stack(file, sample, &profile->stacks, &spot, error)
                      : error_set(error, "a sample is damaged");
     if (sample && sound) {
         struct facts facts = read_labels(file, sample, &profile->details);
@@ -302,13 +451,41 @@ static bool read_sample(struct pprof_source *file, struct cursor body, struct pr
     return sound;
 }
 
+/* The second reading. */
+static bool read_samples(struct pprof_source *file, struct profile *profile, struct error *error)
+{
+    struct contents *contents = file->named.contents;
+    contents_rewind(contents);
+    for (struct cursor in; (in = contents_peek(contents, LONGEST_HEAD)).left;) {
+        struct field_head head = head_of(in);
+        const uint8_t *field =
+            head.number && head.body_size <= MAX_TABLES ? take_field(contents, &head) : NULL;
+        if (!field)
+            return report_damage(file, error);
+        if (head.number == FIELD_SAMPLE &&
+            !(read_sample(file, cursor_over(field + head.size, head.body_size), profile, error) &&
+              named_source_fits(&file->named, profile, error)))
+            return false;
+    }
+    return true;
+}
+
 static bool fill(struct source *source, struct profile *profile, struct error *error)
 {
     struct pprof_source *file = (struct pprof_source *)source;
-    add_frames(file, &profile->stacks);
-    for (struct cursor in = whole(file->named.contents), body; in.left;)
-        if (next_field(&in, &body) == FIELD_SAMPLE && !read_sample(file, body, profile, error))
+    for (size_t i = 0; i < file->tables->n_location; i++) {
+        add_frame(file, file->tables->location[i], &profile->stacks);
+        if (!named_source_fits(&file->named, profile, error))
             return named_source_blame(&file->named, error);
+    }
+    if (!read_samples(file, profile, error))
+        return named_source_blame(&file->named, error);
+    if (file->negative_values)
+        notes_add(profile->notes, text_new("negative"),
+                  text_format("%lu values are negative, as in a difference of two profiles, and "
+                              "count as 0",
+                              file->negative_values),
+                  "to compare two profiles, give one to -i and the other to --baseline");
     manifest_add_notes(file->manifest, profile);
     manifest_seal_until(file->manifest, &file->sealed, FOREVER, profile);
     if (!cells_are_empty(&profile->store.cells) || !profile->store.slices->len)
@@ -317,8 +494,7 @@ static bool fill(struct source *source, struct profile *profile, struct error *e
                                                ? SECOND
                                                : (uint64_t)CLAMP(file->tables->duration_nanos, 1,
                                                                  (int64_t)(FOREVER / 2))));
-    g_clear_pointer(&file->named.contents, g_bytes_unref);
-    return true;
+    return named_source_finish(&file->named, error);
 }
 
 static void destroy(struct source *source)
@@ -333,16 +509,17 @@ static void destroy(struct source *source)
     named_source_destroy(source);
 }
 
-struct source *pprof_open(const char *path, GBytes *contents, struct error *error)
+struct source *pprof_open(const struct input_request *request, struct contents *contents,
+                          struct error *error)
 {
     struct pprof_source *file = g_new0(struct pprof_source, 1);
-    named_source_init(&file->named, path, contents);
+    named_source_init(&file->named, request, contents);
     file->named.source.fill = fill;
     file->named.source.destroy = destroy;
     file->functions = g_hash_table_new(NULL, NULL);
     file->mappings = g_hash_table_new(NULL, NULL);
     file->frames = g_hash_table_new(NULL, NULL);
-    if (unpack_tables(file, error) && describe(file, error))
+    if (unpack_tables(file, error) && describe(file, request, error))
         return named_source_ready(&file->named);
     named_source_blame(&file->named, error);
     destroy(&file->named.source);

@@ -1,64 +1,88 @@
 #include "engine/formats/recorder.h"
 
+#include <assert.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "engine/capture/cpu_map.h"
 #include "engine/capture/thread_map.h"
+#include "engine/formats/backup.h"
 #include "engine/formats/perf_header.h"
 #include "symbols/kallsyms.h"
 
-enum { CHUNK = 1 << 20, MOST_CHUNKS_WAITING = 64 };
+enum { CHUNK = 1 << 20, MOST_BYTES_WAITING = 32 << 20 };
 
 struct recorder {
     struct tap tap;
     const struct source *source;
     char *path;
-    FILE *file;
-    struct worker *worker; /* so that a slow disk does not hold up the engine */
+    struct worker *worker;
     struct mailbox done;
-    size_t waiting;
-    GByteArray *out;
-    uint64_t header_size, size;
-    uint64_t latest; /* the time of the last record */
-    bool has_said_so;
+    atomic_bool has_begun;
     atomic_int failure; /* the first errno */
+
+    /* The worker's. */
+    struct output output;
+    struct backup backup;
+
+    /* The engine's. */
+    GByteArray *out;
+    size_t waiting; /* bytes that the worker has been given, and has not written */
+    uint64_t header_size, size;
+    uint64_t latest;         /* the time of the last record */
+    uint64_t dropped;        /* samples that there was no room for */
+    uint64_t unwritten_loss; /* samples, dropped or lost, that the file does not tell of yet */
+    bool has_samples, has_asked_to_publish;
+    bool has_noted_failure, has_noted_drops;
 };
 
 struct chunk {
     struct job job;
     struct recorder *recorder;
     GByteArray *bytes;
+    uint64_t offset;
+    bool publishes;
 };
-
-static void write_bytes(struct recorder *recorder, const GByteArray *bytes)
-{
-    if (!recorder->failure && (fwrite(bytes->data, 1, bytes->len, recorder->file) != bytes->len ||
-                               fflush(recorder->file) != 0))
-        recorder->failure = errno;
-}
 
 static void write_chunk(struct job *job)
 {
-    write_bytes(((struct chunk *)job)->recorder, ((struct chunk *)job)->bytes);
+    const struct chunk *chunk = (struct chunk *)job;
+    struct recorder *recorder = chunk->recorder;
+    FILE *file = recorder->output.stream;
+    if (recorder->failure)
+        return;
+    if (fseeko(file, (off_t)chunk->offset, SEEK_SET) != 0 ||
+        fwrite(chunk->bytes->data, 1, chunk->bytes->len, file) != chunk->bytes->len ||
+        fflush(file) != 0 ||
+        (chunk->publishes && !backup_publish(&recorder->backup, &recorder->output)))
+        recorder->failure = errno;
 }
 
 static void free_chunk(struct job *job)
 {
     struct chunk *chunk = (struct chunk *)job;
-    chunk->recorder->waiting--;
+    chunk->recorder->waiting -= chunk->bytes->len;
     g_byte_array_unref(chunk->bytes);
     g_free(chunk);
 }
 
-static void await_chunks(struct recorder *recorder, size_t most)
+/* Takes over `bytes`. */
+static void submit(struct recorder *recorder, GByteArray *bytes, uint64_t offset, bool publishes)
 {
-    for (struct job *job;
-         (job = mailbox_wait(&recorder->done, recorder->waiting > most ? FOREVER : 0));)
-        job->finish(job);
+    struct chunk *chunk = g_new(struct chunk, 1);
+    *chunk = (struct chunk){{write_chunk, free_chunk}, recorder, bytes, offset, publishes};
+    recorder->waiting += bytes->len;
+    worker_submit(recorder->worker, &chunk->job);
+}
+
+static void rewrite_header(struct recorder *recorder, uint64_t data_size)
+{
+    GByteArray *header = g_byte_array_new();
+    perf_header_write(header, recorder->source, data_size);
+    assert(header->len == recorder->header_size);
+    submit(recorder, header, 0, false);
 }
 
 /* Returns where the record starts, for end_record(). */
@@ -84,16 +108,15 @@ static void end_record(GByteArray *out, size_t start, const struct record *trail
 
 static void flush(struct recorder *recorder)
 {
-    if (!recorder->out->len)
+    bool publishes = recorder->has_begun && !recorder->has_asked_to_publish;
+    if (!recorder->out->len && !publishes)
         return;
+    recorder->has_asked_to_publish |= publishes;
     begin_record(recorder->out, TOOL_FINISHED_ROUND, 0);
-    struct chunk *chunk = g_new(struct chunk, 1);
-    *chunk = (struct chunk){{write_chunk, free_chunk}, recorder, recorder->out};
+    uint64_t offset = recorder->size;
     recorder->size += recorder->out->len;
+    submit(recorder, recorder->out, offset, publishes);
     recorder->out = g_byte_array_new();
-    recorder->waiting++;
-    worker_submit(recorder->worker, &chunk->job);
-    await_chunks(recorder, MOST_CHUNKS_WAITING);
 }
 
 static void put_name(GByteArray *out, struct record head, const struct text *name, unsigned misc)
@@ -140,17 +163,18 @@ static void describe_thread(struct recorder *recorder, const struct profile *pro
                             struct thread *thread, const struct record *head)
 {
     struct process *process = thread->process;
-    if (!process->is_described && process->pid > 0) {
+    if (!process->is_described && process->pid > 0)
         put_name(recorder->out,
                  (struct record){.time = head->time, .pid = head->pid, .tid = head->pid},
                  process->name, PERF_RECORD_MISC_COMM_EXEC);
+    if (!process->has_recorded_maps && process->pid > 0) {
         for (GTreeNode *node = g_tree_node_first(process->maps->tree); node;
              node = g_tree_node_next(node))
             put_process_mapping(recorder, profile, head, g_tree_node_key(node));
     }
     if (thread->described_as != thread->name->id && process->pid > 0)
         put_name(recorder->out, *head, thread->name, 0);
-    process->is_described = true;
+    process->is_described = process->has_recorded_maps = true;
     thread->described_as = thread->name->id;
 }
 
@@ -195,40 +219,98 @@ static void put_sample(struct recorder *recorder, struct profile *profile,
     end_record(out, start, NULL);
 }
 
+static void put_loss(struct recorder *recorder)
+{
+    if (!recorder->unwritten_loss)
+        return;
+    size_t start = begin_record(recorder->out, PERF_RECORD_LOST, 0);
+    PUT(recorder->out, uint64_t, 1); /* the first event's id */
+    PUT(recorder->out, uint64_t, recorder->unwritten_loss);
+    end_record(recorder->out, start, &(struct record){.time = recorder->latest});
+    recorder->unwritten_loss = 0;
+}
+
+static void put_throttle(GByteArray *out, const struct record *now)
+{
+    size_t start = begin_record(out, PERF_RECORD_THROTTLE, 0);
+    PUT(out, uint64_t, now->time);
+    PUT(out, uint64_t, 1); /* the first event's id, */
+    PUT(out, uint64_t, 1); /* and its stream's */
+    end_record(out, start, now);
+}
+
+/* Without room, all of the process's mappings are written again before its next sample. */
+static void follow_mapping(struct recorder *recorder, struct profile *profile,
+                           const struct map_record *map, const struct record *now, bool has_room)
+{
+    struct process *process = tasks_thread(&profile->tasks, &map->head)->process;
+    process->has_recorded_maps &= has_room;
+    const struct mapping *mapping = maps_find(process->maps, map->start);
+    if (process->has_recorded_maps && mapping)
+        put_process_mapping(recorder, profile, now, mapping);
+}
+
+static void add_notes(struct recorder *recorder, GArray *notes)
+{
+    if (recorder->failure && !recorder->has_noted_failure) {
+        recorder->has_noted_failure = true;
+        notes_add(notes, text_new("not recording"),
+                  text_format("cannot write %s: %s", recorder->path, g_strerror(recorder->failure)),
+                  "");
+    }
+    if (recorder->dropped && !recorder->has_noted_drops) {
+        recorder->has_noted_drops = true;
+        notes_add(notes, text_new("slow disk"),
+                  text_format("the disk does not keep up, so %s lacks some samples, and counts "
+                              "them as lost; this profile has them",
+                              recorder->path),
+                  "record to a faster disk, or at a lower rate");
+    }
+}
+
 static void hear(struct tap *tap, struct profile *profile, const struct record *record)
 {
     struct recorder *recorder = (struct recorder *)tap;
     const struct sample_record *sample = (const void *)record;
     const struct count_record *lost = (const void *)record;
-    struct process *process =
-        record->type == RECORD_MAP ? tasks_thread(&profile->tasks, record)->process : NULL;
-    const struct mapping *mapping =
-        process && process->is_described
-            ? maps_find(process->maps, ((const struct map_record *)record)->start)
-            : NULL;
     struct record now = {.time = profile->cadence.start + profile_now(profile),
                          .pid = record->pid,
                          .tid = record->tid};
     now.time = recorder->latest =
         MAX(recorder->latest, record->type == RECORD_SAMPLE ? record->time : now.time);
+    if (recorder->waiting >= MOST_BYTES_WAITING || record->type == RECORD_TICK)
+        jobs_finish(&recorder->done);
+    bool has_room = recorder->waiting < MOST_BYTES_WAITING;
     if (record->type == RECORD_SAMPLE &&
         sample->event < perf_header_event_count(recorder->source) &&
         record->time >= profile->cadence.start) {
-        put_sample(recorder, profile, sample);
-    } else if (mapping) {
-        put_process_mapping(recorder, profile, &now, mapping);
+        if (has_room) {
+            put_loss(recorder);
+            put_sample(recorder, profile, sample);
+            recorder->has_samples = true;
+        } else {
+            recorder->dropped++;
+            recorder->unwritten_loss++;
+        }
+    } else if (record->type == RECORD_MAP) {
+        follow_mapping(recorder, profile, (const void *)record, &now, has_room);
     } else if (record->type == RECORD_LOST && lost->event != NO_EVENT) {
-        size_t start = begin_record(recorder->out, PERF_RECORD_LOST, 0);
-        end_record(PUT(PUT(recorder->out, uint64_t, 1), uint64_t, lost->count), start, &now);
+        recorder->unwritten_loss += lost->count;
+    } else if (record->type == RECORD_THROTTLE && record->tid && has_room) {
+        put_throttle(recorder->out, &now);
+    } else if (record->type == RECORD_ON_CLOCK) {
+        recorder->source = profile->source;
+        rewrite_header(recorder, 0);
+    } else if (record->type == RECORD_TICK && has_room) {
+        put_loss(recorder);
     }
-    if (recorder->out->len >= CHUNK || record->type == RECORD_TICK)
+    /* While the disk is busy, little pieces would only pile up. */
+    if (recorder->out->len >= CHUNK || (record->type == RECORD_TICK && !recorder->waiting)) {
+        jobs_finish(&recorder->done);
         flush(recorder);
-    if (recorder->failure && record->type == RECORD_TICK && !recorder->has_said_so) {
-        recorder->has_said_so = true;
-        notes_add(profile->notes, text_new("not recording"),
-                  text_format("cannot write %s: %s", recorder->path, g_strerror(recorder->failure)),
-                  "");
     }
+    if (record->type == RECORD_TICK || record->type == RECORD_END)
+        add_notes(recorder, profile->notes);
 }
 
 static void describe_machine(struct recorder *recorder)
@@ -253,23 +335,17 @@ static void describe_machine(struct recorder *recorder)
 
 struct recorder *recorder_open(const char *path, const struct source *source, struct error *error)
 {
-    g_autofree char *old = g_strconcat(path, ".old", NULL);
-    struct stat status;
-    bool exists = lstat(path, &status) == 0;
-    if (exists && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode)) {
-        error_set(error, "cannot record to %s: it is not a regular file", path);
-        return NULL;
-    }
-    int fd = exists && rename(path, old) != 0
-                 ? -1
-                 : open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd < 0) {
-        error_errno(error, "cannot write %s", path);
+    struct output output;
+    if (!output_open_regular(&output, path, error)) {
+        output_close(&output);
         return NULL;
     }
     struct recorder *recorder = g_new(struct recorder, 1);
-    *recorder = (struct recorder){
-        {.hear = hear}, source, g_strdup(path), fdopen(fd, "w"), .out = g_byte_array_new()};
+    *recorder = (struct recorder){.tap = {.hear = hear},
+                                  .source = source,
+                                  .path = g_strdup(path),
+                                  .output = output,
+                                  .out = g_byte_array_new()};
     mailbox_init(&recorder->done);
     recorder->worker = worker_new("viewer-record", &recorder->done);
     perf_header_write(recorder->out, source, 0);
@@ -284,24 +360,50 @@ struct tap *recorder_tap(struct recorder *recorder)
     return &recorder->tap;
 }
 
-bool recorder_close(struct recorder *recorder, struct error *error)
+void recorder_begin(struct recorder *recorder)
 {
+    recorder->has_begun = true;
+}
+
+static void write_ending(struct recorder *recorder)
+{
+    put_loss(recorder);
     flush(recorder);
-    await_chunks(recorder, 0);
+    GByteArray *features = g_byte_array_new();
+    perf_header_write_features(features, recorder->source, recorder->size);
+    submit(recorder, features, recorder->size, false);
+    rewrite_header(recorder, recorder->size - recorder->header_size);
+    while (recorder->waiting) {
+        struct job *job = mailbox_wait(&recorder->done, FOREVER);
+        job->finish(job);
+    }
     worker_stop(recorder->worker);
-    perf_header_write_features(recorder->out, recorder->source, recorder->size);
-    write_bytes(recorder, recorder->out);
-    perf_header_write(g_byte_array_set_size(recorder->out, 0), recorder->source,
-                      recorder->size - recorder->header_size);
-    rewind(recorder->file);
-    write_bytes(recorder, recorder->out);
-    if (fclose(recorder->file) != 0 && !recorder->failure)
+    /* A file server may tell of a full disk only now. */
+    if (!recorder->failure && fsync(fileno(recorder->output.stream)) != 0)
         recorder->failure = errno;
+}
+
+bool recorder_close(struct recorder *recorder, bool run_is_well, struct error *error)
+{
+    write_ending(recorder);
     errno = recorder->failure;
-    bool whole = !errno || error_errno(error, "cannot write all of %s", recorder->path);
+    bool is_well =
+        run_is_well && (!errno || error_errno(error, "cannot write all of %s", recorder->path));
+    g_autofree char *kept = NULL;
+    if (is_well)
+        backup_commit(&recorder->backup, &recorder->output);
+    else
+        kept = backup_restore(&recorder->backup, &recorder->output, recorder->has_samples);
+    if (kept) {
+        size_t length = strlen(error->remedy);
+        g_snprintf(error->remedy + length, sizeof error->remedy - length,
+                   "%s%s is as it was; what this run recorded is beside it, in %s",
+                   length ? "; " : "", recorder->path, kept);
+    }
+    output_close(&recorder->output);
     mailbox_destroy(&recorder->done, NULL);
     g_byte_array_unref(recorder->out);
     g_free(recorder->path);
     g_free(recorder);
-    return whole;
+    return is_well;
 }

@@ -7,7 +7,8 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct error error = {0};
-    struct source *source = input_open(fuzz_file(data, size), NULL, &error);
+    struct source *source =
+        input_open(&(struct input_request){.path = fuzz_file(data, size)}, &error);
     struct engine *engine =
         source ? engine_start(
                      source, &(struct engine_settings){SECOND, FOREVER, .history = 1 << 20}, &error)
