@@ -5,10 +5,14 @@
 
 #include "engine/base/bell.h"
 #include "engine/base/worker.h"
+#include "engine/profile/log.h"
 #include "engine/profile/sample.h"
 
 /* Between two looks at the mailbox, so that keys are answered during a storm of records. */
 enum { RECORDS_AT_ONCE = 16 * 1024 };
+
+/* A record of more bytes can bring a stack so deep that memory is checked right after it. */
+enum { LARGE_RECORD = 512 };
 
 struct engine {
     struct source *source;
@@ -19,12 +23,15 @@ struct engine {
     bool has_threads;
     struct engine *baseline;
     uint64_t refresh;
+    enum asking asking;
 
     /* The aggregation thread's. */
     struct profile profile;
     struct query *query; /* not answered yet */
     uint64_t due_since;  /* when only names were keeping it, or 0 */
     uint64_t refreshed;  /* the end of the latest refresh */
+    uint64_t horizon;    /* records from after this time wait in the queue; or FOREVER */
+    bool is_quitting;
     size_t first_fields;
     uint64_t revision, progress_due;
     bool owes_names, owes_downloads; /* the last answer went without some */
@@ -39,24 +46,68 @@ static void *read_source(void *argument)
     return NULL;
 }
 
+/* Whether records must wait for the front end. The kernel counts what a live run loses then. */
+static bool is_ahead(const struct engine *engine)
+{
+    const struct profile *profile = &engine->profile;
+    if (engine->is_quitting)
+        return false;
+    bool may_hand_on = engine->query || profile->source->is_recorded;
+    return profile_now(profile) >= engine->horizon ||
+           (may_hand_on ? log_has_part(profile) : log_is_full(profile));
+}
+
+/* If the record would take the profile past the horizon, only time moves on, up to there. */
+static bool stops_short_of(struct engine *engine, const struct record *record)
+{
+    struct profile *profile = &engine->profile;
+    uint64_t horizon = profile->cadence.start + engine->horizon;
+    bool is_past = record->type == RECORD_END
+                       ? record->time > horizon
+                       : record->type == RECORD_SAMPLE && record->time >= horizon;
+    if (is_past)
+        profile_apply(profile, &(struct record){.type = RECORD_TICK, .time = horizon});
+    return is_past;
+}
+
+/* Returns whether it applied them all. */
+static bool apply_batch(struct engine *engine, const void *const *records, size_t count)
+{
+    struct profile *profile = &engine->profile;
+    bool has_horizon = engine->horizon < FOREVER && !engine->is_quitting;
+    sample_prefetch(profile, records, count);
+    for (size_t i = 0; i < count; i++) {
+        const struct record *record = records[i];
+        if (has_horizon && stops_short_of(engine, record))
+            return false;
+        profile_apply(profile, record);
+        if (profile->tap)
+            profile->tap->hear(profile->tap, profile, record);
+        bool is_large = record->size > LARGE_RECORD;
+        queue_pop(engine->queue);
+        if (is_large) {
+            history_check(profile);
+            if (is_ahead(engine))
+                return false;
+        }
+    }
+    history_check(profile);
+    return true;
+}
+
 /* Returns whether more may be waiting. */
 static bool apply_records(struct engine *engine)
 {
     struct profile *profile = &engine->profile;
     const void *records[TABLE_BATCH];
     for (size_t batch = 0; batch < RECORDS_AT_ONCE / TABLE_BATCH; batch++) {
-        size_t count = queue_peek(engine->queue, records, TABLE_BATCH);
-        if (!count)
-            return false;
-        if (batch == 1)
+        if (engine->is_quitting && profile->log)
+            log_clear(profile);
+        size_t count = is_ahead(engine) ? 0 : queue_peek(engine->queue, records, TABLE_BATCH);
+        if (batch == 1 && count)
             table_warm(&profile->paths, 16UL * TABLE_BATCH);
-        sample_prefetch(profile, records, count);
-        for (size_t i = 0; i < count; i++) {
-            profile_apply(profile, records[i]);
-            if (profile->tap)
-                profile->tap->hear(profile->tap, profile, records[i]);
-            queue_pop(engine->queue);
-        }
+        if (!count || !apply_batch(engine, records, count))
+            return false;
     }
     return true;
 }
@@ -126,6 +177,32 @@ static void retrack_fields(struct engine *engine, const struct query *query)
     }
 }
 
+/* The time that the profile must reach for the query. A report on a file waits for its baseline. */
+static uint64_t due_time(const struct engine *engine, const struct query *query)
+{
+    bool waits =
+        engine->asking != ASKS_ANYTHING && engine->profile.source->is_recorded && !engine->baseline;
+    return MAX(query->end, waits ? query->baseline.to : 0);
+}
+
+/* A report never goes back, so what lies before its query has been reported or never will be. */
+static void follow_report(struct engine *engine, const struct query *query)
+{
+    struct profile *profile = &engine->profile;
+    struct retention *retention = &profile->retention;
+    /* The run may end early in this interval, and the last window reaches back from there. */
+    uint64_t reach = query->span + engine->refresh + profile->cadence.slice;
+    bool slides = engine->asking == ASKS_INTERVALS && query->span < FOREVER;
+    retention->unreported = MAX(query->floor, slides ? clock_span(reach, query->end) : 0);
+    retention->forgets_reported = !query->baseline.to;
+    engine->horizon = FOREVER;
+    if (engine->asking == ASKS_INTERVALS && profile->source->is_recorded &&
+        due_time(engine, query) < FOREVER)
+        engine->horizon =
+            cadence_next(&profile->cadence, profile->cadence.start + due_time(engine, query) - 1) -
+            profile->cadence.start;
+}
+
 static void take_query(struct engine *engine)
 {
     for (struct query *query; (query = mailbox_take(&engine->queries));) {
@@ -136,9 +213,21 @@ static void take_query(struct engine *engine)
         const uint64_t pins[PINS] = {query->end,
                                      MAX(query->floor, clock_span(query->span, query->end)),
                                      query->baseline.from, query->baseline.to};
-        if (query->shape != SHAPE_ARCHIVE)
+        if (query->shape != SHAPE_ARCHIVE || engine->asking != ASKS_ANYTHING)
             memcpy(engine->profile.retention.pinned, pins, sizeof pins);
+        if (engine->asking != ASKS_ANYTHING)
+            follow_report(engine, query);
     }
+}
+
+static bool is_due(const struct engine *engine, const struct query *query)
+{
+    const struct profile *profile = &engine->profile;
+    if (due_time(engine, query) > profile_now(profile) && !profile->ending)
+        return false;
+    /* At the horizon nothing newer will come. */
+    return (engine->revision && query->seen != engine->revision) ||
+           profile_now(profile) >= engine->horizon;
 }
 
 /* Returns when to try again, if nothing else happens first. */
@@ -146,8 +235,11 @@ static uint64_t answer_if_due(struct engine *engine)
 {
     const struct query *query = engine->query;
     struct profile *profile = &engine->profile;
-    if (!query || query->seen == engine->revision || !engine->revision ||
-        (query->end > profile_now(profile) && !profile->ending))
+    if (!query)
+        return FOREVER;
+    if (log_has_part(profile))
+        log_prepare_part(profile);
+    else if (!is_due(engine, query))
         return FOREVER;
     if (!engine->due_since)
         engine->due_since = clock_now();
@@ -164,9 +256,15 @@ static uint64_t answer_if_due(struct engine *engine)
     snapshot->revision = engine->revision;
     engine->owes_names = snapshot->names_pending;
     engine->owes_downloads = snapshot->downloads_pending;
+    /* The next interval starts where this one really ended. */
+    if (engine->asking == ASKS_INTERVALS)
+        profile->retention.pinned[0] = snapshot->to;
     mailbox_post(&engine->answers, snapshot);
     g_clear_pointer(&engine->query, g_free);
-    return FOREVER;
+    if (!profile->log)
+        return FOREVER;
+    log_clear(profile);
+    return 0; /* records have been waiting for that */
 }
 
 static void *aggregate(void *argument)
@@ -182,10 +280,12 @@ static void *aggregate(void *argument)
         [QUIT].fd = engine->quit_bell,
     };
     /* The reader may be waiting for room, so the queue is read to its end even when quitting. */
-    for (uint64_t wake = 0; bells[QUIT].fd >= 0 || !engine->profile.ending;) {
+    for (uint64_t wake = 0; !engine->is_quitting || !engine->profile.ending;) {
         sleep_on_any(bells, BELLS, wake);
-        if (bells[QUIT].revents)
+        if (bells[QUIT].revents) {
             bells[QUIT].fd = -1;
+            engine->is_quitting = true;
+        }
         if (bells[RECORDS].revents)
             bell_silence(bells[RECORDS].fd);
         take_query(engine);
@@ -220,23 +320,27 @@ struct engine *engine_start(struct source *source, const struct engine_settings 
                             struct error *error)
 {
     /* Each large snapshot would otherwise be handed back to the kernel and faulted in again. */
-    mallopt(M_MMAP_THRESHOLD, 8 << 20);
-    mallopt(M_TRIM_THRESHOLD, 32 << 20);
+    size_t spare = CLAMP(settings->history ? settings->history / 4 : SIZE_MAX, 4 << 20, 32 << 20);
+    mallopt(M_MMAP_THRESHOLD, (int)MIN(spare / 2, 8 << 20));
+    mallopt(M_TRIM_THRESHOLD, (int)spare);
     struct engine *engine = g_new0(struct engine, 1);
     engine->source = source;
     engine->queue = queue_new(source->queue_size);
     engine->stop_bell = bell_new();
     engine->quit_bell = bell_new();
     engine->refresh = settings->refresh;
+    engine->asking = settings->asking;
+    engine->horizon = settings->asking != ASKS_ANYTHING && source->is_recorded ? 0 : FOREVER;
     mailbox_init(&engine->queries);
     mailbox_init(&engine->answers);
-    struct retention retention = {.budget = settings->history,
-                                  .recent = settings->refresh +
-                                            (settings->window == FOREVER ? 0 : settings->window)};
+    struct retention retention = {
+        .budget = source->fill && !settings->thins_whole_files ? 0 : settings->history,
+        .keeps_unreported = settings->asking == ASKS_INTERVALS,
+        .recent = settings->refresh + (settings->window == FOREVER ? 0 : settings->window)};
     profile_init(&engine->profile, source, choose_slice(settings), retention);
 
-    engine->profile.store.holds_back =
-        !settings->history && settings->window == FOREVER && !source->fill;
+    engine->profile.store.holds_back = (!settings->history || settings->asking == ASKS_WHOLE_RUN) &&
+                                       settings->window == FOREVER && !source->fill;
     if (settings->question)
         track_fields(&engine->profile.details, settings->question);
     engine->first_fields = engine->profile.details.tracked_count;

@@ -8,15 +8,25 @@
 
 struct engine;
 
+/* What the front end will ask about. The less that is, the less has to be kept. */
+enum asking {
+    ASKS_ANYTHING,
+    ASKS_WHOLE_RUN, /* the window must be FOREVER */
+    ASKS_ONE_RANGE, /* a file is not read until the first query has said which */
+    ASKS_INTERVALS, /* in their order; they stay apart until asked for, and a file waits for that */
+};
+
 /* With no history and a window of FOREVER, only the whole run may be asked about. */
 struct engine_settings {
     uint64_t refresh;             /* how often a query that follows the present gets a new answer */
     uint64_t window;              /* the span that must slide exactly, or FOREVER */
-    size_t history;               /* bytes for the sample store */
+    size_t history;               /* bytes for the samples and all that they refer to */
     const struct query *question; /* whose fields are kept from the start; may be NULL */
     struct engine *baseline;      /* from engine_load(), and taken over; or NULL */
     struct tap *tap;              /* or NULL */
-    bool logs_samples;
+    enum asking asking;
+    bool thins_whole_files; /* `history` also holds for a file that fills the profile at once */
+    bool logs_samples;     /* each answer takes the log so far, and comes early when that is long */
     bool is_only_question; /* no other will be asked, so what it has no use for can be left out */
 };
 

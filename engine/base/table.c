@@ -1,5 +1,7 @@
 #include "engine/base/table.h"
 
+#include <assert.h>
+
 enum {
     FIRST_CAPACITY = 16,
     SLOTS_PER_ENTRY = 2,
@@ -54,6 +56,7 @@ static uint64_t hash_of(const struct table *table, uint32_t id)
 
 static void resize(struct table *table, size_t most)
 {
+    assert(most <= UINT32_MAX / 2 / SLOTS_PER_ENTRY);
     table->capacity = UINT32_C(1) << g_bit_storage(most);
     table->mask = table->capacity * SLOTS_PER_ENTRY - 1;
     table->entries = g_realloc_n(table->entries, table->capacity, table->entry_size);
@@ -82,13 +85,22 @@ void table_reserve(struct table *table, size_t most)
     index_all(table);
 }
 
+void table_over_array(struct table *table, size_t key_size, size_t entry_size, void *entries,
+                      size_t count, size_t most)
+{
+    assert(count <= most);
+    *table = (struct table){
+        .entries = entries, .key_size = key_size, .entry_size = entry_size, .limit = 1};
+    resize(table, most);
+    memmove(table_at(table, 1), table->entries, count * entry_size);
+}
+
 void table_from_array(struct table *table, size_t key_size, size_t entry_size, void *entries,
                       size_t count, size_t most)
 {
-    *table = (struct table){entries, .key_size = key_size, entry_size, .count = (uint32_t)count,
-                            (uint32_t)count + 1};
-    resize(table, most);
-    memmove(table_at(table, 1), table->entries, count * entry_size);
+    table_over_array(table, key_size, entry_size, entries, count, most);
+    table->count = (uint32_t)count;
+    table->limit = table->count + 1;
     index_all(table);
 }
 
@@ -125,9 +137,25 @@ void table_sweep(struct table *table, const bool *keep, GDestroyNotify release)
     g_free(used);
 }
 
-size_t table_bytes(const struct table *table)
+void table_compact(struct table *table, const uint32_t *new_ids, GDestroyNotify release)
 {
-    return table->count * (table->entry_size + SLOTS_PER_ENTRY * sizeof *table->slots);
+    assert(!table->free_id);
+    uint32_t count = 0;
+    for (uint32_t id = 1; id < table->limit; id++) {
+        if (new_ids[id]) {
+            count++;
+            assert(new_ids[id] == count);
+            memmove(table_at(table, count), table_at(table, id), table->entry_size);
+        } else if (release) {
+            release(table_at(table, id));
+        }
+    }
+    table->count = count;
+    table->limit = count + 1;
+    /* Pages that were once written stay in memory unless they are cut off. */
+    table->entries = g_realloc_n(table->entries, table->limit, table->entry_size);
+    resize(table, count);
+    index_all(table);
 }
 
 static void warm(const void *memory, size_t size)

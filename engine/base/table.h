@@ -12,6 +12,9 @@
 
 enum { TABLE_BATCH = 64 /* lookups that are prepared at once */ };
 
+/* What an entry takes beside itself at worst, which is when the table has just grown. */
+#define TABLE_OVERHEAD (4 * sizeof(uint32_t))
+
 struct table {
     char *entries;   /* moves when the table grows */
     uint32_t *slots; /* an id and, in the bits above `mask`, some of its hash; or 0 */
@@ -29,7 +32,13 @@ void table_clear(struct table *table);
 /* Takes over an array of `count` entries with different keys, and makes room for `most` in all. */
 void table_from_array(struct table *table, size_t key_size, size_t entry_size, void *entries,
                       size_t count, size_t most);
-/* The reverse, for a table that was never swept. It destroys the table. */
+/*
+ * Takes over an array as the memory of an empty table. The old entries lie at the ids from 1 to
+ * `count`, where each can be read until as many new ones have been added.
+ */
+void table_over_array(struct table *table, size_t key_size, size_t entry_size, void *entries,
+                      size_t count, size_t most);
+/* Gives up the entries, of a table that was never swept. It destroys the table. */
 void *table_into_array(struct table *table);
 /* Makes room for `most` entries, in a table that has no swept ones. */
 void table_reserve(struct table *table, size_t most);
@@ -39,7 +48,12 @@ uint32_t table_add(struct table *table, const void *key);
  * Removes the entries whose `keep[id]` is false (all, without `keep`), passing each to `release`.
  */
 void table_sweep(struct table *table, const bool *keep, GDestroyNotify release);
-size_t table_bytes(const struct table *table);
+/*
+ * Gives each entry the id `new_ids[id]`, and passes those with 0 there to `release`, which may be
+ * NULL. The new ids must count up from 1. Keys may have been changed beforehand, if they still
+ * differ. The table must have no swept entries; it hands back the memory that it no longer needs.
+ */
+void table_compact(struct table *table, const uint32_t *new_ids, GDestroyNotify release);
 /*
  * Between two wake-ups other programs push a table out of the cache. Ahead of `lookups` scattered
  * lookups, this fetches it in one sweep if that is the cheaper way.

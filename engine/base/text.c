@@ -3,6 +3,26 @@
 #include <string.h>
 #include <xxhash.h>
 
+static atomic_size_t total_bytes;
+
+/* With what the allocator adds. */
+static size_t bytes_for(size_t length)
+{
+    return sizeof(struct text) + length + 1 + 2 * sizeof(size_t);
+}
+
+size_t text_total_bytes(void)
+{
+    return atomic_load_explicit(&total_bytes, memory_order_relaxed);
+}
+
+size_t text_share(const struct text *text)
+{
+    return text ? bytes_for(strlen(text->chars)) /
+                      atomic_load_explicit(&text->references, memory_order_relaxed)
+                : 0;
+}
+
 /* The length of the character at `at` if it is safe to print, else 0. */
 static size_t printable_length(const char *at)
 {
@@ -20,6 +40,7 @@ static size_t printable_length(const char *at)
 static struct text *text_of_clean(const char *chars, size_t length)
 {
     struct text *text = g_malloc(sizeof *text + length + 1);
+    atomic_fetch_add_explicit(&total_bytes, bytes_for(length), memory_order_relaxed);
     text->id = XXH3_64bits(chars, length);
     atomic_init(&text->references, 1);
     memcpy(text->chars, chars, length + 1);
@@ -63,8 +84,10 @@ struct text *text_ref(struct text *text)
 
 void text_unref(struct text *text)
 {
-    if (text && atomic_fetch_sub_explicit(&text->references, 1, memory_order_acq_rel) == 1)
-        g_free(text);
+    if (!text || atomic_fetch_sub_explicit(&text->references, 1, memory_order_acq_rel) > 1)
+        return;
+    atomic_fetch_sub_explicit(&total_bytes, bytes_for(strlen(text->chars)), memory_order_relaxed);
+    g_free(text);
 }
 
 void text_replace(struct text **slot, struct text *owned)

@@ -24,5 +24,10 @@ void text_unref(struct text *text);
 /* Stores `owned` in `slot` and releases what was there. */
 void text_replace(struct text **slot, struct text *owned);
 
+/* The memory of all the texts that there are now. */
+size_t text_total_bytes(void);
+/* A text's memory, divided among those that hold it. 0 for NULL. */
+size_t text_share(const struct text *text);
+
 typedef struct text Text;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Text, text_unref)

@@ -2,7 +2,6 @@
 
 struct question {
     uint64_t offset;
-    uint32_t frame;
     struct naming naming;
     struct frame_lines *lines;
 };
@@ -112,10 +111,11 @@ static void apply_answers(struct errand *errand, bool module_lives)
     struct stacks *stacks = errand->loader->stacks;
     for (struct question *question = frames->questions;
          question < frames->questions + frames->count; question++) {
-        struct frame *frame = module_lives ? stacks_frame(stacks, question->frame) : NULL;
-        /* The frame may have been swept meanwhile, and its id used again. */
-        if (!frame || frame->module != errand->visit.module->id ||
-            frame->offset != question->offset) {
+        /* The frame may have been swept meanwhile, or have another id. */
+        struct frame_key key = {question->offset, errand->visit.module->id};
+        uint32_t id = module_lives ? table_find(&stacks->frames, &key, FRAME_KEY_SIZE) : 0;
+        struct frame *frame = stacks_frame(stacks, id);
+        if (!id) {
             naming_release(&question->naming);
             frame_lines_free(question->lines);
         } else if (errand->work == find_names) {
@@ -135,11 +135,12 @@ static void ask_about(struct loader *loader, struct module *module, GArray **wai
     if (!ids)
         return;
     struct frames_errand *frames = g_malloc(sizeof *frames + ids->len * sizeof *frames->questions);
-    *frames = (struct frames_errand){{.work = work, .apply = apply_answers}, ids->len};
+    *frames = (struct frames_errand){{.work = work, .apply = apply_answers}, 0};
     for (size_t i = 0; i < ids->len; i++) {
         uint32_t id = g_array_index(ids, uint32_t, i);
-        frames->questions[i] =
-            (struct question){.offset = stacks_frame(loader->stacks, id)->offset, .frame = id};
+        if (id)
+            frames->questions[frames->count++] =
+                (struct question){.offset = stacks_frame(loader->stacks, id)->offset};
     }
     loader_send(loader, module, &frames->errand);
 }

@@ -58,14 +58,34 @@ struct cell *cells_finish(struct cell_sums *sums, size_t *count)
     return cells;
 }
 
+static struct cell *add_all(struct table *table, const struct cell *cells, size_t *count)
+{
+    for (size_t at = 0; at < *count; at += TABLE_BATCH)
+        add_batch(table, cells + at, MIN(TABLE_BATCH, *count - at),
+                  *count - at >= 2UL * TABLE_BATCH);
+    *count = table->count;
+    return table_into_array(table);
+}
+
 struct cell *cells_join(struct cell *cells, size_t *count, const struct cell *others,
                         size_t other_count)
 {
     struct table table;
     table_from_array(&table, CELL_KEY_SIZE, sizeof *cells, cells, *count, *count + other_count);
-    for (size_t at = 0; at < other_count; at += TABLE_BATCH)
-        add_batch(&table, others + at, MIN(TABLE_BATCH, other_count - at),
-                  other_count - at >= 2UL * TABLE_BATCH);
-    *count = table.count;
-    return table_into_array(&table);
+    *count = other_count;
+    return add_all(&table, others, count);
+}
+
+struct cell *cells_unify(struct cell *cells, size_t *count)
+{
+    struct table table;
+    table_over_array(&table, CELL_KEY_SIZE, sizeof *cells, cells, *count, *count);
+    return add_all(&table, table_at(&table, 1), count);
+}
+
+void cells_resume(struct cell_sums *sums, struct cell *cells, size_t count)
+{
+    assert(cells_are_empty(sums));
+    table_destroy(&sums->table);
+    table_from_array(&sums->table, CELL_KEY_SIZE, sizeof *cells, cells, count, count);
 }

@@ -64,6 +64,15 @@ static inline struct cell cell_make(uint32_t task, unsigned cpu, unsigned event,
     return (struct cell){.key = {who, where}};
 }
 
+/* Gives the cell the key of `other`, and leaves it its sums. Returns whether that is a change. */
+static inline bool cell_rekey(struct cell *cell, struct cell other)
+{
+    bool changes = cell->key[0] != other.key[0] || cell->key[1] != other.key[1];
+    cell->key[0] = other.key[0];
+    cell->key[1] = other.key[1];
+    return changes;
+}
+
 static inline uint64_t cell_samples(const struct cell *cell)
 {
     return cell->count & CELL_HAS_PEAK ? cell->count & LOW_BITS(CELL_SHORT_COUNT_BITS)
@@ -108,6 +117,10 @@ struct cell *cells_finish(struct cell_sums *sums, size_t *count);
 /* Adds `others` to `cells`, which it takes over and in which no two keys are equal. */
 struct cell *cells_join(struct cell *cells, size_t *count, const struct cell *others,
                         size_t other_count);
+/* Takes over `cells`, and adds up in place those with equal keys. */
+struct cell *cells_unify(struct cell *cells, size_t *count);
+/* The reverse of cells_finish(): takes over `cells`, in which no two keys are equal. */
+void cells_resume(struct cell_sums *sums, struct cell *cells, size_t count);
 
 static inline bool cells_are_empty(const struct cell_sums *sums)
 {

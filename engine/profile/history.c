@@ -3,10 +3,23 @@
 #include <malloc.h>
 #include <math.h>
 
+#include "engine/profile/footprint.h"
+#include "engine/profile/pruning.h"
+#include "engine/profile/sweep.h"
 #include "engine/profile/thinning.h"
 
 #define RECENT_PAST (60 * SECOND)
-#define HEAP_TRIM_INTERVAL (30 * SECOND)
+#define NAMES_PATIENCE (2 * SECOND)
+
+/* These are beyond the budget, and part of the constant that the manual states. */
+#define SLICES_ALLOWANCE ((size_t)2 << 20) /* for slices that are as thin as they get */
+#define TABLES_ALLOWANCE ((size_t)1 << 20)
+#define SMALLEST_OPEN_SLICE ((size_t)1 << 20)
+
+#define FIRST_SWEEP ((size_t)4 << 20)
+
+/* Modules and details are swept by their number. */
+enum { FIRST_SWEEP_OF_OTHERS = 64 * 1024, MODULE_WEIGHT = 16 };
 
 /* How many slices there may be beyond the recent ones. */
 enum {
@@ -39,50 +52,204 @@ static size_t count_old(const struct store *store, uint64_t recent)
     return count;
 }
 
-static void merge_down_to(struct store *store, const struct retention *retention, uint64_t recent,
-                          size_t most_old)
+/* Returns the index of the merged slice. */
+static size_t merge_cheapest(struct store *store, const struct retention *retention,
+                             uint64_t recent)
 {
-    while (count_old(store, recent) > most_old || store->slices->len > most_old + MOST_RECENT) {
-        size_t cheapest = 0;
-        double least = INFINITY;
-        for (size_t i = 0; i + 1 < store->slices->len; i++) {
-            double cost = cost_of_merge(store, i, retention, recent);
-            if (cost < least) {
-                least = cost;
-                cheapest = i;
-            }
+    size_t cheapest = 0;
+    double least = INFINITY;
+    for (size_t i = 0; i + 1 < store->slices->len; i++) {
+        double cost = cost_of_merge(store, i, retention, recent);
+        if (cost < least) {
+            least = cost;
+            cheapest = i;
         }
-        store_merge(store, cheapest);
     }
+    store_merge(store, cheapest);
+    return cheapest;
 }
 
-/* Stacks, frames and tasks are there because cells refer to them, so they count too. */
-static size_t room_for_cells(const struct profile *profile)
+static bool keeps_history(const struct profile *profile)
 {
-    size_t budget = profile->retention.budget;
-    return budget - MIN(profile->swept_bytes, budget * 3 / 4);
+    return profile->retention.budget && !profile->store.holds_back;
 }
 
-/*
- * Half of the memory is shared evenly among all slices. The youngest keep their detail in the rest.
- */
-void history_trim(struct profile *profile)
+/* The age up to which slices stay apart. */
+static uint64_t recent_span(const struct profile *profile)
+{
+    const struct retention *retention = &profile->retention;
+    uint64_t recent = MAX(retention->recent, keeps_history(profile) ? RECENT_PAST : 0);
+    if (retention->keeps_unreported)
+        return MAX(recent, clock_span(retention->unreported, profile_now(profile)));
+    return recent;
+}
+
+static void merge_old_slices(struct profile *profile, size_t room)
 {
     struct store *store = &profile->store;
     const struct retention *retention = &profile->retention;
-    size_t room = room_for_cells(profile);
-    uint64_t recent = room ? MAX(retention->recent, RECENT_PAST) : retention->recent;
-    merge_down_to(store, retention, recent,
-                  !room                 ? WITHOUT_HISTORY
-                  : store->bytes > room ? WHEN_FULL
-                                        : AT_MOST);
-    size_t share = MAX(room / 2 / sizeof(struct cell) / store->slices->len, FEWEST_CELLS);
-    for (size_t i = 0; room && store->bytes > room && i + 1 < store->slices->len; i++)
-        if (store_slice(store, i)->cell_count > share + share / 4)
-            thin_slice(profile, i, share);
-    /* Slices that shrink leave holes in the heap, in time as large as the history itself. */
-    if (room && store->bytes > room / 2 && store->open.start >= profile->next_heap_trim) {
-        profile->next_heap_trim = store->open.start + HEAP_TRIM_INTERVAL;
-        malloc_trim(0);
+    uint64_t recent = recent_span(profile);
+    size_t most_old = !keeps_history(profile) ? WITHOUT_HISTORY
+                      : store->bytes > room   ? WHEN_FULL
+                                              : AT_MOST;
+    size_t most = retention->keeps_unreported ? SIZE_MAX : most_old + MOST_RECENT;
+    while (count_old(store, recent) > most_old || store->slices->len > most)
+        merge_cheapest(store, retention, recent);
+}
+
+/* What the tables leave, even when they have grown up to the next sweep. */
+static size_t room_for_cells(const struct profile *profile)
+{
+    size_t limit = footprint_limit(profile);
+    size_t tables = MAX(profile->store.upkeep.sweep_at, TABLES_ALLOWANCE) - TABLES_ALLOWANCE;
+    return limit - MIN(tables, limit / 4 * 3);
+}
+
+/* What the open slice and the digests leave of that. */
+static size_t room_for_slices(const struct profile *profile)
+{
+    const struct store *store = &profile->store;
+    size_t room = room_for_cells(profile), taken = store->cells.table.count;
+    /* The open slice's table keeps the size that it had for the last one. */
+    if (store->slices->len)
+        taken = MAX(taken, store_slice(store, store->slices->len - 1)->cell_count);
+    taken *= BYTES_PER_OPEN_CELL;
+    for (size_t i = 0; i < store->slices->len; i++) {
+        const struct digest *digest = &store_slice(store, i)->digest;
+        taken += digest->cells ? digest->count * sizeof *digest->cells : 0;
     }
+    return room - MIN(taken, room / 4 * 3);
+}
+
+/* Thinning goes by names. A file's time races ahead of them, and nothing is lost by waiting. */
+static void await_names(struct profile *profile)
+{
+    struct loader *loader = &profile->loader;
+    loader_request(loader, true);
+    uint64_t deadline = profile->source->is_recorded ? clock_now() + NAMES_PATIENCE : 0;
+    for (struct job *done; loader->errands && (done = mailbox_wait(&loader->done, deadline));)
+        done->finish(done);
+}
+
+/* Half of the room is shared evenly among all slices. The youngest keep their detail in the rest.
+ */
+static void thin_slices(struct profile *profile, size_t room)
+{
+    struct store *store = &profile->store;
+    if (store->bytes <= room || !store->slices->len)
+        return;
+    await_names(profile);
+    size_t share = MAX(room / 2 / sizeof(struct cell) / store->slices->len, FEWEST_CELLS);
+    for (size_t i = 0; store->bytes > room && i + 1 < store->slices->len; i++)
+        if (store_slice(store, i)->cell_count > share + share / 4)
+            thin_slice(profile, store_slice(store, i), share);
+    /* With very many slices, or very many CPUs, even that is not enough. */
+    while (store->bytes > room + MAX(room, SLICES_ALLOWANCE) / 2 &&
+           store->slices->len > WITHOUT_HISTORY) {
+        size_t merged = merge_cheapest(store, &profile->retention, recent_span(profile));
+        thin_slice(profile, store_slice(store, merged), share);
+    }
+}
+
+static size_t count_others(const struct profile *profile)
+{
+    return profile->details.table.count + (size_t)profile->modules.table.count * MODULE_WEIGHT;
+}
+
+/* Sets the sizes at which history_check() has work to do. */
+static void plan_next_check(struct profile *profile)
+{
+    struct upkeep *upkeep = &profile->store.upkeep;
+    size_t tables = footprint_of_tables(profile), limit = footprint_table_limit(profile);
+    size_t growth = MAX(tables / 2, MIN(FIRST_SWEEP, limit / 4));
+    /* What live threads need cannot be pruned, and sweeping it over and over would not help. */
+    upkeep->sweep_at = MAX(MIN(tables + growth, limit), tables + tables / 8);
+    upkeep->others_left = count_others(profile);
+    size_t open = profile->store.holds_back ? room_for_cells(profile) : room_for_cells(profile) / 2;
+    upkeep->most_open_cells = MAX(open, SMALLEST_OPEN_SLICE) / BYTES_PER_OPEN_CELL;
+}
+
+/* Slices and tables that shrink leave holes in the heap, which are memory until handed back. */
+static void trim_heap(struct profile *profile)
+{
+    profile->store.upkeep.untrimmed_bytes = 0;
+    malloc_trim(0);
+}
+
+void history_sweep(struct profile *profile)
+{
+    static const enum thinning_step steps[] = {FORGET_CALLERS, FORGET_PROCESS, FORGET_FUNCTION};
+    size_t limit = footprint_table_limit(profile);
+    /* A log has every sample as it was, and is emptied by its reader. */
+    bool may_prune = !profile->log && (profile->retention.budget || !profile->source->fill);
+    store_pause(&profile->store);
+    sweep(profile);
+    for (size_t i = 0; may_prune && i < G_N_ELEMENTS(steps); i++) {
+        if (footprint_of_tables(profile) <= limit / 4 * 3)
+            break;
+        await_names(profile);
+        prune(profile, limit / 2, steps[i]);
+        sweep(profile);
+        trim_heap(profile);
+    }
+    store_resume(&profile->store);
+    plan_next_check(profile);
+}
+
+static void thin_open_slice(struct profile *profile)
+{
+    struct store *store = &profile->store;
+    struct upkeep *upkeep = &profile->store.upkeep;
+    await_names(profile);
+    store_pause(store);
+    thin_slice(profile, &store->open, upkeep->most_open_cells / 2);
+    store_resume(store);
+    /* Events and latencies stay apart, which can take more cells than that. */
+    upkeep->most_open_cells =
+        MAX(upkeep->most_open_cells, (size_t)store->cells.table.count / 2 * 3);
+    trim_heap(profile);
+}
+
+void history_check(struct profile *profile)
+{
+    if (footprint_of_tables(profile) > profile->store.upkeep.sweep_at) {
+        history_sweep(profile);
+        thin_slices(profile, room_for_slices(profile));
+    }
+    if (profile->store.cells.table.count > profile->store.upkeep.most_open_cells && !profile->log)
+        thin_open_slice(profile);
+}
+
+bool history_check_file(struct profile *profile, struct error *error)
+{
+    if (profile->retention.budget) {
+        if (profile->store.bytes > room_for_cells(profile) &&
+            cells_are_empty(&profile->store.cells))
+            thin_slices(profile, room_for_slices(profile));
+        history_check(profile);
+        return true;
+    }
+    if (footprint_of_tables(profile) <= footprint_table_limit(profile))
+        return true;
+    error_set(error, "its stacks and threads need more than the limit of %zu MB",
+              LARGEST_TABLES >> 20);
+    return error_remedy(error, "give --history SIZE, which thins the rarest to fit");
+}
+
+void history_trim(struct profile *profile)
+{
+    struct store *store = &profile->store;
+    struct upkeep *upkeep = &profile->store.upkeep;
+    upkeep->untrimmed_bytes +=
+        store_slice(store, store->slices->len - 1)->cell_count * sizeof(struct cell);
+    if (profile->retention.forgets_reported)
+        store_forget(store, profile->retention.unreported);
+    size_t room = room_for_slices(profile);
+    merge_old_slices(profile, room);
+    thin_slices(profile, room);
+    if (count_others(profile) > FIRST_SWEEP_OF_OTHERS + upkeep->others_left * 3 / 2)
+        history_sweep(profile);
+    history_check(profile);
+    if (store->bytes > room / 2 && upkeep->untrimmed_bytes > footprint_limit(profile) / 4)
+        trim_heap(profile);
 }

@@ -147,19 +147,46 @@ uint32_t stacks_push(struct stacks *stacks, uint32_t caller, uint32_t frame)
     return id;
 }
 
-void stacks_sweep(struct stacks *stacks, bool *keep, bool *keep_frames, bool *used_modules)
+void stacks_mark(const struct stacks *stacks, uint32_t *marked_stacks, uint32_t *marked_frames,
+                 bool *marked_modules)
 {
-    keep[STACK_CUT] = true;
-    for (uint32_t id = 1; id < stacks->stacks.limit; id++)
-        for (uint32_t at = id; keep[id] && (at = stacks_at(stacks, at)->caller) && !keep[at];)
-            keep[at] = true;
-    for (uint32_t id = 1; id < stacks->stacks.limit; id++)
-        if (keep[id])
-            keep_frames[stacks_at(stacks, id)->frame] = true;
+    marked_stacks[STACK_CUT] = true;
+    for (uint32_t id = stacks->stacks.limit - 1; id > STACK_CUT; id--) {
+        const struct stack *stack = stacks_at(stacks, id);
+        assert(stack->caller < id);
+        if (marked_stacks[id])
+            marked_stacks[stack->caller] = marked_frames[stack->frame] = true;
+    }
     for (uint32_t id = 1; id < stacks->frames.limit; id++)
-        used_modules[stacks_frame(stacks, id)->module] |= keep_frames[id];
+        if (marked_frames[id])
+            marked_modules[stacks_frame(stacks, id)->module] = true;
     for (size_t i = 0; i < stacks->waiting->len; i++)
-        used_modules[((const struct module *)stacks->waiting->pdata[i])->id] = true;
-    table_sweep(&stacks->stacks, keep, NULL);
-    table_sweep(&stacks->frames, keep_frames, frame_release);
+        marked_modules[((const struct module *)stacks->waiting->pdata[i])->id] = true;
+}
+
+/* A frame that is gone leaves a 0. */
+static void renumber_list(GArray *list, const uint32_t *frame_ids)
+{
+    for (size_t i = 0; list && i < list->len; i++)
+        g_array_index(list, uint32_t, i) = frame_ids[g_array_index(list, uint32_t, i)];
+}
+
+void stacks_compact(struct stacks *stacks, const uint32_t *stack_ids, const uint32_t *frame_ids)
+{
+    for (uint32_t id = 1; id < stacks->stacks.limit; id++) {
+        struct stack *stack = table_at(&stacks->stacks, id);
+        if (stack_ids[id])
+            *stack = (struct stack){frame_ids[stack->frame], stack_ids[stack->caller],
+                                    stack_ids[stack->outer]};
+    }
+    for (uint32_t id = 1; id < stacks->modules->table.limit; id++) {
+        struct module *module = modules_at(stacks->modules, id);
+        if (module) {
+            renumber_list(module->unnamed, frame_ids);
+            renumber_list(module->unlined, frame_ids);
+        }
+    }
+    table_compact(&stacks->stacks, stack_ids, NULL);
+    table_compact(&stacks->frames, frame_ids, frame_release);
+    stacks->compactions++;
 }

@@ -53,7 +53,7 @@ struct frame {
 /* The first two members are the key. */
 struct stack {
     uint32_t frame;
-    uint32_t caller; /* 0 for the outermost */
+    uint32_t caller; /* a lower id than its own; 0 for the outermost */
     uint32_t outer; /* in a cut stack, its second frame from the outside, or its only one; else 0 */
 };
 
@@ -68,7 +68,7 @@ struct stacks {
     struct table frames, stacks;
     struct modules *modules;
     GPtrArray *waiting; /* modules that have frames for the loader */
-    uint64_t renames;
+    uint64_t renames, compactions;
     struct text *placeholder, *cut_label;
 };
 
@@ -83,8 +83,11 @@ uint32_t stacks_push(struct stacks *stacks, uint32_t caller, uint32_t frame);
 /* A frame that is known by its names alone. An address of 0 stands for the whole function. */
 uint32_t stacks_named_frame(struct stacks *stacks, const char *dso, const char *symbol,
                             uint64_t address, enum code_kind kind);
-/* Keeps the marked stacks and frames, with their callers, and marks the modules that those need. */
-void stacks_sweep(struct stacks *stacks, bool *keep, bool *keep_frames, bool *used_modules);
+/* To the marked stacks and frames, adds the callers, frames and modules that they need. */
+void stacks_mark(const struct stacks *stacks, uint32_t *marked_stacks, uint32_t *marked_frames,
+                 bool *marked_modules);
+/* Gives stacks and frames their new ids, as table_compact() does. */
+void stacks_compact(struct stacks *stacks, const uint32_t *stack_ids, const uint32_t *frame_ids);
 void naming_release(struct naming *naming);
 /* Takes over the texts, and releases those that were there. */
 void frame_set_naming(struct frame *frame, struct naming naming);

@@ -66,12 +66,17 @@ static size_t slice_bytes(const struct slice *slice)
 
 void store_seal(struct store *store, uint64_t end)
 {
+    struct slice next = {.start = end};
     store->open.end = end;
-    if (!store->holds_back)
+    if (store->holds_back) {
+        next.tallies[TALLY_THINNED] = store->open.tallies[TALLY_THINNED];
+        store->open.tallies[TALLY_THINNED] = 0;
+    } else {
         store->open.cells = cells_take(&store->cells, &store->open.cell_count);
+    }
     store->bytes += slice_bytes(&store->open);
     g_array_append_val(store->slices, store->open);
-    store->open = (struct slice){.start = end};
+    store->open = next;
 }
 
 void store_release(struct store *store)
@@ -81,16 +86,49 @@ void store_release(struct store *store)
         return;
     store->holds_back = false;
     last->cells = cells_finish(&store->cells, &last->cell_count);
+    last->tallies[TALLY_THINNED] = store->open.tallies[TALLY_THINNED];
     store->bytes += last->cell_count * sizeof *last->cells;
 }
 
-void store_replace_cells(struct store *store, struct slice *slice, struct cell_sums *cells)
+void store_pause(struct store *store)
 {
-    store->bytes -= slice_bytes(slice);
+    assert(!store->open.cells);
+    if (cells_are_empty(&store->cells))
+        return;
+    store->open.cells = cells_finish(&store->cells, &store->open.cell_count);
+    store->bytes += store->open.cell_count * sizeof(struct cell);
+}
+
+void store_resume(struct store *store)
+{
+    if (!store->open.cells)
+        return;
+    store->bytes -= store->open.cell_count * sizeof(struct cell);
+    cells_resume(&store->cells, store->open.cells, store->open.cell_count);
+    store->open.cells = NULL;
+    store->open.cell_count = 0;
+}
+
+void store_unify(struct store *store, struct slice *slice)
+{
+    store->bytes -= slice->cell_count * sizeof(struct cell);
     slice_drop_digest(slice);
-    g_free(slice->cells);
-    slice->cells = cells_take(cells, &slice->cell_count);
-    store->bytes += slice_bytes(slice);
+    slice->cells = cells_unify(slice->cells, &slice->cell_count);
+    store->bytes += slice->cell_count * sizeof(struct cell);
+}
+
+void store_forget(struct store *store, uint64_t time)
+{
+    size_t count = 0;
+    for (; count < store->slices->len && store_slice(store, count)->end <= time; count++) {
+        struct slice *slice = store_slice(store, count);
+        store->bytes -= slice->cell_count * sizeof(struct cell);
+        slice_drop_digest(slice);
+        g_clear_pointer(&slice->cells, g_free);
+        slice->cell_count = 0;
+    }
+    for (; count > 1; count--)
+        store_merge(store, count - 2);
 }
 
 void store_merge(struct store *store, size_t index)

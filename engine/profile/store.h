@@ -32,11 +32,24 @@ struct slice {
     } digest;
 };
 
+/* What history.c and its helpers remember from one call to the next. It starts as zeroes. */
+struct upkeep {
+    size_t sweep_at;          /* bytes of the tables at which they are swept next */
+    size_t most_open_cells;   /* at which the open slice is thinned */
+    size_t name_bytes;        /* that the tables held after the last sweep, */
+    size_t all_text_bytes;    /* text_total_bytes() then, */
+    size_t others_left;       /* and the number of modules and details */
+    size_t untrimmed_bytes;   /* of cells, sealed since the heap was last trimmed */
+    size_t tables_before_log; /* their bytes when the log was last emptied */
+    unsigned thinning_steps;  /* that the last whole slice took */
+};
+
 struct store {
     GArray *slices;    /* sealed, oldest first, with no gaps */
-    struct slice open; /* its cells are in `cells` */
+    struct slice open; /* its cells are in `cells`, except after store_pause() */
     struct cell_sums cells;
-    size_t bytes;    /* of the sealed slices */
+    struct upkeep upkeep;
+    size_t bytes;    /* of the slices, without `cells` and the digests */
     bool holds_back; /* sealing leaves the cells open, which spares merging them later */
 };
 
@@ -48,8 +61,14 @@ void store_seal(struct store *store, uint64_t end);
 
 /* Gives the last slice all the cells that were held back. */
 void store_release(struct store *store);
-/* Gives a sealed slice other cells, and empties `cells`. */
-void store_replace_cells(struct store *store, struct slice *slice, struct cell_sums *cells);
+/* Gives the open slice its cells as an array like any other's, to be changed there. */
+void store_pause(struct store *store);
+/* Ends the pause, so that samples can be added again. */
+void store_resume(struct store *store);
+/* After keys in the slice were changed, adds up the cells that have become equal. */
+void store_unify(struct store *store, struct slice *slice);
+/* Drops the cells of all slices that end by `time`, and makes one slice of them. */
+void store_forget(struct store *store, uint64_t time);
 void slice_clear(void *slice);
 void slice_drop_digest(struct slice *slice);
 /* Makes one slice of the one at `index` and the next. */
@@ -67,4 +86,10 @@ static inline uint64_t load_total(const struct load *load)
 static inline struct slice *store_slice(const struct store *store, size_t index)
 {
     return &g_array_index(store->slices, struct slice, index);
+}
+
+/* The sealed slices, and at the index after them the open one. */
+static inline struct slice *store_slice_or_open(struct store *store, size_t index)
+{
+    return index < store->slices->len ? store_slice(store, index) : &store->open;
 }

@@ -42,3 +42,10 @@ static inline const struct streamed *stream_back(const struct stream *stream, ui
                                        : NULL;
     return event && stream->written - event->position <= STREAM_SIZE ? event : NULL;
 }
+
+/* The cell of that event, to be changed; or NULL. */
+static inline struct cell *stream_cell(struct stream *stream, uint64_t back)
+{
+    const struct streamed *event = stream_back(stream, back);
+    return event ? &stream->events[event - stream->events].cell : NULL;
+}

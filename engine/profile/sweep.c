@@ -1,84 +1,139 @@
 #include "engine/profile/sweep.h"
 
-enum { FIRST_SWEEP = 64 * 1024, MODULE_WEIGHT = 16 };
+#include "engine/profile/footprint.h"
 
-struct marks {
-    bool *tasks, *stacks, *frames, *details, *modules;
+/* The first three are by id: at first whether it stays, and then its new id. */
+struct sweep {
+    struct profile *profile;
+    uint32_t *tasks, *stacks, *frames;
+    bool *details, *modules;
+    bool renumbers; /* rather than marks */
 };
 
-static size_t count_interned(const struct profile *profile)
+static inline void visit_id(const struct sweep *sweep, uint32_t *ids, uint32_t *id)
 {
-    return (size_t)profile->stacks.stacks.count + profile->stacks.frames.count +
-           profile->tasks.table.count + profile->details.table.count +
-           (size_t)profile->modules.table.count * MODULE_WEIGHT;
+    if (sweep->renumbers)
+        *id = ids[*id];
+    else
+        ids[*id] = true;
 }
 
-static void mark_cell(const struct profile *profile, const struct marks *marks,
-                      const struct cell *cell)
+static inline void visit_spot(const struct sweep *sweep, struct spot *spot)
 {
-    marks->tasks[cell->task] = marks->stacks[cell->callers] = marks->frames[cell->frame] = true;
-    if (!profile->source->events[cell->event].is_off_cpu)
-        marks->details[detail_id(cell->detail)] = true;
+    visit_id(sweep, sweep->frames, &spot->frame);
+    visit_id(sweep, sweep->stacks, &spot->callers);
 }
 
-static void mark_cells(const struct profile *profile, const struct marks *marks)
+static inline void visit_cell(const struct sweep *sweep, struct cell *cell)
 {
-    for (size_t i = 0; i < profile->store.slices->len; i++) {
-        const struct slice *slice = store_slice(&profile->store, i);
-        for (size_t j = 0; j < slice->cell_count; j++)
-            mark_cell(profile, marks, &slice->cells[j]);
+    uint32_t task = cell->task;
+    struct spot spot = {cell->frame, cell->callers};
+    visit_id(sweep, sweep->tasks, &task);
+    visit_spot(sweep, &spot);
+    if (sweep->renumbers)
+        cell_rekey(cell, cell_make(task, cell->cpu, cell->event, spot, cell->detail));
+    else if (!sweep->profile->source->events[cell->event].is_off_cpu)
+        sweep->details[detail_id(cell->detail)] = true;
+}
+
+static void visit_cells(const struct sweep *sweep, struct cell *cells, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        visit_cell(sweep, &cells[i]);
+}
+
+static void visit_stream(const struct sweep *sweep, struct stream *stream)
+{
+    struct cell *cell;
+    for (uint64_t back = 0; (cell = stream_cell(stream, back)); back++)
+        visit_cell(sweep, cell);
+}
+
+/* Every place that holds the id of a task, a stack or a frame from one record to the next. */
+static void visit_all(const struct sweep *sweep)
+{
+    struct profile *profile = sweep->profile;
+    for (size_t i = 0; i <= profile->store.slices->len; i++) {
+        struct slice *slice = store_slice_or_open(&profile->store, i);
+        visit_cells(sweep, slice->cells, slice->cell_count);
+        visit_cells(sweep, slice->digest.cells, slice->digest.cells ? slice->digest.count : 0);
     }
-    for (uint32_t id = 1; id < profile->store.cells.table.limit; id++)
-        mark_cell(profile, marks, table_at(&profile->store.cells.table, id));
-
     for (size_t i = 0; profile->log && i < profile->log->len; i++)
-        mark_cell(profile, marks, &g_array_index(profile->log, struct logged_sample, i).cell);
-    const struct streamed *event;
-    for (uint64_t back = 0; (event = stream_back(profile->stream, back)); back++)
-        mark_cell(profile, marks, &event->cell);
-    for (uint64_t back = 0; (event = stream_back(profile->held_stream, back)); back++)
-        mark_cell(profile, marks, &event->cell);
+        visit_cell(sweep, &g_array_index(profile->log, struct logged_sample, i).cell);
+    visit_stream(sweep, profile->stream);
+    visit_stream(sweep, profile->held_stream);
     FOR_EACH_THREAD (thread, &profile->tasks) {
-        marks->stacks[thread->spot.callers] = marks->stacks[thread->next_spot.callers] = true;
-        marks->frames[thread->spot.frame] = marks->frames[thread->next_spot.frame] = true;
+        visit_spot(sweep, &thread->spot);
+        visit_spot(sweep, &thread->next_spot);
         for (size_t i = 0; thread->entries && i < thread->entries->len; i++)
-            mark_cell(profile, marks, &g_array_index(thread->entries, struct open_entry, i).cell);
+            visit_cell(sweep, &g_array_index(thread->entries, struct open_entry, i).cell);
     }
+    visit_id(sweep, sweep->tasks, &profile->any_task);
+    for (size_t i = 0; i < G_N_ELEMENTS(profile->any_frames); i++)
+        visit_id(sweep, sweep->frames, &profile->any_frames[i]);
 }
 
-void sweep_if_due(struct profile *profile)
+/* Turns marks into new ids. Returns whether any entry goes. */
+static bool number(uint32_t *ids, const struct table *table)
 {
-    if (count_interned(profile) <= FIRST_SWEEP + profile->swept_to * 3 / 2)
-        return;
-    const struct marks marks = {
-        g_new0(bool, profile->tasks.table.limit),   g_new0(bool, profile->stacks.stacks.limit),
-        g_new0(bool, profile->stacks.frames.limit), g_new0(bool, profile->details.table.limit),
-        g_new0(bool, profile->modules.table.limit),
+    uint32_t count = 0;
+    ids[0] = 0;
+    for (uint32_t id = 1; id < table->limit; id++)
+        ids[id] = ids[id] ? ++count : 0;
+    return count < table->count;
+}
+
+static size_t count_marks(const bool *marks, const struct table *table)
+{
+    size_t count = 0;
+    for (uint32_t id = 1; id < table->limit; id++)
+        count += marks[id];
+    return count;
+}
+
+void sweep(struct profile *profile)
+{
+    struct stacks *stacks = &profile->stacks;
+    struct table *modules = &profile->modules.table;
+    struct sweep sweep = {
+        .profile = profile,
+        .tasks = g_new0(uint32_t, profile->tasks.table.limit),
+        .stacks = g_new0(uint32_t, stacks->stacks.limit),
+        .frames = g_new0(uint32_t, stacks->frames.limit),
+        .details = g_new0(bool, profile->details.table.limit),
+        .modules = g_new0(bool, modules->limit),
     };
-    cells_flush(&profile->store.cells);
+    assert(cells_are_empty(&profile->store.cells));
+    visit_all(&sweep);
+    for (uint32_t id = 1; !footprint_has_frames(profile) && id < stacks->frames.limit; id++)
+        sweep.frames[id] = true;
+    memset(sweep.modules, true, FIXED_MODULES);
+    sweep.modules[profile->kernel] = true;
+    tasks_mark_modules(&profile->tasks, sweep.modules);
+    jits_mark_modules(&profile->jits, sweep.modules);
+    unwinder_sweep(&profile->unwinder, sweep.modules);
+    size_t mapped = count_marks(sweep.modules, modules);
+    stacks_mark(stacks, sweep.stacks, sweep.frames, sweep.modules);
+    size_t unmapped = count_marks(sweep.modules, modules) - mapped;
 
-    mark_cells(profile, &marks);
-    memset(marks.modules, true, FIXED_MODULES);
-    marks.tasks[profile->any_task] = true;
-    for (size_t i = 0; i < G_N_ELEMENTS(profile->any_frames); i++)
-        marks.frames[profile->any_frames[i]] = true;
-    marks.modules[profile->kernel] = true;
-    tasks_mark_modules(&profile->tasks, marks.modules);
-    jits_mark_modules(&profile->jits, marks.modules);
-
-    table_clear(&profile->paths);
-    unwinder_sweep(&profile->unwinder, marks.modules);
-    tasks_sweep(&profile->tasks, marks.tasks);
-    details_sweep(&profile->details, marks.details);
-    stacks_sweep(&profile->stacks, marks.stacks, marks.frames, marks.modules);
-    loader_discard(&profile->loader, modules_sweep(&profile->modules, marks.modules));
-    profile->swept_to = count_interned(profile);
-    profile->swept_bytes = table_bytes(&profile->stacks.stacks) +
-                           table_bytes(&profile->stacks.frames) +
-                           table_bytes(&profile->tasks.table);
-    g_free(marks.tasks);
-    g_free(marks.stacks);
-    g_free(marks.frames);
-    g_free(marks.details);
-    g_free(marks.modules);
+    bool tasks_go = number(sweep.tasks, &profile->tasks.table);
+    bool stacks_go = number(sweep.stacks, &stacks->stacks);
+    bool frames_go = number(sweep.frames, &stacks->frames);
+    sweep.renumbers = true;
+    if (tasks_go || stacks_go || frames_go)
+        visit_all(&sweep);
+    if (tasks_go)
+        tasks_compact(&profile->tasks, sweep.tasks);
+    if (stacks_go || frames_go) {
+        table_clear(&profile->paths);
+        stacks_compact(stacks, sweep.stacks, sweep.frames);
+    }
+    details_sweep(&profile->details, sweep.details);
+    loader_discard(&profile->loader, modules_sweep(&profile->modules, sweep.modules));
+    footprint_recount(profile, unmapped);
+    g_free(sweep.tasks);
+    g_free(sweep.stacks);
+    g_free(sweep.frames);
+    g_free(sweep.details);
+    g_free(sweep.modules);
 }

@@ -1,7 +1,11 @@
-/* Frees the tasks, stacks, modules and details that nothing refers to any more. */
+/* Frees the tasks, stacks, frames, modules and details that nothing refers to any more. */
 #pragma once
 
 #include "engine/profile/profile.h"
 
-/* Call it between slices. It does so only when their number has grown by half. */
-void sweep_if_due(struct profile *profile);
+/* The store must be paused. The stacks, frames and tasks that stay get new ids, in their order. */
+void sweep(struct profile *profile);
+
+static inline void sweep_if_due(struct profile *profile G_GNUC_UNUSED)
+{
+}

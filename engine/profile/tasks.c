@@ -40,7 +40,7 @@ static void free_thread(struct tasks *tasks, struct thread *thread)
 
 void tasks_destroy(struct tasks *tasks)
 {
-    tasks_sweep(tasks, NULL);
+    table_sweep(&tasks->table, NULL, task_release);
     FOR_EACH_THREAD (thread, tasks)
         free_thread(tasks, thread);
     g_hash_table_unref(tasks->threads);
@@ -275,10 +275,9 @@ void tasks_mark_modules(const struct tasks *tasks, bool *used)
             maps_mark_modules(thread->process->maps, used);
 }
 
-void tasks_sweep(struct tasks *tasks, const bool *keep)
+void tasks_compact(struct tasks *tasks, const uint32_t *new_ids)
 {
-    table_sweep(&tasks->table, keep, task_release);
-
+    table_compact(&tasks->table, new_ids, task_release);
     g_array_set_size(tasks->stand_ins, 0);
     FOR_EACH_THREAD (thread, tasks)
         thread->task = 0;

@@ -121,7 +121,8 @@ bool tasks_process_lives(const struct tasks *tasks, int32_t pid, uint64_t serial
 struct witness thread_witness(const struct thread *thread, const struct mapping *mapping);
 
 void tasks_mark_modules(const struct tasks *tasks, bool *used);
-void tasks_sweep(struct tasks *tasks, const bool *keep);
+/* Gives tasks their new ids, as table_compact() does. */
+void tasks_compact(struct tasks *tasks, const uint32_t *new_ids);
 
 static inline struct thread **tasks_recent(struct tasks *tasks, int32_t tid)
 {

@@ -1,29 +1,44 @@
 #include "engine/profile/thinning.h"
 
-/* Each step also takes those before it. Totals by function hold until the last. */
-enum step {
-    FORGET_INSTRUCTION,
-    FORGET_CPU,
-    FORGET_THREAD,
-    FORGET_CALLERS,
-    FORGET_PROCESS,
-    FORGET_FUNCTION,
-    STEPS
-};
+#include "engine/profile/footprint.h"
 
 enum { TASK_LEVELS = 3 };
 
-struct thinning {
-    struct profile *profile;
-    enum step step;
-    GArray *frames, *stacks; /* by id, the id that stands for it, or 0 */
-    GArray *path;
-    uint32_t other; /* the frame for all that is forgotten, once there is one */
-};
+/* Set in the serial number of a process that stands for all of its name. */
+#define BY_NAME (UINT64_C(1) << 62)
 
 static GArray *ids_cleared(void)
 {
     return g_array_new(FALSE, TRUE, sizeof(uint32_t));
+}
+
+void thinning_init(struct thinning *thinning, struct profile *profile, enum thinning_step step)
+{
+    *thinning = (struct thinning){.profile = profile,
+                                  .step = step,
+                                  .frames = ids_cleared(),
+                                  .stacks = ids_cleared(),
+                                  .path = ids_cleared()};
+}
+
+void thinning_destroy(struct thinning *thinning)
+{
+    g_array_unref(thinning->frames);
+    g_array_unref(thinning->stacks);
+    g_array_unref(thinning->path);
+}
+
+/* Makes the frame when it is first needed. */
+static uint32_t label(struct thinning *thinning, uint32_t *frame, const char *name)
+{
+    if (!*frame)
+        *frame = stacks_named_frame(&thinning->profile->stacks, name, name, 0, CODE_UNKNOWN);
+    return *frame;
+}
+
+static bool is_whole_function(const struct frame *frame)
+{
+    return frame->module == MODULE_NAMED && !frame->naming.address;
 }
 
 static uint32_t known(const GArray *stand_ins, size_t index)
@@ -45,7 +60,7 @@ static uint32_t whole_function(struct thinning *thinning, uint32_t id)
     if (whole)
         return whole;
     const struct frame frame = *stacks_frame(stacks, id);
-    if (!frame.named || (frame.module == MODULE_NAMED && !frame.naming.address))
+    if (!frame.named || is_whole_function(&frame))
         return learn(thinning->frames, id, id);
     whole = stacks_named_frame(stacks, frame.naming.dso->chars, frame.naming.symbol->chars, 0,
                                frame.kind);
@@ -59,6 +74,11 @@ static uint32_t whole_function(struct thinning *thinning, uint32_t id)
 static uint32_t whole_functions(struct thinning *thinning, uint32_t id)
 {
     struct stacks *stacks = &thinning->profile->stacks;
+    if (id <= STACK_CUT || known(thinning->stacks, id))
+        return id <= STACK_CUT ? id : known(thinning->stacks, id);
+    /* A second copy of a stack is no saving when the tables are full. */
+    if (footprint_of_tables(thinning->profile) > footprint_table_limit(thinning->profile))
+        return id;
     for (; id > STACK_CUT && !known(thinning->stacks, id); id = stacks_at(stacks, id)->caller)
         g_array_append_val(thinning->path, id);
     uint32_t stack = id > STACK_CUT ? known(thinning->stacks, id) : id;
@@ -71,51 +91,96 @@ static uint32_t whole_functions(struct thinning *thinning, uint32_t id)
     return stack;
 }
 
+uint32_t thinning_frame(struct thinning *thinning, uint32_t frame)
+{
+    if (thinning->step < FORGET_FUNCTION ||
+        stacks_frame(&thinning->profile->stacks, frame)->naming.is_idle)
+        return whole_function(thinning, frame);
+    return label(thinning, &thinning->other, "[other]");
+}
+
+uint32_t thinning_callees(struct thinning *thinning, uint32_t outer)
+{
+    return stacks_push(&thinning->profile->stacks, outer,
+                       label(thinning, &thinning->thinned, "[thinned]"));
+}
+
 /* Threads go by name within their process, and then all processes of a name are one. */
-static uint32_t vaguer_task(struct thinning *thinning, uint32_t id)
+uint32_t thinning_task(struct thinning *thinning, uint32_t id)
 {
     struct tasks *tasks = &thinning->profile->tasks;
-    bool keeps_process = thinning->step < FORGET_PROCESS;
-    size_t index = id * TASK_LEVELS + !keeps_process + (thinning->step == FORGET_FUNCTION);
+    bool keeps_process = thinning->step < FORGET_PROCESS,
+         keeps_name = thinning->step < FORGET_FUNCTION;
+    size_t index = (size_t)id * TASK_LEVELS + !keeps_process + !keeps_name;
     uint32_t vaguer = known(tasks->stand_ins, index);
+    if (vaguer)
+        return vaguer;
     const struct task *task = tasks_at(tasks, id);
-    if (vaguer || task->pid == 0)
-        return vaguer ?: id;
-    const char *name = thinning->step == FORGET_FUNCTION ? "[other]" : task->name->chars,
-               *process = keeps_process ? task->process_name->chars : name;
-    uint64_t process_serial =
-        keeps_process ? task->process_serial : UINT64_C(1) << 62 | g_str_hash(name);
+    if (task->pid == 0)
+        return id;
+    const char *name = keeps_name ? task->name->chars : "[other]";
+    uint64_t name_id = keeps_name ? task->name_id : 0;
+    uint64_t process_serial = keeps_process ? task->process_serial : BY_NAME | name_id >> 2;
     struct named_task named = {
-        hash_pair(process_serial, g_str_hash(name)),
-        process_serial,
-        keeps_process ? task->pid : -1,
-        -1,
-        name,
-        process,
-        task->cgroup && thinning->step < FORGET_FUNCTION ? task->cgroup->chars : NULL};
+        .thread_serial = hash_pair(process_serial, name_id),
+        .process_serial = process_serial,
+        .pid = keeps_process ? task->pid : -1,
+        .tid = -1,
+        .name = name,
+        .process_name = keeps_process ? task->process_name->chars : name,
+        .cgroup = task->cgroup && keeps_name ? task->cgroup->chars : NULL,
+    };
     return learn(tasks->stand_ins, index, tasks_intern_named(tasks, &named));
 }
 
-static struct cell thin_cell(struct thinning *thinning, const struct cell *cell)
+/* Whether the cell has a stand-in already, so that its samples have been tallied. */
+static bool is_thinned(struct thinning *thinning, const struct cell *cell)
 {
-    struct profile *profile = thinning->profile;
-    enum step step = thinning->step;
-    struct spot spot = {whole_function(thinning, cell->frame),
-                        step >= FORGET_CALLERS ? cell->callers ? STACK_CUT : 0
-                                               : whole_functions(thinning, cell->callers)};
-    uint32_t detail = cell->detail;
-    if (step == FORGET_FUNCTION && !stacks_frame(&profile->stacks, spot.frame)->naming.is_idle) {
-        spot.frame = thinning->other =
-            thinning->other
-                ?: stacks_named_frame(&profile->stacks, "[other]", "[other]", 0, CODE_UNKNOWN);
-        if (detail_id(detail) && !profile->source->events[cell->event].is_off_cpu)
-            detail += DETAIL_OTHER - detail_id(detail);
+    const struct profile *profile = thinning->profile;
+    uint32_t thinned = label(thinning, &thinning->thinned, "[thinned]");
+    return is_whole_function(stacks_frame(&profile->stacks, cell->frame)) ||
+           stacks_at(&profile->stacks, cell->callers)->frame == thinned ||
+           tasks_at(&profile->tasks, cell->task)->tid == -1;
+}
+
+void thinning_apply(struct thinning *thinning, struct slice *slice, thinning_rule rule,
+                    const void *context)
+{
+    uint64_t *tally = &slice->tallies[TALLY_THINNED];
+    uint64_t all = 0, changed = 0, changed_first = 0;
+    bool changes = false;
+    for (size_t i = 0; i < slice->cell_count; i++) {
+        struct cell *cell = &slice->cells[i], before = *cell;
+        all += cell_samples(cell);
+        if (!cell_rekey(cell, rule(thinning, cell, context)))
+            continue;
+        changes = true;
+        changed += cell_samples(cell);
+        if (*tally && !is_thinned(thinning, &before))
+            changed_first += cell_samples(cell);
     }
-    struct cell thinner =
-        cell_make(step >= FORGET_THREAD ? vaguer_task(thinning, cell->task) : cell->task,
-                  step >= FORGET_CPU ? CPU_UNKNOWN : cell->cpu, cell->event, spot, detail);
-    thinner.count = cell->count;
-    return thinner;
+    *tally = MIN(all, MAX(*tally + changed_first, changed));
+    if (changes)
+        store_unify(&thinning->profile->store, slice);
+}
+
+/* A thinning_rule for cells with fewer samples than the threshold in `context`. */
+static struct cell thin_light_cell(struct thinning *thinning, const struct cell *cell,
+                                   const void *context)
+{
+    enum thinning_step step = thinning->step;
+    if (cell_samples(cell) >= *(const uint64_t *)context)
+        return *cell;
+    struct spot spot = {.frame = thinning_frame(thinning, cell->frame)};
+    if (cell->callers)
+        spot.callers = step >= FORGET_CALLERS ? thinning_callees(thinning, 0)
+                                              : whole_functions(thinning, cell->callers);
+    uint32_t detail = cell->detail;
+    if (step == FORGET_FUNCTION && detail_id(detail) &&
+        !thinning->profile->source->events[cell->event].is_off_cpu)
+        detail += DETAIL_OTHER - detail_id(detail);
+    return cell_make(step >= FORGET_THREAD ? thinning_task(thinning, cell->task) : cell->task,
+                     step >= FORGET_CPU ? CPU_UNKNOWN : cell->cpu, cell->event, spot, detail);
 }
 
 /* The fewest samples that a cell needs to be among about `count` of the heaviest. */
@@ -129,38 +194,21 @@ static uint64_t threshold_for(const struct slice *slice, size_t count)
     return UINT64_C(1) << magnitude;
 }
 
-void thin_slice(struct profile *profile, size_t index, size_t most_cells)
+void thin_slice(struct profile *profile, struct slice *slice, size_t most_cells)
 {
-    struct slice *slice = store_slice(&profile->store, index);
-    struct thinning thinning = {profile, .frames = ids_cleared(), ids_cleared(), ids_cleared()};
+    struct thinning thinning;
+    thinning_init(&thinning, profile, FORGET_INSTRUCTION);
     /* Slices are much alike: steps that were far from enough for the last are taken at once. */
-    bool is_whole = !slice->tallies[TALLY_THINNED];
-    if (is_whole && profile->thinning_steps > 2)
-        thinning.step = profile->thinning_steps - 2;
-    struct cell_sums cells;
-    cells_init(&cells);
-    table_reserve(&cells.table, slice->cell_count);
-    for (; thinning.step < STEPS && slice->cell_count > most_cells; thinning.step++) {
+    bool is_like_last = !slice->tallies[TALLY_THINNED] && slice != &profile->store.open;
+    if (is_like_last && profile->store.upkeep.thinning_steps > 2)
+        thinning.step = profile->store.upkeep.thinning_steps - 2;
+    for (; thinning.step < THINNING_STEPS && slice->cell_count > most_cells; thinning.step++) {
         /* The last step spares all that it can, since it is the one that costs names. */
         uint64_t threshold = threshold_for(
-                     slice, thinning.step == FORGET_FUNCTION ? most_cells * 3 / 4 : most_cells / 4),
-                 thinned = 0;
-
-        for (const struct cell *cell = slice->cells; cell < slice->cells + slice->cell_count;
-             cell++) {
-            if (cell_samples(cell) >= threshold)
-                cells_add(&cells, *cell, cell_samples(cell), cell->weight);
-            else
-                cells_add(&cells, thin_cell(&thinning, cell), cell_samples(cell), cell->weight);
-            thinned += cell_samples(cell) >= threshold ? 0 : cell_samples(cell);
-        }
-        slice->tallies[TALLY_THINNED] = MAX(slice->tallies[TALLY_THINNED], thinned);
-        store_replace_cells(&profile->store, slice, &cells);
+            slice, thinning.step == FORGET_FUNCTION ? most_cells * 3 / 4 : most_cells / 4);
+        thinning_apply(&thinning, slice, thin_light_cell, &threshold);
     }
-    if (is_whole)
-        profile->thinning_steps = thinning.step;
-    cells_destroy(&cells);
-    g_array_unref(thinning.frames);
-    g_array_unref(thinning.stacks);
-    g_array_unref(thinning.path);
+    if (is_like_last)
+        profile->store.upkeep.thinning_steps = thinning.step;
+    thinning_destroy(&thinning);
 }

@@ -47,7 +47,7 @@ static void copy_log(struct archive *archive, const struct selection *selection)
     archive->log = log ? g_array_new(FALSE, FALSE, sizeof(struct logged_sample)) : NULL;
     for (size_t i = 0; log && i < log->len; i++) {
         const struct logged_sample *sample = &g_array_index(log, struct logged_sample, i);
-        if (sample->time >= selection->from && sample->time < selection->to &&
+        if (sample->time >= selection->query->floor && sample->time < selection->query->end &&
             selection_admits(selection, &sample->cell, &subject))
             g_array_append_vals(archive->log, sample, 1);
     }

@@ -24,13 +24,16 @@ void report_adjust_settings(const struct options *options, struct engine_setting
                     (!options->baseline.range.to || options->baseline.path);
     if (!options->window)
         settings->window = options_refresh(options);
-    /* A report on a file is exact, whatever that takes. */
-    if (options->input && !options->history)
-        settings->history = SIZE_MAX / 4;
-    if (is_whole && (format->shape != SHAPE_ARCHIVE || format->needs_samples)) {
-        settings->history = 0;
+    settings->asking = is_by_interval(options) ? ASKS_INTERVALS : ASKS_ONE_RANGE;
+    if (format->needs_samples || (is_whole && format->shape != SHAPE_ARCHIVE)) {
+        settings->asking = ASKS_WHOLE_RUN;
         settings->window = FOREVER;
     }
+    /* Unless memory is limited by --history, a report on a whole run or on a file is exact. */
+    if (!options->history && settings->asking == ASKS_WHOLE_RUN)
+        settings->history = 0;
+    else if (!options->history && options->input)
+        settings->history = SIZE_MAX / 4;
     settings->logs_samples = format->needs_samples;
     settings->is_only_question = format->shape == SHAPE_ROWS && !options->annotate;
 }
@@ -128,11 +131,16 @@ bool report_loop(struct run *run, struct output *output, struct error *error)
         }
         format->write(&(struct report){output->stream, snapshot, options,
                                        .is_first = reported == options->range.from});
+        bool is_last = (snapshot->ending && snapshot->to == snapshot->now) || snapshot->to >= last;
+        /* Samples come in parts, and a file gets its name only when it has them all. */
+        bool is_part = format->needs_samples && !is_last;
+        if (is_part && !ferror(output->stream))
+            continue;
         if (!output_publish(output, error))
             return errno == EPIPE; /* as after `viewer | head`: the reader has had enough */
         if (!format->holds_notes)
             print_new_notes(snapshot, printed);
-        if ((snapshot->ending && snapshot->to == snapshot->now) || snapshot->to >= last)
+        if (is_last)
             return run_check_ranges(run, snapshot, error); /* a live run's end is known only now */
         reported = snapshot->to;
     }
