@@ -9,6 +9,7 @@
 #include "engine/capture/proc.h"
 #include "engine/capture/refusal.h"
 #include "engine/events/spec.h"
+#include "symbols/elf_file.h"
 
 static bool opens(const char *event, int32_t tid, struct error *error)
 {
@@ -28,6 +29,16 @@ static bool opens(const char *event, int32_t tid, struct error *error)
 static bool on_self(const char *event, struct error *error)
 {
     return opens(event, getpid(), error);
+}
+
+/* viewer's own entry point is there in every build, with or without a C library or symbols. */
+static bool probes_self(const char *path, struct error *error)
+{
+    g_autoptr(ElfFile) file = elf_file_new(file_open_regular(path));
+    if (!file)
+        return error_errno(error, "cannot read %s", path);
+    g_autofree char *event = g_strdup_printf("uprobe:%s:0x%lx", path, file->header.e_entry);
+    return on_self(event, error);
 }
 
 static bool on_cpu(const char *event, struct error *error)
@@ -75,7 +86,7 @@ void abilities_try(struct ability abilities[ABILITIES])
         {"full-size rings", locks_rings, NULL},
         {"hardware counters", on_self, "cycles:u"},
         {"tracepoints", on_self, "raw_syscalls:sys_enter"},
-        {"uprobes", on_cpu, "uprobe:libc:getsid"},
+        {"uprobes", probes_self, "/proc/self/exe"},
         {"kprobes", on_cpu, "kprobe:vfs_read"},
     };
     for (size_t i = 0; i < ABILITIES; i++) {

@@ -73,6 +73,7 @@ static void destroy(struct source *source)
     scope_free(live->scope);
     gauges_free(live->gauges);
     losses_destroy(&live->losses);
+    open_calls_clear(&live->probed_calls);
     copies_free(live->copies[0]);
     capture_close(&live->capture);
     thread_map_unref(source->threads);

@@ -109,7 +109,7 @@ static void limit_clock(const struct capture *capture, struct wish *wish)
         return;
     attr->sample_period = attr->freq ? fastest : SHORTEST_CLOCK_PERIOD;
     batch_note(capture->notes, "rate capped", "",
-               "the kernel's maximum for %s is one sample in 10 microseconds", wish->name);
+               "this kernel's maximum for %s is one sample in 10 microseconds", wish->name);
 }
 
 static void set_rate(const struct capture *capture, struct wish *wish)
@@ -123,7 +123,7 @@ static void set_rate(const struct capture *capture, struct wish *wish)
     if (attr_is_clock(attr))
         limit_clock(capture, wish);
     /* The kernel would write a sample for each period in the amount, until it throttled them. */
-    if (wish->adds_amounts) {
+    if (wish->adds_amounts || wish->needs_every_sample) {
         attr->freq = 0;
         attr->sample_period = 1;
     }
@@ -151,6 +151,8 @@ GArray *plan_events(const struct capture *capture)
         if (wish->is_default && capture->request.on_clock)
             wish_for_clock(wish);
         set_rate(capture, wish);
+        if (wish->caveat)
+            batch_note(capture->notes, "probe", "", "%s", wish->caveat);
         if (!wish->without_stacks)
             ask_for_stacks(capture, &wish->attr, LARGEST_COPY);
     }

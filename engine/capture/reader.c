@@ -1,5 +1,7 @@
 #include "engine/capture/reader.h"
 
+#include "engine/capture/hits.h"
+
 #define GAUGE_INTERVAL (100 * MILLISECOND) /* /proc/stat counts in hundredths of a second */
 
 void reader_send_count(struct live *live, enum record_type type, uint64_t time, uint64_t count,
@@ -87,6 +89,12 @@ static bool wants_side_band(struct live *live, size_t set, const struct event *e
     return true;
 }
 
+static bool is_occurrence(struct live *live, const struct sample_record *sample)
+{
+    return !sample->raw_size || !kinds_at(&live->capture.kinds, sample->event)->has_hits ||
+           hit_is_occurrence(&live->probed_calls, sample);
+}
+
 /* Decodes straight into the queue. While that is full, the record waits in its ring. */
 static void forward(void *context, size_t set, const struct perf_event_header *raw, int cpu)
 {
@@ -103,7 +111,8 @@ static void forward(void *context, size_t set, const struct perf_event_header *r
         event ? decoder_decode(&list->decoder, raw, cpu, record) : DECODED_CORRUPT;
     if (result == DECODED_CORRUPT)
         take_overflow(live, set, (struct overflow){.lost = 1, .is_corruption = true});
-    else if (result == DECODED_RECORD && (is_sample || wants_side_band(live, set, event, record)))
+    else if (result == DECODED_RECORD && (is_sample ? is_occurrence(live, (const void *)record)
+                                                    : wants_side_band(live, set, event, record)))
         queue_commit(live->queue);
 }
 

@@ -10,6 +10,7 @@
 #include "engine/capture/repeats.h"
 #include "engine/capture/scan.h"
 #include "engine/capture/scope.h"
+#include "engine/events/open_calls.h"
 
 /* The kernel wakes the reader only when a ring is a quarter full. Passes in between let the engine
  * open the files of a short-lived process while it is still there. */
@@ -24,6 +25,7 @@ struct live {
     struct scanner *scanner;
     struct gauges *gauges;
     struct losses losses;
+    struct open_calls probed_calls;
     struct copies *copies[2]; /* for the list and the outgoing one, if they may repeat; or NULL */
     struct handover handover; /* while there is an outgoing list */
 

@@ -19,7 +19,7 @@ bool field_number(const struct field *field, const struct sample_record *sample,
               : place->size == 4 ? cursor_u32(&in)
               : place->size == 2 ? cursor_u16(&in)
                                  : cursor_u8(&in);
-    if (field->is_signed && place->size && place->size < 8 && *number >> (8 * place->size - 1))
+    if (place->is_signed && place->size && place->size < 8 && *number >> (8 * place->size - 1))
         *number |= UINT64_MAX << 8 * place->size;
     return place->size && !in.failed;
 }

@@ -2,7 +2,8 @@
 
 #include "engine/events/format.h"
 #include "engine/events/generic.h"
-#include "engine/events/wish.h"
+#include "engine/events/probe_hit.h"
+#include "engine/events/probes.h"
 
 enum { MAX_FIELDS = 4096, MAX_ELEMENTS = 8 };
 
@@ -40,6 +41,38 @@ struct field *kinds_field(const struct kinds *kinds, const char *name)
     return NULL;
 }
 
+/*
+ * The kernel describes each argument of a system call as the whole register, without a sign. Only
+ * the name of its type tells how much of that counts.
+ */
+static void narrow_argument(const struct tep_format_field *described, struct field_place *place)
+{
+    static const struct {
+        const char *types;
+        uint16_t size;
+        bool is_signed;
+    } widths[] = {
+        {" int __s32 pid_t clockid_t timer_t mqd_t key_t key_serial_t rwf_t ", 4, true},
+        {" unsigned u32 __u32 uid_t gid_t qid_t ", 4, false},
+        {" long off_t loff_t ", 8, true},
+        {" umode_t ", 2, false},
+    };
+    const char *type = described->type;
+    type += g_str_has_prefix(type, "const ") ? strlen("const ") : 0;
+    /* Some calls declare a descriptor unsigned, but programs pass -1 all the same. */
+    if (g_str_equal(described->name, "fd"))
+        type = "int";
+    else if (g_str_equal(type, "unsigned int"))
+        type = "unsigned";
+    g_autofree char *word = g_strconcat(" ", type, " ", NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(widths); i++) {
+        if (strstr(widths[i].types, word)) {
+            place->size = MIN(place->size, widths[i].size);
+            place->is_signed = widths[i].is_signed;
+        }
+    }
+}
+
 static void add_place(struct kinds *kinds, const char *name,
                       const struct tep_format_field *described, unsigned offset, unsigned size)
 {
@@ -53,7 +86,6 @@ static void add_place(struct kinds *kinds, const char *name,
         field->name = g_strdup(name);
         field->number = (uint16_t)(kinds->fields->len + 1);
         field->is_text = is_text;
-        field->is_signed = described->flags & TEP_FIELD_IS_SIGNED;
         field->is_address = described->flags & TEP_FIELD_IS_POINTER || strstr(name, "addr") ||
                             g_str_equal(name, "call_site") || g_str_equal(name, "ip");
         field->is_syscall =
@@ -61,10 +93,19 @@ static void add_place(struct kinds *kinds, const char *name,
             (g_str_equal(name, "id") && g_str_equal(described->event->system, "raw_syscalls"));
         g_ptr_array_add(kinds->fields, field);
     }
-    if (field->is_text == is_text)
-        field->places[kinds->events->len - 1] = (struct field_place){
-            (uint16_t)offset, (uint16_t)size, described->flags & TEP_FIELD_IS_DYNAMIC,
-            described->flags & TEP_FIELD_IS_RELATIVE};
+    if (field->is_text != is_text)
+        return;
+    struct field_place *place = &field->places[kinds->events->len - 1];
+    *place = (struct field_place){
+        .offset = (uint16_t)offset,
+        .size = (uint16_t)size,
+        .is_dynamic = described->flags & TEP_FIELD_IS_DYNAMIC,
+        .is_relative = described->flags & TEP_FIELD_IS_RELATIVE,
+        .is_signed = described->flags & TEP_FIELD_IS_SIGNED,
+    };
+    if (!is_text && g_str_equal(described->event->system, "syscalls"))
+        narrow_argument(described, place);
+    field->is_signed |= place->is_signed;
 }
 
 static void add_fields(struct kinds *kinds, const struct tep_event *format)
@@ -94,7 +135,9 @@ static void parse_format(struct kinds *kinds, struct event_kind *kind, const cha
     g_autofree char *subsystem = g_strndup(kind->name, strcspn(kind->name, ":"));
     kind->format_text = g_strdup(format);
     kind->format = format_parse(kinds->tep, subsystem, format);
-    if (kind->format)
+    kind->has_hits = kind->format && tep_find_field(kind->format, PROBE_HIT_FIELD);
+    /* A probe's fields are for viewer's own use. */
+    if (kind->format && !kind->is_probe)
         add_fields(kinds, kind->format);
 }
 
@@ -121,6 +164,7 @@ struct event_kind *kinds_add(struct kinds *kinds, const char *name,
         .is_clock = attr_is_clock(attr),
         .tracks_time = attr_is_clock(attr),
         .role = role_of(clean->chars, attr),
+        .is_probe = is_probe_name(name),
         .attr = *attr,
     };
     g_array_append_val(kinds->events, kind);

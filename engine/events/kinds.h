@@ -21,6 +21,8 @@ struct event_kind {
     bool is_off_cpu;  /* its weight is nanoseconds off the CPU; it is the last event */
     bool has_amounts; /* a sample stands for any amount, such as bytes, so only weights compare */
     int count_exponent; /* its counts are in units of ten to this power; 0 but for folded stacks */
+    bool is_probe;
+    bool has_hits; /* it is a user probe, and its raw data is a struct probe_hit */
     enum event_role role;
     uint16_t entry;             /* of an exit */
     const struct field *weight; /* that is summed in place of counting, or NULL */
@@ -32,7 +34,7 @@ struct event_kind {
 /* Where a field is in one event's raw data. The size is 0 when the event has no such field. */
 struct field_place {
     uint16_t offset, size;
-    bool is_dynamic, is_relative;
+    bool is_dynamic, is_relative, is_signed;
 };
 
 /* One name, in all the events that have it. */

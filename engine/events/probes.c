@@ -1,118 +1,346 @@
 #include "engine/events/probes.h"
 
-#include <glob.h>
-#include <unistd.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 
-#include "engine/base/number.h"
-#include "engine/capture/mappings.h"
+#include "engine/events/definitions.h"
 #include "engine/events/pmu.h"
-#include "symbols/debug_file.h"
-#include "symbols/origin.h"
-#include "symbols/symtab.h"
+#include "engine/events/probe_hit.h"
+#include "engine/events/target_files.h"
+#include "engine/events/tracepoints.h"
+#include "symbols/lookup.h"
+#include "symbols/machine.h"
+#include "symbols/sites.h"
 
-static bool is_called(const char *path, const char *name)
+enum { MOST_SITES = 4096, MOST_CALLEES = 64 };
+
+struct placed_site {
+    const struct target_file *file;
+    struct site site; /* its callee is owned by the wishes */
+};
+
+/* One user probe while it is put together. */
+struct probe {
+    struct wishes *wishes;
+    const char *name, *function;
+    bool is_return;
+    GPtrArray *files;      /* that the probe names */
+    GPtrArray *used_files; /* all of the target's, once a tail call leads out of those; or NULL */
+    GArray *sites;         /* struct placed_site */
+    GHashTable *callees;   /* the name of each that was looked for, and whether it was found */
+    const char *obstacle;
+    bool is_used; /* the target uses a file that has the function */
+};
+
+static struct placed_site *site_at(const struct probe *probe, size_t index)
 {
-    const char *last = strrchr(path, '/');
-    return last && g_str_has_prefix(last + 1, name) && strchr(".-", last[1 + strlen(name)]);
+    return &g_array_index(probe->sites, struct placed_site, index);
 }
 
-/* The target's own copy, which in a container is not the host's. */
-static char *find_mapped(int32_t pid, const char *name)
+static struct sites *sites_in(const struct target_file *file, const char *function)
 {
-    g_autoptr(GByteArray) batch = g_byte_array_new();
-    mappings_scan(batch, (struct record){.pid = pid});
-    for (size_t at = 0; at < batch->len; at += batch_at(batch, at)->size) {
-        const struct map_record *map = (const void *)batch_at(batch, at);
-        g_autofree char *proc =
-            is_called(map->path, name) ? witness_directory(&(struct witness){.pid = pid}) : NULL;
-        if (proc && g_str_has_suffix(map->path, " (deleted)"))
-            return g_strdup_printf("%s/map_files/%lx-%lx", proc, map->start,
-                                   map->start + map->length);
-        if (proc)
-            return g_strconcat(proc, "/root", map->path, NULL);
+    return sites_find(file->elf, file->path, &(struct debug_search){.root = file->root}, function);
+}
+
+static void place_site(struct probe *probe, const struct target_file *file, struct site site)
+{
+    site.callee = site.callee ? (char *)wishes_keep(probe->wishes, site.callee) : NULL;
+    g_array_append_vals(probe->sites, &(struct placed_site){file, site}, 1);
+}
+
+static bool find_function(struct probe *probe, struct error *error)
+{
+    for (size_t i = 0; i < probe->files->len; i++) {
+        const struct target_file *file = probe->files->pdata[i];
+        g_autoptr(Sites) sites = sites_in(file, probe->function);
+        if (sites->has_resolver) {
+            error_usage(error, "'%s' only chooses among implementations, once", probe->function);
+            return error_remedy(error, "probe the one that a profile shows");
+        }
+        for (size_t j = 0; j < sites->list->len; j++)
+            place_site(probe, file, *sites_at(sites, j));
+        probe->obstacle = probe->obstacle ?: sites->obstacle;
+        probe->is_used |= file->is_used && sites->list->len;
     }
+    return probe->sites->len ||
+           error_usage(error, "%s has no %s '%s'",
+                       ((const struct target_file *)probe->files->pdata[0])->path,
+                       g_str_has_prefix(probe->function, "0x") ? "code at" : "function",
+                       probe->function);
+}
+
+/* Adds the exits of a function in another file, if all of them can be told. */
+static bool add_callee(struct probe *probe, const char *callee)
+{
+    if (!probe->used_files)
+        probe->used_files = target_files_find(probe->wishes, NULL);
+    unsigned before = probe->sites->len;
+    for (size_t i = 0; i < probe->used_files->len; i++) {
+        const struct target_file *file = probe->used_files->pdata[i];
+        g_autoptr(Sites) sites =
+            lookup_is_exported(file->elf, callee) ? sites_in(file, callee) : NULL;
+        if (sites && (sites->obstacle || sites->has_resolver)) {
+            g_array_set_size(probe->sites, before);
+            return false;
+        }
+        for (size_t j = 0; sites && j < sites->list->len; j++) {
+            sites_at(sites, j)->is_shared = true;
+            if (!site_is_entry(sites_at(sites, j)))
+                place_site(probe, file, *sites_at(sites, j));
+        }
+    }
+    return probe->sites->len > before;
+}
+
+/* A function that ends by jumping to another returns when that one does. */
+static void follow_tail_calls(struct probe *probe)
+{
+    for (unsigned i = 0; i < probe->sites->len;) {
+        char *callee = site_at(probe, i)->site.callee;
+        if (callee && !g_hash_table_contains(probe->callees, callee) &&
+            g_hash_table_size(probe->callees) < MOST_CALLEES)
+            g_hash_table_insert(probe->callees, callee, add_callee(probe, callee) ? callee : NULL);
+        if (callee && g_hash_table_lookup(probe->callees, callee))
+            g_array_remove_index(probe->sites, i);
+        else
+            i++;
+    }
+}
+
+static bool has_site(const struct probe *probe, enum site_kind kind)
+{
+    for (size_t i = 0; i < probe->sites->len; i++)
+        if (site_at(probe, i)->site.kind == kind)
+            return true;
+    return false;
+}
+
+/* What is at one instruction. Several functions, or several ways through one, can share it. */
+struct instruction {
+    bool is_entry, is_loop_entry, is_own_exit, is_shared_exit;
+};
+
+static bool is_same_place(const struct placed_site *a, const struct placed_site *b)
+{
+    return a->site.offset == b->site.offset &&
+           a->file->elf->status.st_ino == b->file->elf->status.st_ino &&
+           a->file->elf->status.st_dev == b->file->elf->status.st_dev;
+}
+
+/* False when an earlier site is at the same instruction. */
+static bool describe_instruction(const struct probe *probe, size_t index, struct instruction *at)
+{
+    for (size_t i = 0; i < probe->sites->len; i++) {
+        const struct site *site = &site_at(probe, i)->site;
+        if (!is_same_place(site_at(probe, i), site_at(probe, index)))
+            continue;
+        if (i < index)
+            return false;
+        at->is_entry |= site_is_entry(site);
+        at->is_loop_entry |= site->kind == SITE_LOOP_ENTRY && !probe->obstacle;
+        at->is_own_exit |= !site_is_entry(site) && !site->is_shared;
+        at->is_shared_exit |= site->is_shared;
+    }
+    return true;
+}
+
+/* Whether some site counts only sometimes, so that the event must know when the function runs. */
+static bool needs_silent_sites(const struct probe *probe)
+{
+    for (size_t i = 0; i < probe->sites->len; i++) {
+        const struct site *site = &site_at(probe, i)->site;
+        if (probe->is_return ? site->is_shared : site->kind == SITE_LOOP_ENTRY && !probe->obstacle)
+            return true;
+    }
+    return false;
+}
+
+/* False when the event has no use for the instruction. */
+static bool choose_hit(const struct probe *probe, struct instruction at, bool has_silent_sites,
+                       enum hit_kind *kind)
+{
+    if (!probe->is_return && at.is_entry)
+        *kind = at.is_loop_entry ? HIT_LOOP_ENTRY : HIT_ENTRY;
+    else if (!probe->is_return)
+        *kind = HIT_SILENT_EXIT;
+    else if (at.is_own_exit)
+        *kind = at.is_entry ? HIT_INSTANT_EXIT : HIT_EXIT;
+    else
+        *kind = at.is_entry ? HIT_SILENT_ENTRY : HIT_SHARED_EXIT;
+    return has_silent_sites || (*kind != HIT_SILENT_ENTRY && *kind != HIT_SILENT_EXIT);
+}
+
+/* The arguments fill a struct probe_hit. A goroutine starts with the two ends of its stack. */
+static bool define_site(struct definitions *definitions, const struct placed_site *placed,
+                        enum hit_kind kind)
+{
+    bool is_arm = OWN_MACHINE == EM_AARCH64;
+    const char *go = is_arm ? "goroutine=%x28:x64 stack_top=+8(%x28):x64"
+                            : "goroutine=%r14:x64 stack_top=+8(%r14):x64";
+    g_autofree char *site = g_strdup_printf(
+        "/proc/self/fd/%d:0x%" PRIx64
+        " stack_pointer=%%sp:x64 %s return_address=%s:x32 " PROBE_HIT_FIELD "=\\%d:u32",
+        placed->file->elf->fd, placed->site.offset,
+        placed->site.is_go ? go : "goroutine=\\0:x64 stack_top=\\0:x64",
+        is_arm ? "%x30" : "+0(%sp)", kind);
+    return definitions_add(definitions, false, site);
+}
+
+static bool define_sites(const struct probe *probe, struct error *error)
+{
+    bool has_silent_sites = needs_silent_sites(probe);
+    for (size_t i = 0; i < probe->sites->len; i++) {
+        struct instruction at = {0};
+        enum hit_kind kind;
+        if (describe_instruction(probe, i, &at) && choose_hit(probe, at, has_silent_sites, &kind) &&
+            !define_site(probe->wishes->definitions, site_at(probe, i), kind))
+            return error_errno(error, "cannot place %s in %s", probe->name,
+                               site_at(probe, i)->file->path);
+    }
+    return true;
+}
+
+static bool can_place(const struct probe *probe, struct error *error)
+{
+    if (probe->sites->len > MOST_SITES) {
+        error_usage(error, "%s would need more than %d probes", probe->name, MOST_SITES);
+        return error_remedy(error, "give the function's full name");
+    }
+    bool leaves = has_site(probe, SITE_RETURN) || has_site(probe, SITE_JUMP);
+    if (!probe->is_return || (leaves && !probe->obstacle))
+        return true;
+    error_set(error, "cannot probe the returns of '%s': %s", probe->function,
+              probe->obstacle ?: "it never returns");
+    return error_remedy(error, "count its calls with uprobe:, or time a function that calls it");
+}
+
+/* What the user must know to read the counts right, or NULL. */
+static char *caveat_of(const struct probe *probe)
+{
+    if (!probe->is_used && (probe->wishes->command || probe->wishes->pids))
+        return g_strdup_printf(
+            "the target does not load %s %s; %s counts only if it or a child does so later",
+            site_at(probe, 0)->file->path, probe->wishes->command ? "as it starts" : "now",
+            probe->name);
+    if (probe->is_return && has_site(probe, SITE_JUMP))
+        return g_strdup_printf("'%s' can end by jumping to a function that is chosen as it runs; "
+                               "such a call is timed only up to that jump",
+                               probe->function);
     return NULL;
 }
 
-static char *find_installed(const char *name)
+/* Returns the name of the new tracepoint, or NULL. */
+static const char *begin_tracepoint(struct wishes *wishes, struct error *error)
 {
-    g_autofree char *pattern = g_strdup_printf(
-        "{/usr/local/lib,/usr/lib/*-linux-gnu,/usr/lib64,/usr/lib}/%s{.so.*,}", name);
-    glob_t found;
-    char *path = glob(pattern, GLOB_BRACE | GLOB_MARK, NULL, &found) == 0 &&
-                         !g_str_has_suffix(*found.gl_pathv, "/")
-                     ? g_strdup(*found.gl_pathv)
-                     : NULL;
-    globfree(&found);
-    return path;
+    if (!wishes->definitions)
+        wishes->definitions = definitions_new(error);
+    return wishes->definitions ? definitions_begin(wishes->definitions) : NULL;
 }
 
-static char *find_file(int32_t pid, const char *name)
+static bool place_probe(struct probe *probe, struct error *error)
 {
-    if (strchr(name, '/'))
-        return g_canonicalize_filename(name, NULL);
-    return (pid ? find_mapped(pid, name) : NULL) ?: find_mapped(getpid(), name) ?: g_find_program_in_path(name) ?: find_installed(name);
+    if (!find_function(probe, error))
+        return false;
+    if (probe->is_return)
+        follow_tail_calls(probe);
+    const char *tracepoint =
+        can_place(probe, error) ? begin_tracepoint(probe->wishes, error) : NULL;
+    if (!tracepoint || !define_sites(probe, error))
+        return false;
+    g_autofree char *caveat = caveat_of(probe);
+    struct wish *wish = tracepoints_add(probe->wishes, tracepoint);
+    wish->name = probe->name;
+    wish->is_probe = true;
+    wish->needs_every_sample = needs_silent_sites(probe);
+    wish->caveat = caveat ? wishes_keep(probe->wishes, caveat) : NULL;
+    return true;
 }
 
-static bool find_offset(const char *path, const char *function, uint64_t *offset,
-                        struct error *error)
-{
-    g_autoptr(ElfFile) file = elf_file_new(file_open_regular(path));
-    if (!file)
-        return error_set(error, "cannot read %s as an ELF file", path);
-    g_autoptr(ElfFile) debug = debug_file_find(file, path, &(struct debug_search){0});
-    GElf_Sym symbol = {0};
-    uint64_t address, left;
-    if (!g_str_has_prefix(function, "0x") || !number_parse_any(function, &address)) {
-        if (!symtab_named(file, SHT_DYNSYM, function, &symbol) &&
-            !symtab_named(debug ?: file, SHT_SYMTAB, function, &symbol))
-            return error_usage(error, "%s has no function '%s'", path, function);
-        address = symbol.st_value;
-    }
-    if (GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC) {
-        error_usage(error, "'%s' only chooses among implementations, once", function);
-        return error_remedy(error, "probe the one that a profile shows");
-    }
-    return elf_file_offset(file, address, offset, &left) ||
-           error_usage(error, "%s has no code at %s", path, function);
-}
-
-static bool aim_at_user_code(struct wishes *wishes, struct wish *wish, const char *place,
-                             struct error *error)
+static bool add_user_probe(struct wishes *wishes, const char *name, const char *place,
+                           bool is_return, struct error *error)
 {
     g_auto(GStrv) parts = g_strsplit(place, ":", 2);
-    if (g_strv_length(parts) != 2)
+    if (g_strv_length(parts) != 2 || !*parts[0] || !*parts[1])
         return error_usage(error, "'%s' needs a file and a function, as in uprobe:libc:malloc",
-                           wish->name);
-    g_autofree char *path = find_file(
-        wishes->pids && wishes->pids->len ? g_array_index(wishes->pids, int32_t, 0) : 0, *parts);
-    uint64_t offset = 0;
-    if (!path) {
-        error_usage(error, "no program or library is called '%s'", *parts);
+                           name);
+    g_autoptr(GPtrArray) files = target_files_find(wishes, parts[0]);
+    if (!files->len && strchr(parts[0], '/'))
+        return error_set(error, "cannot read %s as an ELF file", parts[0]);
+    if (!files->len) {
+        error_usage(error, "no program or library is called '%s'", parts[0]);
         return error_remedy(error, "give its path");
     }
-    if (!find_offset(path, parts[1], &offset, error))
+    struct probe probe = {
+        .wishes = wishes,
+        .name = name,
+        .function = parts[1],
+        .is_return = is_return,
+        .files = files,
+        .sites = g_array_new(FALSE, FALSE, sizeof(struct placed_site)),
+        .callees = g_hash_table_new(g_str_hash, g_str_equal),
+    };
+    bool is_placed = place_probe(&probe, error);
+    g_clear_pointer(&probe.used_files, g_ptr_array_unref);
+    g_array_unref(probe.sites);
+    g_hash_table_unref(probe.callees);
+    return is_placed;
+}
+
+/* The addresses of the kernel's functions that answer to a name, as the kernel reads them. */
+static GPtrArray *kernel_addresses(const char *function)
+{
+    GPtrArray *addresses = g_ptr_array_new_with_free_func(g_free);
+    FILE *symbols = fopen("/proc/kallsyms", "re");
+    char line[1024], address[17], kind, name[512];
+    while (symbols && fgets(line, sizeof line, symbols))
+        if (strstr(line, function) && sscanf(line, "%16s %c %511s", address, &kind, name) == 3 &&
+            strchr("tTW", kind) && address[strspn(address, "0")] && !strstr(name, ".cold") &&
+            lookup_matches(name, function))
+            g_ptr_array_add(addresses, g_strconcat("0x", address, NULL));
+    if (symbols)
+        fclose(symbols);
+    return addresses;
+}
+
+static bool add_kernel_probe(struct wishes *wishes, const char *name, const char *function,
+                             bool is_return, struct error *error)
+{
+    if (!*function || function[strspn(function, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_.:+")])
+        return error_usage(error, "'%s' needs a function, as in kprobe:vfs_read", name);
+    const char *tracepoint = begin_tracepoint(wishes, error);
+    if (!tracepoint)
         return false;
-    wish->attr.uprobe_path = (uintptr_t)wishes_keep(wishes, path);
-    wish->attr.probe_offset = offset;
+    g_autoptr(GPtrArray) places = kernel_addresses(function);
+    /* Where addresses are hidden, the kernel can still find a name that only one function has. */
+    if (!places->len)
+        g_ptr_array_add(places, g_strdup(function));
+    for (size_t i = 0; i < places->len; i++)
+        if (!definitions_add(wishes->definitions, is_return, places->pdata[i]) && errno != EEXIST)
+            return errno == ENOENT
+                       ? error_set(error, "cannot open %s: there is no such function to probe",
+                                   name)
+                       : error_errno(error, "the kernel refuses %s", name);
+    tracepoints_add(wishes, tracepoint)->name = name;
     return true;
+}
+
+bool is_probe_name(const char *text)
+{
+    return (*text == 'u' || *text == 'k') &&
+           (g_str_has_prefix(text + 1, "probe:") || g_str_has_prefix(text + 1, "retprobe:"));
 }
 
 bool probes_add(struct wishes *wishes, const char *kind, const char *place, struct error *error)
 {
     const char *pmu = *kind == 'u' ? "uprobe" : "kprobe";
-    long type = pmu_type(pmu);
-    if (type < 0) {
+    if (pmu_type(pmu) < 0) {
         error_set(error, "this kernel has no %ss", pmu);
         return error_remedy(error, "a tracepoint may do: see viewer --list");
     }
-    g_autofree char *name = g_strconcat(kind, ":", place, NULL);
-    struct wish *wish = wishes_add(wishes, name, (uint32_t)type, 0);
-    wish->is_probe = true;
-    if (strstr(kind, "ret") && !pmu_apply_term(pmu, "retprobe", &wish->attr, error))
-        return false;
-    if (*kind == 'u')
-        return aim_at_user_code(wishes, wish, place, error);
-    wish->attr.kprobe_func = (uintptr_t)wishes_keep(wishes, place);
-    return true;
+    g_autofree char *whole = g_strconcat(kind, ":", place, NULL);
+    const char *name = wishes_keep(wishes, whole);
+    bool is_return = strstr(kind, "ret") != NULL;
+    return *kind == 'u' ? add_user_probe(wishes, name, place, is_return, error)
+                        : add_kernel_probe(wishes, name, place, is_return, error);
 }

@@ -1,7 +1,14 @@
-/* Probes on functions. The kernel makes one when its event is opened and removes it on closing. */
+/* Probes on functions. Each becomes a tracepoint that lasts as long as the wishes do. */
 #pragma once
 
 #include "engine/events/wish.h"
 
-/* `kind` is uprobe, uretprobe, kprobe or kretprobe, and `place` what follows it and a colon. */
+/* Whether the text starts as the name of a probe does. */
+bool is_probe_name(const char *text);
+
+/*
+ * `kind` is uprobe, uretprobe, kprobe or kretprobe, and `place` what follows it and a colon.
+ * A uretprobe is placed on the function's exits. The kernel's own kind would replace the return
+ * address, which kills a program that throws an exception, moves its stack or switches fibers.
+ */
 bool probes_add(struct wishes *wishes, const char *kind, const char *place, struct error *error);

@@ -20,15 +20,10 @@ struct parts {
     char *base, *terms, *modifiers;
 };
 
-static bool is_probe(const char *text)
-{
-    return g_regex_match_simple("^[uk](ret)?probe:", text, 0, 0);
-}
-
 /* A probe's path and a breakpoint's length have slashes of their own. */
 static bool may_have_terms(const char *text)
 {
-    return !is_probe(text) && !g_str_has_prefix(text, "mem:");
+    return !is_probe_name(text) && !g_str_has_prefix(text, "mem:");
 }
 
 static bool is_modifiers(const char *text)
@@ -47,7 +42,7 @@ static bool take_apart(char *text, struct parts *parts, struct error *error)
         if (!rest)
             return error_usage(error, "'%s' lacks its closing slash", parts->whole);
         parts->modifiers = rest + (*rest == ':');
-    } else if (colon && is_modifiers(colon + 1) && !is_probe(text)) {
+    } else if (colon && is_modifiers(colon + 1) && !is_probe_name(text)) {
         *colon = '\0';
         parts->modifiers = colon + 1;
     }
@@ -151,7 +146,7 @@ static bool add_base(struct wishes *wishes, const struct parts *parts, const cha
     const char *base = parts->base, *colon = strchr(base, ':');
     uint32_t type;
     uint64_t config;
-    if (is_probe(base)) {
+    if (is_probe_name(base)) {
         g_autofree char *kind = g_strndup(base, (size_t)(colon - base));
         return probes_add(wishes, kind, colon + 1, error);
     }
@@ -196,10 +191,23 @@ static bool add_event(struct wishes *wishes, const char *text, const char *group
            error_usage(error, "that makes more than %d events", MAX_EVENTS - 2);
 }
 
+/* The end of a probe in a list. A C++ name has commas of its own, in brackets. */
+static char *end_of_probe(char *at)
+{
+    for (int depth = 0; *at && (*at != ',' || depth > 0); at++) {
+        if (g_str_has_prefix(at, "operator"))
+            at += strlen("operator") + strspn(at + strlen("operator"), "<=>-") - 1;
+        else
+            depth += (strchr("(<[", *at) != NULL) - (strchr(")>]", *at) != NULL);
+    }
+    return at;
+}
+
 /* Cuts the next item off a list, at a comma that is neither between slashes nor in braces. */
 static char *next_item(char **rest)
 {
-    char *item = *rest + strspn(*rest, " \t\n"), *at = item;
+    char *item = *rest + strspn(*rest, " \t\n"),
+         *at = is_probe_name(item) ? end_of_probe(item) : item;
     bool has_terms = may_have_terms(item), in_terms = false, in_group = false;
     for (; *at && (*at != ',' || in_terms || in_group); at++) {
         in_terms ^= *at == '/' && has_terms && !in_group;

@@ -1,5 +1,6 @@
 #include "engine/events/tracepoints.h"
 
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -17,7 +18,7 @@ static int mount_privately(void)
     if (context < 0)
         return -1;
     int mount = syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0
-                    ? (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY)
+                    ? (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0)
                     : -1;
     close(context);
     return mount;
@@ -62,7 +63,7 @@ bool tracepoints_list(const char *subsystem, const char *name, GPtrArray *names,
     return true;
 }
 
-void tracepoints_add(struct wishes *wishes, const char *name)
+struct wish *tracepoints_add(struct wishes *wishes, const char *name)
 {
     g_autofree char *folder = g_strdelimit(g_strdup(name), ":", '/');
     g_autofree char *id = proc_read("%s/%s/id", events_folder(), folder),
@@ -73,4 +74,15 @@ void tracepoints_add(struct wishes *wishes, const char *name)
     wish->attr.sample_type |= PERF_SAMPLE_RAW;
     /* These count nanoseconds, which nothing in tracefs tells. */
     wish->adds_amounts = g_str_has_prefix(name, "sched:sched_stat_");
+    return wish;
+}
+
+int tracepoints_open_definitions(void)
+{
+    const char *events = events_folder();
+    if (!events)
+        return -1;
+    /* O_TRUNC would remove everybody's probes. */
+    g_autofree char *path = g_build_filename(events, "..", "dynamic_events", NULL);
+    return open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
 }

@@ -7,5 +7,7 @@
  * read. */
 bool tracepoints_list(const char *subsystem, const char *name, GPtrArray *names,
                       struct error *error);
-/* `name` is one that was listed. */
-void tracepoints_add(struct wishes *wishes, const char *name);
+/* `name` is one that was listed or defined. The wish is valid until the next is added. */
+struct wish *tracepoints_add(struct wishes *wishes, const char *name);
+/* A descriptor for adding lines to dynamic_events, or -1 with errno. */
+int tracepoints_open_definitions(void);

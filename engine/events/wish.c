@@ -1,18 +1,23 @@
 #include "engine/events/wish.h"
 
 #include "engine/capture/event_list.h"
+#include "engine/events/definitions.h"
 
 void wishes_init(struct wishes *wishes, GArray *pids, const char *command)
 {
-    *wishes = (struct wishes){
-        g_array_new(FALSE, FALSE, sizeof(struct wish)), g_string_chunk_new(1024),
-        g_ptr_array_new_with_free_func((GDestroyNotify)cpu_map_unref), pids, command};
+    *wishes = (struct wishes){g_array_new(FALSE, FALSE, sizeof(struct wish)),
+                              g_string_chunk_new(1024),
+                              g_ptr_array_new_with_free_func((GDestroyNotify)cpu_map_unref),
+                              pids,
+                              command,
+                              NULL};
 }
 
 void wishes_destroy(struct wishes *wishes)
 {
     if (!wishes->list)
         return;
+    definitions_free(wishes->definitions);
     g_array_unref(wishes->list);
     g_string_chunk_free(wishes->strings);
     g_ptr_array_unref(wishes->cpu_maps);

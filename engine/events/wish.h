@@ -14,11 +14,13 @@ struct wish {
     struct cpu_map *cpus;        /* of its PMU; NULL for all */
     const char *filter;
     const char *format; /* a tracepoint's description */
+    const char *caveat; /* what the user must know to read its counts right, or NULL */
     int leader;         /* how many wishes back its group's leader is; 0 for none */
     bool without_stacks;
-    bool adds_amounts; /* an occurrence adds more than 1 to its count */
-    bool is_probe;     /* made for this run alone */
-    bool is_default;   /* nobody asked for it by name, so cpu-clock may stand in */
+    bool needs_every_sample; /* no period may leave out any */
+    bool adds_amounts;       /* an occurrence adds more than 1 to its count */
+    bool is_probe;           /* in user code, so planted in each process that it is opened on */
+    bool is_default;         /* nobody asked for it by name, so cpu-clock may stand in */
     bool is_off_cpu;
     bool joins_previous; /* its samples count as those of the wish before it */
 };
@@ -30,6 +32,7 @@ struct wishes {
     GPtrArray *cpu_maps;
     GArray *pids;        /* the target's processes, in whose files probes are placed; or NULL */
     const char *command; /* the program that the target is about to run, as typed; or NULL */
+    struct definitions *definitions; /* of the probes, or NULL */
 };
 
 /* Takes over `pids`. */

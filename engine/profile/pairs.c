@@ -17,10 +17,33 @@ static void count_latency(struct profile *profile, struct cell entry, uint64_t s
     cells_add(&profile->store.cells, cell_with_latency(entry, span), 1, span);
 }
 
+static void follow_call(struct profile *profile, const struct event_kind *kind,
+                        const struct sample_record *sample, struct cell cell)
+{
+    struct call_key key =
+        call_key_of(sample, kind->role == ROLE_ENTRY ? sample->event : kind->entry);
+    if (kind->role == ROLE_ENTRY) {
+        struct timed_call *call = open_calls_add(&profile->timed_calls, key, sizeof *call);
+        call->entry = (struct open_entry){cell, sample->head.time};
+        return;
+    }
+    const struct timed_call *call = open_calls_find(&profile->timed_calls, key);
+    /* Two probes on one instruction come in either order, so those are not paired. */
+    if (probe_hit_of(sample)->kind == HIT_INSTANT_EXIT)
+        count_latency(profile, cell, 0);
+    else if (call)
+        count_latency(profile, call->entry.cell, clock_span(call->entry.time, sample->head.time));
+    open_calls_remove(&profile->timed_calls, key);
+}
+
 void pairs_follow(struct profile *profile, struct thread *thread,
                   const struct sample_record *sample, struct cell cell)
 {
     const struct event_kind *kind = &profile->source->events[sample->event];
+    if (kind->has_hits && probe_hit_of(sample)) {
+        follow_call(profile, kind, sample, cell);
+        return;
+    }
     if (!thread->entries)
         thread->entries = g_array_new(FALSE, FALSE, sizeof(struct open_entry));
     GArray *entries = thread->entries;
@@ -32,7 +55,7 @@ void pairs_follow(struct profile *profile, struct thread *thread,
         count_latency(profile, entry->cell, clock_span(entry->time, sample->head.time));
     }
     /* Functions recurse. A tracepoint that is entered again never had its exit. */
-    if (open && (kind->role == ROLE_EXIT || kind->format))
+    if (open && (kind->role == ROLE_EXIT || (kind->format && !kind->is_probe)))
         g_array_remove_index(entries, (unsigned)open - 1);
     if (kind->role == ROLE_ENTRY) {
         if (entries->len == MAX_OPEN_ENTRIES)
@@ -43,6 +66,7 @@ void pairs_follow(struct profile *profile, struct thread *thread,
 
 void pairs_forget(struct profile *profile)
 {
+    open_calls_clear(&profile->timed_calls);
     FOR_EACH_THREAD (thread, &profile->tasks)
         g_clear_pointer(&thread->entries, g_array_unref);
 }

@@ -1,7 +1,13 @@
-/* Times each thread from an entry to its exit, and counts that in the event "latency". */
+/* Times each entry up to its exit, and counts that in the event "latency". */
 #pragma once
 
 #include "engine/profile/profile.h"
+
+/* What is kept of a call to a function in user code, in the profile's `timed_calls`. */
+struct timed_call {
+    struct open_call call;
+    struct open_entry entry;
+};
 
 /* `cell` is the sample's own. */
 void pairs_follow(struct profile *profile, struct thread *thread,

@@ -51,6 +51,7 @@ bool profile_destroy(struct profile *profile)
     g_free(profile->stream);
     g_free(profile->held_stream);
     details_destroy(&profile->details);
+    open_calls_clear(&profile->timed_calls);
     cpu_times_destroy(&profile->cpu_times);
     stacks_destroy(&profile->stacks);
     table_destroy(&profile->modules.table);

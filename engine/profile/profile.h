@@ -1,6 +1,7 @@
 /* Everything that the engine knows, and how each record changes it. One thread owns it. */
 #pragma once
 
+#include "engine/events/open_calls.h"
 #include "engine/names/code.h"
 #include "engine/profile/cgroups.h"
 #include "engine/profile/cpu_time.h"
@@ -57,6 +58,7 @@ struct profile {
     GHashTable *cgroups; /* NULL unless the source is live */
     unsigned slowdown;   /* what the rate is divided by */
     unsigned latency_event;
+    struct open_calls timed_calls;       /* struct timed_call */
     struct stream *stream, *held_stream; /* either may be NULL */
     uint64_t held_at;
     GArray *log;              /* every sample, if a front end needs that; or NULL */

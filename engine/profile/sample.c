@@ -10,9 +10,10 @@ static uint64_t weight_of(const struct event_kind *kind, const struct sample_rec
     uint64_t amount;
     if (!kind->weight)
         return sample->period;
-    return field_number(kind->weight, sample, &amount) && (int64_t)amount > 0
-               ? amount * sample->period
-               : 0;
+    /* When every occurrence is sampled, a period is an amount of its own, such as a run time. */
+    uint64_t occurrences = kind->period == 1 ? 1 : sample->period;
+    return field_number(kind->weight, sample, &amount) && (int64_t)amount > 0 ? amount * occurrences
+                                                                              : 0;
 }
 
 /* In both of these the idle task stands apart, since its time is no row. */
