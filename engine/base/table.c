@@ -158,6 +158,11 @@ void table_compact(struct table *table, const uint32_t *new_ids, GDestroyNotify 
     index_all(table);
 }
 
+size_t table_bytes(const struct table *table)
+{
+    return table->count * (table->entry_size + SLOTS_PER_ENTRY * sizeof *table->slots);
+}
+
 static void warm(const void *memory, size_t size)
 {
     for (size_t at = 0; at < size; at += CACHE_LINE)

@@ -54,6 +54,8 @@ void table_sweep(struct table *table, const bool *keep, GDestroyNotify release);
  * differ. The table must have no swept entries; it hands back the memory that it no longer needs.
  */
 void table_compact(struct table *table, const uint32_t *new_ids, GDestroyNotify release);
+/* The least memory that its entries and their index take. */
+size_t table_bytes(const struct table *table);
 /*
  * Between two wake-ups other programs push a table out of the cache. Ahead of `lookups` scattered
  * lookups, this fetches it in one sweep if that is the cheaper way.
