@@ -9,7 +9,8 @@ enum {
     DEFAULT_TOTAL_RATE = 64 * 1000, /* samples a second over all CPUs */
     LOWEST_FREQUENCY = 97,
     SHORTEST_CLOCK_PERIOD = 10 * 1000, /* nanoseconds; the kernel's timer is never set to less */
-    STORM_RATE = 100 * 1000,           /* what an event with no rate of its own is planned for */
+    SAFE_CLOCK_PERIOD = 50 * 1000,
+    STORM_RATE = 100 * 1000, /* what an event with no rate of its own is planned for */
 
     SMALLEST_RING = 512 * 1024, /* what any user may lock for each CPU */
     LARGEST_RING = 32 << 20,
@@ -100,16 +101,26 @@ static void ask_for_stacks(const struct capture *capture, struct perf_event_attr
     attr->sample_stack_user = (uint32_t)MIN(copy, capture->list->ring_size / 4) & ~UINT32_C(7);
 }
 
-/* The kernel accepts a faster clock, and then samples more slowly than the samples say. */
+/*
+ * The kernel accepts a faster clock than it runs, and then samples more slowly than the samples
+ * say. It also skips the periods that pass while it takes a sample, which in a virtual machine is
+ * slow.
+ */
 static void limit_clock(const struct capture *capture, struct wish *wish)
 {
     struct perf_event_attr *attr = &wish->attr;
-    uint64_t fastest = SECOND / SHORTEST_CLOCK_PERIOD;
-    if (attr->freq ? attr->sample_freq <= fastest : attr->sample_period >= SHORTEST_CLOCK_PERIOD)
-        return;
-    attr->sample_period = attr->freq ? fastest : SHORTEST_CLOCK_PERIOD;
-    batch_note(capture->notes, "rate capped", "",
-               "this kernel's maximum for %s is one sample in 10 microseconds", wish->name);
+    uint64_t period = attr->freq ? SECOND / attr->sample_freq : attr->sample_period;
+    if (period < SHORTEST_CLOCK_PERIOD) {
+        attr->sample_period = attr->freq ? SECOND / SAFE_CLOCK_PERIOD : SAFE_CLOCK_PERIOD;
+        batch_note(capture->notes, "rate capped", "",
+                   "sampling %s every %d microseconds: the rate asked for is above this kernel's "
+                   "maximum",
+                   wish->name, SAFE_CLOCK_PERIOD / 1000);
+    } else if (period < SAFE_CLOCK_PERIOD) {
+        batch_note(capture->notes, "high rate", "use -F 20000 or less",
+                   "at this rate %s can skip periods, which makes times and cores too low",
+                   wish->name);
+    }
 }
 
 static void set_rate(const struct capture *capture, struct wish *wish)
