@@ -168,7 +168,7 @@ static uint64_t address_of(const struct functions *functions, int32_t distance)
     return functions->base + (uint64_t)(int64_t)distance;
 }
 
-bool functions_find(struct functions *functions, uint64_t address, uint64_t *start, uint64_t *end)
+size_t functions_position(const struct functions *functions, uint64_t address)
 {
     size_t next = 0;
     for (size_t high = functions->count; next < high;) {
@@ -178,6 +178,12 @@ bool functions_find(struct functions *functions, uint64_t address, uint64_t *sta
         else
             high = middle;
     }
+    return next;
+}
+
+bool functions_find(struct functions *functions, uint64_t address, uint64_t *start, uint64_t *end)
+{
+    size_t next = functions_position(functions, address);
     struct description before = {0};
     if (next)
         before =

@@ -27,6 +27,7 @@ static const struct special specials[] = {
 
     /* It builds a frame on the goroutine's stack, which returns to a stand-in for asmcgocall. */
     {"runtime.cgocallback", .kind = RULE_CALL, .flags = RULE_CALLED_BACK},
+    {"crosscall2", .kind = RULE_CALL, .flags = RULE_MAY_LINK_TWICE},
     {"runtime.systemstack_switch", .kind = RULE_CALL, .flags = RULE_STANDS_IN,
      .is_returned_to = true},
 

@@ -25,17 +25,13 @@ struct jit_file {
     int fd;
     uint64_t position;
     char tail[TAIL]; /* what came before `position`, to notice a file that was written anew */
-    GHashTable *names;
     bool has_times, is_corrupt;
 };
 
 struct jit_file *jit_file_new(const struct witness *witness, const struct origin *dump)
 {
     struct jit_file *file = g_new(struct jit_file, 1);
-    *file = (struct jit_file){.witness = *witness,
-                              .owner = -1,
-                              .fd = -1,
-                              .names = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    *file = (struct jit_file){.witness = *witness, .owner = -1, .fd = -1};
     if (dump)
         file->dump = (struct origin){.path = g_strdup(dump->path), .inode = dump->inode};
     return file;
@@ -47,7 +43,6 @@ void jit_file_free(struct jit_file *file)
         return;
     if (file->fd >= 0)
         close(file->fd);
-    g_hash_table_unref(file->names);
     g_free((void *)file->dump.path);
     g_free(file->path);
     g_free(file);
@@ -146,8 +141,9 @@ struct restamp {
 static void visit_restamped(void *context, const struct jit_entry *entry)
 {
     const struct restamp *restamp = context;
-    restamp->visit(restamp->context,
-                   &(struct jit_entry){entry->start, entry->size, restamp->time, entry->name});
+    struct jit_entry restamped = *entry;
+    restamped.time = restamp->time;
+    restamp->visit(restamp->context, &restamped);
 }
 
 static size_t parse(struct jit_file *file, const char *data, size_t size, struct restamp *written)
@@ -155,11 +151,12 @@ static size_t parse(struct jit_file *file, const char *data, size_t size, struct
     if (!file->dump.path)
         return jit_parse_map(data, size, written->time, written->visit, written->context);
     if (file->has_times)
-        return jit_parse_dump(data, size, file->names, written->visit, written->context);
-    return jit_parse_dump(data, size, file->names, visit_restamped, written);
+        return jit_parse_dump(data, size, written->visit, written->context);
+    return jit_parse_dump(data, size, visit_restamped, written);
 }
 
-static void read_entries(struct jit_file *file, uint64_t end, struct restamp *written)
+/* Returns whether more may follow. */
+static bool read_portion(struct jit_file *file, uint64_t end, struct restamp *written)
 {
     for (size_t chunk = FIRST_CHUNK; file->position < end && !file->is_corrupt;) {
         size_t size = MIN(chunk, end - file->position);
@@ -168,13 +165,16 @@ static void read_entries(struct jit_file *file, uint64_t end, struct restamp *wr
         size_t used = got > 0 ? parse(file, data, (size_t)got, written) : 0;
         g_free(data);
         if (!used && (size_t)got != chunk)
-            return; /* the rest is still being written */
+            return false; /* the rest is still being written */
         file->is_corrupt = used == SIZE_MAX || (!used && (chunk *= 4) > MAX_ENTRY);
         file->position += file->is_corrupt ? 0 : used;
+        if (used)
+            break;
     }
+    return file->position < end && !file->is_corrupt;
 }
 
-bool jit_file_read(struct jit_file *file, jit_visitor *visit, void *context)
+enum jit_reading jit_file_read(struct jit_file *file, jit_visitor *visit, void *context)
 {
     if (!file->dump.path)
         open_map(file);
@@ -182,16 +182,16 @@ bool jit_file_read(struct jit_file *file, jit_visitor *visit, void *context)
         file->fd = origin_open_plain(&file->dump, &file->witness);
     struct stat status;
     if (fstat(file->fd, &status) != 0)
-        return false;
+        return JIT_NO_FILE;
     if (!compare_tail(file, false) || !file->position)
         file->position = file->is_corrupt = 0;
     if (file->dump.path && !file->position)
         read_dump_header(file);
     if (file->dump.path && !file->position)
-        return true;
+        return JIT_AT_END;
     int64_t written = convert_time(nanoseconds(status.st_mtim), CLOCK_REALTIME, CLOCK_MONOTONIC);
-    read_entries(file, MIN((uint64_t)status.st_size, JIT_MAX_FILE),
-                 &(struct restamp){visit, context, (uint64_t)MAX(written, 0)});
+    bool has_more = read_portion(file, MIN((uint64_t)status.st_size, JIT_MAX_FILE),
+                                 &(struct restamp){visit, context, (uint64_t)MAX(written, 0)});
     compare_tail(file, true);
-    return true;
+    return has_more ? JIT_HAS_MORE : JIT_AT_END;
 }

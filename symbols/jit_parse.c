@@ -28,36 +28,40 @@ size_t jit_parse_map(const char *data, size_t size, uint64_t time, jit_visitor *
     return (size_t)(at - data);
 }
 
-static bool parse_code(struct cursor *in, uint32_t kind, struct jit_entry *entry, GHashTable *names)
+static void parse_code(struct cursor in, uint32_t kind, uint64_t time, jit_visitor *visit,
+                       void *context)
 {
-    cursor_take(in,
-                kind == CODE_MOVE ? 24 : 16); /* pid, tid, vma, and for a move the old address */
-    entry->start = cursor_u64(in);
-    entry->size = cursor_u64(in);
-    void *index = GSIZE_TO_POINTER(cursor_u64(in));
+    struct jit_entry entry = {.time = time};
+    char name[MAX_NAME];
+    *name = '\0';
+    cursor_take(&in, 16); /* pid, tid and vma */
+    if (kind == CODE_MOVE)
+        entry.moved_from = cursor_u64(&in);
+    entry.start = cursor_u64(&in);
+    entry.size = cursor_u64(&in);
+    cursor_u64(&in); /* its index */
     if (kind == CODE_LOAD) {
-        const char *name = cursor_string(in);
-        g_hash_table_insert(names, index, g_strndup(name, strnlen(name, MAX_NAME)));
+        g_strlcpy(name, cursor_string(&in), sizeof name);
+        entry.name = name;
     }
-    entry->name = g_hash_table_lookup(names, index);
-    return !in->failed && entry->name && *entry->name;
+    if (!in.failed && (*name || entry.moved_from))
+        visit(context, &entry);
 }
 
-size_t jit_parse_dump(const char *data, size_t size, GHashTable *names, jit_visitor *visit,
-                      void *context)
+size_t jit_parse_dump(const char *data, size_t size, jit_visitor *visit, void *context)
 {
     size_t used = 0;
     for (;;) {
         struct cursor in = cursor_over(data + used, size - used);
         uint32_t kind = cursor_u32(&in), length = cursor_u32(&in);
-        struct jit_entry entry = {.time = cursor_u64(&in)};
+        uint64_t time = cursor_u64(&in);
         if (!in.failed && length < RECORD_HEADER)
             return SIZE_MAX;
         if (in.failed || length > size - used)
             return used;
         in.left = length - RECORD_HEADER;
-        if ((kind == CODE_LOAD || kind == CODE_MOVE) && parse_code(&in, kind, &entry, names))
-            visit(context, &entry);
+        if (kind == CODE_LOAD || kind == CODE_MOVE)
+            parse_code(in, kind, time, visit, context);
         used += length;
     }
 }

@@ -37,6 +37,8 @@ enum rule_flag {
      */
     RULE_CALLED_BACK = 1 << 6,
     RULE_STANDS_IN = 1 << 7,
+    /* It may set the frame pointer twice, which puts a link that is no address in the chain. */
+    RULE_MAY_LINK_TWICE = 1 << 8,
 };
 
 struct rule {

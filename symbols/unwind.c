@@ -172,23 +172,25 @@ static bool add_foreign_callers(const struct walk *walk, const struct rule *rule
     if (!step(&ahead, rule, was_interrupted))
         return true;
     const struct rule *next = input->rule_at(input->context, ahead.values[input->machine->pc] - 1);
-    size_t link = find_current_link(walk);
-    if (next && next->kind == RULE_OUTERMOST) {
-        continue_on_chain(walk, link, trace);
-        return false;
-    }
-    if (!next || !(next->flags & RULE_STANDS_IN))
+    bool has_own_callers = next && next->flags & RULE_STANDS_IN;
+    if (!has_own_callers && !(next && next->kind == RULE_OUTERMOST))
         return true;
-    for (; link && link < input->chain_length && trace->count < trace->capacity; link++) {
+    bool may_skip = false;
+    for (size_t link = find_current_link(walk);
+         link && link < input->chain_length && trace->count < trace->capacity; link++) {
         const struct rule *foreign = input->rule_at(input->context, input->chain[link] - 1);
-        if (!foreign)
+        if (!foreign && !may_skip)
             break;
+        may_skip = foreign && foreign->flags & RULE_MAY_LINK_TWICE;
+        if (!foreign)
+            continue;
         trace->addresses[trace->count++] = input->chain[link] - 1;
+        trace->whole = !has_own_callers && foreign->kind == RULE_OUTERMOST;
         if (foreign->kind == RULE_SWITCH || !rule_keeps_frame_pointer(input->machine, foreign))
             break;
     }
     trace->checked = trace->count;
-    return true;
+    return has_own_callers;
 }
 
 /* Code without rules may have a 0 in the register by chance, but then it has a caller too. */

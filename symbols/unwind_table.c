@@ -5,6 +5,7 @@
 
 #include "symbols/debug_file.h"
 #include "symbols/dwarf_file.h"
+#include "symbols/functions.h"
 #include "symbols/go_rule.h"
 #include "symbols/plt.h"
 
@@ -21,6 +22,7 @@ struct unwind_table {
     int64_t wasted; /* nanoseconds, in slow lookups */
     Dwarf *dwarf;   /* for .debug_frame */
     struct go_table *go;
+    struct functions *functions; /* or NULL, where they would be slow to list */
     struct plt *plt;
     uint64_t signal_return, thunk, loader_entry; /* addresses, or 0 */
 };
@@ -111,6 +113,7 @@ struct unwind_table *unwind_table_load(const struct origin *origin, const struct
     struct unwind_table *table = g_new(struct unwind_table, 1);
     *table = (struct unwind_table){machine, .go = go_table_load(file), .plt = plt_new(file)};
     load_eh_frame(table, file);
+    table->functions = table->is_indexed ? functions_load(file) : NULL;
     table->file = g_steal_pointer(&file);
     /* Go keeps frame pointers, and its .debug_frame would bring all of its DWARF along. */
     if (!table->go)
@@ -129,6 +132,7 @@ void unwind_table_free(struct unwind_table *table)
     elf_end(table->whole);
     dwarf_end(table->dwarf);
     go_table_free(table->go);
+    functions_free(table->functions);
     plt_free(table->plt);
     elf_file_free(table->debug);
     elf_file_free(table->file);
@@ -193,4 +197,15 @@ struct rule unwind_table_rule(struct unwind_table *table, uint64_t offset)
     rule.flags = frame ? RULE_BEFORE_FUNCTION : 0;
     free(frame);
     return rule;
+}
+
+uint64_t unwind_table_function(const struct unwind_table *table, uint64_t offset)
+{
+    uint64_t address;
+    struct symbol symbol;
+    if (!table || !elf_file_address(table->file, offset, &address))
+        return 0;
+    if (go_table_find(table->go, address, &symbol))
+        return symbol.start | UINT64_C(1) << 63;
+    return table->functions ? functions_position(table->functions, address) : 0;
 }

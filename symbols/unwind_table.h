@@ -13,3 +13,5 @@ void unwind_table_free(struct unwind_table *table);
  * Slow: keep the answer, and for this very offset only. The ranges that libdw gives can be wrong.
  */
 struct rule unwind_table_rule(struct unwind_table *table, uint64_t offset);
+/* A number that the offsets of one function share, or 0 when the table cannot tell. */
+uint64_t unwind_table_function(const struct unwind_table *table, uint64_t offset);

@@ -1,11 +1,22 @@
 #include "engine/names/jits.h"
 
+#include <assert.h>
+
 #include "engine/base/clock.h"
 #include "engine/names/runtimes.h"
 
 #define READ_PATIENCE                                                                              \
     (50 * MILLISECOND) /* after this, samples go on with the names that are known */
 #define READ_INTERVAL (20 * MILLISECOND)
+
+enum { MAX_BACKLOG = 2 << 20 }; /* bytes of entries that are read ahead of the samples */
+
+/* Entries on their way from the file to the table. */
+struct backlog {
+    GArray *entries;
+    GStringChunk *names;
+    size_t bytes;
+};
 
 struct jit {
     struct job job;
@@ -14,59 +25,109 @@ struct jit {
     uint64_t process_serial;
     struct origin dump; /* without a path until the process maps one */
     struct jit_table table;
-    GArray *pending; /* entries from later than the samples have come, */
-    size_t applied;  /* after this many */
-    size_t tried;    /* how many of the module's unnamed frames the table has been asked about */
+    struct backlog pending; /* entries from later than the samples have come, */
+    size_t applied;         /* after this many */
+    size_t tried; /* how many of the module's unnamed frames the table has been asked about */
     uint64_t fresh_until, time;
+    const char *runtime_remedy;
+    enum jit_reading progress; /* of the last read */
     bool is_reading, follows_dump, is_last_read;
 
     /* The worker's, while it reads. */
     struct reading {
         struct jit_file *file;
-        GStringChunk *names;
         struct jit_table first; /* a large backlog is indexed here, off the sample path */
         bool is_first;
         uint64_t backlog_until;
-        GArray *entries;
-        size_t total;
-        bool found, was_busy;
+        struct backlog backlog;
+        enum jit_reading progress;
+        bool was_busy;
     } reading;
 };
+
+static void backlog_add(struct backlog *backlog, const struct jit_entry *entry)
+{
+    if (!backlog->entries) {
+        backlog->entries = g_array_new(FALSE, FALSE, sizeof *entry);
+        backlog->names = g_string_chunk_new(4096);
+    }
+    struct jit_entry kept = *entry;
+    if (entry->name)
+        kept.name = g_string_chunk_insert(backlog->names, entry->name);
+    g_array_append_val(backlog->entries, kept);
+    backlog->bytes += sizeof kept + (entry->name ? strlen(entry->name) : 0);
+}
+
+static size_t backlog_count(const struct backlog *backlog)
+{
+    return backlog->entries ? backlog->entries->len : 0;
+}
+
+static struct jit_entry *backlog_at(const struct backlog *backlog, size_t index)
+{
+    return &g_array_index(backlog->entries, struct jit_entry, index);
+}
+
+static void backlog_clear(struct backlog *backlog)
+{
+    if (backlog->entries) {
+        g_array_unref(backlog->entries);
+        g_string_chunk_free(backlog->names);
+    }
+    *backlog = (struct backlog){0};
+}
 
 static void collect(void *context, const struct jit_entry *entry)
 {
     struct reading *reading = context;
-    struct jit_entry kept = *entry;
-    kept.name = reading->total++ < 4UL * MAX_JIT_FUNCTIONS
-                    ? g_string_chunk_insert_const(reading->names, entry->name)
-                    : NULL;
-    if (reading->is_first && !reading->entries->len && entry->time <= reading->backlog_until)
-        jit_table_add(&reading->first, &kept);
+    if (reading->is_first && !reading->backlog.bytes && entry->time <= reading->backlog_until)
+        jit_table_add(&reading->first, entry);
     else
-        g_array_append_val(reading->entries, kept);
+        backlog_add(&reading->backlog, entry);
 }
 
 static void read_file(struct job *job)
 {
     struct jit *jit = (struct jit *)job;
     struct reading *reading = &jit->reading;
-    reading->found = jit_file_read(reading->file, collect, reading);
+    do
+        reading->progress = jit_file_read(reading->file, collect, reading);
+    while (reading->progress == JIT_HAS_MORE && reading->backlog.bytes < MAX_BACKLOG);
     /* A perf map tells only when its last line was written. A runtime that keeps writing uses an
      * address again only after the old code has long been dead, so earlier lines hold at once. */
-    for (size_t i = 1; !jit->follows_dump && reading->was_busy && i < reading->entries->len; i++)
-        g_array_index(reading->entries, struct jit_entry, i - 1).time = 0;
-    reading->was_busy = reading->entries->len > 0;
+    size_t count = backlog_count(&reading->backlog);
+    for (size_t i = 1; !jit->follows_dump && reading->was_busy && i < count; i++)
+        backlog_at(&reading->backlog, i - 1)->time = 0;
+    reading->was_busy = count > 0;
 }
 
 static void apply_until(struct jit *jit, uint64_t time)
 {
-    const struct jit_entry *entries = (const void *)jit->pending->data;
-    for (; jit->applied < jit->pending->len && entries[jit->applied].time <= time; jit->tried = 0)
-        jit_table_add(&jit->table, &entries[jit->applied++]);
-    if (jit->applied && jit->applied == jit->pending->len) {
-        g_array_set_size(jit->pending, 0);
+    size_t count = backlog_count(&jit->pending);
+    for (; jit->applied < count && backlog_at(&jit->pending, jit->applied)->time <= time;
+         jit->tried = 0)
+        jit_table_add(&jit->table, backlog_at(&jit->pending, jit->applied++));
+    if (jit->applied && jit->applied == count) {
+        backlog_clear(&jit->pending);
         jit->applied = 0;
     }
+}
+
+/* Whatever follows in the file is applied after the pending entries, so it can wait for them. */
+static bool may_read(const struct jit *jit)
+{
+    return !jit->is_reading && !jit->pending.bytes;
+}
+
+static void choose_remedy(struct jit *jit)
+{
+    if (jit->table.is_full)
+        jit->module->remedy = "the runtime has described more code than viewer keeps names for; "
+                              "restart the program, so that it starts a new map";
+    else if (jit->progress == JIT_NO_FILE || runtime_remedy_is_repeated(jit->runtime_remedy))
+        jit->module->remedy = jit->runtime_remedy;
+    else
+        jit->module->remedy = "the runtime's map leaves this code out, or has not been flushed yet";
 }
 
 static void name_frames(struct jit *jit)
@@ -81,8 +142,9 @@ static void name_frames(struct jit *jit)
         if (frame->module != module->id)
             continue;
         struct naming naming = {.dso = text_ref(module->name), .address = frame->offset};
+        struct jit_entry found;
         const struct jit_entry *function =
-            jit_table_function(&jit->table, frame->offset, &naming.address);
+            jit_table_function(&jit->table, frame->offset, &found, &naming.address) ? &found : NULL;
         naming.symbol = text_new(function ? function->name : "[unknown]");
         naming.gap = function ? GAP_NONE : GAP_GENERATED;
         naming.function = hash_words(
@@ -96,6 +158,8 @@ static void name_frames(struct jit *jit)
     g_array_set_size(module->unnamed, (unsigned)jit->tried);
 }
 
+static void start_read(struct jit *jit);
+
 static void finish_read(struct job *job)
 {
     struct jit *jit = (struct jit *)job;
@@ -105,12 +169,17 @@ static void finish_read(struct job *job)
         jit->table = reading->first;
         jit->tried = 0;
     }
-    g_array_append_vals(jit->pending, reading->entries->data, reading->entries->len);
-    g_array_set_size(reading->entries, 0);
+    assert(!jit->pending.bytes);
+    jit->pending = reading->backlog;
+    reading->backlog = (struct backlog){0};
+    jit->progress = reading->progress;
     jit->is_reading = false;
     jit->jits->reads--;
     apply_until(jit, jit->time);
     name_frames(jit);
+    choose_remedy(jit);
+    if (jit->progress == JIT_HAS_MORE && may_read(jit) && jit->jits->worker)
+        start_read(jit);
 }
 
 static void start_read(struct jit *jit)
@@ -121,7 +190,7 @@ static void start_read(struct jit *jit)
         jit_file_free(reading->file);
         reading->file = jit_file_new(&jit->module->witness, jit->follows_dump ? &jit->dump : NULL);
     }
-    reading->is_first = !jit->table.functions->len && !jit->pending->len;
+    reading->is_first = !jit->table.functions->len;
     reading->backlog_until = jit->follows_dump ? jit->time : FOREVER;
     if (reading->is_first)
         jit_table_init(&reading->first);
@@ -143,9 +212,6 @@ static struct jit *jit_new(struct jits *jits, enum code_kind kind, const char *n
             modules,
             modules_add(modules, kind, &(struct origin){.path = name, .inode = process_serial})),
         .process_serial = process_serial,
-        .pending = g_array_new(FALSE, FALSE, sizeof(struct jit_entry)),
-        .reading = {.names = g_string_chunk_new(4096),
-                    .entries = g_array_new(FALSE, FALSE, sizeof(struct jit_entry))},
     };
     jit_table_init(&jit->table);
     jit->module->jit = jit;
@@ -160,9 +226,7 @@ static void jit_free(void *pointer)
     g_clear_pointer(&jit->module->unnamed, g_array_unref);
     jit_table_destroy(&jit->table);
     jit_file_free(jit->reading.file);
-    g_string_chunk_free(jit->reading.names);
-    g_array_unref(jit->reading.entries);
-    g_array_unref(jit->pending);
+    backlog_clear(&jit->pending);
     g_free((void *)jit->dump.path);
     g_free(jit);
 }
@@ -179,6 +243,7 @@ bool jits_destroy(struct jits *jits)
 {
     if (!worker_stop(jits->worker))
         return false;
+    jits->worker = NULL;
     jobs_finish(&jits->done);
     g_ptr_array_unref(jits->active);
     mailbox_destroy(&jits->done, NULL);
@@ -192,7 +257,10 @@ static struct jit *jit_of(struct jits *jits, const struct thread *thread)
         process->jit = jit_new(jits, CODE_JIT, "[jit]", process->serial);
         process->jit->module->witness = thread_witness(thread, NULL);
     }
-    process->jit->module->remedy = process->jit_remedy;
+    if (process->jit->runtime_remedy != process->jit_remedy) {
+        process->jit->runtime_remedy = process->jit_remedy;
+        choose_remedy(process->jit);
+    }
     return process->jit;
 }
 
@@ -210,18 +278,16 @@ void jits_note_mapping(struct jits *jits, const struct thread *thread, const str
         jit->module->witness = thread_witness(
             thread, &(struct mapping){.start = map->start, .end = map->start + map->length});
         jit->time = map->head.time;
-        if (!jit->is_reading)
+        if (may_read(jit))
             start_read(jit); /* now, while the process can still lead to the file */
     }
 }
 
 void jits_note_kernel_code(struct jits *jits, const struct code_record *code)
 {
-    struct jit *jit = jits->kernel;
-    jit_table_add(&jit->table, &(struct jit_entry){code->start, code->length, 0,
-                                                   *code->name ? g_string_chunk_insert_const(
-                                                                     jit->reading.names, code->name)
-                                                               : NULL});
+    jit_table_add(
+        &jits->kernel->table,
+        &(struct jit_entry){code->start, code->length, .name = *code->name ? code->name : NULL});
 }
 
 void jits_locate(struct jits *jits, const struct thread *thread, uint64_t address, uint64_t time,
@@ -229,7 +295,8 @@ void jits_locate(struct jits *jits, const struct thread *thread, uint64_t addres
 {
     struct jit *jit = jit_of(jits, thread);
     jit->time = time;
-    if (time > jit->fresh_until && !jit->is_reading) {
+    apply_until(jit, time);
+    if ((time > jit->fresh_until || jit->progress == JIT_HAS_MORE) && may_read(jit)) {
         /* Behind a read that is already slow, waiting would be in vain. */
         uint64_t deadline =
             jits->reads ? clock_now() + READ_PATIENCE / 25 : clock_now() + READ_PATIENCE;
@@ -239,7 +306,6 @@ void jits_locate(struct jits *jits, const struct thread *thread, uint64_t addres
         for (struct job *job; jit->is_reading && (job = mailbox_wait(&jits->done, deadline));)
             job->finish(job);
     }
-    apply_until(jit, time);
     key->module = jit->module->id;
     key->offset = jit_table_offset(&jit->table, address);
 }
@@ -265,7 +331,7 @@ void jits_advance(struct jits *jits, const struct tasks *tasks, uint64_t time, b
         bool lives = tasks_process_lives(tasks, jit->module->witness.pid, jit->process_serial);
         if (!lives && (jit->is_last_read || !jit->tried || jit->module->witness.is_recorded))
             g_ptr_array_remove_index_fast(jits->active, i);
-        else if (jit->tried && !jit->module->witness.is_recorded) {
+        else if (jit->tried && !jit->module->witness.is_recorded && may_read(jit)) {
             jit->is_last_read = !lives;
             start_read(jit);
         }
@@ -281,13 +347,13 @@ void jits_mark_modules(const struct jits *jits, bool *used)
 bool jit_current_function(struct jit *jit, uint64_t offset, struct jit_entry *function)
 {
     uint64_t address, unused;
-    const struct jit_entry *found = jit_table_function(&jit->table, offset, &address);
-    if (found)
-        *function = *found;
-    return found && jit_table_function(&jit->table, address, &unused) == found;
+    struct jit_entry now;
+    return jit_table_function(&jit->table, offset, function, &address) &&
+           jit_table_function(&jit->table, address, &now, &unused) && now.name == function->name &&
+           now.start == function->start;
 }
 
 uint64_t jits_kernel_version(const struct jits *jits)
 {
-    return jits->kernel->table.maps->version;
+    return jits->kernel->table.recent->version;
 }

@@ -3,14 +3,15 @@
 #include <glib.h>
 
 #define NODE "start node with --perf-basic-prof (or --perf-prof)"
+#define JAVA                                                                                       \
+    "run `jcmd PID Compiler.perfmap` (Java 17 or later), now and after more code is compiled"
 
 static const struct {
     const char *prefix, *remedy;
 } runtimes[] = {
     {"node", NODE},
     {"libnode.so", NODE},
-    {"libjvm.so",
-     "run `jcmd PID Compiler.perfmap` (Java 17 or later), now and after more code is compiled"},
+    {"libjvm.so", JAVA},
     {"libcoreclr.so", "start the program with DOTNET_PerfMapEnabled=1"},
     {"beam.smp", "start erl with +JPperf true"},
     {"libruby", "start ruby with --yjit-perf"},
@@ -24,4 +25,9 @@ const char *runtime_remedy(const char *file_name)
         if (g_str_has_prefix(file_name, runtimes[i].prefix))
             return runtimes[i].remedy;
     return NULL;
+}
+
+bool runtime_remedy_is_repeated(const char *remedy)
+{
+    return g_strcmp0(remedy, JAVA) == 0;
 }

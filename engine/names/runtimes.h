@@ -1,4 +1,8 @@
 #pragma once
 
+#include <stdbool.h>
+
 /* If a mapped file's name gives away a runtime, how to make that runtime name its code. Or NULL. */
 const char *runtime_remedy(const char *file_name);
+/* Whether it still helps once there is a map. Accepts NULL. */
+bool runtime_remedy_is_repeated(const char *remedy);

@@ -105,6 +105,50 @@ static void take_chain(const struct sampled_stack *sampled, struct trace *trace)
         trace->addresses[i] = sampled_user_chain(sampled)[i] - (i > 0);
 }
 
+/*
+ * A precise event's address is from a moment before the interrupt that took the stack. Meanwhile
+ * the program may have called on, and then the sample's function is one of the first few frames.
+ * Or it has returned, and then its nearest callers are gone, while the outer ones still hold.
+ */
+enum { SKID_FRAMES = 3 };
+
+static void fit_to_precise_ip(struct tracing *tracing, const struct unwind_input *input,
+                              struct trace *trace, uint64_t ip)
+{
+    struct unwinder *unwinder = &tracing->profile->unwinder;
+    uint64_t *addresses = trace->addresses;
+    if (!unwinder_is_same_function(unwinder, ip, addresses[0])) {
+        unwind_check(input, trace);
+        size_t own = 1, most = MIN(trace->count, SKID_FRAMES);
+        while (own < most && !unwinder_is_same_function(unwinder, ip, addresses[own]))
+            own++;
+        if (own < most) {
+            trace->count -= own;
+            memmove(addresses, addresses + own, trace->count * sizeof *addresses);
+        } else if (trace->count >= SKID_FRAMES) {
+            addresses[1] = UNKNOWN_CALLER;
+        } else {
+            trace->count = 1;
+            trace->whole = false;
+        }
+        trace->checked = trace->count;
+    }
+    addresses[0] = ip;
+}
+
+/* The same for kernel_callers(). */
+static uint32_t precise_kernel_callers(struct tracing *tracing, const uint64_t *chain, size_t depth,
+                                       struct spot user, uint64_t ip)
+{
+    for (size_t own = 0; own < MIN(depth, SKID_FRAMES); own++)
+        if (addresses_are_near(ip, chain[own]))
+            return kernel_callers(tracing, chain + own, depth - own, user);
+    size_t gone = depth > 1;
+    return stacks_push(&tracing->profile->stacks,
+                       kernel_callers(tracing, chain + gone, depth - gone, user),
+                       frame_at(tracing, MODE_OTHER, UNKNOWN_CALLER));
+}
+
 /* `room` is how many frames there may be. `ip` is the sample's, if it was taken in user code. */
 static struct spot user_part(struct tracing *tracing, const struct sampled_stack *sampled,
                              size_t room, const uint64_t *ip)
@@ -120,10 +164,16 @@ static struct spot user_part(struct tracing *tracing, const struct sampled_stack
     input.context = &profile->unwinder;
     profile->unwinder.thread = tracing->thread;
     profile->unwinder.lacked_table = false;
-    if (registers_translate(profile->source->machine, sampled, &input))
+    if (registers_translate(profile->source->machine, sampled, &input)) {
+        /* The kernel puts a precise event's address among the registers, but not in the chain. */
+        if (input.chain_length)
+            input.registers[input.machine->pc] = input.chain[0];
         unwind(&input, &trace);
-    else
+    } else {
         take_chain(sampled, &trace);
+    }
+    if (ip && trace.count && trace.addresses[0] != *ip)
+        fit_to_precise_ip(tracing, &input, &trace, *ip);
     if (profile->tap && trace.checked < trace.count)
         unwind_check(&input, &trace);
     profile->last_trace = trace;
@@ -147,8 +197,11 @@ struct spot trace_intern(struct profile *profile, const struct thread *thread,
     if (sample->mode == MODE_USER)
         return user_part(&tracing, sampled, most, &sample->ip);
     size_t depth = MIN(MAX(sampled->kernel_depth, 1), most);
-    uint32_t callers = kernel_callers(&tracing, sampled->words, depth,
-                                      user_part(&tracing, sampled, most - depth, NULL));
+    struct spot user = user_part(&tracing, sampled, most - depth, NULL);
+    uint32_t callers =
+        sampled->kernel_depth && sampled->words[0] != sample->ip
+            ? precise_kernel_callers(&tracing, sampled->words, depth, user, sample->ip)
+            : kernel_callers(&tracing, sampled->words, depth, user);
     return (struct spot){frame_at(&tracing, MODE_KERNEL, sample->ip), callers};
 }
 

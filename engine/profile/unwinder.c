@@ -115,6 +115,22 @@ const struct rule *unwinder_rule_at(void *context, uint64_t address)
     return &recent->rule;
 }
 
+bool unwinder_is_same_function(struct unwinder *unwinder, uint64_t a, uint64_t b)
+{
+    struct maps *maps = unwinder->thread->process->maps;
+    const struct mapping *mapping = maps_find(maps, a);
+    if (mapping != maps_find(maps, b))
+        return false;
+    if (!mapping || mapping->module == MODULE_ANONYMOUS)
+        return addresses_are_near(a, b);
+    struct module *module = modules_at(unwinder->stacks->modules, mapping->module);
+    if (!module->unwind_table)
+        await_table(unwinder, module, mapping);
+    uint64_t first = unwind_table_function(module->unwind_table, frame_key_in(mapping, a).offset);
+    uint64_t second = unwind_table_function(module->unwind_table, frame_key_in(mapping, b).offset);
+    return first || second ? first == second : addresses_are_near(a, b);
+}
+
 void unwinder_sweep(struct unwinder *unwinder, bool *used_modules)
 {
     for (size_t i = 0; i < unwinder->loading->len; i++)

@@ -25,10 +25,20 @@ struct unwinder {
     bool lacked_table;           /* so the result is not one to keep */
 };
 
+/* For code whose functions' bounds are not at hand. */
+static inline bool addresses_are_near(uint64_t a, uint64_t b)
+{
+    enum { USUAL_FUNCTION = 512 };
+    return MAX(a, b) - MIN(a, b) < USUAL_FUNCTION;
+}
+
 void unwinder_init(struct unwinder *unwinder, struct stacks *stacks);
 /* See worker_stop(). */
 bool unwinder_destroy(struct unwinder *unwinder);
 /* For struct unwind_input, with the unwinder as its context. */
 const struct rule *unwinder_rule_at(void *context, uint64_t address);
+/* Whether two addresses of the thread's are in one function. Without tables, whether they are near.
+ */
+bool unwinder_is_same_function(struct unwinder *unwinder, uint64_t a, uint64_t b);
 /* Marks the modules that are being read, and forgets the rules that no frame has. */
 void unwinder_sweep(struct unwinder *unwinder, bool *used_modules);

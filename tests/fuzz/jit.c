@@ -4,10 +4,12 @@
 
 static void add(void *table, const struct jit_entry *entry)
 {
-    g_assert(strlen(entry->name) > 0);
-    jit_table_add(table, &(struct jit_entry){entry->start, entry->size, 0, "name"});
+    g_assert(entry->moved_from || strlen(entry->name) > 0);
+    jit_table_add(table, entry);
+    struct jit_entry function;
     uint64_t address;
-    jit_table_function(table, entry->start, &address);
+    if (jit_table_function(table, entry->start, &function, &address))
+        g_assert(address - function.start < function.size && *function.name);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -20,7 +22,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     stat(path, &status);
     struct jit_file *dump =
         jit_file_new(&(struct witness){0}, &(struct origin){path, .inode = status.st_ino});
-    jit_file_read(dump, add, &table);
+    while (jit_file_read(dump, add, &table) == JIT_HAS_MORE) {
+    }
     jit_file_free(dump);
     jit_table_destroy(&table);
     return 0;
