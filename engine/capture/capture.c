@@ -6,6 +6,7 @@
 
 #include "engine/capture/attach.h"
 #include "engine/capture/batch.h"
+#include "engine/capture/counter_clock.h"
 #include "engine/capture/plan.h"
 #include "engine/capture/proc.h"
 #include "engine/capture/refusal.h"
@@ -128,6 +129,24 @@ static bool add_event(struct capture *capture, struct wish *wish, uint16_t numbe
     return true;
 }
 
+static bool add_counter_clocks(struct capture *capture, const struct followed *followed,
+                               struct error *error)
+{
+    struct event_list *list = capture->list;
+    for (size_t i = 0, count = list->events->len; i < count; i++) {
+        const struct event *counter = event_list_at(list, i);
+        if (!counter_needs_clock(counter))
+            continue;
+        struct wish clock = counter_clock_wish(counter);
+        if (!add_event(capture, &clock, counter->number, followed, counter->follows_threads, error))
+            return false;
+        counter_clock_mark(list, event_list_at(list, list->events->len - 1));
+        if (!capture->has_run)
+            kinds_at(&capture->kinds, counter->number)->tracks_time = true;
+    }
+    return true;
+}
+
 static bool add_trackers(struct capture *capture, const struct followed *followed,
                          struct error *error)
 {
@@ -170,7 +189,8 @@ static bool add_events(struct capture *capture, const struct followed *followed,
     }
     if (kinds && !capture->request.off_cpu)
         kinds_pair(kinds);
-    return first_tracks || add_trackers(capture, followed, error);
+    return add_counter_clocks(capture, followed, error) &&
+           (first_tracks || add_trackers(capture, followed, error));
 }
 
 static bool map_rings(struct capture *capture, struct error *error)

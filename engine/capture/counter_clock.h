@@ -2,14 +2,17 @@
  */
 #pragma once
 
+#include "engine/capture/event_list.h"
 #include "engine/events/wish.h"
 
-/* Whether the wish, as the kernel has accepted it, is for cycles at a frequency. */
-bool wish_needs_clock(const struct wish *wish);
-/* The clock for such a wish. It goes on the same CPUs and threads, under the same event number. */
-struct wish wish_for_counter_clock(const struct wish *counter, bool is_cpu_wide);
+/* Whether the event is cycles at a frequency. */
+bool counter_needs_clock(const struct event *counter);
+/* The clock for such an event. It goes on the same threads, under the same event number. */
+struct wish counter_clock_wish(const struct event *counter);
+/* Has the clock's samples decoded as RECORD_CPU_TIME. */
+void counter_clock_mark(struct event_list *list, const struct event *clock);
 
-static inline bool attr_only_measures_time(const struct perf_event_attr *attr)
+static inline bool is_counter_clock(const struct event_list *list, const struct event *event)
 {
-    return attr_is_clock(attr) && !(attr->sample_type & PERF_SAMPLE_IP);
+    return decoder_layout(&list->decoder, event->layout)->only_measures_time;
 }

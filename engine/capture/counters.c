@@ -12,9 +12,15 @@ static bool is_on_hardware(const struct event *event)
 
 bool counters_default_has_run(const struct capture *capture)
 {
-    const struct event *first = event_list_at(capture->list, 0);
-    return wishes_at(&capture->wishes, 0)->is_default && is_on_hardware(first) &&
-           event_read(first).enabled >= LONG_ENOUGH;
+    if (!wishes_at(&capture->wishes, 0)->is_default)
+        return false;
+    uint64_t enabled = 0;
+    for (size_t i = 0; i < capture->list->events->len; i++) {
+        const struct event *event = event_list_at(capture->list, i);
+        if (event->number == 0 && is_on_hardware(event))
+            enabled += event_read(event).enabled;
+    }
+    return enabled >= LONG_ENOUGH;
 }
 
 bool counters_note_multiplexing(const struct capture *capture, GByteArray *notes)

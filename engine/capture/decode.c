@@ -2,8 +2,6 @@
 
 #include <sys/mman.h>
 
-#include "engine/capture/counter_clock.h"
-
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640) /* the cookie follows it */
 
 struct id_entry {
@@ -41,7 +39,6 @@ uint32_t decoder_add_layout(struct decoder *decoder, const struct perf_event_att
         .asked_build_id = attr->build_id,
         .has_trailer = attr->sample_id_all,
         .is_inherited = attr->inherit,
-        .only_measures_time = attr_only_measures_time(attr),
     };
     g_array_append_val(decoder->layouts, layout);
     decoder->last_layout = NULL;

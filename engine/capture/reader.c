@@ -1,5 +1,7 @@
 #include "engine/capture/reader.h"
 
+#include "engine/capture/counter_clock.h"
+
 #include "engine/capture/hits.h"
 
 #define GAUGE_INTERVAL (100 * MILLISECOND) /* /proc/stat counts in hundredths of a second */
@@ -59,7 +61,8 @@ static bool wants_sample(struct live *live, size_t set, const struct event *even
     const struct sample_start *start = (const void *)raw;
     const struct record head = {0,           RECORD_SAMPLE, (uint16_t)cpu,
                                 start->time, start->pid,    start->tid};
-    live->heard_samples = true;
+    bool is_counted = !is_counter_clock(list_of(live, set), event);
+    live->heard_samples |= is_counted && event->number == 0;
     /* What viewer does in answer to an event must not count as more of them. */
     if ((head.pid == live->own_pid && attr_samples_each(&event->attr)) ||
         is_repeated(live, set, event, &head))
@@ -68,7 +71,7 @@ static bool wants_sample(struct live *live, size_t set, const struct event *even
         scope_hear_of_cgroup(live->scope,
                              cgroup_watch_read_sample(live->capture.cgroups, raw, head.pid));
     enum verdict verdict = scope_judge(live->scope, &head, event->follows_threads);
-    if (verdict == VERDICT_UNKNOWN)
+    if (verdict == VERDICT_UNKNOWN && is_counted)
         reader_send_count(live, RECORD_LOST, 0, 1, event->number);
     return verdict == VERDICT_TARGET;
 }

@@ -1,5 +1,7 @@
 #include "engine/capture/retune.h"
 
+#include <assert.h>
+
 #include "engine/base/bell.h"
 #include "engine/capture/counters.h"
 #include "engine/capture/hotplug.h"
@@ -19,10 +21,13 @@ static bool follow_wishes(struct live *live, const struct cadence *cadence)
 static void describe_on_clock(struct live *live)
 {
     const struct event_list *list = live->capture.list;
-    for (size_t i = 0; i < live->source.event_count; i++)
-        kinds_add(&live->clock_kinds, event_list_at(list, i)->name, &event_list_at(list, i)->attr,
-                  NULL)
-            ->is_off_cpu = live->source.events[i].is_off_cpu;
+    for (size_t i = 0; i < list->events->len; i++) {
+        const struct event *event = event_list_at(list, i);
+        if (event->number == live->clock_kinds.events->len)
+            kinds_add(&live->clock_kinds, event->name, &event->attr, NULL)->is_off_cpu =
+                live->source.events[event->number].is_off_cpu;
+    }
+    assert(live->clock_kinds.events->len == live->source.event_count);
     live->on_clock = live->source;
     live->on_clock.events = kinds_at(&live->clock_kinds, 0);
     reader_send_count(live, RECORD_ON_CLOCK, 0, 0, NO_EVENT);

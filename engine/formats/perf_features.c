@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "engine/events/generic.h"
+#include "engine/formats/perf_hybrid.h"
 #include "symbols/machine.h"
 
 static struct recorded_event *event_at(const struct perf_features *features, size_t index)
@@ -177,16 +178,17 @@ static void add_kind(const struct perf_features *features, const struct perf_eve
         kinds_add(kinds, name, attr, tracepoint ? strchr(tracepoint, '\n') + 1 : NULL);
     bool is_read_by_leader = attr->sample_type & PERF_SAMPLE_READ && !attr->sample_period;
     kind->has_amounts = is_read_by_leader || perf_is_off_cpu(attr, name);
+    kind->tracks_time |= kind->role == ROLE_CYCLES && attr->read_format == CPU_TIME_READ_FORMAT;
 }
 
-static struct layout *add_layout(const struct recorded_event *event, struct decoder *decoder)
+static uint32_t add_layout(const struct recorded_event *event, struct decoder *decoder)
 {
     uint32_t layout = decoder_add_layout(decoder, &event->attr, NO_EVENT);
     struct cursor ids =
         cursor_over(g_bytes_get_data(event->ids, NULL), g_bytes_get_size(event->ids));
     while (ids.left >= 8)
         decoder_add_id(decoder, cursor_u64(&ids), layout);
-    return decoder_layout(decoder, layout);
+    return layout;
 }
 
 bool perf_features_apply(const struct perf_features *features, const struct input_request *request,
@@ -199,17 +201,31 @@ bool perf_features_apply(const struct perf_features *features, const struct inpu
     bool picked[MAX_EVENTS];
     if (!input_pick_events(request, (const char *const *)names->pdata, names->len, picked, error))
         return false;
+    struct hybrid_part parts[MAX_EVENTS];
+    uint32_t layouts[MAX_EVENTS];
+    size_t count = 0;
     for (size_t i = 0, named = 0; i < features->events->len; i++) {
         const struct recorded_event *event = event_at(features, i);
-        struct layout *layout = add_layout(event, decoder);
+        uint32_t layout = add_layout(event, decoder);
         if (only_tracks(&event->attr))
             continue;
-        layout->is_perfs_off_cpu = perf_is_off_cpu(&event->attr, names->pdata[named]);
-        if (picked[named]) {
-            layout->event = (uint16_t)kinds->events->len;
-            add_kind(features, &event->attr, names->pdata[named], kinds);
+        const char *name = names->pdata[named];
+        decoder_layout(decoder, layout)->is_perfs_off_cpu = perf_is_off_cpu(&event->attr, name);
+        if (picked[named++]) {
+            layouts[count] = layout;
+            parts[count++] = (struct hybrid_part){.name = name, .attr = &event->attr};
         }
-        named++;
+    }
+    hybrid_join(parts, count);
+    for (size_t i = 0; i < count; i++) {
+        struct layout *layout = decoder_layout(decoder, layouts[i]);
+        if (parts[i].first == i) {
+            layout->event = (uint16_t)kinds->events->len;
+            g_autofree char *name = hybrid_name(parts, count, i);
+            add_kind(features, parts[i].attr, name, kinds);
+        } else {
+            layout->event = decoder_layout(decoder, layouts[parts[i].first])->event;
+        }
     }
     kinds_pair(kinds);
     return true;

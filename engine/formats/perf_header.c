@@ -3,6 +3,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "engine/capture/decode.h"
+
 /* perf 6.1 refuses anything longer. */
 enum { ATTR_SIZE = 128 };
 
@@ -36,6 +38,7 @@ static void put_attr(GByteArray *out, const struct event_kind *kind)
         .sample_period = kind->attr.sample_period,
         .freq = kind->attr.freq,
         .sample_type = WRITTEN_FIELDS | (kind->format ? PERF_SAMPLE_RAW : 0),
+        .read_format = kind->tracks_time && !kind->is_clock ? CPU_TIME_READ_FORMAT : 0,
         .sample_id_all = 1,
         .mmap = 1,
         .mmap2 = 1,

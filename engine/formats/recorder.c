@@ -94,14 +94,20 @@ static size_t begin_record(GByteArray *out, uint32_t type, unsigned misc)
 }
 
 /* Any record but a sample ends with its task, time, CPU and event. */
+static void put_trailer(GByteArray *out, const struct record *head, uint16_t event)
+{
+    PUT(out, int32_t, head->pid);
+    PUT(out, int32_t, head->tid);
+    PUT(out, uint64_t, head->time);
+    PUT(out, uint64_t, head->cpu);
+    PUT(out, uint64_t, event + 1U);
+}
+
+/* Adds a trailer of the first event, unless `trailer` is NULL. */
 static void end_record(GByteArray *out, size_t start, const struct record *trailer)
 {
     if (trailer)
-        g_byte_array_append(
-            out,
-            (const uint8_t *)(uint64_t[]){(uint32_t)trailer->pid | (uint64_t)trailer->tid << 32,
-                                          trailer->time, trailer->cpu, 1},
-            32);
+        put_trailer(out, trailer, 0);
     memcpy(out->data + start + offsetof(struct perf_event_header, size),
            &(uint16_t){(uint16_t)(out->len - start)}, 2);
 }
@@ -219,6 +225,17 @@ static void put_sample(struct recorder *recorder, struct profile *profile,
     end_record(out, start, NULL);
 }
 
+static void put_cpu_time(GByteArray *out, const struct sample_record *clock)
+{
+    size_t start = begin_record(out, PERF_RECORD_READ, 0);
+    PUT(out, int32_t, clock->head.pid);
+    PUT(out, int32_t, clock->head.tid);
+    PUT(out, uint64_t, 0); /* the count, which is in the samples */
+    PUT(out, uint64_t, clock->period);
+    put_trailer(out, &clock->head, clock->event);
+    end_record(out, start, NULL);
+}
+
 static void put_loss(struct recorder *recorder)
 {
     if (!recorder->unwritten_loss)
@@ -276,8 +293,8 @@ static void hear(struct tap *tap, struct profile *profile, const struct record *
     struct record now = {.time = profile->cadence.start + profile_now(profile),
                          .pid = record->pid,
                          .tid = record->tid};
-    now.time = recorder->latest =
-        MAX(recorder->latest, record->type == RECORD_SAMPLE ? record->time : now.time);
+    bool is_timed = record->type == RECORD_SAMPLE || record->type == RECORD_CPU_TIME;
+    now.time = recorder->latest = MAX(recorder->latest, is_timed ? record->time : now.time);
     if (recorder->waiting >= MOST_BYTES_WAITING || record->type == RECORD_TICK)
         jobs_finish(&recorder->done);
     bool has_room = recorder->waiting < MOST_BYTES_WAITING;
@@ -292,6 +309,9 @@ static void hear(struct tap *tap, struct profile *profile, const struct record *
             recorder->dropped++;
             recorder->unwritten_loss++;
         }
+    } else if (record->type == RECORD_CPU_TIME) {
+        if (has_room && record->time >= profile->cadence.start)
+            put_cpu_time(recorder->out, sample);
     } else if (record->type == RECORD_MAP) {
         follow_mapping(recorder, profile, (const void *)record, &now, has_room);
     } else if (record->type == RECORD_LOST && lost->event != NO_EVENT) {

@@ -1,6 +1,9 @@
 /* Hardware counters, with the kernel's clock standing in for them. */
 #include <errno.h>
 
+#include "engine/formats/input.h"
+#include "engine/formats/pprof.h"
+#include "engine/formats/recorder.h"
 #include "tests/support/process.h"
 #include "tests/support/replay.h"
 #include "tests/support/stand_in.h"
@@ -93,4 +96,141 @@ TEST(each_kind_of_core_is_sampled_by_its_own_pmu)
     assert_int_equal(snapshot->source->event_count, 1);
     assert_string_equal(snapshot->source->events->name, "cycles");
     require(samples_of(snapshot, "hot_seventy") > 5 && samples_of(snapshot, "hot_other") > 5);
+}
+
+static int before_linux_6(struct perf_event_attr *attr, int32_t tid, int cpu)
+{
+    return attr->read_format & PERF_FORMAT_LOST ? EINVAL : barely_precise(attr, tid, cpu);
+}
+
+TEST(a_bit_that_an_old_kernel_refuses_costs_no_precision)
+{
+    stand_in_kernel(before_linux_6);
+    const struct perf_event_attr *attr = &watch((struct capture_request){0})->source->events->attr;
+    require(attr->type == PERF_TYPE_HARDWARE && attr->precise_ip == 1);
+    require(!(attr->read_format & PERF_FORMAT_LOST));
+}
+
+enum { LITTLE_TYPE = 108, BIG_TYPE = 109, ARM_CYCLES = 0x11, ARM_INSTRUCTIONS = 0x08 };
+
+static int big_little(struct perf_event_attr *attr, int32_t tid G_GNUC_UNUSED, int cpu)
+{
+    if (attr->type == PERF_TYPE_SOFTWARE)
+        return 0;
+    bool is_known = attr->config == ARM_CYCLES || attr->config == ARM_INSTRUCTIONS;
+    return is_known && attr->type == (cpu ? BIG_TYPE : LITTLE_TYPE) ? count_as_clock(attr) : ENOENT;
+}
+
+static void stand_in_arm_pmu(const char *name, int type, const char *cpus)
+{
+    stand_in_file(format(DEVICES "%s/type", name), format("%d\n", type));
+    stand_in_file(format(DEVICES "%s/cpus", name), cpus);
+    stand_in_file(format(DEVICES "%s/format/event", name), "config:0-15\n");
+    stand_in_file(format(DEVICES "%s/events/cpu_cycles", name), "event=0x0011\n");
+    stand_in_file(format(DEVICES "%s/events/inst_retired", name), "event=0x0008\n");
+}
+
+TEST(without_the_extended_type_each_pmu_opens_by_its_own)
+{
+    stand_in_arm_pmu("armv8_cortex_a53", LITTLE_TYPE, "0\n");
+    stand_in_arm_pmu("armv8_cortex_a72", BIG_TYPE, "1\n");
+    stand_in_kernel(big_little);
+    const struct snapshot *snapshot =
+        watch((struct capture_request){.events = {{"{cycles,instructions}"}, .count = 1}});
+    const struct event_kind *events = snapshot->source->events;
+    assert_int_equal(snapshot->source->event_count, 2);
+    require(events[0].role == ROLE_CYCLES && events[1].role == ROLE_INSTRUCTIONS);
+    require(samples_of(snapshot, "hot_seventy") > 5 && samples_of(snapshot, "hot_other") > 5);
+    require(events[0].tracks_time && snapshot->totals[0].cpu_time > 0);
+}
+
+TEST(a_silent_hybrid_cpu_gives_way_to_one_clock)
+{
+    stand_in_arm_pmu("armv8_cortex_a53", LITTLE_TYPE, "0\n");
+    stand_in_arm_pmu("armv8_cortex_a72", BIG_TYPE, "1\n");
+    stand_in_kernel(silent);
+    const struct snapshot *snapshot =
+        watch((struct capture_request){.duration = SECOND, .off_cpu = true});
+    assert_string_equal(snapshot->source->events[0].name, "cpu-clock");
+    assert_string_equal(snapshot->source->events[1].name, "off-cpu");
+    require(samples_of(snapshot, "hot_seventy") > 5 && samples_of(snapshot, "hot_other") > 5);
+}
+
+static int count_as_faults(struct perf_event_attr *attr, int32_t tid G_GNUC_UNUSED,
+                           int cpu G_GNUC_UNUSED)
+{
+    if (attr->type == PERF_TYPE_HARDWARE) {
+        attr->type = PERF_TYPE_SOFTWARE;
+        attr->config = PERF_COUNT_SW_PAGE_FAULTS;
+    }
+    return 0;
+}
+
+static int count_as_faults_on_threads(struct perf_event_attr *attr, int32_t tid, int cpu)
+{
+    return tid == -1 ? EACCES : count_as_faults(attr, tid, cpu);
+}
+
+static double seconds_in(const struct snapshot *snapshot)
+{
+    return clock_seconds(measure_cpu_time(snapshot->totals, snapshot->source->events));
+}
+
+static const struct snapshot *reopened(const char *path)
+{
+    struct error error;
+    struct source *source = input_open(&(struct input_request){.path = path}, &error);
+    check(source, "%s", error.message);
+    struct engine *engine = test_keep(
+        engine_start(source, &(struct engine_settings){SECOND, FOREVER, .history = 0}, &error),
+        (GDestroyNotify)engine_free);
+    return ask_engine(engine, (struct query){.keys = {&keys[KEY_SYMBOL]}, .key_count = 1});
+}
+
+/* The workload's time is in the kernel, so measuring it needs privileges. */
+static void expect_cores_of_part_time_work(void)
+{
+    needs_root();
+    int workload = start_ready("%s 20 60", built("workloads/part_time"));
+    clockid_t its_clock;
+    require(clock_getcpuclockid(workload, &its_clock) == 0);
+    struct error error;
+    struct source *source = live_open(
+        &(struct capture_request){.target.pids = format("%d", workload), .duration = 2 * SECOND},
+        &error);
+    check(source, "%s", error.message);
+    uint64_t before = clock_read(its_clock);
+    struct recorder *recorder = recorder_open(scratch("perf.data"), source, &error);
+    check(recorder, "%s", error.message);
+    recorder_begin(recorder);
+    struct engine_settings settings = {SECOND, FOREVER, .tap = recorder_tap(recorder)};
+    struct engine *engine =
+        test_keep(engine_start(source, &settings, NULL), (GDestroyNotify)engine_free);
+    const struct snapshot *live =
+        ask_engine(engine, (struct query){.keys = {&keys[KEY_SYMBOL]}, .key_count = 1});
+    double used = clock_seconds(clock_read(its_clock) - before);
+    assert_string_equal(live->source->events->name, "cycles");
+    assert_near(seconds_in(live) / used, 1, 0.3);
+    assert_near(clock_seconds(live->tallies[TALLY_ACTIVITY]), seconds_in(live), 0);
+
+    FILE *out = fopen(scratch("snapshot"), "we");
+    require(out);
+    pprof_write(out, ask_engine(engine, (struct query){.shape = SHAPE_ARCHIVE}));
+    require(fclose(out) == 0);
+    engine_finish(engine);
+    check(recorder_close(recorder, true, &error), "%s", error.message);
+    assert_near(seconds_in(reopened(scratch("snapshot"))), seconds_in(live), 0);
+    assert_near(seconds_in(reopened(scratch("perf.data"))), seconds_in(live), 0.02);
+}
+
+TEST(cores_of_cycles_are_measured_on_cpus_and_kept_in_files)
+{
+    stand_in_kernel(count_as_faults);
+    expect_cores_of_part_time_work();
+}
+
+TEST(cores_of_cycles_are_measured_on_threads_and_kept_in_files)
+{
+    stand_in_kernel(count_as_faults_on_threads);
+    expect_cores_of_part_time_work();
 }
