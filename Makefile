@@ -25,7 +25,7 @@ LIBRARIES := -Wl,--as-needed $(call library_flags,--libs) -liberty -lm
 
 SOURCES := $(sort $(shell find symbols engine tui -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/pprof.pb-c.o
-GENERATED := $(BUILD)/syscall_names.h $(BUILD)/built_in_terminfo.h $(BUILD)/pprof.pb-c.h
+GENERATED := $(BUILD)/built_in_terminfo.h $(BUILD)/pprof.pb-c.h
 JOBS := -j$(shell nproc)
 
 .PHONY: all run deps clean
@@ -44,11 +44,6 @@ $(BUILD)/pprof.pb-c.c $(BUILD)/pprof.pb-c.h &: engine/formats/pprof.proto | $(BU
 
 $(BUILD)/pprof.pb-c.o: $(BUILD)/pprof.pb-c.c
 	$(CC) $(LANGUAGE) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
-
-$(BUILD)/syscall_names.h: | $(BUILD)/needs-met
-	{ echo '#include <sys/syscall.h>'; echo '#include <sys/syscall.h>' | $(CC) $(CPPFLAGS) -dM -E - | \
-		sed -n 's/^#define SYS_\([a-z0-9_]*\) .*/[SYS_\1] = "\1",/p'; } | \
-		$(CC) $(CPPFLAGS) -P -E - | grep '^\[' >$@
 
 $(BUILD)/built_in_terminfo.h: | $(BUILD)/needs-met
 	infocmp -x -0 -q -Q2 screen-256color >$@.b64

@@ -41,20 +41,13 @@ bool field_text(const struct field *field, const struct sample_record *sample, c
     return place->size && *text;
 }
 
-const char *syscall_name(uint64_t number)
-{
-    /* The Makefile makes the list from the C library's headers. */
-    static const char *const names[] = {
-#include "syscall_names.h"
-    };
-    return number < G_N_ELEMENTS(names) ? names[number] : NULL;
-}
-
 static void describe_number(GString *out, const struct field *field, uint64_t number,
-                            bool names_syscalls)
+                            unsigned machine, bool is_32_bit)
 {
-    if (field->is_syscall && names_syscalls && syscall_name(number))
-        g_string_append(out, syscall_name(number));
+    g_autofree char *name =
+        field->is_syscall ? syscall_name(machine, syscall_value(number, is_32_bit)) : NULL;
+    if (name)
+        g_string_append(out, name);
     else if (field->is_signed && !field->is_address)
         g_string_append_printf(out, "%" PRId64, (int64_t)number);
     else
@@ -63,7 +56,7 @@ static void describe_number(GString *out, const struct field *field, uint64_t nu
 }
 
 void fields_describe(GString *out, const GPtrArray *fields, const struct sample_record *sample,
-                     bool names_syscalls)
+                     unsigned machine, bool is_32_bit)
 {
     size_t start = out->len;
     for (size_t i = 0; i < fields->len; i++) {
@@ -80,6 +73,6 @@ void fields_describe(GString *out, const GPtrArray *fields, const struct sample_
         if (field->is_text)
             g_string_append_len(out, text, (gssize)length);
         else
-            describe_number(out, field, number, names_syscalls);
+            describe_number(out, field, number, machine, is_32_bit);
     }
 }

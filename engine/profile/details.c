@@ -49,8 +49,7 @@ static void keep_texts(struct details *details, const struct sample_record *samp
     }
 }
 
-uint32_t details_intern(struct details *details, const struct sample_record *sample,
-                        bool foreign_syscalls)
+uint32_t details_intern(struct details *details, const struct sample_record *sample, bool is_32_bit)
 {
     if (!details->tracked_count || !sample->raw_size)
         return 0;
@@ -64,9 +63,9 @@ uint32_t details_intern(struct details *details, const struct sample_record *sam
                            : !field_number(field, sample, &number))
             continue;
         detail.fields[i] = field->number;
-        detail.values[i] = field->is_text                          ? XXH3_64bits(text, length)
-                           : field->is_syscall && foreign_syscalls ? number | FOREIGN_SYSCALL
-                                                                   : number;
+        detail.values[i] = field->is_text      ? XXH3_64bits(text, length)
+                           : field->is_syscall ? syscall_value(number, is_32_bit)
+                                               : number;
     }
     uint32_t count = details->table.count, id = details_add(details, &detail);
     if (details->table.count > count)
@@ -92,17 +91,19 @@ void details_sweep(struct details *details, bool *keep)
     table_sweep(&details->table, keep, NULL);
 }
 
-static struct text *syscall_text(struct details *details, uint64_t number)
+static struct text *syscall_text(struct details *details, unsigned machine, uint64_t number)
 {
     struct text *text = g_hash_table_lookup(details->texts, GSIZE_TO_POINTER(number));
-    if (!text)
-        g_hash_table_insert(details->texts, GSIZE_TO_POINTER(number),
-                            text = text_new(syscall_name(number) ?: "[unknown]"));
+    if (text)
+        return text;
+    g_autofree char *name = syscall_name(machine, number);
+    text = text_new(name);
+    g_hash_table_insert(details->texts, GSIZE_TO_POINTER(number), text);
     return text;
 }
 
-bool details_look_up(struct details *details, uint32_t id, const struct field *field,
-                     uint64_t *value, struct text **text)
+bool details_look_up(struct details *details, unsigned machine, uint32_t id,
+                     const struct field *field, uint64_t *value, struct text **text)
 {
     const struct detail *detail = table_at(&details->table, id);
     size_t i = 0;
@@ -113,7 +114,7 @@ bool details_look_up(struct details *details, uint32_t id, const struct field *f
         return false;
     }
     *value = detail->values[i];
-    *text = field->is_syscall ? syscall_text(details, *value)
+    *text = field->is_syscall ? syscall_text(details, machine, *value)
             : field->is_text  ? g_hash_table_lookup(details->texts, GSIZE_TO_POINTER(*value))
                               : NULL;
     return true;

@@ -28,22 +28,20 @@ struct details {
     struct text *other, *absent;
 };
 
-/* Set in the number of a system call that is from another table than viewer's own. */
-#define FOREIGN_SYSCALL (UINT64_C(1) << 40)
-
 void details_init(struct details *details);
 void details_destroy(struct details *details);
 /* 0 when nothing is tracked. */
 uint32_t details_intern(struct details *details, const struct sample_record *sample,
-                        bool foreign_syscalls);
+                        bool is_32_bit);
 /* For values from a file: a text is kept first, and stands as the hash that this returns. */
 uint64_t details_keep_text(struct details *details, const char *text);
 uint32_t details_add(struct details *details, const struct detail *detail);
 void details_sweep(struct details *details, bool *keep);
 
-/* False when the value is not known. `text` says why not, or what the value is or stands for. */
-bool details_look_up(struct details *details, uint32_t detail, const struct field *field,
-                     uint64_t *value, struct text **text);
+/* False when the value is not known. `text` says why not, or what the value is or stands for.
+ * `machine` is the one that system calls were made on. */
+bool details_look_up(struct details *details, unsigned machine, uint32_t detail,
+                     const struct field *field, uint64_t *value, struct text **text);
 
 static inline uint32_t detail_id(uint64_t detail)
 {

@@ -48,10 +48,9 @@ void sample_count(struct profile *profile, const struct sample_record *sample)
     }
     struct thread *thread = tasks_thread(&profile->tasks, &sample->head);
 
-    bool foreign_syscalls = thread->process->is_32_bit || profile->source->machine != OWN_MACHINE;
+    bool is_32_bit = thread->process->is_32_bit;
     struct spot spot = spot_for(profile, thread, sample);
-    uint32_t detail =
-        sample->raw_size ? details_intern(&profile->details, sample, foreign_syscalls) : 0;
+    uint32_t detail = sample->raw_size ? details_intern(&profile->details, sample, is_32_bit) : 0;
     if (kind->tracks_time && !kind->is_clock)
         detail |= cpu_times_charge(&profile->cpu_times, sample);
     struct cell cell =
@@ -72,7 +71,7 @@ void sample_count(struct profile *profile, const struct sample_record *sample)
         sample->head.time >= profile->gap_until)
         pairs_follow(profile, thread, sample, cell);
     if (profile->stream && !kind_follows_time(kind))
-        stream_add(profile->stream, sample, cell, foreign_syscalls);
+        stream_add(profile->stream, sample, cell, is_32_bit);
 }
 
 void sample_prefetch(struct profile *profile, const void *const *records, size_t count)

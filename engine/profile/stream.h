@@ -11,7 +11,7 @@ struct stream {
     struct streamed {
         struct cell cell;
         uint64_t position : 63; /* of its record */
-        uint64_t foreign_syscalls : 1;
+        uint64_t is_32_bit : 1;
     } events[STREAM_EVENTS];
     uint64_t records[(STREAM_SIZE + sizeof(struct sample_record) + LARGEST_STREAMED) / 8];
 };
@@ -23,10 +23,10 @@ static inline const struct sample_record *stream_record(const struct stream *str
 }
 
 static inline void stream_add(struct stream *stream, const struct sample_record *sample,
-                              struct cell cell, bool foreign_syscalls)
+                              struct cell cell, bool is_32_bit)
 {
     struct streamed *event = &stream->events[stream->count++ % STREAM_EVENTS];
-    *event = (struct streamed){cell, stream->written & INT64_MAX, foreign_syscalls};
+    *event = (struct streamed){cell, stream->written & INT64_MAX, is_32_bit};
     uint32_t raw_size = MIN(sample->raw_size, LARGEST_STREAMED),
              size = record_align(sizeof *sample + raw_size);
     ((struct sample_record *)memcpy((void *)stream_record(stream, event), sample, size))->raw_size =

@@ -1,6 +1,7 @@
 #include "engine/profile/sweep.h"
 
 #include "engine/profile/footprint.h"
+#include "engine/profile/pairs.h"
 
 /* The first three are by id: at first whether it stays, and then its new id. */
 struct sweep {
@@ -49,6 +50,11 @@ static void visit_stream(const struct sweep *sweep, struct stream *stream)
         visit_cell(sweep, cell);
 }
 
+static void visit_timed_call(void *call, void *unused G_GNUC_UNUSED, void *sweep)
+{
+    visit_cell(sweep, &((struct timed_call *)call)->entry.cell);
+}
+
 /* Every place that holds the id of a task, a stack or a frame from one record to the next. */
 static void visit_all(const struct sweep *sweep)
 {
@@ -68,6 +74,8 @@ static void visit_all(const struct sweep *sweep)
         for (size_t i = 0; thread->entries && i < thread->entries->len; i++)
             visit_cell(sweep, &g_array_index(thread->entries, struct open_entry, i).cell);
     }
+    if (profile->timed_calls.table)
+        g_hash_table_foreach(profile->timed_calls.table, visit_timed_call, (void *)sweep);
     visit_id(sweep, sweep->tasks, &profile->any_task);
     for (size_t i = 0; i < G_N_ELEMENTS(profile->any_frames); i++)
         visit_id(sweep, sweep->frames, &profile->any_frames[i]);

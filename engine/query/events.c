@@ -60,8 +60,8 @@ void events_build(struct snapshot *snapshot, const struct selection *selection)
         struct subject subject;
         if (!selection_admits(selection, &event->cell, &subject))
             continue;
-        fields_describe(g_string_truncate(fields, 0), source->fields, sample,
-                        !event->foreign_syscalls);
+        fields_describe(g_string_truncate(fields, 0), source->fields, sample, source->machine,
+                        event->is_32_bit);
         if (!strcasestr(fields->str, search) && !strcasestr(subject.task->name->chars, search) &&
             !strcasestr(source->events[sample->event].name, search))
             continue;

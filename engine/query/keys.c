@@ -149,7 +149,8 @@ struct value field_value(struct profile *profile, const struct field *field,
 {
     struct value value = {0};
     uint32_t detail = profile->source->events[cell->event].is_off_cpu ? 0 : detail_id(cell->detail);
-    if (!details_look_up(&profile->details, detail, field, &value.id, &value.text))
+    if (!details_look_up(&profile->details, profile->source->machine, detail, field, &value.id,
+                         &value.text))
         return (struct value){value.text->id, -1, value.text};
     value.number = field->is_text ? 0 : field->is_syscall ? (int32_t)value.id : (int64_t)value.id;
     return value;
