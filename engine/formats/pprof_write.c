@@ -75,7 +75,7 @@ static uint64_t function_id(struct writer *writer, const struct text *name, cons
     if (id > known)
         EMIT_ONE(writer, function,
                  MESSAGE(Function, function, id, string_index(writer, name->chars),
-                         string_index(writer, file ? file->chars : "")));
+                         .filename = string_index(writer, file ? file->chars : "")));
     return id;
 }
 
