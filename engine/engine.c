@@ -210,6 +210,10 @@ static void take_query(struct engine *engine)
         engine->query = query;
         engine->due_since = 0;
         retrack_fields(engine, query);
+        if (query->may_download)
+            downloads_allow(engine->profile.loader.downloads);
+        if (query->may_download && engine->baseline)
+            downloads_allow(engine->baseline->profile.loader.downloads);
         const uint64_t pins[PINS] = {query->end,
                                      MAX(query->floor, clock_span(query->span, query->end)),
                                      query->baseline.from, query->baseline.to};

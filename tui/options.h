@@ -38,6 +38,7 @@ struct options {
     const char *sort;
     const char *name_lists[NAME_LISTS]; /* --comms, --dsos, --symbols */
     bool whole_stacks, no_totals, not_inlined, inlined, show_samples, hide_kernel, hide_user;
+    bool debuginfod;
     uint64_t row_limit;
     double percent_limit;
 

@@ -93,6 +93,7 @@ bool question_init(struct question *question, const struct options *options,
                             .hide_user = options->hide_user,
                             .no_totals = options->no_totals,
                             .no_lines = options->not_inlined,
+                            .may_download = options->debuginfod,
                             .baseline = {options->baseline.range.from, options->baseline.range.to,
                                          .is_a_range = !options->baseline.path},
                             .event = first_event(source)};

@@ -18,8 +18,8 @@ struct downloads {
     struct stacks *stacks;
     struct worker *worker;
     GHashTable *fetches; /* by build-id */
-    GQueue unfinished;
-    bool lacks_library, stopped;
+    GQueue unfinished;   /* given to the worker only once downloads are allowed */
+    bool is_allowed, lacks_library, stopped;
 };
 
 static void fetch_free(void *pointer)
@@ -49,6 +49,7 @@ bool downloads_stop(struct downloads *downloads)
 
 void downloads_free(struct downloads *downloads)
 {
+    g_queue_clear(&downloads->unfinished);
     g_hash_table_unref(downloads->fetches);
     g_free(downloads);
 }
@@ -97,19 +98,38 @@ void downloads_start(struct downloads *downloads, struct module *module, const s
         (struct fetch){{run_fetch, finish_fetch}, downloads, *id, .name = text_ref(module->name)};
     g_hash_table_insert(downloads->fetches, g_steal_pointer(&hex), fetch);
     g_queue_push_tail(&downloads->unfinished, fetch);
-    worker_submit(downloads->worker, &fetch->job);
+    if (downloads->is_allowed)
+        worker_submit(downloads->worker, &fetch->job);
+}
+
+void downloads_allow(struct downloads *downloads)
+{
+    if (downloads->is_allowed)
+        return;
+    downloads->is_allowed = true;
+    for (const GList *link = downloads->unfinished.head; link; link = link->next)
+        worker_submit(downloads->worker, &((struct fetch *)link->data)->job);
+}
+
+bool downloads_are_allowed(const struct downloads *downloads)
+{
+    return downloads->is_allowed;
 }
 
 bool downloads_are_busy(const struct downloads *downloads)
 {
-    return downloads->unfinished.length > 0;
+    return downloads->is_allowed && downloads->unfinished.length > 0;
 }
 
 void downloads_add_notes(const struct downloads *downloads, GArray *notes)
 {
+    if (downloads->is_allowed && !debuginfod_has_servers())
+        notes_add(notes, text_new("no debuginfod"),
+                  text_new("nothing is downloaded, because DEBUGINFOD_URLS names no server"),
+                  "set it to your distribution's debuginfod server");
     if (downloads->lacks_library)
         notes_add(notes, text_new("no debuginfod"),
-                  text_new("DEBUGINFOD_URLS is set, but libdebuginfod cannot be loaded"),
+                  text_new("nothing is downloaded, because libdebuginfod cannot be loaded"),
                   "install libdebuginfod1");
     if (!downloads_are_busy(downloads))
         return;
@@ -119,6 +139,6 @@ void downloads_add_notes(const struct downloads *downloads, GArray *notes)
     notes_add(notes, text_format("downloading %ld%%", percent),
               text_format("downloading debug information for %s: %ld%%, and %u more to go",
                           fetch->name->chars, percent, downloads->unfinished.length - 1),
-              "unset DEBUGINFOD_URLS to do without");
+              "names and lines fill in as the files arrive");
     g_array_index(notes, struct note, notes->len - 1).is_progress = true;
 }

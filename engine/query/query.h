@@ -51,6 +51,7 @@ struct query {
     size_t filter_count;
     bool hide_kernel, hide_user;
     bool no_totals, no_lines;
+    bool may_download;   /* debug files, from now on */
     bool inverted;       /* a tree leads from leaves to their callers */
     bool by_thread;      /* a tree has threads' names as its first level */
     bool with_idle_cpus; /* grouping by CPU alone gives rows without samples too */

@@ -233,8 +233,12 @@ TEST(debuginfod_is_asked_only_when_the_user_says_so)
         "id=$(readelf -n remote | sed -n \"s/.*Build ID: //p\");"
         "until rm -rf probe; DEBUGINFOD_CACHE_PATH=probe DEBUGINFOD_URLS=http://127.0.0.1:8002 "
         "debuginfod-find debuginfo $id >&2; do sleep 0.05; done;"
-        "" PROFILE "-- ./remote 40; [ ! -e cache ];"
-        "DEBUGINFOD_URLS=http://127.0.0.1:8002 " PROFILE "-s srcline,sym -- ./remote 40'");
+        "export DEBUGINFOD_URLS=http://127.0.0.1:8002;" PROFILE
+        "-- ./remote 40; [ ! -e cache ];" PROFILE
+        "--debuginfod -s srcline,sym -- ./remote 40; unset DEBUGINFOD_URLS;" PROFILE
+        "-- ./remote 40'");
     expect_hot(parse_report(output), "symbol=remote+0x*");
-    expect_hot(parse_report(strchr(output, '\n') + 1), "symbol=inlined_square;srcline=spin.c:*");
+    const char *downloaded = strchr(output, '\n') + 1, *cached = strchr(downloaded, '\n') + 1;
+    expect_hot(parse_report(downloaded), "symbol=inlined_square;srcline=spin.c:*");
+    expect_hot(parse_report(cached), "symbol=hidden_hot");
 }

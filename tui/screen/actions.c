@@ -132,6 +132,13 @@ static void toggle_inlined(struct screen *screen, int unused G_GNUC_UNUSED)
     screen_ask(screen);
 }
 
+static void allow_downloads(struct screen *screen, int unused G_GNUC_UNUSED)
+{
+    screen->query.may_download = true;
+    screen_say(screen, "Missing debug files are downloaded from DEBUGINFOD_URLS from now.");
+    screen_ask(screen);
+}
+
 static void repaint(struct screen *screen G_GNUC_UNUSED, int unused G_GNUC_UNUSED)
 {
     clearok(curscr, TRUE);
@@ -185,6 +192,7 @@ const struct action actions[] = {
     {{'b'}, rewind_toggle_baseline, 0, "b", "make this range the baseline, or drop it", "baseline", 9},
     {{'B'}, rewind_compare_with_past, 0, "B", "what changed since a minute ago; again for longer", "changes", 9},
     {{'s'}, screen_save, 0, "s", "save the profile and its history in a new file", "save", 9},
+    {{'D'}, allow_downloads, 0, "D", .help = "download missing debug files from DEBUGINFOD_URLS"},
     {{'z'}, toggle_zero, 0, "z", "only the last refresh, or the whole window", "zero", 11},
     {{'!'}, overlay_open, OVERLAY_NOTES, "!", "explain the notes in the header", "notes", 11},
     {{'?', KEY_F(1)}, overlay_open, OVERLAY_HELP, "?", "this help", "help", 1},
