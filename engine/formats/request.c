@@ -24,6 +24,19 @@ static bool pick_matching(const char *before, const char *wanted, const char *af
     return any;
 }
 
+/* cpu_core/cycles/ also fits cpu_core/cycles:pp/, and cycles:u fits cpu_core/cycles/u. */
+static bool pick_by_pmu(const char *wanted, const char *const names[], size_t count, bool picked[])
+{
+    g_autofree char *changed = g_strdup(wanted);
+    if (!g_str_has_suffix(wanted, "/"))
+        return pick_matching("*/", g_strdelimit(changed, ":", '/'), "", names, count, picked);
+    changed[strlen(changed) - 1] = '\0';
+    bool any = pick_matching("", changed, "/*", names, count, picked);
+    any |= pick_matching("", changed, ":*", names, count, picked);
+    any |= pick_matching("", changed, ",*", names, count, picked);
+    return any;
+}
+
 static bool pick(const char *wanted, const char *const names[], size_t count, bool picked[],
                  struct error *error)
 {
@@ -34,7 +47,7 @@ static bool pick(const char *wanted, const char *const names[], size_t count, bo
     bool any = false;
     for (size_t i = 0; i < G_N_ELEMENTS(surroundings); i++)
         any |= pick_matching(surroundings[i][0], wanted, surroundings[i][1], names, count, picked);
-    if (any)
+    if (any || pick_by_pmu(wanted, names, count, picked))
         return true;
     g_autoptr(GString) known = g_string_new(NULL);
     for (size_t i = 0; i < count && known->len < sizeof error->remedy; i++)
