@@ -99,10 +99,16 @@ static struct snapshot *await_answer(struct flight *flight, const struct query *
     return snapshot;
 }
 
+/* There is memory for one copy of the history, so a save is put off while another is written. */
+static bool may_save(const struct flight *flight, bool has_ended)
+{
+    return has_ended || !flight->saver.unfinished;
+}
+
 static void save(struct flight *flight, uint64_t from)
 {
     struct query query = saver_query(flight->run, from);
-    take_saved(flight, flight->saver.unfinished > 1 ? FOREVER : 0);
+    take_saved(flight, FOREVER);
     saver_start(&flight->saver, await_answer(flight, &query), flight->run->options->output);
 }
 
@@ -118,11 +124,11 @@ bool flight_loop(struct run *run, struct error *error)
         query.seen = snapshot->revision;
         ended = snapshot->ending;
         watch(&flight, snapshot);
-        if (flight.is_due && (ended || snapshot->to >= flight.triggered_at + AFTER_TRIGGER)) {
+        if (flight.is_due && may_save(&flight, ended) && (ended || snapshot->to >= flight.triggered_at + AFTER_TRIGGER)) {
             flight.is_due = false;
             save(&flight, clock_span(run->options->window ?: BEFORE_TRIGGER, flight.triggered_at));
         }
-        if (flight.is_asked_for) {
+        if (flight.is_asked_for && may_save(&flight, ended)) {
             flight.is_asked_for = false;
             save(&flight, 0);
         }

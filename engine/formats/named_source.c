@@ -69,11 +69,12 @@ static bool has_ids_left(const struct table *table, unsigned bits)
     return table->limit + ROOM_FOR_ONE_STEP <= LOW_BITS(bits);
 }
 
-bool named_source_fits(const struct named_source *named, const struct profile *profile,
+bool named_source_fits(const struct named_source *named, struct profile *profile,
                        struct error *error)
 {
     uint64_t taken = named->charged, allowance = allowance_of(named);
     if (profile) {
+        history_check_file(profile);
         if (!has_ids_left(&profile->stacks.frames, CELL_FRAME_BITS) ||
             !has_ids_left(&profile->stacks.stacks, CELL_STACK_BITS) ||
             !has_ids_left(&profile->tasks.table, CELL_TASK_BITS))

@@ -31,9 +31,10 @@ bool named_source_finish(struct named_source *named, struct error *error);
 /*
  * A few compressed bytes can describe gigabytes, so a file may take memory only in proportion to
  * its size. This says whether what has been charged, and the tables of `profile` if it is not NULL,
- * are within that limit. Call it between steps that take a few megabytes at most.
+ * are within that limit. Call it between steps that take a few megabytes at most. Where --history
+ * was given, it thins the profile to fit, after which stacks and tasks have other ids.
  */
-bool named_source_fits(const struct named_source *named, const struct profile *profile,
+bool named_source_fits(const struct named_source *named, struct profile *profile,
                        struct error *error);
 /* Charges for a struct text that is made of `foreign`. */
 void named_source_charge_text(struct named_source *named, const char *foreign);

@@ -16,6 +16,11 @@ size_t footprint_limit(const struct profile *profile)
     return MIN(budget, (budget + WORKING_ROOM) / 2);
 }
 
+size_t footprint_answer_limit(const struct profile *profile)
+{
+    return MAX(footprint_limit(profile), WORKING_ROOM / 2);
+}
+
 size_t footprint_table_limit(const struct profile *profile)
 {
     /* The rest of the largest is for what one record adds before the limit is looked at again. */

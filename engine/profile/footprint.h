@@ -22,6 +22,8 @@ static_assert(3 * LARGEST_TABLES / BYTES_PER_TASK <= UINT64_C(1) << CELL_TASK_BI
 size_t footprint_limit(const struct profile *profile);
 /* The part of them that the tables may take. */
 size_t footprint_table_limit(const struct profile *profile);
+/* The bytes that the answer to a query may take beside them. */
+size_t footprint_answer_limit(const struct profile *profile);
 /* What the tables take now, with their names and with what waits to be swept. */
 size_t footprint_of_tables(const struct profile *profile);
 

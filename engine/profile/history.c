@@ -181,7 +181,7 @@ void history_sweep(struct profile *profile)
     static const enum thinning_step steps[] = {FORGET_CALLERS, FORGET_PROCESS, FORGET_FUNCTION};
     size_t limit = footprint_table_limit(profile);
     /* A log has every sample as it was, and is emptied by its reader. */
-    bool may_prune = !profile->log && (profile->retention.budget || !profile->source->fill);
+    bool may_prune = !profile->log;
     store_pause(&profile->store);
     sweep(profile);
     for (size_t i = 0; may_prune && i < G_N_ELEMENTS(steps); i++) {
@@ -220,20 +220,16 @@ void history_check(struct profile *profile)
         thin_open_slice(profile);
 }
 
-bool history_check_file(struct profile *profile, struct error *error)
+void history_check_file(struct profile *profile)
 {
-    if (profile->retention.budget) {
-        if (profile->store.bytes > room_for_cells(profile) &&
-            cells_are_empty(&profile->store.cells))
-            thin_slices(profile, room_for_slices(profile));
-        history_check(profile);
-        return true;
+    struct store *store = &profile->store;
+    if (!profile->retention.budget)
+        return;
+    if (store->upkeep.checked_until < profile_now(profile)) {
+        store->upkeep.checked_until = profile_now(profile);
+        thin_slices(profile, room_for_slices(profile));
     }
-    if (footprint_of_tables(profile) <= footprint_table_limit(profile))
-        return true;
-    error_set(error, "its stacks and threads need more than the limit of %zu MB",
-              LARGEST_TABLES >> 20);
-    return error_remedy(error, "give --history SIZE, which thins the rarest to fit");
+    history_check(profile);
 }
 
 void history_trim(struct profile *profile)

@@ -8,8 +8,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "engine/base/error.h"
-
 enum { PINS = 4 };
 
 struct retention {
@@ -38,6 +36,6 @@ void history_check(struct profile *profile);
 void history_sweep(struct profile *profile);
 /*
  * history_check() for a source that fills the profile, after each sample. Frames keep their ids
- * then. With no budget nothing is thinned, and it fails when the file has too many stacks or tasks.
+ * then. With no budget it does nothing, and the source must stop before ids run out.
  */
-bool history_check_file(struct profile *profile, struct error *error);
+void history_check_file(struct profile *profile);

@@ -3,9 +3,10 @@
 #include "engine/profile/off_cpu.h"
 #include "engine/profile/pairs.h"
 #include "engine/profile/sample.h"
-#include "engine/profile/sweep.h"
 
 #define LINGER SECOND /* how long after its exit a thread's samples still get its name */
+
+enum { MOST_EMPTY_SLICES = 4096 };
 
 void profile_init(struct profile *profile, const struct source *source, uint64_t slice,
                   struct retention retention)
@@ -88,17 +89,17 @@ static void seal(struct profile *profile, uint64_t end)
     profile->slice_end = cadence_next(&profile->cadence, end);
     tasks_bury(&profile->tasks, clock_span(LINGER, end));
     history_trim(profile);
-    sweep_if_due(profile);
 }
 
 static void advance(struct profile *profile, uint64_t time)
 {
+    /* Intervals in which nothing happened are reported too, each by itself. */
+    size_t one_by_one = profile->retention.keeps_unreported ? MOST_EMPTY_SLICES : 1;
+    for (; one_by_one && time >= profile->slice_end; one_by_one--)
+        seal(profile, profile->slice_end);
     if (time < profile->slice_end)
         return;
-    seal(profile, profile->slice_end);
-    if (time < profile->slice_end)
-        return;
-    /* However long the silence, it takes one empty slice. */
+    /* However long the rest of the silence, it takes one empty slice. */
     uint64_t elapsed = time - profile->cadence.start;
     seal(profile, MAX(profile->slice_end, time - elapsed % profile->cadence.slice));
     if (time >= profile->slice_end)

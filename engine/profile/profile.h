@@ -65,9 +65,6 @@ struct profile {
     struct tap *tap;          /* or NULL */
     struct trace last_trace;  /* the user part of the last sample's stack */
     struct profile *baseline; /* from a file, or NULL */
-    size_t swept_bytes;
-    uint64_t next_heap_trim;
-    unsigned thinning_steps; /* that the last whole slice took */
     uint32_t
         kernel; /* the module of kernel frames; a new one whenever its addresses change meaning */
     GArray *notes; /* struct note, from the source */
@@ -75,7 +72,6 @@ struct profile {
     uint64_t slice_end; /* of the open slice, on the records' clock */
     uint64_t gap_until; /* records from before this time may have others missing between them */
     enum ending ending;
-    size_t swept_to; /* how many interned things the last sweep left */
     struct cost {
         uint64_t at, cpu_time; /* the last reading that `share` is measured from */
         double share;          /* of one core */

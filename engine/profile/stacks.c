@@ -7,7 +7,8 @@ void stacks_init(struct stacks *stacks, struct modules *modules)
     *stacks = (struct stacks){.modules = modules,
                               .waiting = g_ptr_array_new(),
                               .placeholder = text_new("[reading symbols]"),
-                              .cut_label = text_new("[cut]")};
+                              .cut_label = text_new("[cut]"),
+.thinned_label = text_new("[thinned]")};
     table_init(&stacks->frames, FRAME_KEY_SIZE, sizeof(struct frame));
     table_init(&stacks->stacks, STACK_KEY_SIZE, sizeof(struct stack));
     table_add(&stacks->stacks, &(struct stack){0});
@@ -72,6 +73,7 @@ void stacks_destroy(struct stacks *stacks)
     g_ptr_array_unref(stacks->waiting);
     text_unref(stacks->placeholder);
     text_unref(stacks->cut_label);
+    text_unref(stacks->thinned_label);
 }
 
 static void enlist(struct stacks *stacks, struct module *module, GArray **list, uint32_t frame)

@@ -69,7 +69,7 @@ struct stacks {
     struct modules *modules;
     GPtrArray *waiting; /* modules that have frames for the loader */
     uint64_t renames, compactions;
-    struct text *placeholder, *cut_label;
+    struct text *placeholder, *cut_label, *thinned_label;
 };
 
 void stacks_init(struct stacks *stacks, struct modules *modules);

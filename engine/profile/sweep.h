@@ -5,7 +5,3 @@
 
 /* The store must be paused. The stacks, frames and tasks that stay get new ids, in their order. */
 void sweep(struct profile *profile);
-
-static inline void sweep_if_due(struct profile *profile G_GNUC_UNUSED)
-{
-}

@@ -36,6 +36,11 @@ static uint32_t label(struct thinning *thinning, uint32_t *frame, const char *na
     return *frame;
 }
 
+static uint32_t thinned_frame(struct thinning *thinning)
+{
+    return label(thinning, &thinning->thinned, thinning->profile->stacks.thinned_label->chars);
+}
+
 static bool is_whole_function(const struct frame *frame)
 {
     return frame->module == MODULE_NAMED && !frame->naming.address;
@@ -102,7 +107,7 @@ uint32_t thinning_frame(struct thinning *thinning, uint32_t frame)
 uint32_t thinning_callees(struct thinning *thinning, uint32_t outer)
 {
     return stacks_push(&thinning->profile->stacks, outer,
-                       label(thinning, &thinning->thinned, "[thinned]"));
+                       thinned_frame(thinning));
 }
 
 /* Threads go by name within their process, and then all processes of a name are one. */
@@ -137,7 +142,7 @@ uint32_t thinning_task(struct thinning *thinning, uint32_t id)
 static bool is_thinned(struct thinning *thinning, const struct cell *cell)
 {
     const struct profile *profile = thinning->profile;
-    uint32_t thinned = label(thinning, &thinning->thinned, "[thinned]");
+    uint32_t thinned = thinned_frame(thinning);
     return is_whole_function(stacks_frame(&profile->stacks, cell->frame)) ||
            stacks_at(&profile->stacks, cell->callers)->frame == thinned ||
            tasks_at(&profile->tasks, cell->task)->tid == -1;

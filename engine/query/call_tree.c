@@ -1,5 +1,7 @@
 #include "engine/query/call_tree.h"
 
+#include "engine/profile/footprint.h"
+
 /* The first two members are the key. Parents are made before their children. */
 struct node {
     uint32_t parent, row;
@@ -9,6 +11,9 @@ struct node {
 
 #define NODE_KEY_SIZE offsetof(struct node, first_child)
 
+/* While the tree is listed, and with the call that a screen still shows from its last answer. */
+#define BYTES_PER_NODE (sizeof(struct node) + TABLE_OVERHEAD + 2 * sizeof(struct call))
+
 enum { ROOT = 1 };
 
 static struct node *node_at(const struct table *nodes, uint32_t id)
@@ -16,21 +21,31 @@ static struct node *node_at(const struct table *nodes, uint32_t id)
     return table_at(nodes, id);
 }
 
-static uint32_t child_of(struct table *nodes, uint32_t parent, size_t row)
+static uint64_t key_of(uint32_t parent, size_t row)
 {
-    return table_intern(nodes, &(uint64_t){parent | (uint64_t)row << 32}, NODE_KEY_SIZE);
+    return parent | (uint64_t)row << 32;
 }
 
-/* Adds a row for something that is no function. */
-static void add_label(GArray *path, struct grouping *grouping, const struct subject *sample,
-                      struct text *label)
+static uint32_t child_of(struct table *nodes, uint32_t parent, size_t row)
+{
+    return table_intern(nodes, &(uint64_t){key_of(parent, row)}, NODE_KEY_SIZE);
+}
+
+/* The row for something that is no function. */
+static size_t label_row(struct grouping *grouping, const struct subject *sample, struct text *label)
 {
     struct text *dso = modules_at(&grouping->selection->profile->modules, MODULE_UNKNOWN)->name;
     struct frame frame = {.naming = {dso, label, dso->id, .symbol_id = label->id},
                           .kind = CODE_UNKNOWN,
                           .lines_asked = true};
-    size_t row = grouping_row(
+    return grouping_row(
         grouping, &(struct subject){.cell = sample->cell, .task = sample->task, .frame = &frame});
+}
+
+static void add_label(GArray *path, struct grouping *grouping, const struct subject *sample,
+                      struct text *label)
+{
+    size_t row = label_row(grouping, sample, label);
     g_array_append_val(path, row);
 }
 
@@ -132,24 +147,75 @@ void call_tree_init(struct table *nodes)
     child_of(nodes, 0, 0);
 }
 
+/*
+ * Returns the node at the end of the bundle's path. In a tree of `most` nodes, a path ends in
+ * [thinned] where it leaves the nodes that there are, and its samples are added to `thinned`.
+ */
+static struct node *add_path(struct table *nodes, size_t most, GArray *path,
+                             struct grouping *grouping, const struct bundle *bundle,
+                             uint64_t *thinned)
+{
+    const struct profile *profile = grouping->selection->profile;
+    bool is_inverted = grouping->selection->query->inverted;
+    list_path(path, grouping, bundle);
+    uint32_t leaf = ROOT;
+    for (size_t i = 0; i < path->len; i++) {
+        size_t row = g_array_index(path, size_t, is_inverted ? i : path->len - 1 - i);
+        if (nodes->count >= most && leaf != ROOT &&
+            !table_find(nodes, &(uint64_t){key_of(leaf, row)}, NODE_KEY_SIZE)) {
+            struct subject subject = bundle_subject(profile, bundle);
+            *thinned += bundle->samples;
+            row = label_row(grouping, &subject, profile->stacks.thinned_label);
+            return node_at(nodes, child_of(nodes, leaf, row));
+        }
+        leaf = child_of(nodes, leaf, row);
+    }
+    return node_at(nodes, leaf);
+}
+
+static unsigned magnitude_of(const struct bundle *bundle)
+{
+    return g_bit_storage(bundle->weight) - 1;
+}
+
+/* A bit for each magnitude that occurs. */
+static uint64_t magnitudes_of(const struct table *bundles)
+{
+    uint64_t magnitudes = 0;
+    for (uint32_t id = 1; id < bundles->limit; id++)
+        magnitudes |= UINT64_C(1) << magnitude_of(table_at(bundles, id));
+    return magnitudes;
+}
+
+static void note_thinned(struct snapshot *snapshot, uint64_t samples)
+{
+    if (!snapshot->tallies[TALLY_THINNED])
+        notes_add_tallies(snapshot->notes, (uint64_t[TALLIES]){[TALLY_THINNED] = samples});
+    snapshot->tallies[TALLY_THINNED] = MAX(snapshot->tallies[TALLY_THINNED], samples);
+}
+
+/* A tree can be far larger than the stacks that it is made of, so the heaviest paths go first. */
 void call_tree_add(struct table *nodes, const struct table *bundles, struct grouping *grouping,
                    bool as_baseline)
 {
     const struct query *query = grouping->selection->query;
+    size_t room = footprint_answer_limit(grouping->selection->profile) / (query->baseline.to ? 2 : 1);
+    size_t most = nodes->count + room / BYTES_PER_NODE;
+    uint64_t thinned = 0;
     g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(size_t));
-    for (uint32_t id = 1; id < bundles->limit; id++) {
-        const struct bundle *bundle = table_at(bundles, id);
-        if (bundle->cell->event != query->event)
-            continue;
-        list_path(path, grouping, bundle);
-        uint32_t leaf = ROOT;
-        for (size_t i = 0; i < path->len; i++)
-            leaf = child_of(nodes, leaf,
-                            g_array_index(path, size_t, query->inverted ? i : path->len - 1 - i));
-        struct node *node = node_at(nodes, leaf);
-        *(as_baseline ? &node->before : &node->self) += bundle->weight;
-        node->samples += as_baseline ? 0 : bundle->samples;
+    for (uint64_t magnitudes = magnitudes_of(bundles); magnitudes;) {
+        unsigned magnitude = g_bit_storage(magnitudes) - 1;
+        magnitudes &= LOW_BITS(magnitude);
+        for (uint32_t id = 1; id < bundles->limit; id++) {
+            const struct bundle *bundle = table_at(bundles, id);
+            if (magnitude_of(bundle) != magnitude || bundle->cell->event != query->event)
+                continue;
+            struct node *node = add_path(nodes, most, path, grouping, bundle, &thinned);
+            *(as_baseline ? &node->before : &node->self) += bundle->weight;
+            node->samples += as_baseline ? 0 : bundle->samples;
+        }
     }
+    note_thinned(grouping->snapshot, thinned);
 }
 
 void call_tree_finish(struct table *nodes, struct snapshot *snapshot)
