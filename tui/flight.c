@@ -124,7 +124,8 @@ bool flight_loop(struct run *run, struct error *error)
         query.seen = snapshot->revision;
         ended = snapshot->ending;
         watch(&flight, snapshot);
-        if (flight.is_due && may_save(&flight, ended) && (ended || snapshot->to >= flight.triggered_at + AFTER_TRIGGER)) {
+        if (flight.is_due && may_save(&flight, ended) &&
+            (ended || snapshot->to >= flight.triggered_at + AFTER_TRIGGER)) {
             flight.is_due = false;
             save(&flight, clock_span(run->options->window ?: BEFORE_TRIGGER, flight.triggered_at));
         }

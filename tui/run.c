@@ -91,10 +91,9 @@ static struct source *open_live(const struct run *run, struct error *error)
 static bool start_engine(struct run *run, enum front_end front_end, struct error *error)
 {
     const struct options *options = run->options;
-    struct engine_settings settings = {options_refresh(options), options_window(options),
-                                       options->history ?: DEFAULT_HISTORY,
-                                       .question = &run->question.query,
-.thins_whole_files = options->history != 0};
+    struct engine_settings settings = {
+        options_refresh(options), options_window(options), options->history ?: DEFAULT_HISTORY,
+        .question = &run->question.query, .thins_whole_files = options->history != 0};
     if (front_end == FRONT_REPORT)
         report_adjust_settings(options, &settings);
     struct source *source = options->input ? open_file(options, options->input, error) : NULL;

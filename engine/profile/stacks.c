@@ -8,7 +8,7 @@ void stacks_init(struct stacks *stacks, struct modules *modules)
                               .waiting = g_ptr_array_new(),
                               .placeholder = text_new("[reading symbols]"),
                               .cut_label = text_new("[cut]"),
-.thinned_label = text_new("[thinned]")};
+                              .thinned_label = text_new("[thinned]")};
     table_init(&stacks->frames, FRAME_KEY_SIZE, sizeof(struct frame));
     table_init(&stacks->stacks, STACK_KEY_SIZE, sizeof(struct stack));
     table_add(&stacks->stacks, &(struct stack){0});

@@ -106,8 +106,7 @@ uint32_t thinning_frame(struct thinning *thinning, uint32_t frame)
 
 uint32_t thinning_callees(struct thinning *thinning, uint32_t outer)
 {
-    return stacks_push(&thinning->profile->stacks, outer,
-                       thinned_frame(thinning));
+    return stacks_push(&thinning->profile->stacks, outer, thinned_frame(thinning));
 }
 
 /* Threads go by name within their process, and then all processes of a name are one. */

@@ -199,7 +199,8 @@ void call_tree_add(struct table *nodes, const struct table *bundles, struct grou
                    bool as_baseline)
 {
     const struct query *query = grouping->selection->query;
-    size_t room = footprint_answer_limit(grouping->selection->profile) / (query->baseline.to ? 2 : 1);
+    size_t room =
+        footprint_answer_limit(grouping->selection->profile) / (query->baseline.to ? 2 : 1);
     size_t most = nodes->count + room / BYTES_PER_NODE;
     uint64_t thinned = 0;
     g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(size_t));
