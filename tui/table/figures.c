@@ -205,6 +205,11 @@ static bool tracks_time(const struct layout_request *request)
     return request->snapshot->source->events[request->event].tracks_time;
 }
 
+static bool has_cores(const struct layout_request *request)
+{
+    return tracks_time(request) && !request->snapshot->source->is_timeless;
+}
+
 static bool counts_occurrences(const struct layout_request *request)
 {
     return !request->snapshot->source->is_timeless && !tracks_time(request) &&
@@ -247,7 +252,7 @@ const struct column figures_before_keys[] = {
     {"",        NULL, figures_percent, NULL, NULL, ON_SCREEN, LOOK_BAR, 16, .needs_room = 120},
     {"Samples", "samples", samples, show_integer, wants_samples, ANYWHERE, .width = 8},
     {"Weight",  "weight", weight, show_integer, NULL, .media = IN_DATA},
-    {"Cores",   "cores", cores, show_hundredths, tracks_time, ANYWHERE, .width = 6, 50},
+    {"Cores",   "cores", cores, show_hundredths, has_cores,   ANYWHERE, .width = 6, 50},
     {"Rate/s",  "rate", rate, show_scaled, counts_occurrences, ANYWHERE, .width = 7, 50},
     {"Threads", "threads", threads_off_cpu, show_hundredths, is_off_cpu, ANYWHERE, .width = 8, 50},
     {"Before",  "before", before, show_amount, compares, ANYWHERE, .width = 6, 60},
