@@ -286,7 +286,6 @@ static bool read_events(struct perf_source *file, const struct input_request *re
     struct perf_event_header header = {0};
     while (header.type != PERF_RECORD_SAMPLE && early->len < MAX_DESCRIPTIONS) {
         const void *record = perf_stream_next(&first->stream, &header);
-        first->order.ended = !record;
         if (!record)
             break;
         if (header.type != TOOL_FINISHED_ROUND)
