@@ -31,6 +31,7 @@ static void event_free(void *pointer)
     for (int i = 0; i < event->cpus->count; i++)
         g_array_unref(event->fds[i]);
     g_free(event->fds);
+    g_free(event->lost);
     cpu_map_unref(event->cpus);
     thread_map_unref(event->threads);
     g_free(event->name);
@@ -79,6 +80,7 @@ struct event *event_list_add(struct event_list *list, const char *name,
         .cpus = cpu_map_ref(cpus),
         .threads = thread_map_ref(threads),
         .fds = g_new(GArray *, (size_t)cpus->count),
+        .lost = g_new0(uint64_t, (size_t)cpus->count),
         .layout = decoder_add_layout(&list->decoder, attr, number),
     };
     for (int i = 0; i < cpus->count; i++)
@@ -196,7 +198,7 @@ static bool close_all(const struct step *step)
         if (ids_at(step->fds, i) >= 0)
             close(ids_at(step->fds, i));
     g_array_set_size(step->fds, 0);
-    step->event->lost = 0;
+    step->event->lost[step->event->position - 1] = 0;
     return true;
 }
 
@@ -237,29 +239,38 @@ size_t event_open_count(const struct event *event)
     return count;
 }
 
+static void add_readings(const struct event *event, int position, struct event_reading *sum)
+{
+    uint64_t format = event->attr.read_format;
+    for (size_t i = 0; i < event->fds[position]->len; i++) {
+        uint64_t words[4];
+        ssize_t size = read(ids_at(event->fds[position], i), words, sizeof words);
+        struct cursor in = cursor_over(words, (size_t)MAX(size, 0));
+        cursor_u64(&in); /* the count */
+        sum->enabled += format & PERF_FORMAT_TOTAL_TIME_ENABLED ? cursor_u64(&in) : 0;
+        sum->running += format & PERF_FORMAT_TOTAL_TIME_RUNNING ? cursor_u64(&in) : 0;
+        sum->lost += cursor_u64(&in);
+    }
+}
+
 struct event_reading event_read(const struct event *event)
 {
     struct event_reading sum = {0};
-    uint64_t format = event->attr.read_format;
-    for (int position = 0; position < event->cpus->count; position++) {
-        for (size_t i = 0; i < event->fds[position]->len; i++) {
-            uint64_t words[4];
-            ssize_t size = read(ids_at(event->fds[position], i), words, sizeof words);
-            struct cursor in = cursor_over(words, (size_t)MAX(size, 0));
-            cursor_u64(&in); /* the count */
-            sum.enabled += format & PERF_FORMAT_TOTAL_TIME_ENABLED ? cursor_u64(&in) : 0;
-            sum.running += format & PERF_FORMAT_TOTAL_TIME_RUNNING ? cursor_u64(&in) : 0;
-            sum.lost += cursor_u64(&in);
-        }
-    }
+    for (int position = 0; position < event->cpus->count; position++)
+        add_readings(event, position, &sum);
     return sum;
 }
 
-uint64_t event_take_lost(struct event *event)
+uint64_t event_take_lost(struct event *event, int cpu)
 {
-    uint64_t before = event->lost;
-    event->lost = MAX(before, event_read(event).lost);
-    return event->lost - before;
+    int position = cpu_map_index(event->cpus, cpu);
+    if (position < 0)
+        return 0;
+    struct event_reading sum = {0};
+    add_readings(event, position, &sum);
+    uint64_t before = event->lost[position];
+    event->lost[position] = MAX(before, sum.lost);
+    return event->lost[position] - before;
 }
 
 /*

@@ -18,7 +18,7 @@ struct event {
     const struct event *leader; /* of its group, with the same CPUs and threads; or NULL */
     bool follows_threads;       /* rather than CPUs */
     uint32_t layout;
-    uint64_t lost; /* as last read */
+    uint64_t *lost; /* for each of `cpus`, as last read */
 };
 
 struct event_list {
@@ -28,8 +28,7 @@ struct event_list {
     int *ring_fds;
     size_t ring_size;
     struct decoder decoder;
-    bool counts_lost;                         /* each event counts its own lost records */
-    uint64_t uncounted_from, uncounted_until; /* its overflows since those were read; or both 0 */
+    bool counts_lost;   /* each event counts its own lost records */
     bool may_repeat;    /* a thread may have both an inherited and an opened copy of an event */
     bool lacks_threads; /* there were too few descriptors for them all */
 };
@@ -69,8 +68,8 @@ struct event_reading {
 };
 
 struct event_reading event_read(const struct event *event);
-/* The records that the kernel dropped since the last call. Needs PERF_FORMAT_LOST. */
-uint64_t event_take_lost(struct event *event);
+/* The records that the kernel dropped on one CPU since the last call. Needs PERF_FORMAT_LOST. */
+uint64_t event_take_lost(struct event *event, int cpu);
 
 /* What all events of a list must have in common to share its rings. */
 struct perf_event_attr event_attr_new(uint32_t type, uint64_t config);

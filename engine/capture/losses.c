@@ -11,19 +11,42 @@ struct loss {
     uint16_t event;
 };
 
+/* All the overflows of one ring since its counters were last read. */
+struct uncounted {
+    struct event_list *list;
+    struct overflow overflow;
+};
+
 void losses_init(struct losses *losses)
 {
-    *losses = (struct losses){.unsent = g_array_new(FALSE, FALSE, sizeof(struct loss))};
+    *losses = (struct losses){.uncounted = g_array_new(FALSE, FALSE, sizeof(struct uncounted)),
+                              .unsent = g_array_new(FALSE, FALSE, sizeof(struct loss))};
 }
 
 void losses_destroy(struct losses *losses)
 {
+    g_array_unref(losses->uncounted);
     g_array_unref(losses->unsent);
+}
+
+/* Returns whether anything was lost. */
+static bool read_counters(struct losses *losses, struct event_list *list, struct overflow overflow)
+{
+    size_t before = losses->unsent->len;
+    for (size_t i = 0; i < list->events->len; i++) {
+        struct event *event = event_list_at(list, i);
+        struct loss loss = {overflow.from, overflow.until, event_take_lost(event, overflow.cpu),
+                            event->number < MAX_EVENTS ? event->number : NO_EVENT};
+        if (loss.count)
+            g_array_append_val(losses->unsent, loss);
+        losses->of_tracking |= loss.count && event->attr.mmap;
+    }
+    return losses->unsent->len > before;
 }
 
 bool losses_add_overflow(struct losses *losses, struct event_list *list, struct overflow overflow)
 {
-    assert(overflow.from && overflow.from <= overflow.until);
+    assert(overflow.from <= overflow.until);
     if (overflow.is_corruption || !list->counts_lost) {
         struct loss loss = {overflow.from, overflow.until, overflow.lost, ANY_EVENT};
         if (loss.count)
@@ -31,28 +54,27 @@ bool losses_add_overflow(struct losses *losses, struct event_list *list, struct 
         losses->of_tracking = true;
         return true;
     }
-    list->uncounted_from =
-        list->uncounted_from ? MIN(list->uncounted_from, overflow.from) : overflow.from;
-    list->uncounted_until = MAX(list->uncounted_until, overflow.until);
-    if (overflow.lost)
-        return true;
-    /* An earlier reading may have counted this overflow already, along with one of another ring. */
-    losses_count(losses, list);
-    return losses->unsent->len > 0;
+    for (size_t i = 0; i < losses->uncounted->len; i++) {
+        struct uncounted *earlier = &g_array_index(losses->uncounted, struct uncounted, i);
+        if (earlier->list == list && earlier->overflow.cpu == overflow.cpu) {
+            earlier->overflow.until = MAX(earlier->overflow.until, overflow.until);
+            return true;
+        }
+    }
+    /* Only the counters can tell whether a ring that was nearly full dropped anything. */
+    if (!overflow.lost)
+        return read_counters(losses, list, overflow);
+    g_array_append_vals(losses->uncounted, &(struct uncounted){list, overflow}, 1);
+    return true;
 }
 
-void losses_count(struct losses *losses, struct event_list *list)
+void losses_count(struct losses *losses)
 {
-    for (size_t i = 0; list->uncounted_from && list->counts_lost && i < list->events->len; i++) {
-        struct event *event = event_list_at(list, i);
-        bool is_tracker = event->number >= MAX_EVENTS;
-        struct loss loss = {list->uncounted_from, list->uncounted_until, event_take_lost(event),
-                            is_tracker ? NO_EVENT : event->number};
-        if (loss.count)
-            g_array_append_val(losses->unsent, loss);
-        losses->of_tracking |= loss.count && event->attr.mmap;
+    for (size_t i = 0; i < losses->uncounted->len; i++) {
+        const struct uncounted *ring = &g_array_index(losses->uncounted, struct uncounted, i);
+        read_counters(losses, ring->list, ring->overflow);
     }
-    list->uncounted_from = list->uncounted_until = 0;
+    g_array_set_size(losses->uncounted, 0);
 }
 
 /* Nothing tells when in an overflow the records were lost, so they are spread evenly over it. */

@@ -8,8 +8,9 @@
 #include "engine/capture/event_list.h"
 
 struct losses {
-    GArray *unsent;   /* struct loss */
-    bool of_tracking; /* records of mappings or tasks were among them; the caller resets it */
+    GArray *uncounted; /* overflows whose rings' counters have not been read yet */
+    GArray *unsent;    /* struct loss */
+    bool of_tracking;  /* records of mappings or tasks were among them; the caller resets it */
 };
 
 void losses_init(struct losses *losses);
@@ -17,7 +18,7 @@ void losses_destroy(struct losses *losses);
 
 /* Takes in an overflow of one of the list's rings. False if nothing was lost after all. */
 bool losses_add_overflow(struct losses *losses, struct event_list *list, struct overflow overflow);
-/* Reads the list's counters, if there have been overflows since they were last read. */
-void losses_count(struct losses *losses, struct event_list *list);
+/* Reads the counters for those overflows. Their lists must still be open. */
+void losses_count(struct losses *losses);
 /* Sends a RECORD_LOST for what was lost before `time`, or for everything if that is FOREVER. */
 void losses_send(struct losses *losses, struct queue *queue, uint64_t time);

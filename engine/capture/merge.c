@@ -19,6 +19,7 @@ struct merge {
 
 static void report(const struct merge *merge, const struct front *front, struct overflow overflow)
 {
+    overflow.cpu = front->ring->cpu;
     overflow.from = front->ring->last_time;
     merge->visitor->overflow(merge->visitor->context, front->set, overflow);
 }
@@ -52,12 +53,17 @@ static bool peek_front(const struct merge *merge, struct front *front)
     return false;
 }
 
+static bool is_before(const struct front *a, const struct front *b)
+{
+    return a->time < b->time || (a->time == b->time && a->set < b->set);
+}
+
 static void sift_down(struct front *heap, size_t count, size_t at)
 {
     for (size_t child; (child = 2 * at + 1) < count; at = child) {
-        if (child + 1 < count && heap[child + 1].time < heap[child].time)
+        if (child + 1 < count && is_before(&heap[child + 1], &heap[child]))
             child++;
-        if (heap[at].time <= heap[child].time)
+        if (!is_before(&heap[child], &heap[at]))
             return;
         struct front parent = heap[at];
         heap[at] = heap[child];

@@ -16,6 +16,7 @@ struct ring_set {
 
 /* A stretch of time in which one ring took no records. */
 struct overflow {
+    int cpu;
     uint64_t from, until; /* `until` is FOREVER when no later record has been written yet */
     uint64_t lost;        /* how many records; 0 when the ring was full and no more is known */
     bool is_corruption;   /* they were written, and could not be read */
@@ -31,7 +32,8 @@ struct merge_visitor {
 
 /*
  * Visits the records from before `horizon`, a time that has already passed. Whatever caused such a
- * record, a mapping made on another CPU say, was written earlier still, so it comes first.
+ * record, a mapping made on another CPU say, was written earlier still, so it comes first. Of
+ * records with the same time, those of an earlier set come first.
  */
 void merge_rings(const struct ring_set *sets, size_t set_count, uint64_t horizon,
                  const struct merge_visitor *visitor);

@@ -113,7 +113,7 @@ static void forward(void *context, size_t set, const struct perf_event_header *r
     enum decoded result =
         event ? decoder_decode(&list->decoder, raw, cpu, record) : DECODED_CORRUPT;
     if (result == DECODED_CORRUPT)
-        take_overflow(live, set, (struct overflow){.lost = 1, .is_corruption = true});
+        take_overflow(live, set, (struct overflow){cpu, .lost = 1, .is_corruption = true});
     else if (result == DECODED_RECORD && (is_sample ? is_occurrence(live, (const void *)record)
                                                     : wants_side_band(live, set, event, record)))
         queue_commit(live->queue);
@@ -161,16 +161,10 @@ static void rescan_if_needed(struct live *live)
     live->needs_scan = false;
 }
 
-static void count_losses(struct live *live)
-{
-    for (size_t set = 0; set <= OUTGOING && list_of(live, set); set++)
-        losses_count(&live->losses, list_of(live, set));
-}
-
 static void close_slice(struct live *live, uint64_t end, bool is_last)
 {
     drain(live, end);
-    count_losses(live);
+    losses_count(&live->losses);
     losses_send(&live->losses, live->queue, end);
     if (end >= live->last_gauges + GAUGE_INTERVAL || is_last) {
         gauges_send(live->gauges, live->queue, 0);
@@ -190,7 +184,7 @@ void reader_advance(struct live *live, const struct cadence *cadence, uint64_t h
     }
     drain(live, horizon);
     reader_send_count(live, RECORD_TICK, horizon, 0, NO_EVENT);
-    count_losses(live);
+    losses_count(&live->losses);
     rescan_if_needed(live);
 }
 

@@ -14,8 +14,9 @@ static bool open_as(struct live *live, const struct capture_request *request, st
 {
     struct capture *capture = &live->capture;
     capture->request = *request;
+    GArray *family = scope_family(live->scope);
     g_clear_pointer(&capture->target.family, g_array_unref);
-    capture->target.family = scope_family(live->scope);
+    capture->target.family = family;
     if (!target_renew_cpus(&capture->target, request->target.cpus, error))
         return false;
     gauges_follow(live->gauges, capture->target.cpus);
