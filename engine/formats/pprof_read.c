@@ -308,7 +308,7 @@ static void add_frame(struct pprof_source *file, const Pprof__Location *location
 /* What a sample's labels say. */
 struct facts {
     const char *comm, *process, *cgroup;
-    int64_t time, pid, tid, thread_serial, process_serial, cpu, state, longest, running,
+    int64_t time, pid, tid, thread_serial, process_serial, cpu, state, longest, running, cpu_time,
         other_fields;
     struct detail detail;
 };
@@ -348,6 +348,7 @@ static struct facts read_labels(const struct pprof_source *file, const Pprof__Sa
         {"cpu", .number = &facts.cpu},
         {"state", .number = &facts.state},
         {"longest", .number = &facts.longest},
+        {"cpu_time", .number = &facts.cpu_time},
         {"running", .number = &facts.running},
         {"other_fields", .number = &facts.other_fields},
     };
@@ -424,6 +425,9 @@ static void add_cells(struct pprof_source *file, const Pprof__Sample *sample,
                                        : detail);
         if (kind->is_off_cpu && cell.detail == STATE_RUNNING)
             weight = (uint64_t)MAX(facts->running, 0);
+        if (kind->tracks_time && !kind->is_clock)
+            cell.detail = (detail | cpu_time_encode((uint64_t)MAX(facts->cpu_time, 0))) &
+                          LOW_BITS(CELL_DETAIL_BITS);
         if (kind->role == ROLE_LATENCY)
             cell = cell_with_latency(cell, (uint64_t)MAX(facts->longest, 0));
         if (samples || weight)
