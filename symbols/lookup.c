@@ -14,7 +14,8 @@ static char *without_suffixes(const char *symbol)
 {
     char *name = g_strndup(symbol, strcspn(symbol, "@"));
     for (char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
-        if (is_clone_suffix(dot)) {
+        /* In a Go name, which has dots of its own, a number tells a closure inside the function. */
+        if (is_clone_suffix(dot) && (dot == strchr(name, '.') || !g_ascii_isdigit(dot[1]))) {
             *dot = '\0';
             break;
         }

@@ -171,12 +171,31 @@ static bool find_bounds(struct search *search, struct body *body)
     return body->size > 0;
 }
 
+/* arm64 code can hold constants, which it loads by their address. They become padding here. */
+static void blank_constants(struct body *body)
+{
+    for (size_t i = 0; i < body->instructions->len; i++) {
+        const char *text = instruction_at(body, i)->text, *literal = strstr(text, ", #0x");
+        if (!literal || strchr(text, '[') || !is_one_of(instruction_at(body, i), " ldr ldrsw "))
+            continue;
+        uint64_t start = strtoull(literal + strlen(", #"), NULL, 16);
+        uint64_t size = strstr(text, " q") ? 16 : strstr(text, "  x") || strstr(text, " d") ? 8 : 4;
+        for (uint64_t at = start; at < start + size && is_inside(body, at); at += 4) {
+            struct decoded_instruction *word =
+                &g_array_index(body->instructions, struct decoded_instruction, index_of(body, at));
+            *word = (struct decoded_instruction){word->address, .size = word->size, .text = "nop"};
+        }
+    }
+}
+
 static bool decode(const struct search *search, struct body *body)
 {
     g_autofree uint8_t *code = body->size <= LARGEST_FUNCTION ? g_malloc(body->size) : NULL;
     if (!code || !search->machine || !elf_file_read(search->file, body->start, code, body->size))
         return false;
     body->instructions = disassemble(search->machine->elf, code, body->size, body->start);
+    if (body->instructions && search->machine->elf == EM_AARCH64)
+        blank_constants(body);
     for (size_t i = 0; body->instructions && i < body->instructions->len; i++) {
         const struct decoded_instruction *instruction = instruction_at(body, i);
         body->has_calls |= instruction->flow == FLOW_CALL;
@@ -211,7 +230,7 @@ static const char *check_decoding(const struct body *body)
             last = instruction;
     }
     if (!starts_instruction(body, body->part.address))
-        return "its code holds data, or instructions that viewer does not know";
+        return "it jumps into the middle of an instruction";
     return last && (ends_flow(last) || last->flow == FLOW_CALL)
                ? NULL
                : "its code runs on into whatever follows it";
@@ -367,6 +386,8 @@ static void add_entry(struct search *search, const struct body *body)
 {
     uint64_t address = body->part.address;
     struct site site = {.kind = SITE_ENTRY, .is_go = body->is_go};
+    if (body->instructions && !starts_instruction(body, address))
+        return;
     if (body->instructions && address == body->start) {
         address = instruction_at(body, entry_index(body))->address;
         if (!body->has_calls && g_hash_table_contains(body->targets, GSIZE_TO_POINTER(body->start)))

@@ -14,7 +14,7 @@
 static bool opens(const char *event, int32_t tid, struct error *error)
 {
     struct wishes wishes;
-    wishes_init(&wishes, NULL, NULL);
+    wishes_init(&wishes, g_array_append_vals(ids_new(), &(int32_t){getpid()}, 1), NULL);
     bool works = spec_parse(&wishes, event, NULL, error);
     if (works) {
         struct wish *wish = wishes_at(&wishes, 0);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "engine/capture/attach.h"
 #include "engine/events/definitions.h"
 #include "engine/events/pmu.h"
 #include "engine/events/probe_hit.h"
@@ -73,8 +74,10 @@ static bool find_function(struct probe *probe, struct error *error)
 /* Adds the exits of a function in another file, if all of them can be told. */
 static bool add_callee(struct probe *probe, const char *callee)
 {
-    if (!probe->used_files)
+    if (!probe->used_files) {
+        attach_raise_file_limit();
         probe->used_files = target_files_find(probe->wishes, NULL);
+    }
     unsigned before = probe->sites->len;
     for (size_t i = 0; i < probe->used_files->len; i++) {
         const struct target_file *file = probe->used_files->pdata[i];
@@ -216,18 +219,20 @@ static bool can_place(const struct probe *probe, struct error *error)
 }
 
 /* What the user must know to read the counts right, or NULL. */
-static char *caveat_of(const struct probe *probe)
+static const char *caveat_of(const struct probe *probe)
 {
+    g_autoptr(GString) text = g_string_new(NULL);
     if (!probe->is_used && (probe->wishes->command || probe->wishes->pids))
-        return g_strdup_printf(
-            "the target does not load %s %s; %s counts only if it or a child does so later",
+        g_string_printf(
+            text, "the target does not load %s %s, so %s counts only if it or a child does later",
             site_at(probe, 0)->file->path, probe->wishes->command ? "as it starts" : "now",
             probe->name);
     if (probe->is_return && has_site(probe, SITE_JUMP))
-        return g_strdup_printf("'%s' can end by jumping to a function that is chosen as it runs; "
+        g_string_append_printf(text,
+                               "%s'%s' can end by jumping to a function that is chosen as it runs; "
                                "such a call is timed only up to that jump",
-                               probe->function);
-    return NULL;
+                               text->len ? "; " : "", probe->function);
+    return text->len ? wishes_keep(probe->wishes, text->str) : NULL;
 }
 
 /* Returns the name of the new tracepoint, or NULL. */
@@ -248,13 +253,21 @@ static bool place_probe(struct probe *probe, struct error *error)
         can_place(probe, error) ? begin_tracepoint(probe->wishes, error) : NULL;
     if (!tracepoint || !define_sites(probe, error))
         return false;
-    g_autofree char *caveat = caveat_of(probe);
     struct wish *wish = tracepoints_add(probe->wishes, tracepoint);
     wish->name = probe->name;
     wish->is_probe = true;
     wish->needs_every_sample = needs_silent_sites(probe);
-    wish->caveat = caveat ? wishes_keep(probe->wishes, caveat) : NULL;
+    wish->caveat = caveat_of(probe);
     return true;
+}
+
+/* Leaves out the files that are not in use, if any is. Returns whether one is left. */
+static bool keep_one_file(GPtrArray *files)
+{
+    for (unsigned i = files->len; i-- > 0 && files->len > 1;)
+        if (!((const struct target_file *)files->pdata[i])->is_used)
+            g_ptr_array_remove_index(files, i);
+    return files->len == 1;
 }
 
 static bool add_user_probe(struct wishes *wishes, const char *name, const char *place,
@@ -271,6 +284,12 @@ static bool add_user_probe(struct wishes *wishes, const char *name, const char *
         error_usage(error, "no program or library is called '%s'", parts[0]);
         return error_remedy(error, "give its path");
     }
+    /* In another build, the address could be in the middle of an instruction. */
+    if (g_str_has_prefix(parts[1], "0x") && !keep_one_file(files))
+        return error_usage(
+            error,
+            "an address needs a single file, but the target has several that are called '%s'",
+            parts[0]);
     struct probe probe = {
         .wishes = wishes,
         .name = name,

@@ -1,6 +1,8 @@
 /* An ELF file, through everything that reads one. */
 #include "symbols/binary.h"
 #include "symbols/disassemble.h"
+#include "symbols/libraries.h"
+#include "symbols/sites.h"
 #include "symbols/unwind.h"
 #include "symbols/unwind_table.h"
 #include "tests/fuzz/fuzz.h"
@@ -34,6 +36,14 @@ static void unwind_everywhere(const struct origin *origin, const uint8_t *data, 
     unwind_table_free(table);
 }
 
+static void find_sites(const struct elf_file *file, const char *path)
+{
+    g_autofree char *entry = g_strdup_printf("0x%lx", file->header.e_entry);
+    sites_free(sites_find(file, path, &(struct debug_search){0}, entry));
+    sites_free(sites_find(file, path, &(struct debug_search){0}, "main"));
+    g_ptr_array_unref(libraries_of(path));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const char *path = fuzz_file(data, size);
@@ -46,6 +56,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (uint64_t offset = 0, address; binary && offset < size; offset += 24)
         if (elf_file_address(binary_file(binary), offset, &address))
             probe(binary, address);
+    if (binary)
+        find_sites(binary_file(binary), path);
     binary_close(binary);
     unwind_everywhere(&(struct origin){path, .inode = status.st_ino}, data, size);
     return 0;
