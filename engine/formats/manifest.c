@@ -3,6 +3,8 @@
 #include "engine/capture/cpu_map.h"
 #include "engine/formats/pprof.h"
 
+enum { LARGEST_COUNT_EXPONENT = 500 };
+
 /* The file names these, so that the order of the enums is free to change. */
 static const char *const tally_names[TALLIES] = {
     [TALLY_LOST] = "lost",           [TALLY_LOST_TRACKING] = "lost_tracking",
@@ -56,6 +58,8 @@ static void put_event(struct json_object *item, const struct event_kind *kind)
     put_number(item, "tracks_time", kind->tracks_time);
     put_number(item, "has_cpu_time", kind->tracks_time && !kind->is_clock);
     put_number(item, "is_off_cpu", kind->is_off_cpu);
+    put_number(item, "has_amounts", kind->has_amounts);
+    put_number(item, "count_exponent", (uint64_t)(int64_t)kind->count_exponent);
     put_string(item, "role", role_names[kind->role]);
     put_string(item, "weight", kind->weight ? kind->weight->name : NULL);
     put_string(item, "format", kind->format_text);
@@ -135,6 +139,16 @@ static unsigned choice(struct json_object *object, const char *name, const char 
     return count;
 }
 
+uint64_t manifest_cost(const char *text)
+{
+    /* What json-c takes for each, and what a note or a load made of them does. */
+    enum { OBJECT = 1024, ARRAY = 512, VALUE = 192, CHARACTER = 12 };
+    uint64_t cost = 0;
+    for (; *text; text++)
+        cost += *text == '{' ? OBJECT : *text == '[' ? ARRAY : *text == ',' ? VALUE : CHARACTER;
+    return cost;
+}
+
 struct json_object *manifest_parse(const char *text, struct error *error)
 {
     struct json_object *manifest = json_tokener_parse(text + strlen(MANIFEST_PREFIX));
@@ -150,11 +164,23 @@ struct json_object *manifest_parse(const char *text, struct error *error)
     return NULL;
 }
 
-void manifest_describe(struct json_object *manifest, struct named_source *named)
+size_t manifest_event_names(struct json_object *manifest, const char *names[MAX_EVENTS])
+{
+    size_t count = 0;
+    for (struct json_object *item;
+         count < MAX_EVENTS && (item = item_at(manifest, "events", count)); count++)
+        names[count] = string(item, "name");
+    return count;
+}
+
+void manifest_describe(struct json_object *manifest, const bool picked[],
+                       struct named_source *named)
 {
     struct json_object *item;
     const char *weight = "";
-    for (size_t i = 0; (item = item_at(manifest, "events", i)); i++) {
+    for (size_t i = 0; i < MAX_EVENTS && (item = item_at(manifest, "events", i)); i++) {
+        if (!picked[i])
+            continue;
         struct event_kind *kind = kinds_add(
             &named->kinds, string(item, "name"), &(struct perf_event_attr){.type = PERF_TYPE_MAX},
             *string(item, "format") ? string(item, "format") : NULL);
@@ -163,6 +189,10 @@ void manifest_describe(struct json_object *manifest, struct named_source *named)
         kind->is_clock = number(item, "is_clock");
         kind->tracks_time = kind->is_clock || number(item, "has_cpu_time");
         kind->is_off_cpu = number(item, "is_off_cpu") && !item_at(manifest, "events", i + 1);
+        kind->has_amounts = number(item, "has_amounts");
+        int64_t exponent = json_object_get_int64(json_object_object_get(item, "count_exponent"));
+        kind->count_exponent =
+            (int)CLAMP(exponent, -LARGEST_COUNT_EXPONENT, LARGEST_COUNT_EXPONENT);
         kind->role = choice(item, "role", role_names, G_N_ELEMENTS(role_names));
         weight = *weight ? weight : string(item, "weight");
     }
@@ -191,13 +221,13 @@ static bool is_activity_guessed(struct json_object *manifest)
 }
 
 void manifest_seal_until(struct json_object *manifest, size_t *sealed, uint64_t time,
-                         struct profile *profile)
+                         bool keeps_first_event, struct profile *profile)
 {
     struct store *store = &profile->store;
     for (struct json_object *item;
          (item = item_at(manifest, "slices", *sealed)) && number(item, "end") <= time; ++*sealed) {
         for (size_t i = 0; i < TALLIES; i++)
-            if (i != TALLY_ACTIVITY || !is_activity_guessed(manifest))
+            if (i != TALLY_ACTIVITY || (keeps_first_event && !is_activity_guessed(manifest)))
                 store->open.tallies[i] = number(item, tally_names[i]);
         char *at = (char *)string(item, "loads");
         for (size_t cpu = 0; g_ascii_isdigit(at[*at == ' ']) && cpu < MAX_CPUS; cpu++) {

@@ -90,12 +90,14 @@ static bool complete_map(struct perf_source *file, struct map_record *map)
 /* Returns whether it is a loss at its own place in the run. perf closes a file with totals, which
  * have no time, and include the losses that it has reported already. */
 static bool count_loss(struct perf_source *file, const struct perf_event_header *raw,
-                       const struct count_record *lost)
+                       struct count_record *lost)
 {
     if (raw->type == PERF_RECORD_LOST) {
         file->lost = saturating_add(file->lost, lost->count);
         return true;
     }
+    if (!lost->count)
+        lost->event = ANY_EVENT; /* the recorder's mark of a gap */
     if (raw->misc & MISC_DROPPED_BY_FILTER || lost->event == NO_EVENT)
         return false;
     if (!lost->head.time)

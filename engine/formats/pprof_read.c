@@ -193,13 +193,18 @@ static bool describe_foreign(struct pprof_source *file, const struct input_reque
 static bool describe_snapshot(struct pprof_source *file, const struct input_request *request,
                               struct error *error)
 {
-    if (request->event_list_count)
-        return error_usage(error, "-e cannot pick among a snapshot's events");
-    manifest_describe(file->manifest, &file->named);
-    for (size_t event = 0; event < file->named.kinds.events->len; event++)
-        file->columns[event] = (struct columns){2 * event, 2 * event + 1};
-    return 2UL * file->named.kinds.events->len == file->tables->n_sample_type ||
-           error_set(error, "its events do not match its values");
+    const char *names[MAX_EVENTS];
+    bool picked[MAX_EVENTS];
+    size_t count = manifest_event_names(file->manifest, names);
+    if (2 * count != file->tables->n_sample_type)
+        return error_set(error, "its events do not match its values");
+    if (!input_pick_events(request, names, count, picked, error))
+        return false;
+    manifest_describe(file->manifest, picked, &file->named);
+    for (size_t i = 0, event = 0; i < count; i++)
+        if (picked[i])
+            file->columns[event++] = (struct columns){2 * i, 2 * i + 1};
+    return true;
 }
 
 /* That which the file names, and otherwise the last, as in pprof. */
@@ -220,6 +225,7 @@ static bool read_manifest(struct pprof_source *file, struct error *error)
         const char *comment = string_at(file, file->tables->comment[i]);
         if (!g_str_has_prefix(comment, MANIFEST_PREFIX))
             continue;
+        file->named.charged += manifest_cost(comment);
         return named_source_fits(&file->named, NULL, error) &&
                (file->manifest = manifest_parse(comment, error));
     }
@@ -437,6 +443,11 @@ static void add_cells(struct pprof_source *file, const Pprof__Sample *sample,
     profile->store.open.tallies[TALLY_STACKS] += spot.callers != 0;
 }
 
+static bool keeps_first_event(const struct pprof_source *file)
+{
+    return file->columns[0].samples == 0;
+}
+
 static bool read_sample(struct pprof_source *file, struct cursor body, struct profile *profile,
                         struct error *error)
 {
@@ -448,7 +459,8 @@ static bool read_sample(struct pprof_source *file, struct cursor body, struct pr
                      : error_set(error, "a sample is damaged");
     if (sample && sound) {
         struct facts facts = read_labels(file, sample, &profile->details);
-        manifest_seal_until(file->manifest, &file->sealed, (uint64_t)MAX(facts.time, 0), profile);
+        manifest_seal_until(file->manifest, &file->sealed, (uint64_t)MAX(facts.time, 0),
+                            keeps_first_event(file), profile);
         add_cells(file, sample, &facts, spot, profile);
     }
     pprof__sample__free_unpacked(sample, NULL);
@@ -491,7 +503,7 @@ static bool fill(struct source *source, struct profile *profile, struct error *e
                               file->negative_values),
                   "to compare two profiles, give one to -i and the other to --baseline");
     manifest_add_notes(file->manifest, profile);
-    manifest_seal_until(file->manifest, &file->sealed, FOREVER, profile);
+    manifest_seal_until(file->manifest, &file->sealed, FOREVER, keeps_first_event(file), profile);
     if (!cells_are_empty(&profile->store.cells) || !profile->store.slices->len)
         store_seal(&profile->store,
                    profile_now(profile) + (source->is_timeless

@@ -34,6 +34,7 @@ struct recorder {
     uint64_t latest;         /* the time of the last record */
     uint64_t dropped;        /* samples that there was no room for */
     uint64_t unwritten_loss; /* samples, dropped or lost, that the file does not tell of yet */
+    bool has_unwritten_gap;
     bool has_samples, has_asked_to_publish;
     bool has_noted_failure, has_noted_drops;
 };
@@ -236,8 +237,19 @@ static void put_cpu_time(GByteArray *out, const struct sample_record *clock)
     end_record(out, start, NULL);
 }
 
+/* A loss of no samples, which perf passes over, keeps a reader from pairing across this place. */
+static void put_gap(struct recorder *recorder)
+{
+    size_t start = begin_record(recorder->out, PERF_RECORD_LOST_SAMPLES, 0);
+    PUT(recorder->out, uint64_t, 0);
+    end_record(recorder->out, start, &(struct record){.time = recorder->latest});
+    recorder->has_unwritten_gap = false;
+}
+
 static void put_loss(struct recorder *recorder)
 {
+    if (recorder->has_unwritten_gap)
+        put_gap(recorder);
     if (!recorder->unwritten_loss)
         return;
     size_t start = begin_record(recorder->out, PERF_RECORD_LOST, 0);
@@ -305,6 +317,8 @@ static void hear(struct tap *tap, struct profile *profile, const struct record *
             put_loss(recorder);
             put_sample(recorder, profile, sample);
             recorder->has_samples = true;
+            recorder->has_unwritten_gap =
+                profile->latency_event && record->time < profile->gap_until;
         } else {
             recorder->dropped++;
             recorder->unwritten_loss++;
@@ -316,6 +330,8 @@ static void hear(struct tap *tap, struct profile *profile, const struct record *
         follow_mapping(recorder, profile, (const void *)record, &now, has_room);
     } else if (record->type == RECORD_LOST && lost->event != NO_EVENT) {
         recorder->unwritten_loss += lost->count;
+    } else if (record->type == RECORD_GAP) {
+        recorder->has_unwritten_gap = profile->latency_event != 0;
     } else if (record->type == RECORD_THROTTLE && record->tid && has_room) {
         put_throttle(recorder->out, &now);
     } else if (record->type == RECORD_ON_CLOCK) {

@@ -195,7 +195,7 @@ TEST(bad_files_are_refused_with_the_cause)
 {
     static const char *const cases[][2] = {
         {"echo hello", "is not perf.data, pprof or folded stacks"},
-        {"printf 'a 1\\nb\\n'", "line 2"},
+        {"printf '# a\\nb\\n'", "line 2"},
         {"true", "no stacks"},
         {"printf 'PERFILE2 and little else'", "header is damaged"},
         {"head -c 600 tests/fixtures/snapshot-1.pb.gz", "cut short"},
@@ -203,6 +203,8 @@ TEST(bad_files_are_refused_with_the_cause)
         {"zcat tests/fixtures/snapshot-1.pb.gz | sed 's/\"version\":1/\"version\":9/'",
          "from a later viewer"},
         {"seq -s';' 9000 | sed 's/$/ 1/'", "limit of 8192 frames"},
+        {"printf '\\0\\0\\0\\0\\3\\0\\0\\0\\0\\0\\0\\0'", "gperftools"},
+        {"echo 'a;b 1' | iconv -t UTF-16", "UTF-16"},
         {"head -c 300 /bin/sh", "is not perf.data"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -253,8 +255,8 @@ TEST(a_full_disk_is_an_error_and_leaves_earlier_files_whole)
         run(IN_SCRATCH "mkdir small; unshare -m sh -c 'mount -t tmpfs -o size=8k tmpfs small; cd "
                        "small; echo whole | tee a.pb.gz >b; "
                        "$VIEWER -o a.pb.gz -- true; echo $?; $VIEWER --record b -- true "
-                       ">/dev/null; echo $?; cat a.pb.gz b.old; ls -A'");
-    assert_string_equal(outcome.out, "1\n1\nwhole\nwhole\na.pb.gz\nb\nb.old\n");
+                       ">/dev/null; echo $?; cat a.pb.gz b; ls -A'");
+    assert_string_equal(outcome.out, "1\n1\nwhole\nwhole\na.pb.gz\nb\n");
     require(g_regex_match_simple("a.pb.gz: No space left(.*\n)+.*all of b: No space left",
                                  outcome.err, 0, 0));
 }

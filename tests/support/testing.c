@@ -83,6 +83,7 @@ const char *scratch(const char *name)
 
 const char *scratch_file(const char *name, const char *contents)
 {
+    remove(scratch(name)); /* GLib would leave the end of a longer file */
     require(g_file_set_contents_full(scratch(name), contents, -1, G_FILE_SET_CONTENTS_NONE, 0644,
                                      NULL));
     return scratch(name);
