@@ -216,3 +216,8 @@ size_t binary_lines(struct binary *binary, uint64_t address,
     binary->has_read_lines = true;
     return lines_find(binary->lines, address, places);
 }
+
+bool binary_lacks_split_unit(const struct binary *binary)
+{
+    return lines_lack_split_unit(binary->lines);
+}

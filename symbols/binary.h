@@ -37,3 +37,5 @@ enum gap binary_find(struct binary *binary, uint64_t address, struct symbol *sym
 /* See lines_find(). */
 size_t binary_lines(struct binary *binary, uint64_t address,
                     struct source_place places[MAX_INLINE_DEPTH]);
+/* See lines_lack_split_unit(). */
+bool binary_lacks_split_unit(const struct binary *binary);

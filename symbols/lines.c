@@ -26,7 +26,7 @@ struct lines {
     Dwarf *dwarf, *shared;
     struct dwarf_image nothing; /* stands for a dwz file where there is none */
     struct elf_file *package;
-    bool sought_package;
+    bool sought_package, lacks_split_unit;
     struct die_index *units; /* built here because clang writes no .debug_aranges */
     GHashTable *read_units;  /* a unit's offset to its struct unit */
     GArray *ranges;          /* of the DIE that is being looked at */
@@ -224,6 +224,7 @@ static void read_split_unit(struct lines *lines, Dwarf_Die *skeleton, struct uni
     if (unit->split_file)
         unit->split =
             split_unit_load(lines->file, skeleton, unit->split_file, lines->nothing.dwarf);
+    lines->lacks_split_unit |= !unit->split;
     elf_file_detach(unit->split_file); /* a program can have thousands */
 }
 
@@ -269,4 +270,9 @@ size_t lines_find(struct lines *lines, uint64_t address,
             (int)number_of(call, DW_AT_call_line)};
     }
     return line || depth ? depth + 1 : 0;
+}
+
+bool lines_lack_split_unit(const struct lines *lines)
+{
+    return lines && lines->lacks_split_unit;
 }

@@ -29,3 +29,5 @@ void lines_free(struct lines *lines);
 /* The place of the code itself, then the place that it was inlined at, and so on outwards. */
 size_t lines_find(struct lines *lines, uint64_t address,
                   struct source_place places[MAX_INLINE_DEPTH]);
+/* Whether a lookup has gone without the .dwo file that has its inlined functions. Accepts NULL. */
+bool lines_lack_split_unit(const struct lines *lines);

@@ -1,5 +1,7 @@
 #include "engine/names/loader.h"
 
+#include "engine/profile/notes.h"
+
 struct question {
     uint64_t offset;
     struct naming naming;
@@ -33,6 +35,7 @@ bool loader_destroy(struct loader *loader)
         return false;
     jobs_finish(&loader->done);
     downloads_free(loader->downloads);
+    text_unref(loader->lacks_split_dwarf);
     resolver_free(loader->resolver);
     mailbox_destroy(&loader->done, NULL);
     return true;
@@ -48,6 +51,7 @@ static void run_errand(struct job *job)
     if ((errand->opened = binary != NULL))
         errand->build_id = binary_file(binary)->build_id;
     errand->work(errand, resolver);
+    errand->lacks_split_unit = binary && binary_lacks_split_unit(binary);
     errand->wants_debug_file &= binary && !binary_has_all_debug_files(binary);
 }
 
@@ -66,6 +70,8 @@ static void finish_errand(struct job *job)
     module->was_missing = !errand->opened;
     if (lives && errand->wants_debug_file)
         downloads_start(loader->downloads, module, &errand->build_id);
+    if (errand->lacks_split_unit && !loader->lacks_split_dwarf)
+        loader->lacks_split_dwarf = text_ref(module->name);
     loader->errands--;
     g_free(errand);
 }
@@ -164,6 +170,17 @@ void loader_request(struct loader *loader, bool all)
             waiting->pdata[kept++] = module;
     }
     g_ptr_array_set_size(waiting, (int)kept);
+}
+
+void loader_add_notes(const struct loader *loader, GArray *notes)
+{
+    if (loader->lacks_split_dwarf)
+        notes_add(
+            notes, text_new("no .dwo"),
+            text_format("inlined functions are missing from %s: its split DWARF was not found",
+                        loader->lacks_split_dwarf->chars),
+            "put its .dwo files, or a package named PROGRAM.dwp, beside it");
+    downloads_add_notes(loader->downloads, notes);
 }
 
 static void close_modules(struct job *base)

@@ -12,7 +12,8 @@ struct loader {
     struct worker *worker;
     struct mailbox done; /* for the jobs of the other helper threads too */
     size_t errands;
-    uint64_t kernel_changes; /* how often kernel modules have come or gone */
+    uint64_t kernel_changes;        /* how often kernel modules have come or gone */
+    struct text *lacks_split_dwarf; /* the name of the first module that does, or NULL */
     atomic_bool stopping;
 };
 
@@ -26,7 +27,7 @@ struct errand {
     struct loader *loader;
     struct visit visit;
     struct build_id build_id; /* of the file that was opened, if one was */
-    bool opened;
+    bool opened, lacks_split_unit;
 };
 
 void loader_init(struct loader *loader, struct stacks *stacks, const char *kallsyms_path);
@@ -38,5 +39,7 @@ void loader_send(struct loader *loader, struct module *module, struct errand *er
  * gone later.
  */
 void loader_request(struct loader *loader, bool all);
+/* Tells of downloads, and of files that were sought in vain. */
+void loader_add_notes(const struct loader *loader, GArray *notes);
 /* Takes over modules that nothing refers to any more, and frees them. */
 void loader_discard(struct loader *loader, GPtrArray *modules);

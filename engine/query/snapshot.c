@@ -77,7 +77,7 @@ struct snapshot *snapshot_take(struct profile *profile, const struct query *quer
     read_hindrances(snapshot, profile->cgroups);
     if (profile->slowdown > 1)
         notes_add_slowdown(snapshot->notes, profile->slowdown);
-    downloads_add_notes(profile->loader.downloads, snapshot->notes);
+    loader_add_notes(&profile->loader, snapshot->notes);
     if (profile->baseline)
         loader_request(&profile->baseline->loader, true);
     loader_request(&profile->loader, true); /* for the lines that the query found missing */

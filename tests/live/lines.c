@@ -21,6 +21,11 @@ TEST(lines_and_inlined_functions_come_from_every_kind_of_dwarf)
         {"clang", "-g", "true"},
         {"gcc", "-gdwarf-4 -gz", "true"},
         {"gcc", "-g -flto", "true"},
+        {"gcc", "-g -gsplit-dwarf", "true"},
+        {"clang", "-g -gsplit-dwarf -ffunction-sections -c -o $SCRATCH/lined.o",
+         "clang lined.o -o lined"},
+        {"gcc", "-gdwarf-4 -gsplit-dwarf", "rm lined.dwo && dwp -e lined && rm *.dwo"},
+        {"gcc", "-g -gsplit-dwarf", "llvm-dwp *.dwo -o lined.dwp && rm *.dwo"},
         {"gcc", "-gdwarf-4", "cp lined twin && dwz -m shared -M $SCRATCH/shared lined twin"},
     };
     needs_sampling();

@@ -21,3 +21,31 @@ TEST(other_names_stay_as_they_are)
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         assert_string_equal(plain(names[i]), names[i]);
 }
+
+/* Each type is a pair of the one before. */
+static const char *doubling_types(const char *first)
+{
+    static const char digits[] = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    const char *types = first;
+    for (int i = 1; i < 36; i++)
+        types = format("S0_I%sS%c_E", types, digits[i]);
+    return types;
+}
+
+TEST(a_name_that_expands_without_end_stays_mangled)
+{
+    const char *name = format("_Z1fI1pIiiE%sEvv", doubling_types("S1_"));
+    assert_string_equal(plain(name), name);
+    assert_string_equal(plain("_Z1fI1pIiiES0_IS1_S1_EEvv"),
+                        "void f<p<int, int>, p<p<int, int>, p<int, int> > >()");
+}
+
+TEST(a_name_that_is_searched_without_end_stays_mangled)
+{
+#ifdef __SANITIZE_THREAD__
+    test_skip("ThreadSanitizer holds signals back while a library runs");
+#endif
+    const char *name = format("_Z1fI1pIiiEEvDp%s", doubling_types("S1_"));
+    assert_string_equal(plain(name), name);
+    assert_string_equal(plain("_ZN4shop4Cart3addEi"), "shop::Cart::add(int)");
+}

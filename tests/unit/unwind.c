@@ -66,3 +66,51 @@ TEST(without_a_copy_the_chain_supplies_what_the_link_register_does_not)
     assert_memory_equal(addresses, ((uint64_t[]){LEAF, OUTER + 15, START + 3}),
                         3 * sizeof *addresses);
 }
+
+enum { PROBED_CODE = 0x1000, FIRST_CODE = 0x2000, TRAMPOLINE = 0x7000 };
+
+/* x86-64 code with frame pointers, whose first byte is the entry of a function. */
+static const struct rule *rule_with_pointers(void *unused G_GNUC_UNUSED, uint64_t address)
+{
+    static struct rule rule;
+    const struct machine *machine = machine_of(EM_X86_64);
+    rule = address == PROBED_CODE ? rule_at_entry(machine) : rule_by_frame_pointer(machine);
+    if (address >= FIRST_CODE)
+        rule.kind = RULE_OUTERMOST;
+    return address >= PROBED_CODE && address < FIRST_CODE + 0x100 ? &rule : NULL;
+}
+
+static struct trace unwind_probed(uint64_t pc, const uint64_t *chain, size_t chain_length)
+{
+    static const uint64_t stack[] = {TRAMPOLINE, SP + 24, TRAMPOLINE, 0, FIRST_CODE + 9};
+    static uint64_t addresses[8];
+    const struct machine *machine = machine_of(EM_X86_64);
+    struct unwind_input input = {machine,
+                                 .known = UINT32_MAX,
+                                 .stack = (const uint8_t *)stack,
+                                 .stack_size = sizeof stack,
+                                 .chain = chain,
+                                 .chain_length = chain_length,
+                                 .rule_at = rule_with_pointers};
+    input.registers[machine->pc] = pc;
+    input.registers[machine->sp] = SP;
+    input.registers[machine->fp] = SP + 8;
+    struct trace trace = {addresses, .capacity = G_N_ELEMENTS(addresses)};
+    unwind(&input, &trace);
+    return trace;
+}
+
+TEST(the_chain_gives_the_return_addresses_that_pending_probes_have_taken)
+{
+    struct trace trace = unwind_probed(0x1010, (uint64_t[]){0x1010, 0x1021, FIRST_CODE + 9}, 3);
+    require(trace.whole && trace.count == 3 && trace.addresses[1] == 0x1020);
+
+    trace =
+        unwind_probed(PROBED_CODE, (uint64_t[]){PROBED_CODE, 0x1011, 0x1021, FIRST_CODE + 9}, 4);
+    require(trace.whole && trace.count == 4);
+    require(trace.addresses[1] == 0x1010 && trace.addresses[2] == 0x1020);
+
+    /* Before Linux 6.11 the chain has the trampoline too. */
+    trace = unwind_probed(0x1010, (uint64_t[]){0x1010, TRAMPOLINE, FIRST_CODE + 9}, 3);
+    require(!trace.whole && trace.count == 1);
+}
