@@ -1,6 +1,5 @@
 #include "engine/capture/proc.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -84,15 +83,6 @@ bool proc_forbids_tracing(int32_t pid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/exe", pid);
     return readlink(path, &(char){0}, 1) < 0 && errno == EACCES;
-}
-
-bool proc_is_secure_exec(int32_t pid)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/auxv", pid), *vector = NULL;
-    size_t size = 0;
-    g_file_get_contents(path, &vector, &size, NULL);
-    const unsigned long secure[] = {AT_SECURE, 1};
-    return vector && memmem(vector, size, secure, sizeof secure);
 }
 
 bool proc_stat(int32_t pid, int32_t tid, struct proc_stat *stat)

@@ -28,8 +28,6 @@ int64_t proc_owner(int32_t pid);
 
 /* Whether it is another user's, has changed its user, or has asked not to be traced. */
 bool proc_forbids_tracing(int32_t pid);
-/* Whether its last exec was of a setuid or setgid program. False when it is gone. */
-bool proc_is_secure_exec(int32_t pid);
 
 struct proc_stat {
     char state;

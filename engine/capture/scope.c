@@ -15,11 +15,11 @@ enum { MEMBERS_SWEPT_ABOVE = 1024, MOST_ANCESTORS = 64 };
 /* What is known about one process. */
 struct member {
     uint64_t ties; /* see target_group_ties(); in a family, 1. It is the target's if it has any. */
-    uint64_t checked; /* when it was looked up, for a group */
-    uint64_t doomed;  /* when a sweep found it gone */
-    bool is_unknown;  /* it was gone before it could be placed */
-    bool awaits_exec; /* a command's samples count from its exec */
-    bool has_threads, has_lost_first_thread;
+    uint64_t checked;   /* when it was looked up, for a group */
+    uint64_t doomed;    /* when a sweep found it gone */
+    bool is_unknown;    /* it was gone before it could be placed */
+    bool awaits_exec;   /* a command's samples count from its exec */
+    uint64_t exec_time; /* until the program is mapped; then 0 */
 };
 
 struct scope {
@@ -250,27 +250,15 @@ static void follow_fork(struct scope *scope, const struct fork_record *fork, boo
         g_hash_table_remove(scope->members, GINT_TO_POINTER(fork->head.pid));
 }
 
-/*
- * At a setuid exec the kernel ends a thread's own events, and writes an exit for it. An exec by
- * another thread than the first makes the first one exit too.
+/* At a setuid exec the kernel ends the thread's own events, and writes an exit before any mapping.
  */
-static void watch_for_escape(struct scope *scope, struct member *member,
-                             const struct record *record)
+static void follow_exec(struct scope *scope, struct member *member, const struct record *record)
 {
-    bool has_escaped = false;
-    if (record->tid != record->pid) {
-        member->has_threads = true;
-    } else if (record->type == RECORD_EXIT) {
-        member->has_lost_first_thread = true;
-        has_escaped = !scope->target->cpu_wide && proc_forbids_tracing(record->pid) &&
-                      proc_thread_runs(record->pid);
-    } else if (record->type == RECORD_EXEC) {
-        has_escaped = member->has_lost_first_thread &&
-                      (!member->has_threads || proc_is_secure_exec(record->pid));
-        member->has_lost_first_thread = member->has_threads = member->awaits_exec = false;
-    }
-    if (has_escaped && member->ties && !scope->news.escape_time)
+    if (record->type == RECORD_EXIT && member->exec_time > scope->gap_until && member->ties &&
+        !scope->news.escape_time)
         scope->news.escape_time = record->time;
+    member->exec_time = record->type == RECORD_EXEC ? record->time : 0;
+    member->awaits_exec &= record->type != RECORD_EXEC;
 }
 
 static enum verdict judge_activity(struct scope *scope, const struct record *record,
@@ -303,7 +291,7 @@ static enum verdict judge_tracking(struct scope *scope, const struct record *rec
         follow_fork(scope, fork, from_thread);
     struct member *member = find_member(scope, record->pid, record, from_thread);
     if (member)
-        watch_for_escape(scope, member, record);
+        follow_exec(scope, member, record);
     /* Any process may join a group, and then its mappings must be known. */
     return !target->family || (member && member->ties) ? VERDICT_TARGET : VERDICT_OTHER;
 }

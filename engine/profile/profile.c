@@ -161,11 +161,21 @@ static void renew_kernel(struct profile *profile)
         &(struct origin){.path = "[kernel]", .inode = ++profile->loader.kernel_changes});
 }
 
+/* At a setuid exec the kernel writes an exit before the program is mapped. Events on CPUs go on. */
+static bool is_setuid_exec(const struct profile *profile, const struct thread *thread)
+{
+    const struct process *process = thread->process;
+    return !profile->source->follows_threads && !process->program && !thread->born &&
+           process->since > profile->gap_until;
+}
+
 /* Each copy of an inherited clock starts a whole period, so a briefer thread is never sampled. */
 static void end_thread(struct profile *profile, const struct record *exit)
 {
     const struct source *source = profile->source;
     struct thread *thread = tasks_thread(&profile->tasks, exit);
+    if (is_setuid_exec(profile, thread))
+        return;
     const struct event_kind *kind = source->events;
     uint64_t period = kind->frequency ? SECOND / kind->frequency : kind->period;
     if (source->follows_threads && kind->is_clock && !thread->exited &&

@@ -2,7 +2,7 @@
 
 #include "engine/capture/cgroup.h"
 #include "engine/profile/units.h"
-#include "tests/support/reports.h"
+#include "tests/support/ledger.h"
 #include "tests/support/stand_in.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
@@ -51,21 +51,11 @@ TEST(both_versions_and_their_mixture_are_read)
     require(cgroup_stalls("/old").throttled == 7 && cgroup_stalls("/old").waiting < 0);
 }
 
-static void remove_cgroup(void *folder)
-{
-    for (int tries = 0; tries < 400 && rmdir(folder) != 0; tries++)
-        g_usleep(5000);
-}
-
 TEST(a_cgroup_is_a_target_and_a_row)
 {
-    needs_root();
-    const char *unit = format("viewer-test-%d", getpid()),
-               *folder = format("/sys/fs/cgroup/%s%s.service",
-                                access("/sys/fs/cgroup/cpu/tasks", F_OK) == 0 ? "cpu/" : "", unit);
-    if (run("mkdir %s", folder).status)
-        test_skip("no cgroup can be made here");
-    test_keep((char *)folder, remove_cgroup);
+    const char *unit = format("viewer-test-%d", getpid());
+    const char *folder =
+        make_cgroup(format("%s.service", unit), access("/sys/fs/cgroup/cpu/tasks", F_OK) == 0);
     start_ready("$WORKLOAD read-clock");
     start_ready("sh -c 'echo $$ >%s/cgroup.procs; exec $WORKLOAD split'", folder);
     const char *const spellings[] = {unit, folder, format("%s.service/", unit)};
