@@ -12,6 +12,8 @@
 
 #define KERNEL_PATH "[kernel.kallsyms]"
 #define MAX_DESCRIPTIONS ((size_t)16 << 20)
+#define LONGEST_STANDSTILL                                                                         \
+    ((size_t)8 << 20) /* after so many samples at one time there is no clock */
 #define MAX_OPENING ((size_t)192 << 20)
 /* perf gives a time past this to the sums that it writes as a recording ends. */
 #define LATEST_TIME (FOREVER / 2)
@@ -320,6 +322,7 @@ static bool samples_have_times(const struct perf_source *file)
 static bool read_opening(struct perf_source *file, bool *is_timeless, struct error *error)
 {
     bool has_times = samples_have_times(file), has_samples = false;
+    size_t sample_bytes = 0;
     *is_timeless = true;
     while (*is_timeless && (has_times || !has_samples)) {
         if (file->opening->len >= MAX_OPENING) {
@@ -329,9 +332,10 @@ static bool read_opening(struct perf_source *file, bool *is_timeless, struct err
                              MAX_OPENING >> 20);
         }
         struct record *record = batch_reserve(file->opening);
-        if (!next_record(file, record))
+        if (sample_bytes > LONGEST_STANDSTILL || !next_record(file, record))
             break;
         if (record->type == RECORD_SAMPLE) {
+            sample_bytes += record->size;
             has_samples = true;
             file->last_time = file->last_time ?: record->time;
             *is_timeless = record->time <= file->last_time;

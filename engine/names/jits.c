@@ -27,6 +27,7 @@ struct jit {
     struct jit_table table;
     struct backlog pending; /* entries from later than the samples have come, */
     size_t applied;         /* after this many */
+    uint64_t compactions;   /* of the frames, when they were last tried */
     size_t tried; /* how many of the module's unnamed frames the table has been asked about */
     uint64_t fresh_until, time;
     const char *runtime_remedy;
@@ -137,6 +138,10 @@ static void name_frames(struct jit *jit)
     if (!module->unnamed)
         return;
     uint32_t *ids = (void *)module->unnamed->data;
+    /* Going over them all again drops those that have been swept. */
+    if (jit->compactions != stacks->compactions)
+        jit->tried = 0;
+    jit->compactions = stacks->compactions;
     for (size_t i = jit->tried; i < module->unnamed->len; i++) {
         struct frame *frame = stacks_frame(stacks, ids[i]);
         if (frame->module != module->id)

@@ -6,6 +6,7 @@ void details_init(struct details *details)
 {
     *details = (struct details){
         .texts = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)text_unref),
+        .most_text_bytes = SIZE_MAX,
         .other = text_new("[other]"),
         .absent = text_new("-")};
     table_init(&details->table, sizeof(struct detail), sizeof(struct detail));
@@ -23,8 +24,11 @@ void details_destroy(struct details *details)
 uint64_t details_keep_text(struct details *details, const char *text)
 {
     uint64_t hash = XXH3_64bits(text, strlen(text));
-    if (!g_hash_table_contains(details->texts, GSIZE_TO_POINTER(hash)))
-        g_hash_table_insert(details->texts, GSIZE_TO_POINTER(hash), text_new(text));
+    if (g_hash_table_contains(details->texts, GSIZE_TO_POINTER(hash)))
+        return hash;
+    struct text *kept = text_new(text);
+    details->text_bytes += text_share(kept);
+    g_hash_table_insert(details->texts, GSIZE_TO_POINTER(hash), kept);
     return hash;
 }
 
@@ -67,6 +71,8 @@ uint32_t details_intern(struct details *details, const struct sample_record *sam
                            : field->is_syscall ? syscall_value(number, is_32_bit)
                                                : number;
     }
+    if (details->text_bytes > details->most_text_bytes)
+        return table_find(&details->table, &detail, sizeof detail) ?: DETAIL_OTHER;
     uint32_t count = details->table.count, id = details_add(details, &detail);
     if (details->table.count > count)
         keep_texts(details, sample);
@@ -76,6 +82,11 @@ uint32_t details_intern(struct details *details, const struct sample_record *sam
 static gboolean is_unused(void *hash, void *text G_GNUC_UNUSED, void *used)
 {
     return !g_hash_table_contains(used, hash);
+}
+
+static void count_text(void *hash G_GNUC_UNUSED, void *text, void *bytes)
+{
+    *(size_t *)bytes += text_share(text);
 }
 
 void details_sweep(struct details *details, bool *keep)
@@ -88,6 +99,8 @@ void details_sweep(struct details *details, bool *keep)
                 used, GSIZE_TO_POINTER(
                           ((const struct detail *)table_at(&details->table, id))->values[i]));
     g_hash_table_foreach_remove(details->texts, is_unused, used);
+    details->text_bytes = 0;
+    g_hash_table_foreach(details->texts, count_text, &details->text_bytes);
     table_sweep(&details->table, keep, NULL);
 }
 

@@ -24,7 +24,8 @@ struct details {
     const struct field *tracked[MAX_TRACKED_FIELDS];
     size_t tracked_count;
     struct table table;
-    GHashTable *texts; /* by hash */
+    GHashTable *texts;                  /* by hash */
+    size_t text_bytes, most_text_bytes; /* with more, new values count as DETAIL_OTHER */
     struct text *other, *absent;
 };
 

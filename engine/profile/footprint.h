@@ -3,10 +3,16 @@
 
 #include "engine/profile/profile.h"
 
-/* What one more of each takes. A frame has lines too, or a question to the loader on its way. */
+/* In the answer to a query, with the front end's listing of it. */
+#define BYTES_PER_ROW ((size_t)200)
+
+/*
+ * What one more of each takes. A frame has lines too, or a question to the loader on its way. A
+ * task can become a row, for which the room that is kept for answers is not quite enough.
+ */
 #define BYTES_PER_STACK (sizeof(struct stack) + TABLE_OVERHEAD)
 #define BYTES_PER_FRAME (sizeof(struct frame) + TABLE_OVERHEAD + 2 * sizeof(struct frame_line))
-#define BYTES_PER_TASK (sizeof(struct task) + TABLE_OVERHEAD + 3 * sizeof(uint32_t))
+#define BYTES_PER_TASK (sizeof(struct task) + TABLE_OVERHEAD + BYTES_PER_ROW / 2)
 #define BYTES_PER_OPEN_CELL (sizeof(struct cell) + TABLE_OVERHEAD)
 #define BYTES_PER_MODULE ((size_t)512)
 

@@ -14,6 +14,7 @@
 /* These are beyond the budget, and part of the constant that the manual states. */
 #define SLICES_ALLOWANCE ((size_t)2 << 20) /* for slices that are as thin as they get */
 #define TABLES_ALLOWANCE ((size_t)1 << 20)
+#define TEXTS_ALLOWANCE ((size_t)4 << 20) /* for the values of fields */
 #define SMALLEST_OPEN_SLICE ((size_t)1 << 20)
 
 #define FIRST_SWEEP ((size_t)4 << 20)
@@ -156,6 +157,16 @@ static size_t count_others(const struct profile *profile)
     return profile->details.table.count + (size_t)profile->modules.table.count * MODULE_WEIGHT;
 }
 
+static size_t most_open_cells(const struct profile *profile)
+{
+    size_t room = room_for_cells(profile);
+    if (!profile->store.holds_back)
+        return MAX(room / 2, SMALLEST_OPEN_SLICE) / BYTES_PER_OPEN_CELL;
+    /* These are all the cells of a report, and each can be a row of it. */
+    return MIN(MAX(room, SMALLEST_OPEN_SLICE) / BYTES_PER_OPEN_CELL,
+               footprint_answer_limit(profile) / BYTES_PER_ROW);
+}
+
 /* Sets the sizes at which history_check() has work to do. */
 static void plan_next_check(struct profile *profile)
 {
@@ -165,8 +176,8 @@ static void plan_next_check(struct profile *profile)
     /* What live threads need cannot be pruned, and sweeping it over and over would not help. */
     upkeep->sweep_at = MAX(MIN(tables + growth, limit), tables + tables / 8);
     upkeep->others_left = count_others(profile);
-    size_t open = profile->store.holds_back ? room_for_cells(profile) : room_for_cells(profile) / 2;
-    upkeep->most_open_cells = MAX(open, SMALLEST_OPEN_SLICE) / BYTES_PER_OPEN_CELL;
+    profile->details.most_text_bytes = MAX(footprint_limit(profile) / 8, TEXTS_ALLOWANCE);
+    upkeep->most_open_cells = most_open_cells(profile);
 }
 
 /* Slices and tables that shrink leave holes in the heap, which are memory until handed back. */

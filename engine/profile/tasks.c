@@ -32,6 +32,8 @@ static void free_thread(struct tasks *tasks, struct thread *thread)
         text_unref(process->cgroup);
         g_free(process);
     }
+    if (thread->exited)
+        g_queue_unlink(&tasks->exited, &thread->in_exited);
     *tasks_recent(tasks, thread->tid) = NULL;
     g_clear_pointer(&thread->entries, g_array_unref);
     text_unref(thread->name);
@@ -45,8 +47,6 @@ void tasks_destroy(struct tasks *tasks)
         free_thread(tasks, thread);
     g_hash_table_unref(tasks->threads);
     g_hash_table_unref(tasks->processes);
-    g_queue_clear(&tasks->exited);
-
     g_free(tasks->recent);
     g_array_unref(tasks->stand_ins);
     table_destroy(&tasks->table);
@@ -219,7 +219,8 @@ static void mark_exited(struct tasks *tasks, struct thread *thread, uint64_t tim
         return;
     thread->exited = thread->heard = MAX(time, 1);
     thread->state = STATE_UNKNOWN;
-    g_queue_push_tail(&tasks->exited, GINT_TO_POINTER(thread->tid));
+    thread->in_exited.data = thread;
+    g_queue_push_tail_link(&tasks->exited, &thread->in_exited);
 }
 
 void tasks_exit(struct tasks *tasks, const struct record *exit)
@@ -236,13 +237,8 @@ void tasks_exit_silent(struct tasks *tasks, uint64_t time)
 
 void tasks_bury(struct tasks *tasks, uint64_t time)
 {
-    for (; tasks->exited.length; g_queue_pop_head(&tasks->exited)) {
-        struct thread *thread =
-            g_hash_table_lookup(tasks->threads, g_queue_peek_head(&tasks->exited));
-        if (!thread || !thread->exited)
-            continue; /* the tid is another thread's by now */
-        if (thread->exited >= time)
-            return;
+    for (struct thread *thread;
+         (thread = g_queue_peek_head(&tasks->exited)) && thread->exited < time;) {
         g_hash_table_remove(tasks->threads, GINT_TO_POINTER(thread->tid));
         free_thread(tasks, thread);
     }

@@ -54,6 +54,7 @@ struct thread {
     uint64_t born;   /* or 0 when that was not seen */
     uint64_t heard;  /* the time of its last record other than a sample */
     uint64_t exited; /* or 0 */
+    GList in_exited; /* its place among those that have */
     struct text *name;
 
     GArray *entries; /* struct open_entry, or NULL */
@@ -86,7 +87,7 @@ enum { RECENT_THREADS = 64 * 1024 };
 
 struct tasks {
     GHashTable *threads, *processes; /* by id */
-    GQueue exited;                   /* tids, oldest first */
+    GQueue exited;                   /* threads, oldest first */
     struct table table;              /* struct task */
     GArray *stand_ins;      /* what thinning has put in place of tasks, since the last sweep */
     struct thread **recent; /* the last one looked up, by the low bits of its tid */
