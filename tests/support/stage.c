@@ -1,11 +1,15 @@
 #include "tests/support/stage.h"
 
+#include <fcntl.h>
 #include <locale.h>
+#include <unistd.h>
 #include <wchar.h>
 
+#include "engine/formats/input.h"
 #include "tests/support/testing.h"
 #include "tui/question.h"
 #include "tui/screen/input.h"
+#include "tui/screen/terminal.h"
 #include "tui/table/units.h"
 
 static void stage_free(void *pointer)
@@ -19,7 +23,21 @@ static void stage_free(void *pointer)
     endwin();
     delscreen(stage->terminal);
     fclose(stage->nowhere);
+    fclose(stage->input);
+    close(stage->keyboard);
     g_free(stage);
+}
+
+static struct engine *load_baseline(const struct options *options)
+{
+    if (!options->baseline.path)
+        return NULL;
+    struct error error;
+    struct source *source =
+        input_open(&(struct input_request){.path = options->baseline.path}, &error);
+    struct engine *baseline = source ? engine_load(source, &error) : NULL;
+    check(baseline, "%s", error.message);
+    return baseline;
 }
 
 struct stage *stage_new(struct replay *replay, const char *arguments, int width, int height,
@@ -37,14 +55,21 @@ struct stage *stage_new(struct replay *replay, const char *arguments, int width,
     stage->run.engine = engine_start(
         &replay->source,
         &(struct engine_settings){options_refresh(&stage->options), options_window(&stage->options),
-                                  64 << 20, .question = &stage->run.question.query},
+                                  64 << 20, .question = &stage->run.question.query,
+                                  .baseline = load_baseline(&stage->options)},
         NULL);
 
     require(setlocale(LC_CTYPE, locale));
     g_setenv("NO_COLOR", "1", TRUE);
     stage->nowhere = fopen("/dev/null", "r+e");
-    stage->terminal = newterm("xterm", stage->nowhere, stage->nowhere);
+    int keyboard[2];
+    require(pipe2(keyboard, O_CLOEXEC) == 0);
+    stage->input = fdopen(keyboard[0], "r");
+    stage->keyboard = keyboard[1];
+    stage->terminal = newterm("xterm", stage->nowhere, stage->input);
     require(stage->terminal);
+    terminal_set_modes();
+    set_escdelay(0);
     canvas_init();
     g_unsetenv("NO_COLOR");
     resize_term(height, width);

@@ -12,7 +12,8 @@ struct stage {
     struct run run;
     struct screen screen;
     SCREEN *terminal;
-    FILE *nowhere;
+    FILE *nowhere, *input;
+    int keyboard; /* what is written here is there for input_take() */
 };
 
 /*

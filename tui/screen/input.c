@@ -6,7 +6,7 @@
 #include "tui/screen/places.h"
 #include "tui/screen/timeline.h"
 
-enum { DELETE = 127, WHEEL_LINES = 3 };
+enum { DELETE = 127, WHEEL_LINES = 3, SEQUENCE_PATIENCE = 10 /* times the wait after Esc */ };
 
 static void edit_search(struct screen *screen, int key)
 {
@@ -50,26 +50,19 @@ void input_click(struct screen *screen, int y, int x)
         screen_place(screen)->view->pane->click(screen, y, x);
 }
 
-/* What a click meets is known from drawing, which the events before it may have put out of date. */
-static void use_mouse_event(struct screen *screen, struct mouse_event event)
+/* What a click meets is known from drawing, which the input before it may have put out of date. */
+static void use_mouse_event(struct screen *screen, MEVENT event)
 {
-    if (event.buttons & (BUTTON1_PRESSED | BUTTON1_RELEASED))
+    text_replace(&screen->message, NULL);
+    screen->previous_key = KEY_MOUSE;
+    if (event.bstate & (BUTTON1_PRESSED | BUTTON1_RELEASED))
         screen_compose(screen);
-    if (event.buttons & BUTTON1_PRESSED)
+    if (event.bstate & BUTTON1_PRESSED)
         input_click(screen, event.y, event.x);
-    else if (event.buttons & BUTTON1_RELEASED)
+    else if (event.bstate & BUTTON1_RELEASED)
         timeline_release(screen, event.x);
-    else if (event.buttons & (BUTTON4_PRESSED | BUTTON5_PRESSED))
-        action_move(screen, event.buttons & BUTTON4_PRESSED ? -WHEEL_LINES : WHEEL_LINES);
-}
-
-/* Events that arrive together come as one key, and ncurses hands them out newest first. */
-static void collect_mouse_events(struct screen *screen)
-{
-    MEVENT event;
-    while (screen->mouse_event_count < MAX_MOUSE_EVENTS && getmouse(&event) == OK)
-        screen->mouse_events[screen->mouse_event_count++] =
-            (struct mouse_event){.y = event.y, .x = event.x, .buttons = event.bstate};
+    else if (event.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED))
+        action_move(screen, event.bstate & BUTTON4_PRESSED ? -WHEEL_LINES : WHEEL_LINES);
 }
 
 static const struct view *view_for_key(const struct screen *screen, int key)
@@ -86,9 +79,7 @@ void input_key(struct screen *screen, int key)
     const struct action *action = action_for(key);
     const struct view *view = view_for_key(screen, key);
     text_replace(&screen->message, NULL);
-    if (key == KEY_MOUSE)
-        collect_mouse_events(screen);
-    else if (screen->searching && !(key > UCHAR_MAX && action_moves(action)))
+    if (screen->searching && !(key > UCHAR_MAX && action_moves(action)))
         edit_search(screen, key);
     else if (view && !screen->overlay)
         place_show(screen, view);
@@ -97,31 +88,76 @@ void input_key(struct screen *screen, int key)
     screen->previous_key = key;
 }
 
-/* A sequence that terminfo does not know would otherwise act as Esc and a string of keys. */
-static int next_key(void)
+/* The next byte of a sequence that has begun, or ERR. A slow link can split one. */
+static int next_byte(void)
+{
+    timeout(SEQUENCE_PATIENCE * get_escdelay());
+    int byte = getch();
+    nodelay(stdscr, TRUE);
+    return byte;
+}
+
+/* Takes the button, column and line as xterm numbers them. */
+static MEVENT mouse_event(const int numbers[3], bool is_release)
+{
+    enum { LEFT = 0, ANY_RELEASED = 3, WHEEL_UP = 64, WHEEL_DOWN = 65, MODIFIERS = 4 | 8 | 16 };
+    MEVENT event = {.x = numbers[1] - 1, .y = numbers[2] - 1};
+    int button = numbers[0] & ~MODIFIERS;
+    if (button == ANY_RELEASED || (button == LEFT && is_release))
+        event.bstate = BUTTON1_RELEASED;
+    else if (button == LEFT)
+        event.bstate = BUTTON1_PRESSED;
+    else if (button == WHEEL_UP || button == WHEEL_DOWN)
+        event.bstate = button == WHEEL_UP ? BUTTON4_PRESSED : BUTTON5_PRESSED;
+    return event;
+}
+
+/*
+ * Reads what follows `ESC [` in a sequence that is no key. It is a report of the mouse, as `M` and
+ * three bytes or as `<` and three numbers, or else it gives an event without buttons.
+ */
+static MEVENT read_sequence(void)
+{
+    int numbers[3] = {0}, byte = next_byte();
+    if (byte == 'M') {
+        for (size_t i = 0; i < G_N_ELEMENTS(numbers) && byte != ERR; i++)
+            numbers[i] = (byte = next_byte()) - ' ';
+        return byte == ERR ? (MEVENT){0} : mouse_event(numbers, false);
+    }
+    bool is_mouse = byte == '<';
+    size_t last = 0;
+    for (; byte >= ' ' && byte < '@'; byte = next_byte()) {
+        if (byte == ';')
+            last++;
+        else if (g_ascii_isdigit(byte) && last < G_N_ELEMENTS(numbers))
+            numbers[last] = MIN(numbers[last] * 10 + byte - '0', SHRT_MAX);
+    }
+    if (byte != ERR && (byte < ' ' || byte > '~'))
+        ungetch(byte);
+    is_mouse &= last + 1 == G_N_ELEMENTS(numbers) && (byte == 'M' || byte == 'm');
+    return is_mouse ? mouse_event(numbers, byte == 'm') : (MEVENT){0};
+}
+
+/* Returns whether there was a key or an event to take. */
+static bool take_one(struct screen *screen)
 {
     int key = getch(), next = key == ESCAPE ? getch() : ERR;
-    if (next == ERR)
-        return key;
-    if (next != '[') {
+    if (next != ERR && next != '[')
         ungetch(next);
-        return key;
-    }
-    while ((next = getch()) != ERR && next < '@') {
-    }
-    return 0;
+    MEVENT event;
+    if (next == '[')
+        use_mouse_event(screen, read_sequence());
+    else if (key == KEY_MOUSE && getmouse(&event) == OK) /* from gpm, on the console */
+        use_mouse_event(screen, event);
+    else if (key != ERR)
+        input_key(screen, key);
+    return key != ERR;
 }
 
 bool input_take(struct screen *screen)
 {
     bool any = false;
-    for (int key; !screen->awaiting && !screen->quitting; any = true) {
-        if (screen->mouse_event_count)
-            use_mouse_event(screen, screen->mouse_events[--screen->mouse_event_count]);
-        else if ((key = next_key()) != ERR)
-            input_key(screen, key);
-        else
-            break;
-    }
+    while (!screen->awaiting && !screen->quitting && take_one(screen))
+        any = true;
     return any;
 }

@@ -6,7 +6,7 @@
 #include "tui/screen/canvas.h"
 #include "tui/table/listing.h"
 
-enum { MAX_PLACES = 16, MAX_HOTSPOTS = 96, MAX_MOUSE_EVENTS = 8 };
+enum { MAX_PLACES = 16, MAX_HOTSPOTS = 96 };
 
 /* One step of the breadcrumb. Esc returns to the place before, as it was left. */
 struct place {
@@ -32,11 +32,6 @@ struct hotspot {
     const void *target;
 };
 
-struct mouse_event {
-    int y, x;
-    unsigned long buttons; /* ncurses' BUTTON bits */
-};
-
 struct screen {
     struct run *run;
     struct query query; /* its keys are the view's; its filters are those of all places */
@@ -45,8 +40,6 @@ struct screen {
     bool quitting;
     bool has_failed; /* the latest save, or the run; `error` says why */
     struct error error;
-    struct mouse_event mouse_events[MAX_MOUSE_EVENTS]; /* not acted on yet, the oldest last */
-    size_t mouse_event_count;
     uint64_t window; /* the span that following the present returns to */
     struct saver saver;
     struct timeline_scale {

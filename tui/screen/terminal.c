@@ -100,6 +100,8 @@ void terminal_set_modes(void)
     set_escdelay(ESCAPE_DELAY_MS);
     mouseinterval(0);
     mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
+    /* ncurses would wait for ever for the rest of a cut report, and drop events of a burst. */
+    keyok(KEY_MOUSE, FALSE);
 }
 
 int terminal_open(struct error *error)
