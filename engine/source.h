@@ -47,6 +47,7 @@ struct source {
     size_t max_stack;              /* frames; 0 for the default */
     const GArray *homes;           /* struct cpu_home by CPU; may be NULL */
     bool is_whole_machine;
+    atomic_bool is_whole_run;   /* of a command, to its exit; a live one is so only once it ends */
     bool is_live;               /* its processes can be looked up in /proc */
     bool is_recorded;           /* its time has passed, and its processes are gone */
     bool is_timeless;           /* it does not even say how long it took */
@@ -88,6 +89,13 @@ static inline void source_set_kinds(struct source *source, const struct kinds *k
     source->events = kinds_at(kinds, 0);
     source->event_count = kinds->events->len;
     source->fields = kinds->fields;
+}
+
+/* perf.data tells a command's run by events that were turned on at its exec. */
+static inline bool source_is_whole_run(const struct source *source)
+{
+    return atomic_load(&source->is_whole_run) ||
+           (source->is_recorded && source->events->attr.enable_on_exec);
 }
 
 /* Its number, or -1. */

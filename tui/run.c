@@ -24,15 +24,28 @@ static void catch_signals(struct run *run, enum front_end front_end)
     run->signals = signals_bell();
 }
 
+/* Whether the command that has just ended was the target, and nothing cut the run short. */
+static bool has_seen_whole_command(const struct run *run)
+{
+    const struct capture_request *capture = &run->options->capture;
+    const struct target_request *target = &capture->target;
+    bool is_target =
+        !target->all_cpus && !target->pids && !target->tids && !target->user && !target->cgroup;
+    bool is_in_time = !capture->duration || clock_now() < run->source->start + capture->duration;
+    return is_target && is_in_time && !run->was_interrupted;
+}
+
 int run_take_signal(struct run *run)
 {
     int signal;
     while ((signal = signals_take()) == SIGCHLD) {
         if (command_reap(&run->command)) {
             signals_set_command(0);
+            atomic_store(&run->source->is_whole_run, has_seen_whole_command(run));
             engine_stop(run->engine);
         }
     }
+    run->was_interrupted |= signal == SIGINT || signal == SIGTERM || signal == SIGHUP;
     return signal;
 }
 

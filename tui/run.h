@@ -10,10 +10,11 @@
 struct run {
     const struct options *options;
     struct question question;
-    const struct source *source;
+    struct source *source;
     struct engine *engine;
     struct recorder *recorder;
     struct command command;
+    bool was_interrupted;
     int signals; /* readable while there is one to take */
 };
 

@@ -88,6 +88,9 @@ char *manifest_write(const struct snapshot *snapshot, const GPtrArray *mappings)
     put_string(manifest, "host", host->chars);
     put_string(manifest, "target", target->chars);
     put_number(manifest, "is_timeless", source->is_timeless);
+    put_number(manifest, "is_whole_run",
+               source_is_whole_run(source) && snapshot->ending && snapshot->from == 0 &&
+                   snapshot->to == snapshot->now);
     put_number(manifest, "roots_are_threads", source->roots_are_threads);
     for (size_t i = 0; i < source->event_count; i++)
         put_event(put_item(manifest, "events"), &source->events[i]);
@@ -200,6 +203,7 @@ void manifest_describe(struct json_object *manifest, const bool picked[],
     named->source.host = string(manifest, "host");
     named->source.target = string(manifest, "target");
     named->source.is_timeless = number(manifest, "is_timeless");
+    named->source.is_whole_run = number(manifest, "is_whole_run");
     named->source.roots_are_threads = number(manifest, "roots_are_threads");
 }
 

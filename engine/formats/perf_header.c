@@ -25,8 +25,9 @@ void perf_put_padded(GByteArray *out, const char *string)
     put_bytes(out, &(uint64_t){0}, 8 - strlen(string) % 8);
 }
 
-static void put_attr(GByteArray *out, const struct event_kind *kind)
+static void put_attr(GByteArray *out, const struct source *source, size_t event)
 {
+    const struct event_kind *kind = &source->events[event];
     union {
         struct perf_event_attr attr;
         uint8_t bytes[ATTR_SIZE];
@@ -43,6 +44,7 @@ static void put_attr(GByteArray *out, const struct event_kind *kind)
         .mmap = 1,
         .mmap2 = 1,
         .comm = 1,
+        .enable_on_exec = source_is_whole_run(source),
         .build_id = 1,
         .use_clockid = 1,
         .clockid = CLOCK_MONOTONIC,
@@ -70,7 +72,7 @@ void perf_header_write(GByteArray *out, const struct source *source, uint64_t da
     for (size_t i = 0; i < count; i++)
         PUT(out, uint64_t, i + 1);
     for (size_t i = 0; i < count; i++) {
-        put_attr(out, &source->events[i]);
+        put_attr(out, source, i);
         put_bytes(out, &(struct perf_section){sizeof header + i * 8, 8},
                   sizeof(struct perf_section));
     }
@@ -145,7 +147,7 @@ static void put_names(GByteArray *out, const struct source *source)
     PUT(out, uint32_t, (uint32_t)perf_header_event_count(source));
     PUT(out, uint32_t, ATTR_SIZE);
     for (size_t i = 0; i < perf_header_event_count(source); i++) {
-        put_attr(out, &source->events[i]);
+        put_attr(out, source, i);
         PUT(out, uint32_t, 1);
         put_string(out, source->events[i].name);
         PUT(out, uint64_t, i + 1);

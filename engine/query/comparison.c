@@ -19,12 +19,57 @@ static bool goes_by_names(const struct query *query)
     return true;
 }
 
+static bool covers_whole_run(const struct selection *selection)
+{
+    const struct profile *profile = selection->profile;
+    return profile->ending && source_is_whole_run(profile->source) && selection->from == 0 &&
+           selection->to == profile_now(profile);
+}
+
+static bool weighs_time(const struct event_kind *kind)
+{
+    return kind->is_off_cpu || kind->role == ROLE_LATENCY;
+}
+
+static enum unit choose_unit(const struct selection *now, const struct selection *before)
+{
+    const struct source *source = now->profile->source, *old_source = before->profile->source;
+    const struct event_kind *kind = &source->events[now->query->event];
+    const struct event_kind *old = &old_source->events[before->query->event];
+    bool are_whole = covers_whole_run(now) && covers_whole_run(before);
+    if (source->is_timeless || old_source->is_timeless)
+        return UNIT_PERCENT;
+    if (kind->tracks_time && old->tracks_time)
+        return are_whole ? UNIT_SECONDS : UNIT_CORES;
+    if (!g_str_equal(kind->name, old->name))
+        return UNIT_PERCENT;
+    if (!are_whole)
+        return UNIT_RATE;
+    return weighs_time(kind) ? UNIT_SECONDS : UNIT_COUNT;
+}
+
+/* What all the samples of a span come to. */
+static double amount_in(enum unit unit, const struct event_kind *kind, const struct measure *all,
+                        uint64_t span)
+{
+    switch (unit) {
+    case UNIT_CORES:
+        return (double)measure_cpu_time(all, kind) / (double)MAX(span, 1);
+    case UNIT_RATE:
+        return (double)all->weight / clock_seconds(MAX(span, 1));
+    case UNIT_SECONDS:
+        return clock_seconds(weighs_time(kind) ? all->weight : measure_cpu_time(all, kind));
+    case UNIT_COUNT:
+        return (double)all->weight;
+    default:
+        return 100;
+    }
+}
+
 static struct scale scale_of(enum unit unit, const struct event_kind *kind,
                              const struct measure *all, uint64_t span)
 {
-    double whole = unit == UNIT_PERCENT ? 100
-                   : unit == UNIT_RATE  ? (double)all->weight / clock_seconds(MAX(span, 1))
-                                       : (double)measure_cpu_time(all, kind) / (double)MAX(span, 1);
+    double whole = amount_in(unit, kind, all, span);
     return (struct scale){whole / (double)MAX(all->weight, 1),
                           whole / (double)MAX(all->samples, 1)};
 }
@@ -45,6 +90,8 @@ void comparison_add(struct grouping *grouping, struct table *tree)
     const struct event_kind *kind = &snapshot->source->events[query.event];
     query.event = matching_event(profile->source, kind);
     struct selection before = selection_make(profile, &query, query.end);
+    if (before.from == before.to)
+        return; /* a range that a live run has not reached */
     before.with_running = false;
 
     struct measure all = {0};
@@ -66,10 +113,7 @@ void comparison_add(struct grouping *grouping, struct table *tree)
     grouping_select(grouping, present);
 
     const struct event_kind *old = &profile->source->events[query.event];
-    bool has_times = !profile->source->is_timeless && !snapshot->source->is_timeless;
-    enum unit unit = has_times && kind->tracks_time && old->tracks_time ? UNIT_CORES
-                     : has_times && g_str_equal(kind->name, old->name)  ? UNIT_RATE
-                                                                        : UNIT_PERCENT;
+    enum unit unit = choose_unit(present, &before);
     snapshot->comparison =
         (struct comparison){unit,
                             scale_of(unit, kind, &snapshot->totals[present->query->event],

@@ -8,36 +8,38 @@ struct counting {
     struct table bundles;
     struct latencies latencies;
     bool shows_lines;
+    uint64_t trend_step;
     struct gap_tally gaps[GAP_KINDS];
     uint64_t cut_weight;
 };
 
-/* What part of a slice's weight goes to each point of a trend, per second. */
-struct spread {
-    const struct slice *slice;
-    size_t first, end;
-    float shares[TREND_POINTS];
-};
-
-/* The points divide the span that was asked for, so they fill from the right as a run starts. */
-static struct spread spread_of(const struct snapshot *snapshot, const struct slice *slice)
+/*
+ * The points divide the span that was asked for, so they fill from the right as a run starts.
+ * Nothing is known about time within a slice, so a point is made of whole slices, at least one.
+ */
+static uint64_t trend_step(const struct selection *selection)
 {
-    uint64_t covered = snapshot->to - snapshot->from, asked = snapshot->query.span;
-    double step = (double)(asked >= FOREVER ? covered : MAX(asked, covered)) / TREND_POINTS;
-    struct spread spread = {slice, .first = TREND_POINTS};
-    for (size_t point = 0; point < TREND_POINTS; point++) {
-        double end = (double)snapshot->to - step * (double)(TREND_POINTS - 1 - point);
-        double start = MAX(end - step, (double)snapshot->from);
-        double overlap = MIN(end, (double)slice->end) - MAX(start, (double)slice->start);
-        if (overlap < 1)
-            continue;
-        spread.shares[point] =
-            (float)(overlap / (double)(slice->end - slice->start) / (end - start) * (double)SECOND);
-        spread.first = MIN(spread.first, point);
-        spread.end = point + 1;
-    }
+    uint64_t covered = selection->to - selection->from, asked = selection->query->span;
+    uint64_t step = (asked >= FOREVER ? covered : MAX(asked, covered)) / TREND_POINTS;
+    for (const struct slice *slice = selection->first; slice < selection->end; slice++)
+        step = MAX(step, slice->end - slice->start);
+    return MAX(step, 1);
+}
 
-    return spread;
+/* The point that the middle of the slice falls in. */
+static size_t trend_point(const struct counting *counting, const struct slice *slice)
+{
+    uint64_t middle = slice->start + (slice->end - slice->start) / 2;
+    uint64_t steps_back = (counting->grouping.snapshot->to - middle) / counting->trend_step;
+    return TREND_POINTS - 1 - MIN(steps_back, TREND_POINTS - 1);
+}
+
+static void lay_out_trend(struct counting *counting, const struct selection *selection)
+{
+    counting->trend_step = trend_step(selection);
+    for (const struct slice *slice = selection->first; slice < selection->end; slice++)
+        counting->grouping.snapshot->trend_seconds[trend_point(counting, slice)] +=
+            (float)clock_seconds(slice->end - slice->start);
 }
 
 static void count_shortcomings(struct counting *counting, const struct subject *subject)
@@ -62,7 +64,7 @@ static bool is_time_running(const struct snapshot *snapshot, const struct cell *
 }
 
 static void count_cell(struct counting *counting, const struct subject *subject, size_t row,
-                       const struct spread *spread)
+                       size_t point)
 {
     struct snapshot *snapshot = counting->grouping.snapshot;
     const struct cell *cell = subject->cell;
@@ -79,8 +81,7 @@ static void count_cell(struct counting *counting, const struct subject *subject,
         bundles_add(&counting->bundles, &snapshot->query, subject, row);
     if (cell->event != snapshot->query.event)
         return;
-    for (size_t point = spread->first; point < spread->end; point++)
-        snapshot->rows[row].trend[point] += spread->shares[point] * (float)cell->weight;
+    snapshot->rows[row].trend[point] += (float)cell->weight;
     count_shortcomings(counting, subject);
 }
 
@@ -101,17 +102,15 @@ static void count_cells(struct counting *counting)
     struct subject subjects[TABLE_BATCH];
     uint32_t rows[TABLE_BATCH];
     struct cell_cursor at = {0};
-    struct spread spread = {0};
     for (size_t count; (count = selection_take(counting->grouping.selection, &at, subjects));) {
-        if (spread.slice != subjects->slice)
-            spread = spread_of(snapshot, subjects->slice);
+        size_t point = trend_point(counting, subjects->slice);
         grouping_rows(&counting->grouping, subjects, count, rows);
         for (size_t i = 0; i < count; i++) {
             prefetch(snapshot_measure(snapshot, rows[i], subjects[i].cell->event));
-            prefetch(&snapshot->rows[rows[i]].trend[spread.first]);
+            prefetch(&snapshot->rows[rows[i]].trend[point]);
         }
         for (size_t i = 0; i < count; i++)
-            count_cell(counting, &subjects[i], rows[i], &spread);
+            count_cell(counting, &subjects[i], rows[i], point);
         if (snapshot->tallies[TALLY_STACKS] && !snapshot->has_totals &&
             !counting->grouping.selection->profile->ignored.stacks)
             count_cut(counting, subjects, count);
@@ -159,14 +158,12 @@ void rows_build(struct snapshot *snapshot, const struct selection *selection)
     snapshot->has_totals =
         query->shape == SHAPE_TREE ||
         (snapshot->tallies[TALLY_STACKS] && query_code_keys(query) && !query->no_totals);
-    snapshot->trend_from = selection->first < selection->end
-                               ? spread_of(snapshot, selection->first).first
-                               : TREND_POINTS;
     struct counting counting = {.shows_lines = query_key_index(query, &keys[KEY_SRCLINE]) >= 0};
 
     grouping_init(&counting.grouping, snapshot, selection);
     table_init(&counting.bundles, BUNDLE_KEY_SIZE, sizeof(struct bundle));
     latencies_init(&counting.latencies);
+    lay_out_trend(&counting, selection);
     count_cells(&counting);
     count_stacks(&counting);
     if (query->with_idle_cpus && query->key_count == 1 && query->keys[0] == &keys[KEY_CPU])

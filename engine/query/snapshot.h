@@ -52,7 +52,16 @@ struct call {
     uint64_t before; /* its total in the baseline */
 };
 
-enum unit { UNIT_NONE, UNIT_CORES, UNIT_RATE, UNIT_PERCENT };
+/* Two whole runs of commands are compared by what they spent in all, in seconds or as a count. */
+enum unit { UNIT_NONE, UNIT_CORES, UNIT_RATE, UNIT_PERCENT, UNIT_SECONDS, UNIT_COUNT };
+
+static inline const char *comparison_unit_name(enum unit unit)
+{
+    static const char *const names[] = {
+        [UNIT_NONE] = "",          [UNIT_CORES] = "cores",     [UNIT_RATE] = "rate",
+        [UNIT_PERCENT] = "points", [UNIT_SECONDS] = "seconds", [UNIT_COUNT] = "count"};
+    return names[unit];
+}
 
 /* What one of each comes to, in the comparison's unit. */
 struct scale {
@@ -67,7 +76,7 @@ struct comparison {
 struct row {
     uint64_t id;               /* the same for the same values in every snapshot */
     uint64_t before;           /* its weight in the baseline */
-    float trend[TREND_POINTS]; /* weight per second, oldest first */
+    float trend[TREND_POINTS]; /* the weight in each point, oldest first */
     uint8_t kind;              /* enum code_kind */
     uint32_t last_bundle;      /* while totals are being counted */
 };
@@ -97,11 +106,11 @@ struct snapshot {
 
     struct measure *totals; /* for each event, of the samples that pass the filters */
     size_t row_count;
-    struct row *rows;         /* in no particular order */
-    struct value *values;     /* for each row, one for each key */
-    struct measure *measures; /* for each row, one for each event */
-    size_t trend_from;        /* points before this are from before the run */
-    uint64_t cut_weight;      /* of the query's event, in stacks that are not whole */
+    struct row *rows;                  /* in no particular order */
+    struct value *values;              /* for each row, one for each key */
+    struct measure *measures;          /* for each row, one for each event */
+    float trend_seconds[TREND_POINTS]; /* what each point covers; 0 before the range */
+    uint64_t cut_weight;               /* of the query's event, in stacks that are not whole */
     bool has_totals, splits_time;
     struct times *times;          /* for each row, with `splits_time` */
     struct latency *latencies;    /* for each row, if the source has that event */
@@ -134,6 +143,13 @@ static inline const struct measure *snapshot_measure(const struct snapshot *snap
 static inline double snapshot_seconds(const struct snapshot *snapshot)
 {
     return clock_seconds(MAX(snapshot->to - snapshot->from, 1));
+}
+
+/* A row's weight per second in one point of its trend. */
+static inline double snapshot_trend(const struct snapshot *snapshot, size_t row, size_t point)
+{
+    float seconds = snapshot->trend_seconds[point];
+    return seconds > 0 ? (double)(snapshot->rows[row].trend[point] / seconds) : 0;
 }
 
 typedef struct snapshot Snapshot;

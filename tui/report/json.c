@@ -66,7 +66,11 @@ void write_json(const struct report *report)
     fputs("],\"remedies\":[", report->out);
     for (size_t i = 0; i < snapshot->notes->len; i++)
         write_string(report->out, i ? "," : "", notes_at(snapshot->notes, i)->remedy->chars);
-    fputs("],\"events\":[", report->out);
+    fputc(']', report->out);
+    if (snapshot->comparison.unit)
+        write_string(report->out,
+                     ",\"change_in\":", comparison_unit_name(snapshot->comparison.unit));
+    fputs(",\"events\":[", report->out);
     for (size_t event = 0; event < snapshot->source->event_count; event++)
         write_event(report, event);
     fputs("]}\n", report->out);

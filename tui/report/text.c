@@ -22,6 +22,8 @@ static void write_heading(const struct report *report)
         fprintf(report->out, "# %s%s%s: %" PRIu64 " samples\n", source->events[i].name,
                 *sampling.chars ? " " : "", sampling.chars, snapshot->totals[i].samples);
     }
+    if (snapshot->comparison.unit)
+        fprintf(report->out, "# change in %s\n", comparison_unit_name(snapshot->comparison.unit));
     for (size_t i = 0; i < snapshot->notes->len; i++) {
         const struct note *note = notes_at(snapshot->notes, i);
         fprintf(report->out, "# note: %s\n", note->text->chars);

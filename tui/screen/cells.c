@@ -85,26 +85,50 @@ void cells_fit(const struct columns *columns, struct listing *listing, size_t fr
         widths[columns->count - 1] += room - 1;
 }
 
-/* A steady row stands at half height, so that both a burst and a lull show. A point within sampling
- * noise of the mean is drawn at the mean: its flicker would say nothing, and fill a slow link. */
+/* Whether a row's points differ by more than sampling alone would make them: Pearson's test, at
+ * four standard deviations. Only samples of time are known to fall at random. */
+static bool trend_is_clear(const struct snapshot *snapshot, size_t row)
+{
+    const struct measure *measure = snapshot_measure(snapshot, row, snapshot->query.event);
+    if (!snapshot->source->events[snapshot->query.event].tracks_time || !measure->weight)
+        return true;
+    double chi_square = 0, freedom = -1;
+    for (size_t point = 0; point < TREND_POINTS; point++) {
+        double expected = (double)snapshot->trend_seconds[point] / snapshot_seconds(snapshot);
+        double excess =
+            (double)snapshot->rows[row].trend[point] / (double)measure->weight - expected;
+        if (expected > 0) {
+            chi_square += (double)measure->samples * excess * excess / expected;
+            freedom++;
+        }
+    }
+    return freedom > 0 && chi_square > freedom + 4 * sqrt(2 * freedom);
+}
+
+/*
+ * A steady row stands at half height, so that both a burst and a lull show, and only a point
+ * without samples is at the bottom. Noise is not drawn, since its flicker would say nothing and
+ * fill a slow link: such a row is level if every point has samples, and otherwise blank.
+ */
 static void draw_trend(struct pen *pen, const struct snapshot *snapshot, size_t row)
 {
-    const float *trend = snapshot->rows[row].trend;
-    size_t event = snapshot->query.event;
-    float peak = 0, mean = 0, points = (float)(TREND_POINTS - snapshot->trend_from);
-    for (size_t point = snapshot->trend_from; point < TREND_POINTS; point++) {
-        peak = MAX(peak, trend[point]);
-        mean += trend[point] / points;
+    const double steady = 3.0 / 7, lowest = 1.0 / 7;
+    double mean = (double)snapshot_measure(snapshot, row, snapshot->query.event)->weight /
+                  snapshot_seconds(snapshot);
+    double rates[TREND_POINTS], top = mean / steady;
+    bool is_clear = trend_is_clear(snapshot, row), has_gap = false;
+    for (size_t point = 0; point < TREND_POINTS; point++) {
+        rates[point] = snapshot_trend(snapshot, row, point);
+        top = MAX(top, rates[point]);
+        has_gap |= snapshot->trend_seconds[point] > 0 && rates[point] == 0;
     }
-    float samples = (float)snapshot_measure(snapshot, row, event)->samples / points,
-          noise = snapshot->source->events[event].tracks_time && samples > 0
-                      ? 3 * mean / sqrtf(samples)
-                      : 0,
-          top = MAX(peak - mean > noise ? peak : 0, 2.3F * mean);
-    pen_repeat(pen, STYLE_PLAIN, " ", (int)snapshot->trend_from);
-    for (size_t point = snapshot->trend_from; point < TREND_POINTS; point++) {
-        float level = fabsf(trend[point] - mean) > noise ? trend[point] : mean;
-        chart_spark(pen, STYLE_TREND, top > 0 ? (double)(level / top) : 0);
+    for (size_t point = 0; point < TREND_POINTS; point++) {
+        if (snapshot->trend_seconds[point] == 0 || (!is_clear && has_gap))
+            pen_text(pen, STYLE_PLAIN, " ");
+        else if (!is_clear)
+            chart_spark(pen, STYLE_TREND, steady);
+        else
+            chart_spark(pen, STYLE_TREND, rates[point] > 0 ? MAX(rates[point] / top, lowest) : 0);
     }
 }
 

@@ -150,13 +150,13 @@ static void draw_breadcrumb(struct screen *screen, struct pen pen)
 {
     const struct query *query = &screen->query;
     draw_notes(screen, &pen);
-    static const char *const units[] = {
-        "no baseline by id", [UNIT_CORES] = "change in cores", [UNIT_RATE] = "change a second",
-        [UNIT_PERCENT] = "change in points"};
+    enum unit unit = screen->snapshot->comparison.unit;
+    g_autofree char *comparison =
+        unit ? g_strconcat("change in ", comparison_unit_name(unit), NULL)
+             : g_strdup(query->baseline.is_a_range ? "no baseline yet" : "no baseline by id");
     draw_badge(&pen, screen->snapshot->ending && !screen->snapshot->source->is_recorded,
                STYLE_ALERT, "exited");
-    draw_badge(&pen, query->baseline.to && query->shape <= SHAPE_TREE, STYLE_TITLES,
-               units[screen->snapshot->comparison.unit]);
+    draw_badge(&pen, query->baseline.to && query->shape <= SHAPE_TREE, STYLE_TITLES, comparison);
     draw_badge(&pen, query->end, STYLE_ALERT, "paused");
     draw_badge(&pen, query->hide_kernel || query->hide_user, STYLE_TITLES,
                query->hide_user ? "user hidden" : "kernel hidden");

@@ -40,7 +40,7 @@ static double rate(struct figures figures)
 /* How far the latest point stands above the mean, so that sorting brings up what is rising. */
 static double rise(struct figures figures)
 {
-    return (double)figures.snapshot->rows[figures.row].trend[TREND_POINTS - 1] - rate(figures);
+    return snapshot_trend(figures.snapshot, figures.row, TREND_POINTS - 1) - rate(figures);
 }
 
 const struct load *figures_load(struct figures figures)
