@@ -123,7 +123,7 @@ struct source *live_open(const struct capture_request *request, struct error *er
         .is_live = true,
         .on_clock = &live->on_clock,
         .kallsyms = "/proc/kallsyms",
-        .follows_threads = event_list_at(capture->list, 0)->follows_threads,
+        .follows_threads = !capture->target.cpu_wide,
         .start = live->reached,
         .machine = OWN_MACHINE,
         .max_stack = request->max_stack,

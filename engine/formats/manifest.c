@@ -6,11 +6,15 @@
 enum { LARGEST_COUNT_EXPONENT = 500 };
 
 /* The file names these, so that the order of the enums is free to change. */
-static const char *const tally_names[TALLIES] = {
-    [TALLY_LOST] = "lost",           [TALLY_LOST_TRACKING] = "lost_tracking",
-    [TALLY_THROTTLES] = "throttled", [TALLY_BRIEF_THREADS] = "brief_threads",
-    [TALLY_THINNED] = "thinned",     [TALLY_STACKS] = "stacks",
-    [TALLY_ACTIVITY] = "activity"};
+static const char *const tally_names[TALLIES] = {[TALLY_LOST] = "lost",
+                                                 [TALLY_LOST_TRACKING] = "lost_tracking",
+                                                 [TALLY_THROTTLES] = "throttled",
+                                                 [TALLY_BRIEF_THREADS] = "brief_threads",
+                                                 [TALLY_THINNED] = "thinned",
+                                                 [TALLY_STACKS] = "stacks",
+                                                 [TALLY_UNWATCHED] = "unwatched_ms",
+                                                 [TALLY_UNFOLLOWED] = "unfollowed_ms",
+                                                 [TALLY_ACTIVITY] = "activity"};
 static const char *const kind_names[] = {
     [CODE_USER] = "user", [CODE_KERNEL] = "kernel", [CODE_JIT] = "jit", [CODE_UNKNOWN] = "unknown"};
 static const char *const role_names[] = {

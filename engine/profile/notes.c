@@ -18,6 +18,14 @@ static const struct wording tally_wordings[TALLIES] = {
         {"tracking lost",
          "records of mappings and tasks were lost; viewer reads them again from /proc",
          "make the rings larger with -m"},
+    [TALLY_UNWATCHED] = {"gap",
+                         "ms in which some events did not run, after a setuid exec or while they "
+                         "were opened anew; what happened then is neither counted nor lost",
+                         ""},
+    [TALLY_UNFOLLOWED] = {"gap",
+                          "ms of threads' time is left out: whether they ran or slept is not known "
+                          "since a gap, until /proc is read again",
+                          ""},
     [TALLY_THROTTLES] = {"throttled",
                          "times the kernel paused sampling; those gaps are not counted",
                          "lower -F, or raise kernel.perf_event_max_sample_rate"},
@@ -28,7 +36,7 @@ static const struct wording tally_wordings[TALLIES] = {
     [TALLY_BRIEF_THREADS] =
         {"brief threads",
          "threads ended within two sampling periods, so their time is undercounted",
-         "raise -F, or run viewer as root and without stacks, which samples whole CPUs"},
+         "raise -F, or run viewer as root, which samples whole CPUs"},
 };
 
 static const struct wording gap_wordings[GAP_KINDS] = {

@@ -68,8 +68,13 @@ void off_cpu_switch(struct profile *profile, const struct count_record *change)
 
 void off_cpu_charge_all(struct profile *profile, uint64_t time)
 {
-    FOR_EACH_THREAD (thread, &profile->tasks)
+    uint64_t unfollowed = 0;
+    FOR_EACH_THREAD (thread, &profile->tasks) {
+        if (thread->state == STATE_UNKNOWN && thread->is_presumed && !thread->exited)
+            unfollowed += clock_span(thread->since, time);
         off_cpu_enter(profile, thread, time, thread->state);
+    }
+    profile->store.open.tallies[TALLY_UNFOLLOWED] += unfollowed / MILLISECOND;
 }
 
 void off_cpu_forget(struct profile *profile, uint64_t time)

@@ -289,6 +289,7 @@ void profile_apply(struct profile *profile, const struct record *record)
         open_gap(profile, record->time, count->count);
         break;
     case RECORD_UNWATCHED:
+        tallies[TALLY_UNWATCHED] += (count->count + MILLISECOND - 1) / MILLISECOND;
         break;
     case RECORD_LOST:
         lose(profile, count);

@@ -11,6 +11,8 @@
 enum tally {
     TALLY_LOST,          /* samples */
     TALLY_LOST_TRACKING, /* records of mappings and tasks */
+    TALLY_UNWATCHED,     /* milliseconds in which some events did not run */
+    TALLY_UNFOLLOWED,    /* milliseconds, summed over threads, in no known state since a gap */
     TALLY_THROTTLES,
     TALLY_BRIEF_THREADS, /* that ended before their first sampling period did */
     TALLY_THINNED,

@@ -64,7 +64,7 @@ struct thread {
     struct spot spot, next_spot;
     uint16_t cpu;
     uint8_t state;
-    bool is_presumed; /* the state is from a scan */
+    bool is_presumed; /* the state is from a scan or, if unknown, was forgotten at a gap */
     bool is_counted;  /* this stay in it has been, as one sample */
 };
 
