@@ -324,7 +324,7 @@ struct engine *engine_start(struct source *source, const struct engine_settings 
                             struct error *error)
 {
     /* Each large snapshot would otherwise be handed back to the kernel and faulted in again. */
-    size_t spare = CLAMP(settings->history ? settings->history / 4 : SIZE_MAX, 4 << 20, 32 << 20);
+    size_t spare = CLAMP(settings->history ? settings->history / 2 : SIZE_MAX, 4 << 20, 32 << 20);
     mallopt(M_MMAP_THRESHOLD, (int)MIN(spare / 2, 8 << 20));
     mallopt(M_TRIM_THRESHOLD, (int)spare);
     struct engine *engine = g_new0(struct engine, 1);

@@ -54,11 +54,17 @@ static uint64_t hash_of(const struct table *table, uint32_t id)
     return hash_words(table_at(table, id), table->key_size);
 }
 
-static void resize(struct table *table, size_t most)
+static uint32_t round_capacity(size_t most)
 {
     assert(most <= UINT32_MAX / 2 / SLOTS_PER_ENTRY);
-    table->capacity = UINT32_C(1) << g_bit_storage(most);
-    table->mask = table->capacity * SLOTS_PER_ENTRY - 1;
+    return UINT32_C(1) << g_bit_storage(most);
+}
+
+/* Leaves the slots empty. */
+static void resize(struct table *table, uint32_t capacity)
+{
+    table->capacity = capacity;
+    table->mask = round_capacity(capacity - 1) * SLOTS_PER_ENTRY - 1;
     table->entries = g_realloc_n(table->entries, table->capacity, table->entry_size);
     g_free(table->slots);
     table->slots = g_new(uint32_t, (size_t)table->mask + 1);
@@ -81,17 +87,17 @@ void table_reserve(struct table *table, size_t most)
 {
     if (most < table->capacity)
         return;
-    resize(table, most);
+    resize(table, round_capacity(most));
     index_all(table);
 }
 
 void table_over_array(struct table *table, size_t key_size, size_t entry_size, void *entries,
                       size_t count, size_t most)
 {
-    assert(count <= most);
+    assert(count <= most && most < UINT32_MAX);
     *table = (struct table){
         .entries = entries, .key_size = key_size, .entry_size = entry_size, .limit = 1};
-    resize(table, most);
+    resize(table, (uint32_t)most + 1); /* no more than that, so that the array need not move */
     memmove(table_at(table, 1), table->entries, count * entry_size);
 }
 
@@ -154,7 +160,7 @@ void table_compact(struct table *table, const uint32_t *new_ids, GDestroyNotify 
     table->limit = count + 1;
     /* Pages that were once written stay in memory unless they are cut off. */
     table->entries = g_realloc_n(table->entries, table->limit, table->entry_size);
-    resize(table, count);
+    resize(table, round_capacity(count));
     index_all(table);
 }
 

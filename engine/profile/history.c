@@ -257,6 +257,6 @@ void history_trim(struct profile *profile)
     if (count_others(profile) > FIRST_SWEEP_OF_OTHERS + upkeep->others_left * 3 / 2)
         history_sweep(profile);
     history_check(profile);
-    if (store->bytes > room / 2 && upkeep->untrimmed_bytes > footprint_limit(profile) / 4)
+    if (store->bytes > room / 2 && upkeep->untrimmed_bytes > footprint_limit(profile))
         trim_heap(profile);
 }
