@@ -158,28 +158,3 @@ bool symtab_is_complete(const struct symtab *symtab)
 {
     return symtab && symtab->has_locals;
 }
-
-bool symtab_named(const struct elf_file *file, unsigned type, const char *name, GElf_Sym *found)
-{
-    enum { OLD_VERSION = 0x8000 };
-    GElf_Shdr header, unused;
-    Elf_Scn *section = elf_file_section_typed(file, type, &header);
-    Elf_Data *data = section && header.sh_size <= ELF_MAX_TABLE ? elf_getdata(section, NULL) : NULL;
-    Elf_Data *versions =
-        type == SHT_DYNSYM
-            ? elf_getdata(elf_file_section_typed(file, SHT_GNU_versym, &unused), NULL)
-            : NULL;
-    bool any = false;
-    GElf_Sym symbol;
-    for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
-        GElf_Versym version = 0;
-        gelf_getversym(versions, i, &version);
-        if (names_code(&symbol) &&
-            g_strcmp0(elf_strptr(file->elf, header.sh_link, symbol.st_name), name) == 0 &&
-            !(any && version & OLD_VERSION)) {
-            *found = symbol;
-            any = true;
-        }
-    }
-    return any;
-}

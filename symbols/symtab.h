@@ -18,8 +18,3 @@ bool symtab_find_label(struct symtab *symtab, uint64_t address, uint64_t floor, 
                        struct symbol *symbol);
 /* Whether it has the local symbols too, so that no function hides between two of its symbols. */
 bool symtab_is_complete(const struct symtab *symtab);
-
-/*
- * Searches a table for a function by its name as written there. A global one goes before a local.
- */
-bool symtab_named(const struct elf_file *file, unsigned type, const char *name, GElf_Sym *found);

@@ -22,16 +22,11 @@ struct followed {
     bool are_too_many;         /* for events that could follow CPUs instead */
 };
 
-/* The kernel plants a probe in the processes whose threads it follows, or else in every process. */
-static bool is_user_probe(const struct wish *wish)
-{
-    return wish->is_probe && wish->attr.type == PERF_TYPE_TRACEPOINT;
-}
-
 /*
  * On a CPU an event misses no brief thread and outlives a setuid exec, and other processes add no
  * more samples than its rate allows. An event that samples every occurrence has no such limit, so
- * it follows the target's threads. A kprobe cannot be inherited.
+ * it follows the target's threads. So does a user probe: the kernel plants it in the processes
+ * whose threads it follows, or else in every process.
  */
 static bool wish_follows_threads(const struct capture *capture, const struct followed *followed,
                                  const struct wish *wish)
@@ -40,7 +35,7 @@ static bool wish_follows_threads(const struct capture *capture, const struct fol
     if (!target->cpu_wide)
         return true;
     if (wish->is_probe)
-        return is_user_probe(wish) && target->kind != TARGET_SYSTEM;
+        return target->kind != TARGET_SYSTEM;
     return target->family && (wish_is_exact(wish) || wish->is_off_cpu) &&
            attr_samples_each(&wish->attr) && !capture->request.avoids_threads &&
            !followed->are_too_many;

@@ -3,6 +3,7 @@
 #include "engine/capture/counter_clock.h"
 
 #include "engine/capture/hits.h"
+#include "engine/events/target_files.h"
 
 #define GAUGE_INTERVAL (100 * MILLISECOND) /* /proc/stat counts in hundredths of a second */
 
@@ -98,6 +99,14 @@ static bool is_occurrence(struct live *live, const struct sample_record *sample)
            hit_is_occurrence(&live->probed_calls, sample);
 }
 
+static void note_missed_file(struct live *live, const char *path)
+{
+    g_autofree char *text = g_strdup_printf(
+        "the target has loaded %s, which has no probe: calls in it are not counted", path);
+    record_note(source_reserve(live->queue), "not probed", text, "give the probe that path");
+    queue_commit(live->queue);
+}
+
 /* Decodes straight into the queue. While that is full, the record waits in its ring. */
 static void forward(void *context, size_t set, const struct perf_event_header *raw, int cpu)
 {
@@ -114,9 +123,16 @@ static void forward(void *context, size_t set, const struct perf_event_header *r
         event ? decoder_decode(&list->decoder, raw, cpu, record) : DECODED_CORRUPT;
     if (result == DECODED_CORRUPT)
         take_overflow(live, set, (struct overflow){cpu, .lost = 1, .is_corruption = true});
-    else if (result == DECODED_RECORD && (is_sample ? is_occurrence(live, (const void *)record)
-                                                    : wants_side_band(live, set, event, record)))
-        queue_commit(live->queue);
+    if (result != DECODED_RECORD || !(is_sample ? is_occurrence(live, (const void *)record)
+                                                : wants_side_band(live, set, event, record)))
+        return;
+    const char *path = record->type == RECORD_MAP ? ((struct map_record *)record)->path : NULL;
+    char *missed = path && target_files_missed(&live->capture.wishes, path) ? g_strdup(path) : NULL;
+    queue_commit(live->queue);
+    if (missed) {
+        note_missed_file(live, missed);
+        g_free(missed);
+    }
 }
 
 static void drain(struct live *live, uint64_t horizon)

@@ -55,9 +55,7 @@ bool refusal_explain(struct error *error, const char *name, const struct perf_ev
                      int32_t tid)
 {
     int cause = errno;
-    if (cause == ENOENT && attr->type >= PERF_TYPE_MAX && strstr(name, "probe:")) {
-        error_set(error, "cannot open %s: there is no such function to probe", name);
-    } else if (cause == ENOSPC) {
+    if (cause == ENOSPC) {
         error_set(error, "cannot open %s: the hardware has no more breakpoints or counters", name);
     } else if (cause == EACCES || cause == EPERM) {
         explain_permission(error, name, attr, tid);

@@ -290,6 +290,8 @@ static bool add_user_probe(struct wishes *wishes, const char *name, const char *
             error,
             "an address needs a single file, but the target has several that are called '%s'",
             parts[0]);
+    if (!strchr(parts[0], '/'))
+        target_files_remember(wishes, parts[0], files);
     struct probe probe = {
         .wishes = wishes,
         .name = name,

@@ -14,6 +14,8 @@
 
 #define DELETED " (deleted)"
 
+enum { MOST_PATHS = 1024 };
+
 static void free_file(void *data)
 {
     struct target_file *file = data;
@@ -161,4 +163,21 @@ GPtrArray *target_files_find(const struct wishes *wishes, const char *name)
     if (name && !is_path && (!files->len || (!wishes->command && !wishes->pids)))
         add_installed(files, name);
     return files;
+}
+
+void target_files_remember(struct wishes *wishes, const char *name, const GPtrArray *files)
+{
+    g_ptr_array_add(wishes->probed_names, g_strdup(name));
+    for (size_t i = 0; i < files->len; i++)
+        g_hash_table_add(wishes->probed_paths,
+                         g_strdup(((const struct target_file *)files->pdata[i])->path));
+}
+
+bool target_files_missed(struct wishes *wishes, const char *path)
+{
+    for (size_t i = 0; i < wishes->probed_names->len; i++)
+        if (is_called(path, wishes->probed_names->pdata[i]))
+            return g_hash_table_size(wishes->probed_paths) < MOST_PATHS &&
+                   g_hash_table_add(wishes->probed_paths, g_strdup(path));
+    return false;
 }

@@ -17,3 +17,9 @@ struct target_file {
  * no such file, those are given that it may load later. A NULL name means all that it uses.
  */
 GPtrArray *target_files_find(const struct wishes *wishes, const char *name);
+
+/* Records that `name`, which is no path, was taken to mean `files`. */
+void target_files_remember(struct wishes *wishes, const char *name, const GPtrArray *files);
+/* Whether a file that the target has just mapped has such a name, and yet was not among the files.
+ * True only once for each path. */
+bool target_files_missed(struct wishes *wishes, const char *path);

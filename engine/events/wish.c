@@ -5,12 +5,15 @@
 
 void wishes_init(struct wishes *wishes, GArray *pids, const char *command)
 {
-    *wishes = (struct wishes){g_array_new(FALSE, FALSE, sizeof(struct wish)),
-                              g_string_chunk_new(1024),
-                              g_ptr_array_new_with_free_func((GDestroyNotify)cpu_map_unref),
-                              pids,
-                              command,
-                              NULL};
+    *wishes = (struct wishes){
+        .list = g_array_new(FALSE, FALSE, sizeof(struct wish)),
+        .strings = g_string_chunk_new(1024),
+        .cpu_maps = g_ptr_array_new_with_free_func((GDestroyNotify)cpu_map_unref),
+        .pids = pids,
+        .command = command,
+        .probed_names = g_ptr_array_new_with_free_func(g_free),
+        .probed_paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+    };
 }
 
 void wishes_destroy(struct wishes *wishes)
@@ -18,6 +21,8 @@ void wishes_destroy(struct wishes *wishes)
     if (!wishes->list)
         return;
     definitions_free(wishes->definitions);
+    g_ptr_array_unref(wishes->probed_names);
+    g_hash_table_unref(wishes->probed_paths);
     g_array_unref(wishes->list);
     g_string_chunk_free(wishes->strings);
     g_ptr_array_unref(wishes->cpu_maps);

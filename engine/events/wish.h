@@ -30,8 +30,10 @@ struct wishes {
     GArray *list;
     GStringChunk *strings;
     GPtrArray *cpu_maps;
-    GArray *pids;        /* the target's processes, in whose files probes are placed; or NULL */
-    const char *command; /* the program that the target is about to run, as typed; or NULL */
+    GArray *pids;            /* the target's processes, in whose files probes are placed; or NULL */
+    const char *command;     /* the program that the target is about to run, as typed; or NULL */
+    GPtrArray *probed_names; /* the files that probes name without a path */
+    GHashTable *probed_paths;        /* the files that were found for those */
     struct definitions *definitions; /* of the probes, or NULL */
 };
 

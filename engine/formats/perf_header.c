@@ -54,7 +54,10 @@ static void put_attr(GByteArray *out, const struct source *source, size_t event)
 
 static bool has_tracepoints(const struct source *source)
 {
-    return source->fields && source->fields->len;
+    for (size_t i = 0; i < source->event_count; i++)
+        if (source->events[i].format)
+            return true;
+    return false;
 }
 
 void perf_header_write(GByteArray *out, const struct source *source, uint64_t data_size)

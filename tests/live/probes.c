@@ -188,6 +188,9 @@ TEST(a_probe_goes_on_the_library_that_a_command_will_load)
         assert_near(sum_of(report, "samples", ""), CALLS, 0);
         assert_lacks(json_text(report), "does not load");
     }
+    assert_contains(must_run("LD_LIBRARY_PATH=$SCRATCH/far " COUNT
+                             "-e uprobe:libtwin:twin -- env -i $SCRATCH/exits"),
+                    "near/libtwin.so, which has no probe");
 }
 
 static void needs_tracepoint(const char *name)
