@@ -8,6 +8,8 @@ mount -t devtmpfs dev /dev
 mount -t cgroup2 cgroup /sys/fs/cgroup
 chmod 1777 /tmp
 printf 'root:x:0:0::/:/bin/sh\nuser:x:1000:1000::/:/bin/sh\n' >/etc/passwd
+# Emulated interrupts are slow, and the kernel would answer by throttling every event.
+sysctl -qw kernel.perf_cpu_time_max_percent=0
 passed=0 failed=0
 printf '\n%s:\n' "$(uname -srm)"
 
@@ -21,7 +23,7 @@ expect() {
         *) grep -Eq -- "$pattern" /tmp/out ;;
         esac && continue
         echo "FAILED $name: $pattern"
-        head -n 30 /tmp/out
+        cut -c -200 /tmp/out | sed -n '1,15p; /^viewer:/p'
         failed=$((failed + 1))
         return
     done
@@ -71,7 +73,7 @@ sysctl -qw kernel.perf_event_paranoid=1
 watch_as_user -a -- $ZEROES
 expect 'paranoid 1' '\[kernel\]' 'only your own processes'
 sysctl -qw kernel.perf_event_paranoid=2
-watch_as_user -- paths plain 1000
+watch_as_user -e cpu-clock -- paths plain 1000 # a counter's interrupt can skid into the kernel
 expect 'paranoid 2' ',leaf,' 'kernel is not sampled' '!\[kernel\]'
 for level in 3 4; do
     sysctl -qw kernel.perf_event_paranoid=$level
