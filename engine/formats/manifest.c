@@ -91,6 +91,7 @@ char *manifest_write(const struct snapshot *snapshot, const GPtrArray *mappings)
     put_number(manifest, "version", SNAPSHOT_VERSION);
     put_string(manifest, "host", host->chars);
     put_string(manifest, "target", target->chars);
+    json_object_object_add(manifest, "machine", json_object_new_int64(source->machine));
     put_number(manifest, "is_timeless", source->is_timeless);
     put_number(manifest, "is_whole_run",
                source_is_whole_run(source) && snapshot->ending && snapshot->from == 0 &&
@@ -206,6 +207,8 @@ void manifest_describe(struct json_object *manifest, const bool picked[],
     kinds_weigh_by(&named->kinds, weight, &(struct error){0});
     named->source.host = string(manifest, "host");
     named->source.target = string(manifest, "target");
+    if (json_object_object_get(manifest, "machine"))
+        named->source.machine = (unsigned)number(manifest, "machine");
     named->source.is_timeless = number(manifest, "is_timeless");
     named->source.is_whole_run = number(manifest, "is_whole_run");
     named->source.roots_are_threads = number(manifest, "roots_are_threads");
