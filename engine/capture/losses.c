@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <math.h>
 
+#include "engine/capture/counter_clock.h"
 #include "engine/source.h"
 
 struct loss {
@@ -35,6 +36,8 @@ static bool read_counters(struct losses *losses, struct event_list *list, struct
     size_t before = losses->unsent->len;
     for (size_t i = 0; i < list->events->len; i++) {
         struct event *event = event_list_at(list, i);
+        if (is_counter_clock(list, event))
+            continue; /* its records are not samples */
         struct loss loss = {overflow.from, overflow.until, event_take_lost(event, overflow.cpu),
                             event->number < MAX_EVENTS ? event->number : NO_EVENT};
         if (loss.count)
