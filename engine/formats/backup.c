@@ -70,7 +70,8 @@ char *backup_restore(struct backup *backup, const struct output *output, bool is
         if (!move(output, output->name, kept))
             g_clear_pointer(&kept, g_free);
     }
-    restore_earlier_files(backup, output);
+    if (backup->old)
+        restore_earlier_files(backup, output);
     clear(backup);
     return kept;
 }

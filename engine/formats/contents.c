@@ -6,7 +6,7 @@
 
 #define MOST_KEPT ((uint64_t)512 << 20)
 
-enum { PIECE = 256 * 1024 };
+enum { PIECE = 256 * 1024, MOST_HELD_WHOLE = 16 << 20 };
 
 /* Takes account of bytes that are read for the first time. */
 static void note_piece(struct contents *contents, const void *bytes, size_t size)
@@ -83,8 +83,10 @@ struct cursor contents_peek(struct contents *contents, size_t size)
 {
     GByteArray *buffer = contents->buffer;
     while (buffer->len - contents->start < size && !contents->ended) {
-        g_byte_array_remove_range(buffer, 0, (unsigned)contents->start);
-        contents->start = 0;
+        if (contents->size > MOST_HELD_WHOLE) {
+            g_byte_array_remove_range(buffer, 0, (unsigned)contents->start);
+            contents->start = 0;
+        }
         unsigned had = buffer->len;
         void *room = g_byte_array_set_size(buffer, had + PIECE)->data + had;
         size_t got = contents->is_rewound && contents->kept ? replay_piece(contents, room)
@@ -105,6 +107,10 @@ void contents_rewind(struct contents *contents)
 {
     assert(contents->ended && !contents->is_rewound);
     contents->is_rewound = true;
+    if (contents->buffer->len == contents->size) {
+        contents->start = 0;
+        return;
+    }
     contents->start = contents->buffer->len;
     contents->ended = !contents->kept && gzrewind(contents->file) != 0;
     if (contents->ended)

@@ -1,6 +1,6 @@
 /*
- * The uncompressed bytes of a file that is read twice, a piece at a time, so that its size costs no
- * memory. A pipe cannot be rewound, so what comes from one is kept, compressed.
+ * The uncompressed bytes of a file that is read twice, a piece at a time, so that a large one costs
+ * little memory. A pipe cannot be rewound, so what comes from one is kept, compressed.
  */
 #pragma once
 

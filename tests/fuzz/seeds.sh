@@ -38,3 +38,7 @@ printf 'app;[cut];main;parse_[k] 30\r\n# note\napp 1' >files/folded
 zcat "$fixtures/snapshot-1.pb.gz" >files/snapshot
 perf record -q -B -N -g --no-bpf-event -o files/perf -- true || :
 perf record -q -B -N -z --no-bpf-event -o - -- true >files/pipe || :
+perf record -q -B -N -g --no-bpf-event -e '{cpu-clock,page-faults}:S' -F 20000 -o - -- true \
+	>files/leader || :
+perf record -q -B -N --no-bpf-event --call-graph fp,defer -F 20000 -o - -- true >files/deferred || :
+printf 'a;b 1 2.5\nstray\n 3 1e+20\n' >files/fractions

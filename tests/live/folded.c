@@ -70,15 +70,17 @@ TEST(each_root_is_a_thread_of_its_own)
                         "3\n");
 }
 
+/* It is too long to be held whole. */
 TEST(a_long_file_reads_the_same_plain_compressed_and_piped)
 {
-    must_run("seq 60000 | sed 's/.*\\(..\\)$/main;f\\1;leaf 2/;s/^.$/main 2/;s/$/\\r/' "
+    must_run("seq 6000 | sed 's/.*\\(..\\)$/main;f\\1;leaf 2/;s/^.$/main 2/;s/^/'$(printf %%03000d "
+             "0)'/;s/$/\\r/' "
              ">$SCRATCH/in; gzip -k $SCRATCH/in");
     static const char *const ways[] = {"$VIEWER -i in", "$VIEWER -i in.gz", "$VIEWER -i - <in.gz",
                                        "cat in | $VIEWER -i -", "cat in.gz | $VIEWER -i -"};
     for (size_t i = 0; i < G_N_ELEMENTS(ways); i++) {
         struct json_object *report = report_of("cd $SCRATCH; %s --format json", ways[i]);
-        assert_near(number_at(report, "/events/0/samples"), 120000, 0);
+        assert_near(number_at(report, "/events/0/samples"), 12000, 0);
         assert_string_equal(json_text(member_at(report, "/notes")), "[]");
     }
 }

@@ -60,18 +60,9 @@ TEST(cycles_with_instructions_give_ipc)
     assert_near(column_number(&columns.at[3], snapshot, row), 1, 0.1);
 }
 
-static int silent(struct perf_event_attr *attr, int32_t tid G_GNUC_UNUSED, int cpu G_GNUC_UNUSED)
-{
-    if (attr->type == PERF_TYPE_HARDWARE) {
-        attr->type = PERF_TYPE_SOFTWARE;
-        attr->config = PERF_COUNT_SW_DUMMY;
-    }
-    return 0;
-}
-
 TEST(a_default_event_that_stays_silent_gives_way_to_the_clock)
 {
-    stand_in_kernel(silent);
+    stand_in_silent_counters();
     const struct snapshot *snapshot = watch((struct capture_request){.duration = SECOND});
     assert_string_equal(snapshot->source->events->name, "cpu-clock");
     assert_contains(notes_of(snapshot), "gives no samples");
@@ -148,7 +139,7 @@ TEST(a_silent_hybrid_cpu_gives_way_to_one_clock)
 {
     stand_in_arm_pmu("armv8_cortex_a53", LITTLE_TYPE, "0\n");
     stand_in_arm_pmu("armv8_cortex_a72", BIG_TYPE, "1\n");
-    stand_in_kernel(silent);
+    stand_in_silent_counters();
     const struct snapshot *snapshot =
         watch((struct capture_request){.duration = SECOND, .off_cpu = true});
     assert_string_equal(snapshot->source->events[0].name, "cpu-clock");

@@ -151,20 +151,10 @@ TEST(a_recording_pairs_nothing_across_a_reopening)
     assert_near(sum_in(file, 2, "weight", ""), (double)live->totals[2].weight, 0);
 }
 
-static int silence_counters(struct perf_event_attr *attr, int32_t tid G_GNUC_UNUSED,
-                            int cpu G_GNUC_UNUSED)
-{
-    if (attr->type == PERF_TYPE_HARDWARE) {
-        attr->type = PERF_TYPE_SOFTWARE;
-        attr->config = PERF_COUNT_SW_DUMMY;
-    }
-    return 0;
-}
-
 TEST(a_recording_follows_a_silent_default_event_to_the_clock)
 {
     needs_sampling();
-    stand_in_kernel(silence_counters);
+    stand_in_silent_counters();
     struct capture_request request = {.target.pids = format("%d", start_ready("$WORKLOAD split")),
                                       .duration = 2 * SECOND};
     assert_contains(notes_of(record_here(request, false)), "gives no samples");

@@ -32,6 +32,21 @@ void stand_in_kernel(int (*judge)(struct perf_event_attr *attr, int32_t tid, int
     test_keep(&kernel, withdraw);
 }
 
+static int silence_counters(struct perf_event_attr *attr, int32_t tid G_GNUC_UNUSED,
+                            int cpu G_GNUC_UNUSED)
+{
+    if (attr->type == PERF_TYPE_HARDWARE) {
+        attr->type = PERF_TYPE_SOFTWARE;
+        attr->config = PERF_COUNT_SW_DUMMY;
+    }
+    return 0;
+}
+
+void stand_in_silent_counters(void)
+{
+    stand_in_kernel(silence_counters);
+}
+
 int __wrap_kernel_open_event(struct perf_event_attr *attr, int32_t tid, int cpu, int group)
 {
     struct perf_event_attr judged = *attr;

@@ -10,6 +10,8 @@ void stand_in_file(const char *path, const char *contents);
  * Sees each event before the kernel does. It may change the event, or return an errno to refuse it.
  */
 void stand_in_kernel(int (*judge)(struct perf_event_attr *attr, int32_t tid, int cpu));
+/* A kernel whose hardware events open, and never give a sample. */
+void stand_in_silent_counters(void);
 
 /* Runs a capture of `pid` to its end in this process, and returns its rows by symbol. */
 const struct snapshot *capture_here(struct capture_request request, int pid);
