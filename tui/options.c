@@ -16,7 +16,7 @@ static const struct option_entry entries[] = {
     {.help = "Target (default: everything you may see)"},
     {'a', "all-cpus", NULL, &as_flag, AT(capture.target.all_cpus), "all CPUs"},
     {'p', "pid", "PID,...", &as_string, AT(capture.target.pids),
-     "processes, by id or name, and their new children"},
+     "processes, by id or name, and their children"},
     {0, "no-inherit", NULL, &as_flag, AT(capture.target.no_inherit), "leave child processes out"},
     {'t', "tid", "TID,...", &as_string, AT(capture.target.tids), "threads"},
     {'C', "cpu", "LIST", &as_string, AT(capture.target.cpus), "only these CPUs, as in 0-3,8"},
