@@ -9,6 +9,7 @@
 #include "engine/events/kinds.h"
 #include "engine/record.h"
 
+enum { MAX_RING_SIZE = 1 << 30 };
 enum { DEFAULT_MAX_STACK = 1024, LARGEST_MAX_STACK = 8192 };
 
 /* When the slices of the sample store end. */
@@ -32,6 +33,14 @@ struct kernel_module {
     char name[64]; /* in brackets */
 };
 
+/* What a live source has already, so that no note advises it. */
+struct setup {
+    bool is_root;
+    bool has_largest_rings; /* that -m accepts, or that the kernel would lock */
+    bool has_highest_rate;
+    bool has_whole_stacks; /* whenever it has stacks */
+};
+
 struct profile;
 
 struct source {
@@ -46,6 +55,7 @@ struct source {
     unsigned machine;              /* ELF's number for the architecture */
     size_t max_stack;              /* frames; 0 for the default */
     const GArray *homes;           /* struct cpu_home by CPU; may be NULL */
+    struct setup setup;
     bool is_whole_machine;
     atomic_bool is_whole_run;   /* of a command, to its exit; a live one is so only once it ends */
     bool is_live;               /* its processes can be looked up in /proc */

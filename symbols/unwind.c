@@ -6,7 +6,10 @@ struct walk {
     const struct unwind_input *input;
     uint64_t values[BASE_UNKNOWN + 1];
     uint64_t known;
-    uint64_t bottom;       /* the address of the copy */
+    uint64_t bottom;      /* the address of the copy */
+    bool was_interrupted; /* so the pc is no return address */
+    bool came_by_pointer;
+    uint64_t callee_frame; /* the frame pointer of the frame that was added last */
     bool starts_frameless; /* the return address is on top of the stack */
     uint64_t trampoline;   /* of return probes, once it has been met */
 };
@@ -57,7 +60,7 @@ static inline uint64_t restore(const struct walk *walk, const struct formula *fo
 }
 
 /* Changes nothing that matters unless it succeeds. */
-static inline bool step(struct walk *walk, const struct rule *rule, bool was_interrupted)
+static inline __attribute__((always_inline)) bool step(struct walk *walk, const struct rule *rule)
 {
     const struct machine *machine = walk->input->machine;
     uint64_t cfa, pc, fp, spare;
@@ -66,7 +69,7 @@ static inline bool step(struct walk *walk, const struct rule *rule, bool was_int
     walk->values[BASE_CFA] = cfa;
     walk->known |= BIT(BASE_CFA);
     /* Stacks grow down. Only a leaf can have no frame, and few frames can change stacks. */
-    bool advances = cfa + was_interrupted > walk->values[machine->sp] ||
+    bool advances = cfa + walk->was_interrupted > walk->values[machine->sp] ||
                     rule->kind == RULE_SIGNAL || rule->kind == RULE_SWITCH;
     if (!advances || !compute(walk, &rule->pc, &pc))
         return false;
@@ -141,18 +144,18 @@ static void leave_copy(const struct walk *walk, const struct rule *rule, struct 
 
 /*
  * A pending return probe has put its trampoline in the place of a return address. From Linux 6.11
- * the kernel's chain has the true one. `frame` is the frame pointer of the function that returns.
+ * the kernel's chain has the true one.
  */
-static bool undo_return_probe(struct walk *walk, const struct rule *callee, uint64_t frame,
-                              bool is_innermost)
+static bool undo_return_probe(struct walk *walk, const struct trace *trace)
 {
     const struct unwind_input *input = walk->input;
     uint64_t *pc = &walk->values[input->machine->pc];
     walk->trampoline = *pc;
     size_t link = NO_LINK;
-    if (rule_keeps_frame_pointer(input->machine, callee))
-        link = find_link(walk, frame);
-    else if (is_innermost && input->chain_length > 1 && chain_has_extra_link(walk))
+    const struct rule *callee = input->rule_at(input->context, trace->addresses[trace->count - 1]);
+    if (callee && rule_keeps_frame_pointer(input->machine, callee))
+        link = find_link(walk, walk->callee_frame);
+    else if (trace->count == 1 && input->chain_length > 1 && chain_has_extra_link(walk))
         link = 1;
     if (!link || input->chain[link] == *pc)
         return false;
@@ -165,11 +168,11 @@ static bool undo_return_probe(struct walk *walk, const struct rule *callee, uint
  * Returns false if the walk is over, because the foreign code is all that there is.
  */
 static bool add_foreign_callers(const struct walk *walk, const struct rule *rule,
-                                bool was_interrupted, struct trace *trace)
+                                struct trace *trace)
 {
     const struct unwind_input *input = walk->input;
     struct walk ahead = *walk;
-    if (!step(&ahead, rule, was_interrupted))
+    if (!step(&ahead, rule))
         return true;
     const struct rule *next = input->rule_at(input->context, ahead.values[input->machine->pc] - 1);
     bool has_own_callers = next && next->flags & RULE_STANDS_IN;
@@ -210,7 +213,7 @@ static bool has_code_above(const struct walk *walk)
  * Whether a caller that has no rules is the first frame of its stack. The ABI marks that with a
  * frame pointer of 0. Boost.Context and its like leave the return address itself there.
  */
-static bool is_first_frame(const struct walk *walk, bool came_by_pointer)
+static bool is_first_frame(const struct walk *walk)
 {
     const struct machine *machine = walk->input->machine;
     uint64_t fp = walk->values[machine->fp];
@@ -218,7 +221,7 @@ static bool is_first_frame(const struct walk *walk, bool came_by_pointer)
         return false;
     if (fp)
         return fp == walk->values[machine->pc];
-    return came_by_pointer || !has_code_above(walk);
+    return walk->came_by_pointer || !has_code_above(walk);
 }
 
 /* arm64's frame record can be anywhere in its frame, so it does not give the stack pointer. After
@@ -239,6 +242,53 @@ static bool is_outermost(const struct rule *rule, const struct trace *trace, boo
            (rule->flags & RULE_MAY_BE_LEFT && (ends_chain || trace->has_left_caller));
 }
 
+/* Adds the frame at the walk's address. Returns its rule, or NULL if there is no code there. */
+static inline const struct rule *add_frame(struct walk *walk, struct trace *trace)
+{
+    const struct unwind_input *input = walk->input;
+    const uint64_t *pc = &walk->values[input->machine->pc];
+    const struct rule *rule = input->rule_at(input->context, *pc - !walk->was_interrupted);
+    if (!rule && !walk->was_interrupted && undo_return_probe(walk, trace))
+        rule = input->rule_at(input->context, *pc - 1);
+    if (rule || !trace->count)
+        trace->addresses[trace->count++] = *pc - !walk->was_interrupted;
+    else /* A fiber's first function can have 0 as its return address. */
+        trace->whole = !*pc && !walk->was_interrupted && !walk->came_by_pointer;
+    trace->checked = trace->count;
+    walk->callee_frame = walk->values[input->machine->fp];
+    return rule;
+}
+
+/*
+ * For a frame that is more than a plain call, deals with what its rule says about the frame itself.
+ * Returns whether it has a caller. The rule is a copy, because looking ahead may change the given
+ * one.
+ */
+static bool meet_frame(struct walk *walk, const struct rule *rule, struct trace *trace)
+{
+    bool is_planted = rule->flags & RULE_BEFORE_FUNCTION && !walk->was_interrupted;
+    /* Nothing calls a signal trampoline either: its address is that of its start. */
+    if (is_planted || rule->kind == RULE_SIGNAL)
+        trace->addresses[trace->count - 1] = walk->values[walk->input->machine->pc];
+    if (rule->flags & RULE_STANDS_IN && trace->count > 1)
+        trace->checked = --trace->count;
+    trace->has_left_caller |= (rule->flags & RULE_LEAVES_CALLER) != 0;
+    if (is_planted) {
+        trace->whole = !walk->came_by_pointer;
+        return false;
+    }
+    trace->whole = is_outermost(rule, trace, !walk->callee_frame) ||
+                   (rule->kind == RULE_NONE && !walk->was_interrupted && is_first_frame(walk));
+    return !trace->whole &&
+           (!(rule->flags & RULE_CALLED_BACK) || add_foreign_callers(walk, rule, trace));
+}
+
+static inline bool is_plain_call(const struct rule *rule)
+{
+    return rule->kind == RULE_CALL &&
+           !(rule->flags & ~(unsigned)(RULE_HAS_POINTER | RULE_CALLER_HAS_POINTER));
+}
+
 void unwind(const struct unwind_input *input, struct trace *trace)
 {
     const struct machine *machine = input->machine;
@@ -249,72 +299,54 @@ void unwind(const struct unwind_input *input, struct trace *trace)
     walk.bottom = input->registers[machine->sp];
     memcpy(walk.values, input->registers, sizeof input->registers);
     walk.values[BASE_CFA] = walk.values[BASE_ZERO] = walk.values[BASE_UNKNOWN] = 0;
-    walk.starts_frameless = false;
-    walk.trampoline = 0;
+    walk.was_interrupted = true;
+    walk.came_by_pointer = walk.starts_frameless = false;
+    walk.trampoline = walk.callee_frame = 0;
 
     *trace = (struct trace){trace->addresses, .capacity = trace->capacity};
-    struct rule found = {0}; /* a copy, because looking ahead may change what rule_at() gave */
-    uint64_t frame = 0;      /* the frame pointer that goes with it */
-    bool came_by_pointer = false;
-    for (bool was_interrupted = true; trace->count < trace->capacity;) {
-        const uint64_t *pc = &walk.values[machine->pc];
-        const struct rule *at = input->rule_at(input->context, *pc - !was_interrupted);
-        if (!at && !was_interrupted && undo_return_probe(&walk, &found, frame, trace->count == 1))
-            at = input->rule_at(input->context, *pc - 1);
-        if (!at) {
-            /* A fiber's first function can have 0 as its return address. */
-            trace->whole = !*pc && !was_interrupted && !came_by_pointer;
-            if (!trace->count)
-                trace->addresses[trace->count++] = *pc;
-            trace->checked = trace->count;
-            return;
+    struct rule copy;
+    for (const struct rule *found;
+         trace->count < trace->capacity && (found = add_frame(&walk, trace));) {
+        if (trace->count == 1)
+            walk.starts_frameless = found->kind == RULE_CALL && found->cfa.base == machine->sp &&
+                                    found->cfa.offset == machine->word;
+        if (!is_plain_call(found)) {
+            copy = *found;
+            found = &copy;
+            if (!meet_frame(&walk, found, trace))
+                return;
         }
-        found = *at;
-        bool is_planted = found.flags & RULE_BEFORE_FUNCTION && !was_interrupted;
-        /* Nothing calls a signal trampoline either: its address is that of its start. */
-        bool is_exact = was_interrupted || is_planted || found.kind == RULE_SIGNAL;
-        if (!trace->count)
-            walk.starts_frameless = found.kind == RULE_CALL && found.cfa.base == machine->sp &&
-                                    found.cfa.offset == machine->word;
-        if (!(found.flags & RULE_STANDS_IN) || !trace->count)
-            trace->addresses[trace->count++] = *pc - !is_exact;
-        trace->checked = trace->count;
-        trace->has_left_caller |= (found.flags & RULE_LEAVES_CALLER) != 0;
-        frame = walk.values[machine->fp];
-        if (is_planted || is_outermost(&found, trace, !frame) ||
-            (found.kind == RULE_NONE && !was_interrupted &&
-             is_first_frame(&walk, came_by_pointer))) {
-            trace->whole = !(is_planted && came_by_pointer);
-            return;
-        }
-
-        const struct rule *rule = choose_rule(machine, &found, &by_pointer, came_by_pointer);
-        if (came_by_pointer && rule == &by_pointer && !frame) {
+        const struct rule *rule = choose_rule(machine, found, &by_pointer, walk.came_by_pointer);
+        if (walk.came_by_pointer && rule == &by_pointer && !walk.values[machine->fp]) {
             trace->whole = true;
             return;
         }
-        if (found.flags & RULE_CALLED_BACK &&
-            !add_foreign_callers(&walk, rule, was_interrupted, trace))
-            return;
-        if (!step(&walk, rule, was_interrupted)) {
-            leave_copy(&walk, &found, trace);
+        if (!step(&walk, rule)) {
+            leave_copy(&walk, found, trace);
             return;
         }
-        came_by_pointer = rule == &by_pointer || found.kind == RULE_SWITCH;
-        was_interrupted = found.kind == RULE_SIGNAL || found.flags & RULE_INTERRUPTS;
+        walk.came_by_pointer = rule == &by_pointer || found->kind == RULE_SWITCH;
+        walk.was_interrupted = found->kind == RULE_SIGNAL || found->flags & RULE_INTERRUPTS;
     }
 }
 
 void unwind_check(const struct unwind_input *input, struct trace *trace)
 {
-    while (trace->checked < trace->count) {
+    for (bool may_skip = false; trace->checked < trace->count;) {
         uint64_t *address = &trace->addresses[trace->checked];
         const struct rule *rule = input->rule_at(input->context, *address);
+        if (!rule && may_skip) {
+            trace->count--;
+            memmove(address, address + 1, (trace->count - trace->checked) * sizeof *address);
+            may_skip = false;
+            continue;
+        }
         if (!rule) {
             trace->count = trace->checked;
             return;
         }
         trace->checked++;
+        may_skip = rule->flags & RULE_MAY_LINK_TWICE;
         trace->has_left_caller |= (rule->flags & RULE_LEAVES_CALLER) != 0;
         bool is_planted = rule->flags & RULE_BEFORE_FUNCTION;
         *address += is_planted;

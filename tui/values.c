@@ -91,7 +91,7 @@ static bool parse_ring_size(const char *text, void *value)
 {
     size_t size = (size_t)getpagesize();
     double bytes;
-    if (!parse_bytes(text, (double)size, 0x1p30, &bytes))
+    if (!parse_bytes(text, (double)size, MAX_RING_SIZE, &bytes))
         return false;
     while ((double)size < bytes)
         size *= 2;

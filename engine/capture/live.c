@@ -4,6 +4,8 @@
 
 #include "engine/base/bell.h"
 #include "engine/capture/hotplug.h"
+#include "engine/capture/plan.h"
+#include "engine/capture/proc.h"
 #include "engine/capture/retune.h"
 #include "symbols/machine.h"
 
@@ -86,6 +88,19 @@ static void destroy(struct source *source)
     g_free(live);
 }
 
+static struct setup setup_of(const struct live *live)
+{
+    const struct capture *capture = &live->capture;
+    size_t ring_size = capture->list->ring_size;
+    uint64_t most = (uint64_t)proc_setting("kernel/perf_event_max_sample_rate", INT32_MAX);
+    return (struct setup){
+        .is_root = geteuid() == 0,
+        .has_largest_rings = ring_size >= MAX_RING_SIZE || ring_size < plan_ring_size(capture),
+        .has_highest_rate = capture->request.frequency >= most,
+        .has_whole_stacks = live->usual_stacks == STACKS_WHOLE,
+    };
+}
+
 struct source *live_open(const struct capture_request *request, struct error *error)
 {
     struct live *live = g_new0(struct live, 1);
@@ -120,6 +135,7 @@ struct source *live_open(const struct capture_request *request, struct error *er
         .threads = thread_map_ref(event_list_at(capture->list, 0)->threads),
         .cpus = live->first_cpus,
         .homes = live->homes,
+        .setup = setup_of(live),
         .is_live = true,
         .on_clock = &live->on_clock,
         .kallsyms = "/proc/kallsyms",

@@ -161,6 +161,9 @@ GArray *plan_events(const struct capture *capture)
         struct wish *wish = &g_array_index(wishes, struct wish, i);
         if (wish->is_default && capture->request.on_clock)
             wish_for_clock(wish);
+        /* A precise address is from another instant than the stack, and may not fit on it. */
+        if (wish->is_default && capture->request.stacks.mode != STACKS_NONE)
+            wish->attr.precise_ip = 0;
         set_rate(capture, wish);
         if (wish->caveat)
             batch_note(capture->notes, "probe", "", "%s", wish->caveat);

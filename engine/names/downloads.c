@@ -111,11 +111,6 @@ void downloads_allow(struct downloads *downloads)
         worker_submit(downloads->worker, &((struct fetch *)link->data)->job);
 }
 
-bool downloads_are_allowed(const struct downloads *downloads)
-{
-    return downloads->is_allowed;
-}
-
 bool downloads_are_busy(const struct downloads *downloads)
 {
     return downloads->is_allowed && downloads->unfinished.length > 0;

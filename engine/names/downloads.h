@@ -13,7 +13,6 @@ void downloads_free(struct downloads *downloads);
 
 /* Distributions set DEBUGINFOD_URLS for everybody, so nothing is fetched until the user asks. */
 void downloads_allow(struct downloads *downloads);
-bool downloads_are_allowed(const struct downloads *downloads);
 /* Fetches the module's debug file, now or once that is allowed. Each build-id is tried once. */
 void downloads_start(struct downloads *downloads, struct module *module, const struct build_id *id);
 bool downloads_are_busy(const struct downloads *downloads);

@@ -10,7 +10,7 @@
 
 enum { WITHIN_BITS = 32, NO_FUNCTION = 0 };
 /* A node of a tree takes six times the room of a span, so the tree holds only a small share. */
-enum { FEW_RECENT = 256, SPANS_PER_RECENT = 64 };
+enum { FEW_RECENT = 256, SPANS_PER_RECENT = 32 };
 
 struct function {
     uint64_t start;
@@ -75,13 +75,32 @@ static uint64_t end_of(const struct span *span)
     return span->start + span->size;
 }
 
-/* In place: the spans are moved up by as many as there can be new ones, and merged downwards. */
+/* How many spans end at or before an address. */
+static size_t spans_before(const struct jit_table *table, uint64_t address)
+{
+    size_t low = 0;
+    for (size_t high = table->spans->len; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (end_of(&g_array_index(table->spans, struct span, middle)) <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/*
+ * In place: from the first that can change, the spans are moved up by as many as there can be new
+ * ones, and merged downwards.
+ */
 static void merge_recent(struct jit_table *table)
 {
     size_t count = table->spans->len, room = 2 * (size_t)g_tree_nnodes(table->recent->tree);
+    const struct mapping *lowest = g_tree_node_key(g_tree_node_first(table->recent->tree));
+    size_t kept = spans_before(table, lowest->start);
     g_array_set_size(table->spans, (unsigned)(count + room));
-    struct span *first = (struct span *)table->spans->data, *to = first;
-    struct span *from = memmove(first + room, first, count * sizeof *first), *end = from + count;
+    struct span *first = (struct span *)table->spans->data, *end = first + count + room;
+    struct span *to = first + kept, *from = memmove(to + room, to, (count - kept) * sizeof *to);
     for (GTreeNode *node = g_tree_node_first(table->recent->tree); node;
          node = g_tree_node_next(node)) {
         const struct mapping *newer = g_tree_node_key(node);
@@ -106,13 +125,6 @@ static void merge_recent(struct jit_table *table)
     table->recent_count = 0;
 }
 
-static int by_address(const void *key, const void *element)
-{
-    uint64_t address = *(const uint64_t *)key;
-    const struct span *span = element;
-    return address < span->start ? -1 : address >= end_of(span);
-}
-
 /* The number of the function that is at an address now, or NO_FUNCTION. */
 static uint32_t number_at(struct jit_table *table, uint64_t address)
 {
@@ -121,11 +133,11 @@ static uint32_t number_at(struct jit_table *table, uint64_t address)
     const struct mapping *recent = maps_find(table->recent, address);
     if (recent)
         return recent->module;
-    const struct span *span =
-        table->spans->len
-            ? bsearch(&address, table->spans->data, table->spans->len, sizeof *span, by_address)
-            : NULL;
-    return span ? span->function : NO_FUNCTION;
+    size_t position = spans_before(table, address);
+    if (position == table->spans->len)
+        return NO_FUNCTION;
+    const struct span *span = &g_array_index(table->spans, struct span, position);
+    return span->start <= address ? span->function : NO_FUNCTION;
 }
 
 /* The number for a new entry, or NO_FUNCTION. */

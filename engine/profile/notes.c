@@ -1,8 +1,10 @@
 #include "engine/profile/notes.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "engine/capture/governor.h"
+#include "symbols/debuginfod.h"
 
 #define GAP_WORTH_A_NOTE 0.001
 
@@ -49,7 +51,7 @@ static const struct wording gap_wordings[GAP_KINDS] = {
     [GAP_CORRUPT] = {"bad file", "the file is not sound ELF, or changed while in use",
                      "restore the file and restart the program"},
     [GAP_STRIPPED] = {"stripped", "the file is stripped",
-                      "install its debug package (-dbgsym, -debuginfo), or set DEBUGINFOD_URLS"},
+                      "install its debug package (-dbgsym, -debuginfo)"},
     [GAP_RESTRICTED] = {"kernel hidden", "the kernel hides its addresses (kernel.kptr_restrict)",
                         "run viewer as root, with kernel.kptr_restrict at 0 or 1"},
     [GAP_OTHER_KERNEL] =
@@ -61,8 +63,75 @@ static const struct wording gap_wordings[GAP_KINDS] = {
          "have the runtime write /tmp/perf-PID.map"},
     [GAP_NO_LINES] =
         {"no lines", "there is no debug information for that code",
-         "install the debug package (-dbgsym, -debuginfo), set DEBUGINFOD_URLS, or build with -g"},
+         "build it with debug information, or install its debug package (-dbgsym, -debuginfo)"},
 };
+
+/* In place of those above, which all say to be root. */
+static const char *const gap_remedies_for_root[GAP_KINDS] = {
+    [GAP_UNMAPPED] = "for another PID namespace, watch from the host; a process that ended before "
+                     "its mappings were read cannot be named",
+    [GAP_GONE] = "keep the file in its place until viewer has read it, or the process running",
+    [GAP_DENIED] = "give viewer CAP_DAC_READ_SEARCH and CAP_SYS_PTRACE, or watch as the file's "
+                   "owner if it is on NFS or FUSE",
+    [GAP_RESTRICTED] = "set kernel.kptr_restrict to 1 if it is 2; otherwise give viewer CAP_SYSLOG",
+};
+
+struct circumstances circumstances_of(const struct source *source, bool may_download)
+{
+    struct setup setup = source->setup;
+    setup.is_root |= source->is_recorded && geteuid() == 0;
+    return (struct circumstances){.setup = setup,
+                                  .is_recorded = source->is_recorded,
+                                  .has_deepest_stacks = source->max_stack == LARGEST_MAX_STACK,
+                                  .has_servers = debuginfod_has_servers(),
+                                  .may_download = may_download};
+}
+
+static const char *tally_remedy(size_t tally, const struct setup *setup)
+{
+    if ((tally == TALLY_LOST || tally == TALLY_LOST_TRACKING) && setup->has_largest_rings)
+        return "sample less often with -F or -c, or watch less";
+    if (tally == TALLY_BRIEF_THREADS && setup->has_highest_rate)
+        return setup->is_root ? "watch whole CPUs with -a"
+                              : "run viewer as root, which samples whole CPUs";
+    if (tally == TALLY_BRIEF_THREADS && setup->is_root)
+        return "raise -F, or watch whole CPUs with -a";
+    return tally_wordings[tally].remedy;
+}
+
+static const char *download_remedy(const struct circumstances *circumstances)
+{
+    if (circumstances->has_servers)
+        return circumstances->may_download ? "" : "; or download it: press D, or give --debuginfod";
+    return circumstances->may_download ? "; or set DEBUGINFOD_URLS"
+                                       : "; or set DEBUGINFOD_URLS and give --debuginfod";
+}
+
+/* Free with g_free(). */
+static char *gap_remedy(size_t gap, const struct circumstances *circumstances)
+{
+    if (gap == GAP_STRIPPED || gap == GAP_NO_LINES)
+        return g_strconcat(gap_wordings[gap].remedy, download_remedy(circumstances), NULL);
+    if (circumstances->is_recorded && gap == GAP_GONE)
+        return g_strdup("put the file that was recorded back, or open the recording where it is");
+    if (circumstances->is_recorded && gap == GAP_UNMAPPED)
+        return g_strdup("the recording lacks that mapping, so only a new one can have the names");
+    if (circumstances->setup.is_root && gap_remedies_for_root[gap])
+        return g_strdup(gap_remedies_for_root[gap]);
+    return g_strdup(gap_wordings[gap].remedy);
+}
+
+/* Free with g_free(). */
+static char *cut_remedy(const struct circumstances *circumstances)
+{
+    if (circumstances->is_recorded)
+        return g_strdup("build the code where they end with frame pointers, and record again");
+    if (!circumstances->setup.has_whole_stacks)
+        return g_strdup("use -g in place of --call-graph fp");
+    return g_strconcat("for deep stacks or large frames, lower -F",
+                       circumstances->has_deepest_stacks ? "" : ", raise --max-stack",
+                       ", or build the code where they end with frame pointers", NULL);
+}
 
 static void clear_note(void *pointer)
 {
@@ -101,13 +170,15 @@ void notes_add_all(GArray *notes, const GArray *others)
     }
 }
 
-void notes_add_tallies(GArray *notes, const uint64_t tallies[TALLIES])
+void notes_add_tallies(GArray *notes, const uint64_t tallies[TALLIES],
+                       const struct circumstances *circumstances)
 {
     for (size_t i = 0; i < TALLIES; i++) {
         const struct wording *wording = &tally_wordings[i];
         if (tallies[i] && wording->brief)
             notes_add(notes, text_new(wording->brief),
-                      text_format("%" PRIu64 " %s", tallies[i], wording->text), wording->remedy);
+                      text_format("%" PRIu64 " %s", tallies[i], wording->text),
+                      tally_remedy(i, &circumstances->setup));
     }
 }
 
@@ -122,7 +193,8 @@ void gap_tally_add(struct gap_tally *tally, const struct text *dso, uint64_t wei
     }
 }
 
-void notes_add_gaps(GArray *notes, const struct gap_tally gaps[GAP_KINDS], uint64_t total_weight)
+void notes_add_gaps(GArray *notes, const struct gap_tally gaps[GAP_KINDS], uint64_t total_weight,
+                    const struct circumstances *circumstances)
 {
     for (size_t gap = GAP_NONE + 1; gap < GAP_KINDS; gap++) {
         double share = gaps[gap].weight ? (double)gaps[gap].weight / (double)total_weight : 0;
@@ -132,23 +204,25 @@ void notes_add_gaps(GArray *notes, const struct gap_tally gaps[GAP_KINDS], uint6
         for (size_t i = 0; i < GAP_EXAMPLES && gaps[gap].dsos[i]; i++)
             g_string_append_printf(dsos, i ? ", %s" : "%s", gaps[gap].dsos[i]->chars);
         const struct wording *wording = &gap_wordings[gap];
+        g_autofree char *remedy = gap_remedy(gap, circumstances);
         notes_add(notes, text_new(wording->brief),
                   text_format("%.1f%% of samples have no %s (%s): %s", share * 100,
                               gap == GAP_NO_LINES ? "line" : "name", dsos->str, wording->text),
-                  gaps[gap].remedy ?: wording->remedy);
+                  gaps[gap].remedy ?: remedy);
     }
 }
 
-void notes_add_cut(GArray *notes, uint64_t cut_weight, uint64_t total_weight)
+void notes_add_cut(GArray *notes, uint64_t cut_weight, uint64_t total_weight,
+                   const struct circumstances *circumstances)
 {
     double share = cut_weight ? (double)cut_weight / (double)total_weight : 0;
+    g_autofree char *remedy = cut_remedy(circumstances);
     if (share >= GAP_WORTH_A_NOTE)
         notes_add(notes, text_format("%.1f%% cut", share * 100),
                   text_format("%.1f%% of stacks are cut: their outer callers are missing, and they "
                               "stand under [cut]",
                               share * 100),
-                  "use -g in place of --call-graph fp; for deep stacks or large frames, lower -F, "
-                  "raise --max-stack, or build with frame pointers");
+                  remedy);
 }
 
 void notes_add_slowdown(GArray *notes, unsigned slowdown)

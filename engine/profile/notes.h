@@ -5,6 +5,7 @@
 
 #include "engine/base/text.h"
 #include "engine/profile/store.h"
+#include "engine/source.h"
 #include "symbols/symbol.h"
 
 struct note {
@@ -22,14 +23,27 @@ struct gap_tally {
     const char *remedy; /* a particular one, or NULL */
 };
 
+/* What is on already. A remedy is chosen to fit. */
+struct circumstances {
+    struct setup setup;
+    bool is_recorded;
+    bool has_deepest_stacks;
+    bool has_servers, may_download; /* for debug files */
+};
+
+struct circumstances circumstances_of(const struct source *source, bool may_download);
+
 GArray *notes_new(void);
 /* Takes over the texts. */
 void notes_add(GArray *notes, struct text *brief, struct text *text, const char *remedy);
 void notes_add_record(GArray *notes, const struct note_record *record);
 void notes_add_all(GArray *notes, const GArray *others);
-void notes_add_tallies(GArray *notes, const uint64_t tallies[TALLIES]);
-void notes_add_gaps(GArray *notes, const struct gap_tally gaps[GAP_KINDS], uint64_t total_weight);
-void notes_add_cut(GArray *notes, uint64_t cut_weight, uint64_t total_weight);
+void notes_add_tallies(GArray *notes, const uint64_t tallies[TALLIES],
+                       const struct circumstances *circumstances);
+void notes_add_gaps(GArray *notes, const struct gap_tally gaps[GAP_KINDS], uint64_t total_weight,
+                    const struct circumstances *circumstances);
+void notes_add_cut(GArray *notes, uint64_t cut_weight, uint64_t total_weight,
+                   const struct circumstances *circumstances);
 void notes_add_slowdown(GArray *notes, unsigned slowdown);
 
 void gap_tally_add(struct gap_tally *tally, const struct text *dso, uint64_t weight);

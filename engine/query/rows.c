@@ -170,7 +170,10 @@ void rows_build(struct snapshot *snapshot, const struct selection *selection)
         add_idle_cpus(&counting.grouping, selection);
     grouping_finish(&counting.grouping);
     latencies_finish(&counting.latencies, snapshot);
-    notes_add_gaps(snapshot->notes, counting.gaps, snapshot->totals[query->event].weight);
+    struct circumstances circumstances = circumstances_of(snapshot->source, query->may_download);
+    notes_add_gaps(snapshot->notes, counting.gaps, snapshot->totals[query->event].weight,
+                   &circumstances);
     snapshot->cut_weight = counting.cut_weight;
-    notes_add_cut(snapshot->notes, counting.cut_weight, snapshot->totals[query->event].weight);
+    notes_add_cut(snapshot->notes, counting.cut_weight, snapshot->totals[query->event].weight,
+                  &circumstances);
 }

@@ -71,7 +71,8 @@ struct snapshot *snapshot_take(struct profile *profile, const struct query *quer
     sum_slices(snapshot, &selection);
     copy_timeline(snapshot, &profile->store);
     notes_add_all(snapshot->notes, profile->notes);
-    notes_add_tallies(snapshot->notes, snapshot->tallies);
+    struct circumstances circumstances = circumstances_of(profile->source, query->may_download);
+    notes_add_tallies(snapshot->notes, snapshot->tallies, &circumstances);
     builders[query->shape](snapshot, &selection);
 
     read_hindrances(snapshot, profile->cgroups);

@@ -1,0 +1,47 @@
+#include "engine/profile/notes.h"
+#include "tests/support/testing.h"
+
+/* The remedies of every note that there can be, one to a line. */
+static const char *all_remedies(struct circumstances circumstances)
+{
+    g_autoptr(GArray) notes = notes_new();
+    uint64_t tallies[TALLIES];
+    struct gap_tally gaps[GAP_KINDS];
+    for (size_t i = 0; i < TALLIES; i++)
+        tallies[i] = 1;
+    for (size_t i = 0; i < GAP_KINDS; i++)
+        gaps[i] = (struct gap_tally){.weight = 1};
+    notes_add_tallies(notes, tallies, &circumstances);
+    notes_add_gaps(notes, gaps, 1, &circumstances);
+    notes_add_cut(notes, 1, 1, &circumstances);
+    const char *remedies = "";
+    for (size_t i = 0; i < notes->len; i++) {
+        check(*notes_at(notes, i)->remedy->chars, "%s", notes_at(notes, i)->text->chars);
+        remedies = format("%s%s\n", remedies, notes_at(notes, i)->remedy->chars);
+    }
+    return remedies;
+}
+
+TEST(no_remedy_advises_what_is_already_on)
+{
+    static const struct {
+        struct circumstances on;
+        const char *advice;
+    } cases[] = {
+        {{.setup.is_root = true}, "run viewer as root"},
+        {{.setup.has_largest_rings = true}, "larger with -m"},
+        {{.setup.has_highest_rate = true}, "raise -F"},
+        {{.setup.has_whole_stacks = true}, "use -g"},
+        {{.has_servers = true}, "set DEBUGINFOD_URLS"},
+        {{.may_download = true}, "--debuginfod"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        assert_contains(all_remedies((struct circumstances){0}), cases[i].advice);
+        assert_lacks(all_remedies(cases[i].on), cases[i].advice);
+    }
+    struct circumstances whole = {.setup.has_whole_stacks = true};
+    assert_contains(all_remedies(whole), "--max-stack");
+    whole.has_deepest_stacks = true;
+    assert_lacks(all_remedies(whole), "--max-stack");
+    assert_contains(all_remedies((struct circumstances){.has_servers = true}), "press D");
+}
