@@ -190,7 +190,8 @@ static uint64_t magnitudes_of(const struct table *bundles)
 static void note_thinned(struct snapshot *snapshot, uint64_t samples)
 {
     if (!snapshot->tallies[TALLY_THINNED])
-        notes_add_tallies(snapshot->notes, (uint64_t[TALLIES]){[TALLY_THINNED] = samples});
+        notes_add_tallies(snapshot->notes, (uint64_t[TALLIES]){[TALLY_THINNED] = samples},
+                          &(struct circumstances){0});
     snapshot->tallies[TALLY_THINNED] = MAX(snapshot->tallies[TALLY_THINNED], samples);
 }
 
