@@ -7,6 +7,7 @@
 #include "engine/formats/perf_counts.h"
 #include "engine/formats/perf_deferred.h"
 #include "engine/formats/perf_parts.h"
+#include "engine/formats/relay.h"
 #include "symbols/kallsyms.h"
 #include "symbols/origin.h"
 
@@ -252,17 +253,19 @@ static void run(struct source *source, struct queue *queue,
     }
     g_clear_pointer(&file->opening, g_byte_array_unref);
     struct record *record;
-    for (size_t count = 1; next_record(file, record = source_reserve(queue)); count++) {
+    struct relay *relay = relay_start(perf_part_at(&file->parts, 0)->stream.fd, stop_bell);
+    bool is_stopped = false;
+    for (size_t count = 1; !is_stopped && next_record(file, record = source_reserve(queue));
+         count++) {
         commit(file, queue, record);
         if (count % RECORDS_PER_CHECK)
             continue;
         atomic_store(&source->percent_read, perf_parts_percent(&file->parts));
-        if (poll(&(struct pollfd){.fd = stop_bell, .events = POLLIN}, 1, 0) > 0) {
-            send_end(file, queue, "reading was interrupted");
-            return;
-        }
+        is_stopped = poll(&(struct pollfd){.fd = stop_bell, .events = POLLIN}, 1, 0) > 0;
     }
-    send_end(file, queue, perf_parts_trouble(&file->parts));
+    is_stopped |= relay_finish(relay);
+    send_end(file, queue,
+             is_stopped ? "reading was interrupted" : perf_parts_trouble(&file->parts));
 }
 
 static void destroy(struct source *source)
