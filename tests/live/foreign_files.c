@@ -1,7 +1,6 @@
 /* What another user's binary can make viewer read, and at what cost. */
-#include <unistd.h>
-
 #include "tests/support/fixtures.h"
+#include "tests/support/tmux.h"
 
 #define SOURCE_LINE "state *= state;"
 #define ANNOTATE "$VIEWER -F 4000 --annotate hidden_hot "
@@ -61,4 +60,23 @@ TEST(a_fifo_behind_any_name_in_dwarf_is_not_opened)
     struct json_object *report = report_of(PROFILE "-s sym,srcline -- $SCRATCH/app 40");
     expect_hot(report, "symbol=hidden_hot;srcline=spin.c:*");
     assert_contains(json_text(report), "split DWARF");
+}
+
+TEST(the_note_offers_a_key_that_downloads)
+{
+    needs_sampling();
+    build_fixture("whole", "gcc", "spin.c", "-g");
+    must_run("cd $SCRATCH; strip -o app whole; served=buildid/$(readelf -n app | sed -n "
+             "'s/.*Build ID: //p'); mkdir -p $served; mv whole $served/debuginfo");
+    tmux_start(120, 24);
+    tmux_enter("DEBUGINFOD_URLS=file://$SCRATCH DEBUGINFOD_CACHE_PATH=$SCRATCH/cache $VIEWER -- "
+               "$SCRATCH/app");
+    tmux_await("app+0x");
+    tmux("send-keys !");
+    tmux_await("--debuginfod");
+    require(!g_file_test(scratch("cache"), G_FILE_TEST_EXISTS));
+    tmux("send-keys x D");
+    tmux_await("hidden_hot");
+    tmux("send-keys q");
+    tmux_expect_restored(0);
 }

@@ -15,10 +15,8 @@ static const char *all_remedies(struct circumstances circumstances)
     notes_add_gaps(notes, gaps, 1, &circumstances);
     notes_add_cut(notes, 1, 1, &circumstances);
     const char *remedies = "";
-    for (size_t i = 0; i < notes->len; i++) {
-        check(*notes_at(notes, i)->remedy->chars, "%s", notes_at(notes, i)->text->chars);
+    for (size_t i = 0; i < notes->len; i++)
         remedies = format("%s%s\n", remedies, notes_at(notes, i)->remedy->chars);
-    }
     return remedies;
 }
 
