@@ -190,10 +190,12 @@ static void blank_constants(struct body *body)
 
 static bool decode(const struct search *search, struct body *body)
 {
-    g_autofree uint8_t *code = body->size <= LARGEST_FUNCTION ? g_malloc(body->size) : NULL;
-    if (!code || !search->machine || !elf_file_read(search->file, body->start, code, body->size))
+    if (!search->machine || body->size > LARGEST_FUNCTION)
         return false;
-    body->instructions = disassemble(search->machine->elf, code, body->size, body->start);
+    uint8_t *code = g_malloc(body->size);
+    if (elf_file_read(search->file, body->start, code, body->size))
+        body->instructions = disassemble(search->machine->elf, code, body->size, body->start);
+    g_free(code);
     if (body->instructions && search->machine->elf == EM_AARCH64)
         blank_constants(body);
     for (size_t i = 0; body->instructions && i < body->instructions->len; i++) {
@@ -476,7 +478,10 @@ struct sites *sites_find(const struct elf_file *file, const char *path,
                             ?: symtab_load(file, SHT_SYMTAB) ?: symtab_load(file, SHT_DYNSYM);
         search.functions = functions_load(file);
         search.plt = plt_new(file);
-        search.frames = dwarf_getcfi_elf(file->elf);
+        /* Without the section libdw reads the whole file, and libelf leaks what it had read. */
+        GElf_Shdr header;
+        if (elf_file_section_named(file, ".eh_frame", &header) && header.sh_size <= ELF_MAX_TABLE)
+            search.frames = dwarf_getcfi_elf(file->elf);
         search.read = g_hash_table_new(NULL, NULL);
         add_named_parts(&search, named);
         read_parts(&search);
