@@ -5,6 +5,8 @@ void bundles_total(const struct table *bundles, struct grouping *grouping)
     const struct profile *profile = grouping->selection->profile;
     struct snapshot *snapshot = grouping->snapshot;
     size_t events = snapshot->source->event_count;
+    for (size_t row = 0; row < snapshot->row_count; row++)
+        snapshot->rows[row].last_bundle = 0;
     table_warm(&profile->stacks.stacks, 4UL * bundles->count);
     for (uint32_t id = 1; id < bundles->limit; id++) {
         const struct bundle *bundle = table_at(bundles, id);

@@ -149,11 +149,10 @@ void call_tree_init(struct table *nodes)
 
 /*
  * Returns the node at the end of the bundle's path. In a tree of `most` nodes, a path ends in
- * [thinned] where it leaves the nodes that there are, and its samples are added to `thinned`.
+ * [thinned] where it leaves the nodes that there are, and the grouping counts its samples.
  */
 static struct node *add_path(struct table *nodes, size_t most, GArray *path,
-                             struct grouping *grouping, const struct bundle *bundle,
-                             uint64_t *thinned)
+                             struct grouping *grouping, const struct bundle *bundle)
 {
     const struct profile *profile = grouping->selection->profile;
     bool is_inverted = grouping->selection->query->inverted;
@@ -164,7 +163,7 @@ static struct node *add_path(struct table *nodes, size_t most, GArray *path,
         if (nodes->count >= most && leaf != ROOT &&
             !table_find(nodes, &(uint64_t){key_of(leaf, row)}, NODE_KEY_SIZE)) {
             struct subject subject = bundle_subject(profile, bundle);
-            *thinned += bundle->samples;
+            grouping->thinned_samples += bundle->samples;
             row = label_row(grouping, &subject, profile->stacks.thinned_label);
             return node_at(nodes, child_of(nodes, leaf, row));
         }
@@ -187,14 +186,6 @@ static uint64_t magnitudes_of(const struct table *bundles)
     return magnitudes;
 }
 
-static void note_thinned(struct snapshot *snapshot, uint64_t samples)
-{
-    if (!snapshot->tallies[TALLY_THINNED])
-        notes_add_tallies(snapshot->notes, (uint64_t[TALLIES]){[TALLY_THINNED] = samples},
-                          &(struct circumstances){0});
-    snapshot->tallies[TALLY_THINNED] = MAX(snapshot->tallies[TALLY_THINNED], samples);
-}
-
 /* A tree can be far larger than the stacks that it is made of, so the heaviest paths go first. */
 void call_tree_add(struct table *nodes, const struct table *bundles, struct grouping *grouping,
                    bool as_baseline)
@@ -202,8 +193,7 @@ void call_tree_add(struct table *nodes, const struct table *bundles, struct grou
     const struct query *query = grouping->selection->query;
     size_t room =
         footprint_answer_limit(grouping->selection->profile) / (query->baseline.to ? 2 : 1);
-    size_t most = nodes->count + room / BYTES_PER_NODE;
-    uint64_t thinned = 0;
+    size_t most = (as_baseline ? nodes->count : 0) + room / BYTES_PER_NODE;
     g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(size_t));
     for (uint64_t magnitudes = magnitudes_of(bundles); magnitudes;) {
         unsigned magnitude = g_bit_storage(magnitudes) - 1;
@@ -212,12 +202,11 @@ void call_tree_add(struct table *nodes, const struct table *bundles, struct grou
             const struct bundle *bundle = table_at(bundles, id);
             if (magnitude_of(bundle) != magnitude || bundle->cell->event != query->event)
                 continue;
-            struct node *node = add_path(nodes, most, path, grouping, bundle, &thinned);
+            struct node *node = add_path(nodes, most, path, grouping, bundle);
             *(as_baseline ? &node->before : &node->self) += bundle->weight;
             node->samples += as_baseline ? 0 : bundle->samples;
         }
     }
-    note_thinned(grouping->snapshot, thinned);
 }
 
 void call_tree_finish(struct table *nodes, struct snapshot *snapshot)

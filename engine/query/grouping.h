@@ -11,7 +11,8 @@ struct grouping {
     struct table ids; /* a row's id, to its index + 1 */
     bool has_labels;  /* some key is a number with a name beside it, which can change */
     bool has_inlined;
-    uint32_t *row_of_frame; /* index + 1, when all keys are of code */
+    uint32_t *row_of_frame;   /* index + 1, when all keys are of code */
+    uint64_t thinned_samples; /* whose paths the tree had no room for */
 };
 
 void grouping_init(struct grouping *grouping, struct snapshot *snapshot,

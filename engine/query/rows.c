@@ -1,11 +1,13 @@
 #include "engine/query/rows.h"
 
+#include "engine/profile/footprint.h"
 #include "engine/query/comparison.h"
 #include "engine/query/latency.h"
 
 struct counting {
     struct grouping grouping;
     struct table bundles;
+    struct table nodes, *tree; /* `tree` is NULL, or points to `nodes` */
     struct latencies latencies;
     bool shows_lines;
     uint64_t trend_step;
@@ -96,12 +98,31 @@ static void count_cut(struct counting *counting, const struct subject *subjects,
             counting->cut_weight += subject->cell->weight;
 }
 
+/* Walks the stacks of the bundles that have been gathered, and empties their table. */
+static void count_bundles(struct counting *counting)
+{
+    const struct selection *selection = counting->grouping.selection;
+    for (uint32_t id = 1; id < counting->bundles.limit; id++) {
+        const struct bundle *bundle = table_at(&counting->bundles, id);
+        if (bundle->cell->event == selection->query->event &&
+            stacks_is_cut(&selection->profile->stacks, bundle->callers))
+            counting->cut_weight += bundle->weight;
+    }
+    if (!selection->query->no_totals)
+        bundles_total(&counting->bundles, &counting->grouping);
+    if (counting->tree)
+        call_tree_add(counting->tree, &counting->bundles, &counting->grouping, false);
+    table_clear(&counting->bundles);
+}
+
 static void count_cells(struct counting *counting)
 {
     const struct snapshot *snapshot = counting->grouping.snapshot;
     struct subject subjects[TABLE_BATCH];
     uint32_t rows[TABLE_BATCH];
     struct cell_cursor at = {0};
+    size_t most_bundles = footprint_answer_limit(counting->grouping.selection->profile) / 2 /
+                          (sizeof(struct bundle) + TABLE_OVERHEAD);
     for (size_t count; (count = selection_take(counting->grouping.selection, &at, subjects));) {
         size_t point = trend_point(counting, subjects->slice);
         grouping_rows(&counting->grouping, subjects, count, rows);
@@ -114,29 +135,29 @@ static void count_cells(struct counting *counting)
         if (snapshot->tallies[TALLY_STACKS] && !snapshot->has_totals &&
             !counting->grouping.selection->profile->ignored.stacks)
             count_cut(counting, subjects, count);
+        if (counting->bundles.count > most_bundles)
+            count_bundles(counting);
     }
+}
+
+static void note_thinned(struct snapshot *snapshot, uint64_t samples)
+{
+    if (!snapshot->tallies[TALLY_THINNED])
+        notes_add_tallies(snapshot->notes, (uint64_t[TALLIES]){[TALLY_THINNED] = samples},
+                          &(struct circumstances){0});
+    snapshot->tallies[TALLY_THINNED] = MAX(snapshot->tallies[TALLY_THINNED], samples);
 }
 
 static void count_stacks(struct counting *counting)
 {
     const struct selection *selection = counting->grouping.selection;
-    for (uint32_t id = 1; id < counting->bundles.limit; id++) {
-        const struct bundle *bundle = table_at(&counting->bundles, id);
-        if (bundle->cell->event == selection->query->event &&
-            stacks_is_cut(&selection->profile->stacks, bundle->callers))
-            counting->cut_weight += bundle->weight;
-    }
-    if (!selection->query->no_totals)
-        bundles_total(&counting->bundles, &counting->grouping);
-    struct table nodes, *tree = selection->query->shape == SHAPE_TREE ? &nodes : NULL;
-    if (tree) {
-        call_tree_init(tree);
-        call_tree_add(tree, &counting->bundles, &counting->grouping, false);
-    }
+    struct table *tree = counting->tree;
+    count_bundles(counting);
     if (selection->query->baseline.to)
         comparison_add(&counting->grouping, tree);
     if (tree)
         call_tree_finish(tree, counting->grouping.snapshot);
+    note_thinned(counting->grouping.snapshot, counting->grouping.thinned_samples);
     table_destroy(&counting->bundles);
 }
 
@@ -162,6 +183,10 @@ void rows_build(struct snapshot *snapshot, const struct selection *selection)
 
     grouping_init(&counting.grouping, snapshot, selection);
     table_init(&counting.bundles, BUNDLE_KEY_SIZE, sizeof(struct bundle));
+    if (query->shape == SHAPE_TREE) {
+        counting.tree = &counting.nodes;
+        call_tree_init(counting.tree);
+    }
     latencies_init(&counting.latencies);
     lay_out_trend(&counting, selection);
     count_cells(&counting);

@@ -129,3 +129,24 @@ TEST(intervals_stay_apart_until_a_slow_reader_asks_for_them)
         assert_int_equal(interval->totals->samples, 10);
     }
 }
+
+TEST(totals_are_exact_when_there_are_more_stacks_than_are_walked_at_once)
+{
+    enum { NAMES = 500, SECONDS = 10 };
+    g_autoptr(GString) names = g_string_new("main");
+    for (int i = 1; i <= NAMES; i++)
+        g_string_append_printf(names, " f%d", i);
+    struct replay *replay = replay_new(names->str);
+    for (unsigned caller = 1; caller <= NAMES; caller++) {
+        for (unsigned callee = 1; callee <= NAMES; callee++)
+            add_stack(replay, (unsigned[]){callee, caller, MAIN}, 3);
+        if (caller % (NAMES / SECONDS) == 0)
+            (caller < NAMES ? replay_until : replay_end)(replay, replay->now + SECOND);
+    }
+    const struct snapshot *all = ask_engine(
+        replay_engine(replay, (struct engine_settings){SECOND, SECOND, .history = 16 << 20}),
+        by_symbol);
+    require(!all->tallies[TALLY_THINNED] && total_of(all, "main") == (uint64_t)NAMES * NAMES);
+    for (int i = 1; i <= NAMES; i++)
+        assert_int_equal(total_of(all, format("f%d", i)), 2 * NAMES - 1);
+}

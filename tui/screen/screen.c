@@ -71,6 +71,11 @@ void screen_ask(struct screen *screen)
 
 void screen_save(struct screen *screen, int unused G_GNUC_UNUSED)
 {
+    /* There is memory for one copy of the history. */
+    if (screen->saver.unfinished) {
+        screen_say(screen, "The last snapshot is still being saved");
+        return;
+    }
     struct query query = saver_query(screen->run, 0);
     screen->query.serial++;
     screen->awaiting = true;
