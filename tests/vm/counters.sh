@@ -19,7 +19,7 @@ watch -e cache-misses -- true
 expect 'an event that the PMU lacks is refused' 'cache-misses cannot be sampled' '!cpu-clock,'
 
 for modifier in '' :ppp; do
-    viewer -K -F 199 -e cycles$modifier --format folded -- paths plain 1000 >/tmp/out 2>&1
+    viewer -K -F 199 -e cycles$modifier --format folded -- paths plain 2000 >/tmp/out 2>&1
     expect "stacks of cycles$modifier" '^paths;_start;.*;main;plain;.*leaf [0-9]+$'
 done
 

@@ -95,10 +95,11 @@ watch -a -s dso,symbol -F 999 -- sh -c 'sleep 2; insmod /brd.ko rd_size=65536; s
     for i in 1 2 3 4 5 6 7 8; do dd if=/dev/zero of=/dev/ram0 bs=4k count=8000 oflag=direct; done'
 expect 'a module loaded meanwhile' ',\[brd\],brd_'
 
+# The window leaves out the start, when stacks are cut until the unwind tables are read.
 for mode in plain sorting signalled; do
     paths $mode 600000 >/dev/null &
     sleep 1
-    viewer -K -F 199 --format folded --duration 3 -p $! 2>&1 |
+    viewer -K -F 199 --format folded --duration 5 --window 2 -p $! 2>&1 |
         awk -v mode=$mode '/^paths;/ { all += $NF } $0 ~ "^paths;_start;.*;main;" mode { whole += $NF }
             { print } END { if (all > 50 && whole >= 0.97 * all) print "whole" }' >/tmp/out
     expect "stacks of $mode" '^whole$'
@@ -116,6 +117,21 @@ sleep 1
 watch -G slow -s unit,cgroup --duration 3
 expect 'a throttled cgroup' ',slow.service,/slow.service,100.0000,.*,[5-9][0-9]\.[0-9]+,[1-9][0-9]*\.[0-9]+$'
 kill $!
+
+# Jobs in a cgroup and of a user that end long before they could be looked up, beside others' jobs.
+mkdir /sys/fs/cgroup/jobs.service
+cp /bin/paths /tmp/ours
+cp /bin/paths /tmp/theirs
+jobs_of() { echo "while :; do /tmp/$1 plain 20; done >/dev/null"; }
+sh -c "$(jobs_of theirs)" &
+theirs=$!
+sh -c "echo \$\$ >/sys/fs/cgroup/jobs.service/cgroup.procs; exec su user -c '$(jobs_of ours)'" &
+sleep 1
+watch -G jobs -s comm --duration 2
+expect 'short jobs in a cgroup' ',ours,' '!,theirs,'
+watch -u user -s comm --duration 2
+expect 'short jobs of a user' ',ours,' '!,theirs,'
+kill $theirs $!
 
 if [ "$(uname -m)" = aarch64 ]; then
     . /counters.sh
