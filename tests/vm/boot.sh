@@ -15,6 +15,7 @@ for source in tests/workloads/workload.c tests/workloads/part_time.c tests/fixtu
     $compiler -static -O2 -fomit-frame-pointer -D_GNU_SOURCE -I. -pthread $source \
         -o "$image/bin/$(basename $source .c)"
 done
+$compiler -static -O2 -I. -pthread tests/fixtures/exits.c tests/fixtures/exits_twin.c -o "$image/bin/exits"
 (cd "$image" && find . | cpio --quiet -o -H newc -R 0:0) >"$folder/initrd"
 
 # Starts the guest, and succeeds once guest.sh has printed its first line.

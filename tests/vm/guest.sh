@@ -88,8 +88,12 @@ watch -- $ZEROES
 expect 'kptr_restrict' 'hides its addresses' '!read_zero|clear_user'
 sysctl -qw kernel.kptr_restrict=0
 
-watch -e kprobe:read_zero -s comm -- $ZEROES
-expect 'kprobes' ',dd,100.0000,1500,'
+watch -e kprobe:read_zero,kretprobe:read_zero -s comm -- sh -c "$ZEROES; true"
+expect 'kprobes' ',kprobe:read_zero,dd,100.0000,1500,' ',latency,dd,100.0000,1500,'
+for function in by_tail_call by_switch in_fiber; do
+    watch -e uprobe:exits:$function,uretprobe:exits:$function -s comm -- exits $function
+    expect "the exits of $function" ',uretprobe:[^,]*,exits,100.0000,12,' ',latency,exits,100.0000,12,'
+done
 
 watch -a -s dso,symbol -F 999 -- sh -c 'sleep 2; insmod /brd.ko rd_size=65536; sleep 2
     for i in 1 2 3 4 5 6 7 8; do dd if=/dev/zero of=/dev/ram0 bs=4k count=8000 oflag=direct; done'
