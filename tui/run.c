@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "engine/base/descriptors.h"
 #include "engine/capture/live.h"
 #include "engine/formats/input.h"
 #include "tui/flight.h"
@@ -101,6 +102,14 @@ static struct source *open_live(const struct run *run, struct error *error)
     return live_open(&request, error);
 }
 
+static bool check_descriptors(struct error *error)
+{
+    if (descriptors_are_spare())
+        return true;
+    error_set(error, "the limit of %d open files is too low", getdtablesize());
+    return error_remedy(error, "raise it with ulimit -n");
+}
+
 static bool start_engine(struct run *run, enum front_end front_end, struct error *error)
 {
     const struct options *options = run->options;
@@ -126,7 +135,7 @@ static bool start_engine(struct run *run, enum front_end front_end, struct error
     settings.tap = run->recorder ? recorder_tap(run->recorder) : NULL;
     run->engine = engine_start(source, &settings, error);
     signals_set_engine(run->engine);
-    if (!run->engine || !command_release(&run->command, error))
+    if (!run->engine || !check_descriptors(error) || !command_release(&run->command, error))
         return false;
     if (run->recorder)
         recorder_begin(run->recorder);
@@ -181,7 +190,7 @@ bool run_viewer(const struct options *options, struct error *error)
                                              ? COMMAND_KEEPS_OUTPUT
                                              : COMMAND_WRITES_TO_STDERR;
     struct run run = {.options = options};
-    bool done = check_files_differ(options, error) &&
+    bool done = check_descriptors(error) && check_files_differ(options, error) &&
                 (!options->command ||
                  command_fork(&run.command, options->command, command_output, error)) &&
                 show(&run, front_end, error);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
+#include "engine/base/descriptors.h"
 #include "symbols/kallsyms.h"
 #include "symbols/source_file.h"
 
@@ -55,7 +56,8 @@ static void open_binary(struct resolver *resolver, const struct visit *visit)
         binary_offer(module->binary, visit->debug_paths);
     module->recency.data = module;
     g_queue_push_head_link(&resolver->open, &module->recency);
-    if (resolver->open.length > MAX_OPEN_MODULES)
+    while (resolver->open.length > MAX_OPEN_MODULES ||
+           (resolver->open.length > 1 && !descriptors_are_spare()))
         resolver_forget(resolver, g_queue_peek_tail(&resolver->open));
 }
 

@@ -1,0 +1,7 @@
+/* A file that cannot be opened for want of a descriptor would pass for one that is missing. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Whether enough are free to look a binary up, with its debug files. Takes none. */
+bool descriptors_are_spare(void);
