@@ -223,6 +223,7 @@ static void thin_open_slice(struct profile *profile)
 
 void history_check(struct profile *profile)
 {
+    tasks_forget_unnamed(&profile->tasks);
     if (footprint_of_tables(profile) > profile->store.upkeep.sweep_at) {
         history_sweep(profile);
         thin_slices(profile, room_for_slices(profile));

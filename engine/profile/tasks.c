@@ -5,6 +5,11 @@
 
 #define TASK_KEY_SIZE offsetof(struct task, process_serial)
 
+/* Set in a serial number that is made of ids, and so comes out the same if it is made again. */
+#define SERIAL_BY_ID (UINT64_C(1) << 61)
+
+enum { FEWEST_TO_FORGET = 16 * 1024 };
+
 void tasks_init(struct tasks *tasks)
 {
     *tasks = (struct tasks){.threads = g_hash_table_new(NULL, NULL),
@@ -100,10 +105,16 @@ struct thread *tasks_thread(struct tasks *tasks, const struct record *record)
                                 : look_up(tasks->threads, record->tid);
     if (!thread || thread->process->pid != record->pid || thread->process->is_replaced) {
         struct process *process = look_up(tasks->processes, record->pid);
-        if (!process)
+        bool is_by_id = tasks->are_recorded && record->type == RECORD_SAMPLE;
+        if (!process) {
             process =
                 add_process(tasks, record->pid, 0, name_for_stranger(record->pid), maps_new());
+            if (is_by_id)
+                process->serial = SERIAL_BY_ID | (uint32_t)record->pid;
+        }
         thread = add_thread(tasks, process, record, process->name);
+        if (is_by_id)
+            thread->serial = SERIAL_BY_ID | hash_pair(process->serial, (uint32_t)record->tid) >> 3;
     }
     return *recent = thread;
 }
@@ -242,6 +253,32 @@ void tasks_bury(struct tasks *tasks, uint64_t time)
         g_hash_table_remove(tasks->threads, GINT_TO_POINTER(thread->tid));
         free_thread(tasks, thread);
     }
+}
+
+/* Whether its next sample would make the thread again just as it is, with its process if need be.
+ */
+static bool is_only_ids(const struct thread *thread)
+{
+    const struct process *process = thread->process;
+    if (!(thread->serial & SERIAL_BY_ID) || thread->name != process->name || thread->exited ||
+        thread->entries || thread->state != STATE_UNKNOWN || thread->next_spot.frame)
+        return false;
+    return process->threads > 1 || (process->serial & SERIAL_BY_ID && !process->changes &&
+                                    !g_tree_nnodes(process->maps->tree));
+}
+
+void tasks_forget_unnamed(struct tasks *tasks)
+{
+    if (!tasks->are_recorded ||
+        g_hash_table_size(tasks->threads) < FEWEST_TO_FORGET + 2 * tasks->unforgotten)
+        return;
+    FOR_EACH_THREAD (thread, tasks) {
+        if (is_only_ids(thread)) {
+            g_hash_table_iter_remove(&iterator);
+            free_thread(tasks, thread);
+        }
+    }
+    tasks->unforgotten = g_hash_table_size(tasks->threads);
 }
 
 bool tasks_process_lives(const struct tasks *tasks, int32_t pid, uint64_t serial)

@@ -92,6 +92,7 @@ struct tasks {
     GArray *stand_ins;      /* what thinning has put in place of tasks, since the last sweep */
     struct thread **recent; /* the last one looked up, by the low bits of its tid */
     uint64_t serials;
+    size_t unforgotten; /* how many threads tasks_forget_unnamed() last left */
     bool are_recorded;
     uint64_t boot_offset; /* CLOCK_BOOTTIME less the records' clock */
 };
@@ -117,6 +118,11 @@ void tasks_exit_silent(struct tasks *tasks, uint64_t time);
 /* Forgets threads that exited before `time`. Samples can follow an exit, so not at once. */
 void tasks_bury(struct tasks *tasks, uint64_t time);
 
+/*
+ * A file may have samples of threads and nothing else about them, not even their exits. Whenever
+ * there are many, this forgets them, which changes no row.
+ */
+void tasks_forget_unnamed(struct tasks *tasks);
 bool tasks_process_lives(const struct tasks *tasks, int32_t pid, uint64_t serial);
 /* `mapping` may be NULL. */
 struct witness thread_witness(const struct thread *thread, const struct mapping *mapping);

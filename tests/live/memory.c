@@ -41,7 +41,20 @@ TEST(stacks_stay_within_the_history_when_they_all_come_in_one_slice)
 
 TEST(many_processes_stay_within_the_history)
 {
-    expect_thinned_with_exact_total("processes", 300000, 50000, "-s pid");
+    expect_thinned_with_exact_total("processes", 200000, 200000, "-s pid");
+}
+
+TEST(processes_that_are_known_from_samples_alone_stay_within_the_history)
+{
+    expect_thinned_with_exact_total("strangers", 200000, 50000, "-s pid");
+}
+
+TEST(a_process_that_is_known_from_samples_alone_is_one_row)
+{
+    const char *counts = must_run("%s strangers 400000 50000 $VIEWER -i - -s tid --format json | "
+                                  "grep -o '\"samples\":[0-9]*' | uniq -c | tr -s ' '",
+                                  built("workloads/recording"));
+    assert_string_equal(counts, " 1 \"samples\":400000\n 200000 \"samples\":2\n");
 }
 
 TEST(many_frames_stay_within_the_history)

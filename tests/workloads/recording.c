@@ -22,13 +22,15 @@ enum { DEPTH = 200, ROUND = 256, RECORD_ATTR = 64, RECORD_FINISHED_ROUND = 68 };
 enum shape {
     SAME,      /* one place, over and over */
     STACKS,    /* deep stacks that never repeat */
-    PROCESSES, /* each sample in a process of its own, with a name of its own */
+    PROCESSES, /* each sample in a process of its own, with a name and a program of its own */
+    STRANGERS, /* processes of which nothing is told but their samples */
     FRAMES,    /* each sample at an address of its own */
     CELLS,     /* few threads, CPUs and addresses, in every combination */
     IN_TURN,   /* a stretch of each of those above */
 };
 
-static const char *const shape_names[] = {"same", "stacks", "processes", "frames", "cells", "all"};
+static const char *const shape_names[] = {"same",   "stacks", "processes", "strangers",
+                                          "frames", "cells",  "all"};
 
 static FILE *out;
 
@@ -64,9 +66,10 @@ static void put_opening(void)
 
 static void put_sample(enum shape shape, uint64_t number, uint64_t time)
 {
-    uint64_t pid = shape == PROCESSES ? 1000 + number % 20000
-                   : shape == CELLS   ? 100 + next_random() % 500
-                                      : 100;
+    uint64_t pid = shape == PROCESSES   ? 1000 + number % 20000
+                   : shape == STRANGERS ? 100000 + number % 200000
+                   : shape == CELLS     ? 100 + next_random() % 500
+                                        : 100;
     uint64_t ids = pid << 32 | pid, cpu = shape == CELLS ? next_random() % 256 : 0;
     uint64_t ip = KERNEL + (shape == FRAMES ? number : shape == CELLS ? next_random() % 500 : 0);
     size_t depth = shape == STACKS ? DEPTH : 1;
@@ -77,6 +80,9 @@ static void put_sample(enum shape shape, uint64_t number, uint64_t time)
         uint64_t exec[] = {ids, 0, 0, ids, time, cpu};
         snprintf((char *)&exec[1], 2 * sizeof *exec, "job-%u", (unsigned)number);
         put(PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC, exec, sizeof exec);
+        uint64_t map[] = {ids, 0x400000, 0x1000, 0, 0, 0, 0, ids, time, cpu};
+        snprintf((char *)&map[4], 3 * sizeof *map, "/nowhere/%u", (unsigned)number);
+        put(PERF_RECORD_MMAP, PERF_RECORD_MISC_USER, map, sizeof map);
     }
     put(PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL, sample, (6 + depth) * sizeof *sample);
     if (shape == PROCESSES) {
