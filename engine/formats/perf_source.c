@@ -261,7 +261,8 @@ static void run(struct source *source, struct queue *queue,
         if (count % RECORDS_PER_CHECK)
             continue;
         atomic_store(&source->percent_read, perf_parts_percent(&file->parts));
-        is_stopped = poll(&(struct pollfd){.fd = stop_bell, .events = POLLIN}, 1, 0) > 0;
+        /* A pipe is read until its relay closes it, since what has arrived cannot be read again. */
+        is_stopped = !relay && poll(&(struct pollfd){.fd = stop_bell, .events = POLLIN}, 1, 0) > 0;
     }
     is_stopped |= relay_finish(relay);
     send_end(file, queue,

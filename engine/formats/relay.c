@@ -20,20 +20,25 @@ struct relay {
     int from, to; /* the writer's pipe, and the way into `fd` */
     int stop_bell;
     pthread_t thread;
+    uint64_t deadline; /* 0 until the run is stopped */
     bool has_cut;
 };
 
 /* Returns false when there will be no more to pass on. */
-static bool await_bytes(struct relay *relay)
+static bool await_bytes(struct relay *relay, bool *has_bytes)
 {
     enum { BYTES, READER_GONE, STOP };
     struct pollfd fds[] = {
         [BYTES].fd = relay->from, [READER_GONE].fd = relay->to, [STOP].fd = relay->stop_bell};
-    sleep_on_any(fds, G_N_ELEMENTS(fds), FOREVER);
-    if (fds[STOP].revents) {
-        sleep_on_any(fds, STOP, clock_now() + LAST_BYTES_PATIENCE);
-        relay->has_cut = !fds[BYTES].revents;
+    if (!relay->deadline) {
+        sleep_on_any(fds, G_N_ELEMENTS(fds), FOREVER);
+        relay->deadline = fds[STOP].revents ? clock_now() + LAST_BYTES_PATIENCE : 0;
+    } else if (clock_now() < relay->deadline) {
+        sleep_on_any(fds, STOP, relay->deadline);
+    } else {
+        relay->has_cut = true;
     }
+    *has_bytes = fds[BYTES].revents;
     return !relay->has_cut && !fds[READER_GONE].revents;
 }
 
@@ -44,8 +49,9 @@ static void *pass_bytes_on(void *argument)
     sigemptyset(&broken_pipe);
     sigaddset(&broken_pipe, SIGPIPE);
     pthread_sigmask(SIG_BLOCK, &broken_pipe, NULL);
-    while (await_bytes(relay) && splice(relay->from, NULL, relay->to, NULL, PIPE_SIZE, 0) > 0) {
-    }
+    for (bool has_bytes; await_bytes(relay, &has_bytes);)
+        if (has_bytes && splice(relay->from, NULL, relay->to, NULL, PIPE_SIZE, 0) <= 0)
+            break;
     close(relay->to);
     return NULL;
 }

@@ -1,6 +1,6 @@
 /*
  * Lets a blocking read of a pipe be stopped. A thread passes the pipe's bytes on through another,
- * which it closes when the run is stopped and the writer has fallen silent.
+ * which it closes a moment after the run is stopped.
  */
 #pragma once
 
