@@ -62,7 +62,7 @@ static void add_section(struct dwarf_image *image, unsigned type, struct dwarf_s
 struct dwarf_image dwarf_image_make(const struct elf_file *model,
                                     const struct dwarf_section *sections, size_t count)
 {
-    struct dwarf_image image = {.elf = elf_clone(model->elf, ELF_C_EMPTY),
+    struct dwarf_image image = {.elf = elf_begin(model->fd, ELF_C_WRITE, NULL),
                                 .names = g_string_new_len("", 1)};
     if (!gelf_newehdr(image.elf, gelf_getclass(model->elf)))
         return image;

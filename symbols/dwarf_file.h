@@ -26,7 +26,7 @@ struct dwarf_image {
     GString *names;
 };
 
-/* `model` gives the byte order and the word size. */
+/* `model`, which must not be detached yet, gives the byte order and the word size. */
 struct dwarf_image dwarf_image_make(const struct elf_file *model,
                                     const struct dwarf_section *sections, size_t count);
 /* One that holds nothing, for dwarf_setalt() where there is no dwz file. */

@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <grp.h>
 #include <linux/posix_acl.h>
+#include <nss.h>
 #include <pwd.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
@@ -11,6 +12,16 @@
 #include "symbols/cursor.h"
 
 enum { MAX_GROUPS = 1024, MAX_ACL = 8192, MAX_PASSWD_ENTRY = 4096 };
+
+#ifdef STATIC_BUILD
+/* A static program cannot safely load the modules of the machine's own C library. */
+__attribute__((constructor)) static void use_only_files(void)
+{
+    static const char *const databases[] = {"passwd", "group", "initgroups"};
+    for (size_t i = 0; i < G_N_ELEMENTS(databases); i++)
+        __nss_configure_lookup(databases[i], "files");
+}
+#endif
 
 static bool is_in_group(uid_t user, gid_t group)
 {

@@ -103,14 +103,15 @@ struct root *root_of_binary(const struct elf_file *file, const char *path,
     uid_t owner = file->status.st_uid;
     g_autofree char *directory = witness_root(witness), *process = witness_directory(witness);
     if (directory) {
-        g_autoptr(Root) root = root_new(directory, owner);
+        struct root *root = root_new(directory, owner);
         g_autofree char *outside = path_of_descriptor(file->fd);
         /* A daemon can enter a chroot that its program is not in. An ancestor, which stands in for
          * a process that has ended, can be outside that one's container. */
         bool is_reachable = root->is_own || root->fd >= 0;
         if (is_reachable &&
             (process ? part_inside(root, outside) != NULL : holds_file(root, path, file)))
-            return g_steal_pointer(&root);
+            return root;
+        root_free(root);
     }
     struct root *own = root_new("/", owner);
     /* A binary from elsewhere has no rights here, even if it is root's. */

@@ -2,9 +2,9 @@
 
 #include <glib.h>
 #include <libiberty/demangle.h>
-#include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -25,47 +25,71 @@ bool symbol_name_is_better(const char *name, const char *other)
  * on the stack, so they are left by a jump: when the output is full, or when a timer on the
  * thread's CPU time runs out. A sound name takes microseconds.
  */
-enum { MAX_DEMANGLED = 64 * 1024, MAX_NANOSECONDS = 30 * 1000 * 1000 };
+enum { MAX_DEMANGLED = 64 * 1024, HALF_THE_TIME = 15 * 1000 * 1000 /* nanoseconds */ };
 
 struct demangling {
     sigjmp_buf way_out;
+    bool has_met_timer;
     size_t length;
     char plain[MAX_DEMANGLED];
 };
 
 static _Thread_local struct demangling *volatile current;
+/* Setting a timer takes longer than demangling, so it is left to run from one name to the next. */
+static _Thread_local timer_t timer;
+static _Thread_local volatile sig_atomic_t timer_runs;
 
-static void give_up(int signal_number G_GNUC_UNUSED)
+static void set_timer(void)
+{
+    timer_runs = true;
+    timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = HALF_THE_TIME}, NULL);
+}
+
+static void give_up(void)
 {
     struct demangling *demangling = current;
     current = NULL;
-    if (demangling)
-        siglongjmp(demangling->way_out, 1);
+    siglongjmp(demangling->way_out, 1);
+}
+
+static void on_timer(int signal_number G_GNUC_UNUSED)
+{
+    timer_runs = false;
+    if (!current)
+        return;
+    if (current->has_met_timer)
+        give_up();
+    current->has_met_timer = true;
+    set_timer();
 }
 
 static void append_piece(const char *piece, size_t length, void *context)
 {
     struct demangling *demangling = context;
     if (length >= MAX_DEMANGLED - demangling->length)
-        give_up(0);
+        give_up();
     memcpy(demangling->plain + demangling->length, piece, length);
     demangling->length += length;
 }
 
-static void catch_timer_signal(void)
+static void delete_timer(void *own)
 {
-    sigaction(SIGVTALRM, &(struct sigaction){.sa_handler = give_up, .sa_flags = SA_NODEFER}, NULL);
+    timer_delete(*(timer_t *)own);
 }
 
-static bool start_timer(timer_t *timer)
+/* Gives the thread its timer, which lasts as long as the thread. */
+static bool has_timer(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, catch_timer_signal);
+    static GPrivate made = G_PRIVATE_INIT(delete_timer);
+    if (g_private_get(&made))
+        return true;
+    struct sigaction action = {.sa_handler = on_timer, .sa_flags = SA_NODEFER | SA_RESTART};
+    sigaction(SIGVTALRM, &action, NULL);
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGVTALRM};
     event._sigev_un._tid = gettid();
-    if (timer_create(CLOCK_THREAD_CPUTIME_ID, &event, timer) != 0)
+    if (timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer) != 0)
         return false;
-    timer_settime(*timer, 0, &(struct itimerspec){.it_value.tv_nsec = MAX_NANOSECONDS}, NULL);
+    g_private_set(&made, &timer);
     return true;
 }
 
@@ -74,7 +98,11 @@ static bool run_demanglers(const char *mangled, struct demangling *demangling)
     const int style = DMGL_PARAMS | DMGL_ANSI;
     if (sigsetjmp(demangling->way_out, 0))
         return false;
+    demangling->has_met_timer = false;
+    atomic_signal_fence(memory_order_seq_cst);
     current = demangling;
+    if (!timer_runs)
+        set_timer();
     /* Rust first, because its older scheme is valid C++ mangling too. */
     demangling->length = 0;
     bool is_decoded = rust_demangle_callback(mangled, style, append_piece, demangling);
@@ -90,17 +118,14 @@ char *symbol_demangle(const char *name)
 {
     bool may_be_mangled = g_str_has_prefix(name, "_Z") || g_str_has_prefix(name, "_R") ||
                           g_str_has_prefix(name, "_GLOBAL_");
-    timer_t timer;
-    if (!may_be_mangled || !start_timer(&timer))
+    if (!may_be_mangled || !has_timer())
         return g_strdup(name);
     /* The demanglers reject a suffix such as @plt. They refuse C++ names over 1024 bytes too, to
      * protect the stack; those stay as they are. */
     const char *suffix = strchrnul(name, '@');
     g_autofree char *mangled = g_strndup(name, (size_t)(suffix - name));
     struct demangling demangling;
-    bool is_decoded = run_demanglers(mangled, &demangling);
-    timer_delete(timer);
-    if (!is_decoded)
+    if (!run_demanglers(mangled, &demangling))
         return g_strdup(name);
     demangling.plain[demangling.length] = '\0';
     return g_strconcat(demangling.plain, suffix, NULL);
