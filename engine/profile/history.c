@@ -9,6 +9,7 @@
 #include "engine/profile/thinning.h"
 
 #define RECENT_PAST (60 * SECOND)
+#define HEAP_TRIM_INTERVAL (30 * SECOND)
 #define NAMES_PATIENCE (2 * SECOND)
 
 /* These are beyond the budget, and part of the constant that the manual states. */
@@ -184,6 +185,7 @@ static void plan_next_check(struct profile *profile)
 static void trim_heap(struct profile *profile)
 {
     profile->store.upkeep.untrimmed_bytes = 0;
+    profile->store.upkeep.trimmed_at = profile_now(profile);
     malloc_trim(0);
 }
 
@@ -258,6 +260,8 @@ void history_trim(struct profile *profile)
     if (count_others(profile) > FIRST_SWEEP_OF_OTHERS + upkeep->others_left * 3 / 2)
         history_sweep(profile);
     history_check(profile);
-    if (store->bytes > room / 2 && upkeep->untrimmed_bytes > footprint_limit(profile))
+    /* What is handed back must be faulted in again, which a busy machine would do every second. */
+    bool is_recent = profile_now(profile) < upkeep->trimmed_at + HEAP_TRIM_INTERVAL;
+    if (upkeep->untrimmed_bytes > footprint_limit(profile) / (is_recent ? 1 : 16))
         trim_heap(profile);
 }

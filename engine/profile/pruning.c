@@ -45,7 +45,7 @@ static void score_slice(const struct pruning *pruning, const struct slice *slice
     struct sums {
         double samples, weight;
     };
-    g_autofree struct sums *events = g_new0(struct sums, pruning->profile->source->event_count);
+    struct sums *events = g_new0(struct sums, pruning->profile->source->event_count);
     for (size_t i = 0; i < slice->cell_count; i++) {
         const struct cell *cell = &slice->cells[i];
         events[cell->event].samples += (double)MAX(cell_samples(cell), 1);
@@ -58,6 +58,7 @@ static void score_slice(const struct pruning *pruning, const struct slice *slice
         double samples = (double)MAX(cell->weight, 1) / all->weight * all->samples;
         score_cell(pruning, cell, (float)(samples / seconds));
     }
+    g_free(events);
 }
 
 static void score_stream(const struct pruning *pruning, struct stream *stream)

@@ -42,6 +42,7 @@ struct upkeep {
     size_t all_text_bytes;    /* text_total_bytes() then, */
     size_t others_left;       /* and the number of modules and details */
     size_t untrimmed_bytes;   /* of cells, sealed since the heap was last trimmed */
+    uint64_t trimmed_at;      /* and when that was */
     size_t tables_before_log; /* their bytes when the log was last emptied */
     uint64_t checked_until;   /* in a file that seals its slices itself */
     unsigned thinning_steps;  /* that the last whole slice took */

@@ -110,29 +110,29 @@ uint32_t thinning_callees(struct thinning *thinning, uint32_t outer)
 }
 
 /* Threads go by name within their process, and then all processes of a name are one. */
-uint32_t thinning_task(struct thinning *thinning, uint32_t id)
+uint32_t thinning_task(struct thinning *thinning, uint32_t task)
 {
     struct tasks *tasks = &thinning->profile->tasks;
     bool keeps_process = thinning->step < FORGET_PROCESS,
          keeps_name = thinning->step < FORGET_FUNCTION;
-    size_t index = (size_t)id * TASK_LEVELS + !keeps_process + !keeps_name;
+    size_t index = (size_t)task * TASK_LEVELS + !keeps_process + !keeps_name;
     uint32_t vaguer = known(tasks->stand_ins, index);
     if (vaguer)
         return vaguer;
-    const struct task *task = tasks_at(tasks, id);
-    if (task->pid == 0)
-        return id;
-    const char *name = keeps_name ? task->name->chars : "[other]";
-    uint64_t name_id = keeps_name ? task->name_id : 0;
-    uint64_t process_serial = keeps_process ? task->process_serial : BY_NAME | name_id >> 2;
+    const struct task *entry = tasks_at(tasks, task);
+    if (entry->pid == 0)
+        return task;
+    const char *name = keeps_name ? entry->name->chars : "[other]";
+    uint64_t name_id = keeps_name ? entry->name_id : 0;
+    uint64_t process_serial = keeps_process ? entry->process_serial : BY_NAME | name_id >> 2;
     struct named_task named = {
         .thread_serial = hash_pair(process_serial, name_id),
         .process_serial = process_serial,
-        .pid = keeps_process ? task->pid : -1,
+        .pid = keeps_process ? entry->pid : -1,
         .tid = -1,
         .name = name,
-        .process_name = keeps_process ? task->process_name->chars : name,
-        .cgroup = task->cgroup && keeps_name ? task->cgroup->chars : NULL,
+        .process_name = keeps_process ? entry->process_name->chars : name,
+        .cgroup = entry->cgroup && keeps_name ? entry->cgroup->chars : NULL,
     };
     return learn(tasks->stand_ins, index, tasks_intern_named(tasks, &named));
 }
