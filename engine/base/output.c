@@ -17,6 +17,7 @@ struct walk {
     struct stat status; /* of what has that name; all zeroes if nothing has */
     int links;
     bool makes_folders, follows_last;
+    bool has_arrived;
     bool met_foreign_link; /* then `name` is the link's */
 };
 
@@ -70,18 +71,22 @@ static bool look_up(struct walk *walk, char target[PATH_MAX])
     return found;
 }
 
-static bool walk_path(struct walk *walk, const char *path, bool enters_last);
-
-static bool walk_name(struct walk *walk, const char *name, bool enters)
+/* Takes the first name off `rest`. If it is a link, its text takes its place there. */
+static bool walk_name(struct walk *walk, GString *rest)
 {
+    size_t length = strcspn(rest->str, "/");
+    bool is_last = length == rest->len;
     g_free(walk->name);
-    walk->name = g_strdup(*name ? name : ".");
-    g_autofree char *target = g_malloc0(PATH_MAX);
+    walk->name = length ? g_strndup(rest->str, length) : g_strdup(".");
+    g_string_erase(rest, 0, (gssize)(length + !is_last));
+    char target[PATH_MAX] = "";
     if (!look_up(walk, target))
         return false;
-    if (!enters && !(S_ISLNK(walk->status.st_mode) && walk->follows_last))
+    bool is_link = S_ISLNK(walk->status.st_mode);
+    walk->has_arrived = is_last;
+    if (is_last && !(is_link && walk->follows_last))
         return true;
-    if (!S_ISLNK(walk->status.st_mode)) {
+    if (!is_link) {
         if (!walk->status.st_mode && walk->makes_folders &&
             mkdirat(walk->folder, walk->name, 0700) != 0 && errno != EEXIST)
             return false;
@@ -93,19 +98,20 @@ static bool walk_name(struct walk *walk, const char *name, bool enters)
         return false;
     }
     if (is_in_proc(walk->folder))
-        return !enters || enter_folder(walk, walk->name, 0);
-    return walk_path(walk, target, enters);
+        return is_last || enter_folder(walk, walk->name, 0);
+    walk->has_arrived = false;
+    g_string_prepend(rest, is_last ? "" : "/");
+    g_string_prepend(rest, target);
+    return *target != '/' || enter_folder(walk, "/", 0);
 }
 
-static bool walk_path(struct walk *walk, const char *path, bool enters_last)
+static bool walk_path(struct walk *walk, const char *path)
 {
-    if (*path == '/' && !enter_folder(walk, "/", 0))
-        return false;
-    g_auto(GStrv) names = g_strsplit(path, "/", -1);
-    for (char **name = names; *name; name++)
-        if (!walk_name(walk, *name, name[1] || enters_last))
-            return false;
-    return true;
+    g_autoptr(GString) rest = g_string_new(path);
+    bool is_sound = enter_folder(walk, *path == '/' ? "/" : ".", 0);
+    while (is_sound && !walk->has_arrived)
+        is_sound = walk_name(walk, rest);
+    return is_sound;
 }
 
 /* Ends in the folder that holds the last name, which need not exist. */
@@ -114,7 +120,7 @@ static bool resolve(struct walk *walk, const char *path, struct error *error)
     walk->folder = AT_FDCWD;
     walk->name = g_strdup("");
     errno = ENOENT;
-    if (*path && (*path == '/' || enter_folder(walk, ".", 0)) && walk_path(walk, path, false))
+    if (*path && walk_path(walk, path))
         return true;
     if (!walk->met_foreign_link)
         return error_errno(error, "cannot write %s", path);

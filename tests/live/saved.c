@@ -222,9 +222,11 @@ TEST(a_baseline_from_another_build_ranks_by_change)
     must_run(IN_SCRATCH "$VIEWER -o old.pb.gz -- ./old plain 200");
     struct json_object *report = report_of(
         IN_SCRATCH "$VIEWER --baseline old.pb.gz -s sym --format json -- ./new clocking 200");
-    require(number_at(report, "/events/0/rows/0/change") > 0.3 &&
+    const double seconds = 0.2;
+    assert_contains(json_text(report), "\"seconds\"");
+    require(number_at(report, "/events/0/rows/0/change") > 0.3 * seconds &&
             number_at(report, "/events/0/rows/0/clear") == 1);
-    require(sum_of(report, "change", "symbol=leaf") < -0.1 &&
+    require(sum_of(report, "change", "symbol=leaf") < -0.1 * seconds &&
             sum_of(report, "samples", "symbol=leaf") == 0);
 }
 

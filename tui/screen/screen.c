@@ -71,11 +71,8 @@ void screen_ask(struct screen *screen)
 
 void screen_save(struct screen *screen, int unused G_GNUC_UNUSED)
 {
-    /* There is memory for one copy of the history. */
-    if (screen->saver.unfinished) {
-        screen_say(screen, "The last snapshot is still being saved");
-        return;
-    }
+    /* There is memory for one copy of the history, so an earlier save must end first. */
+    screen_take_saved(screen, FOREVER);
     struct query query = saver_query(screen->run, 0);
     screen->query.serial++;
     screen->awaiting = true;
