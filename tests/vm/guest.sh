@@ -23,7 +23,7 @@ expect() {
         *) grep -Eq -- "$pattern" /tmp/out ;;
         esac && continue
         echo "FAILED $name: $pattern"
-        cut -c -200 /tmp/out | sed -n '1,15p; /^viewer:/p'
+        cut -c -200 /tmp/out | sed '16,$ { /^viewer:/!d }'
         failed=$((failed + 1))
         return
     done
@@ -99,11 +99,12 @@ watch -a -s dso,symbol -F 999 -- sh -c 'sleep 2; insmod /brd.ko rd_size=65536; s
     for i in 1 2 3 4 5 6 7 8; do dd if=/dev/zero of=/dev/ram0 bs=4k count=8000 oflag=direct; done'
 expect 'a module loaded meanwhile' ',\[brd\],brd_'
 
-# The window leaves out the start, when stacks are cut until the unwind tables are read.
+# The start is left out, since stacks are cut until the unwind tables are read.
 for mode in plain sorting signalled; do
     paths $mode 600000 >/dev/null &
     sleep 1
-    viewer -K -F 199 --format folded --duration 5 --window 2 -p $! 2>&1 |
+    watch -g --duration 6 --record /tmp/stacks.data -p $!
+    viewer -K --format folded -i /tmp/stacks.data --time 3,5.5 2>&1 |
         awk -v mode=$mode '/^paths;/ { all += $NF } $0 ~ "^paths;_start;.*;main;" mode { whole += $NF }
             { print } END { if (all > 50 && whole >= 0.97 * all) print "whole" }' >/tmp/out
     expect "stacks of $mode" '^whole$'
