@@ -37,8 +37,7 @@ static bool wish_follows_threads(const struct capture *capture, const struct fol
     if (wish->is_probe)
         return target->kind != TARGET_SYSTEM;
     return target->family && (wish_is_exact(wish) || wish->is_off_cpu) &&
-           attr_samples_each(&wish->attr) && !capture->request.avoids_threads &&
-           !followed->are_too_many;
+           attr_samples_each(&wish->attr) && !capture->avoids_threads && !followed->are_too_many;
 }
 
 /* The members of a group go together, on CPUs unless there is a probe among them. */
@@ -272,7 +271,7 @@ bool capture_open(struct capture *capture, const struct capture_request *request
     if (!target_resolve(target, &request->target, capture->notes, error))
         return false;
     if (target->kind == TARGET_COMMAND)
-        capture->request.avoids_threads = changes_identity(request->target.command_name);
+        capture->avoids_threads = changes_identity(request->target.command_name);
     else if (request->events.count)
         target_find_children(target); /* probes are placed in their files too */
     if (target->cgroup && target->cpu_wide)

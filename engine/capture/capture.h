@@ -33,9 +33,8 @@ struct capture_request {
     bool off_cpu;
     struct event_request events;
     const char *weight;
-    unsigned slowdown;   /* what the default frequency is divided by */
-    bool avoids_threads; /* events follow CPUs wherever they can, since a process has shed them */
-    bool on_clock;       /* the default event is known not to work */
+    unsigned slowdown; /* what the default frequency is divided by */
+    bool on_clock;     /* the default event is known not to work */
 };
 
 struct capture {
@@ -47,6 +46,7 @@ struct capture {
     GByteArray *notes;            /* a batch: what was done differently from the request */
     struct cgroup_watch *cgroups; /* for a cgroup target; or NULL */
     struct event_list *outgoing;  /* the events that `list` is replacing; or NULL */
+    bool avoids_threads;          /* the command would shed events that followed its threads */
     bool has_run;
 };
 

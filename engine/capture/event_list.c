@@ -161,9 +161,9 @@ bool event_list_open(struct event_list *list, struct error *error)
     return walk(list, open_new_threads, error);
 }
 
-static void control_all(const GArray *fds, unsigned long request)
+static void control_from(const GArray *fds, size_t first, unsigned long request)
 {
-    for (size_t i = 0; i < fds->len; i++)
+    for (size_t i = first; i < fds->len; i++)
         if (ids_at(fds, i) >= 0)
             ioctl(ids_at(fds, i), request, 0);
 }
@@ -171,18 +171,23 @@ static void control_all(const GArray *fds, unsigned long request)
 static bool enable(const struct step *step)
 {
     if (!step->event->attr.enable_on_exec && !step->event->leader)
-        control_all(step->fds, PERF_EVENT_IOC_ENABLE);
+        control_from(step->fds, step->event->enabled_threads, PERF_EVENT_IOC_ENABLE);
     return true;
 }
 
 void event_list_enable(struct event_list *list)
 {
     walk(list, enable, NULL);
+    for (size_t i = 0; i < list->events->len; i++) {
+        struct event *event = event_list_at(list, i);
+        event->enabled_threads = thread_map_count(event->threads);
+        event->attr.enable_on_exec = 0;
+    }
 }
 
 static bool disable(const struct step *step)
 {
-    control_all(step->fds, PERF_EVENT_IOC_DISABLE);
+    control_from(step->fds, 0, PERF_EVENT_IOC_DISABLE);
     return true;
 }
 
@@ -220,6 +225,14 @@ const struct event *event_list_writer(struct event_list *list, const struct perf
     return decoder_time(&list->decoder, raw)
                ? event_list_at(list, (size_t)(list->decoder.last_layout - first))
                : NULL;
+}
+
+struct thread_map *event_list_threads(const struct event_list *list)
+{
+    for (size_t i = 0; i < list->events->len; i++)
+        if (event_list_at(list, i)->follows_threads)
+            return event_list_at(list, i)->threads;
+    return NULL;
 }
 
 size_t event_list_open_count(const struct event_list *list)

@@ -17,6 +17,7 @@ struct event {
     const char *filter; /* or NULL */
     const struct event *leader; /* of its group, with the same CPUs and threads; or NULL */
     bool follows_threads;       /* rather than CPUs */
+    size_t enabled_threads;     /* how many of `threads` it has been enabled on */
     uint32_t layout;
     uint64_t *lost; /* for each of `cpus`, as last read */
 };
@@ -47,7 +48,7 @@ bool event_list_map(struct event_list *list, size_t size, struct error *error);
  * that are gone are skipped. The rings must be mapped. Leaves errno set on failure.
  */
 bool event_list_open(struct event_list *list, struct error *error);
-/* Leaves out events that the kernel enables on exec. */
+/* Enables what has been opened since the last call, except what the kernel enables on exec. */
 void event_list_enable(struct event_list *list);
 void event_list_disable(struct event_list *list);
 /* Both may be called twice. */
@@ -58,6 +59,8 @@ void event_list_unmap(struct event_list *list);
 struct ring_set event_list_rings(struct event_list *list);
 /* The event that wrote a record, or NULL. The list's decoder then has its id in `last_id`. */
 const struct event *event_list_writer(struct event_list *list, const struct perf_event_header *raw);
+/* The threads that its first event on threads has; or NULL if all follow CPUs. */
+struct thread_map *event_list_threads(const struct event_list *list);
 /* How many descriptors its events hold. */
 size_t event_list_open_count(const struct event_list *list);
 

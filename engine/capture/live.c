@@ -7,6 +7,7 @@
 #include "engine/capture/plan.h"
 #include "engine/capture/proc.h"
 #include "engine/capture/retune.h"
+#include "engine/capture/strays.h"
 #include "symbols/machine.h"
 
 #define FIRST_SCAN_PATIENCE (2 * SECOND)
@@ -20,11 +21,12 @@ static void want_stacks(struct source *source, bool wanted)
 
 static enum ending read_until_end(struct live *live, const struct cadence *cadence, int stop_bell)
 {
-    enum { STOP, CHANGE, HOTPLUG, RINGS };
+    enum { STOP, CHANGE, HOTPLUG, SCOPE, RINGS };
     struct pollfd fds[RINGS + MAX_CPUS];
     fds[STOP].fd = stop_bell;
     fds[CHANGE].fd = live->change_bell;
     fds[HOTPLUG].fd = live->hotplug;
+    fds[SCOPE].fd = scope_bell(live->scope);
     for (uint64_t target_checked = 0;;) {
         size_t rings = (size_t)live->capture.list->cpus->count;
         for (size_t i = 0; i < rings; i++)
@@ -34,7 +36,7 @@ static enum ending read_until_end(struct live *live, const struct cadence *caden
         uint64_t wake = MIN(cadence_next(cadence, live->reached), live->end);
         if (wake > live->reached + PASS_INTERVAL * 3 / 2)
             wake = live->reached + PASS_INTERVAL;
-        sleep_on_any(fds, RINGS + rings, wake);
+        sleep_on_any(fds, RINGS + rings, MIN(wake, strays_next_pass(live)));
         uint64_t now = clock_now();
         if (fds[STOP].revents || now >= live->end)
             return ENDING_STOPPED;
@@ -62,6 +64,7 @@ static void run(struct source *source, struct queue *queue, const struct cadence
     uint64_t disabled = clock_now();
     live->end = MIN(live->end, disabled);
     reader_finish(live, cadence, disabled > live->end);
+    strays_own_up(live);
     reader_send_count(live, RECORD_END, live->end, ending, NO_EVENT);
     queue_flush(queue);
     if (live->capture.list)
@@ -101,6 +104,17 @@ static struct setup setup_of(const struct live *live)
     };
 }
 
+/* The events' own map grows during the run. */
+static struct thread_map *copy_threads(const struct thread_map *threads)
+{
+    if (thread_map_index(threads, ANY_THREAD) >= 0)
+        return thread_map_new_dummy();
+    struct thread_map *copy = thread_map_new(NULL, 0);
+    for (size_t i = 0; i < thread_map_count(threads); i++)
+        thread_map_add(copy, thread_map_tid(threads, i));
+    return copy;
+}
+
 struct source *live_open(const struct capture_request *request, struct error *error)
 {
     struct live *live = g_new0(struct live, 1);
@@ -117,7 +131,8 @@ struct source *live_open(const struct capture_request *request, struct error *er
     }
     live->reached = live->last_gauges = clock_now();
     live->end = live->reached + (request->duration ? request->duration : FOREVER);
-    live->scope = scope_new(&capture->target, capture->cgroups, capture->notes);
+    live->scope = scope_new(&capture->target, capture->cgroups,
+                            event_list_threads(capture->list) != NULL, capture->notes);
     live->copies[0] = capture->list->may_repeat ? copies_new() : NULL;
     live->gauges = gauges_new(capture->target.cpus);
     live->scanner =
@@ -132,7 +147,7 @@ struct source *live_open(const struct capture_request *request, struct error *er
         .target = capture->target.description,
         .is_whole_machine = capture->target.kind == TARGET_SYSTEM,
         .wall_start = capture->list->decoder.wall_zero + live->reached,
-        .threads = thread_map_ref(event_list_at(capture->list, 0)->threads),
+        .threads = copy_threads(event_list_at(capture->list, 0)->threads),
         .cpus = live->first_cpus,
         .homes = live->homes,
         .setup = setup_of(live),

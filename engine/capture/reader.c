@@ -69,8 +69,8 @@ static bool wants_sample(struct live *live, size_t set, const struct event *even
         is_repeated(live, set, event, &head))
         return false;
     if (event->attr.sample_type & PERF_SAMPLE_CGROUP && head.pid > 0)
-        scope_hear_of_cgroup(live->scope,
-                             cgroup_watch_read_sample(live->capture.cgroups, raw, head.pid));
+        scope_hear_of_cgroup(
+            live->scope, cgroup_watch_read_sample(live->capture.cgroups, raw, head.pid), head.time);
     enum verdict verdict = scope_judge(live->scope, &head, event->follows_threads);
     if (verdict == VERDICT_UNKNOWN && is_counted)
         reader_send_count(live, RECORD_LOST, 0, 1, event->number);
@@ -83,7 +83,7 @@ static bool wants_side_band(struct live *live, size_t set, const struct event *e
     struct cgroup_news news;
     if (event->number == CGROUP_MOVE_EVENT && record->type == RECORD_SAMPLE) {
         if (cgroup_watch_read_move(live->capture.cgroups, (void *)record, &news))
-            scope_hear_of_cgroup(live->scope, news);
+            scope_hear_of_cgroup(live->scope, news, record->time);
         return false;
     }
     if (is_repeated(live, set, event, record) ||
@@ -199,6 +199,7 @@ void reader_advance(struct live *live, const struct cadence *cadence, uint64_t h
         live->urgent_until = MAX(live->urgent_until, horizon + 1);
     }
     drain(live, horizon);
+    scope_end_pass(live->scope, horizon);
     reader_send_count(live, RECORD_TICK, horizon, 0, NO_EVENT);
     losses_count(&live->losses);
     rescan_if_needed(live);

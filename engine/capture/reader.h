@@ -41,7 +41,7 @@ struct live {
     int32_t own_pid;
     bool heard_samples, noted_multiplexing;
     uint64_t next_counter_check;
-    uint64_t next_stray_check;
+    size_t added_threads; /* to the list, since it was opened */
     int change_bell;
     atomic_int wanted_stacks;     /* enum stack_mode */
     enum stack_mode usual_stacks; /* what turning them on means */

@@ -7,6 +7,7 @@
 #include "engine/capture/hotplug.h"
 #include "engine/capture/plan.h"
 #include "engine/capture/reopen.h"
+#include "engine/capture/strays.h"
 
 static bool follow_wishes(struct live *live, const struct cadence *cadence)
 {
@@ -85,53 +86,10 @@ static bool follow_hotplug(struct live *live, const struct cadence *cadence)
     return true;
 }
 
-static bool has_events_on_threads(const struct event_list *list)
-{
-    for (size_t i = 0; i < list->events->len; i++)
-        if (event_list_at(list, i)->follows_threads)
-            return true;
-    return false;
-}
-
-static void note_escape(struct live *live)
-{
-    g_autoptr(GByteArray) notes = g_byte_array_new();
-    batch_note(notes, "setuid", "run viewer as root",
-               "a process has run a setuid program, and is not sampled from there on");
-    reader_send_batch(live, notes);
-}
-
-/*
- * Events on threads do not reach a process that joins a group, or one that has shed them at a
- * setuid exec. Opening them anew takes it in.
- */
-static bool follow_strays(struct live *live, const struct cadence *cadence)
-{
-    if (live->reached < live->next_stray_check)
-        return true;
-    struct scope_news news = scope_take_news(live->scope);
-    if (!live->capture.target.cpu_wide && news.escape_time)
-        note_escape(live);
-    bool has_strays = news.escape_time || (news.has_newcomer && !live->capture.target.family);
-    if (!has_strays || !live->capture.target.cpu_wide || !has_events_on_threads(live->capture.list))
-        return true;
-    struct capture_request changed = live->capture.request;
-    changed.avoids_threads = true;
-    if (!reopen_events(live, cadence, &changed))
-        return false;
-    uint64_t now = clock_now();
-    if (news.escape_time) {
-        reader_send_gap(live, news.escape_time, now);
-        reader_send_count(live, RECORD_UNWATCHED, 0, now - news.escape_time, NO_EVENT);
-    }
-    live->next_stray_check = now + SECOND;
-    return true;
-}
-
 bool retune(struct live *live, const struct cadence *cadence, bool wishes_changed, bool was_plugged)
 {
     return (!wishes_changed || follow_wishes(live, cadence)) &&
            (live->reached < live->next_counter_check || check_counters(live, cadence)) &&
            keep_to_budget(live, cadence) && (!was_plugged || follow_hotplug(live, cadence)) &&
-           follow_strays(live, cadence);
+           strays_take_in(live, cadence);
 }

@@ -31,7 +31,8 @@ struct scope {
     bool cgroups_are_stale;
     uint64_t gap_until; /* the end of the last gap, or 0 */
     size_t sweep_above;
-    struct scope_news news;
+    GArray *strays; /* or NULL when they are not looked for */
+    uint64_t pending_exec;
 };
 
 static struct member *member_of(const struct scope *scope, int32_t pid)
@@ -46,16 +47,18 @@ static struct member *add_member(struct scope *scope, int32_t pid, struct member
     return copy;
 }
 
-static void set_ties(struct scope *scope, struct member *member, uint64_t ties)
+static void set_ties(struct scope *scope, int32_t pid, uint64_t time, uint64_t ties)
 {
-    scope->news.has_newcomer |= ties && !member->ties;
+    struct member *member = member_of(scope, pid);
+    if (scope->strays && ties && !member->ties)
+        g_array_append_vals(scope->strays, &(struct stray){.pid = pid, .since = time}, 1);
     member->ties = ties;
     member->is_unknown = false;
 }
 
 static bool is_told_of_changes(const struct scope *scope)
 {
-    return scope->users || scope->cgroups;
+    return scope->target->cgroup ? scope->cgroups != NULL : scope->users != NULL;
 }
 
 /* A process that is gone keeps what it inherited. */
@@ -66,11 +69,13 @@ static struct member *member_in_group(struct scope *scope, int32_t pid, uint64_t
     if (!member)
         member = add_member(scope, pid, (struct member){.is_unknown = scope->gap_until && pid > 0});
     bool may_be_stale = !is_told_of_changes(scope) || member->checked < scope->gap_until;
+    /* Where no sample comes, nothing tells of a move into a version 2 cgroup. */
+    may_be_stale |= has_changed && scope->strays && scope->target->cgroup;
     if (!member->checked ||
         (may_be_stale && (has_changed || clock_span(member->checked, time) > LOOK_UP_INTERVAL))) {
         uint64_t ties;
         if (target_group_ties(scope->target, pid, &ties))
-            set_ties(scope, member, ties);
+            set_ties(scope, pid, time, ties);
         member->checked = time;
     }
     return member;
@@ -80,8 +85,6 @@ static struct member *member_in_group(struct scope *scope, int32_t pid, uint64_t
 static void start_group(struct scope *scope, GByteArray *notes)
 {
     const struct target *target = scope->target;
-    if (!target->cgroup)
-        scope->users = user_watch_new();
     if (!is_told_of_changes(scope)) {
         batch_note(notes, "short jobs", "run viewer as root on the host",
                    "the kernel does not tell when a process changes its %s, so one that does is "
@@ -94,11 +97,10 @@ static void start_group(struct scope *scope, GByteArray *notes)
     g_autoptr(GArray) pids = proc_processes();
     for (size_t i = 0; i < pids->len; i++)
         member_in_group(scope, ids_at(pids, i), clock_now(), false);
-    scope->news = (struct scope_news){0};
 }
 
 struct scope *scope_new(const struct target *target, struct cgroup_watch *cgroups,
-                        GByteArray *notes)
+                        bool finds_strays, GByteArray *notes)
 {
     struct scope *scope = g_new0(struct scope, 1);
     scope->target = target;
@@ -108,12 +110,15 @@ struct scope *scope_new(const struct target *target, struct cgroup_watch *cgroup
     if (target->kind == TARGET_THREADS)
         scope->threads = thread_map_new((const void *)target->ids->data, target->ids->len);
     for (size_t i = 0; target->family && i < target->family->len; i++)
-        add_member(
-            scope, ids_at(target->family, i),
-            (struct member){.ties = 1,
-                            .awaits_exec = target->kind == TARGET_COMMAND && target->cpu_wide});
-    if (target->kind == TARGET_GROUP && target->cpu_wide)
+        add_member(scope, ids_at(target->family, i),
+                   (struct member){.ties = 1, .awaits_exec = target->kind == TARGET_COMMAND});
+    bool is_group = target->kind == TARGET_GROUP;
+    if (target->cpu_wide && (finds_strays || (is_group && !target->cgroup)))
+        scope->users = user_watch_new(finds_strays && target->cgroup);
+    if (is_group && target->cpu_wide)
         start_group(scope, notes);
+    if (finds_strays)
+        scope->strays = g_array_new(FALSE, FALSE, sizeof(struct stray));
     return scope;
 }
 
@@ -124,6 +129,7 @@ void scope_free(struct scope *scope)
     g_hash_table_unref(scope->members);
     thread_map_unref(scope->threads);
     user_watch_free(scope->users);
+    g_clear_pointer(&scope->strays, g_array_unref);
     g_free(scope);
 }
 
@@ -149,11 +155,23 @@ GArray *scope_family(const struct scope *scope)
     return pids;
 }
 
-struct scope_news scope_take_news(struct scope *scope)
+int scope_bell(const struct scope *scope)
 {
-    struct scope_news news = scope->news;
-    scope->news = (struct scope_news){0};
-    return news;
+    return scope->users && scope->strays ? user_watch_bell(scope->users) : -1;
+}
+
+uint64_t scope_pending_exec(const struct scope *scope)
+{
+    return scope->pending_exec;
+}
+
+bool scope_take_stray(struct scope *scope, struct stray *stray)
+{
+    if (!scope->strays || !scope->strays->len)
+        return false;
+    *stray = g_array_index(scope->strays, struct stray, scope->strays->len - 1);
+    g_array_set_size(scope->strays, scope->strays->len - 1);
+    return true;
 }
 
 void scope_hear_of_gap(struct scope *scope, uint64_t until)
@@ -167,28 +185,36 @@ void scope_hear_of_gap(struct scope *scope, uint64_t until)
     scope->cgroups_are_stale = scope->cgroups != NULL;
 }
 
+static void follow_users(struct scope *scope, uint64_t time)
+{
+    for (struct user_change change; scope->users && user_watch_next(scope->users, time, &change);) {
+        if (scope->target->user < 0)
+            continue;
+        member_in_group(scope, change.pid, change.time, false);
+        set_ties(scope, change.pid, change.time, change.user == scope->target->user);
+    }
+}
+
 void scope_begin_pass(struct scope *scope)
 {
-    if (scope->users && !user_watch_read(scope->users))
+    if (scope->users && !user_watch_read(scope->users) && scope->target->user >= 0)
         scope_hear_of_gap(scope, clock_now());
     if (scope->cgroups_are_stale)
         cgroup_watch_refresh(scope->cgroups);
     scope->cgroups_are_stale = false;
 }
 
-void scope_hear_of_cgroup(struct scope *scope, struct cgroup_news news)
+void scope_end_pass(struct scope *scope, uint64_t horizon)
 {
-    struct member *member =
-        member_of(scope, news.pid) ?: member_in_group(scope, news.pid, clock_now(), false);
-    set_ties(scope, member,
-             news.is_within ? member->ties | news.hierarchy : member->ties & ~news.hierarchy);
+    follow_users(scope, horizon);
 }
 
-static void follow_users(struct scope *scope, uint64_t time)
+void scope_hear_of_cgroup(struct scope *scope, struct cgroup_news news, uint64_t time)
 {
-    for (struct user_change change; scope->users && user_watch_next(scope->users, time, &change);)
-        set_ties(scope, member_in_group(scope, change.pid, change.time, false),
-                 change.user == scope->target->user);
+    const struct member *member =
+        member_of(scope, news.pid) ?: member_in_group(scope, news.pid, time, false);
+    set_ties(scope, news.pid, time,
+             news.is_within ? member->ties | news.hierarchy : member->ties & ~news.hierarchy);
 }
 
 /* For a process whose birth may have been lost: it is what its nearest known ancestor is. */
@@ -254,11 +280,18 @@ static void follow_fork(struct scope *scope, const struct fork_record *fork, boo
  */
 static void follow_exec(struct scope *scope, struct member *member, const struct record *record)
 {
-    if (record->type == RECORD_EXIT && member->exec_time > scope->gap_until && member->ties &&
-        !scope->news.escape_time)
-        scope->news.escape_time = record->time;
+    if (scope->strays && member->ties) {
+        if (record->type == RECORD_EXIT && member->exec_time > scope->gap_until)
+            g_array_append_vals(scope->strays, &(struct stray){record->pid, record->time, true}, 1);
+        if (record->type == RECORD_EXEC)
+            scope->pending_exec = record->time;
+        else if (member->exec_time == scope->pending_exec)
+            scope->pending_exec = 0;
+    }
     member->exec_time = record->type == RECORD_EXEC ? record->time : 0;
-    member->awaits_exec &= record->type != RECORD_EXEC;
+    /* Without privileges, all that the rings hold is from the exec on. */
+    if (record->type == RECORD_EXEC || !scope->target->cpu_wide)
+        member->awaits_exec = false;
 }
 
 static enum verdict judge_activity(struct scope *scope, const struct record *record,
@@ -320,6 +353,9 @@ enum verdict scope_judge(struct scope *scope, const struct record *record, bool 
 
 bool scope_holds(struct scope *scope, const struct record *found)
 {
+    const struct member *member = member_of(scope, found->pid);
+    if (member && member->awaits_exec)
+        return false;
     return scope->target->kind == TARGET_SYSTEM ||
            judge_activity(scope, found, !scope->target->cpu_wide) == VERDICT_TARGET;
 }

@@ -11,26 +11,35 @@ enum verdict {
     VERDICT_UNKNOWN, /* the process's birth was lost, and it is gone */
 };
 
-/* What has happened that events on threads do not follow by themselves. */
-struct scope_news {
-    bool has_newcomer;    /* a process has joined the group */
-    uint64_t escape_time; /* when the first process shed them with a setuid exec; or 0 */
+/*
+ * A process of the target that events on threads do not reach: it has shed them at a setuid exec,
+ * or has joined the group from outside.
+ */
+struct stray {
+    int32_t pid;
+    uint64_t since;
+    bool has_shed_events;
 };
 
 struct scope;
 
-/* Call it once the events are on. `cgroups` may be NULL. What it cannot follow goes in `notes`. */
+/*
+ * Call it once the events are on. `cgroups` may be NULL. What it cannot follow goes in `notes`.
+ * With `finds_strays` it lists those, and its bell rings when there may be one.
+ */
 struct scope *scope_new(const struct target *target, struct cgroup_watch *cgroups,
-                        GByteArray *notes);
+                        bool finds_strays, GByteArray *notes);
 void scope_free(struct scope *scope);
 
 /* Call it before each pass over the rings, after reading the pass's horizon. */
 void scope_begin_pass(struct scope *scope);
+/* Call it when every record from before `horizon` has been judged. */
+void scope_end_pass(struct scope *scope, uint64_t horizon);
 /* `from_thread`: the event that wrote the record follows the target's threads, and not a CPU. */
 enum verdict scope_judge(struct scope *scope, const struct record *record, bool from_thread);
 /* Whether a thread that a scan of /proc found is the target's. */
 bool scope_holds(struct scope *scope, const struct record *found);
-void scope_hear_of_cgroup(struct scope *scope, struct cgroup_news news);
+void scope_hear_of_cgroup(struct scope *scope, struct cgroup_news news, uint64_t time);
 /* Records may be missing from here to `until`. */
 void scope_hear_of_gap(struct scope *scope, uint64_t until);
 /* Takes in a process that a scan of /proc found to be the target's. */
@@ -38,5 +47,9 @@ void scope_adopt(struct scope *scope, int32_t pid);
 
 /* The target's processes, children included; NULL when the target is not a set of processes. */
 GArray *scope_family(const struct scope *scope);
-/* Since the last call. */
-struct scope_news scope_take_news(struct scope *scope);
+/* A descriptor that is readable when a pass is urgent, or -1. */
+int scope_bell(const struct scope *scope);
+/* When a process of the target began an exec that may yet make it a stray; or 0. */
+uint64_t scope_pending_exec(const struct scope *scope);
+/* Gives the next stray. False when there is none. */
+bool scope_take_stray(struct scope *scope, struct stray *stray);

@@ -76,6 +76,11 @@ void thread_map_add(struct thread_map *map, int32_t tid)
         append(map, (struct slot){.tid = tid});
 }
 
+void thread_map_add_again(struct thread_map *map, int32_t tid)
+{
+    append(map, (struct slot){.tid = tid});
+}
+
 size_t thread_map_count(const struct thread_map *map)
 {
     return map->slots->len;

@@ -20,6 +20,8 @@ void thread_map_unref(struct thread_map *map);
 
 /* Appends a thread unless it is there already. */
 void thread_map_add(struct thread_map *map, int32_t tid);
+/* Appends it in any case, so that events are opened on it once more. */
+void thread_map_add_again(struct thread_map *map, int32_t tid);
 size_t thread_map_count(const struct thread_map *map);
 int32_t thread_map_tid(const struct thread_map *map, size_t index);
 /* Read from /proc on first use; "" for a thread that is gone. */

@@ -38,12 +38,13 @@ static bool receive(int socket, struct proc_event *event)
     return true;
 }
 
-/* Forks, execs and exits would fill the socket. */
-static bool keep_only_user_changes(int socket)
+/* Forks and exits would fill the socket. */
+static bool filter_events(int socket, bool with_execs)
 {
+    uint32_t wanted = PROC_EVENT_UID | PROC_EVENT_GID | (with_execs ? PROC_EVENT_EXEC : 0);
     struct sock_filter program[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, BODY + offsetof(struct proc_event, what)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, htonl(PROC_EVENT_UID), 0, 1),
+        BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, htonl(wanted), 0, 1),
         BPF_STMT(BPF_RET | BPF_K, UINT32_MAX),
         BPF_STMT(BPF_RET | BPF_K, 0),
     };
@@ -61,16 +62,16 @@ static bool subscribe(int socket)
         return false;
     for (struct proc_event event; receive(socket, &event);)
         if (event.what == PROC_EVENT_NONE)
-            return !event.event_data.ack.err && keep_only_user_changes(socket);
+            return !event.event_data.ack.err;
     return false;
 }
 
-struct user_watch *user_watch_new(void)
+struct user_watch *user_watch_new(bool rings_at_execs)
 {
     int listener = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_CONNECTOR);
     if (listener < 0)
         return NULL;
-    if (!subscribe(listener)) {
+    if (!subscribe(listener) || !filter_events(listener, rings_at_execs)) {
         close(listener);
         return NULL;
     }
@@ -87,6 +88,11 @@ void user_watch_free(struct user_watch *watch)
     close(watch->socket);
     g_queue_clear_full(&watch->changes, g_free);
     g_free(watch);
+}
+
+int user_watch_bell(const struct user_watch *watch)
+{
+    return watch->socket;
 }
 
 bool user_watch_read(struct user_watch *watch)

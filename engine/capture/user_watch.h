@@ -1,4 +1,7 @@
-/* Hears from the kernel's process connector whenever a process changes its effective user. */
+/*
+ * Hears from the kernel's process connector whenever a process changes its effective user, and
+ * rings at every change of identity.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -13,8 +16,10 @@ struct user_change {
 struct user_watch;
 
 /* NULL where the kernel does not tell: in a container, and before Linux 6.6 to others than root. */
-struct user_watch *user_watch_new(void);
+struct user_watch *user_watch_new(bool rings_at_execs);
 void user_watch_free(struct user_watch *watch);
+/* Readable after a change of user or group, or an exec if asked, until user_watch_read(). */
+int user_watch_bell(const struct user_watch *watch);
 
 /* Takes in the changes up to now. False if some were dropped. */
 bool user_watch_read(struct user_watch *watch);

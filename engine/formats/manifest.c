@@ -14,6 +14,7 @@ static const char *const tally_names[TALLIES] = {[TALLY_LOST] = "lost",
                                                  [TALLY_STACKS] = "stacks",
                                                  [TALLY_UNWATCHED] = "unwatched_ms",
                                                  [TALLY_UNFOLLOWED] = "unfollowed_ms",
+                                                 [TALLY_FLAT] = "flat",
                                                  [TALLY_ACTIVITY] = "activity"};
 static const char *const kind_names[] = {
     [CODE_USER] = "user", [CODE_KERNEL] = "kernel", [CODE_JIT] = "jit", [CODE_UNKNOWN] = "unknown"};

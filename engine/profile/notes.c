@@ -20,10 +20,11 @@ static const struct wording tally_wordings[TALLIES] = {
         {"tracking lost",
          "records of mappings and tasks were lost; viewer reads them again from /proc",
          "make the rings larger with -m"},
-    [TALLY_UNWATCHED] = {"gap",
-                         "ms in which some events did not run, after a setuid exec or while they "
-                         "were opened anew; what happened then is neither counted nor lost",
-                         ""},
+    [TALLY_UNWATCHED] =
+        {"gap",
+         "ms in which some events did not run, or had yet to reach a process after a setuid exec "
+         "or on its joining the target; what happened then is neither counted nor lost",
+         ""},
     [TALLY_UNFOLLOWED] = {"gap",
                           "ms of threads' time is left out: whether they ran or slept is not known "
                           "since a gap, until /proc is read again",
@@ -223,6 +224,18 @@ void notes_add_cut(GArray *notes, uint64_t cut_weight, uint64_t total_weight,
                               "stand under [cut]",
                               share * 100),
                   remedy);
+}
+
+void notes_add_flat(GArray *notes, const uint64_t tallies[TALLIES])
+{
+    if (tallies[TALLY_FLAT] && tallies[TALLY_STACKS])
+        notes_add(
+            notes, text_new("partly without stacks"),
+            text_format(
+                "%" PRIu64
+                " samples in this range were taken without stacks: they add to no caller's Total",
+                tallies[TALLY_FLAT]),
+            "choose a range in which stacks were on");
 }
 
 void notes_add_slowdown(GArray *notes, unsigned slowdown)

@@ -44,6 +44,8 @@ void notes_add_gaps(GArray *notes, const struct gap_tally gaps[GAP_KINDS], uint6
                     const struct circumstances *circumstances);
 void notes_add_cut(GArray *notes, uint64_t cut_weight, uint64_t total_weight,
                    const struct circumstances *circumstances);
+/* For a view with Total, if some of the samples came without a stack. */
+void notes_add_flat(GArray *notes, const uint64_t tallies[TALLIES]);
 void notes_add_slowdown(GArray *notes, unsigned slowdown);
 
 void gap_tally_add(struct gap_tally *tally, const struct text *dso, uint64_t weight);

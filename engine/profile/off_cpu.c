@@ -18,6 +18,10 @@ void off_cpu_enter(struct profile *profile, struct thread *thread, uint64_t time
 {
     uint64_t known_from = MAX(profile->cadence.start + profile_now(profile), profile->gap_until);
     uint64_t span = clock_span(MAX(thread->since, known_from), MIN(time, profile->slice_end));
+    uint64_t elapsed = clock_span(MAX(thread->since, profile->cadence.start + profile_now(profile)),
+                                  MIN(time, profile->slice_end));
+    if (thread->has_met_gap && !thread->exited)
+        profile->unfollowed += elapsed - (thread->state == STATE_UNKNOWN ? 0 : span);
     if (thread->state != STATE_UNKNOWN && span) {
         if (!thread->spot.frame)
             thread->spot = trace_intern_label(profile, LABEL_NO_STACK);
@@ -68,19 +72,16 @@ void off_cpu_switch(struct profile *profile, const struct count_record *change)
 
 void off_cpu_charge_all(struct profile *profile, uint64_t time)
 {
-    uint64_t unfollowed = 0;
-    FOR_EACH_THREAD (thread, &profile->tasks) {
-        if (thread->state == STATE_UNKNOWN && thread->is_presumed && !thread->exited)
-            unfollowed += clock_span(thread->since, time);
+    FOR_EACH_THREAD (thread, &profile->tasks)
         off_cpu_enter(profile, thread, time, thread->state);
-    }
-    profile->store.open.tallies[TALLY_UNFOLLOWED] += unfollowed / MILLISECOND;
+    profile->store.open.tallies[TALLY_UNFOLLOWED] += profile->unfollowed / MILLISECOND;
+    profile->unfollowed %= MILLISECOND;
 }
 
 void off_cpu_forget(struct profile *profile, uint64_t time)
 {
     FOR_EACH_THREAD (thread, &profile->tasks) {
-        thread->is_presumed |= thread->state != STATE_UNKNOWN;
+        thread->has_met_gap |= thread->state != STATE_UNKNOWN;
         off_cpu_enter(profile, thread, time, STATE_UNKNOWN);
         thread->spot = thread->next_spot = (struct spot){0};
     }

@@ -116,11 +116,14 @@ static bool is_moved_text(struct process *process, const struct mapping *anonymo
 
 static void add_mapping(struct profile *profile, const struct map_record *map)
 {
-    const struct thread *thread = tasks_thread(&profile->tasks, &map->head);
+    struct thread *thread = tasks_thread(&profile->tasks, &map->head);
     struct process *process = thread->process;
     /* A scan of /proc can describe the program before an exec that is already known. */
     if (map->head.time < process->since)
         return;
+    /* At a setuid exec the kernel writes an exit before the program is mapped. */
+    if (thread->exited && process->since && !process->program)
+        tasks_revive(&profile->tasks, thread);
     struct mapping mapping = {map->start, map->start + map->length, map->offset,
                               modules_intern(&profile->modules, map)};
     if (!process->program && mapping.module != MODULE_ANONYMOUS)
@@ -161,21 +164,11 @@ static void renew_kernel(struct profile *profile)
         &(struct origin){.path = "[kernel]", .inode = ++profile->loader.kernel_changes});
 }
 
-/* At a setuid exec the kernel writes an exit before the program is mapped. Events on CPUs go on. */
-static bool is_setuid_exec(const struct profile *profile, const struct thread *thread)
-{
-    const struct process *process = thread->process;
-    return !profile->source->follows_threads && !process->program && !thread->born &&
-           process->since > profile->gap_until;
-}
-
 /* Each copy of an inherited clock starts a whole period, so a briefer thread is never sampled. */
 static void end_thread(struct profile *profile, const struct record *exit)
 {
     const struct source *source = profile->source;
     struct thread *thread = tasks_thread(&profile->tasks, exit);
-    if (is_setuid_exec(profile, thread))
-        return;
     const struct event_kind *kind = source->events;
     uint64_t period = kind->frequency ? SECOND / kind->frequency : kind->period;
     if (source->follows_threads && kind->is_clock && !thread->exited &&

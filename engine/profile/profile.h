@@ -69,8 +69,9 @@ struct profile {
         kernel; /* the module of kernel frames; a new one whenever its addresses change meaning */
     GArray *notes; /* struct note, from the source */
 
-    uint64_t slice_end; /* of the open slice, on the records' clock */
-    uint64_t gap_until; /* records from before this time may have others missing between them */
+    uint64_t slice_end;  /* of the open slice, on the records' clock */
+    uint64_t gap_until;  /* records from before this time may have others missing between them */
+    uint64_t unfollowed; /* nanoseconds that are not in TALLY_UNFOLLOWED yet */
     enum ending ending;
     struct cost {
         uint64_t at, cpu_time; /* the last reading that `share` is measured from */

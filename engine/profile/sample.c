@@ -41,7 +41,7 @@ void sample_count(struct profile *profile, const struct sample_record *sample)
 {
     const struct event_kind *first = profile->source->events, *kind = first + sample->event;
     uint64_t *tallies = profile->store.open.tallies;
-    tallies[TALLY_STACKS] += sample->has_stack;
+    tallies[sample->has_stack ? TALLY_STACKS : TALLY_FLAT]++;
     if (kind->is_off_cpu) {
         off_cpu_keep_stack(profile, sample);
         return;

@@ -17,6 +17,7 @@ enum tally {
     TALLY_BRIEF_THREADS, /* that ended before their first sampling period did */
     TALLY_THINNED,
     TALLY_STACKS,   /* samples that came with one */
+    TALLY_FLAT,     /* samples that came without */
     TALLY_ACTIVITY, /* for the timeline: nanoseconds on a CPU, or else occurrences */
     TALLIES,
 };

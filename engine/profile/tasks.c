@@ -239,6 +239,13 @@ void tasks_exit(struct tasks *tasks, const struct record *exit)
     mark_exited(tasks, look_up(tasks->threads, exit->tid), exit->time);
 }
 
+void tasks_revive(struct tasks *tasks, struct thread *thread)
+{
+    assert(thread->exited);
+    g_queue_unlink(&tasks->exited, &thread->in_exited);
+    thread->exited = 0;
+}
+
 void tasks_exit_silent(struct tasks *tasks, uint64_t time)
 {
     FOR_EACH_THREAD (thread, tasks)

@@ -64,7 +64,8 @@ struct thread {
     struct spot spot, next_spot;
     uint16_t cpu;
     uint8_t state;
-    bool is_presumed; /* the state is from a scan or, if unknown, was forgotten at a gap */
+    bool is_presumed; /* the state is from a scan */
+    bool has_met_gap; /* so time in no known state is time that is left out */
     bool is_counted;  /* this stay in it has been, as one sample */
 };
 
@@ -113,6 +114,8 @@ void tasks_fork(struct tasks *tasks, const struct thread *parent, const struct r
 void tasks_exec(struct tasks *tasks, const struct task_record *exec);
 void tasks_name(struct tasks *tasks, const struct task_record *named);
 void tasks_exit(struct tasks *tasks, const struct record *exit);
+/* Takes back an exit that turned out to be none. */
+void tasks_revive(struct tasks *tasks, struct thread *thread);
 /* Treats threads not heard of since `time` as having exited then. */
 void tasks_exit_silent(struct tasks *tasks, uint64_t time);
 /* Forgets threads that exited before `time`. Samples can follow an exit, so not at once. */

@@ -198,6 +198,8 @@ void rows_build(struct snapshot *snapshot, const struct selection *selection)
     struct circumstances circumstances = circumstances_of(snapshot->source, query->may_download);
     notes_add_gaps(snapshot->notes, counting.gaps, snapshot->totals[query->event].weight,
                    &circumstances);
+    if (snapshot->has_totals)
+        notes_add_flat(snapshot->notes, snapshot->tallies);
     snapshot->cut_weight = counting.cut_weight;
     notes_add_cut(snapshot->notes, counting.cut_weight, snapshot->totals[query->event].weight,
                   &circumstances);

@@ -48,6 +48,28 @@ TEST(each_interval_has_its_own_part_of_a_long_loss)
         assert_in_range(number_at(report_at(lines, i), "/lost"), 100, 2 * 4000 * 0.3 + 100);
 }
 
+TEST(time_is_either_charged_or_owned_up_to)
+{
+    needs_root();
+    struct ledger ledger = ledger_await(start("exec %s", ledger_command()));
+    struct child *viewer = start(
+        "exec $VIEWER --format json --off-cpu -m 4 -s tid --duration 1.5 -t %d", ledger.worker);
+    await_watching(viewer->pid);
+    g_usleep(200 * 1000);
+    kill(viewer->pid, SIGSTOP);
+    ledger_begin();
+    g_usleep(700 * 1000);
+    kill(viewer->pid, SIGCONT);
+    struct json_object *report = parse_report(succeeded(finish(viewer)));
+    double off_cpu = number_at(report, "/events/1/rows/0/weight") / 1e9;
+    double charged = off_cpu / (1 - number_at(report, "/events/1/rows/0/running_percent") / 100);
+    const char *left_out = strstr(json_text(report), " ms of threads' time is left out");
+    require(left_out);
+    while (g_ascii_isdigit(left_out[-1]))
+        left_out--;
+    assert_near(charged + g_ascii_strtod(left_out, NULL) / 1000, 1.5, 0.05);
+}
+
 TEST(sleepers_are_found_again_after_a_loss)
 {
     needs_root();

@@ -64,6 +64,29 @@ TEST(a_version_2_cgroup_has_its_short_jobs_and_no_others)
     expect_short_jobs_in_cgroup(false);
 }
 
+static void expect_probes_on_joiners(const char *target, const char *join)
+{
+    struct json_object *report =
+        report_of(WHOLE_RUN "%s -e uprobe:$WORKLOAD:hot_brief -s pid -- bash -c 'for i in {1..5}; "
+                            "do (%s $WORKLOAD brief 50); done' # $UNPRIVILEGED",
+                  target, join);
+    assert_int_equal(json_object_array_length(member_at(report, "/events/0/rows")), 5);
+    assert_contains(json_text(report), "joining the target");
+}
+
+TEST(probes_reach_jobs_that_join_a_user)
+{
+    needs_root();
+    expect_probes_on_joiners("-u 64124", "exec setpriv --reuid 64124");
+}
+
+TEST(probes_reach_jobs_that_join_a_cgroup)
+{
+    const char *folder = make_cgroup(format("viewer-test-%d", getpid()), false);
+    expect_probes_on_joiners(format("-G %s", folder),
+                             format("echo 0 >%s/cgroup.procs; exec", folder));
+}
+
 static void make_setuid_workload(void)
 {
     needs_root();
@@ -87,7 +110,7 @@ TEST(tracepoints_go_on_after_a_setuid_exec)
     const char *exits = WHOLE_RUN "-e syscalls:sys_enter_exit_group -s comm";
     assert_near(sum_of(report_of("%s -- $SCRATCH/setuid forks 20", exits), "samples", ""), 21, 0);
     /* What cannot be foreseen is missed for a moment, and owned up to. */
-    const char *report = must_run("%s -- sh -c '$SCRATCH/setuid brief 1500; :'", exits);
+    const char *report = must_run("%s -- sh -c '$SCRATCH/setuid brief 50; :'", exits);
     assert_near(sum_of(parse_report(report), "samples", "comm=setuid"), 1, 0);
     assert_contains(report, "some events did not run");
 }

@@ -114,6 +114,7 @@ static void widen_to_whole_run(struct screen *screen)
         return;
     if (!screen->query.end && screen->query.span == screen->window) {
         screen->query.span = FOREVER;
+        screen->stacks_since = 0;
         screen_ask(screen);
     }
     screen->window = FOREVER;
