@@ -163,12 +163,20 @@ static bool show(struct run *run, enum front_end front_end, struct error *error)
 static bool check_files_differ(const struct options *options, struct error *error)
 {
     const char *output = g_strcmp0(options->output, "-") ? options->output : NULL;
+    g_autofree char *kept = options->record && g_file_test(options->record, G_FILE_TEST_EXISTS)
+                                ? g_strconcat(options->record, ".old", NULL)
+                                : NULL;
+    g_autofree char *program = options->command ? g_find_program_in_path(*options->command) : NULL;
+    if (kept && g_file_test(kept, G_FILE_TEST_IS_DIR))
+        return error_usage(error, "--record keeps the earlier file as %s, which is a folder", kept);
     const struct {
         const char *option, *path;
         bool is_written;
     } files[] = {
         {output ? "-o" : "standard output", output ?: "/dev/stdout", true},
         {"--record", options->record, true},
+        {"the earlier file that --record keeps", kept, true},
+        {"the command", program, false},
         {"-i", g_strcmp0(options->input, "-") ? options->input : "/dev/stdin", false},
         {"--baseline", options->baseline.path, false},
     };

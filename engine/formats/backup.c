@@ -16,6 +16,13 @@ static bool exists(const struct output *output, const char *name)
     return fstatat(output->folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
+static bool is_folder(const struct output *output, const char *name)
+{
+    struct stat status;
+    return fstatat(output->folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+           S_ISDIR(status.st_mode);
+}
+
 static char *spare_name(const struct output *output, const char *kind)
 {
     return g_strdup_printf("%s.%s-%08x", output->name, kind, g_random_int());
@@ -40,6 +47,11 @@ bool backup_publish(struct backup *backup, struct output *output)
 {
     *backup = (struct backup){.old = g_strconcat(output->name, ".old", NULL),
                               .had_file = exists(output, output->name)};
+    if (backup->had_file && is_folder(output, backup->old)) {
+        clear(backup);
+        errno = EISDIR;
+        return false;
+    }
     if (backup->had_file && exists(output, backup->old))
         backup->older = spare_name(output, "old");
     output->keeps_old = true;

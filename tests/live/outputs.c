@@ -52,9 +52,15 @@ TEST(no_part_of_a_path_may_be_another_users_link)
 
 TEST(one_file_cannot_be_two_of_a_runs_files)
 {
-    static const char *const ways[] = {"-i in -o ./in", "-i in >>in", "-i - -o in <in",
+    static const char *const ways[] = {"-i in -o ./in",
+                                       "-i in >>in",
+                                       "-i - -o in <in",
                                        "--baseline in -o in -- true",
-                                       "--record new -o ./new -- true"};
+                                       "--record new -o ./new -- true",
+                                       "--record old -o old.old -- true",
+                                       "--record old --baseline old.old -- true",
+                                       "-o in -- ./in"};
+    must_run(IN_SCRATCH "touch old old.old; chmod +x in");
     for (size_t i = 0; i < G_N_ELEMENTS(ways); i++) {
         struct outcome outcome = run(IN_SCRATCH "$VIEWER %s", ways[i]);
         assert_int_equal(outcome.status, 2);
