@@ -19,6 +19,12 @@ static bool goes_by_names(const struct query *query)
     return true;
 }
 
+static bool has_symbols(const struct query *query)
+{
+    return query_key_index(query, &keys[KEY_SYMBOL]) >= 0 ||
+           query_key_index(query, &keys[KEY_INLINED]) >= 0;
+}
+
 static bool covers_whole_run(const struct selection *selection)
 {
     const struct profile *profile = selection->profile;
@@ -93,6 +99,11 @@ void comparison_add(struct grouping *grouping, struct table *tree)
     if (before.from == before.to)
         return; /* a range that a live run has not reached */
     before.with_running = false;
+
+    /* Folded stacks, which alone have threads as their roots, name no libraries. */
+    if (profile->source->roots_are_threads != snapshot->source->roots_are_threads &&
+        has_symbols(&query))
+        grouping_ignore_libraries(grouping);
 
     struct measure all = {0};
     struct table bundles;

@@ -1,5 +1,7 @@
 #include "engine/query/grouping.h"
 
+#include <xxhash.h>
+
 void grouping_select(struct grouping *grouping, const struct selection *selection)
 {
     const struct query *query = selection->query;
@@ -28,6 +30,7 @@ void grouping_finish(struct grouping *grouping)
     const struct snapshot *snapshot = grouping->snapshot;
     values_hold(snapshot->values, snapshot->row_count * snapshot->query.key_count, 1);
     table_destroy(&grouping->ids);
+    g_clear_pointer(&grouping->by_name, g_hash_table_unref);
     g_free(grouping->row_of_frame);
 }
 
@@ -84,10 +87,48 @@ static uint32_t row_for(struct grouping *grouping, const struct subject *subject
     return row;
 }
 
+/* Folded stacks mark kernel and generated code at the end of its name. */
+static void *name_without_library(const struct query *query, const struct value *values)
+{
+    uint64_t id = 0;
+    for (size_t i = 0; i < query->key_count; i++) {
+        const char *name = key_is_symbol(query->keys[i]) ? values[i].text->chars : NULL;
+        if (name) {
+            bool is_marked = g_str_has_suffix(name, "_[k]") || g_str_has_suffix(name, "_[j]");
+            id = XXH3_64bits_withSeed(name, strlen(name) - (is_marked ? strlen("_[k]") : 0), id);
+        } else if (query->keys[i] != &keys[KEY_DSO]) {
+            id = hash_pair(id, values[i].id);
+        }
+    }
+    return GSIZE_TO_POINTER(id);
+}
+
+/* Of namesakes in several libraries, the heaviest is taken. */
+void grouping_ignore_libraries(struct grouping *grouping)
+{
+    const struct snapshot *snapshot = grouping->snapshot;
+    size_t event = snapshot->query.event;
+    grouping->by_name = g_hash_table_new(NULL, NULL);
+    for (size_t row = 0; row < snapshot->row_count; row++) {
+        void *name = name_without_library(&snapshot->query, snapshot_values(snapshot, row));
+        size_t rival = GPOINTER_TO_SIZE(g_hash_table_lookup(grouping->by_name, name));
+        if (!rival || snapshot_measure(snapshot, row, event)->weight >
+                          snapshot_measure(snapshot, rival - 1, event)->weight)
+            g_hash_table_insert(grouping->by_name, name, GSIZE_TO_POINTER(row + 1));
+    }
+}
+
 size_t grouping_look_up(struct grouping *grouping, const struct subject *subject)
 {
     struct value values[MAX_KEYS];
-    return row_for(grouping, subject, identify(grouping->selection, subject, values), values);
+    uint64_t id = identify(grouping->selection, subject, values);
+    if (grouping->by_name) {
+        void *name = name_without_library(grouping->selection->query, values);
+        size_t namesake = GPOINTER_TO_SIZE(g_hash_table_lookup(grouping->by_name, name));
+        if (namesake)
+            return namesake - 1;
+    }
+    return row_for(grouping, subject, id, values);
 }
 
 void grouping_rows(struct grouping *grouping, const struct subject *subjects, size_t count,

@@ -11,6 +11,7 @@ struct grouping {
     struct table ids; /* a row's id, to its index + 1 */
     bool has_labels;  /* some key is a number with a name beside it, which can change */
     bool has_inlined;
+    GHashTable *by_name;      /* a row's names without its library, to its index + 1; or NULL */
     uint32_t *row_of_frame;   /* index + 1, when all keys are of code */
     uint64_t thinned_samples; /* whose paths the tree had no room for */
 };
@@ -19,6 +20,8 @@ void grouping_init(struct grouping *grouping, struct snapshot *snapshot,
                    const struct selection *selection);
 /* Goes on with the same rows for other samples. */
 void grouping_select(struct grouping *grouping, const struct selection *selection);
+/* From now on, a subject joins a row that differs only in its library. */
+void grouping_ignore_libraries(struct grouping *grouping);
 /* Until this, the rows' texts are only borrowed. */
 void grouping_finish(struct grouping *grouping);
 size_t grouping_look_up(struct grouping *grouping, const struct subject *subject);

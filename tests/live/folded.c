@@ -84,3 +84,16 @@ TEST(a_long_file_reads_the_same_plain_compressed_and_piped)
         assert_string_equal(json_text(member_at(report, "/notes")), "[]");
     }
 }
+
+TEST(a_profile_does_not_differ_from_its_own_folded_stacks)
+{
+    needs_sampling();
+    must_run("cd $SCRATCH; $VIEWER -g -F 4000 -o a.pb.gz -- $WORKLOAD forks 100; $VIEWER -i "
+             "a.pb.gz --no-inline -o a.folded");
+    struct json_object *rows =
+        member_at(report_of("cd $SCRATCH; $VIEWER -i a.pb.gz --baseline a.folded --format json"),
+                  "/events/0/rows");
+    require(json_object_array_length(rows) > 5);
+    for (size_t i = 0; i < json_object_array_length(rows); i++)
+        assert_near(number_at(json_object_array_get_idx(rows, i), "/change"), 0, 0.01);
+}
