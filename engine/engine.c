@@ -5,8 +5,8 @@
 
 #include "engine/base/bell.h"
 #include "engine/base/worker.h"
-#include "engine/profile/log.h"
-#include "engine/profile/sample.h"
+#include "engine/ingest/log.h"
+#include "engine/ingest/sample.h"
 
 /* Between two looks at the mailbox, so that keys are answered during a storm of records. */
 enum { RECORDS_AT_ONCE = 16 * 1024 };
@@ -81,8 +81,8 @@ static bool apply_batch(struct engine *engine, const void *const *records, size_
         if (has_horizon && stops_short_of(engine, record))
             return false;
         profile_apply(profile, record);
-        if (profile->tap)
-            profile->tap->hear(profile->tap, profile, record);
+        if (profile->observer)
+            profile->observer->hear(profile->observer, profile, record);
         bool is_large = record->size > LARGE_RECORD;
         queue_pop(engine->queue);
         if (is_large) {
@@ -345,15 +345,15 @@ struct engine *engine_start(struct source *source, const struct engine_settings 
 
     engine->profile.store.holds_back = (!settings->history || settings->asking == ASKS_WHOLE_RUN) &&
                                        settings->window == FOREVER && !source->fill;
-    if (settings->question)
-        track_fields(&engine->profile.details, settings->question);
+    if (settings->first_query)
+        track_fields(&engine->profile.details, settings->first_query);
     engine->first_fields = engine->profile.details.tracked_count;
     engine->baseline = settings->baseline;
     engine->profile.baseline = settings->baseline ? &settings->baseline->profile : NULL;
-    engine->profile.tap = settings->tap;
-    if (settings->is_only_question && settings->question && !settings->tap &&
+    engine->profile.observer = settings->observer;
+    if (settings->is_only_query && settings->first_query && !settings->observer &&
         !engine->profile.has_off_cpu)
-        engine->profile.ignored = query_ignores(settings->question);
+        engine->profile.ignored = query_ignores(settings->first_query);
     if (settings->logs_samples && !source->fill)
         engine->profile.log = g_array_new(FALSE, FALSE, sizeof(struct logged_sample));
     if (source->fill && !source->fill(source, &engine->profile, error)) {

@@ -21,13 +21,13 @@ struct engine_settings {
     uint64_t refresh;             /* how often a query that follows the present gets a new answer */
     uint64_t window;              /* the span that must slide exactly, or FOREVER */
     size_t history;               /* bytes for the samples and all that they refer to */
-    const struct query *question; /* whose fields are kept from the start; may be NULL */
+    const struct query *first_query; /* whose fields are kept from the start; may be NULL */
     struct engine *baseline;      /* from engine_load(), and taken over; or NULL */
-    struct tap *tap;              /* or NULL */
+    struct observer *observer;              /* or NULL */
     enum asking asking;
     bool thins_whole_files; /* `history` also holds for a file that fills the profile at once */
     bool logs_samples;     /* each answer takes the log so far, and comes early when that is long */
-    bool is_only_question; /* no other will be asked, so what it has no use for can be left out */
+    bool is_only_query; /* no other will be asked, so what it has no use for can be left out */
 };
 
 /* Both take over the source. They fail only for a file that turns out to be damaged. */

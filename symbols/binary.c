@@ -7,7 +7,7 @@
 #include "symbols/symtab.h"
 
 struct binary {
-    GHashTable *shelf;
+    GHashTable *cache;
     char *identity;
     unsigned users;
     struct root *root;
@@ -22,7 +22,7 @@ struct binary {
     bool has_read_lines;
 };
 
-GHashTable *binary_shelf_new(void)
+GHashTable *binary_cache_new(void)
 {
     return g_hash_table_new(g_str_hash, g_str_equal);
 }
@@ -83,24 +83,24 @@ static bool find_debug_files(struct binary *binary, const char *path, const char
     return found;
 }
 
-struct binary *binary_open(GHashTable *shelf, const struct origin *origin,
-                           const struct witness *witness, enum gap *gap)
+struct binary *binary_open(GHashTable *cache, const struct origin *origin,
+                           const struct process_ref *process_ref, enum name_failure *failure)
 {
-    g_autoptr(ElfFile) file = origin_open(origin, witness, gap);
+    g_autoptr(ElfFile) file = origin_open(origin, process_ref, failure);
     if (!file)
         return NULL;
     g_autofree char *identity = identity_of(file);
-    struct binary *binary = g_hash_table_lookup(shelf, identity);
+    struct binary *binary = g_hash_table_lookup(cache, identity);
     if (!binary) {
         binary = g_new0(struct binary, 1);
-        binary->shelf = shelf;
+        binary->cache = cache;
         binary->identity = g_steal_pointer(&identity);
         binary->file = g_steal_pointer(&file);
         binary->plt = plt_new(binary->file);
-        binary->root = root_of_binary(binary->file, origin->path, witness);
+        binary->root = root_of_binary(binary->file, origin->path, process_ref);
         find_debug_files(binary, origin->path, NULL);
         load_tables(binary);
-        g_hash_table_insert(shelf, binary->identity, binary);
+        g_hash_table_insert(cache, binary->identity, binary);
     }
     binary->users++;
     return binary;
@@ -110,7 +110,7 @@ void binary_close(struct binary *binary)
 {
     if (!binary || --binary->users)
         return;
-    g_hash_table_remove(binary->shelf, binary->identity);
+    g_hash_table_remove(binary->cache, binary->identity);
     drop_tables(binary);
     plt_free(binary->plt);
     functions_free(binary->functions);
@@ -179,7 +179,7 @@ static bool find_stub(struct binary *binary, uint64_t address, struct symbol *sy
 }
 
 /* Assembly often gives a name and no size. The unwind tables then say how far the name reaches. */
-static enum gap find_by_bounds(struct binary *binary, uint64_t address, struct symbol *symbol)
+static enum name_failure find_by_bounds(struct binary *binary, uint64_t address, struct symbol *symbol)
 {
     if (!binary->functions)
         binary->functions = functions_load(binary->file);
@@ -187,17 +187,17 @@ static enum gap find_by_bounds(struct binary *binary, uint64_t address, struct s
     bool is_bounded = functions_find(binary->functions, address, &floor, &ceiling);
     if ((is_bounded || symtab_is_complete(binary->symtab)) &&
         symtab_find_label(binary->symtab, address, floor, ceiling, symbol))
-        return GAP_NONE;
+        return NAME_FOUND;
     *symbol =
         is_bounded ? (struct symbol){.start = floor, .size = ceiling - floor} : (struct symbol){0};
-    return GAP_STRIPPED;
+    return NAME_STRIPPED;
 }
 
-enum gap binary_find(struct binary *binary, uint64_t address, struct symbol *symbol)
+enum name_failure binary_find(struct binary *binary, uint64_t address, struct symbol *symbol)
 {
     if (find_stub(binary, address, symbol) || find_sized(binary, address, symbol))
-        return GAP_NONE;
-    return elf_file_changed(binary->file) ? GAP_CORRUPT : find_by_bounds(binary, address, symbol);
+        return NAME_FOUND;
+    return elf_file_changed(binary->file) ? NAME_CORRUPT : find_by_bounds(binary, address, symbol);
 }
 
 static struct elf_file *open_split(void *context, const char *directory, const char *name)

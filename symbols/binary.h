@@ -8,13 +8,13 @@
 struct binary;
 
 /*
- * `shelf` is a GHashTable from binary_shelf_new(), through which origins that turn out to be the
- * same file share one binary. NULL, with the reason in `gap`, when the file cannot be had.
+ * `cache` is a GHashTable from binary_cache_new(), through which origins that turn out to be the
+ * same file share one binary. NULL, with the reason in `failure`, when the file cannot be had.
  */
-struct binary *binary_open(GHashTable *shelf, const struct origin *origin,
-                           const struct witness *witness, enum gap *gap);
+struct binary *binary_open(GHashTable *cache, const struct origin *origin,
+                           const struct process_ref *process_ref, enum name_failure *failure);
 void binary_close(struct binary *binary);
-GHashTable *binary_shelf_new(void);
+GHashTable *binary_cache_new(void);
 
 const struct elf_file *binary_file(const struct binary *binary);
 /* The same for every opening of the same file. */
@@ -30,10 +30,10 @@ bool binary_has_all_debug_files(const struct binary *binary);
 void binary_offer(struct binary *binary, const char *const *paths);
 
 /*
- * Finds the function at an ELF address. With GAP_STRIPPED, `symbol` still has the function's bounds
+ * Finds the function at an ELF address. With NAME_STRIPPED, `symbol` still has the function's bounds
  * if the unwind tables give them, and otherwise a size of 0.
  */
-enum gap binary_find(struct binary *binary, uint64_t address, struct symbol *symbol);
+enum name_failure binary_find(struct binary *binary, uint64_t address, struct symbol *symbol);
 /* See lines_find(). */
 size_t binary_lines(struct binary *binary, uint64_t address,
                     struct source_place places[MAX_INLINE_DEPTH]);

@@ -124,14 +124,14 @@ static struct go_table *search(const struct elf_file *file, GBytes *bytes, uint6
 
 struct go_table *go_table_load(const struct elf_file *file)
 {
-    static const char *const homes[] = {".gopclntab", ".data.rel.ro.gopclntab", ".data.rel.ro"};
+    static const char *const topology[] = {".gopclntab", ".data.rel.ro.gopclntab", ".data.rel.ro"};
     GElf_Shdr header;
     if (!elf_file_section_named(file, ".go.buildinfo", &header))
         return NULL;
     struct go_table *table = NULL;
-    for (size_t i = 0; !table && i < G_N_ELEMENTS(homes); i++) {
+    for (size_t i = 0; !table && i < G_N_ELEMENTS(topology); i++) {
         g_autoptr(GBytes) bytes =
-            elf_file_contents(file, elf_file_section_named(file, homes[i], &header));
+            elf_file_contents(file, elf_file_section_named(file, topology[i], &header));
         table = bytes ? search(file, bytes, header.sh_addr) : NULL;
     }
     return table;

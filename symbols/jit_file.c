@@ -18,7 +18,7 @@ enum {
 };
 
 struct jit_file {
-    struct witness witness;
+    struct process_ref process_ref;
     struct origin dump; /* without a path for a perf map */
     char *path;         /* of the perf map, once known */
     int64_t owner;      /* of the process, or -1 */
@@ -28,10 +28,10 @@ struct jit_file {
     bool has_times, is_corrupt;
 };
 
-struct jit_file *jit_file_new(const struct witness *witness, const struct origin *dump)
+struct jit_file *jit_file_new(const struct process_ref *process_ref, const struct origin *dump)
 {
     struct jit_file *file = g_new(struct jit_file, 1);
-    *file = (struct jit_file){.witness = *witness, .owner = -1, .fd = -1};
+    *file = (struct jit_file){.process_ref = *process_ref, .owner = -1, .fd = -1};
     if (dump)
         file->dump = (struct origin){.path = g_strdup(dump->path), .inode = dump->inode};
     return file;
@@ -60,15 +60,15 @@ static int64_t convert_time(int64_t time, clockid_t clock, clockid_t other)
 /* The map is in the process's own /tmp, under the PID that the process knows itself by. */
 static void locate_map(struct jit_file *file)
 {
-    g_autofree char *proc = witness_directory(&file->witness), *status = NULL;
+    g_autofree char *proc = process_ref_directory(&file->process_ref), *status = NULL;
     g_autofree char *status_path = proc ? g_strconcat(proc, "/status", NULL) : NULL;
     struct stat directory;
     if (!proc || stat(proc, &directory) != 0 ||
         !g_file_get_contents(status_path, &status, NULL, NULL)) {
-        file->path = file->path ?: g_strdup_printf("/tmp/perf-%d.map", file->witness.pid);
+        file->path = file->path ?: g_strdup_printf("/tmp/perf-%d.map", file->process_ref.pid);
         return;
     }
-    long pid = file->witness.pid;
+    long pid = file->process_ref.pid;
     char *at = strstr(status, "\nNStgid:");
     for (at = at ? strchr(at, '\t') : NULL; at && *at == '\t';)
         pid = strtol(at, &at, 10);
@@ -84,7 +84,7 @@ static bool is_own_map(const struct jit_file *file, const struct stat *status)
         status->st_uid == 0 || status->st_uid == (file->owner >= 0 ? file->owner : geteuid());
     int64_t written = convert_time(nanoseconds(status->st_mtim), CLOCK_REALTIME, CLOCK_BOOTTIME);
     return trusted && S_ISREG(status->st_mode) &&
-           (file->witness.is_recorded || written + FILE_TIME_SLACK >= (int64_t)file->witness.born);
+           (file->process_ref.is_recorded || written + FILE_TIME_SLACK >= (int64_t)file->process_ref.born);
 }
 
 static void open_map(struct jit_file *file)
@@ -179,7 +179,7 @@ enum jit_reading jit_file_read(struct jit_file *file, jit_visitor *visit, void *
     if (!file->dump.path)
         open_map(file);
     else if (file->fd < 0)
-        file->fd = origin_open_plain(&file->dump, &file->witness);
+        file->fd = origin_open_plain(&file->dump, &file->process_ref);
     struct stat status;
     if (fstat(file->fd, &status) != 0)
         return JIT_NO_FILE;

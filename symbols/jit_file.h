@@ -21,8 +21,8 @@ typedef void jit_visitor(void *context, const struct jit_entry *entry);
 
 struct jit_file;
 
-/* A reader of the perf map of the witness's process, or with `dump` of that jitdump. */
-struct jit_file *jit_file_new(const struct witness *witness, const struct origin *dump);
+/* A reader of the perf map of the process_ref's process, or with `dump` of that jitdump. */
+struct jit_file *jit_file_new(const struct process_ref *process_ref, const struct origin *dump);
 void jit_file_free(struct jit_file *file);
 
 enum jit_reading { JIT_NO_FILE, JIT_AT_END, JIT_HAS_MORE };

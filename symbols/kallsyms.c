@@ -151,7 +151,7 @@ static const struct range *best_alias(const struct kallsyms *kallsyms, size_t po
     return best;
 }
 
-enum gap kallsyms_find(struct kallsyms *kallsyms, uint64_t address, struct symbol *symbol)
+enum name_failure kallsyms_find(struct kallsyms *kallsyms, uint64_t address, struct symbol *symbol)
 {
     const GArray *index = kallsyms->index;
     if (kallsyms->is_outdated && !has_read_past(kallsyms, address))
@@ -159,19 +159,19 @@ enum gap kallsyms_find(struct kallsyms *kallsyms, uint64_t address, struct symbo
     read_past(kallsyms, address);
     size_t position = index_position(index, address);
     if (!index->len)
-        return kallsyms->path ? GAP_RESTRICTED : GAP_OTHER_KERNEL;
+        return kallsyms->path ? NAME_RESTRICTED : NAME_OTHER_KERNEL;
     if (!position)
-        return GAP_UNMAPPED;
+        return NAME_UNMAPPED;
     const struct range *range = best_alias(kallsyms, position - 1);
     uint64_t size =
         position < index->len ? index_at(index, position)->start - range->start : UINT64_MAX;
     if (size > MAX_GAP)
         size = LAST_SIZE - range->start % LAST_SIZE;
     if (range->rank == RANK_BOUNDARY || address - range->start >= size)
-        return GAP_UNMAPPED;
+        return NAME_UNMAPPED;
     const char *name = name_of(kallsyms, range), *module = name + strlen(name) + 1;
     *symbol = (struct symbol){range->start, size, name, *module ? module : NULL};
-    return GAP_NONE;
+    return NAME_FOUND;
 }
 
 uint64_t kallsyms_address_of(const char *path, const char *name)

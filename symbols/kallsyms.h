@@ -10,7 +10,7 @@ struct kallsyms;
  * Nothing is read before the first lookup. */
 struct kallsyms *kallsyms_new(const char *path);
 void kallsyms_free(struct kallsyms *kallsyms);
-enum gap kallsyms_find(struct kallsyms *kallsyms, uint64_t address, struct symbol *symbol);
+enum name_failure kallsyms_find(struct kallsyms *kallsyms, uint64_t address, struct symbol *symbol);
 /* Says that modules have come or gone. The list is read again only if an address needs that. */
 void kallsyms_outdate(struct kallsyms *kallsyms);
 

@@ -14,9 +14,9 @@ struct root;
 
 /* `directory` is "/" or such as "/proc/1/root". If it cannot be opened, the root holds no files. */
 struct root *root_new(const char *directory, uid_t owner);
-/* The root for the names in `file`, which the witness had mapped from `path`. Never NULL. */
+/* The root for the names in `file`, which the process_ref had mapped from `path`. Never NULL. */
 struct root *root_of_binary(const struct elf_file *file, const char *path,
-                            const struct witness *witness);
+                            const struct process_ref *process_ref);
 void root_free(struct root *root);
 
 /* Whether it is viewer's own root. */

@@ -11,17 +11,17 @@ struct symbol {
 };
 
 /* Why code has no name. */
-enum gap {
-    GAP_NONE,
-    GAP_UNMAPPED,   /* no mapping is known at the address */
-    GAP_GONE,       /* the file was deleted or replaced, and its process cannot give it any more */
-    GAP_DENIED,     /* the file may not be read */
-    GAP_CORRUPT,    /* not a sound ELF file, or changed while in use */
-    GAP_STRIPPED,   /* the file has no symbol for the address */
-    GAP_RESTRICTED, /* the kernel hides its addresses */
-    GAP_OTHER_KERNEL, /* recorded on another kernel, or another boot of this one */
-    GAP_GENERATED,    /* code made at run time, which nothing describes */
-    GAP_NO_LINES,     /* it has a name, but no source line */
+enum name_failure {
+    NAME_FOUND,
+    NAME_UNMAPPED,   /* no mapping is known at the address */
+    NAME_GONE,       /* the file was deleted or replaced, and its process cannot give it any more */
+    NAME_DENIED,     /* the file may not be read */
+    NAME_CORRUPT,    /* not a sound ELF file, or changed while in use */
+    NAME_STRIPPED,   /* the file has no symbol for the address */
+    NAME_RESTRICTED, /* the kernel hides its addresses */
+    NAME_OTHER_KERNEL, /* recorded on another kernel, or another boot of this one */
+    NAME_GENERATED,    /* code made at run time, which nothing describes */
+    NAME_NO_LINES,     /* it has a name, but no source line */
 };
 
 /* Whether `name` reads better than `other`, another name of the same rank for the same code. */

@@ -35,10 +35,10 @@ static bool has_debug_frame(const struct elf_file *file)
 }
 
 static void load_debug_frame(struct unwind_table *table, const struct origin *origin,
-                             const struct witness *witness)
+                             const struct process_ref *process_ref)
 {
     if (!has_debug_frame(table->file)) {
-        g_autoptr(Root) root = root_of_binary(table->file, origin->path, witness);
+        g_autoptr(Root) root = root_of_binary(table->file, origin->path, process_ref);
         table->debug =
             debug_file_find(table->file, origin->path, &(struct debug_search){.root = root});
     }
@@ -103,10 +103,10 @@ static void load_eh_frame(struct unwind_table *table, struct elf_file *file)
         table->eh_frame = dwarf_getcfi_elf(table->whole);
 }
 
-struct unwind_table *unwind_table_load(const struct origin *origin, const struct witness *witness)
+struct unwind_table *unwind_table_load(const struct origin *origin, const struct process_ref *process_ref)
 {
-    enum gap gap;
-    g_autoptr(ElfFile) file = origin_open(origin, witness, &gap);
+    enum name_failure failure;
+    g_autoptr(ElfFile) file = origin_open(origin, process_ref, &failure);
     const struct machine *machine = file ? machine_of(file->header.e_machine) : NULL;
     if (!machine)
         return NULL;
@@ -117,7 +117,7 @@ struct unwind_table *unwind_table_load(const struct origin *origin, const struct
     table->file = g_steal_pointer(&file);
     /* Go keeps frame pointers, and its .debug_frame would bring all of its DWARF along. */
     if (!table->go)
-        load_debug_frame(table, origin, witness);
+        load_debug_frame(table, origin, process_ref);
     find_undescribed_code(table, origin->path);
     elf_file_detach(table->file);
     elf_file_detach(table->debug);

@@ -7,7 +7,7 @@
 #include "engine/base/bell.h"
 #include "engine/base/output.h"
 #include "tui/saving.h"
-#include "tui/table/units.h"
+#include "tui/table/quantities.h"
 
 #define BEFORE_TRIGGER (60 * SECOND)
 #define AFTER_TRIGGER (5 * SECOND)
@@ -115,7 +115,7 @@ static void save(struct flight *flight, uint64_t from)
 bool flight_loop(struct run *run, struct error *error)
 {
     struct flight flight = {.run = run};
-    struct query query = run->question.query;
+    struct query query = run->first_query.query;
     query.key_count = 0;
     query.span = options_refresh(run->options);
     saver_init(&flight.saver);

@@ -228,7 +228,7 @@ void options_print_help(FILE *out)
     for (size_t i = 0; i < NAMED_KEYS; i++)
         fprintf(out, " %s", keys[i].name);
     fputs("\nFormats:", out);
-    for (const struct format *format = formats; format->name; format++)
+    for (const struct report_format *format = formats; format->name; format++)
         fprintf(out, " %s", format->name);
     fputc('\n', out);
 }

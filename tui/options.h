@@ -45,7 +45,7 @@ struct options {
     uint64_t refresh, window; /* 0 when not given */
     bool last_refresh_only;
 
-    const struct format *format;
+    const struct report_format *format;
     bool plain_text;
     const char *output;
     const char *annotate;

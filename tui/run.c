@@ -115,7 +115,7 @@ static bool start_engine(struct run *run, enum front_end front_end, struct error
     const struct options *options = run->options;
     struct engine_settings settings = {
         options_refresh(options), options_window(options), options->history ?: DEFAULT_HISTORY,
-        .question = &run->question.query, .thins_whole_files = options->history != 0};
+        .first_query = &run->first_query.query, .thins_whole_files = options->history != 0};
     if (front_end == FRONT_REPORT)
         report_adjust_settings(options, &settings);
     struct source *source = options->input ? open_file(options, options->input, error) : NULL;
@@ -123,7 +123,7 @@ static bool start_engine(struct run *run, enum front_end front_end, struct error
     /* Until here there was nothing to report, so Ctrl-C simply ended a wait for a pipe. */
     signals_defer();
     ready = ready && (source = source ?: open_live(run, error)) &&
-            question_init(&run->question, options, source, error) &&
+            first_query_init(&run->first_query, options, source, error) &&
             (!options->record || (run->recorder = recorder_open(options->record, source, error)));
     if (!ready) {
         g_clear_pointer(&settings.baseline, engine_free);
@@ -132,7 +132,7 @@ static bool start_engine(struct run *run, enum front_end front_end, struct error
         return false;
     }
     run->source = source;
-    settings.tap = run->recorder ? recorder_tap(run->recorder) : NULL;
+    settings.observer = run->recorder ? recorder_observer(run->recorder) : NULL;
     run->engine = engine_start(source, &settings, error);
     signals_set_engine(run->engine);
     if (!run->engine || !check_descriptors(error) || !command_release(&run->command, error))
@@ -212,6 +212,6 @@ bool run_viewer(const struct options *options, struct error *error)
         done = recorder_close(run.recorder, done, error);
     signals_set_engine(NULL);
     g_clear_pointer(&run.engine, engine_free);
-    question_destroy(&run.question);
+    first_query_destroy(&run.first_query);
     return done;
 }

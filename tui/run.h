@@ -5,11 +5,11 @@
 #include "engine/formats/recorder.h"
 #include "tui/command.h"
 #include "tui/options.h"
-#include "tui/question.h"
+#include "tui/first_query.h"
 
 struct run {
     const struct options *options;
-    struct question question;
+    struct first_query first_query;
     struct source *source;
     struct engine *engine;
     struct recorder *recorder;

@@ -27,15 +27,15 @@ void saver_destroy(struct saver *saver)
 
 struct query saver_query(const struct run *run, uint64_t from)
 {
-    const struct query *question = &run->question.query;
+    const struct query *first_query = &run->first_query.query;
     struct query query = {.shape = SHAPE_ARCHIVE,
                           .span = FOREVER,
                           .floor = from,
-                          .event = question->event,
-                          .no_lines = question->no_lines,
+                          .event = first_query->event,
+                          .no_lines = first_query->no_lines,
                           .patience = LINES_PATIENCE,
-                          .filter_count = question->filter_count};
-    memcpy(query.filters, question->filters, sizeof query.filters);
+                          .filter_count = first_query->filter_count};
+    memcpy(query.filters, first_query->filters, sizeof query.filters);
     return query;
 }
 

@@ -177,7 +177,7 @@ static bool parse_stacks(const char *text, void *value)
 
 static bool parse_format(const char *text, void *value)
 {
-    return (*(const struct format **)value = format_named(text)) != NULL;
+    return (*(const struct report_format **)value = format_named(text)) != NULL;
 }
 
 const struct value_kind

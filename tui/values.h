@@ -24,4 +24,4 @@ extern const struct value_kind as_flag, /* bool */
     as_baseline,                        /* struct baseline_option */
     as_trigger,                         /* struct trigger */
     as_stacks,                          /* struct stack_request */
-    as_format;                          /* const struct format * */
+    as_format;                          /* const struct report_format * */

@@ -6,23 +6,23 @@
 
 #include "engine/capture/event_list.h"
 #include "engine/capture/negotiate.h"
-#include "engine/capture/proc.h"
-#include "engine/capture/refusal.h"
-#include "engine/events/spec.h"
+#include "engine/host/proc.h"
+#include "engine/host/refusal.h"
+#include "engine/events/syntax.h"
 #include "symbols/elf_file.h"
 
 static bool opens(const char *event, int32_t tid, struct error *error)
 {
-    struct wishes wishes;
-    wishes_init(&wishes, g_array_append_vals(ids_new(), &(int32_t){getpid()}, 1), NULL);
-    bool works = spec_parse(&wishes, event, NULL, error);
+    struct event_specs specs;
+    specs_init(&specs, g_array_append_vals(ids_new(), &(int32_t){getpid()}, 1), NULL);
+    bool works = syntax_parse(&specs, event, NULL, error);
     if (works) {
-        struct wish *wish = wishes_at(&wishes, 0);
-        wish->attr.sample_period = 1000000;
-        works = event_opens(wish->attr, tid, wish->cpus ? wish->cpus->cpus[0] : sched_getcpu()) ||
-                refusal_explain(error, event, &wish->attr, tid);
+        struct event_spec *spec = specs_at(&specs, 0);
+        spec->attr.sample_period = 1000000;
+        works = event_opens(spec->attr, tid, spec->cpus ? spec->cpus->cpus[0] : sched_getcpu()) ||
+                refusal_explain(error, event, &spec->attr, tid);
     }
-    wishes_destroy(&wishes);
+    specs_destroy(&specs);
     return works;
 }
 

@@ -3,8 +3,8 @@
 #include <sys/resource.h>
 
 #include "engine/base/number.h"
-#include "engine/capture/batch.h"
-#include "engine/capture/proc.h"
+#include "engine/model/batch.h"
+#include "engine/host/proc.h"
 
 enum {
     /* A thread born to one that is not open yet is missed, so the threads are listed again. A

@@ -5,12 +5,12 @@
 #include <unistd.h>
 
 #include "engine/capture/attach.h"
-#include "engine/capture/batch.h"
+#include "engine/model/batch.h"
 #include "engine/capture/counter_clock.h"
 #include "engine/capture/plan.h"
-#include "engine/capture/proc.h"
-#include "engine/capture/refusal.h"
-#include "engine/events/spec.h"
+#include "engine/host/proc.h"
+#include "engine/host/refusal.h"
+#include "engine/events/syntax.h"
 
 enum { MOST_THREAD_EVENTS = 16 * 1024 /* descriptors, where following CPUs is possible instead */ };
 
@@ -28,29 +28,29 @@ struct followed {
  * it follows the target's threads. So does a user probe: the kernel plants it in the processes
  * whose threads it follows, or else in every process.
  */
-static bool wish_follows_threads(const struct capture *capture, const struct followed *followed,
-                                 const struct wish *wish)
+static bool spec_follows_threads(const struct capture *capture, const struct followed *followed,
+                                 const struct event_spec *spec)
 {
     const struct target *target = &capture->target;
     if (!target->cpu_wide)
         return true;
-    if (wish->is_probe)
+    if (spec->is_probe)
         return target->kind != TARGET_SYSTEM;
-    return target->family && (wish_is_exact(wish) || wish->is_off_cpu) &&
-           attr_samples_each(&wish->attr) && !capture->avoids_threads && !followed->are_too_many;
+    return target->family && (spec_is_exact(spec) || spec->is_off_cpu) &&
+           attr_samples_each(&spec->attr) && !capture->avoids_threads && !followed->are_too_many;
 }
 
 /* The members of a group go together, on CPUs unless there is a probe among them. */
 static bool group_follows_threads(const struct capture *capture, const struct followed *followed,
-                                  const GArray *wishes, size_t leader)
+                                  const GArray *specs, size_t leader)
 {
     bool all_do = true;
-    for (size_t i = leader; i < wishes->len; i++) {
-        const struct wish *wish = &g_array_index(wishes, struct wish, i);
-        if (i - (size_t)wish->leader != leader)
+    for (size_t i = leader; i < specs->len; i++) {
+        const struct event_spec *spec = &g_array_index(specs, struct event_spec, i);
+        if (i - (size_t)spec->leader != leader)
             continue;
-        bool does = wish_follows_threads(capture, followed, wish);
-        if (does && wish->is_probe)
+        bool does = spec_follows_threads(capture, followed, spec);
+        if (does && spec->is_probe)
             return true;
         all_do &= does;
     }
@@ -72,11 +72,11 @@ static void track_tasks(struct perf_event_attr *attr)
         attr->ksymbol = 1;
 }
 
-static void note_side_effects(struct capture *capture, const struct wish *wish)
+static void note_side_effects(struct capture *capture, const struct event_spec *spec)
 {
-    const struct perf_event_attr *attr = &wish->attr;
+    const struct perf_event_attr *attr = &spec->attr;
     /* A switch happens in the kernel, so without it the event opens and then samples nothing. */
-    if (wish->is_off_cpu && attr->exclude_kernel) {
+    if (spec->is_off_cpu && attr->exclude_kernel) {
         g_autofree char *remedy = paranoid_remedy(1);
         batch_note(capture->notes, "no off-CPU stacks", remedy,
                    "time off the CPU is known for each thread, but not the stacks that it is spent "
@@ -85,41 +85,41 @@ static void note_side_effects(struct capture *capture, const struct wish *wish)
     }
 }
 
-static bool add_event(struct capture *capture, struct wish *wish, uint16_t number,
+static bool add_event(struct capture *capture, struct event_spec *spec, uint16_t number,
                       const struct followed *followed, bool on_threads, struct error *error)
 {
     const struct target *target = &capture->target;
     bool tracks = number >= MAX_EVENTS;
     /* An inherited event must cover every CPU, or the tasks that it tracks would go unheard. */
     struct cpu_map *wanted =
-        on_threads || tracks || wish->is_off_cpu ? target->online : target->cpus;
-    g_autoptr(CpuMap) cpus = cpu_map_intersect(wanted, wish->cpus ?: wanted);
-    wish->attr.read_format |=
+        on_threads || tracks || spec->is_off_cpu ? target->online : target->cpus;
+    g_autoptr(CpuMap) cpus = cpu_map_intersect(wanted, spec->cpus ?: wanted);
+    spec->attr.read_format |=
         PERF_FORMAT_LOST | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     if (on_threads)
-        follow_threads(capture, &wish->attr, tracks);
+        follow_threads(capture, &spec->attr, tracks);
     if (capture->cgroups && number != CGROUP_MOVE_EVENT)
-        cgroup_watch_prepare(capture->cgroups, &wish->attr);
-    if (wish->is_probe && !target->cpu_wide) {
-        error_set(error, "cannot open %s: probes need privileges", wish->name);
+        cgroup_watch_prepare(capture->cgroups, &spec->attr);
+    if (spec->is_probe && !target->cpu_wide) {
+        error_set(error, "cannot open %s: probes need privileges", spec->name);
         return error_remedy(error, "run viewer as root");
     }
     if (cpus->count &&
-        !negotiate(wish, on_threads ? getpid() : ANY_THREAD, cpus->cpus[0], capture->notes, error))
+        !negotiate(spec, on_threads ? getpid() : ANY_THREAD, cpus->cpus[0], capture->notes, error))
         return false;
-    wish->attr.exclude_idle |= target->kind != TARGET_SYSTEM && attr_is_clock(&wish->attr);
+    spec->attr.exclude_idle |= target->kind != TARGET_SYSTEM && attr_is_clock(&spec->attr);
     struct thread_map *threads = !on_threads ? followed->any
                                  : tracks    ? followed->all
                                              : followed->listed;
     struct event *event =
-        event_list_add(capture->list, wish->name, &wish->attr, number, cpus, threads);
+        event_list_add(capture->list, spec->name, &spec->attr, number, cpus, threads);
     event->follows_threads = on_threads;
-    event->filter = wish->filter;
+    event->filter = spec->filter;
     event->leader =
-        wish->leader
-            ? event_list_at(capture->list, capture->list->events->len - 1 - (size_t)wish->leader)
+        spec->leader
+            ? event_list_at(capture->list, capture->list->events->len - 1 - (size_t)spec->leader)
             : NULL;
-    note_side_effects(capture, wish);
+    note_side_effects(capture, spec);
     return true;
 }
 
@@ -131,7 +131,7 @@ static bool add_counter_clocks(struct capture *capture, const struct followed *f
         const struct event *counter = event_list_at(list, i);
         if (!counter_needs_clock(counter))
             continue;
-        struct wish clock = counter_clock_wish(counter);
+        struct event_spec clock = counter_clock_spec(counter);
         if (!add_event(capture, &clock, counter->number, followed, counter->follows_threads, error))
             return false;
         counter_clock_mark(list, event_list_at(list, list->events->len - 1));
@@ -144,22 +144,22 @@ static bool add_counter_clocks(struct capture *capture, const struct followed *f
 static bool add_trackers(struct capture *capture, const struct followed *followed,
                          struct error *error)
 {
-    struct wish tracker = {"the task tracker",
+    struct event_spec tracker = {"the task tracker",
                            .attr = event_attr_new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY)};
     tracker.attr.exclude_kernel = 1;
     track_tasks(&tracker.attr);
     if (!add_event(capture, &tracker, NO_EVENT, followed, !capture->target.cpu_wide, error))
         return false;
-    const struct wish *moves = capture->cgroups ? cgroup_watch_moves(capture->cgroups) : NULL;
+    const struct event_spec *moves = capture->cgroups ? cgroup_watch_moves(capture->cgroups) : NULL;
     return !moves ||
-           add_event(capture, (struct wish[]){*moves}, CGROUP_MOVE_EVENT, followed, false, error);
+           add_event(capture, (struct event_spec[]){*moves}, CGROUP_MOVE_EVENT, followed, false, error);
 }
 
 static bool add_events(struct capture *capture, const struct followed *followed,
                        struct error *error)
 {
-    g_autoptr(GArray) wishes = plan_events(capture);
-    struct wish *first = &g_array_index(wishes, struct wish, 0);
+    g_autoptr(GArray) specs = plan_events(capture);
+    struct event_spec *first = &g_array_index(specs, struct event_spec, 0);
     /* A tracker of its own keeps lost samples apart from other losses. On threads it would double
      * the descriptors, which is worth it only where counts are exact. */
     bool first_tracks = !capture->target.cpu_wide && followed->listed == followed->all &&
@@ -168,18 +168,18 @@ static bool add_events(struct capture *capture, const struct followed *followed,
         track_tasks(&first->attr);
     struct kinds *kinds = capture->has_run ? NULL : &capture->kinds;
     size_t next_number = 0;
-    for (size_t i = 0; i < wishes->len; i++) {
-        struct wish *wish = first + i;
-        next_number += !wish->joins_previous;
-        if (kinds && wish->is_off_cpu)
+    for (size_t i = 0; i < specs->len; i++) {
+        struct event_spec *spec = first + i;
+        next_number += !spec->joins_previous;
+        if (kinds && spec->is_off_cpu)
             kinds_pair(kinds);
-        size_t number = wish->is_off_cpu ? capture->kinds.events->len - !kinds : next_number - 1;
+        size_t number = spec->is_off_cpu ? capture->kinds.events->len - !kinds : next_number - 1;
         bool on_threads =
-            group_follows_threads(capture, followed, wishes, i - (size_t)wish->leader);
-        if (!add_event(capture, wish, (uint16_t)number, followed, on_threads, error))
+            group_follows_threads(capture, followed, specs, i - (size_t)spec->leader);
+        if (!add_event(capture, spec, (uint16_t)number, followed, on_threads, error))
             return false;
-        if (kinds && !wish->joins_previous)
-            kinds_add(kinds, wish->name, &wish->attr, wish->format)->is_off_cpu = wish->is_off_cpu;
+        if (kinds && !spec->joins_previous)
+            kinds_add(kinds, spec->name, &spec->attr, spec->format)->is_off_cpu = spec->is_off_cpu;
     }
     if (kinds && !capture->request.off_cpu)
         kinds_pair(kinds);
@@ -208,7 +208,7 @@ static bool has_too_many_threads(const struct capture *capture)
         return false;
     g_autoptr(ThreadMap) threads = thread_map_new(NULL, 0);
     target_add_threads(target, threads);
-    return thread_map_count(threads) * (size_t)target->online->count * capture->wishes.list->len >
+    return thread_map_count(threads) * (size_t)target->online->count * capture->specs.list->len >
            MIN(MOST_THREAD_EVENTS, attach_raise_file_limit() / 4);
 }
 
@@ -237,17 +237,17 @@ static bool parse_events(struct capture *capture, struct error *error)
     const struct event_request *events = &capture->request.events;
     const struct target *target = &capture->target;
     bool is_running = target->kind != TARGET_SYSTEM && target->kind != TARGET_COMMAND;
-    wishes_init(&capture->wishes, is_running && events->count ? target_processes(target) : NULL,
+    specs_init(&capture->specs, is_running && events->count ? target_processes(target) : NULL,
                 target->kind == TARGET_COMMAND ? capture->request.target.command_name : NULL);
     for (size_t i = 0; i < events->count; i++)
-        if (!spec_parse(&capture->wishes, events->lists[i], events->filters[i], error))
+        if (!syntax_parse(&capture->specs, events->lists[i], events->filters[i], error))
             return false;
     if (events->count)
         return true;
-    spec_parse(&capture->wishes, "cycles", NULL, error);
-    for (size_t i = 0; i < capture->wishes.list->len; i++) {
-        wishes_at(&capture->wishes, i)->is_default = true;
-        wishes_at(&capture->wishes, i)->attr.precise_ip = 3;
+    syntax_parse(&capture->specs, "cycles", NULL, error);
+    for (size_t i = 0; i < capture->specs.list->len; i++) {
+        specs_at(&capture->specs, i)->is_default = true;
+        specs_at(&capture->specs, i)->attr.precise_ip = 3;
     }
     return true;
 }
@@ -290,7 +290,7 @@ void capture_close(struct capture *capture)
     event_list_free(capture->list);
     cgroup_watch_free(capture->cgroups);
     target_destroy(&capture->target);
-    wishes_destroy(&capture->wishes);
+    specs_destroy(&capture->specs);
     kinds_destroy(&capture->kinds);
     g_byte_array_unref(capture->notes);
 }

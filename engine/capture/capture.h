@@ -4,8 +4,8 @@
 #include "engine/capture/cgroup_watch.h"
 #include "engine/capture/event_list.h"
 #include "engine/capture/target.h"
-#include "engine/events/wish.h"
-#include "engine/source.h"
+#include "engine/events/event_spec.h"
+#include "engine/model/source.h"
 
 #define FREQUENCY_MAX UINT64_MAX
 
@@ -41,7 +41,7 @@ struct capture {
     struct capture_request request;
     struct target target;
     struct event_list *list;
-    struct wishes wishes;
+    struct event_specs specs;
     struct kinds kinds;           /* by event number, as first opened */
     GByteArray *notes;            /* a batch: what was done differently from the request */
     struct cgroup_watch *cgroups; /* for a cgroup target; or NULL */

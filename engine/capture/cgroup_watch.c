@@ -4,12 +4,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "engine/capture/cgroup.h"
+#include "engine/host/cgroup.h"
 #include "engine/capture/event_list.h"
 #include "engine/capture/negotiate.h"
-#include "engine/capture/proc.h"
-#include "engine/events/fields.h"
-#include "engine/events/spec.h"
+#include "engine/host/proc.h"
+#include "engine/model/fields.h"
+#include "engine/events/syntax.h"
 #include "symbols/cursor.h"
 
 #define UNIFIED cgroup_hierarchy_bit(0)
@@ -23,7 +23,7 @@ struct cgroup_watch {
     GHashTable *ids; /* of it and of those below it */
     size_t added_ids;
     uint64_t moved_hierarchies; /* those that the tracepoint is needed for */
-    struct wishes wishes;
+    struct event_specs specs;
     struct kinds kinds;
 };
 
@@ -47,13 +47,13 @@ static bool samples_carry_ids(int cpu)
 
 static bool find_tracepoint(struct cgroup_watch *watch, int cpu)
 {
-    if (!spec_parse(&watch->wishes, "cgroup:cgroup_attach_task", NULL, &(struct error){0}))
+    if (!syntax_parse(&watch->specs, "cgroup:cgroup_attach_task", NULL, &(struct error){0}))
         return false;
-    struct wish *wish = wishes_at(&watch->wishes, 0);
-    wish->attr.sample_period = 1;
-    kinds_add(&watch->kinds, wish->name, &wish->attr, wish->format);
+    struct event_spec *spec = specs_at(&watch->specs, 0);
+    spec->attr.sample_period = 1;
+    kinds_add(&watch->kinds, spec->name, &spec->attr, spec->format);
     return kinds_field(&watch->kinds, "dst_root") && kinds_field(&watch->kinds, "dst_path") &&
-           kinds_field(&watch->kinds, "pid") && event_opens(wish->attr, ANY_THREAD, cpu);
+           kinds_field(&watch->kinds, "pid") && event_opens(spec->attr, ANY_THREAD, cpu);
 }
 
 struct cgroup_watch *cgroup_watch_new(const char *path, int cpu)
@@ -63,7 +63,7 @@ struct cgroup_watch *cgroup_watch_new(const char *path, int cpu)
     struct cgroup_watch *watch = g_new0(struct cgroup_watch, 1);
     watch->path = path;
     watch->ids = g_hash_table_new(NULL, NULL);
-    wishes_init(&watch->wishes, NULL, NULL);
+    specs_init(&watch->specs, NULL, NULL);
     kinds_init(&watch->kinds);
     cgroup_hierarchies_holding("/", getpid(), &watch->moved_hierarchies);
     if (samples_carry_ids(cpu) && (watch->folder = cgroup_unified_folder(path)))
@@ -79,7 +79,7 @@ void cgroup_watch_free(struct cgroup_watch *watch)
         return;
     g_free(watch->folder);
     g_hash_table_unref(watch->ids);
-    wishes_destroy(&watch->wishes);
+    specs_destroy(&watch->specs);
     kinds_destroy(&watch->kinds);
     g_free(watch);
 }
@@ -92,9 +92,9 @@ void cgroup_watch_prepare(const struct cgroup_watch *watch, struct perf_event_at
         attr->sample_type |= PERF_SAMPLE_CGROUP;
 }
 
-const struct wish *cgroup_watch_moves(const struct cgroup_watch *watch)
+const struct event_spec *cgroup_watch_moves(const struct cgroup_watch *watch)
 {
-    return watch->moved_hierarchies ? wishes_at(&watch->wishes, 0) : NULL;
+    return watch->moved_hierarchies ? specs_at(&watch->specs, 0) : NULL;
 }
 
 /* A cgroup's id is the inode of its folder. */

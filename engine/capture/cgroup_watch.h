@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "engine/events/wish.h"
-#include "engine/record.h"
+#include "engine/events/event_spec.h"
+#include "engine/model/record.h"
 
 /* The event number of that tracepoint's samples, which do not go to the engine. */
 enum { CGROUP_MOVE_EVENT = ANY_EVENT - 1 };
@@ -26,7 +26,7 @@ void cgroup_watch_free(struct cgroup_watch *watch);
 /* Has an event write what the watch needs. */
 void cgroup_watch_prepare(const struct cgroup_watch *watch, struct perf_event_attr *attr);
 /* The tracepoint, to be opened on every CPU; or NULL. */
-const struct wish *cgroup_watch_moves(const struct cgroup_watch *watch);
+const struct event_spec *cgroup_watch_moves(const struct cgroup_watch *watch);
 
 /* Takes in a PERF_RECORD_CGROUP. */
 void cgroup_watch_add_cgroup(struct cgroup_watch *watch, const struct perf_event_header *raw);

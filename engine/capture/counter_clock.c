@@ -18,11 +18,11 @@ bool counter_needs_clock(const struct event *counter)
            generic_hardware_event(counter->name, &counter->attr) == PERF_COUNT_HW_CPU_CYCLES;
 }
 
-struct wish counter_clock_wish(const struct event *counter)
+struct event_spec counter_clock_spec(const struct event *counter)
 {
     assert(counter->attr.freq && counter->attr.sample_freq);
     uint64_t fastest = counter->follows_threads ? FASTEST_ON_THREADS : FASTEST_ON_CPUS;
-    struct wish clock = {
+    struct event_spec clock = {
         .name = "the clock beside cycles",
         .attr = event_attr_new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK),
         .cpus = counter->cpus,

@@ -3,12 +3,12 @@
 #pragma once
 
 #include "engine/capture/event_list.h"
-#include "engine/events/wish.h"
+#include "engine/events/event_spec.h"
 
 /* Whether the event is cycles at a frequency. */
 bool counter_needs_clock(const struct event *counter);
 /* The clock for such an event. It goes on the same threads, under the same event number. */
-struct wish counter_clock_wish(const struct event *counter);
+struct event_spec counter_clock_spec(const struct event *counter);
 /* Has the clock's samples decoded as RECORD_CPU_TIME. */
 void counter_clock_mark(struct event_list *list, const struct event *clock);
 

@@ -1,6 +1,6 @@
 #include "engine/capture/counters.h"
 
-#include "engine/capture/batch.h"
+#include "engine/model/batch.h"
 
 #define LONG_ENOUGH (200 * MILLISECOND)
 
@@ -12,7 +12,7 @@ static bool is_on_hardware(const struct event *event)
 
 bool counters_default_has_run(const struct capture *capture)
 {
-    if (!wishes_at(&capture->wishes, 0)->is_default)
+    if (!specs_at(&capture->specs, 0)->is_default)
         return false;
     uint64_t enabled = 0;
     for (size_t i = 0; i < capture->list->events->len; i++) {

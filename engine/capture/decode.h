@@ -4,7 +4,7 @@
 #include <linux/perf_event.h>
 
 #include "engine/base/table.h"
-#include "engine/record.h"
+#include "engine/model/record.h"
 #include "symbols/cursor.h"
 
 /*

@@ -6,9 +6,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "engine/capture/kernel.h"
-#include "engine/capture/proc.h"
-#include "engine/capture/refusal.h"
+#include "engine/host/kernel.h"
+#include "engine/host/proc.h"
+#include "engine/host/refusal.h"
 #include "symbols/cursor.h"
 
 struct perf_event_attr event_attr_new(uint32_t type, uint64_t config)

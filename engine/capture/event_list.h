@@ -1,10 +1,10 @@
 /* The events of a run, their descriptors, and the one ring per CPU that they all write to. */
 #pragma once
 
-#include "engine/capture/cpu_map.h"
+#include "engine/host/cpu_map.h"
 #include "engine/capture/decode.h"
 #include "engine/capture/merge.h"
-#include "engine/capture/thread_map.h"
+#include "engine/host/thread_map.h"
 
 struct event {
     char *name;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "engine/capture/kernel.h"
+#include "engine/host/kernel.h"
 
 struct gauges {
     struct cpu_map *cpus;

@@ -1,8 +1,8 @@
 /* Readings that are taken rather than recorded: CPU load, and viewer's own cost. */
 #pragma once
 
-#include "engine/capture/cpu_map.h"
-#include "engine/source.h"
+#include "engine/host/cpu_map.h"
+#include "engine/model/source.h"
 
 struct gauges;
 

@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "engine/base/bell.h"
-#include "engine/capture/hotplug.h"
+#include "engine/host/hotplug.h"
 #include "engine/capture/plan.h"
-#include "engine/capture/proc.h"
+#include "engine/host/proc.h"
 #include "engine/capture/retune.h"
 #include "engine/capture/strays.h"
 #include "symbols/machine.h"
@@ -86,7 +86,7 @@ static void destroy(struct source *source)
     if (live->hotplug >= 0)
         close(live->hotplug);
     cpu_map_unref(live->first_cpus);
-    g_clear_pointer(&live->homes, g_array_unref);
+    g_clear_pointer(&live->topology, g_array_unref);
     kinds_destroy(&live->clock_kinds);
     g_free(live);
 }
@@ -140,7 +140,7 @@ struct source *live_open(const struct capture_request *request, struct error *er
     /* After the events are on, so that nothing falls between the scan and the records. */
     scanner_start(live->scanner, scope_family(live->scope), false);
     live->first_cpus = cpu_map_ref(capture->target.cpus);
-    live->homes = topology_read(capture->target.online);
+    live->topology = topology_read(capture->target.online);
 
     live->source = (struct source){
         .host = g_get_host_name(),
@@ -149,7 +149,7 @@ struct source *live_open(const struct capture_request *request, struct error *er
         .wall_start = capture->list->decoder.wall_zero + live->reached,
         .threads = copy_threads(event_list_at(capture->list, 0)->threads),
         .cpus = live->first_cpus,
-        .homes = live->homes,
+        .topology = live->topology,
         .setup = setup_of(live),
         .is_live = true,
         .on_clock = &live->on_clock,

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "engine/capture/counter_clock.h"
-#include "engine/source.h"
+#include "engine/model/source.h"
 
 struct loss {
     uint64_t from, until;

@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "engine/capture/batch.h"
+#include "engine/model/batch.h"
 #include "engine/capture/event_list.h"
-#include "engine/capture/kernel.h"
-#include "engine/capture/proc.h"
-#include "engine/capture/refusal.h"
+#include "engine/host/kernel.h"
+#include "engine/host/proc.h"
+#include "engine/host/refusal.h"
 #include "engine/events/pmu.h"
 
 bool event_opens(struct perf_event_attr attr, int32_t tid, int cpu)
@@ -23,15 +23,15 @@ bool may_watch_cpus(int cpu)
     return event_opens(event_attr_new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY), ANY_THREAD, cpu);
 }
 
-/* A step changes the wish and returns true, if it can answer the refusal `cause`. */
-typedef bool step(struct wish *wish, int cause, GByteArray *notes);
+/* A step changes the spec and returns true, if it can answer the refusal `cause`. */
+typedef bool step(struct event_spec *spec, int cause, GByteArray *notes);
 
-static bool leave_out_kernel(struct wish *wish, int cause, GByteArray *notes)
+static bool leave_out_kernel(struct event_spec *spec, int cause, GByteArray *notes)
 {
-    if ((cause != EACCES && cause != EPERM) || wish->attr.exclude_kernel ||
-        wish->attr.exclude_user || wish->is_probe || wish->attr.type == PERF_TYPE_TRACEPOINT)
+    if ((cause != EACCES && cause != EPERM) || spec->attr.exclude_kernel ||
+        spec->attr.exclude_user || spec->is_probe || spec->attr.type == PERF_TYPE_TRACEPOINT)
         return false;
-    wish->attr.exclude_kernel = wish->attr.exclude_hv = wish->attr.exclude_callchain_kernel = 1;
+    spec->attr.exclude_kernel = spec->attr.exclude_hv = spec->attr.exclude_callchain_kernel = 1;
     g_autofree char *remedy = paranoid_remedy(1);
     batch_note(notes, "user only", remedy,
                "time in the kernel is not sampled: kernel.perf_event_paranoid is %d",
@@ -39,22 +39,22 @@ static bool leave_out_kernel(struct wish *wish, int cause, GByteArray *notes)
     return true;
 }
 
-static bool lower_frequency(struct wish *wish, int cause, GByteArray *notes)
+static bool lower_frequency(struct event_spec *spec, int cause, GByteArray *notes)
 {
     uint64_t most = (uint64_t)proc_setting("kernel/perf_event_max_sample_rate", INT_MAX);
-    if (cause != EINVAL || !wish->attr.freq || wish->attr.sample_freq <= most)
+    if (cause != EINVAL || !spec->attr.freq || spec->attr.sample_freq <= most)
         return false;
     batch_note(notes, "rate capped", "raise kernel.perf_event_max_sample_rate",
                "sampling at %lu Hz, this kernel's maximum, not %llu Hz", most,
-               wish->attr.sample_freq);
-    wish->attr.sample_freq = most;
+               spec->attr.sample_freq);
+    spec->attr.sample_freq = most;
     return true;
 }
 
 /* Older kernels refuse bits that they do not know. Newest first; viewer works without each. */
-static bool drop_new_feature(struct wish *wish, int cause, GByteArray *notes G_GNUC_UNUSED)
+static bool drop_new_feature(struct event_spec *spec, int cause, GByteArray *notes G_GNUC_UNUSED)
 {
-    struct perf_event_attr *attr = &wish->attr;
+    struct perf_event_attr *attr = &spec->attr;
     if (cause != EINVAL)
         return false;
     if (attr->read_format & PERF_FORMAT_LOST)
@@ -70,29 +70,29 @@ static bool drop_new_feature(struct wish *wish, int cause, GByteArray *notes G_G
     return true;
 }
 
-static bool use_own_type(struct wish *wish, int cause, GByteArray *notes G_GNUC_UNUSED)
+static bool use_own_type(struct event_spec *spec, int cause, GByteArray *notes G_GNUC_UNUSED)
 {
-    return (cause == ENOENT || cause == EINVAL) && pmu_use_own_type(&wish->attr);
+    return (cause == ENOENT || cause == EINVAL) && pmu_use_own_type(&spec->attr);
 }
 
-void wish_for_clock(struct wish *wish)
+void spec_for_clock(struct event_spec *spec)
 {
-    wish->name = "cpu-clock";
-    wish->attr.type = PERF_TYPE_SOFTWARE;
-    wish->attr.config = PERF_COUNT_SW_CPU_CLOCK;
-    wish->attr.precise_ip = 0;
+    spec->name = "cpu-clock";
+    spec->attr.type = PERF_TYPE_SOFTWARE;
+    spec->attr.config = PERF_COUNT_SW_CPU_CLOCK;
+    spec->attr.precise_ip = 0;
 }
 
-static bool fall_back_to_clock(struct wish *wish, int cause, GByteArray *notes)
+static bool fall_back_to_clock(struct event_spec *spec, int cause, GByteArray *notes)
 {
     bool unsupported = cause == ENOENT || cause == ENXIO || cause == ENODEV || cause == EOPNOTSUPP;
-    if (!unsupported || !wish->is_default || attr_is_clock(&wish->attr))
+    if (!unsupported || !spec->is_default || attr_is_clock(&spec->attr))
         return false;
     batch_note(notes, "no cycles",
                "on a virtual machine, give the guest a PMU; cpu-clock cannot see code that runs "
                "with interrupts off",
-               "%s is not available here; using cpu-clock", wish->name);
-    wish_for_clock(wish);
+               "%s is not available here; using cpu-clock", spec->name);
+    spec_for_clock(spec);
     return true;
 }
 
@@ -104,28 +104,28 @@ static step *const steps[] = {leave_out_kernel, lower_frequency, use_own_type, d
  * refusals of its own. So each attempt tries every precision, and keeps the highest that opens. If
  * none does, errno is that of the imprecise event.
  */
-static bool opens_at_some_precision(struct wish *wish, int32_t tid, int cpu)
+static bool opens_at_some_precision(struct event_spec *spec, int32_t tid, int cpu)
 {
-    struct perf_event_attr attr = wish->attr;
+    struct perf_event_attr attr = spec->attr;
     while (!event_opens(attr, tid, cpu)) {
         if (!attr.precise_ip)
             return false;
         attr.precise_ip = (attr.precise_ip - 1U) & 3;
     }
-    wish->attr = attr;
+    spec->attr = attr;
     return true;
 }
 
-bool negotiate(struct wish *wish, int32_t tid, int cpu, GByteArray *notes, struct error *error)
+bool negotiate(struct event_spec *spec, int32_t tid, int cpu, GByteArray *notes, struct error *error)
 {
-    while (!opens_at_some_precision(wish, tid, cpu)) {
+    while (!opens_at_some_precision(spec, tid, cpu)) {
         int cause = errno;
         size_t i = 0;
-        while (i < G_N_ELEMENTS(steps) && !steps[i](wish, cause, notes))
+        while (i < G_N_ELEMENTS(steps) && !steps[i](spec, cause, notes))
             i++;
         errno = cause;
         if (i == G_N_ELEMENTS(steps))
-            return refusal_explain(error, wish->name, &wish->attr, tid);
+            return refusal_explain(error, spec->name, &spec->attr, tid);
     }
     return true;
 }

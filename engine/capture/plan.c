@@ -1,8 +1,8 @@
 #include "engine/capture/plan.h"
 
-#include "engine/capture/batch.h"
-#include "engine/capture/proc.h"
-#include "engine/capture/registers.h"
+#include "engine/model/batch.h"
+#include "engine/host/proc.h"
+#include "engine/model/registers.h"
 
 enum {
     DEFAULT_FREQUENCY = 997,        /* a prime, so as not to beat with timers */
@@ -40,16 +40,16 @@ static uint64_t choose_frequency(const struct capture *capture)
 
 bool plan_has_exact_events(const struct capture *capture)
 {
-    for (size_t i = 0; i < capture->wishes.list->len; i++)
-        if (wish_is_exact(wishes_at(&capture->wishes, i)))
+    for (size_t i = 0; i < capture->specs.list->len; i++)
+        if (spec_is_exact(specs_at(&capture->specs, i)))
             return true;
     return false;
 }
 
 bool plan_has_default_rate(const struct capture *capture)
 {
-    for (size_t i = 0; i < capture->wishes.list->len; i++)
-        if (wishes_at(&capture->wishes, i)->attr.sample_period)
+    for (size_t i = 0; i < capture->specs.list->len; i++)
+        if (specs_at(&capture->specs, i)->attr.sample_period)
             return false;
     const struct capture_request *request = &capture->request;
     return !request->frequency && !request->period && !request->off_cpu &&
@@ -106,71 +106,71 @@ static void ask_for_stacks(const struct capture *capture, struct perf_event_attr
  * say. It also skips the periods that pass while it takes a sample, which in a virtual machine is
  * slow.
  */
-static void limit_clock(const struct capture *capture, struct wish *wish)
+static void limit_clock(const struct capture *capture, struct event_spec *spec)
 {
-    struct perf_event_attr *attr = &wish->attr;
+    struct perf_event_attr *attr = &spec->attr;
     uint64_t period = attr->freq ? SECOND / attr->sample_freq : attr->sample_period;
     if (period < SHORTEST_CLOCK_PERIOD) {
         attr->sample_period = attr->freq ? SECOND / SAFE_CLOCK_PERIOD : SAFE_CLOCK_PERIOD;
         batch_note(capture->notes, "rate capped", "",
                    "sampling %s every %d microseconds: the rate asked for is above this kernel's "
                    "maximum",
-                   wish->name, SAFE_CLOCK_PERIOD / 1000);
+                   spec->name, SAFE_CLOCK_PERIOD / 1000);
     } else if (period < SAFE_CLOCK_PERIOD) {
         batch_note(capture->notes, "high rate", "use -F 20000 or less",
                    "at this rate %s can skip periods, which makes times and cores too low",
-                   wish->name);
+                   spec->name);
     }
 }
 
-static void set_rate(const struct capture *capture, struct wish *wish)
+static void set_rate(const struct capture *capture, struct event_spec *spec)
 {
-    struct perf_event_attr *attr = &wish->attr;
+    struct perf_event_attr *attr = &spec->attr;
     if (!attr->sample_period) {
-        attr->freq = !capture->request.period && !wish_is_exact(wish);
+        attr->freq = !capture->request.period && !spec_is_exact(spec);
         attr->sample_period =
             attr->freq ? choose_frequency(capture) : MAX(capture->request.period, 1);
     }
     if (attr_is_clock(attr))
-        limit_clock(capture, wish);
+        limit_clock(capture, spec);
     /* The kernel would write a sample for each period in the amount, until it throttled them. */
-    if (wish->adds_amounts || wish->needs_every_sample) {
+    if (spec->adds_amounts || spec->needs_every_sample) {
         attr->freq = 0;
         attr->sample_period = 1;
     }
     /* With a fixed period, asking for PERF_SAMPLE_PERIOD gives one sample for each occurrence. */
-    if (attr->freq || wish->adds_amounts)
+    if (attr->freq || spec->adds_amounts)
         attr->sample_type |= PERF_SAMPLE_PERIOD;
 }
 
-static struct wish wish_for_switches(const struct capture *capture)
+static struct event_spec spec_for_switches(const struct capture *capture)
 {
-    struct wish wish = {"off-cpu",
+    struct event_spec spec = {"off-cpu",
                         event_attr_new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES),
                         .is_off_cpu = true};
-    wish.attr.sample_period = 1;
-    wish.attr.context_switch = wish.attr.exclude_idle = 1;
-    ask_for_stacks(capture, &wish.attr, SWITCH_COPY);
-    return wish;
+    spec.attr.sample_period = 1;
+    spec.attr.context_switch = spec.attr.exclude_idle = 1;
+    ask_for_stacks(capture, &spec.attr, SWITCH_COPY);
+    return spec;
 }
 
 GArray *plan_events(const struct capture *capture)
 {
-    GArray *wishes = g_array_copy(capture->wishes.list);
-    for (size_t i = 0; i < wishes->len; i++) {
-        struct wish *wish = &g_array_index(wishes, struct wish, i);
-        if (wish->is_default && capture->request.on_clock)
-            wish_for_clock(wish);
+    GArray *specs = g_array_copy(capture->specs.list);
+    for (size_t i = 0; i < specs->len; i++) {
+        struct event_spec *spec = &g_array_index(specs, struct event_spec, i);
+        if (spec->is_default && capture->request.on_clock)
+            spec_for_clock(spec);
         /* A precise address is from another instant than the stack, and may not fit on it. */
-        if (wish->is_default && capture->request.stacks.mode != STACKS_NONE)
-            wish->attr.precise_ip = 0;
-        set_rate(capture, wish);
-        if (wish->caveat)
-            batch_note(capture->notes, "probe", "", "%s", wish->caveat);
-        if (!wish->without_stacks)
-            ask_for_stacks(capture, &wish->attr, LARGEST_COPY);
+        if (spec->is_default && capture->request.stacks.mode != STACKS_NONE)
+            spec->attr.precise_ip = 0;
+        set_rate(capture, spec);
+        if (spec->caveat)
+            batch_note(capture->notes, "probe", "", "%s", spec->caveat);
+        if (!spec->without_stacks)
+            ask_for_stacks(capture, &spec->attr, LARGEST_COPY);
     }
     if (capture->request.off_cpu)
-        g_array_append_vals(wishes, (struct wish[]){wish_for_switches(capture)}, 1);
-    return wishes;
+        g_array_append_vals(specs, (struct event_spec[]){spec_for_switches(capture)}, 1);
+    return specs;
 }

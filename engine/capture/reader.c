@@ -127,7 +127,7 @@ static void forward(void *context, size_t set, const struct perf_event_header *r
                                                 : wants_side_band(live, set, event, record)))
         return;
     const char *path = record->type == RECORD_MAP ? ((struct map_record *)record)->path : NULL;
-    char *missed = path && target_files_missed(&live->capture.wishes, path) ? g_strdup(path) : NULL;
+    char *missed = path && target_files_missed(&live->capture.specs, path) ? g_strdup(path) : NULL;
     queue_commit(live->queue);
     if (missed) {
         note_missed_file(live, missed);

@@ -10,7 +10,7 @@
 #include "engine/capture/repeats.h"
 #include "engine/capture/scan.h"
 #include "engine/capture/scope.h"
-#include "engine/events/open_calls.h"
+#include "engine/model/open_calls.h"
 
 /* The kernel wakes the reader only when a ring is a quarter full. Passes in between let the engine
  * open the files of a short-lived process while it is still there. */
@@ -31,7 +31,7 @@ struct live {
 
     struct governor governor;
     struct cpu_map *first_cpus;
-    GArray *homes;
+    GArray *topology;
     int hotplug;
     struct queue *queue;
     uint64_t end;     /* from --duration */

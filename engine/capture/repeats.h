@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-#include "engine/record.h"
+#include "engine/model/record.h"
 
 /*
  * A thread that is born while events are being opened can inherit one copy and be given another.

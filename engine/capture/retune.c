@@ -4,12 +4,12 @@
 
 #include "engine/base/bell.h"
 #include "engine/capture/counters.h"
-#include "engine/capture/hotplug.h"
+#include "engine/host/hotplug.h"
 #include "engine/capture/plan.h"
 #include "engine/capture/reopen.h"
 #include "engine/capture/strays.h"
 
-static bool follow_wishes(struct live *live, const struct cadence *cadence)
+static bool follow_request(struct live *live, const struct cadence *cadence)
 {
     bell_silence(live->change_bell);
     struct capture_request changed = live->capture.request;
@@ -86,9 +86,9 @@ static bool follow_hotplug(struct live *live, const struct cadence *cadence)
     return true;
 }
 
-bool retune(struct live *live, const struct cadence *cadence, bool wishes_changed, bool was_plugged)
+bool retune(struct live *live, const struct cadence *cadence, bool request_changed, bool was_plugged)
 {
-    return (!wishes_changed || follow_wishes(live, cadence)) &&
+    return (!request_changed || follow_request(live, cadence)) &&
            (live->reached < live->next_counter_check || check_counters(live, cadence)) &&
            keep_to_budget(live, cadence) && (!was_plugged || follow_hotplug(live, cadence)) &&
            strays_take_in(live, cadence);

@@ -4,5 +4,5 @@
 #include "engine/capture/reader.h"
 
 /* Returns false if the events do not run any more. */
-bool retune(struct live *live, const struct cadence *cadence, bool wishes_changed,
+bool retune(struct live *live, const struct cadence *cadence, bool request_changed,
             bool was_plugged);

@@ -4,9 +4,9 @@
 
 #include "engine/base/clock.h"
 #include "engine/base/worker.h"
-#include "engine/capture/proc.h"
+#include "engine/host/proc.h"
 
-#include "engine/capture/mappings.h"
+#include "engine/host/mappings.h"
 #include "engine/capture/sleepers.h"
 
 /* A rare loss is made good at once; only scans that keep coming must wait. */

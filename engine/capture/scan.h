@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "engine/capture/batch.h"
+#include "engine/model/batch.h"
 #include "engine/capture/target.h"
 
 struct scanner;

@@ -3,7 +3,7 @@
 
 #include "engine/capture/cgroup_watch.h"
 #include "engine/capture/target.h"
-#include "engine/record.h"
+#include "engine/model/record.h"
 
 enum verdict {
     VERDICT_OTHER,

@@ -2,8 +2,8 @@
 
 #include <sys/uio.h>
 
-#include "engine/capture/proc.h"
-#include "engine/capture/registers.h"
+#include "engine/host/proc.h"
+#include "engine/model/registers.h"
 
 enum { PAGE = 4096, PAGES = 4 };
 

@@ -1,7 +1,7 @@
 /* A thread that is already asleep writes no record, so its state and stack come from /proc. */
 #pragma once
 
-#include "engine/capture/batch.h"
+#include "engine/model/batch.h"
 
 /* Adds what the thread's switch would have written. `event` is the off-CPU event's number. */
 void sleeper_scan(GByteArray *batch, struct record head, uint16_t event, bool with_stack);

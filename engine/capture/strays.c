@@ -1,6 +1,6 @@
 #include "engine/capture/strays.h"
 
-#include "engine/capture/proc.h"
+#include "engine/host/proc.h"
 #include "engine/capture/reopen.h"
 
 #define EXEC_PATIENCE (10 * MILLISECOND)

@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include "engine/base/number.h"
-#include "engine/capture/batch.h"
-#include "engine/capture/cgroup.h"
+#include "engine/model/batch.h"
+#include "engine/host/cgroup.h"
 #include "engine/capture/negotiate.h"
-#include "engine/capture/proc.h"
-#include "engine/capture/refusal.h"
+#include "engine/host/proc.h"
+#include "engine/host/refusal.h"
 
 enum { COMM_LENGTH = 15 };
 

@@ -1,8 +1,8 @@
 /* What to watch: the user's words, checked against the machine. */
 #pragma once
 
-#include "engine/capture/cpu_map.h"
-#include "engine/capture/thread_map.h"
+#include "engine/host/cpu_map.h"
+#include "engine/host/thread_map.h"
 
 /* As typed; NULL or false when not given. */
 struct target_request {

@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "engine/capture/proc.h"
+#include "engine/host/proc.h"
 #include "engine/events/tracepoints.h"
 
 enum { REMOVAL_TRIES = 2000, REMOVAL_PAUSE = 5000 /* microseconds */ };

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "engine/base/number.h"
-#include "engine/capture/kernel.h"
-#include "engine/capture/proc.h"
+#include "engine/host/kernel.h"
+#include "engine/host/proc.h"
 #include "engine/events/generic.h"
 
 #define DEVICES "/sys/bus/event_source/devices"
@@ -15,13 +15,13 @@ long pmu_type(const char *pmu)
     return type ? strtol(type, NULL, 10) : -1;
 }
 
-void pmu_confine(struct wishes *wishes, struct wish *wish, const char *pmu)
+void pmu_confine(struct event_specs *specs, struct event_spec *spec, const char *pmu)
 {
     g_autofree char *list =
         proc_read(DEVICES "/%s/cpus", pmu) ?: proc_read(DEVICES "/%s/cpumask", pmu);
     struct error ignored;
-    if (list && (wish->cpus = cpu_map_parse(list, &ignored)))
-        g_ptr_array_add(wishes->cpu_maps, wish->cpus);
+    if (list && (spec->cpus = cpu_map_parse(list, &ignored)))
+        g_ptr_array_add(specs->cpu_maps, spec->cpus);
 }
 
 GPtrArray *pmu_hybrid_cores(void)

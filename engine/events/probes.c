@@ -7,7 +7,7 @@
 #include "engine/capture/attach.h"
 #include "engine/events/definitions.h"
 #include "engine/events/pmu.h"
-#include "engine/events/probe_hit.h"
+#include "engine/model/probe_hit.h"
 #include "engine/events/target_files.h"
 #include "engine/events/tracepoints.h"
 #include "symbols/lookup.h"
@@ -18,12 +18,12 @@ enum { MOST_SITES = 4096, MOST_CALLEES = 64 };
 
 struct placed_site {
     const struct target_file *file;
-    struct site site; /* its callee is owned by the wishes */
+    struct site site; /* its callee is owned by the specs */
 };
 
 /* One user probe while it is put together. */
 struct probe {
-    struct wishes *wishes;
+    struct event_specs *specs;
     const char *name, *function;
     bool is_return;
     GPtrArray *files;      /* that the probe names */
@@ -46,7 +46,7 @@ static struct sites *sites_in(const struct target_file *file, const char *functi
 
 static void place_site(struct probe *probe, const struct target_file *file, struct site site)
 {
-    site.callee = site.callee ? (char *)wishes_keep(probe->wishes, site.callee) : NULL;
+    site.callee = site.callee ? (char *)specs_keep(probe->specs, site.callee) : NULL;
     g_array_append_vals(probe->sites, &(struct placed_site){file, site}, 1);
 }
 
@@ -76,7 +76,7 @@ static bool add_callee(struct probe *probe, const char *callee)
 {
     if (!probe->used_files) {
         attach_raise_file_limit();
-        probe->used_files = target_files_find(probe->wishes, NULL);
+        probe->used_files = target_files_find(probe->specs, NULL);
     }
     unsigned before = probe->sites->len;
     for (size_t i = 0; i < probe->used_files->len; i++) {
@@ -197,7 +197,7 @@ static bool define_sites(const struct probe *probe, struct error *error)
         struct instruction at = {0};
         enum hit_kind kind;
         if (describe_instruction(probe, i, &at) && choose_hit(probe, at, has_silent_sites, &kind) &&
-            !define_site(probe->wishes->definitions, site_at(probe, i), kind))
+            !define_site(probe->specs->definitions, site_at(probe, i), kind))
             return error_errno(error, "cannot place %s in %s", probe->name,
                                site_at(probe, i)->file->path);
     }
@@ -222,25 +222,25 @@ static bool can_place(const struct probe *probe, struct error *error)
 static const char *caveat_of(const struct probe *probe)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    if (!probe->is_used && (probe->wishes->command || probe->wishes->pids))
+    if (!probe->is_used && (probe->specs->command || probe->specs->pids))
         g_string_printf(
             text, "the target does not load %s %s, so %s counts only if it or a child does later",
-            site_at(probe, 0)->file->path, probe->wishes->command ? "as it starts" : "now",
+            site_at(probe, 0)->file->path, probe->specs->command ? "as it starts" : "now",
             probe->name);
     if (probe->is_return && has_site(probe, SITE_JUMP))
         g_string_append_printf(text,
                                "%s'%s' can end by jumping to a function that is chosen as it runs; "
                                "such a call is timed only up to that jump",
                                text->len ? "; " : "", probe->function);
-    return text->len ? wishes_keep(probe->wishes, text->str) : NULL;
+    return text->len ? specs_keep(probe->specs, text->str) : NULL;
 }
 
 /* Returns the name of the new tracepoint, or NULL. */
-static const char *begin_tracepoint(struct wishes *wishes, struct error *error)
+static const char *begin_tracepoint(struct event_specs *specs, struct error *error)
 {
-    if (!wishes->definitions)
-        wishes->definitions = definitions_new(error);
-    return wishes->definitions ? definitions_begin(wishes->definitions) : NULL;
+    if (!specs->definitions)
+        specs->definitions = definitions_new(error);
+    return specs->definitions ? definitions_begin(specs->definitions) : NULL;
 }
 
 static bool place_probe(struct probe *probe, struct error *error)
@@ -250,14 +250,14 @@ static bool place_probe(struct probe *probe, struct error *error)
     if (probe->is_return)
         follow_tail_calls(probe);
     const char *tracepoint =
-        can_place(probe, error) ? begin_tracepoint(probe->wishes, error) : NULL;
+        can_place(probe, error) ? begin_tracepoint(probe->specs, error) : NULL;
     if (!tracepoint || !define_sites(probe, error))
         return false;
-    struct wish *wish = tracepoints_add(probe->wishes, tracepoint);
-    wish->name = probe->name;
-    wish->is_probe = true;
-    wish->needs_every_sample = needs_silent_sites(probe);
-    wish->caveat = caveat_of(probe);
+    struct event_spec *spec = tracepoints_add(probe->specs, tracepoint);
+    spec->name = probe->name;
+    spec->is_probe = true;
+    spec->needs_every_sample = needs_silent_sites(probe);
+    spec->caveat = caveat_of(probe);
     return true;
 }
 
@@ -270,14 +270,14 @@ static bool keep_one_file(GPtrArray *files)
     return files->len == 1;
 }
 
-static bool add_user_probe(struct wishes *wishes, const char *name, const char *place,
+static bool add_user_probe(struct event_specs *specs, const char *name, const char *place,
                            bool is_return, struct error *error)
 {
     g_auto(GStrv) parts = g_strsplit(place, ":", 2);
     if (g_strv_length(parts) != 2 || !*parts[0] || !*parts[1])
         return error_usage(error, "'%s' needs a file and a function, as in uprobe:libc:malloc",
                            name);
-    g_autoptr(GPtrArray) files = target_files_find(wishes, parts[0]);
+    g_autoptr(GPtrArray) files = target_files_find(specs, parts[0]);
     if (!files->len && strchr(parts[0], '/'))
         return error_set(error, "cannot read %s as an ELF file", parts[0]);
     if (!files->len) {
@@ -291,9 +291,9 @@ static bool add_user_probe(struct wishes *wishes, const char *name, const char *
             "an address needs a single file, but the target has several that are called '%s'",
             parts[0]);
     if (!strchr(parts[0], '/'))
-        target_files_remember(wishes, parts[0], files);
+        target_files_remember(specs, parts[0], files);
     struct probe probe = {
-        .wishes = wishes,
+        .specs = specs,
         .name = name,
         .function = parts[1],
         .is_return = is_return,
@@ -324,12 +324,12 @@ static GPtrArray *kernel_addresses(const char *function)
     return addresses;
 }
 
-static bool add_kernel_probe(struct wishes *wishes, const char *name, const char *function,
+static bool add_kernel_probe(struct event_specs *specs, const char *name, const char *function,
                              bool is_return, struct error *error)
 {
     if (!*function || function[strspn(function, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_.:+")])
         return error_usage(error, "'%s' needs a function, as in kprobe:vfs_read", name);
-    const char *tracepoint = begin_tracepoint(wishes, error);
+    const char *tracepoint = begin_tracepoint(specs, error);
     if (!tracepoint)
         return false;
     g_autoptr(GPtrArray) places = kernel_addresses(function);
@@ -337,12 +337,12 @@ static bool add_kernel_probe(struct wishes *wishes, const char *name, const char
     if (!places->len)
         g_ptr_array_add(places, g_strdup(function));
     for (size_t i = 0; i < places->len; i++)
-        if (!definitions_add(wishes->definitions, is_return, places->pdata[i]) && errno != EEXIST)
+        if (!definitions_add(specs->definitions, is_return, places->pdata[i]) && errno != EEXIST)
             return errno == ENOENT
                        ? error_set(error, "cannot open %s: there is no such function to probe",
                                    name)
                        : error_errno(error, "the kernel refuses %s", name);
-    tracepoints_add(wishes, tracepoint)->name = name;
+    tracepoints_add(specs, tracepoint)->name = name;
     return true;
 }
 
@@ -352,7 +352,7 @@ bool is_probe_name(const char *text)
            (g_str_has_prefix(text + 1, "probe:") || g_str_has_prefix(text + 1, "retprobe:"));
 }
 
-bool probes_add(struct wishes *wishes, const char *kind, const char *place, struct error *error)
+bool probes_add(struct event_specs *specs, const char *kind, const char *place, struct error *error)
 {
     const char *pmu = *kind == 'u' ? "uprobe" : "kprobe";
     if (pmu_type(pmu) < 0) {
@@ -360,8 +360,8 @@ bool probes_add(struct wishes *wishes, const char *kind, const char *place, stru
         return error_remedy(error, "a tracepoint may do: see viewer --list");
     }
     g_autofree char *whole = g_strconcat(kind, ":", place, NULL);
-    const char *name = wishes_keep(wishes, whole);
+    const char *name = specs_keep(specs, whole);
     bool is_return = strstr(kind, "ret") != NULL;
-    return *kind == 'u' ? add_user_probe(wishes, name, place, is_return, error)
-                        : add_kernel_probe(wishes, name, place, is_return, error);
+    return *kind == 'u' ? add_user_probe(specs, name, place, is_return, error)
+                        : add_kernel_probe(specs, name, place, is_return, error);
 }

@@ -1,7 +1,7 @@
-/* Probes on functions. Each becomes a tracepoint that lasts as long as the wishes do. */
+/* Probes on functions. Each becomes a tracepoint that lasts as long as the specs do. */
 #pragma once
 
-#include "engine/events/wish.h"
+#include "engine/events/event_spec.h"
 
 /* Whether the text starts as the name of a probe does. */
 bool is_probe_name(const char *text);
@@ -11,4 +11,4 @@ bool is_probe_name(const char *text);
  * A uretprobe is placed on the function's exits. The kernel's own kind would replace the return
  * address, which kills a program that throws an exception, moves its stack or switches fibers.
  */
-bool probes_add(struct wishes *wishes, const char *kind, const char *place, struct error *error);
+bool probes_add(struct event_specs *specs, const char *kind, const char *place, struct error *error);

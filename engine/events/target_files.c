@@ -7,8 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "engine/capture/mappings.h"
-#include "engine/capture/proc.h"
+#include "engine/host/mappings.h"
+#include "engine/host/proc.h"
 #include "symbols/libraries.h"
 #include "symbols/origin.h"
 
@@ -101,7 +101,7 @@ static bool means(const char *name, const char *path, const char *way, const GPt
 
 static void add_mapped(GPtrArray *files, int32_t pid, const char *name)
 {
-    g_autofree char *proc = witness_directory(&(struct witness){.pid = pid});
+    g_autofree char *proc = process_ref_directory(&(struct process_ref){.pid = pid});
     if (!proc)
         return;
     g_autofree char *root = g_strconcat(proc, "/root", NULL);
@@ -145,39 +145,39 @@ static void add_installed(GPtrArray *files, const char *name)
         add_own(files, paths->pdata[i], false);
 }
 
-GPtrArray *target_files_find(const struct wishes *wishes, const char *name)
+GPtrArray *target_files_find(const struct event_specs *specs, const char *name)
 {
     GPtrArray *files = g_ptr_array_new_with_free_func(free_file);
     bool is_path = name && strchr(name, '/');
     g_autofree char *wanted = is_path ? g_canonicalize_filename(name, NULL) : g_strdup(name);
     if (is_path)
         add_own(files, name, false);
-    if (wishes->command) {
-        add_needed(files, wishes->command, wanted);
+    if (specs->command) {
+        add_needed(files, specs->command, wanted);
     } else {
-        g_autoptr(GArray) pids = wishes->pids ? g_array_ref(wishes->pids) : proc_processes();
+        g_autoptr(GArray) pids = specs->pids ? g_array_ref(specs->pids) : proc_processes();
         for (size_t i = 0; i < pids->len; i++)
             add_mapped(files, ids_at(pids, i), wanted);
     }
     /* Any program may start on the system. */
-    if (name && !is_path && (!files->len || (!wishes->command && !wishes->pids)))
+    if (name && !is_path && (!files->len || (!specs->command && !specs->pids)))
         add_installed(files, name);
     return files;
 }
 
-void target_files_remember(struct wishes *wishes, const char *name, const GPtrArray *files)
+void target_files_remember(struct event_specs *specs, const char *name, const GPtrArray *files)
 {
-    g_ptr_array_add(wishes->probed_names, g_strdup(name));
+    g_ptr_array_add(specs->probed_names, g_strdup(name));
     for (size_t i = 0; i < files->len; i++)
-        g_hash_table_add(wishes->probed_paths,
+        g_hash_table_add(specs->probed_paths,
                          g_strdup(((const struct target_file *)files->pdata[i])->path));
 }
 
-bool target_files_missed(struct wishes *wishes, const char *path)
+bool target_files_missed(struct event_specs *specs, const char *path)
 {
-    for (size_t i = 0; i < wishes->probed_names->len; i++)
-        if (is_called(path, wishes->probed_names->pdata[i]))
-            return g_hash_table_size(wishes->probed_paths) < MOST_PATHS &&
-                   g_hash_table_add(wishes->probed_paths, g_strdup(path));
+    for (size_t i = 0; i < specs->probed_names->len; i++)
+        if (is_called(path, specs->probed_names->pdata[i]))
+            return g_hash_table_size(specs->probed_paths) < MOST_PATHS &&
+                   g_hash_table_add(specs->probed_paths, g_strdup(path));
     return false;
 }

@@ -8,8 +8,8 @@
 
 #include <linux/mount.h>
 
-#include "engine/capture/kernel.h"
-#include "engine/capture/proc.h"
+#include "engine/host/kernel.h"
+#include "engine/host/proc.h"
 
 /* The mount is attached nowhere. Nobody else sees it, and it ends with this process. */
 static int mount_privately(void)
@@ -63,18 +63,18 @@ bool tracepoints_list(const char *subsystem, const char *name, GPtrArray *names,
     return true;
 }
 
-struct wish *tracepoints_add(struct wishes *wishes, const char *name)
+struct event_spec *tracepoints_add(struct event_specs *specs, const char *name)
 {
     g_autofree char *folder = g_strdelimit(g_strdup(name), ":", '/');
     g_autofree char *id = proc_read("%s/%s/id", events_folder(), folder),
                     *format = proc_read("%s/%s/format", events_folder(), folder);
-    struct wish *wish =
-        wishes_add(wishes, name, PERF_TYPE_TRACEPOINT, id ? strtoul(id, NULL, 10) : 0);
-    wish->format = format ? wishes_keep(wishes, format) : NULL;
-    wish->attr.sample_type |= PERF_SAMPLE_RAW;
+    struct event_spec *spec =
+        specs_add(specs, name, PERF_TYPE_TRACEPOINT, id ? strtoul(id, NULL, 10) : 0);
+    spec->format = format ? specs_keep(specs, format) : NULL;
+    spec->attr.sample_type |= PERF_SAMPLE_RAW;
     /* These count nanoseconds, which nothing in tracefs tells. */
-    wish->adds_amounts = g_str_has_prefix(name, "sched:sched_stat_");
-    return wish;
+    spec->adds_amounts = g_str_has_prefix(name, "sched:sched_stat_");
+    return spec;
 }
 
 int tracepoints_open_definitions(void)

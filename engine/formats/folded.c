@@ -237,15 +237,15 @@ static void add_stack(struct folded_source *file, struct profile *profile, struc
 {
     if (file->has_two_counts)
         take_count(line->stack, &(struct decimal){0});
-    struct spot spot = {0};
+    struct callchain callchain = {0};
     const char *root = NULL;
     uint32_t root_frame = 0;
     char no_stack[] = "[no stack]", *rest = *g_strchug(line->stack) ? line->stack : no_stack;
     for (char *name; (name = strsep(&rest, ";"));) {
-        spot = named_call(&profile->stacks, spot,
+        callchain = named_call(&profile->stacks, callchain,
                           frame_named(file, &profile->stacks, g_strstrip(name)));
         root = root ?: name;
-        root_frame = root_frame ?: spot.frame;
+        root_frame = root_frame ?: callchain.frame;
     }
     uint32_t task = named_source_task(
         &file->named, profile,
@@ -255,7 +255,7 @@ static void add_stack(struct folded_source *file, struct profile *profile, struc
     uint64_t count = (uint64_t)MIN(exact, (long double)CELL_MOST_SAMPLES);
     count += exact - (long double)count >= 0.5L;
     if (count)
-        cells_add(&profile->store.cells, cell_make(task, CPU_UNKNOWN, 0, spot, 0), count, count);
+        cells_add(&profile->store.cells, cell_make(task, CPU_UNKNOWN, 0, callchain, 0), count, count);
     profile->store.open.tallies[TALLY_STACKS]++;
 }
 

@@ -2,6 +2,6 @@
 #pragma once
 
 #include "engine/formats/request.h"
-#include "engine/source.h"
+#include "engine/model/source.h"
 
 struct source *input_open(const struct input_request *request, struct error *error);

@@ -1,6 +1,6 @@
 #include "engine/formats/manifest.h"
 
-#include "engine/capture/cpu_map.h"
+#include "engine/host/cpu_map.h"
 #include "engine/formats/pprof.h"
 
 enum { LARGEST_COUNT_EXPONENT = 500 };
@@ -21,16 +21,16 @@ static const char *const kind_names[] = {
 static const char *const role_names[] = {
     [ROLE_NONE] = "",       [ROLE_CYCLES] = "cycles", [ROLE_INSTRUCTIONS] = "instructions",
     [ROLE_ENTRY] = "entry", [ROLE_EXIT] = "exit",     [ROLE_LATENCY] = "latency"};
-static const char *const gap_names[GAP_KINDS] = {[GAP_NONE] = "",
-                                                 [GAP_UNMAPPED] = "unmapped",
-                                                 [GAP_GONE] = "gone",
-                                                 [GAP_DENIED] = "denied",
-                                                 [GAP_CORRUPT] = "corrupt",
-                                                 [GAP_STRIPPED] = "stripped",
-                                                 [GAP_RESTRICTED] = "restricted",
-                                                 [GAP_OTHER_KERNEL] = "other_kernel",
-                                                 [GAP_GENERATED] = "generated",
-                                                 [GAP_NO_LINES] = "no_lines"};
+static const char *const failure_names[NAME_FAILURES] = {[NAME_FOUND] = "",
+                                                 [NAME_UNMAPPED] = "unmapped",
+                                                 [NAME_GONE] = "gone",
+                                                 [NAME_DENIED] = "denied",
+                                                 [NAME_CORRUPT] = "corrupt",
+                                                 [NAME_STRIPPED] = "stripped",
+                                                 [NAME_RESTRICTED] = "restricted",
+                                                 [NAME_OTHER_KERNEL] = "other_kernel",
+                                                 [NAME_GENERATED] = "generated",
+                                                 [NAME_NO_LINES] = "no_lines"};
 
 static void put_number(struct json_object *object, const char *name, uint64_t number)
 {
@@ -112,7 +112,7 @@ char *manifest_write(const struct snapshot *snapshot, const GPtrArray *mappings)
         const struct frame *frame = mappings->pdata[i];
         struct json_object *item = put_item(manifest, "mappings");
         put_string(item, "kind", kind_names[frame->kind]);
-        put_string(item, "gap", gap_names[frame->naming.gap]);
+        put_string(item, "gap", failure_names[frame->naming.failure]);
     }
     char *text = g_strconcat(
         MANIFEST_PREFIX, json_object_to_json_string_ext(manifest, JSON_C_TO_STRING_PLAIN), NULL);
@@ -256,5 +256,5 @@ void manifest_mapping(struct json_object *manifest, uint64_t id, enum code_kind 
 {
     struct json_object *item = item_at(manifest, "mappings", id - 1);
     *kind = item ? choice(item, "kind", kind_names, G_N_ELEMENTS(kind_names)) : *kind;
-    *gap = (uint8_t)choice(item, "gap", gap_names, GAP_KINDS);
+    *gap = (uint8_t)choice(item, "gap", failure_names, NAME_FAILURES);
 }

@@ -110,12 +110,12 @@ uint32_t named_source_task(struct named_source *named, struct profile *profile,
     return id;
 }
 
-struct spot named_call(struct stacks *stacks, struct spot caller, uint32_t frame)
+struct callchain named_call(struct stacks *stacks, struct callchain caller, uint32_t frame)
 {
     if (!caller.frame)
-        return (struct spot){frame, 0};
+        return (struct callchain){frame, 0};
     bool is_cut = !caller.callers &&
                   stacks_frame(stacks, caller.frame)->naming.symbol_id == stacks->cut_label->id;
-    return (struct spot){frame,
+    return (struct callchain){frame,
                          is_cut ? STACK_CUT : stacks_push(stacks, caller.callers, caller.frame)};
 }

@@ -3,7 +3,7 @@
 
 #include "engine/formats/contents.h"
 #include "engine/formats/request.h"
-#include "engine/profile/profile.h"
+#include "engine/ingest/ingest.h"
 
 /* The first member of a reader's own structure. */
 struct named_source {
@@ -42,5 +42,5 @@ void named_source_charge_text(struct named_source *named, const char *foreign);
 uint32_t named_source_task(struct named_source *named, struct profile *profile,
                            const struct named_task *task);
 
-/* The spot of `frame` when called from `caller`, which for the outermost is zeroes. */
-struct spot named_call(struct stacks *stacks, struct spot caller, uint32_t frame);
+/* The callchain of `frame` when called from `caller`, which for the outermost is zeroes. */
+struct callchain named_call(struct stacks *stacks, struct callchain caller, uint32_t frame);

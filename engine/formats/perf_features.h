@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/capture/decode.h"
-#include "engine/events/kinds.h"
+#include "engine/model/kinds.h"
 #include "engine/formats/perf_data.h"
 #include "engine/formats/request.h"
 #include "symbols/cursor.h"

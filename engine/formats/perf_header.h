@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/formats/perf_data.h"
-#include "engine/source.h"
+#include "engine/model/source.h"
 
 /* The layout of every sample that viewer writes. A tracepoint's has PERF_SAMPLE_RAW too. */
 #define WRITTEN_FIELDS                                                                             \

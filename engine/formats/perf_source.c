@@ -3,7 +3,7 @@
 #include <poll.h>
 
 #include "engine/base/number.h"
-#include "engine/capture/batch.h"
+#include "engine/model/batch.h"
 #include "engine/formats/perf_counts.h"
 #include "engine/formats/perf_deferred.h"
 #include "engine/formats/perf_parts.h"

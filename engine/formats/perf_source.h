@@ -5,7 +5,7 @@
 
 #include "engine/formats/perf_data.h"
 #include "engine/formats/request.h"
-#include "engine/source.h"
+#include "engine/model/source.h"
 
 /* Takes over `stream`, which reads `fd` and has been read past its magic. `path` is that file's:
  * the request's, or in a folder that of the file with the header. */

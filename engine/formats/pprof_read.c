@@ -1,6 +1,6 @@
 #include "engine/formats/manifest.h"
 #include "engine/formats/pprof.h"
-#include "engine/profile/pairs.h"
+#include "engine/ingest/latency.h"
 #include "pprof.pb-c.h"
 #include "symbols/cursor.h"
 
@@ -307,7 +307,7 @@ static void add_frame(struct pprof_source *file, const Pprof__Location *location
     frame_lines_free(frame->lines);
     frame->lines = lines;
     frame->naming.address = location->address;
-    frame->naming.gap = gap;
+    frame->naming.failure = gap;
     g_hash_table_insert(file->frames, GSIZE_TO_POINTER(location->id), GUINT_TO_POINTER(id));
 }
 
@@ -375,11 +375,11 @@ static struct facts read_labels(const struct pprof_source *file, const Pprof__Sa
 }
 
 static bool read_stack(const struct pprof_source *file, const Pprof__Sample *sample,
-                       struct stacks *stacks, struct spot *spot, struct error *error)
+                       struct stacks *stacks, struct callchain *callchain, struct error *error)
 {
     if (sample->n_location_id > LARGEST_MAX_STACK + 1)
         return error_set(error, "a stack exceeds the limit of %d frames", LARGEST_MAX_STACK);
-    *spot = (struct spot){sample->n_location_id ? 0
+    *callchain = (struct callchain){sample->n_location_id ? 0
                                                 : stacks_named_frame(stacks, "[unknown]",
                                                                      "[no stack]", 0, CODE_UNKNOWN),
                           0};
@@ -388,7 +388,7 @@ static bool read_stack(const struct pprof_source *file, const Pprof__Sample *sam
             g_hash_table_lookup(file->frames, GSIZE_TO_POINTER(sample->location_id[i])));
         if (!frame)
             return error_set(error, "a sample refers to a location that is not there");
-        *spot = named_call(stacks, *spot, frame);
+        *callchain = named_call(stacks, *callchain, frame);
     }
     return true;
 }
@@ -410,7 +410,7 @@ static bool add_to_sums(struct pprof_source *file, const Pprof__Sample *sample, 
 }
 
 static void add_cells(struct pprof_source *file, const Pprof__Sample *sample,
-                      const struct facts *facts, struct spot spot, struct profile *profile)
+                      const struct facts *facts, struct callchain callchain, struct profile *profile)
 {
     uint32_t task = named_source_task(
         &file->named, profile,
@@ -426,7 +426,7 @@ static void add_cells(struct pprof_source *file, const Pprof__Sample *sample,
         uint64_t samples = (uint64_t)MAX(sample->value[file->columns[event].samples], 0),
                  weight = (uint64_t)MAX(sample->value[file->columns[event].weight], 0);
         struct cell cell =
-            cell_make(task, (unsigned)CLAMP(facts->cpu, 0, CPU_UNKNOWN), event, spot,
+            cell_make(task, (unsigned)CLAMP(facts->cpu, 0, CPU_UNKNOWN), event, callchain,
                       kind->is_off_cpu ? (uint32_t)CLAMP(facts->state, STATE_RUNNING, STATE_BLOCKED)
                                        : detail);
         if (kind->is_off_cpu && cell.detail == STATE_RUNNING)
@@ -440,7 +440,7 @@ static void add_cells(struct pprof_source *file, const Pprof__Sample *sample,
             cells_add(&profile->store.cells, cell, samples, weight);
         profile->store.open.tallies[TALLY_ACTIVITY] += event ? 0 : weight;
     }
-    profile->store.open.tallies[TALLY_STACKS] += spot.callers != 0;
+    profile->store.open.tallies[TALLY_STACKS] += callchain.callers != 0;
 }
 
 static bool keeps_first_event(const struct pprof_source *file)
@@ -452,16 +452,16 @@ static bool read_sample(struct pprof_source *file, struct cursor body, struct pr
                         struct error *error)
 {
     Pprof__Sample *sample = pprof__sample__unpack(NULL, body.left, body.at);
-    struct spot spot = {0};
+    struct callchain callchain = {0};
     bool sound = sample && sample->n_value == file->tables->n_sample_type
                      ? add_to_sums(file, sample, error) &&
-                           read_stack(file, sample, &profile->stacks, &spot, error)
+                           read_stack(file, sample, &profile->stacks, &callchain, error)
                      : error_set(error, "a sample is damaged");
     if (sample && sound) {
         struct facts facts = read_labels(file, sample, &profile->details);
         manifest_seal_until(file->manifest, &file->sealed, (uint64_t)MAX(facts.time, 0),
                             keeps_first_event(file), profile);
-        add_cells(file, sample, &facts, spot, profile);
+        add_cells(file, sample, &facts, callchain, profile);
     }
     pprof__sample__free_unpacked(sample, NULL);
     return sound;

@@ -2,7 +2,7 @@
 
 #include "engine/formats/manifest.h"
 #include "engine/formats/pprof.h"
-#include "engine/profile/pairs.h"
+#include "engine/ingest/latency.h"
 #include "pprof.pb-c.h"
 
 enum { MAX_LABELS = 16, BUFFERED = 64 * 1024 };
@@ -83,7 +83,7 @@ static uint64_t mapping_id(struct writer *writer, const struct frame *frame)
 {
     uint32_t id = table_intern(
         &writer->mappings,
-        (uint64_t[]){frame->naming.dso_id, (uint64_t)frame->kind << 8 | frame->naming.gap},
+        (uint64_t[]){frame->naming.dso_id, (uint64_t)frame->kind << 8 | frame->naming.failure},
         2 * sizeof(uint64_t));
     if (id > writer->mapped->len) {
         g_ptr_array_add(writer->mapped, (void *)frame);
@@ -186,9 +186,9 @@ static void write_cell(struct writer *writer, const struct slice *slice, const s
     labels.count = 0;
     label_cell(writer, &labels, slice, cell);
     g_array_set_size(writer->path, 0);
-    for (struct spot spot = {cell->frame, cell->callers}; spot.frame;
-         spot = archive_caller(writer->archive, spot))
-        add_location(writer, spot.frame);
+    for (struct callchain callchain = {cell->frame, cell->callers}; callchain.frame;
+         callchain = archive_caller(writer->archive, callchain))
+        add_location(writer, callchain.frame);
     /* Time on the CPU only completes a thread's split, and must not add to pprof's total of time
      * off it. */
     bool is_running = source->events[cell->event].is_off_cpu && cell->detail == STATE_RUNNING;

@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "engine/capture/cpu_map.h"
-#include "engine/capture/thread_map.h"
+#include "engine/host/cpu_map.h"
+#include "engine/host/thread_map.h"
 #include "engine/formats/backup.h"
 #include "engine/formats/perf_header.h"
 #include "symbols/kallsyms.h"
@@ -15,7 +15,7 @@
 enum { CHUNK = 1 << 20, MOST_BYTES_WAITING = 32 << 20 };
 
 struct recorder {
-    struct tap tap;
+    struct observer observer;
     const struct source *source;
     char *path;
     struct worker *worker;
@@ -297,9 +297,9 @@ static void add_notes(struct recorder *recorder, GArray *notes)
     }
 }
 
-static void hear(struct tap *tap, struct profile *profile, const struct record *record)
+static void hear(struct observer *observer, struct profile *profile, const struct record *record)
 {
-    struct recorder *recorder = (struct recorder *)tap;
+    struct recorder *recorder = (struct recorder *)observer;
     const struct sample_record *sample = (const void *)record;
     const struct count_record *lost = (const void *)record;
     struct record now = {.time = profile->cadence.start + profile_now(profile),
@@ -377,7 +377,7 @@ struct recorder *recorder_open(const char *path, const struct source *source, st
         return NULL;
     }
     struct recorder *recorder = g_new(struct recorder, 1);
-    *recorder = (struct recorder){.tap = {.hear = hear},
+    *recorder = (struct recorder){.observer = {.hear = hear},
                                   .source = source,
                                   .path = g_strdup(path),
                                   .output = output,
@@ -391,9 +391,9 @@ struct recorder *recorder_open(const char *path, const struct source *source, st
     return recorder;
 }
 
-struct tap *recorder_tap(struct recorder *recorder)
+struct observer *recorder_observer(struct recorder *recorder)
 {
-    return &recorder->tap;
+    return &recorder->observer;
 }
 
 void recorder_begin(struct recorder *recorder)

@@ -5,14 +5,14 @@
  */
 #pragma once
 
-#include "engine/profile/profile.h"
+#include "engine/ingest/ingest.h"
 
 struct recorder;
 
 /* Nothing in the folder changes until recorder_begin(). */
 struct recorder *recorder_open(const char *path, const struct source *source, struct error *error);
 /* For the engine to call. */
-struct tap *recorder_tap(struct recorder *recorder);
+struct observer *recorder_observer(struct recorder *recorder);
 /* Says that the run is under way: the file takes its name, and one that had it becomes PATH.old.
  * Any thread may call it. */
 void recorder_begin(struct recorder *recorder);

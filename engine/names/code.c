@@ -7,8 +7,8 @@
 
 enum { MAX_FUNCTION = 4 << 20 };
 
-struct code_errand {
-    struct errand errand;
+struct code_job {
+    struct load_job load_job;
     struct code_cache *cache;
     struct code_ref at;
     bool with_lines;
@@ -41,10 +41,10 @@ void code_unref(struct code *code)
 }
 
 /* Returns why it cannot be read, or NULL. */
-static const char *read_code(const struct visit *visit, const struct symbol *bounds, uint8_t *bytes,
+static const char *read_code(const struct module_ref *module_ref, const struct symbol *bounds, uint8_t *bytes,
                              unsigned *machine)
 {
-    const struct module *module = visit->module;
+    const struct module *module = module_ref->module;
     *machine = module->binary ? binary_file(module->binary)->header.e_machine : OWN_MACHINE;
     if (module->binary)
         return elf_file_read(binary_file(module->binary), bounds->start, bytes, bounds->size) &&
@@ -52,10 +52,10 @@ static const char *read_code(const struct visit *visit, const struct symbol *bou
                    ? NULL
                    : "its file has changed";
     if (module->kind == CODE_JIT)
-        return witness_read(&visit->witness, bounds->start, bytes, bounds->size)
+        return process_ref_read(&module_ref->process_ref, bounds->start, bytes, bounds->size)
                    ? NULL
                    : "its process has ended, or may not be read";
-    if (visit->witness.is_recorded)
+    if (module_ref->process_ref.is_recorded)
         return "a recording does not hold the kernel's image";
     g_autoptr(ElfFile) memory = elf_file_new(file_open_regular("/proc/kcore"));
     return memory && elf_file_read(memory, bounds->start, bytes, bounds->size)
@@ -63,19 +63,19 @@ static const char *read_code(const struct visit *visit, const struct symbol *bou
                : "the kernel's image, /proc/kcore, is missing or needs root";
 }
 
-static GArray *decode(const struct code_errand *asked, const char **trouble)
+static GArray *decode(const struct code_job *asked, const char **trouble)
 {
     const struct symbol *bounds = &asked->bounds;
     if (!bounds->size || bounds->size > MAX_FUNCTION) {
         *trouble = bounds->size ? "it is larger than 4 MB"
-                   : asked->errand.visit.module->id == MODULE_NAMED
+                   : asked->load_job.module_ref.module->id == MODULE_NAMED
                        ? "only its name was kept"
                        : "no function is known to be there now";
         return NULL;
     }
     unsigned machine;
     uint8_t *bytes = g_malloc(bounds->size);
-    *trouble = read_code(&asked->errand.visit, bounds, bytes, &machine);
+    *trouble = read_code(&asked->load_job.module_ref, bounds, bytes, &machine);
     GArray *decoded = *trouble ? NULL : disassemble(machine, bytes, bounds->size, bounds->start);
     if (!decoded && !*trouble)
         *trouble = "libcapstone is missing, or the code is neither x86 nor arm64";
@@ -109,9 +109,9 @@ static void link_target(struct code *code, struct instruction *from, uint64_t ta
     naming_release(&naming);
 }
 
-static void add_lines(struct code *code, const struct visit *visit)
+static void add_lines(struct code *code, const struct module_ref *module_ref)
 {
-    struct binary *binary = visit->module->binary;
+    struct binary *binary = module_ref->module->binary;
     struct source_files *files = binary_source_files(binary);
     g_autofree char *missing = NULL;
     bool any_line = false, any_source = false;
@@ -137,10 +137,10 @@ static void add_lines(struct code *code, const struct visit *visit)
     source_files_free(files);
 }
 
-static void build_code(struct errand *errand, struct resolver *resolver)
+static void build_code(struct load_job *load_job, struct resolver *resolver)
 {
-    struct code_errand *asked = (struct code_errand *)errand;
-    const struct module *module = errand->visit.module;
+    struct code_job *asked = (struct code_job *)load_job;
+    const struct module *module = load_job->module_ref.module;
     if (!asked->known.symbol) {
         asked->known = resolver_name(resolver, asked->at.offset);
         struct naming again = resolver_name_address(resolver, asked->known.address, &asked->bounds);
@@ -168,13 +168,13 @@ static void build_code(struct errand *errand, struct resolver *resolver)
     for (size_t i = 0; i < count; i++)
         if (found[i].target)
             link_target(code, &code->instructions[i], found[i].target, module, resolver);
-    if ((errand->wants_debug_file = asked->with_lines && module->binary))
-        add_lines(code, &errand->visit);
+    if ((load_job->wants_debug_file = asked->with_lines && module->binary))
+        add_lines(code, &load_job->module_ref);
 }
 
-static void keep_code(struct errand *errand, bool module_lives G_GNUC_UNUSED)
+static void keep_code(struct load_job *load_job, bool module_lives G_GNUC_UNUSED)
 {
-    struct code_errand *asked = (struct code_errand *)errand;
+    struct code_job *asked = (struct code_job *)load_job;
     naming_release(&asked->known);
     code_unref(asked->cache->code);
     asked->cache->code = asked->code;
@@ -191,8 +191,8 @@ struct code *code_cache_get(struct code_cache *cache, struct loader *loader,
     if (!module || cache->wanted == at->function ||
         (code && code->has_lines && cache->renames == loader->stacks->renames))
         return code;
-    struct code_errand *asked = g_new(struct code_errand, 1);
-    *asked = (struct code_errand){{.work = build_code, .apply = keep_code},
+    struct code_job *asked = g_new(struct code_job, 1);
+    *asked = (struct code_job){{.work = build_code, .apply = keep_code},
                                   cache,
                                   *at,
                                   .with_lines = code && code->count && module->kind == CODE_USER};
@@ -205,6 +205,6 @@ struct code *code_cache_get(struct code_cache *cache, struct loader *loader,
     }
     cache->wanted = at->function;
     cache->renames = loader->stacks->renames;
-    loader_send(loader, module, &asked->errand);
+    loader_send(loader, module, &asked->load_job);
     return code;
 }

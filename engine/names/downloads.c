@@ -1,7 +1,7 @@
 #include "engine/names/downloads.h"
 
 #include "engine/base/worker.h"
-#include "engine/profile/notes.h"
+#include "engine/model/notes.h"
 #include "symbols/debuginfod.h"
 
 struct fetch {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/base/mailbox.h"
-#include "engine/profile/stacks.h"
+#include "engine/store/stacks.h"
 
 struct downloads;
 

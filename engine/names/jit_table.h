@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "engine/profile/maps.h"
+#include "engine/store/maps.h"
 #include "symbols/jit_file.h"
 
 /* Bytes, for one table and for all of them together. */

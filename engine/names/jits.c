@@ -151,7 +151,7 @@ static void name_frames(struct jit *jit)
         const struct jit_entry *function =
             jit_table_function(&jit->table, frame->offset, &found, &naming.address) ? &found : NULL;
         naming.symbol = text_new(function ? function->name : "[unknown]");
-        naming.gap = function ? GAP_NONE : GAP_GENERATED;
+        naming.failure = function ? NAME_FOUND : NAME_GENERATED;
         naming.function = hash_words(
             (uint64_t[]){jit->process_serial, function ? function->start : 0, naming.symbol->id},
             3 * sizeof(uint64_t));
@@ -193,13 +193,13 @@ static void start_read(struct jit *jit)
     if (!reading->file || (jit->dump.path && !jit->follows_dump)) {
         jit->follows_dump = jit->dump.path != NULL;
         jit_file_free(reading->file);
-        reading->file = jit_file_new(&jit->module->witness, jit->follows_dump ? &jit->dump : NULL);
+        reading->file = jit_file_new(&jit->module->process_ref, jit->follows_dump ? &jit->dump : NULL);
     }
     reading->is_first = !jit->table.functions->len;
     reading->backlog_until = jit->follows_dump ? jit->time : FOREVER;
     if (reading->is_first)
         jit_table_init(&reading->first);
-    jit->fresh_until = jit->module->witness.is_recorded ? UINT64_MAX : clock_now() + READ_INTERVAL;
+    jit->fresh_until = jit->module->process_ref.is_recorded ? UINT64_MAX : clock_now() + READ_INTERVAL;
     jit->is_reading = true;
     jit->jits->reads++;
     worker_submit(jit->jits->worker, &jit->job);
@@ -260,7 +260,7 @@ static struct jit *jit_of(struct jits *jits, const struct thread *thread)
     struct process *process = thread->process;
     if (!process->jit) {
         process->jit = jit_new(jits, CODE_JIT, "[jit]", process->serial);
-        process->jit->module->witness = thread_witness(thread, NULL);
+        process->jit->module->process_ref = thread_process_ref(thread, NULL);
     }
     if (process->jit->runtime_remedy != process->jit_remedy) {
         process->jit->runtime_remedy = process->jit_remedy;
@@ -280,7 +280,7 @@ void jits_note_mapping(struct jits *jits, const struct thread *thread, const str
     struct jit *jit = jit_of(jits, thread);
     if (!jit->dump.path) {
         jit->dump = (struct origin){.path = g_strdup(map->path), .inode = map->inode};
-        jit->module->witness = thread_witness(
+        jit->module->process_ref = thread_process_ref(
             thread, &(struct mapping){.start = map->start, .end = map->start + map->length});
         jit->time = map->head.time;
         if (may_read(jit))
@@ -305,7 +305,7 @@ void jits_locate(struct jits *jits, const struct thread *thread, uint64_t addres
         /* Behind a read that is already slow, waiting would be in vain. */
         uint64_t deadline =
             jits->reads ? clock_now() + READ_PATIENCE / 25 : clock_now() + READ_PATIENCE;
-        if (jit->module->witness.is_recorded)
+        if (jit->module->process_ref.is_recorded)
             deadline = FOREVER;
         start_read(jit);
         for (struct job *job; jit->is_reading && (job = mailbox_wait(&jits->done, deadline));)
@@ -333,10 +333,10 @@ void jits_advance(struct jits *jits, const struct tasks *tasks, uint64_t time, b
         name_frames(jit);
         if (!reread || jit->is_reading || jit == jits->kernel)
             continue;
-        bool lives = tasks_process_lives(tasks, jit->module->witness.pid, jit->process_serial);
-        if (!lives && (jit->is_last_read || !jit->tried || jit->module->witness.is_recorded))
+        bool lives = tasks_process_lives(tasks, jit->module->process_ref.pid, jit->process_serial);
+        if (!lives && (jit->is_last_read || !jit->tried || jit->module->process_ref.is_recorded))
             g_ptr_array_remove_index_fast(jits->active, i);
-        else if (jit->tried && !jit->module->witness.is_recorded && may_read(jit)) {
+        else if (jit->tried && !jit->module->process_ref.is_recorded && may_read(jit)) {
             jit->is_last_read = !lives;
             start_read(jit);
         }

@@ -6,8 +6,8 @@
 
 #include "engine/base/worker.h"
 #include "engine/names/jit_table.h"
-#include "engine/profile/stacks.h"
-#include "engine/profile/tasks.h"
+#include "engine/store/stacks.h"
+#include "engine/store/tasks.h"
 
 struct jits {
     struct stacks *stacks;

@@ -1,17 +1,17 @@
 #include "engine/names/loader.h"
 
-#include "engine/profile/notes.h"
+#include "engine/model/notes.h"
 
-struct question {
+struct frame_lookup {
     uint64_t offset;
     struct naming naming;
     struct frame_lines *lines;
 };
 
-struct frames_errand {
-    struct errand errand;
+struct frames_job {
+    struct load_job load_job;
     size_t count;
-    struct question questions[];
+    struct frame_lookup lookups[];
 };
 
 struct discard_job {
@@ -41,114 +41,114 @@ bool loader_destroy(struct loader *loader)
     return true;
 }
 
-static void run_errand(struct job *job)
+static void run_load_job(struct job *job)
 {
-    struct errand *errand = (struct errand *)job;
-    struct resolver *resolver = errand->loader->resolver;
-    if (atomic_load(&errand->loader->stopping))
+    struct load_job *load_job = (struct load_job *)job;
+    struct resolver *resolver = load_job->loader->resolver;
+    if (atomic_load(&load_job->loader->stopping))
         return;
-    const struct binary *binary = resolver_select(resolver, &errand->visit);
-    if ((errand->opened = binary != NULL))
-        errand->build_id = binary_file(binary)->build_id;
-    errand->work(errand, resolver);
-    errand->lacks_split_unit = binary && binary_lacks_split_unit(binary);
-    errand->wants_debug_file &= binary && !binary_has_all_debug_files(binary);
+    const struct binary *binary = resolver_select(resolver, &load_job->module_ref);
+    if ((load_job->opened = binary != NULL))
+        load_job->build_id = binary_file(binary)->build_id;
+    load_job->work(load_job, resolver);
+    load_job->lacks_split_unit = binary && binary_lacks_split_unit(binary);
+    load_job->wants_debug_file &= binary && !binary_has_all_debug_files(binary);
 }
 
-static void finish_errand(struct job *job)
+static void finish_load_job(struct job *job)
 {
-    struct errand *errand = (struct errand *)job;
-    struct loader *loader = errand->loader;
-    struct module *module = errand->visit.module;
+    struct load_job *load_job = (struct load_job *)job;
+    struct loader *loader = load_job->loader;
+    struct module *module = load_job->module_ref.module;
     bool lives = !atomic_load(&loader->stopping) &&
                  modules_at(loader->stacks->modules, module->id) == module;
-    errand->apply(errand, lives);
+    load_job->apply(load_job, lives);
     /* A later process can lead to a file that an earlier one could not. */
-    if (lives && errand->opened && module->was_missing)
+    if (lives && load_job->opened && module->was_missing)
         stacks_rename(loader->stacks, module);
-    module->was_opened = errand->opened;
-    module->was_missing = !errand->opened;
-    if (lives && errand->wants_debug_file)
-        downloads_start(loader->downloads, module, &errand->build_id);
-    if (errand->lacks_split_unit && !loader->lacks_split_dwarf)
+    module->was_opened = load_job->opened;
+    module->was_missing = !load_job->opened;
+    if (lives && load_job->wants_debug_file)
+        downloads_start(loader->downloads, module, &load_job->build_id);
+    if (load_job->lacks_split_unit && !loader->lacks_split_dwarf)
         loader->lacks_split_dwarf = text_ref(module->name);
-    loader->errands--;
-    g_free(errand);
+    loader->load_jobs--;
+    g_free(load_job);
 }
 
-void loader_send(struct loader *loader, struct module *module, struct errand *errand)
+void loader_send(struct loader *loader, struct module *module, struct load_job *load_job)
 {
-    errand->job = (struct job){run_errand, finish_errand};
-    errand->loader = loader;
-    errand->visit =
-        (struct visit){module, module->witness, downloads_paths(module), loader->kernel_changes};
-    loader->errands++;
-    worker_submit(loader->worker, &errand->job);
+    load_job->job = (struct job){run_load_job, finish_load_job};
+    load_job->loader = loader;
+    load_job->module_ref =
+        (struct module_ref){module, module->process_ref, downloads_paths(module), loader->kernel_changes};
+    loader->load_jobs++;
+    worker_submit(loader->worker, &load_job->job);
 }
 
 static int by_offset(const void *a, const void *b)
 {
-    return COMPARE(((const struct question *)a)->offset, ((const struct question *)b)->offset);
+    return COMPARE(((const struct frame_lookup *)a)->offset, ((const struct frame_lookup *)b)->offset);
 }
 
 /* In address order, so that the frames of one function share one lookup. */
-static void find_names(struct errand *errand, struct resolver *resolver)
+static void find_names(struct load_job *load_job, struct resolver *resolver)
 {
-    struct frames_errand *frames = (struct frames_errand *)errand;
-    qsort(frames->questions, frames->count, sizeof *frames->questions, by_offset);
-    for (struct question *question = frames->questions;
-         question < frames->questions + frames->count; question++) {
-        question->naming = resolver_name(resolver, question->offset);
-        errand->wants_debug_file |= question->naming.gap == GAP_STRIPPED;
+    struct frames_job *frames = (struct frames_job *)load_job;
+    qsort(frames->lookups, frames->count, sizeof *frames->lookups, by_offset);
+    for (struct frame_lookup *lookup = frames->lookups;
+         lookup < frames->lookups + frames->count; lookup++) {
+        lookup->naming = resolver_name(resolver, lookup->offset);
+        load_job->wants_debug_file |= lookup->naming.failure == NAME_STRIPPED;
     }
 }
 
-static void find_lines(struct errand *errand, struct resolver *resolver)
+static void find_lines(struct load_job *load_job, struct resolver *resolver)
 {
-    struct frames_errand *frames = (struct frames_errand *)errand;
+    struct frames_job *frames = (struct frames_job *)load_job;
     for (size_t i = 0; i < frames->count; i++)
-        frames->questions[i].lines = resolver_lines(resolver, frames->questions[i].offset);
-    errand->wants_debug_file = true;
+        frames->lookups[i].lines = resolver_lines(resolver, frames->lookups[i].offset);
+    load_job->wants_debug_file = true;
 }
 
-static void apply_answers(struct errand *errand, bool module_lives)
+static void apply_answers(struct load_job *load_job, bool module_lives)
 {
-    struct frames_errand *frames = (struct frames_errand *)errand;
-    struct stacks *stacks = errand->loader->stacks;
-    for (struct question *question = frames->questions;
-         question < frames->questions + frames->count; question++) {
+    struct frames_job *frames = (struct frames_job *)load_job;
+    struct stacks *stacks = load_job->loader->stacks;
+    for (struct frame_lookup *lookup = frames->lookups;
+         lookup < frames->lookups + frames->count; lookup++) {
         /* The frame may have been swept meanwhile, or have another id. */
-        struct frame_key key = {question->offset, errand->visit.module->id};
+        struct frame_key key = {lookup->offset, load_job->module_ref.module->id};
         uint32_t id = module_lives ? table_find(&stacks->frames, &key, FRAME_KEY_SIZE) : 0;
         struct frame *frame = stacks_frame(stacks, id);
         if (!id) {
-            naming_release(&question->naming);
-            frame_lines_free(question->lines);
-        } else if (errand->work == find_names) {
-            frame_set_naming(frame, question->naming);
+            naming_release(&lookup->naming);
+            frame_lines_free(lookup->lines);
+        } else if (load_job->work == find_names) {
+            frame_set_naming(frame, lookup->naming);
             frame->named = true;
         } else {
             frame_lines_free(frame->lines);
-            frame->lines = question->lines;
+            frame->lines = lookup->lines;
         }
     }
 }
 
 static void ask_about(struct loader *loader, struct module *module, GArray **waiting,
-                      void (*work)(struct errand *, struct resolver *))
+                      void (*work)(struct load_job *, struct resolver *))
 {
     g_autoptr(GArray) ids = g_steal_pointer(waiting);
     if (!ids)
         return;
-    struct frames_errand *frames = g_malloc(sizeof *frames + ids->len * sizeof *frames->questions);
-    *frames = (struct frames_errand){{.work = work, .apply = apply_answers}, 0};
+    struct frames_job *frames = g_malloc(sizeof *frames + ids->len * sizeof *frames->lookups);
+    *frames = (struct frames_job){{.work = work, .apply = apply_answers}, 0};
     for (size_t i = 0; i < ids->len; i++) {
         uint32_t id = g_array_index(ids, uint32_t, i);
         if (id)
-            frames->questions[frames->count++] =
-                (struct question){.offset = stacks_frame(loader->stacks, id)->offset};
+            frames->lookups[frames->count++] =
+                (struct frame_lookup){.offset = stacks_frame(loader->stacks, id)->offset};
     }
-    loader_send(loader, module, &frames->errand);
+    loader_send(loader, module, &frames->load_job);
 }
 
 /* Names before lines, and the kernel's after the others', because its list is slow to read. */

@@ -11,30 +11,30 @@ struct loader {
     struct resolver *resolver; /* the worker's */
     struct worker *worker;
     struct mailbox done; /* for the jobs of the other helper threads too */
-    size_t errands;
+    size_t load_jobs;
     uint64_t kernel_changes;        /* how often kernel modules have come or gone */
     struct text *lacks_split_dwarf; /* the name of the first module that does, or NULL */
     atomic_bool stopping;
 };
 
 /* Some work on one module. The first member of a larger structure, which is freed after `apply`. */
-struct errand {
+struct load_job {
     struct job job;
-    void (*work)(struct errand *errand, struct resolver *resolver); /* skipped when stopping */
-    void (*apply)(struct errand *errand, bool module_lives);
+    void (*work)(struct load_job *load_job, struct resolver *resolver); /* skipped when stopping */
+    void (*apply)(struct load_job *load_job, bool module_lives);
     bool wants_debug_file; /* set by `work` */
 
     struct loader *loader;
-    struct visit visit;
+    struct module_ref module_ref;
     struct build_id build_id; /* of the file that was opened, if one was */
     bool opened, lacks_split_unit;
 };
 
 void loader_init(struct loader *loader, struct stacks *stacks, const char *kallsyms_path);
-/* False when it is stuck in a file: then it lives on, and so must all that errands point to. */
+/* False when it is stuck in a file: then it lives on, and so must all that load_jobs point to. */
 bool loader_destroy(struct loader *loader);
 
-void loader_send(struct loader *loader, struct module *module, struct errand *errand);
+void loader_send(struct loader *loader, struct module *module, struct load_job *load_job);
 /* Sends off the frames that wait for names or lines. Without `all`, only those whose file might be
  * gone later.
  */

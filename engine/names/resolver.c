@@ -12,11 +12,11 @@ enum { MAX_OPEN_MODULES = 96 };
 struct resolver {
     struct kallsyms *kallsyms;
     uint64_t kernel_changes;
-    GHashTable *shelf;
+    GHashTable *cache;
     GQueue open; /* modules with a binary, the latest used first */
 
     struct module *module; /* the selected one, */
-    enum gap trouble;      /* and why it has no binary */
+    enum name_failure trouble;      /* and why it has no binary */
     uint64_t identity;     /* of its code, whichever module it is mapped as */
     struct naming last;    /* the last function named in it */
 };
@@ -25,14 +25,14 @@ struct resolver *resolver_new(const char *kallsyms_path)
 {
     struct resolver *resolver = g_new0(struct resolver, 1);
     resolver->kallsyms = kallsyms_new(kallsyms_path);
-    resolver->shelf = binary_shelf_new();
+    resolver->cache = binary_cache_new();
     return resolver;
 }
 
 void resolver_free(struct resolver *resolver)
 {
     kallsyms_free(resolver->kallsyms);
-    g_hash_table_unref(resolver->shelf);
+    g_hash_table_unref(resolver->cache);
     naming_release(&resolver->last);
     g_free(resolver);
 }
@@ -44,16 +44,16 @@ void resolver_forget(struct resolver *resolver, struct module *module)
     g_clear_pointer(&module->binary, binary_close);
 }
 
-static void open_binary(struct resolver *resolver, const struct visit *visit)
+static void open_binary(struct resolver *resolver, const struct module_ref *module_ref)
 {
-    struct module *module = visit->module;
+    struct module *module = module_ref->module;
     if (module->binary)
         g_queue_unlink(&resolver->open, &module->recency);
-    else if (!(module->binary = binary_open(resolver->shelf, &module->origin, &visit->witness,
+    else if (!(module->binary = binary_open(resolver->cache, &module->origin, &module_ref->process_ref,
                                             &resolver->trouble)))
         return;
-    if (visit->debug_paths)
-        binary_offer(module->binary, visit->debug_paths);
+    if (module_ref->debug_paths)
+        binary_offer(module->binary, module_ref->debug_paths);
     module->recency.data = module;
     g_queue_push_head_link(&resolver->open, &module->recency);
     while (resolver->open.length > MAX_OPEN_MODULES ||
@@ -61,17 +61,17 @@ static void open_binary(struct resolver *resolver, const struct visit *visit)
         resolver_forget(resolver, g_queue_peek_tail(&resolver->open));
 }
 
-struct binary *resolver_select(struct resolver *resolver, const struct visit *visit)
+struct binary *resolver_select(struct resolver *resolver, const struct module_ref *module_ref)
 {
-    struct module *module = resolver->module = visit->module;
+    struct module *module = resolver->module = module_ref->module;
     naming_release(&resolver->last);
     resolver->last = (struct naming){0};
-    if (visit->kernel_changes != resolver->kernel_changes)
+    if (module_ref->kernel_changes != resolver->kernel_changes)
         kallsyms_outdate(resolver->kallsyms);
-    resolver->kernel_changes = visit->kernel_changes;
-    resolver->trouble = GAP_UNMAPPED;
+    resolver->kernel_changes = module_ref->kernel_changes;
+    resolver->trouble = NAME_UNMAPPED;
     if (module->kind == CODE_USER)
-        open_binary(resolver, visit);
+        open_binary(resolver, module_ref);
     const char *identity = module->binary ? binary_identity(module->binary) : module->origin.path;
     resolver->identity = XXH3_64bits(identity, strlen(identity));
     return module->binary;
@@ -111,11 +111,11 @@ static struct text *demangled_text(const char *name)
 
 /* What has no name is grouped by function where its bounds are known, and otherwise by file. */
 static struct naming name_function(const struct module *module, const struct symbol *symbol,
-                                   enum gap gap)
+                                   enum name_failure failure)
 {
     struct naming naming = {
         .dso = symbol->module ? text_new(symbol->module) : text_ref(module->name),
-        .gap = (uint8_t)gap,
+        .failure = (uint8_t)failure,
         .is_entry = symbol->name && is_entry_point(symbol->name),
         .is_idle = module->kind == CODE_KERNEL && (!symbol->name || is_idle_loop(symbol->name)),
     };
@@ -129,15 +129,15 @@ static struct naming name_function(const struct module *module, const struct sym
 }
 
 static struct naming name_found(struct resolver *resolver, uint64_t address, struct symbol *symbol,
-                                enum gap gap)
+                                enum name_failure failure)
 {
-    if (gap != GAP_NONE && gap != GAP_STRIPPED)
+    if (failure != NAME_FOUND && failure != NAME_STRIPPED)
         *symbol = (struct symbol){0};
     uint64_t function =
-        hash_words((uint64_t[]){resolver->identity, symbol->start, gap}, 3 * sizeof function);
+        hash_words((uint64_t[]){resolver->identity, symbol->start, failure}, 3 * sizeof function);
     if (function != resolver->last.function) {
         naming_release(&resolver->last);
-        resolver->last = name_function(resolver->module, symbol, gap);
+        resolver->last = name_function(resolver->module, symbol, failure);
         resolver->last.function = function;
     }
     resolver->last.address = address;
@@ -150,12 +150,12 @@ struct naming resolver_name_address(struct resolver *resolver, uint64_t address,
                                     struct symbol *bounds)
 {
     const struct module *module = resolver->module;
-    enum gap gap = resolver->trouble;
+    enum name_failure failure = resolver->trouble;
     if (module->binary)
-        gap = binary_find(module->binary, address, bounds);
+        failure = binary_find(module->binary, address, bounds);
     else if (module->kind == CODE_KERNEL)
-        gap = kallsyms_find(resolver->kallsyms, address, bounds);
-    return name_found(resolver, address, bounds, gap);
+        failure = kallsyms_find(resolver->kallsyms, address, bounds);
+    return name_found(resolver, address, bounds, failure);
 }
 
 struct naming resolver_name(struct resolver *resolver, uint64_t offset)
@@ -164,7 +164,7 @@ struct naming resolver_name(struct resolver *resolver, uint64_t offset)
     struct symbol symbol = {0};
     uint64_t address = offset;
     if (binary && !elf_file_address(binary_file(binary), offset, &address))
-        return name_found(resolver, offset, &symbol, GAP_CORRUPT);
+        return name_found(resolver, offset, &symbol, NAME_CORRUPT);
     return resolver_name_address(resolver, address, &symbol);
 }
 

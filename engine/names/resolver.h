@@ -1,13 +1,13 @@
 /* The loader's side of the modules: the files that are open, and what is found in them. */
 #pragma once
 
-#include "engine/profile/stacks.h"
+#include "engine/store/stacks.h"
 #include "symbols/binary.h"
 
 /* A module, and what the engine knew about it when it asked. */
-struct visit {
+struct module_ref {
     struct module *module;
-    struct witness witness;
+    struct process_ref process_ref;
     const char *const *debug_paths;
     uint64_t kernel_changes;
 };
@@ -21,7 +21,7 @@ void resolver_free(struct resolver *resolver);
 void resolver_forget(struct resolver *resolver, struct module *module);
 
 /* Chooses the module that the next questions are about, and returns its binary if it has one. */
-struct binary *resolver_select(struct resolver *resolver, const struct visit *visit);
+struct binary *resolver_select(struct resolver *resolver, const struct module_ref *module_ref);
 /* The caller owns the answers. */
 struct naming resolver_name(struct resolver *resolver, uint64_t offset);
 /* The same for an address as the file has it. Sets the function's bounds too. */

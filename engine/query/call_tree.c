@@ -1,6 +1,6 @@
 #include "engine/query/call_tree.h"
 
-#include "engine/profile/footprint.h"
+#include "engine/store/footprint.h"
 
 /* The first two members are the key. Parents are made before their children. */
 struct node {
@@ -49,18 +49,18 @@ static void add_label(GArray *path, struct grouping *grouping, const struct subj
     g_array_append_val(path, row);
 }
 
-/* The rows of a bundle's stack, innermost first. */
-static void list_path(GArray *path, struct grouping *grouping, const struct bundle *bundle)
+/* The rows of a stack_sum's stack, innermost first. */
+static void list_path(GArray *path, struct grouping *grouping, const struct stack_sum *stack_sum)
 {
     const struct profile *profile = grouping->selection->profile;
-    struct subject subject = bundle_subject(profile, bundle);
+    struct subject subject = stack_sum_subject(profile, stack_sum);
     g_array_set_size(path, 0);
     do {
         size_t levels = grouping_levels(grouping, &subject);
         for (subject.level = 0; subject.level < levels; subject.level++)
             g_array_append_vals(path, &(size_t){grouping_row(grouping, &subject)}, 1);
     } while (subject_ascend(&profile->stacks, &subject));
-    if (stacks_is_cut(&profile->stacks, bundle->callers))
+    if (stacks_is_cut(&profile->stacks, stack_sum->callers))
         add_label(path, grouping, &subject, profile->stacks.cut_label);
     if (grouping->selection->query->by_thread && !profile->source->roots_are_threads)
         add_label(path, grouping, &subject, subject.task->name);
@@ -148,22 +148,22 @@ void call_tree_init(struct table *nodes)
 }
 
 /*
- * Returns the node at the end of the bundle's path. In a tree of `most` nodes, a path ends in
+ * Returns the node at the end of the stack_sum's path. In a tree of `most` nodes, a path ends in
  * [thinned] where it leaves the nodes that there are, and the grouping counts its samples.
  */
 static struct node *add_path(struct table *nodes, size_t most, GArray *path,
-                             struct grouping *grouping, const struct bundle *bundle)
+                             struct grouping *grouping, const struct stack_sum *stack_sum)
 {
     const struct profile *profile = grouping->selection->profile;
     bool is_inverted = grouping->selection->query->inverted;
-    list_path(path, grouping, bundle);
+    list_path(path, grouping, stack_sum);
     uint32_t leaf = ROOT;
     for (size_t i = 0; i < path->len; i++) {
         size_t row = g_array_index(path, size_t, is_inverted ? i : path->len - 1 - i);
         if (nodes->count >= most && leaf != ROOT &&
             !table_find(nodes, &(uint64_t){key_of(leaf, row)}, NODE_KEY_SIZE)) {
-            struct subject subject = bundle_subject(profile, bundle);
-            grouping->thinned_samples += bundle->samples;
+            struct subject subject = stack_sum_subject(profile, stack_sum);
+            grouping->thinned_samples += stack_sum->samples;
             row = label_row(grouping, &subject, profile->stacks.thinned_label);
             return node_at(nodes, child_of(nodes, leaf, row));
         }
@@ -172,22 +172,22 @@ static struct node *add_path(struct table *nodes, size_t most, GArray *path,
     return node_at(nodes, leaf);
 }
 
-static unsigned magnitude_of(const struct bundle *bundle)
+static unsigned magnitude_of(const struct stack_sum *stack_sum)
 {
-    return g_bit_storage(bundle->weight) - 1;
+    return g_bit_storage(stack_sum->weight) - 1;
 }
 
 /* A bit for each magnitude that occurs. */
-static uint64_t magnitudes_of(const struct table *bundles)
+static uint64_t magnitudes_of(const struct table *stack_sums)
 {
     uint64_t magnitudes = 0;
-    for (uint32_t id = 1; id < bundles->limit; id++)
-        magnitudes |= UINT64_C(1) << magnitude_of(table_at(bundles, id));
+    for (uint32_t id = 1; id < stack_sums->limit; id++)
+        magnitudes |= UINT64_C(1) << magnitude_of(table_at(stack_sums, id));
     return magnitudes;
 }
 
 /* A tree can be far larger than the stacks that it is made of, so the heaviest paths go first. */
-void call_tree_add(struct table *nodes, const struct table *bundles, struct grouping *grouping,
+void call_tree_add(struct table *nodes, const struct table *stack_sums, struct grouping *grouping,
                    bool as_baseline)
 {
     const struct query *query = grouping->selection->query;
@@ -195,16 +195,16 @@ void call_tree_add(struct table *nodes, const struct table *bundles, struct grou
         footprint_answer_limit(grouping->selection->profile) / (query->baseline.to ? 2 : 1);
     size_t most = (as_baseline ? nodes->count : 0) + room / BYTES_PER_NODE;
     g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(size_t));
-    for (uint64_t magnitudes = magnitudes_of(bundles); magnitudes;) {
+    for (uint64_t magnitudes = magnitudes_of(stack_sums); magnitudes;) {
         unsigned magnitude = g_bit_storage(magnitudes) - 1;
         magnitudes &= LOW_BITS(magnitude);
-        for (uint32_t id = 1; id < bundles->limit; id++) {
-            const struct bundle *bundle = table_at(bundles, id);
-            if (magnitude_of(bundle) != magnitude || bundle->cell->event != query->event)
+        for (uint32_t id = 1; id < stack_sums->limit; id++) {
+            const struct stack_sum *stack_sum = table_at(stack_sums, id);
+            if (magnitude_of(stack_sum) != magnitude || stack_sum->cell->event != query->event)
                 continue;
-            struct node *node = add_path(nodes, most, path, grouping, bundle);
-            *(as_baseline ? &node->before : &node->self) += bundle->weight;
-            node->samples += as_baseline ? 0 : bundle->samples;
+            struct node *node = add_path(nodes, most, path, grouping, stack_sum);
+            *(as_baseline ? &node->before : &node->self) += stack_sum->weight;
+            node->samples += as_baseline ? 0 : stack_sum->samples;
         }
     }
 }

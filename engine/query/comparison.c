@@ -37,7 +37,7 @@ static bool weighs_time(const struct event_kind *kind)
     return kind->is_off_cpu || kind->role == ROLE_LATENCY;
 }
 
-static enum unit choose_unit(const struct selection *now, const struct selection *before)
+static enum comparison_unit choose_unit(const struct selection *now, const struct selection *before)
 {
     const struct source *source = now->profile->source, *old_source = before->profile->source;
     const struct event_kind *kind = &source->events[now->query->event];
@@ -55,7 +55,7 @@ static enum unit choose_unit(const struct selection *now, const struct selection
 }
 
 /* What all the samples of a span come to. */
-static double amount_in(enum unit unit, const struct event_kind *kind, const struct measure *all,
+static double amount_in(enum comparison_unit unit, const struct event_kind *kind, const struct measure *all,
                         uint64_t span)
 {
     switch (unit) {
@@ -72,7 +72,7 @@ static double amount_in(enum unit unit, const struct event_kind *kind, const str
     }
 }
 
-static struct scale scale_of(enum unit unit, const struct event_kind *kind,
+static struct scale scale_of(enum comparison_unit unit, const struct event_kind *kind,
                              const struct measure *all, uint64_t span)
 {
     double whole = amount_in(unit, kind, all, span);
@@ -106,8 +106,8 @@ void comparison_add(struct grouping *grouping, struct table *tree)
         grouping_ignore_libraries(grouping);
 
     struct measure all = {0};
-    struct table bundles;
-    table_init(&bundles, BUNDLE_KEY_SIZE, sizeof(struct bundle));
+    struct table stack_sums;
+    table_init(&stack_sums, STACK_SUM_KEY_SIZE, sizeof(struct stack_sum));
     grouping_select(grouping, &before);
     FOR_EACH_SUBJECT (subject, &before) {
         if (subject.cell->event != query.event)
@@ -116,15 +116,15 @@ void comparison_add(struct grouping *grouping, struct table *tree)
         snapshot->rows[row].before += subject.cell->weight;
         measure_add(&all, subject.cell);
         if (tree)
-            bundles_add(&bundles, &query, &subject, row);
+            stack_sums_add(&stack_sums, &query, &subject, row);
     }
     if (tree)
-        call_tree_add(tree, &bundles, grouping, true);
-    table_destroy(&bundles);
+        call_tree_add(tree, &stack_sums, grouping, true);
+    table_destroy(&stack_sums);
     grouping_select(grouping, present);
 
     const struct event_kind *old = &profile->source->events[query.event];
-    enum unit unit = choose_unit(present, &before);
+    enum comparison_unit unit = choose_unit(present, &before);
     snapshot->comparison =
         (struct comparison){unit,
                             scale_of(unit, kind, &snapshot->totals[present->query->event],

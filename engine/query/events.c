@@ -5,7 +5,7 @@ enum { MOST_ROWS = 500 };
 static const struct key event_keys[EVENT_KEYS];
 
 /* A paused screen keeps the events that it was paused on, though new ones overwrite them. */
-static const struct stream *stream_for(struct profile *profile, const struct query *query)
+static const struct event_ring *stream_for(struct profile *profile, const struct query *query)
 {
     if (query->end != profile->held_at) {
         g_free(profile->held_stream);
@@ -45,7 +45,7 @@ static void add_row(struct snapshot *snapshot, const struct selection *selection
 void events_build(struct snapshot *snapshot, const struct selection *selection)
 {
     const struct source *source = snapshot->source;
-    const struct stream *stream = stream_for(selection->profile, selection->query);
+    const struct event_ring *stream = stream_for(selection->profile, selection->query);
     const char *search = selection->query->search;
     snapshot->query.key_count = EVENT_KEYS;
     for (size_t i = 0; i < EVENT_KEYS; i++)
@@ -53,10 +53,10 @@ void events_build(struct snapshot *snapshot, const struct selection *selection)
     snapshot->rows = g_new0(struct row, MOST_ROWS);
     snapshot->values = g_new0(struct value, (size_t)MOST_ROWS * EVENT_KEYS);
     g_autoptr(GString) fields = g_string_new(NULL);
-    const struct streamed *event;
-    for (uint64_t back = 0; snapshot->row_count < MOST_ROWS && (event = stream_back(stream, back));
+    const struct kept_event *event;
+    for (uint64_t back = 0; snapshot->row_count < MOST_ROWS && (event = event_ring_back(stream, back));
          back++) {
-        const struct sample_record *sample = stream_record(stream, event);
+        const struct sample_record *sample = event_ring_record(stream, event);
         struct subject subject;
         if (!selection_admits(selection, &event->cell, &subject))
             continue;

@@ -79,14 +79,14 @@ static struct value unit_of(const struct subject *subject)
     return unit ? (struct value){.id = unit->id, .text = unit} : cgroup_of(subject);
 }
 
-static int socket_of(struct cpu_home home)
+static int socket_of(struct cpu_location location)
 {
-    return home.socket;
+    return location.socket;
 }
 
-static int node_of(struct cpu_home home)
+static int node_of(struct cpu_location location)
 {
-    return home.node;
+    return location.node;
 }
 
 const struct key keys[FIXED_KEYS] = {
@@ -101,8 +101,8 @@ const struct key keys[FIXED_KEYS] = {
                      .of_code = true},
     [KEY_CGROUP] = {"cgroup", NULL, "Cgroup", .of = cgroup_of},
     [KEY_UNIT] = {"unit", NULL, "Unit", .of = unit_of},
-    [KEY_SOCKET] = {"socket", NULL, "Socket", .of_home = socket_of, .numeric = true},
-    [KEY_NODE] = {"node", NULL, "Node", .of_home = node_of, .numeric = true},
+    [KEY_SOCKET] = {"socket", NULL, "Socket", .of_location = socket_of, .numeric = true},
+    [KEY_NODE] = {"node", NULL, "Node", .of_location = node_of, .numeric = true},
 
     [KEY_INLINED] = {"symbol", NULL, "Symbol", .of = inlined_of, .needs_lines = true,
                      .of_code = true},

@@ -1,7 +1,7 @@
 /* The things that samples can be grouped and filtered by. A new one is an entry in keys.c. */
 #pragma once
 
-#include "engine/profile/profile.h"
+#include "engine/ingest/ingest.h"
 
 /* Samples that agree in every respect. */
 struct subject {
@@ -56,7 +56,7 @@ struct key {
     const char *label, *label_title; /* the same for the text beside a number */
     struct value (*of)(const struct subject *subject);
     const struct field *field;            /* in place of `of` */
-    int (*of_home)(struct cpu_home home); /* likewise */
+    int (*of_location)(struct cpu_location location); /* likewise */
     bool numeric; /* but a value with a text and no label is that text: it has no number */
     bool needs_lines;
     bool of_code; /* depends on the frame alone */

@@ -99,7 +99,7 @@ static inline struct ignored query_ignores(const struct query *query)
     struct ignored ignored = {query->no_totals || !query_code_keys(query), true, true, true};
     for (size_t i = 0; i < query->key_count + query->filter_count; i++) {
         const struct key *key = query_key_or_filter(query, i);
-        bool of_cpu = key == &keys[KEY_CPU] || key->of_home;
+        bool of_cpu = key == &keys[KEY_CPU] || key->of_location;
         ignored.code &= !key->of_code;
         ignored.cpus &= !of_cpu;
         ignored.tasks &= of_cpu || key->of_code || key->field;

@@ -1,17 +1,17 @@
 #include "engine/query/rows.h"
 
-#include "engine/profile/footprint.h"
+#include "engine/store/footprint.h"
 #include "engine/query/comparison.h"
-#include "engine/query/latency.h"
+#include "engine/query/percentiles.h"
 
 struct counting {
     struct grouping grouping;
-    struct table bundles;
+    struct table stack_sums;
     struct table nodes, *tree; /* `tree` is NULL, or points to `nodes` */
     struct latencies latencies;
     bool shows_lines;
     uint64_t trend_step;
-    struct gap_tally gaps[GAP_KINDS];
+    struct unnamed_tally unnamed[NAME_FAILURES];
     uint64_t cut_weight;
 };
 
@@ -48,15 +48,15 @@ static void count_shortcomings(struct counting *counting, const struct subject *
 {
     const struct profile *profile = counting->grouping.selection->profile;
     const struct frame *frame = subject->frame;
-    enum gap gap = frame->naming.gap
+    enum name_failure failure = frame->naming.failure
                        ?: counting->shows_lines && !frame->lines && frame->kind == CODE_USER
-                          ? GAP_NO_LINES
-                          : GAP_NONE;
-    if (!gap || profile->ignored.code)
+                          ? NAME_NO_LINES
+                          : NAME_FOUND;
+    if (!failure || profile->ignored.code)
         return;
-    struct gap_tally *tally = &counting->gaps[gap];
-    gap_tally_add(tally, frame->naming.dso, subject->cell->weight);
-    if (gap == GAP_GENERATED && !tally->remedy)
+    struct unnamed_tally *tally = &counting->unnamed[failure];
+    unnamed_tally_add(tally, frame->naming.dso, subject->cell->weight);
+    if (failure == NAME_GENERATED && !tally->remedy)
         tally->remedy = modules_at(&profile->modules, frame->module)->remedy;
 }
 
@@ -80,7 +80,7 @@ static void count_cell(struct counting *counting, const struct subject *subject,
     if (snapshot->source->events[cell->event].role == ROLE_LATENCY)
         latencies_add(&counting->latencies, row, cell);
     if (snapshot->has_totals)
-        bundles_add(&counting->bundles, &snapshot->query, subject, row);
+        stack_sums_add(&counting->stack_sums, &snapshot->query, subject, row);
     if (cell->event != snapshot->query.event)
         return;
     snapshot->rows[row].trend[point] += (float)cell->weight;
@@ -98,21 +98,21 @@ static void count_cut(struct counting *counting, const struct subject *subjects,
             counting->cut_weight += subject->cell->weight;
 }
 
-/* Walks the stacks of the bundles that have been gathered, and empties their table. */
-static void count_bundles(struct counting *counting)
+/* Walks the stacks of the stack_sums that have been gathered, and empties their table. */
+static void count_stack_sums(struct counting *counting)
 {
     const struct selection *selection = counting->grouping.selection;
-    for (uint32_t id = 1; id < counting->bundles.limit; id++) {
-        const struct bundle *bundle = table_at(&counting->bundles, id);
-        if (bundle->cell->event == selection->query->event &&
-            stacks_is_cut(&selection->profile->stacks, bundle->callers))
-            counting->cut_weight += bundle->weight;
+    for (uint32_t id = 1; id < counting->stack_sums.limit; id++) {
+        const struct stack_sum *stack_sum = table_at(&counting->stack_sums, id);
+        if (stack_sum->cell->event == selection->query->event &&
+            stacks_is_cut(&selection->profile->stacks, stack_sum->callers))
+            counting->cut_weight += stack_sum->weight;
     }
     if (!selection->query->no_totals)
-        bundles_total(&counting->bundles, &counting->grouping);
+        stack_sums_total(&counting->stack_sums, &counting->grouping);
     if (counting->tree)
-        call_tree_add(counting->tree, &counting->bundles, &counting->grouping, false);
-    table_clear(&counting->bundles);
+        call_tree_add(counting->tree, &counting->stack_sums, &counting->grouping, false);
+    table_clear(&counting->stack_sums);
 }
 
 static void count_cells(struct counting *counting)
@@ -121,8 +121,8 @@ static void count_cells(struct counting *counting)
     struct subject subjects[TABLE_BATCH];
     uint32_t rows[TABLE_BATCH];
     struct cell_cursor at = {0};
-    size_t most_bundles = footprint_answer_limit(counting->grouping.selection->profile) / 2 /
-                          (sizeof(struct bundle) + TABLE_OVERHEAD);
+    size_t most_stack_sums = footprint_answer_limit(counting->grouping.selection->profile) / 2 /
+                          (sizeof(struct stack_sum) + TABLE_OVERHEAD);
     for (size_t count; (count = selection_take(counting->grouping.selection, &at, subjects));) {
         size_t point = trend_point(counting, subjects->slice);
         grouping_rows(&counting->grouping, subjects, count, rows);
@@ -135,8 +135,8 @@ static void count_cells(struct counting *counting)
         if (snapshot->tallies[TALLY_STACKS] && !snapshot->has_totals &&
             !counting->grouping.selection->profile->ignored.stacks)
             count_cut(counting, subjects, count);
-        if (counting->bundles.count > most_bundles)
-            count_bundles(counting);
+        if (counting->stack_sums.count > most_stack_sums)
+            count_stack_sums(counting);
     }
 }
 
@@ -152,13 +152,13 @@ static void count_stacks(struct counting *counting)
 {
     const struct selection *selection = counting->grouping.selection;
     struct table *tree = counting->tree;
-    count_bundles(counting);
+    count_stack_sums(counting);
     if (selection->query->baseline.to)
         comparison_add(&counting->grouping, tree);
     if (tree)
         call_tree_finish(tree, counting->grouping.snapshot);
     note_thinned(counting->grouping.snapshot, counting->grouping.thinned_samples);
-    table_destroy(&counting->bundles);
+    table_destroy(&counting->stack_sums);
 }
 
 static void add_idle_cpus(struct grouping *grouping, const struct selection *selection)
@@ -182,7 +182,7 @@ void rows_build(struct snapshot *snapshot, const struct selection *selection)
     struct counting counting = {.shows_lines = query_key_index(query, &keys[KEY_SRCLINE]) >= 0};
 
     grouping_init(&counting.grouping, snapshot, selection);
-    table_init(&counting.bundles, BUNDLE_KEY_SIZE, sizeof(struct bundle));
+    table_init(&counting.stack_sums, STACK_SUM_KEY_SIZE, sizeof(struct stack_sum));
     if (query->shape == SHAPE_TREE) {
         counting.tree = &counting.nodes;
         call_tree_init(counting.tree);
@@ -196,7 +196,7 @@ void rows_build(struct snapshot *snapshot, const struct selection *selection)
     grouping_finish(&counting.grouping);
     latencies_finish(&counting.latencies, snapshot);
     struct circumstances circumstances = circumstances_of(snapshot->source, query->may_download);
-    notes_add_gaps(snapshot->notes, counting.gaps, snapshot->totals[query->event].weight,
+    notes_add_unnamed(snapshot->notes, counting.unnamed, snapshot->totals[query->event].weight,
                    &circumstances);
     if (snapshot->has_totals)
         notes_add_flat(snapshot->notes, snapshot->tallies);

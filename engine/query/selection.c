@@ -50,7 +50,7 @@ bool selection_admits_cpu(const struct selection *selection, const struct subjec
 {
     const struct query *query = selection->query;
     for (size_t i = 0; i < query->filter_count; i++)
-        if (query->filters[i].key->of_home && !passes(selection, &query->filters[i], subject))
+        if (query->filters[i].key->of_location && !passes(selection, &query->filters[i], subject))
             return false;
     return true;
 }
@@ -146,7 +146,7 @@ size_t selection_take(const struct selection *selection, struct cell_cursor *at,
         for (size_t i = end; i < MIN(end + TABLE_BATCH, count); i++) {
             const struct frame *frame = stacks_frame(&profile->stacks, cells[i].frame);
             prefetch(cells + i + 4L * TABLE_BATCH);
-            prefetch(&frame->naming.gap);
+            prefetch(&frame->naming.failure);
             prefetch(&frame->kind);
             prefetch(&tasks_at(&profile->tasks, cells[i].task)->pid);
             prefetch(stacks_at(&profile->stacks, cells[i].callers));

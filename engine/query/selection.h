@@ -54,9 +54,9 @@ static inline struct value selection_value(const struct selection *selection, co
 {
     if (key->needs_lines && !subject->frame->lines_asked)
         stacks_want_lines(&selection->profile->stacks, subject->frame_id);
-    if (key->of_home) {
+    if (key->of_location) {
         int number =
-            key->of_home(topology_home(selection->profile->source->homes, subject->cell->cpu));
+            key->of_location(topology_location(selection->profile->source->topology, subject->cell->cpu));
         return (struct value){.id = (uint64_t)number, .number = number};
     }
 

@@ -2,7 +2,7 @@
 
 #include "engine/query/annotation.h"
 #include "engine/query/archive.h"
-#include "engine/query/digest.h"
+#include "engine/store/digest.h"
 #include "engine/query/events.h"
 #include "engine/query/rows.h"
 
@@ -38,16 +38,16 @@ static void copy_timeline(struct snapshot *snapshot, const struct store *store)
     }
 }
 
-static void read_hindrances(struct snapshot *snapshot, GHashTable *cgroups)
+static void read_stall_shares(struct snapshot *snapshot, GHashTable *cgroups)
 {
     int key = query_key_index(&snapshot->query, &keys[KEY_CGROUP]);
     if (key < 0 || !cgroups || snapshot->query.shape != SHAPE_ROWS ||
         snapshot->to + 2 * SECOND < snapshot->now)
         return;
-    snapshot->hindrances = g_new(struct hindrance, snapshot->row_count);
+    snapshot->stall_shares = g_new(struct stall_shares, snapshot->row_count);
     for (size_t row = 0; row < snapshot->row_count; row++)
-        snapshot->hindrances[row] =
-            cgroups_hindrance(cgroups, snapshot_values(snapshot, row)[key].text->chars);
+        snapshot->stall_shares[row] =
+            cgroups_stall_shares(cgroups, snapshot_values(snapshot, row)[key].text->chars);
 }
 
 struct snapshot *snapshot_take(struct profile *profile, const struct query *query,
@@ -75,7 +75,7 @@ struct snapshot *snapshot_take(struct profile *profile, const struct query *quer
     notes_add_tallies(snapshot->notes, snapshot->tallies, &circumstances);
     builders[query->shape](snapshot, &selection);
 
-    read_hindrances(snapshot, profile->cgroups);
+    read_stall_shares(snapshot, profile->cgroups);
     if (profile->slowdown > 1)
         notes_add_slowdown(snapshot->notes, profile->slowdown);
     loader_add_notes(&profile->loader, snapshot->notes);
@@ -95,7 +95,7 @@ void snapshot_free(struct snapshot *snapshot)
     code_unref(snapshot->code);
     archive_free(snapshot->archive);
     g_free(snapshot->calls);
-    g_free(snapshot->hindrances);
+    g_free(snapshot->stall_shares);
     g_free(snapshot->latencies);
     g_free(snapshot->times);
     g_free(snapshot->values);

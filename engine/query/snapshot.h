@@ -53,9 +53,9 @@ struct call {
 };
 
 /* Two whole runs of commands are compared by what they spent in all, in seconds or as a count. */
-enum unit { UNIT_NONE, UNIT_CORES, UNIT_RATE, UNIT_PERCENT, UNIT_SECONDS, UNIT_COUNT };
+enum comparison_unit { UNIT_NONE, UNIT_CORES, UNIT_RATE, UNIT_PERCENT, UNIT_SECONDS, UNIT_COUNT };
 
-static inline const char *comparison_unit_name(enum unit unit)
+static inline const char *comparison_unit_name(enum comparison_unit unit)
 {
     static const char *const names[] = {
         [UNIT_NONE] = "",          [UNIT_CORES] = "cores",     [UNIT_RATE] = "rate",
@@ -69,7 +69,7 @@ struct scale {
 };
 
 struct comparison {
-    enum unit unit;
+    enum comparison_unit unit;
     struct scale now, before;
 };
 
@@ -78,7 +78,7 @@ struct row {
     uint64_t before;           /* its weight in the baseline */
     float trend[TREND_POINTS]; /* the weight in each point, oldest first */
     uint8_t kind;              /* enum code_kind */
-    uint32_t last_bundle;      /* while totals are being counted */
+    uint32_t last_stack_sum;      /* while totals are being counted */
 };
 
 /* One slice of the timeline. */
@@ -114,7 +114,7 @@ struct snapshot {
     bool has_totals, splits_time;
     struct times *times;          /* for each row, with `splits_time` */
     struct latency *latencies;    /* for each row, if the source has that event */
-    struct hindrance *hindrances; /* for each row, if rows are cgroups as they are now */
+    struct stall_shares *stall_shares; /* for each row, if rows are cgroups as they are now */
 
     struct call *calls; /* for SHAPE_TREE */
     size_t call_count;

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "engine/capture/proc.h"
+#include "engine/host/proc.h"
 #include "tests/support/machine.h"
 #include "tests/support/stage.h"
 #include "tests/support/testing.h"

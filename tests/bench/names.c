@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "engine/capture/mappings.h"
-#include "engine/capture/proc.h"
+#include "engine/host/mappings.h"
+#include "engine/host/proc.h"
 #include "tests/support/process.h"
 #include "tests/support/replay.h"
 

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "engine/capture/proc.h"
+#include "engine/host/proc.h"
 #include "tests/support/machine.h"
 #include "tests/support/stage.h"
 #include "tests/support/testing.h"
@@ -23,7 +23,7 @@ static double seconds_to_report(struct machine_plan plan, struct query query)
     query.span = query.end = FOREVER;
     struct engine *engine = engine_start(
         &machine_new(plan)->source,
-        &(struct engine_settings){SECOND, FOREVER, .question = &query, .is_only_question = true},
+        &(struct engine_settings){SECOND, FOREVER, .first_query = &query, .is_only_query = true},
         &(struct error){0});
     engine_ask(engine, &query);
     snapshot_free(engine_answer(engine, FOREVER));

@@ -10,7 +10,7 @@
 static void probe(struct binary *binary, uint64_t address)
 {
     struct symbol symbol;
-    if (binary_find(binary, address, &symbol) == GAP_NONE)
+    if (binary_find(binary, address, &symbol) == NAME_FOUND)
         g_free(symbol_demangle(symbol.name));
     struct source_place places[MAX_INLINE_DEPTH];
     binary_lines(binary, address, places);
@@ -26,7 +26,7 @@ static const struct rule *rule_at(void *table, uint64_t address)
 /* The file serves as the stack too. */
 static void unwind_everywhere(const struct origin *origin, const uint8_t *data, size_t size)
 {
-    struct unwind_table *table = unwind_table_load(origin, &(struct witness){0});
+    struct unwind_table *table = unwind_table_load(origin, &(struct process_ref){0});
     struct unwind_input input = {machine_of(EM_X86_64), .known = UINT32_MAX, .stack = data,
                                  .stack_size = size,    .rule_at = rule_at,  .context = table};
     uint64_t addresses[16];
@@ -48,11 +48,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const char *path = fuzz_file(data, size);
     struct stat status;
-    enum gap gap;
-    g_autoptr(GHashTable) shelf = binary_shelf_new();
+    enum name_failure failure;
+    g_autoptr(GHashTable) cache = binary_cache_new();
     stat(path, &status);
-    struct binary *binary = binary_open(shelf, &(struct origin){path, .inode = status.st_ino},
-                                        &(struct witness){0}, &gap);
+    struct binary *binary = binary_open(cache, &(struct origin){path, .inode = status.st_ino},
+                                        &(struct process_ref){0}, &failure);
     for (uint64_t offset = 0, address; binary && offset < size; offset += 24)
         if (elf_file_address(binary_file(binary), offset, &address))
             probe(binary, address);

@@ -1,5 +1,5 @@
 /* A tracepoint's description. */
-#include "engine/events/kinds.h"
+#include "engine/model/kinds.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -21,7 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct stat status;
     stat(path, &status);
     struct jit_file *dump =
-        jit_file_new(&(struct witness){0}, &(struct origin){path, .inode = status.st_ino});
+        jit_file_new(&(struct process_ref){0}, &(struct origin){path, .inode = status.st_ino});
     while (jit_file_read(dump, add, &table) == JIT_HAS_MORE) {
     }
     jit_file_free(dump);

@@ -1,7 +1,7 @@
 /* The small text parsers: mappings, CPU lists, the kernel's symbols, and foreign names. */
 #include "engine/base/text.h"
-#include "engine/capture/cpu_map.h"
-#include "engine/capture/mappings.h"
+#include "engine/host/cpu_map.h"
+#include "engine/host/mappings.h"
 #include "symbols/kallsyms.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -18,7 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct kallsyms *kallsyms = kallsyms_new(fuzz_file(data, size));
     struct symbol symbol;
     for (uint64_t address = 0x80; address < 0x1000; address += 0x180)
-        if (kallsyms_find(kallsyms, address, &symbol) == GAP_NONE)
+        if (kallsyms_find(kallsyms, address, &symbol) == NAME_FOUND)
             g_assert(address - symbol.start < symbol.size && strlen(symbol.name) < size);
     kallsyms_free(kallsyms);
     return 0;

@@ -1,6 +1,6 @@
 /* A sample type and then one of the kernel's records. */
 #include "engine/capture/decode.h"
-#include "engine/capture/thread_map.h"
+#include "engine/host/thread_map.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,7 +1,7 @@
 #include <unistd.h>
 
-#include "engine/capture/cgroup.h"
-#include "engine/profile/units.h"
+#include "engine/host/cgroup.h"
+#include "engine/host/unit_name.h"
 #include "tests/support/ledger.h"
 #include "tests/support/stand_in.h"
 

@@ -194,7 +194,7 @@ static void expect_cores_of_part_time_work(void)
     struct recorder *recorder = recorder_open(scratch("perf.data"), source, &error);
     check(recorder, "%s", error.message);
     recorder_begin(recorder);
-    struct engine_settings settings = {SECOND, FOREVER, .tap = recorder_tap(recorder)};
+    struct engine_settings settings = {SECOND, FOREVER, .observer = recorder_observer(recorder)};
     struct engine *engine =
         test_keep(engine_start(source, &settings, NULL), (GDestroyNotify)engine_free);
     const struct snapshot *live =

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "engine/capture/proc.h"
+#include "engine/host/proc.h"
 #include "tests/support/ledger.h"
 #include "tests/support/tmux.h"
 

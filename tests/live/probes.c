@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "engine/capture/proc.h"
+#include "engine/host/proc.h"
 #include "engine/events/tracepoints.h"
 #include "tests/support/fixtures.h"
 

@@ -120,7 +120,7 @@ static const struct snapshot *record_here(struct capture_request request, bool r
     check(source, "%s", error.message);
     struct recorder *recorder = recorder_open(scratch("data"), source, &error);
     check(recorder, "%s", error.message);
-    const struct engine_settings settings = {SECOND, FOREVER, .tap = recorder_tap(recorder)};
+    const struct engine_settings settings = {SECOND, FOREVER, .observer = recorder_observer(recorder)};
     struct engine *engine =
         test_keep(engine_start(source, &settings, NULL), (GDestroyNotify)engine_free);
     recorder_begin(recorder);

@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "engine/capture/proc.h"
+#include "engine/host/proc.h"
 #include "tests/support/reports.h"
 #include "tests/support/tmux.h"
 

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "engine/capture/refusal.h"
+#include "engine/host/refusal.h"
 #include "symbols/machine.h"
 #include "tests/support/fixtures.h"
 #include "tests/support/folded.h"

@@ -1,7 +1,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "engine/capture/proc.h"
+#include "engine/host/proc.h"
 #include "tests/support/reports.h"
 
 #define JSON "$VIEWER --format json -F 4000 "

@@ -122,10 +122,10 @@ static struct replay *busy_replay(void)
 
     struct replay *replay = replay_new("schedule vfs_read copy_page");
     source_set_kinds(&replay->source, kinds);
-    GArray *homes =
-        test_keep(g_array_new(FALSE, TRUE, sizeof(struct cpu_home)), (GDestroyNotify)g_array_unref);
-    g_array_index(g_array_set_size(homes, CPUS), struct cpu_home, CPUS - 1).node = 1;
-    replay->source.homes = homes;
+    GArray *topology =
+        test_keep(g_array_new(FALSE, TRUE, sizeof(struct cpu_location)), (GDestroyNotify)g_array_unref);
+    g_array_index(g_array_set_size(topology, CPUS), struct cpu_location, CPUS - 1).node = 1;
+    replay->source.topology = topology;
     replay->source.want_stacks = ignore_stacks;
     for (int thread = 0; thread < THREADS; thread++) {
         replay_task(replay, RECORD_FOUND, FIRST_PID + thread / 2 * 2, FIRST_PID + thread,

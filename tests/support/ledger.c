@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "engine/capture/cgroup.h"
-#include "engine/capture/proc.h"
+#include "engine/host/cgroup.h"
+#include "engine/host/proc.h"
 
 const char *ledger_command(void)
 {

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "engine/capture/refusal.h"
+#include "engine/host/refusal.h"
 
 static void kill_child(void *pointer)
 {

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "engine/base/bell.h"
-#include "engine/capture/mappings.h"
+#include "engine/host/mappings.h"
 #include "tests/support/testing.h"
 
 static void run(struct source *source, struct queue *queue,

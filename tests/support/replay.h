@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/base/mailbox.h"
-#include "engine/capture/batch.h"
+#include "engine/model/batch.h"
 #include "engine/engine.h"
 
 /* Addresses from here on, 0x100 apart, are the kernel functions named when the replay was made. */

@@ -7,10 +7,10 @@
 
 #include "engine/formats/input.h"
 #include "tests/support/testing.h"
-#include "tui/question.h"
+#include "tui/first_query.h"
 #include "tui/screen/input.h"
 #include "tui/screen/terminal.h"
-#include "tui/table/units.h"
+#include "tui/table/quantities.h"
 
 static void stage_free(void *pointer)
 {
@@ -19,7 +19,7 @@ static void stage_free(void *pointer)
     }
     screen_destroy(&stage->screen);
     engine_free(stage->run.engine);
-    question_destroy(&stage->run.question);
+    first_query_destroy(&stage->run.first_query);
     endwin();
     delscreen(stage->terminal);
     fclose(stage->nowhere);
@@ -48,14 +48,14 @@ struct stage *stage_new(struct replay *replay, const char *arguments, int width,
     char **argv = test_keep(g_strsplit(g_strchomp(format("viewer %s", arguments)), " ", -1),
                             (GDestroyNotify)g_strfreev);
     check(options_parse(&stage->options, (int)g_strv_length(argv), argv, &error) &&
-              question_init(&stage->run.question, &stage->options, &replay->source, &error),
+              first_query_init(&stage->run.first_query, &stage->options, &replay->source, &error),
           "%s", error.message);
     stage->replay = replay;
     stage->run.options = &stage->options;
     stage->run.engine = engine_start(
         &replay->source,
         &(struct engine_settings){options_refresh(&stage->options), options_window(&stage->options),
-                                  64 << 20, .question = &stage->run.question.query,
+                                  64 << 20, .first_query = &stage->run.first_query.query,
                                   .baseline = load_baseline(&stage->options)},
         NULL);
 

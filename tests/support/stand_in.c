@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "engine/capture/kernel.h"
+#include "engine/host/kernel.h"
 #include "tests/support/replay.h"
 #include "tests/support/testing.h"
 

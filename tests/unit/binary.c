@@ -5,20 +5,20 @@
 #include "symbols/disassemble.h"
 #include "tests/support/fixtures.h"
 
-static struct binary *try_open(const char *path, enum gap *gap)
+static struct binary *try_open(const char *path, enum name_failure *failure)
 {
     struct stat status;
     require(stat(path, &status) == 0);
-    GHashTable *shelf = test_keep(binary_shelf_new(), (GDestroyNotify)g_hash_table_unref);
-    return test_keep(binary_open(shelf, &(struct origin){path, .inode = status.st_ino},
-                                 &(struct witness){0}, gap),
+    GHashTable *cache = test_keep(binary_cache_new(), (GDestroyNotify)g_hash_table_unref);
+    return test_keep(binary_open(cache, &(struct origin){path, .inode = status.st_ino},
+                                 &(struct process_ref){0}, failure),
                      (GDestroyNotify)binary_close);
 }
 
 static struct binary *open_binary(const char *path)
 {
-    enum gap gap;
-    struct binary *binary = try_open(path, &gap);
+    enum name_failure failure;
+    struct binary *binary = try_open(path, &failure);
     check(binary, "cannot open %s", path);
     return binary;
 }
@@ -70,7 +70,7 @@ static bool compare_lines(struct binary *binary, uint64_t address, struct json_o
 static size_t compare_function(struct binary *binary, uint64_t address, const char *theirs)
 {
     struct symbol symbol;
-    bool named = binary_find(binary, address, &symbol) == GAP_NONE;
+    bool named = binary_find(binary, address, &symbol) == NAME_FOUND;
     if (g_str_has_prefix(theirs, "()") || g_str_has_prefix(theirs, "(.") ||
         g_str_has_prefix(theirs, "??")) {
         check(!named, "%s at %" PRIx64 ", where there is %s", symbol.name, address, theirs);
@@ -81,7 +81,7 @@ static size_t compare_function(struct binary *binary, uint64_t address, const ch
     if (named)
         check(symbol.start == start, "%s at %" PRIx64 ", not %s", symbol.name, address, theirs);
     else /* a label without a size, beyond what viewer lets it cover */
-        check(binary_find(binary, start, &symbol) != GAP_NONE ||
+        check(binary_find(binary, start, &symbol) != NAME_FOUND ||
                   address >= symbol.start + symbol.size,
               "no name at %" PRIx64 ", but %s", address, theirs);
     return named;
@@ -145,7 +145,7 @@ static const char *stubs_called(const char *path)
         const struct decoded_instruction *call =
             &g_array_index(code, struct decoded_instruction, i);
         struct symbol symbol;
-        if (call->target && binary_find(binary, call->target + 4, &symbol) == GAP_NONE &&
+        if (call->target && binary_find(binary, call->target + 4, &symbol) == NAME_FOUND &&
             strstr(symbol.name, "plt"))
             g_string_append_printf(names, "%s ", symbol.name);
     }
@@ -195,17 +195,17 @@ TEST(a_file_truncated_while_in_use_gives_no_names_and_no_signal)
     require(truncate(scratch("victim"), 100) == 0);
     struct symbol symbol;
     struct source_place places[MAX_INLINE_DEPTH];
-    assert_int_equal(binary_find(binary, entry, &symbol), GAP_CORRUPT);
+    assert_int_equal(binary_find(binary, entry, &symbol), NAME_CORRUPT);
     assert_int_equal(binary_lines(binary, entry, places), 0);
 }
 
 TEST(a_fifo_garbage_and_absurd_tables_are_refused)
 {
-    enum gap gap;
+    enum name_failure failure;
     must_run("mkfifo $SCRATCH/fifo");
-    assert_null(try_open(scratch("fifo"), &gap));
-    assert_null(try_open(scratch_file("garbage", "\177ELF and no more"), &gap));
-    assert_int_equal(gap, GAP_CORRUPT);
+    assert_null(try_open(scratch("fifo"), &failure));
+    assert_null(try_open(scratch_file("garbage", "\177ELF and no more"), &failure));
+    assert_int_equal(failure, NAME_CORRUPT);
 
     build_fixture("huge", "gcc", "spin.c", "");
     const struct elf_file *sound = binary_file(open_binary(scratch("huge")));
@@ -216,5 +216,5 @@ TEST(a_fifo_garbage_and_absurd_tables_are_refused)
              sound->header.e_shoff + index * sizeof header + offsetof(GElf_Shdr, sh_size));
     struct symbol symbol;
     assert_int_equal(binary_find(open_binary(scratch("huge")), sound->header.e_entry, &symbol),
-                     GAP_STRIPPED);
+                     NAME_STRIPPED);
 }

@@ -1,4 +1,4 @@
-#include "engine/profile/pairs.h"
+#include "engine/ingest/latency.h"
 #include "tests/support/testing.h"
 
 enum { TASKS = 40, FRAMES = 50 };
@@ -10,7 +10,7 @@ static struct cell *some_cells(uint64_t truth[TASKS][FRAMES], size_t *count)
     for (uint32_t left = random_below(1 + random_below(5000)); left; left--) {
         uint32_t task = random_below(TASKS), frame = random_below(FRAMES),
                  samples = 1 + random_below(9);
-        cells_add(&sums, cell_make(task, 0, 0, (struct spot){frame, 0}, 0), samples, 3UL * samples);
+        cells_add(&sums, cell_make(task, 0, 0, (struct callchain){frame, 0}, 0), samples, 3UL * samples);
         truth[task][frame] += samples;
     }
     struct cell *cells = (random_below(2) ? cells_take : cells_finish)(&sums, count);
@@ -52,7 +52,7 @@ static struct cell doubled(struct cell cell, uint64_t count)
 
 TEST(a_cells_sums_never_wrap)
 {
-    const struct cell plain = cell_make(1, 0, 0, (struct spot){1, 0}, 0);
+    const struct cell plain = cell_make(1, 0, 0, (struct callchain){1, 0}, 0);
     const struct cell timed = cell_with_latency(plain, 4096);
     for (int bits = 0; bits < 62; bits++) {
         uint64_t count = (UINT64_C(1) << bits) + 1;
@@ -67,10 +67,10 @@ TEST(a_cells_sums_never_wrap)
 
 TEST(no_field_of_a_cell_spills_into_another)
 {
-    const struct spot last = {LOW_BITS(CELL_FRAME_BITS), LOW_BITS(CELL_STACK_BITS)};
+    const struct callchain last = {LOW_BITS(CELL_FRAME_BITS), LOW_BITS(CELL_STACK_BITS)};
     struct cell cell = cell_make(LOW_BITS(CELL_TASK_BITS), 0, 0, last, 0);
     require(cell.task == LOW_BITS(CELL_TASK_BITS) && !cell.cpu && !cell.detail);
     require(cell.frame == last.frame && cell.callers == last.callers && !cell.event);
-    cell = cell_make(0, CPU_UNKNOWN + 2, MAX_EVENTS - 1, (struct spot){0}, 0);
+    cell = cell_make(0, CPU_UNKNOWN + 2, MAX_EVENTS - 1, (struct callchain){0}, 0);
     require(!cell.task && cell.cpu == CPU_UNKNOWN && !cell.detail && cell.event == MAX_EVENTS - 1);
 }

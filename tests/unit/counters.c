@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "engine/capture/batch.h"
+#include "engine/model/batch.h"
 #include "engine/capture/counters.h"
 #include "tests/support/testing.h"
 

@@ -1,4 +1,4 @@
-#include "engine/capture/cpu_map.h"
+#include "engine/host/cpu_map.h"
 #include "tests/support/testing.h"
 
 static struct cpu_map *parse(const char *list)

@@ -39,13 +39,13 @@ TEST(digests_and_ignoring_tasks_and_cpus_change_no_row)
     const struct machine_plan plan = {
         .cpus = 64, .threads = 5000, .functions = 50, .seconds = 3, .samples_a_second = 30000};
     struct query query = {.keys = {&keys[KEY_SYMBOL]}, .key_count = 1, .span = 10 * SECOND};
-    struct engine_settings settings = {SECOND, 10 * SECOND, 64 << 20, .question = &query};
+    struct engine_settings settings = {SECOND, 10 * SECOND, 64 << 20, .first_query = &query};
     struct engine *engine = replay_engine(machine_new(plan), settings);
     const struct snapshot *exact = ask_engine(engine, query);
     engine_ask(engine, &query); /* with no end, as the screen asks */
     const struct snapshot *digested =
         test_keep(engine_answer(engine, FOREVER), (GDestroyNotify)snapshot_free);
-    settings.is_only_question = true;
+    settings.is_only_query = true;
     const struct snapshot *only = ask_engine(replay_engine(machine_new(plan), settings), query);
     require(exact->totals->samples == 90000 && exact->row_count == plan.functions);
     for (size_t row = 0; row < exact->row_count; row++) {

@@ -4,8 +4,8 @@
 static const char *name_at(struct kallsyms *kallsyms, uint64_t address)
 {
     struct symbol symbol;
-    enum gap gap = kallsyms_find(kallsyms, address, &symbol);
-    return gap ? gap == GAP_RESTRICTED ? "hidden" : "none"
+    enum name_failure failure = kallsyms_find(kallsyms, address, &symbol);
+    return failure ? failure == NAME_RESTRICTED ? "hidden" : "none"
                : format("%s%s", symbol.name, symbol.module ?: "");
 }
 

@@ -1,4 +1,4 @@
-#include "engine/profile/maps.h"
+#include "engine/store/maps.h"
 #include "tests/support/testing.h"
 
 enum { SPACE = 200 };

@@ -1,4 +1,4 @@
-#include "engine/profile/notes.h"
+#include "engine/model/notes.h"
 #include "tests/support/testing.h"
 
 /* The remedies of every note that there can be, one to a line. */
@@ -6,13 +6,13 @@ static const char *all_remedies(struct circumstances circumstances)
 {
     g_autoptr(GArray) notes = notes_new();
     uint64_t tallies[TALLIES];
-    struct gap_tally gaps[GAP_KINDS];
+    struct unnamed_tally gaps[NAME_FAILURES];
     for (size_t i = 0; i < TALLIES; i++)
         tallies[i] = 1;
-    for (size_t i = 0; i < GAP_KINDS; i++)
-        gaps[i] = (struct gap_tally){.weight = 1};
+    for (size_t i = 0; i < NAME_FAILURES; i++)
+        gaps[i] = (struct unnamed_tally){.weight = 1};
     notes_add_tallies(notes, tallies, &circumstances);
-    notes_add_gaps(notes, gaps, 1, &circumstances);
+    notes_add_unnamed(notes, gaps, 1, &circumstances);
     notes_add_cut(notes, 1, 1, &circumstances);
     const char *remedies = "";
     for (size_t i = 0; i < notes->len; i++)

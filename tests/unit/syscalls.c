@@ -1,4 +1,4 @@
-#include "engine/events/syscalls.h"
+#include "engine/model/syscalls.h"
 
 #include <elf.h>
 

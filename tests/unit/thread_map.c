@@ -1,4 +1,4 @@
-#include "engine/capture/thread_map.h"
+#include "engine/host/thread_map.h"
 #include "tests/support/process.h"
 
 TEST(threads_keep_their_order_and_are_found_by_tid)

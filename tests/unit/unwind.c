@@ -30,7 +30,7 @@ static struct unwind_input in_leaf(const uint64_t *stack, size_t size)
     require(stat(scratch("arm"), &status) == 0);
     void *table =
         test_keep(unwind_table_load(&(struct origin){scratch("arm"), .inode = status.st_ino},
-                                    &(struct witness){0}),
+                                    &(struct process_ref){0}),
                   (GDestroyNotify)unwind_table_free);
     return (struct unwind_input){machine_of(EM_AARCH64),
                                  {[29] = SP, OUTER + 16, SP, LEAF},

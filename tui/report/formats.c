@@ -8,7 +8,7 @@ static void write_pprof(const struct report *report)
     pprof_write(report->out, report->snapshot);
 }
 
-const struct format formats[] = {
+const struct report_format formats[] = {
     {"text", ".txt", write_text, .holds_notes = true},
     {"json", ".json", write_json, .holds_notes = true},
     {"csv", ".csv", write_csv, .holds_notes = false},
@@ -19,19 +19,19 @@ const struct format formats[] = {
     {0},
 };
 
-const struct format *format_named(const char *name)
+const struct report_format *format_named(const char *name)
 {
-    for (const struct format *format = formats; format->name; format++)
+    for (const struct report_format *format = formats; format->name; format++)
         if (g_ascii_strcasecmp(format->name, name) == 0)
             return format;
     return NULL;
 }
 
-const struct format *format_chosen(const struct options *options)
+const struct report_format *format_chosen(const struct options *options)
 {
     if (options->format)
         return options->format;
-    for (const struct format *format = formats;
+    for (const struct report_format *format = formats;
          options->output && !options->plain_text && format->name; format++)
         if (g_str_has_suffix(options->output, format->extension) ||
             g_str_equal((strrchr(options->output, '.') ?: ".") + 1, format->name))

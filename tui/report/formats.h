@@ -13,7 +13,7 @@ struct report {
     bool is_first; /* of those written to `out` */
 };
 
-struct format {
+struct report_format {
     const char *name;
     const char *extension; /* with -o, it chooses the format */
     void (*write)(const struct report *report);
@@ -23,10 +23,10 @@ struct format {
 };
 
 /* Ends with a NULL name. The first is the default. */
-extern const struct format formats[];
+extern const struct report_format formats[];
 
-const struct format *format_named(const char *name);
-const struct format *format_chosen(const struct options *options);
+const struct report_format *format_named(const char *name);
+const struct report_format *format_chosen(const struct options *options);
 
 /* The rows of one event, sorted and within the user's limits, and their columns. */
 void report_table(const struct report *report, enum medium medium, size_t event,

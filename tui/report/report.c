@@ -19,7 +19,7 @@ static bool is_by_interval(const struct options *options)
 
 void report_adjust_settings(const struct options *options, struct engine_settings *settings)
 {
-    const struct format *format = format_chosen(options);
+    const struct report_format *format = format_chosen(options);
     bool is_whole = !is_by_interval(options) && !options->range.to &&
                     (!options->baseline.range.to || options->baseline.path);
     if (!options->window)
@@ -35,7 +35,7 @@ void report_adjust_settings(const struct options *options, struct engine_setting
     else if (!options->history && options->input)
         settings->history = SIZE_MAX / 4;
     settings->logs_samples = format->needs_samples;
-    settings->is_only_question = format->shape == SHAPE_ROWS && !options->annotate;
+    settings->is_only_query = format->shape == SHAPE_ROWS && !options->annotate;
 }
 
 /* Returns when to show it again. */
@@ -102,10 +102,10 @@ static void print_new_notes(const struct snapshot *snapshot, GHashTable *printed
 bool report_loop(struct run *run, struct output *output, struct error *error)
 {
     const struct options *options = run->options;
-    const struct format *format = format_chosen(options);
+    const struct report_format *format = format_chosen(options);
     bool by_interval = is_by_interval(options), slides = by_interval && options->window;
     g_autoptr(GHashTable) printed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct query query = run->question.query;
+    struct query query = run->first_query.query;
     query.patience = FOREVER;
     query.shape = format->shape ?: query.shape;
     query.no_lines |= format->needs_samples;

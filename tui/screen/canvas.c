@@ -4,7 +4,7 @@
 #include <langinfo.h>
 #include <wchar.h>
 
-#include "tui/table/units.h"
+#include "tui/table/quantities.h"
 
 enum { OWN = -1 /* the terminal's own colour */ };
 

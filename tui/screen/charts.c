@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "engine/profile/modules.h"
-#include "engine/profile/store.h"
+#include "engine/store/modules.h"
+#include "engine/store/store.h"
 
 enum style heat_style(double percent)
 {

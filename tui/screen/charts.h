@@ -1,7 +1,7 @@
 /* Small charts, one line high. */
 #pragma once
 
-#include "engine/record.h"
+#include "engine/model/record.h"
 #include "tui/screen/canvas.h"
 
 enum style heat_style(double percent);

@@ -150,7 +150,7 @@ static void draw_breadcrumb(struct screen *screen, struct pen pen)
 {
     const struct query *query = &screen->query;
     draw_notes(screen, &pen);
-    enum unit unit = screen->snapshot->comparison.unit;
+    enum comparison_unit unit = screen->snapshot->comparison.unit;
     g_autofree char *comparison =
         unit ? g_strconcat("change in ", comparison_unit_name(unit), NULL)
              : g_strdup(query->baseline.is_a_range ? "no baseline yet" : "no baseline by id");

@@ -39,10 +39,10 @@ void input_click(struct screen *screen, int y, int x)
     }
     if (timeline_press(screen, y, x))
         return;
-    for (const struct hotspot *spot = screen->hotspots;
-         spot < screen->hotspots + screen->hotspot_count; spot++) {
-        if (spot->y == y && x >= spot->x && x < spot->end) {
-            spot->click(screen, spot->target);
+    for (const struct hotspot *callchain = screen->hotspots;
+         callchain < screen->hotspots + screen->hotspot_count; callchain++) {
+        if (callchain->y == y && x >= callchain->x && x < callchain->end) {
+            callchain->click(screen, callchain->target);
             return;
         }
     }

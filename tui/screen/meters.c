@@ -1,8 +1,8 @@
 #include "tui/screen/meters.h"
 
-#include "engine/capture/cpu_map.h"
+#include "engine/host/cpu_map.h"
 #include "tui/screen/charts.h"
-#include "tui/table/units.h"
+#include "tui/table/quantities.h"
 
 enum { NARROWEST_METER = 19, USUAL_PER_LINE = 4 };
 

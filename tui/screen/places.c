@@ -5,13 +5,13 @@
 /* A field that -s did not name is kept only from when it is first shown. */
 static void next_field(struct screen *screen)
 {
-    const struct question *question = &screen->run->question;
+    const struct first_query *first_query = &screen->run->first_query;
     size_t index = screen->field
-                       ? (size_t)(screen->field - question->field_keys + 1) % question->field_count
+                       ? (size_t)(screen->field - first_query->field_keys + 1) % first_query->field_count
                        : 0;
-    screen->field = &question->field_keys[index];
+    screen->field = &first_query->field_keys[index];
     screen->field_since =
-        query_key_index(&question->query, screen->field) >= 0 ? 0 : screen->snapshot->now;
+        query_key_index(&first_query->query, screen->field) >= 0 ? 0 : screen->snapshot->now;
     screen_say(screen, "By %s%s. Press f again for the next field.", screen->field->name,
                screen->field_since ? ", from now" : "");
 }

@@ -13,7 +13,7 @@
 void screen_init(struct screen *screen, struct run *run)
 {
     *screen = (struct screen){
-        .run = run, .query = run->question.query, .show_samples = run->options->show_samples};
+        .run = run, .query = run->first_query.query, .show_samples = run->options->show_samples};
     screen->query.with_idle_cpus = true;
     screen->window = options_window(run->options);
     saver_init(&screen->saver);
@@ -21,8 +21,8 @@ void screen_init(struct screen *screen, struct run *run)
     screen->inlined[1] = !run->options->not_inlined;
     screen->has_stacks = run->options->capture.stacks.mode != STACKS_NONE;
     screen->unfolded = g_hash_table_new(NULL, NULL);
-    screen->places[0] = (struct place){.view = view_for(&run->question.query),
-                                       .filter_count = run->question.query.filter_count};
+    screen->places[0] = (struct place){.view = view_for(&run->first_query.query),
+                                       .filter_count = run->first_query.query.filter_count};
     screen->first_view = screen->places[0].view;
     screen_ask(screen);
 }
@@ -49,11 +49,11 @@ void screen_ask(struct screen *screen)
 {
     struct query *query = &screen->query;
     const struct place *place = screen_place(screen);
-    view_shape_query(place->view, &screen->run->question.query,
+    view_shape_query(place->view, &screen->run->first_query.query,
                      screen->inlined[place->view->pane->shape == SHAPE_TREE], query);
     query->inverted = place->view->pane->inverts && place->reversed;
     query->filter_count = place->filter_count;
-    query->no_totals = screen->run->question.query.no_totals && query->shape == SHAPE_ROWS;
+    query->no_totals = screen->run->first_query.query.no_totals && query->shape == SHAPE_ROWS;
     query->focus = place->focus;
     query->function = place->function;
     g_strlcpy(query->search, place->search, sizeof query->search);

@@ -1,7 +1,7 @@
 #include "tui/screen/table_pane.h"
 
 #include "tui/screen/callers_pane.h"
-#include "tui/screen/cells.h"
+#include "tui/screen/table_style.h"
 #include "tui/screen/code_pane.h"
 #include "tui/screen/places.h"
 

@@ -9,17 +9,17 @@
 
 static bool has_fields(const struct screen *screen)
 {
-    return screen->run->question.field_count > 0;
+    return screen->run->first_query.field_count > 0;
 }
 
 static bool has_stream(const struct screen *screen)
 {
-    return source_has_stream(screen->snapshot->source);
+    return source_has_occurrences(screen->snapshot->source);
 }
 
 static bool has_nodes(const struct screen *screen)
 {
-    return topology_is_divided(screen->snapshot->source->homes);
+    return topology_is_divided(screen->snapshot->source->topology);
 }
 
 static bool is_asked_for(const struct screen *screen)
@@ -81,26 +81,26 @@ const struct view views[VIEWS] = {
     [VIEW_CALLERS] = {"Callers", 0, &callers_pane, FUNCTIONS, .next = VIEW_CALLERS},
 };
 
-void view_shape_query(const struct view *view, const struct query *question, bool inlined,
+void view_shape_query(const struct view *view, const struct query *first_query, bool inlined,
                       struct query *query)
 {
     query->shape = view->pane->shape;
-    memcpy(query->keys, question->keys, sizeof query->keys);
-    query->key_count = view->keys[0] ? 0 : question->key_count;
+    memcpy(query->keys, first_query->keys, sizeof query->keys);
+    query->key_count = view->keys[0] ? 0 : first_query->key_count;
     for (size_t i = 0; i < G_N_ELEMENTS(view->keys) && view->keys[i]; i++)
         query->keys[query->key_count++] = view->keys[i];
     if (inlined)
         query_count_inlined(query);
 }
 
-const struct view *view_for(const struct query *question)
+const struct view *view_for(const struct query *first_query)
 {
     for (const struct view *view = views;; view++) {
         struct query shaped;
-        view_shape_query(view, question, query_key_index(question, &keys[KEY_INLINED]) >= 0,
+        view_shape_query(view, question, query_key_index(first_query, &keys[KEY_INLINED]) >= 0,
                          &shaped);
-        if (view != &views[VIEW_FIELDS] && shaped.key_count == question->key_count &&
-            memcmp(shaped.keys, question->keys, question->key_count * sizeof(void *)) == 0)
+        if (view != &views[VIEW_FIELDS] && shaped.key_count == first_query->key_count &&
+            memcmp(shaped.keys, first_query->keys, first_query->key_count * sizeof(void *)) == 0)
             return view;
     }
 }

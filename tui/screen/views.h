@@ -55,7 +55,7 @@ struct view {
 extern const struct view views[VIEWS];
 
 /* The view that shows what -s asks for. */
-const struct view *view_for(const struct query *question);
+const struct view *view_for(const struct query *first_query);
 bool view_has_tab(const struct view *view, const struct screen *screen);
-void view_shape_query(const struct view *view, const struct query *question, bool inlined,
+void view_shape_query(const struct view *view, const struct query *first_query, bool inlined,
                       struct query *query);

@@ -225,12 +225,12 @@ static bool rows_are_cpus(const struct layout_request *request)
 
 static double throttled(struct figures figures)
 {
-    return figures.snapshot->hindrances[figures.row].throttled;
+    return figures.snapshot->stall_shares[figures.row].throttled;
 }
 
 static double pressure(struct figures figures)
 {
-    return figures.snapshot->hindrances[figures.row].waiting;
+    return figures.snapshot->stall_shares[figures.row].waiting;
 }
 
 static struct shown show_known_percent(double percent)
@@ -238,9 +238,9 @@ static struct shown show_known_percent(double percent)
     return percent < 0 ? (struct shown){"-"} : show_whole_percent(percent);
 }
 
-static bool has_hindrances(const struct layout_request *request)
+static bool has_stall_shares(const struct layout_request *request)
 {
-    return request->snapshot->hindrances;
+    return request->snapshot->stall_shares;
 }
 
 enum { FOR_PEOPLE = ON_SCREEN | IN_TEXT, ANYWHERE = FOR_PEOPLE | IN_DATA };
@@ -268,9 +268,9 @@ const struct column figures_before_keys[] = {
     {"Running", "running_percent", running, show_percent, splits_time, ANYWHERE, .width = 8},
     {"Preempt", "preempted_percent", preempted, show_percent, splits_time, ANYWHERE, .width = 8},
     {"Blocked", "blocked_percent", blocked, show_percent, splits_time, ANYWHERE, .width = 8},
-    {"Throttled", "throttled_percent", throttled, show_known_percent, has_hindrances, ANYWHERE,
+    {"Throttled", "throttled_percent", throttled, show_known_percent, has_stall_shares, ANYWHERE,
      .width = 10},
-    {"Pressure", "pressure_percent", pressure, show_known_percent, has_hindrances, ANYWHERE,
+    {"Pressure", "pressure_percent", pressure, show_known_percent, has_stall_shares, ANYWHERE,
      .width = 9},
     {"Trend",   NULL, rise, NULL, shows_trend, ON_SCREEN, LOOK_TREND, TREND_POINTS, .needs_room = 70},
     {0},

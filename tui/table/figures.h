@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/query/snapshot.h"
-#include "tui/table/units.h"
+#include "tui/table/quantities.h"
 
 enum medium { ON_SCREEN = 1, IN_TEXT = 2, IN_DATA = 4 /* JSON and CSV */ };
 

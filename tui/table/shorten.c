@@ -1,6 +1,6 @@
 #include "tui/table/shorten.h"
 
-#include "tui/table/units.h"
+#include "tui/table/quantities.h"
 
 /* Brackets that are part of a name: operator<<, operator(), ->. */
 static size_t operator_length(const char *name, const char *at)

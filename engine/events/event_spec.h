@@ -1,0 +1,68 @@
+/* An event as it was asked for, before the kernel has had its say. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdint.h>
+
+#include "engine/host/cpu_map.h"
+
+enum stack_mode { STACKS_NONE, STACKS_POINTERS, STACKS_WHOLE };
+
+struct event_spec {
+    const char *name;
+    struct perf_event_attr attr; /* without a rate, unless a term gave one */
+    struct cpu_map *cpus;        /* of its PMU; NULL for all */
+    const char *filter;
+    const char *format; /* a tracepoint's description */
+    const char *caveat; /* what the user must know to read its counts right, or NULL */
+    int leader;         /* how many specs back its group's leader is; 0 for none */
+    bool without_stacks;
+    bool needs_every_sample; /* no period may leave out any */
+    bool adds_amounts;       /* an occurrence adds more than 1 to its count */
+    bool is_probe;           /* in user code, so planted in each process that it is opened on */
+    bool is_default;         /* nobody asked for it by name, so cpu-clock may stand in */
+    bool is_off_cpu;
+    bool joins_previous; /* its samples count as those of the spec before it */
+};
+
+/* A list of specs, and all that they point to. */
+struct event_specs {
+    GArray *list;
+    GStringChunk *strings;
+    GPtrArray *cpu_maps;
+    GArray *pids;            /* the target's processes, in whose files probes are placed; or NULL */
+    const char *command;     /* the program that the target is about to run, as typed; or NULL */
+    GPtrArray *probed_names; /* the files that probes name without a path */
+    GHashTable *probed_paths;        /* the files that were found for those */
+    struct definitions *definitions; /* of the probes, or NULL */
+};
+
+/* Takes over `pids`. */
+void specs_init(struct event_specs *specs, GArray *pids, const char *command);
+void specs_destroy(struct event_specs *specs);
+/* The spec is valid until the next is added. */
+struct event_spec *specs_add(struct event_specs *specs, const char *name, uint32_t type, uint64_t config);
+const char *specs_keep(struct event_specs *specs, const char *string);
+
+static inline struct event_spec *specs_at(const struct event_specs *specs, size_t index)
+{
+    return &g_array_index(specs->list, struct event_spec, index);
+}
+
+static inline bool attr_is_clock(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE &&
+           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+static inline bool attr_is_hardware(const struct perf_event_attr *attr, uint64_t config)
+{
+    return attr->type == PERF_TYPE_HARDWARE && (attr->config & PERF_HW_EVENT_MASK) == config;
+}
+
+/* Each occurrence counts, unless the user says otherwise. */
+static inline bool spec_is_exact(const struct event_spec *spec)
+{
+    return spec->is_probe || spec->attr.type == PERF_TYPE_TRACEPOINT ||
+           spec->attr.type == PERF_TYPE_BREAKPOINT;
+}

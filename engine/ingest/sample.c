@@ -1,0 +1,94 @@
+#include "engine/ingest/sample.h"
+
+#include "engine/ingest/off_cpu.h"
+#include "engine/ingest/latency.h"
+#include "engine/ingest/trace.h"
+
+/* A negative number, such as a failed call's result, weighs nothing. */
+static uint64_t weight_of(const struct event_kind *kind, const struct sample_record *sample)
+{
+    uint64_t amount;
+    if (!kind->weight)
+        return sample->period;
+    /* When every occurrence is sampled, a period is an amount of its own, such as a run time. */
+    uint64_t occurrences = kind->period == 1 ? 1 : sample->period;
+    return field_number(kind->weight, sample, &amount) && (int64_t)amount > 0 ? amount * occurrences
+                                                                              : 0;
+}
+
+/* In both of these the idle task stands apart, since its time is no row. */
+static uint32_t task_for(struct profile *profile, struct thread *thread, uint64_t time)
+{
+    if (profile->ignored.tasks && thread->process->pid)
+        return profile->any_task ?: (profile->any_task = tasks_task_of(&profile->tasks, thread));
+    cgroups_follow(profile->cgroups, thread->process, time);
+    return tasks_task_of(&profile->tasks, thread);
+}
+
+static struct callchain callchain_for(struct profile *profile, const struct thread *thread,
+                            const struct sample_record *sample)
+{
+    if (!profile->ignored.code || !thread->process->pid)
+        return trace_intern(profile, thread, sample);
+    uint32_t *frame = &profile->any_frames[sample->mode];
+    if (!*frame)
+        *frame = stacks_named_frame(&profile->stacks, "", "", sample->mode,
+                                    sample->mode == MODE_KERNEL ? CODE_KERNEL : CODE_UNKNOWN);
+    return (struct callchain){*frame, 0};
+}
+
+void sample_count(struct profile *profile, const struct sample_record *sample)
+{
+    const struct event_kind *first = profile->source->events, *kind = first + sample->event;
+    uint64_t *tallies = profile->store.open.tallies;
+    tallies[sample->has_stack ? TALLY_STACKS : TALLY_FLAT]++;
+    if (kind->is_off_cpu) {
+        off_cpu_keep_stack(profile, sample);
+        return;
+    }
+    struct thread *thread = tasks_thread(&profile->tasks, &sample->head);
+
+    bool is_32_bit = thread->process->is_32_bit;
+    struct callchain callchain = callchain_for(profile, thread, sample);
+    uint32_t detail = sample->raw_size ? details_intern(&profile->details, sample, is_32_bit) : 0;
+    if (kind->tracks_time && !kind->is_clock)
+        detail |= cpu_times_charge(&profile->cpu_times, sample);
+    struct cell cell =
+        cell_make(task_for(profile, thread, sample->head.time),
+                  profile->ignored.cpus ? 0 : sample->head.cpu, sample->event, callchain, detail);
+    cells_add(&profile->store.cells, cell, 1, weight_of(kind, sample));
+
+    if (profile->log) {
+        struct logged_sample logged = {cell, sample->head.time - profile->cadence.start};
+        logged.cell.weight = sample->period;
+        g_array_append_val(profile->log, logged);
+    }
+    if (!first->tracks_time)
+        tallies[TALLY_ACTIVITY] += sample->period;
+    else if (kind == first && sample->head.pid)
+        tallies[TALLY_ACTIVITY] += kind->is_clock ? sample->period : cpu_time_decode(detail);
+    if ((kind->role == ROLE_ENTRY || kind->role == ROLE_EXIT) &&
+        sample->head.time >= profile->gap_until)
+        latency_follow(profile, thread, sample, cell);
+    if (profile->stream && !kind_follows_time(kind))
+        event_ring_add(profile->stream, sample, cell, is_32_bit);
+}
+
+void sample_prefetch(struct profile *profile, const void *const *records, size_t count)
+{
+    const struct sample_record *samples[TABLE_BATCH];
+    const struct thread *threads[TABLE_BATCH];
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++) {
+        samples[found] = records[i];
+        prefetch(tasks_recent(&profile->tasks, samples[found]->head.tid));
+        found += samples[found]->head.type == RECORD_SAMPLE;
+    }
+    for (size_t i = 0; i < found; i++)
+        prefetch(threads[i] = *tasks_recent(&profile->tasks, samples[i]->head.tid));
+    for (size_t i = 0; i < found; i++)
+        if (threads[i])
+            prefetch(threads[i]->process);
+    if (!profile->ignored.code)
+        trace_prefetch(profile, samples, threads, found);
+}

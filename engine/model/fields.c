@@ -1,0 +1,78 @@
+#include "engine/model/fields.h"
+
+#include <inttypes.h>
+
+#include "symbols/cursor.h"
+
+static struct cursor cursor_at(const struct sample_record *sample, size_t offset)
+{
+    struct cursor in = cursor_over(sample + 1, sample->raw_size);
+    cursor_take(&in, offset);
+    return in;
+}
+
+bool field_number(const struct field *field, const struct sample_record *sample, uint64_t *number)
+{
+    const struct field_place *place = &field->places[sample->event];
+    struct cursor in = cursor_at(sample, place->offset);
+    *number = place->size == 8   ? cursor_u64(&in)
+              : place->size == 4 ? cursor_u32(&in)
+              : place->size == 2 ? cursor_u16(&in)
+                                 : cursor_u8(&in);
+    if (place->is_signed && place->size && place->size < 8 && *number >> (8 * place->size - 1))
+        *number |= UINT64_MAX << 8 * place->size;
+    return place->size && !in.failed;
+}
+
+bool field_text(const struct field *field, const struct sample_record *sample, const char **text,
+                size_t *length)
+{
+    const struct field_place *place = &field->places[sample->event];
+    struct cursor in = cursor_at(sample, place->offset);
+    size_t size = place->size;
+    if (place->is_dynamic) {
+        uint32_t location = cursor_u32(&in);
+        in = cursor_at(sample, (location & UINT16_MAX) +
+                                   (place->is_relative ? place->offset + sizeof location : 0));
+        size = location >> 16;
+    }
+    *text = cursor_take(&in, size);
+    *length = *text ? strnlen(*text, size) : 0;
+    return place->size && *text;
+}
+
+static void describe_number(GString *out, const struct field *field, uint64_t number,
+                            unsigned machine, bool is_32_bit)
+{
+    g_autofree char *name =
+        field->is_syscall ? syscall_name(machine, syscall_value(number, is_32_bit)) : NULL;
+    if (name)
+        g_string_append(out, name);
+    else if (field->is_signed && !field->is_address)
+        g_string_append_printf(out, "%" PRId64, (int64_t)number);
+    else
+        g_string_append_printf(out, field->is_address || number >> 40 ? "0x%" PRIx64 : "%" PRIu64,
+                               number);
+}
+
+void fields_describe(GString *out, const GPtrArray *fields, const struct sample_record *sample,
+                     unsigned machine, bool is_32_bit)
+{
+    size_t start = out->len;
+    for (size_t i = 0; i < fields->len; i++) {
+        const struct field *field = fields->pdata[i];
+        const char *text = NULL;
+        size_t length = 0;
+        uint64_t number = 0;
+        if (!field->places[sample->event].size ||
+            !(field->is_text ? field_text(field, sample, &text, &length)
+                             : field_number(field, sample, &number)))
+            continue;
+        g_string_append(
+            g_string_append(g_string_append(out, out->len > start ? " " : ""), field->name), "=");
+        if (field->is_text)
+            g_string_append_len(out, text, (gssize)length);
+        else
+            describe_number(out, field, number, machine, is_32_bit);
+    }
+}

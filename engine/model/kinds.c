@@ -1,0 +1,228 @@
+#include "engine/model/kinds.h"
+
+#include "engine/model/tracepoint_format.h"
+#include "engine/events/generic.h"
+#include "engine/model/probe_hit.h"
+#include "engine/events/probes.h"
+
+enum { MAX_FIELDS = 4096, MAX_ELEMENTS = 8 };
+
+static void clear_kind(void *kind)
+{
+    g_free(((struct event_kind *)kind)->name);
+    g_free(((struct event_kind *)kind)->format_text);
+}
+
+static void free_field(void *field)
+{
+    g_free(((struct field *)field)->name);
+    g_free(field);
+}
+
+void kinds_init(struct kinds *kinds)
+{
+    *kinds = (struct kinds){g_array_new(FALSE, FALSE, sizeof(struct event_kind)),
+                            .fields = g_ptr_array_new_with_free_func(free_field)};
+    g_array_set_clear_func(kinds->events, clear_kind);
+}
+
+void kinds_destroy(struct kinds *kinds)
+{
+    g_array_unref(kinds->events);
+    g_ptr_array_unref(kinds->fields);
+    g_clear_pointer(&kinds->tep, tep_free);
+}
+
+struct field *kinds_field(const struct kinds *kinds, const char *name)
+{
+    for (size_t i = 0; i < kinds->fields->len; i++)
+        if (g_str_equal(((struct field *)kinds->fields->pdata[i])->name, name))
+            return kinds->fields->pdata[i];
+    return NULL;
+}
+
+/*
+ * The kernel describes each argument of a system call as the whole register, without a sign. Only
+ * the name of its type tells how much of that counts.
+ */
+static void narrow_argument(const struct tep_format_field *described, struct field_place *place)
+{
+    static const struct {
+        const char *types;
+        uint16_t size;
+        bool is_signed;
+    } widths[] = {
+        {" int __s32 pid_t clockid_t timer_t mqd_t key_t key_serial_t rwf_t ", 4, true},
+        {" unsigned u32 __u32 uid_t gid_t qid_t ", 4, false},
+        {" long off_t loff_t ", 8, true},
+        {" umode_t ", 2, false},
+    };
+    const char *type = described->type;
+    type += g_str_has_prefix(type, "const ") ? strlen("const ") : 0;
+    /* Some calls declare a descriptor unsigned, but programs pass -1 all the same. */
+    if (g_str_equal(described->name, "fd"))
+        type = "int";
+    else if (g_str_equal(type, "unsigned int"))
+        type = "unsigned";
+    g_autofree char *word = g_strconcat(" ", type, " ", NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(widths); i++) {
+        if (strstr(widths[i].types, word)) {
+            place->size = MIN(place->size, widths[i].size);
+            place->is_signed = widths[i].is_signed;
+        }
+    }
+}
+
+static void add_place(struct kinds *kinds, const char *name,
+                      const struct tep_format_field *described, unsigned offset, unsigned size)
+{
+    bool is_text = described->flags & TEP_FIELD_IS_STRING;
+    struct field *field = kinds_field(kinds, name);
+    if ((!is_text && size != 1 && size != 2 && size != 4 && size != 8) || offset > UINT16_MAX ||
+        size > UINT16_MAX || (!field && kinds->fields->len == MAX_FIELDS))
+        return;
+    if (!field) {
+        field = g_new0(struct field, 1);
+        field->name = g_strdup(name);
+        field->number = (uint16_t)(kinds->fields->len + 1);
+        field->is_text = is_text;
+        field->is_address = described->flags & TEP_FIELD_IS_POINTER || strstr(name, "addr") ||
+                            g_str_equal(name, "call_site") || g_str_equal(name, "ip");
+        field->is_syscall =
+            g_str_equal(name, "__syscall_nr") ||
+            (g_str_equal(name, "id") && g_str_equal(described->event->system, "raw_syscalls"));
+        g_ptr_array_add(kinds->fields, field);
+    }
+    if (field->is_text != is_text)
+        return;
+    struct field_place *place = &field->places[kinds->events->len - 1];
+    *place = (struct field_place){
+        .offset = (uint16_t)offset,
+        .size = (uint16_t)size,
+        .is_dynamic = described->flags & TEP_FIELD_IS_DYNAMIC,
+        .is_relative = described->flags & TEP_FIELD_IS_RELATIVE,
+        .is_signed = described->flags & TEP_FIELD_IS_SIGNED,
+    };
+    if (!is_text && g_str_equal(described->event->system, "syscalls"))
+        narrow_argument(described, place);
+    field->is_signed |= place->is_signed;
+}
+
+static void add_fields(struct kinds *kinds, const struct tep_event *format)
+{
+    for (const struct tep_format_field *field = format->format.fields; field; field = field->next) {
+        if (field->flags & TEP_FIELD_IS_STRING || !(field->flags & TEP_FIELD_IS_ARRAY)) {
+            add_place(kinds, field->name, field, (unsigned)field->offset, (unsigned)field->size);
+            continue;
+        }
+        for (unsigned i = 0;
+             !(field->flags & TEP_FIELD_IS_DYNAMIC) && i < MIN(field->arraylen, MAX_ELEMENTS);
+             i++) {
+            g_autofree char *name = g_strdup_printf("%s[%u]", field->name, i);
+            add_place(kinds, name, field, (unsigned)field->offset + i * field->elementsize,
+                      field->elementsize);
+        }
+    }
+}
+
+static void parse_format(struct kinds *kinds, struct event_kind *kind, const char *format)
+{
+    if (!kinds->tep) {
+        tep_set_loglevel(TEP_LOG_NONE);
+        kinds->tep = tep_alloc();
+        tep_set_long_size(kinds->tep, sizeof(long));
+    }
+    g_autofree char *subsystem = g_strndup(kind->name, strcspn(kind->name, ":"));
+    kind->format_text = g_strdup(format);
+    kind->format = tracepoint_format_parse(kinds->tep, subsystem, format);
+    kind->has_hits = kind->format && tep_find_field(kind->format, PROBE_HIT_FIELD);
+    /* A probe's fields are for viewer's own use. */
+    if (kind->format && !kind->is_probe)
+        add_fields(kinds, kind->format);
+}
+
+static enum event_role role_of(const char *name, const struct perf_event_attr *attr)
+{
+    switch (generic_hardware_event(name, attr)) {
+    case PERF_COUNT_HW_CPU_CYCLES:
+        return ROLE_CYCLES;
+    case PERF_COUNT_HW_INSTRUCTIONS:
+        return ROLE_INSTRUCTIONS;
+    default:
+        return ROLE_NONE;
+    }
+}
+
+struct event_kind *kinds_add(struct kinds *kinds, const char *name,
+                             const struct perf_event_attr *attr, const char *format)
+{
+    g_autoptr(Text) clean = text_new(name);
+    struct event_kind kind = {
+        .name = g_strdup(clean->chars),
+        .frequency = attr->freq ? attr->sample_freq : 0,
+        .period = attr->freq ? 0 : attr->sample_period,
+        .is_clock = attr_is_clock(attr),
+        .tracks_time = attr_is_clock(attr),
+        .role = role_of(clean->chars, attr),
+        .is_probe = is_probe_name(name),
+        .attr = *attr,
+    };
+    g_array_append_val(kinds->events, kind);
+    struct event_kind *added = kinds_at(kinds, kinds->events->len - 1);
+    if (format)
+        parse_format(kinds, added, format);
+    return added;
+}
+
+static bool ends(const struct event_kind *exit, const struct event_kind *entry)
+{
+    static const char *const words[][2] = {{"sys_enter", "sys_exit"},
+                                           {"probe:", "retprobe:"},
+                                           {"_entry", "_exit"},
+                                           {"_enter", "_exit"},
+                                           {"_begin", "_end"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(words) && exit->period == 1 && entry->period == 1; i++) {
+        g_autoptr(GString) name = g_string_new(entry->name);
+        if (g_string_replace(name, words[i][0], words[i][1], 1) &&
+            g_str_equal(name->str, exit->name))
+            return true;
+    }
+    return false;
+}
+
+void kinds_pair(struct kinds *kinds)
+{
+    bool any = false;
+    for (size_t entry = 0; entry < kinds->events->len; entry++) {
+        for (size_t exit = 0; exit < kinds->events->len; exit++) {
+            if (ends(kinds_at(kinds, exit), kinds_at(kinds, entry))) {
+                kinds_at(kinds, entry)->role = ROLE_ENTRY;
+                kinds_at(kinds, exit)->role = ROLE_EXIT;
+                kinds_at(kinds, exit)->entry = (uint16_t)entry;
+                any = true;
+            }
+        }
+    }
+    if (any)
+        kinds_add(kinds, "latency",
+                  &(struct perf_event_attr){.type = PERF_TYPE_MAX, .sample_period = 1}, NULL)
+            ->role = ROLE_LATENCY;
+}
+
+bool kinds_weigh_by(struct kinds *kinds, const char *name, struct error *error)
+{
+    const struct field *field = kinds_field(kinds, name);
+    if (!field || field->is_text) {
+        g_autoptr(GString) numbers = g_string_new(NULL);
+        for (size_t i = 0; i < kinds->fields->len; i++)
+            if (!(field = kinds->fields->pdata[i])->is_text)
+                g_string_append_printf(numbers, numbers->len ? ", %s" : "choose among %s",
+                                       field->name);
+        error_usage(error, "no event has a number called '%s' to weigh by", name);
+        return error_remedy(error, "%s",
+                            numbers->len ? numbers->str : "only tracepoints have fields");
+    }
+    for (size_t event = 0; event < kinds->events->len; event++)
+        kinds_at(kinds, event)->weight = field->places[event].size ? field : NULL;
+    return true;
+}

@@ -1,0 +1,56 @@
+/*
+ * Notes tell where a profile falls short, and what would help. A list is a GArray of struct note.
+ */
+#pragma once
+
+#include "engine/base/text.h"
+#include "engine/store/store.h"
+#include "engine/model/source.h"
+#include "symbols/symbol.h"
+
+struct note {
+    struct text *brief; /* a word or two, for the header */
+    struct text *text, *remedy;
+    bool is_progress; /* it passes by itself */
+};
+
+enum { NAME_FAILURES = NAME_NO_LINES + 1, UNNAMED_EXAMPLES = 3 };
+
+/* The samples that have no name for one reason. */
+struct unnamed_tally {
+    uint64_t weight;
+    const struct text *dsos[UNNAMED_EXAMPLES];
+    const char *remedy; /* a particular one, or NULL */
+};
+
+/* What is on already. A remedy is chosen to fit. */
+struct circumstances {
+    struct setup setup;
+    bool is_recorded;
+    bool has_deepest_stacks;
+    bool has_servers, may_download; /* for debug files */
+};
+
+struct circumstances circumstances_of(const struct source *source, bool may_download);
+
+GArray *notes_new(void);
+/* Takes over the texts. */
+void notes_add(GArray *notes, struct text *brief, struct text *text, const char *remedy);
+void notes_add_record(GArray *notes, const struct note_record *record);
+void notes_add_all(GArray *notes, const GArray *others);
+void notes_add_tallies(GArray *notes, const uint64_t tallies[TALLIES],
+                       const struct circumstances *circumstances);
+void notes_add_unnamed(GArray *notes, const struct unnamed_tally unnamed[NAME_FAILURES], uint64_t total_weight,
+                    const struct circumstances *circumstances);
+void notes_add_cut(GArray *notes, uint64_t cut_weight, uint64_t total_weight,
+                   const struct circumstances *circumstances);
+/* For a view with Total, if some of the samples came without a stack. */
+void notes_add_flat(GArray *notes, const uint64_t tallies[TALLIES]);
+void notes_add_slowdown(GArray *notes, unsigned slowdown);
+
+void unnamed_tally_add(struct unnamed_tally *tally, const struct text *dso, uint64_t weight);
+
+static inline const struct note *notes_at(const GArray *notes, size_t index)
+{
+    return &g_array_index(notes, struct note, index);
+}

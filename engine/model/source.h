@@ -1,0 +1,131 @@
+/*
+ * A source of records: the kernel's rings, or a generator in a test. Time comes with the records.
+ */
+#pragma once
+
+#include "engine/base/clock.h"
+#include "engine/base/queue.h"
+#include "engine/host/topology.h"
+#include "engine/model/kinds.h"
+#include "engine/model/record.h"
+
+enum { MAX_RING_SIZE = 1 << 30 };
+enum { DEFAULT_MAX_STACK = 1024, LARGEST_MAX_STACK = 8192 };
+
+/* When the slices of the sample store end. */
+struct cadence {
+    uint64_t start, slice;
+};
+
+/* The first moments are cut finer, so that the first screen need not wait for a whole slice. */
+static inline uint64_t cadence_next(const struct cadence *cadence, uint64_t time)
+{
+    uint64_t elapsed = clock_span(cadence->start, time);
+    uint64_t next = (elapsed / cadence->slice + 1) * cadence->slice;
+    if (elapsed < 500 * MILLISECOND)
+        next = MIN(next, elapsed < 100 * MILLISECOND ? 100 * MILLISECOND : 500 * MILLISECOND);
+    return cadence->start + next;
+}
+
+/* Where a recorded kernel had one of its modules. */
+struct kernel_module {
+    uint64_t start, end;
+    char name[64]; /* in brackets */
+};
+
+/* What a live source has already, so that no note advises it. */
+struct setup {
+    bool is_root;
+    bool has_largest_rings; /* that -m accepts, or that the kernel would lock */
+    bool has_highest_rate;
+    bool has_whole_stacks; /* whenever it has stacks */
+};
+
+struct profile;
+
+struct source {
+    const char *host, *target; /* for the header */
+    struct event_kind *events;
+    size_t event_count;
+    size_t default_event;          /* the one that a file asks to be shown first */
+    const GPtrArray *fields;       /* struct field; may be NULL */
+    const struct source *on_clock; /* the same, after RECORD_ON_CLOCK */
+    const char *kallsyms;          /* the file that names kernel addresses */
+    const GArray *kernel_modules;  /* struct kernel_module; NULL where kallsyms alone tells */
+    unsigned machine;              /* ELF's number for the architecture */
+    size_t max_stack;              /* frames; 0 for the default */
+    const GArray *topology;           /* struct cpu_location by CPU; may be NULL */
+    struct setup setup;
+    bool is_whole_machine;
+    atomic_bool is_whole_run;   /* of a command, to its exit; a live one is so only once it ends */
+    bool is_live;               /* its processes can be looked up in /proc */
+    bool is_recorded;           /* its time has passed, and its processes are gone */
+    bool is_timeless;           /* it does not even say how long it took */
+    bool roots_are_threads;     /* its stacks have the thread's name in them already */
+    uint64_t wall_start;        /* nanoseconds since 1970, or 0 */
+    atomic_int percent_read;    /* of a file */
+    struct thread_map *threads; /* of a live source: those at the start, */
+    const struct cpu_map *cpus; /* and the CPUs that are sampled */
+    bool follows_threads;       /* rather than CPUs */
+    uint64_t start;             /* the time at which the run begins */
+    size_t queue_size;          /* enough to ride out a pause of the engine */
+
+    /*
+     * Runs on the reader thread and sends records, RECORD_END last, until they run out or
+     * `stop_bell` rings. A live source sends a tick at each end of a slice.
+     */
+    void (*run)(struct source *source, struct queue *queue, const struct cadence *cadence,
+                int stop_bell);
+    /* In place of `run`, for a file that has counts and names and no records. */
+    bool (*fill)(struct source *source, struct profile *profile, struct error *error);
+    /* Turns stacks on or off. Any thread may call it. NULL for a source that is not live. */
+    void (*want_stacks)(struct source *source, bool wanted);
+    void (*destroy)(struct source *source);
+};
+
+static inline void *source_reserve(struct queue *queue)
+{
+    return queue_reserve(queue, RECORD_MAX_SIZE);
+}
+
+static inline void source_send(struct queue *queue, const struct record *record)
+{
+    memcpy(source_reserve(queue), record, record->size);
+    queue_commit(queue);
+}
+
+static inline void source_set_kinds(struct source *source, const struct kinds *kinds)
+{
+    source->events = kinds_at(kinds, 0);
+    source->event_count = kinds->events->len;
+    source->fields = kinds->fields;
+}
+
+/* perf.data tells a command's run by events that were turned on at its exec. */
+static inline bool source_is_whole_run(const struct source *source)
+{
+    return atomic_load(&source->is_whole_run) ||
+           (source->is_recorded && source->events->attr.enable_on_exec);
+}
+
+/* Its number, or -1. */
+static inline int source_off_cpu_event(const struct source *source)
+{
+    return source->events[source->event_count - 1].is_off_cpu ? (int)source->event_count - 1 : -1;
+}
+
+static inline int source_latency_event(const struct source *source)
+{
+    int last = (int)source->event_count - 1 - (source_off_cpu_event(source) >= 0);
+    return last >= 0 && source->events[last].role == ROLE_LATENCY ? last : -1;
+}
+
+/* Whether single events are worth looking at: they are occurrences, not ticks of a clock. */
+static inline bool source_has_occurrences(const struct source *source)
+{
+    for (size_t i = 0; i < source->event_count; i++)
+        if (!kind_follows_time(&source->events[i]) && !source->events[i].is_off_cpu &&
+            source->fields && !source->fill)
+            return true;
+    return false;
+}

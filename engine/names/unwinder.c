@@ -1,0 +1,143 @@
+#include "engine/names/unwinder.h"
+
+#include "engine/base/clock.h"
+#include "symbols/unwind_table.h"
+
+#define TABLE_PATIENCE (100 * MILLISECOND)
+
+struct table_job {
+    struct job job;
+    struct unwinder *unwinder;
+    struct module *module;
+    struct process_ref process_ref;
+    struct unwind_table *table;
+};
+
+void unwinder_init(struct unwinder *unwinder, struct stacks *stacks)
+{
+    *unwinder = (struct unwinder){.stacks = stacks,
+                                  .loading = g_ptr_array_new(),
+                                  .recent = g_new0(struct recent_rule, RECENT_RULES)};
+    mailbox_init(&unwinder->done);
+    unwinder->worker = worker_new("viewer-unwind", &unwinder->done);
+    table_init(&unwinder->rules, sizeof(struct rule), sizeof(struct rule));
+}
+
+bool unwinder_destroy(struct unwinder *unwinder)
+{
+    if (!worker_stop(unwinder->worker))
+        return false;
+    jobs_finish(&unwinder->done);
+    mailbox_destroy(&unwinder->done, NULL);
+    table_destroy(&unwinder->rules);
+    g_ptr_array_unref(unwinder->loading);
+    g_free(unwinder->recent);
+    return true;
+}
+
+static void load_table(struct job *base)
+{
+    struct table_job *job = (struct table_job *)base;
+    job->table = unwind_table_load(&job->module->origin, &job->process_ref);
+}
+
+static void keep_table(struct job *base)
+{
+    struct table_job *job = (struct table_job *)base;
+    job->module->unwind_table = job->table;
+    g_ptr_array_remove_fast(job->unwinder->loading, job->module);
+    g_free(job);
+}
+
+/* Each process gets one try at a file that others could not lead to. */
+static void await_table(struct unwinder *unwinder, struct module *module,
+                        const struct mapping *mapping)
+{
+    const struct thread *thread = unwinder->thread;
+    if (module->unwind_tried_by >= thread->process->serial ||
+        g_ptr_array_find(unwinder->loading, module, NULL))
+        return;
+    module->unwind_tried_by = thread->process->serial;
+    /* Behind a file that is already slow, waiting would be in vain. */
+    uint64_t deadline = thread->process->is_recorded ? FOREVER
+                        : unwinder->loading->len     ? 0
+                                                     : clock_now() + TABLE_PATIENCE;
+    struct table_job *job = g_new(struct table_job, 1);
+    *job = (struct table_job){
+        {load_table, keep_table}, unwinder, module, thread_process_ref(thread, mapping), NULL};
+    g_ptr_array_add(unwinder->loading, module);
+    worker_submit(unwinder->worker, &job->job);
+    for (struct job *done;
+         unwinder->loading->len && (done = mailbox_wait(&unwinder->done, deadline));)
+        done->finish(done);
+}
+
+/* NULL when the file's table is not there. */
+static const struct rule *rule_in(struct unwinder *unwinder, const struct mapping *mapping,
+                                  uint64_t address)
+{
+    struct stacks *stacks = unwinder->stacks;
+    struct frame_key key = frame_key_in(mapping, address);
+    struct frame *frame =
+        stacks_frame(stacks, stacks_intern_frame(stacks, &key, unwinder->thread, mapping));
+    if (!frame->rule) {
+        struct module *module = modules_at(stacks->modules, mapping->module);
+        if (!module->unwind_table)
+            await_table(unwinder, module, mapping);
+        if (!module->unwind_table)
+            return NULL;
+        struct rule rule = unwind_table_rule(module->unwind_table, key.offset);
+        frame->rule = table_intern(&unwinder->rules, &rule, sizeof rule);
+    }
+    return table_at(&unwinder->rules, frame->rule);
+}
+
+const struct rule *unwinder_rule_at(void *context, uint64_t address)
+{
+    static const struct rule none;
+    /* Without its table, following a function's frame pointer would be a guess. */
+    static const struct rule stop = {.cfa.base = BASE_UNKNOWN, .kind = RULE_CALL};
+    struct unwinder *unwinder = context;
+    struct maps *maps = unwinder->thread->process->maps;
+    struct recent_rule *recent =
+        &unwinder->recent[(address ^ address >> 12 ^ maps->version * 97) % RECENT_RULES];
+    if (recent->address == address && recent->maps_version == maps->version)
+        return &recent->rule;
+    const struct mapping *mapping = maps_find(maps, address);
+    if (!mapping)
+        return NULL;
+    const struct rule *rule =
+        mapping->module == MODULE_ANONYMOUS ? &none : rule_in(unwinder, mapping, address);
+    unwinder->lacked_table |= !rule;
+    if (!rule)
+        return &stop;
+    *recent = (struct recent_rule){address, maps->version, *rule};
+    return &recent->rule;
+}
+
+bool unwinder_is_same_function(struct unwinder *unwinder, uint64_t a, uint64_t b)
+{
+    struct maps *maps = unwinder->thread->process->maps;
+    const struct mapping *mapping = maps_find(maps, a);
+    if (mapping != maps_find(maps, b))
+        return false;
+    if (!mapping || mapping->module == MODULE_ANONYMOUS)
+        return addresses_are_near(a, b);
+    struct module *module = modules_at(unwinder->stacks->modules, mapping->module);
+    if (!module->unwind_table)
+        await_table(unwinder, module, mapping);
+    uint64_t first = unwind_table_function(module->unwind_table, frame_key_in(mapping, a).offset);
+    uint64_t second = unwind_table_function(module->unwind_table, frame_key_in(mapping, b).offset);
+    return first || second ? first == second : addresses_are_near(a, b);
+}
+
+void unwinder_sweep(struct unwinder *unwinder, bool *used_modules)
+{
+    for (size_t i = 0; i < unwinder->loading->len; i++)
+        used_modules[((const struct module *)unwinder->loading->pdata[i])->id] = true;
+    bool *keep = g_new0(bool, unwinder->rules.limit);
+    for (uint32_t id = 1; id < unwinder->stacks->frames.limit; id++)
+        keep[stacks_frame(unwinder->stacks, id)->rule] = true;
+    table_sweep(&unwinder->rules, keep, NULL);
+    g_free(keep);
+}

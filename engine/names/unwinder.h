@@ -1,0 +1,44 @@
+/*
+ * Gives unwinding its rules. A helper thread reads each file's table on first need; the engine
+ * waits for that a moment, with samples queuing behind it, and otherwise goes on without.
+ */
+#pragma once
+
+#include "engine/base/worker.h"
+#include "engine/store/stacks.h"
+#include "symbols/rule.h"
+
+enum { RECENT_RULES = 4096 };
+
+struct unwinder {
+    struct stacks *stacks;
+    struct worker *worker;
+    struct mailbox done;
+    GPtrArray *loading; /* modules */
+    struct table rules; /* the few different ones, which frames refer to */
+    struct recent_rule {
+        uint64_t address, maps_version;
+        struct rule rule;
+    } * recent; /* by address, which spares the search for a mapping */
+
+    const struct thread *thread; /* whose stack is being unwound */
+    bool lacked_table;           /* so the result is not one to keep */
+};
+
+/* For code whose functions' bounds are not at hand. */
+static inline bool addresses_are_near(uint64_t a, uint64_t b)
+{
+    enum { USUAL_FUNCTION = 512 };
+    return MAX(a, b) - MIN(a, b) < USUAL_FUNCTION;
+}
+
+void unwinder_init(struct unwinder *unwinder, struct stacks *stacks);
+/* See worker_stop(). */
+bool unwinder_destroy(struct unwinder *unwinder);
+/* For struct unwind_input, with the unwinder as its context. */
+const struct rule *unwinder_rule_at(void *context, uint64_t address);
+/* Whether two addresses of the thread's are in one function. Without tables, whether they are near.
+ */
+bool unwinder_is_same_function(struct unwinder *unwinder, uint64_t a, uint64_t b);
+/* Marks the modules that are being read, and forgets the rules that no frame has. */
+void unwinder_sweep(struct unwinder *unwinder, bool *used_modules);

@@ -1,0 +1,61 @@
+#include "engine/query/percentiles.h"
+
+#include "engine/ingest/latency.h"
+
+struct bucket {
+    uint64_t key; /* the row, then the bucket */
+    uint64_t count, sum, peak;
+};
+
+void latencies_init(struct latencies *latencies)
+{
+    table_init(&latencies->buckets, sizeof(uint64_t), sizeof(struct bucket));
+}
+
+void latencies_add(struct latencies *latencies, size_t row, const struct cell *cell)
+{
+    struct bucket *bucket = table_entry(
+        &latencies->buckets, &(uint64_t){row << 8 | (uint64_t)cell->detail >> DETAIL_BITS},
+        sizeof(uint64_t));
+    bucket->count += cell_samples(cell);
+    bucket->sum += cell->weight;
+    bucket->peak = MAX(bucket->peak, cell_peak(cell));
+}
+
+static int by_key(const void *a, const void *b)
+{
+    return COMPARE(((const struct bucket *)a)->key, ((const struct bucket *)b)->key);
+}
+
+/* A percentile is the mean of the bucket that it falls in. */
+static void summarise(struct latency *latency, const struct bucket *first, const struct bucket *end)
+{
+    uint64_t all = 0, seen = 0;
+    for (const struct bucket *bucket = first; bucket < end; bucket++)
+        all += bucket->count;
+    for (const struct bucket *bucket = first; bucket < end; seen += bucket++->count) {
+        uint64_t mean = bucket->sum / MAX(bucket->count, 1);
+        latency->p50 = seen * 2 < all ? mean : latency->p50;
+        latency->p99 = seen * 100 < all * 99 ? mean : latency->p99;
+        latency->max = MAX(bucket->peak, mean);
+        size_t bin = 0;
+        while (bin + 1 < LATENCY_BINS && mean >= latency_bin_end(bin))
+            bin++;
+        latency->bins[bin] += bucket->count;
+    }
+}
+
+void latencies_finish(struct latencies *latencies, struct snapshot *snapshot)
+{
+    struct bucket *first = table_at(&latencies->buckets, 1),
+                  *end = first + latencies->buckets.count;
+    qsort(first, latencies->buckets.count, sizeof *first, by_key);
+    if (source_latency_event(snapshot->source) >= 0 || latencies->buckets.count)
+        snapshot->latencies = g_new0(struct latency, snapshot->row_count);
+    for (struct bucket *next = first; first < end; first = next) {
+        while (next < end && next->key >> 8 == first->key >> 8)
+            next++;
+        summarise(&snapshot->latencies[first->key >> 8], first, next);
+    }
+    table_destroy(&latencies->buckets);
+}

@@ -1,0 +1,42 @@
+/* Samples with the same callers and the same row, gathered so that each stack is walked once. */
+#pragma once
+
+#include "engine/query/grouping.h"
+
+/* The first three members are the key. */
+struct stack_sum {
+    uint32_t callers, row;
+    uint64_t context; /* the event, and the thread's name if the query goes by that */
+    uint64_t samples, weight;
+    const struct cell *cell; /* one of them, */
+    uint32_t frame;          /* and its own frame */
+};
+
+#define STACK_SUM_KEY_SIZE offsetof(struct stack_sum, samples)
+
+/* `stack_sums` is a table of them. */
+static inline void stack_sums_add(struct table *stack_sums, const struct query *query,
+                               const struct subject *subject, size_t row)
+{
+    uint64_t key[] = {subject->callers | (uint64_t)row << 32,
+                      subject->cell->event + (query->by_thread ? subject->task->name_id : 0)};
+    struct stack_sum *stack_sum = table_entry(stack_sums, key, STACK_SUM_KEY_SIZE);
+    stack_sum->samples = saturating_add(stack_sum->samples, cell_samples(subject->cell));
+    stack_sum->weight = saturating_add(stack_sum->weight, subject->cell->weight);
+    stack_sum->cell = subject->cell;
+    stack_sum->frame = subject->frame_id;
+}
+
+static inline struct subject stack_sum_subject(const struct profile *profile,
+                                            const struct stack_sum *stack_sum)
+{
+    return (struct subject){NULL,
+                            stack_sum->cell,
+                            tasks_at(&profile->tasks, stack_sum->cell->task),
+                            stacks_frame(&profile->stacks, stack_sum->frame),
+                            stack_sum->frame,
+                            .callers = stack_sum->callers};
+}
+
+/* Fills in each row's weight with that of its callees. Recursion counts once. */
+void stack_sums_total(const struct table *stack_sums, struct grouping *grouping);

@@ -1,0 +1,134 @@
+#include "engine/store/details.h"
+
+#include <xxhash.h>
+
+void details_init(struct details *details)
+{
+    *details = (struct details){
+        .texts = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)text_unref),
+        .most_text_bytes = SIZE_MAX,
+        .other = text_new("[other]"),
+        .absent = text_new("-")};
+    table_init(&details->table, sizeof(struct detail), sizeof(struct detail));
+    table_add(&details->table, &(struct detail){.values = {1}});
+}
+
+void details_destroy(struct details *details)
+{
+    table_destroy(&details->table);
+    g_hash_table_unref(details->texts);
+    text_unref(details->other);
+    text_unref(details->absent);
+}
+
+uint64_t details_keep_text(struct details *details, const char *text)
+{
+    uint64_t hash = XXH3_64bits(text, strlen(text));
+    if (g_hash_table_contains(details->texts, GSIZE_TO_POINTER(hash)))
+        return hash;
+    struct text *kept = text_new(text);
+    details->text_bytes += text_share(kept);
+    g_hash_table_insert(details->texts, GSIZE_TO_POINTER(hash), kept);
+    return hash;
+}
+
+uint32_t details_add(struct details *details, const struct detail *detail)
+{
+    return table_find(&details->table, detail, sizeof *detail)
+               ?: details->table.count > MAX_DETAILS ? DETAIL_OTHER
+                                                     : table_add(&details->table, detail);
+}
+
+static void keep_texts(struct details *details, const struct sample_record *sample)
+{
+    for (size_t i = 0; i < details->tracked_count; i++) {
+        const char *text;
+        size_t length;
+        g_autofree char *ended =
+            details->tracked[i]->is_text && field_text(details->tracked[i], sample, &text, &length)
+                ? g_strndup(text, length)
+                : NULL;
+        if (ended)
+            details_keep_text(details, ended);
+    }
+}
+
+uint32_t details_intern(struct details *details, const struct sample_record *sample, bool is_32_bit)
+{
+    if (!details->tracked_count || !sample->raw_size)
+        return 0;
+    struct detail detail = {0};
+    for (size_t i = 0; i < details->tracked_count; i++) {
+        const struct field *field = details->tracked[i];
+        const char *text;
+        size_t length;
+        uint64_t number;
+        if (field->is_text ? !field_text(field, sample, &text, &length)
+                           : !field_number(field, sample, &number))
+            continue;
+        detail.fields[i] = field->number;
+        detail.values[i] = field->is_text      ? XXH3_64bits(text, length)
+                           : field->is_syscall ? syscall_value(number, is_32_bit)
+                                               : number;
+    }
+    if (details->text_bytes > details->most_text_bytes)
+        return table_find(&details->table, &detail, sizeof detail) ?: DETAIL_OTHER;
+    uint32_t count = details->table.count, id = details_add(details, &detail);
+    if (details->table.count > count)
+        keep_texts(details, sample);
+    return id;
+}
+
+static gboolean is_unused(void *hash, void *text G_GNUC_UNUSED, void *used)
+{
+    return !g_hash_table_contains(used, hash);
+}
+
+static void count_text(void *hash G_GNUC_UNUSED, void *text, void *bytes)
+{
+    *(size_t *)bytes += text_share(text);
+}
+
+void details_sweep(struct details *details, bool *keep)
+{
+    g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL);
+    keep[DETAIL_OTHER] = true;
+    for (uint32_t id = 1; id < details->table.limit; id++)
+        for (size_t i = 0; keep[id] && i < MAX_TRACKED_FIELDS; i++)
+            g_hash_table_add(
+                used, GSIZE_TO_POINTER(
+                          ((const struct detail *)table_at(&details->table, id))->values[i]));
+    g_hash_table_foreach_remove(details->texts, is_unused, used);
+    details->text_bytes = 0;
+    g_hash_table_foreach(details->texts, count_text, &details->text_bytes);
+    table_sweep(&details->table, keep, NULL);
+}
+
+static struct text *syscall_text(struct details *details, unsigned machine, uint64_t number)
+{
+    struct text *text = g_hash_table_lookup(details->texts, GSIZE_TO_POINTER(number));
+    if (text)
+        return text;
+    g_autofree char *name = syscall_name(machine, number);
+    text = text_new(name);
+    g_hash_table_insert(details->texts, GSIZE_TO_POINTER(number), text);
+    return text;
+}
+
+bool details_look_up(struct details *details, unsigned machine, uint32_t id,
+                     const struct field *field, uint64_t *value, struct text **text)
+{
+    const struct detail *detail = table_at(&details->table, id);
+    size_t i = 0;
+    while (i < MAX_TRACKED_FIELDS && detail->fields[i] != field->number)
+        i++;
+    if (i == MAX_TRACKED_FIELDS) {
+        *text = id == DETAIL_OTHER ? details->other : details->absent;
+        return false;
+    }
+    *value = detail->values[i];
+    *text = field->is_syscall ? syscall_text(details, machine, *value)
+            : field->is_text  ? g_hash_table_lookup(details->texts, GSIZE_TO_POINTER(*value))
+                              : NULL;
+    return true;
+}

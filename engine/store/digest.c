@@ -1,0 +1,43 @@
+#include "engine/store/digest.h"
+
+enum { FEWEST_CELLS = 8192 };
+
+/* Any one task stands for all but the idle task, whose time is no row. */
+static void digest(struct slice *slice, const struct tasks *tasks)
+{
+    struct cell_sums sums;
+    cells_init(&sums);
+    uint32_t any_task = 0;
+    for (const struct cell *cell = slice->cells; cell < slice->cells + slice->cell_count; cell++) {
+        if (cell + TABLE_BATCH < slice->cells + slice->cell_count)
+            prefetch(&tasks_at(tasks, cell[TABLE_BATCH].task)->pid);
+        uint32_t task =
+            tasks_at(tasks, cell->task)->pid ? any_task = any_task ?: cell->task : cell->task;
+        struct cell plain = cell_make(task, 0, cell->event,
+                                      (struct callchain){cell->frame, cell->callers}, cell->detail);
+        plain.count = cell->count;
+        cells_add(&sums, plain, cell_samples(cell), cell->weight);
+    }
+    slice->digest.cells = cells_take(&sums, &slice->digest.count);
+    if (slice->digest.count > slice->cell_count / 2)
+        g_clear_pointer(&slice->digest.cells, g_free);
+    cells_destroy(&sums);
+}
+
+void digests_prepare(struct selection *selection)
+{
+    const struct query *query = selection->query;
+    const struct store *store = &selection->profile->store;
+    struct ignored ignored = query_ignores(query);
+    if (!ignored.cpus || !ignored.tasks || query->by_thread || query->shape > SHAPE_TREE ||
+        query->end || query->span >= FOREVER)
+        return;
+    selection->uses_digests = true;
+    for (size_t i = 0; i < store->slices->len; i++) {
+        struct slice *slice = store_slice(store, i);
+        if (slice < selection->first)
+            slice_drop_digest(slice);
+        else if (slice < selection->end && slice->cell_count > FEWEST_CELLS && !slice->digest.count)
+            digest(slice, &selection->profile->tasks);
+    }
+}

@@ -1,0 +1,65 @@
+/* A module is a body of code that offsets are counted in: a file, the kernel, or generated code. */
+#pragma once
+
+#include "engine/base/table.h"
+#include "engine/base/text.h"
+#include "engine/model/record.h"
+#include "symbols/origin.h"
+
+enum code_kind { CODE_USER, CODE_KERNEL, CODE_JIT, CODE_UNKNOWN };
+
+/* Modules that are always there. */
+enum {
+    MODULE_KERNEL = 1,
+    MODULE_UNKNOWN,
+    MODULE_ANONYMOUS,
+    MODULE_NAMED, /* frames that came with their names */
+    FIXED_MODULES
+};
+
+struct module {
+    /* These never change, so the loader may read them. */
+    enum code_kind kind;
+    struct text *name;
+    struct origin origin;
+
+    /* The engine's. */
+    uint32_t id;
+    struct process_ref process_ref;       /* from its latest new frame */
+    GArray *unnamed, *unlined;    /* ids of frames that wait to be sent to the loader */
+    bool was_opened, was_missing; /* its file, when last looked for */
+    struct unwind_table *unwind_table;
+    uint64_t unwind_tried_by; /* the serial of a process */
+    struct fetch *fetch;      /* of its debug file, or NULL */
+    struct jit *jit;          /* while code is being generated in it */
+    const char *remedy;       /* for its missing names, if there is a particular one */
+
+    /* The loader's. */
+    struct binary *binary;
+    GList recency;
+};
+
+struct modules {
+    struct table table; /* a hash of the identity, to the module */
+};
+
+struct module_entry {
+    uint64_t identity[2];
+    struct module *module;
+};
+
+void modules_init(struct modules *modules);
+uint32_t modules_add(struct modules *modules, enum code_kind kind, const struct origin *origin);
+/* MODULE_ANONYMOUS for memory that no file describes. */
+uint32_t modules_intern(struct modules *modules, const struct map_record *map);
+/* Takes out the modules that are not to be kept (all, without `keep`) and returns them. */
+GPtrArray *modules_sweep(struct modules *modules, const bool *keep);
+/* An id can be swept and used again. An identity cannot. */
+void modules_identity(const struct modules *modules, uint32_t id, uint64_t identity[2]);
+struct module *modules_find(const struct modules *modules, const uint64_t identity[2]);
+void module_free(struct module *module);
+
+static inline struct module *modules_at(const struct modules *modules, uint32_t id)
+{
+    return ((struct module_entry *)table_at(&modules->table, id))->module;
+}

@@ -1,0 +1,146 @@
+#include "engine/store/store.h"
+
+void slice_drop_digest(struct slice *slice)
+{
+    g_free(slice->digest.cells);
+    slice->digest = (struct digest){0};
+}
+
+void slice_clear(void *slice)
+{
+    g_free(((struct slice *)slice)->cells);
+    g_free(((struct slice *)slice)->loads);
+    slice_drop_digest(slice);
+}
+
+void store_init(struct store *store)
+{
+    *store = (struct store){.slices = g_array_new(FALSE, FALSE, sizeof(struct slice))};
+    g_array_set_clear_func(store->slices, slice_clear);
+
+    cells_init(&store->cells);
+}
+
+void store_destroy(struct store *store)
+{
+    g_array_unref(store->slices);
+    slice_clear(&store->open);
+    cells_destroy(&store->cells);
+}
+
+void load_add(struct load *sum, const struct load *load)
+{
+    sum->user += load->user;
+    sum->kernel += load->kernel;
+    sum->idle += load->idle;
+    sum->stolen += load->stolen;
+}
+
+static void grow_loads(struct load **loads, size_t *count, size_t wanted)
+{
+    if (wanted <= *count)
+        return;
+    *loads = g_renew(struct load, *loads, wanted);
+    memset(*loads + *count, 0, (wanted - *count) * sizeof **loads);
+    *count = wanted;
+}
+
+void loads_add(struct load **sums, size_t *sum_count, const struct load *loads, size_t count)
+{
+    grow_loads(sums, sum_count, count);
+    for (size_t cpu = 0; cpu < count; cpu++)
+        load_add(*sums + cpu, loads + cpu);
+}
+
+void store_add_load(struct store *store, size_t cpu, const struct load *load)
+{
+    grow_loads(&store->open.loads, &store->open.load_count, cpu + 1);
+    load_add(&store->open.loads[cpu], load);
+}
+
+static size_t slice_bytes(const struct slice *slice)
+{
+    return sizeof *slice + slice->cell_count * sizeof *slice->cells +
+           slice->load_count * sizeof *slice->loads;
+}
+
+void store_seal(struct store *store, uint64_t end)
+{
+    struct slice next = {.start = end};
+    store->open.end = end;
+    if (store->holds_back) {
+        next.tallies[TALLY_THINNED] = store->open.tallies[TALLY_THINNED];
+        store->open.tallies[TALLY_THINNED] = 0;
+    } else {
+        store->open.cells = cells_take(&store->cells, &store->open.cell_count);
+    }
+    store->bytes += slice_bytes(&store->open);
+    g_array_append_val(store->slices, store->open);
+    store->open = next;
+}
+
+void store_release(struct store *store)
+{
+    struct slice *last = store_slice(store, store->slices->len - 1);
+    if (!store->holds_back)
+        return;
+    store->holds_back = false;
+    last->cells = cells_finish(&store->cells, &last->cell_count);
+    last->tallies[TALLY_THINNED] = store->open.tallies[TALLY_THINNED];
+    store->bytes += last->cell_count * sizeof *last->cells;
+}
+
+void store_pause(struct store *store)
+{
+    assert(!store->open.cells);
+    if (cells_are_empty(&store->cells))
+        return;
+    store->open.cells = cells_finish(&store->cells, &store->open.cell_count);
+    store->bytes += store->open.cell_count * sizeof(struct cell);
+}
+
+void store_resume(struct store *store)
+{
+    if (!store->open.cells)
+        return;
+    store->bytes -= store->open.cell_count * sizeof(struct cell);
+    cells_resume(&store->cells, store->open.cells, store->open.cell_count);
+    store->open.cells = NULL;
+    store->open.cell_count = 0;
+}
+
+void store_unify(struct store *store, struct slice *slice)
+{
+    store->bytes -= slice->cell_count * sizeof(struct cell);
+    slice_drop_digest(slice);
+    slice->cells = cells_unify(slice->cells, &slice->cell_count);
+    store->bytes += slice->cell_count * sizeof(struct cell);
+}
+
+void store_forget(struct store *store, uint64_t time)
+{
+    size_t count = 0;
+    for (; count < store->slices->len && store_slice(store, count)->end <= time; count++) {
+        struct slice *slice = store_slice(store, count);
+        store->bytes -= slice->cell_count * sizeof(struct cell);
+        slice_drop_digest(slice);
+        g_clear_pointer(&slice->cells, g_free);
+        slice->cell_count = 0;
+    }
+    for (; count > 1; count--)
+        store_merge(store, count - 2);
+}
+
+void store_merge(struct store *store, size_t index)
+{
+    struct slice *first = store_slice(store, index), *second = first + 1;
+    store->bytes -= slice_bytes(first) + slice_bytes(second);
+    slice_drop_digest(first);
+    first->cells = cells_join(first->cells, &first->cell_count, second->cells, second->cell_count);
+    for (size_t i = 0; i < TALLIES; i++)
+        first->tallies[i] += second->tallies[i];
+    loads_add(&first->loads, &first->load_count, second->loads, second->load_count);
+    first->end = second->end;
+    store->bytes += slice_bytes(first);
+    g_array_remove_index(store->slices, (unsigned)index + 1);
+}

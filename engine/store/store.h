@@ -1,0 +1,100 @@
+/*
+ * The sample store: counts by time slice, task, stack, CPU and event. Every view and report is a
+ * query on it. Its times count from the start of the run.
+ */
+#pragma once
+
+#include "engine/store/cells.h"
+#include "engine/model/record.h"
+
+/* What a slice counts beside its cells. Slices merge by adding them up. */
+enum tally {
+    TALLY_LOST,          /* samples */
+    TALLY_LOST_TRACKING, /* records of mappings and tasks */
+    TALLY_UNWATCHED,     /* milliseconds in which some events did not run */
+    TALLY_UNFOLLOWED,    /* milliseconds, summed over threads, in no known state since a gap */
+    TALLY_THROTTLES,
+    TALLY_BRIEF_THREADS, /* that ended before their first sampling period did */
+    TALLY_THINNED,
+    TALLY_STACKS,   /* samples that came with one */
+    TALLY_FLAT,     /* samples that came without */
+    TALLY_ACTIVITY, /* for the timeline: nanoseconds on a CPU, or else occurrences */
+    TALLIES,
+};
+
+struct slice {
+    uint64_t start, end;
+    uint64_t tallies[TALLIES];
+    struct cell *cells; /* in order of first appearance */
+    size_t cell_count;
+    struct load *loads; /* by CPU number */
+    size_t load_count;
+    struct digest {
+        struct cell *cells; /* NULL when there is none, or it was no smaller */
+        size_t count;       /* 0 until one is tried */
+    } digest;
+};
+
+/* What history.c and its helpers remember from one call to the next. It starts as zeroes. */
+struct upkeep {
+    size_t sweep_at;          /* bytes of the tables at which they are swept next */
+    size_t most_open_cells;   /* at which the open slice is thinned */
+    size_t name_bytes;        /* that the tables held after the last sweep, */
+    size_t all_text_bytes;    /* text_total_bytes() then, */
+    size_t others_left;       /* and the number of modules and details */
+    size_t untrimmed_bytes;   /* of cells, sealed since the heap was last trimmed */
+    uint64_t trimmed_at;      /* and when that was */
+    size_t tables_before_log; /* their bytes when the log was last emptied */
+    uint64_t checked_until;   /* in a file that seals its slices itself */
+    unsigned thinning_steps;  /* that the last whole slice took */
+};
+
+struct store {
+    GArray *slices;    /* sealed, oldest first, with no gaps */
+    struct slice open; /* its cells are in `cells`, except after store_pause() */
+    struct cell_sums cells;
+    struct upkeep upkeep;
+    size_t bytes;    /* of the slices, without `cells` and the digests */
+    bool holds_back; /* sealing leaves the cells open, which spares merging them later */
+};
+
+void store_init(struct store *store);
+void store_destroy(struct store *store);
+
+void store_add_load(struct store *store, size_t cpu, const struct load *load);
+void store_seal(struct store *store, uint64_t end);
+
+/* Gives the last slice all the cells that were held back. */
+void store_release(struct store *store);
+/* Gives the open slice its cells as an array like any other's, to be changed there. */
+void store_pause(struct store *store);
+/* Ends the pause, so that samples can be added again. */
+void store_resume(struct store *store);
+/* After keys in the slice were changed, adds up the cells that have become equal. */
+void store_unify(struct store *store, struct slice *slice);
+/* Drops the cells of all slices that end by `time`, and makes one slice of them. */
+void store_forget(struct store *store, uint64_t time);
+void slice_clear(void *slice);
+void slice_drop_digest(struct slice *slice);
+/* Makes one slice of the one at `index` and the next. */
+void store_merge(struct store *store, size_t index);
+
+void load_add(struct load *sum, const struct load *load);
+/* Adds `count` loads to an array that grows to hold them. */
+void loads_add(struct load **sums, size_t *sum_count, const struct load *loads, size_t count);
+
+static inline uint64_t load_total(const struct load *load)
+{
+    return load->user + load->kernel + load->idle + load->stolen;
+}
+
+static inline struct slice *store_slice(const struct store *store, size_t index)
+{
+    return &g_array_index(store->slices, struct slice, index);
+}
+
+/* The sealed slices, and at the index after them the open one. */
+static inline struct slice *store_slice_or_open(struct store *store, size_t index)
+{
+    return index < store->slices->len ? store_slice(store, index) : &store->open;
+}

@@ -1,0 +1,157 @@
+/* The threads and processes as they are now, and the lasting identities that samples refer to. */
+#pragma once
+
+#include "engine/base/table.h"
+#include "engine/base/text.h"
+#include "engine/store/maps.h"
+#include "engine/store/store.h"
+#include "engine/model/record.h"
+#include "symbols/origin.h"
+
+/* A process is its PID, its birth and its exec; the serial number stands for all three. */
+struct process {
+    /* Each sample reads these. */
+    int32_t pid;
+    unsigned changes; /* of its name or cgroup */
+    bool is_32_bit;
+    bool is_replaced; /* by another with its PID */
+    struct maps *maps;
+    uint64_t cgroup_trusted_until;
+
+    unsigned threads; /* it lives as long as any does */
+    uint64_t serial;
+    uint64_t since; /* its birth or exec, or 0 when that was before the run */
+    struct text *name;
+    struct text *cgroup;    /* or NULL */
+    bool is_recorded;       /* it is known from a file */
+    bool is_described;      /* to a recorder */
+    bool has_recorded_maps; /* the recorder has written all of its mappings */
+    uint32_t program;       /* the module that it runs */
+    uint64_t born;          /* as in struct process_ref */
+    int32_t ancestors[ANCESTORS];
+    struct jit *jit;        /* or NULL */
+    const char *jit_remedy; /* or NULL */
+};
+
+/* Also the detail of an off-CPU cell. Blocked includes the wait for a CPU after waking. */
+enum thread_state { STATE_UNKNOWN, STATE_RUNNING, STATE_PREEMPTED, STATE_BLOCKED, STATES };
+
+enum { MAX_OPEN_ENTRIES = 256 };
+
+/* An entry whose exit has not come yet. */
+struct open_entry {
+    struct cell cell;
+    uint64_t time;
+};
+
+struct thread {
+    struct process *process;
+    uint32_t task; /* 0 until sampled under its present name */
+    int32_t tid;
+    unsigned named_at;     /* the process's `changes` when `task` was made */
+    uint64_t described_as; /* the id of the name that a recorder knows */
+    uint64_t serial;
+    uint64_t born;   /* or 0 when that was not seen */
+    uint64_t heard;  /* the time of its last record other than a sample */
+    uint64_t exited; /* or 0 */
+    GList in_exited; /* its place among those that have */
+    struct text *name;
+
+    GArray *entries; /* struct open_entry, or NULL */
+
+    /* For time off the CPU. */
+    uint64_t since;
+    struct callchain callchain, next_callchain;
+    uint16_t cpu;
+    uint8_t state;
+    bool is_presumed; /* the state is from a scan */
+    bool has_met_gap; /* so time in no known state is time that is left out */
+    bool is_counted;  /* this stay in it has been, as one sample */
+};
+
+/* A thread under one name. The first four members are the key. */
+struct task {
+    uint64_t thread_serial, name_id, process_name_id, cgroup_id;
+    uint64_t process_serial;
+    int32_t pid, tid;
+    struct text *name, *process_name;
+    struct text *cgroup, *unit; /* or NULL */
+};
+
+struct named_task {
+    uint64_t thread_serial, process_serial;
+    int32_t pid, tid;
+    const char *name, *process_name, *cgroup;
+};
+
+enum { RECENT_THREADS = 64 * 1024 };
+
+struct tasks {
+    GHashTable *threads, *processes; /* by id */
+    GQueue exited;                   /* threads, oldest first */
+    struct table table;              /* struct task */
+    GArray *stand_ins;      /* what thinning has put in place of tasks, since the last sweep */
+    struct thread **recent; /* the last one looked up, by the low bits of its tid */
+    uint64_t serials;
+    size_t unforgotten; /* how many threads tasks_forget_unnamed() last left */
+    bool are_recorded;
+    uint64_t boot_offset; /* CLOCK_BOOTTIME less the records' clock */
+};
+
+void tasks_init(struct tasks *tasks);
+void tasks_destroy(struct tasks *tasks);
+
+/* The thread that a record is about, created if it is new. */
+struct thread *tasks_thread(struct tasks *tasks, const struct record *record);
+uint32_t tasks_intern(struct tasks *tasks, struct thread *thread);
+/* For a task that no thread stands behind. The names are clean already, or will be made so. */
+uint32_t tasks_intern_named(struct tasks *tasks, const struct named_task *named);
+void task_hold(struct task *task);
+void task_release(void *task);
+
+/* All of these can be applied twice. */
+void tasks_fork(struct tasks *tasks, const struct thread *parent, const struct record *child);
+void tasks_exec(struct tasks *tasks, const struct task_record *exec);
+void tasks_name(struct tasks *tasks, const struct task_record *named);
+void tasks_exit(struct tasks *tasks, const struct record *exit);
+/* Takes back an exit that turned out to be none. */
+void tasks_revive(struct tasks *tasks, struct thread *thread);
+/* Treats threads not heard of since `time` as having exited then. */
+void tasks_exit_silent(struct tasks *tasks, uint64_t time);
+/* Forgets threads that exited before `time`. Samples can follow an exit, so not at once. */
+void tasks_bury(struct tasks *tasks, uint64_t time);
+
+/*
+ * A file may have samples of threads and nothing else about them, not even their exits. Whenever
+ * there are many, this forgets them, which changes no row.
+ */
+void tasks_forget_unnamed(struct tasks *tasks);
+bool tasks_process_lives(const struct tasks *tasks, int32_t pid, uint64_t serial);
+/* `mapping` may be NULL. */
+struct process_ref thread_process_ref(const struct thread *thread, const struct mapping *mapping);
+
+void tasks_mark_modules(const struct tasks *tasks, bool *used);
+/* Gives tasks their new ids, as table_compact() does. */
+void tasks_compact(struct tasks *tasks, const uint32_t *new_ids);
+
+static inline struct thread **tasks_recent(struct tasks *tasks, int32_t tid)
+{
+    return &tasks->recent[(uint32_t)tid % RECENT_THREADS];
+}
+
+static inline uint32_t tasks_task_of(struct tasks *tasks, struct thread *thread)
+{
+    return thread->task && thread->named_at == thread->process->changes
+               ? thread->task
+               : tasks_intern(tasks, thread);
+}
+
+static inline const struct task *tasks_at(const struct tasks *tasks, uint32_t id)
+{
+    return table_at(&tasks->table, id);
+}
+
+#define FOR_EACH_THREAD(thread, tasks)                                                             \
+    GHashTableIter iterator;                                                                       \
+    g_hash_table_iter_init(&iterator, (tasks)->threads);                                           \
+    for (struct thread * (thread); g_hash_table_iter_next(&iterator, NULL, (void **)&(thread));)

@@ -1,0 +1,218 @@
+#include "engine/store/thinning.h"
+
+#include "engine/store/footprint.h"
+
+enum { TASK_LEVELS = 3 };
+
+/* Set in the serial number of a process that stands for all of its name. */
+#define BY_NAME (UINT64_C(1) << 62)
+
+static GArray *ids_cleared(void)
+{
+    return g_array_new(FALSE, TRUE, sizeof(uint32_t));
+}
+
+void thinning_init(struct thinning *thinning, struct profile *profile, enum thinning_step step)
+{
+    *thinning = (struct thinning){.profile = profile,
+                                  .step = step,
+                                  .frames = ids_cleared(),
+                                  .stacks = ids_cleared(),
+                                  .path = ids_cleared()};
+}
+
+void thinning_destroy(struct thinning *thinning)
+{
+    g_array_unref(thinning->frames);
+    g_array_unref(thinning->stacks);
+    g_array_unref(thinning->path);
+}
+
+/* Makes the frame when it is first needed. */
+static uint32_t label(struct thinning *thinning, uint32_t *frame, const char *name)
+{
+    if (!*frame)
+        *frame = stacks_named_frame(&thinning->profile->stacks, name, name, 0, CODE_UNKNOWN);
+    return *frame;
+}
+
+static uint32_t thinned_frame(struct thinning *thinning)
+{
+    return label(thinning, &thinning->thinned, thinning->profile->stacks.thinned_label->chars);
+}
+
+static bool is_whole_function(const struct frame *frame)
+{
+    return frame->module == MODULE_NAMED && !frame->naming.address;
+}
+
+static uint32_t known(const GArray *stand_ins, size_t index)
+{
+    return index < stand_ins->len ? g_array_index(stand_ins, uint32_t, index) : 0;
+}
+
+static uint32_t learn(GArray *stand_ins, size_t index, uint32_t id)
+{
+    if (index >= stand_ins->len)
+        g_array_set_size(stand_ins, (unsigned)index + 1);
+    return g_array_index(stand_ins, uint32_t, index) = id;
+}
+
+static uint32_t whole_function(struct thinning *thinning, uint32_t id)
+{
+    struct stacks *stacks = &thinning->profile->stacks;
+    uint32_t whole = known(thinning->frames, id);
+    if (whole)
+        return whole;
+    const struct frame frame = *stacks_frame(stacks, id);
+    if (!frame.named || is_whole_function(&frame))
+        return learn(thinning->frames, id, id);
+    whole = stacks_named_frame(stacks, frame.naming.dso->chars, frame.naming.symbol->chars, 0,
+                               frame.kind);
+    struct naming *naming = &stacks_frame(stacks, whole)->naming;
+    naming->failure = frame.naming.failure;
+    naming->is_entry = frame.naming.is_entry;
+    naming->is_idle = frame.naming.is_idle;
+    return learn(thinning->frames, id, whole);
+}
+
+static uint32_t whole_functions(struct thinning *thinning, uint32_t id)
+{
+    struct stacks *stacks = &thinning->profile->stacks;
+    if (id <= STACK_CUT || known(thinning->stacks, id))
+        return id <= STACK_CUT ? id : known(thinning->stacks, id);
+    /* A second copy of a stack is no saving when the tables are full. */
+    if (footprint_of_tables(thinning->profile) > footprint_table_limit(thinning->profile))
+        return id;
+    for (; id > STACK_CUT && !known(thinning->stacks, id); id = stacks_at(stacks, id)->caller)
+        g_array_append_val(thinning->path, id);
+    uint32_t stack = id > STACK_CUT ? known(thinning->stacks, id) : id;
+    while (thinning->path->len) {
+        id = g_array_index(thinning->path, uint32_t, --thinning->path->len);
+        stack = learn(
+            thinning->stacks, id,
+            stacks_push(stacks, stack, whole_function(thinning, stacks_at(stacks, id)->frame)));
+    }
+    return stack;
+}
+
+uint32_t thinning_frame(struct thinning *thinning, uint32_t frame)
+{
+    if (thinning->step < FORGET_FUNCTION ||
+        stacks_frame(&thinning->profile->stacks, frame)->naming.is_idle)
+        return whole_function(thinning, frame);
+    return label(thinning, &thinning->other, "[other]");
+}
+
+uint32_t thinning_callees(struct thinning *thinning, uint32_t outer)
+{
+    return stacks_push(&thinning->profile->stacks, outer, thinned_frame(thinning));
+}
+
+/* Threads go by name within their process, and then all processes of a name are one. */
+uint32_t thinning_task(struct thinning *thinning, uint32_t task)
+{
+    struct tasks *tasks = &thinning->profile->tasks;
+    bool keeps_process = thinning->step < FORGET_PROCESS,
+         keeps_name = thinning->step < FORGET_FUNCTION;
+    size_t index = (size_t)task * TASK_LEVELS + !keeps_process + !keeps_name;
+    uint32_t vaguer = known(tasks->stand_ins, index);
+    if (vaguer)
+        return vaguer;
+    const struct task *entry = tasks_at(tasks, task);
+    if (entry->pid == 0)
+        return task;
+    const char *name = keeps_name ? entry->name->chars : "[other]";
+    uint64_t name_id = keeps_name ? entry->name_id : 0;
+    uint64_t process_serial = keeps_process ? entry->process_serial : BY_NAME | name_id >> 2;
+    struct named_task named = {
+        .thread_serial = hash_pair(process_serial, name_id),
+        .process_serial = process_serial,
+        .pid = keeps_process ? entry->pid : -1,
+        .tid = -1,
+        .name = name,
+        .process_name = keeps_process ? entry->process_name->chars : name,
+        .cgroup = entry->cgroup && keeps_name ? entry->cgroup->chars : NULL,
+    };
+    return learn(tasks->stand_ins, index, tasks_intern_named(tasks, &named));
+}
+
+/* Whether the cell has a stand-in already, so that its samples have been tallied. */
+static bool is_thinned(struct thinning *thinning, const struct cell *cell)
+{
+    const struct profile *profile = thinning->profile;
+    uint32_t thinned = thinned_frame(thinning);
+    return is_whole_function(stacks_frame(&profile->stacks, cell->frame)) ||
+           stacks_at(&profile->stacks, cell->callers)->frame == thinned ||
+           tasks_at(&profile->tasks, cell->task)->tid == -1;
+}
+
+void thinning_apply(struct thinning *thinning, struct slice *slice, thinning_rule rule,
+                    const void *context)
+{
+    uint64_t *tally = &slice->tallies[TALLY_THINNED];
+    uint64_t all = 0, changed = 0, changed_first = 0;
+    bool changes = false;
+    for (size_t i = 0; i < slice->cell_count; i++) {
+        struct cell *cell = &slice->cells[i], before = *cell;
+        all += cell_samples(cell);
+        if (!cell_rekey(cell, rule(thinning, cell, context)))
+            continue;
+        changes = true;
+        changed += cell_samples(cell);
+        if (*tally && !is_thinned(thinning, &before))
+            changed_first += cell_samples(cell);
+    }
+    *tally = MIN(all, MAX(*tally + changed_first, changed));
+    if (changes)
+        store_unify(&thinning->profile->store, slice);
+}
+
+/* A thinning_rule for cells with fewer samples than the threshold in `context`. */
+static struct cell thin_light_cell(struct thinning *thinning, const struct cell *cell,
+                                   const void *context)
+{
+    enum thinning_step step = thinning->step;
+    if (cell_samples(cell) >= *(const uint64_t *)context)
+        return *cell;
+    struct callchain callchain = {.frame = thinning_frame(thinning, cell->frame)};
+    if (cell->callers)
+        callchain.callers = step >= FORGET_CALLERS ? thinning_callees(thinning, 0)
+                                              : whole_functions(thinning, cell->callers);
+    uint32_t detail = cell->detail;
+    if (step == FORGET_FUNCTION && detail_id(detail) &&
+        !thinning->profile->source->events[cell->event].is_off_cpu)
+        detail += DETAIL_OTHER - detail_id(detail);
+    return cell_make(step >= FORGET_THREAD ? thinning_task(thinning, cell->task) : cell->task,
+                     step >= FORGET_CPU ? CPU_UNKNOWN : cell->cpu, cell->event, callchain, detail);
+}
+
+/* The fewest samples that a cell needs to be among about `count` of the heaviest. */
+static uint64_t threshold_for(const struct slice *slice, size_t count)
+{
+    size_t by_magnitude[64] = {0}, magnitude = 63;
+    for (size_t i = 0; i < slice->cell_count; i++)
+        by_magnitude[g_bit_storage(cell_samples(&slice->cells[i]))]++;
+    for (size_t heavier = 0; magnitude && (heavier += by_magnitude[magnitude]) <= count;)
+        magnitude--;
+    return UINT64_C(1) << magnitude;
+}
+
+void thin_slice(struct profile *profile, struct slice *slice, size_t most_cells)
+{
+    struct thinning thinning;
+    thinning_init(&thinning, profile, FORGET_INSTRUCTION);
+    /* Slices are much alike: steps that were far from enough for the last are taken at once. */
+    bool is_like_last = !slice->tallies[TALLY_THINNED] && slice != &profile->store.open;
+    if (is_like_last && profile->store.upkeep.thinning_steps > 2)
+        thinning.step = profile->store.upkeep.thinning_steps - 2;
+    for (; thinning.step < THINNING_STEPS && slice->cell_count > most_cells; thinning.step++) {
+        /* The last step spares all that it can, since it is the one that costs names. */
+        uint64_t threshold = threshold_for(
+            slice, thinning.step == FORGET_FUNCTION ? most_cells * 3 / 4 : most_cells / 4);
+        thinning_apply(&thinning, slice, thin_light_cell, &threshold);
+    }
+    if (is_like_last)
+        profile->store.upkeep.thinning_steps = thinning.step;
+    thinning_destroy(&thinning);
+}

@@ -1,0 +1,48 @@
+/*
+ * Makes a slice smaller by forgetting detail about its lightest cells. Every event's total stays
+ * exact.
+ */
+#pragma once
+
+#include "engine/ingest/ingest.h"
+
+/* Each step also takes those before it. Totals by function hold until the last. */
+enum thinning_step {
+    FORGET_INSTRUCTION,
+    FORGET_CPU,
+    FORGET_THREAD,
+    FORGET_CALLERS,
+    FORGET_PROCESS,
+    FORGET_FUNCTION,
+    THINNING_STEPS
+};
+
+/* Finds what stands in for frames, stacks and tasks. It is good until the next sweep. */
+struct thinning {
+    struct profile *profile;
+    enum thinning_step step;
+    GArray *frames, *stacks; /* by id, the id that stands for it, or 0 */
+    GArray *path;
+    uint32_t other, thinned; /* the frames for a forgotten function, and for forgotten callers */
+};
+
+void thinning_init(struct thinning *thinning, struct profile *profile, enum thinning_step step);
+void thinning_destroy(struct thinning *thinning);
+
+/* What stands for a sample's own frame at this step. */
+uint32_t thinning_frame(struct thinning *thinning, uint32_t frame);
+/* What stands for a task from FORGET_THREAD on. */
+uint32_t thinning_task(struct thinning *thinning, uint32_t task);
+/* The stack in which a frame named [thinned] stands for all that `outer` calls. `outer` may be 0.
+ */
+uint32_t thinning_callees(struct thinning *thinning, uint32_t outer);
+
+/* Returns the cell with the key that it is to have. */
+typedef struct cell (*thinning_rule)(struct thinning *thinning, const struct cell *cell,
+                                     const void *context);
+/* Applies the rule to all cells of the slice, and tallies the samples that lose detail. */
+void thinning_apply(struct thinning *thinning, struct slice *slice, thinning_rule rule,
+                    const void *context);
+
+/* Takes steps until the slice, which may be that of a paused store, has at most so many cells. */
+void thin_slice(struct profile *profile, struct slice *slice, size_t most_cells);

@@ -1,0 +1,125 @@
+#include "tui/first_query.h"
+
+#include "engine/base/number.h"
+
+static bool reject_key(const struct first_query *first_query, const char *name, struct error *error)
+{
+    g_autoptr(GString) known = g_string_new(NULL);
+    for (size_t i = 0; i < NAMED_KEYS + first_query->field_count; i++)
+        g_string_append_printf(
+            known, i ? ", %s" : "%s",
+            (i < NAMED_KEYS ? &keys[i] : &first_query->field_keys[i - NAMED_KEYS])->name);
+    error_usage(error, "unknown sort key '%s'", name);
+    return error_remedy(error, "choose among %s", known->str);
+}
+
+static const struct key *find_key(const struct first_query *first_query, const char *name)
+{
+    for (const struct key *key = first_query->field_keys;
+         key < first_query->field_keys + first_query->field_count; key++)
+        if (g_str_equal(name, key->name) || (key->label && g_str_equal(name, key->label)))
+            return key;
+    return key_named(name);
+}
+
+static bool add_keys(struct first_query *first_query, const char *list, struct error *error)
+{
+    struct query *query = &first_query->query;
+    g_auto(GStrv) names = list_split(list);
+    if (!*names)
+        return reject_key(first_query, list, error);
+    size_t fields = 0;
+    for (char **name = names; *name; name++) {
+        const struct key *key = find_key(first_query, *name);
+        if (!key)
+            return reject_key(first_query, *name, error);
+        if (key->field && ++fields > MAX_TRACKED_FIELDS)
+            return error_usage(error, "-s takes at most %d fields", MAX_TRACKED_FIELDS);
+        if (query_key_index(query, key) >= 0)
+            continue;
+        if (query->key_count == MAX_KEYS)
+            return error_usage(error, "-s takes at most %d keys", MAX_KEYS);
+        query->keys[query->key_count++] = key;
+    }
+    return true;
+}
+
+static void add_name(GArray *ids, const char *name)
+{
+    g_autoptr(Text) text = text_new(name);
+    g_array_append_val(ids, text->id);
+}
+
+/* A comma between brackets is part of a C++ name. */
+static GArray *ids_of_names(const char *list, const struct key *key)
+{
+    GArray *ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    int depth = 0;
+    for (const char *start = list, *at = list;; at++) {
+        depth += *at && strchr("(<", *at) ? 1 : *at && strchr(")>", *at) ? -1 : 0;
+        if (*at && (*at != ',' || depth > 0))
+            continue;
+        g_autofree char *name = g_strstrip(g_strndup(start, (size_t)(at - start)));
+        const char *slash = key == &keys[KEY_DSO] ? strrchr(name, '/') : NULL;
+        add_name(ids, slash ? slash + 1 : name);
+        /* The kernel keeps 15 bytes of a thread's name. */
+        if (key == &keys[KEY_COMM] && strlen(name) > 15) {
+            name[15] = '\0';
+            add_name(ids, name);
+        }
+        if (!*at)
+            return ids;
+        start = at + 1;
+    }
+}
+
+static size_t first_event(const struct source *source)
+{
+    int derived = MAX(source_off_cpu_event(source), source_latency_event(source));
+    return derived >= 0 ? (size_t)derived : source->default_event;
+}
+
+bool first_query_init(struct first_query *first_query, const struct options *options,
+                   const struct source *source, struct error *error)
+{
+    struct query *query = &first_query->query;
+    first_query->field_count = source->fields ? source->fields->len : 0;
+    first_query->field_keys = g_new(struct key, first_query->field_count + 1);
+    for (size_t i = 0; i < first_query->field_count; i++)
+        first_query->field_keys[i] = key_for_field(source->fields->pdata[i]);
+    static const enum key_id listed[NAME_LISTS] = {KEY_COMM, KEY_DSO, KEY_SYMBOL};
+    *query = (struct query){.span = options_window(options),
+                            .hide_kernel = options->hide_kernel,
+                            .hide_user = options->hide_user,
+                            .no_totals = options->no_totals,
+                            .no_lines = options->not_inlined,
+                            .may_download = options->debuginfod,
+                            .baseline = {options->baseline.range.from, options->baseline.range.to,
+                                         .is_a_range = !options->baseline.path},
+                            .event = first_event(source)};
+    for (size_t i = 0; i < NAME_LISTS; i++) {
+        const struct key *key = &keys[listed[i]];
+        if (options->name_lists[i])
+            query->filters[query->filter_count++] =
+                (struct filter){key, .any_of = ids_of_names(options->name_lists[i], key)};
+    }
+    if (!add_keys(first_query, options->sort ?: options->syscalls ? "id" : "dso,symbol", error))
+        return false;
+    if (options->inlined || query_key_index(query, &keys[KEY_SRCLINE]) >= 0)
+        query_count_inlined(query);
+    if (options->range.to) {
+        query->end = options->range.to;
+        query->span = options->range.to - options->range.from;
+    }
+    query->function_name = options->annotate;
+    query->shape = options->annotate ? SHAPE_CODE : SHAPE_ROWS;
+    return true;
+}
+
+void first_query_destroy(struct first_query *first_query)
+{
+    const struct query *query = &first_query->query;
+    g_free(first_query->field_keys);
+    for (size_t i = 0; i < query->filter_count; i++)
+        g_array_unref((GArray *)query->filters[i].any_of);
+}

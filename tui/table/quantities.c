@@ -1,0 +1,101 @@
+#include "tui/table/quantities.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+G_GNUC_PRINTF(1, 2) static struct shown show(const char *format, ...)
+{
+    struct shown shown;
+    va_list arguments;
+    va_start(arguments, format);
+    g_vsnprintf(shown.chars, sizeof shown.chars, format, arguments);
+    va_end(arguments);
+    return shown;
+}
+
+struct shown show_integer(double number)
+{
+    return show("%.0f", number);
+}
+
+struct shown show_percent(double percent)
+{
+    return percent > 0 && percent < 0.05 ? show("<0.1%%") : show("%.1f%%", percent);
+}
+
+struct shown show_whole_percent(double percent)
+{
+    return show("%.0f%%", percent);
+}
+
+struct shown show_hundredths(double number)
+{
+    return show("%.2f", number);
+}
+
+static struct shown show_significant(double number, const char *unit)
+{
+    int decimals = number >= 99.95 || number == floor(number) ? 0 : number >= 9.995 ? 1 : 2;
+    return show("%.*f%s", decimals, number, unit);
+}
+
+struct shown show_scaled(double number)
+{
+    static const char *const units[] = {"", "k", "M", "G", "T", "P"};
+    size_t unit = 0;
+    for (; number >= 999.5 && unit + 1 < G_N_ELEMENTS(units); unit++)
+        number /= 1000;
+    return show_significant(number, units[unit]);
+}
+
+struct shown show_amount(double number)
+{
+    return number < 100 ? show_hundredths(number) : show_scaled(number);
+}
+
+struct shown show_change(double number)
+{
+    struct shown size = show_amount(fabs(number));
+    return strpbrk(size.chars, "123456789") ? show("%c%s", number < 0 ? '-' : '+', size.chars)
+                                            : size;
+}
+
+struct shown show_span(double nanoseconds)
+{
+    static const struct {
+        double size, up_to;
+        const char *name;
+    } units[] = {{1, 999.5, " ns"},        {1e3, 999.5, " us"}, {1e6, 999.5, " ms"},
+                 {1e9, 120, " s"},         {60e9, 120, " min"}, {3600e9, 48, " h"},
+                 {86400e9, INFINITY, " d"}};
+    size_t unit = 0;
+    while (nanoseconds / units[unit].size >= units[unit].up_to)
+        unit++;
+    return show_significant(nanoseconds / units[unit].size, units[unit].name);
+}
+
+struct shown show_sampling(const struct event_kind *kind)
+{
+    if (kind->is_off_cpu || !(kind->frequency || kind->period))
+        return show("%s", "");
+    if (kind->frequency)
+        return show("%" PRIu64 " Hz", kind->frequency);
+    if (kind->is_clock)
+        return show("every %s", show_span((double)kind->period).chars);
+    return kind->period > 1 ? show("every %" PRIu64, kind->period) : show("%s", "");
+}
+
+int character_width(gunichar character)
+{
+    return character < 0x7f                   ? 1
+           : g_unichar_iszerowidth(character) ? 0
+                                              : 1 + g_unichar_iswide(character);
+}
+
+int text_width(const char *text)
+{
+    int width = 0;
+    for (; *text; text = g_utf8_next_char(text))
+        width += *text > 0 ? 1 : character_width(g_utf8_get_char(text));
+    return width;
+}
