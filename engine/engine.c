@@ -5,8 +5,10 @@
 
 #include "engine/base/bell.h"
 #include "engine/base/worker.h"
+#include "engine/capture/live.h"
 #include "engine/ingest/log.h"
 #include "engine/ingest/sample.h"
+#include "engine/serving.h"
 
 /* Between two looks at the mailbox, so that keys are answered during a storm of records. */
 enum { RECORDS_AT_ONCE = 16 * 1024 };
@@ -17,7 +19,9 @@ enum { LARGE_RECORD = 512 };
 struct engine {
     struct source *source;
     struct queue *queue;
-    struct mailbox queries, answers;
+    struct mailbox queries; /* struct posted_query */
+    GPtrArray *connected;   /* the clients, as the front end's thread made them */
+    struct client *main_client;
     int stop_bell, quit_bell;
     pthread_t reader, aggregator;
     bool has_threads;
@@ -26,22 +30,20 @@ struct engine {
     enum asking asking;
 
     /* The aggregation thread's. */
-    struct profile profile;
-    struct query *query; /* not answered yet */
-    uint64_t due_since;  /* when only names were keeping it, or 0 */
-    uint64_t refreshed;  /* the end of the latest refresh */
-    uint64_t horizon;    /* records from after this time wait in the queue; or FOREVER */
+    struct ingest ingest;
+    GPtrArray *clients; /* those that have asked */
+    uint64_t refreshed; /* the end of the latest refresh */
+    uint64_t horizon;   /* records from after this time wait in the queue; or FOREVER */
     bool is_quitting;
     size_t first_fields;
     uint64_t revision, progress_due;
-    bool owes_names, owes_downloads; /* the last answer went without some */
 };
 
 static void *read_source(void *argument)
 {
     struct engine *engine = argument;
     if (engine->source->run)
-        engine->source->run(engine->source, engine->queue, &engine->profile.cadence,
+        engine->source->run(engine->source, engine->queue, &engine->ingest.profile.cadence,
                             engine->stop_bell);
     return NULL;
 }
@@ -49,10 +51,10 @@ static void *read_source(void *argument)
 /* Whether records must wait for the front end. The kernel counts what a live run loses then. */
 static bool is_ahead(const struct engine *engine)
 {
-    const struct profile *profile = &engine->profile;
+    const struct profile *profile = &engine->ingest.profile;
     if (engine->is_quitting)
         return false;
-    bool may_hand_on = engine->query || profile->source->is_recorded;
+    bool may_hand_on = engine->main_client->is_waiting || profile->source->is_recorded;
     return profile_now(profile) >= engine->horizon ||
            (may_hand_on ? log_has_part(profile) : log_is_full(profile));
 }
@@ -60,66 +62,92 @@ static bool is_ahead(const struct engine *engine)
 /* If the record would take the profile past the horizon, only time moves on, up to there. */
 static bool stops_short_of(struct engine *engine, const struct record *record)
 {
-    struct profile *profile = &engine->profile;
+    struct profile *profile = &engine->ingest.profile;
     uint64_t horizon = profile->cadence.start + engine->horizon;
     bool is_past = record->type == RECORD_END
                        ? record->time > horizon
                        : record->type == RECORD_SAMPLE && record->time >= horizon;
     if (is_past)
-        profile_apply(profile, &(struct record){.type = RECORD_TICK, .time = horizon});
+        ingest_apply(&engine->ingest, &(struct record){.type = RECORD_TICK, .time = horizon});
     return is_past;
 }
 
 /* Returns whether it applied them all. */
 static bool apply_batch(struct engine *engine, const void *const *records, size_t count)
 {
-    struct profile *profile = &engine->profile;
+    struct ingest *ingest = &engine->ingest;
     bool has_horizon = engine->horizon < FOREVER && !engine->is_quitting;
-    sample_prefetch(profile, records, count);
+    sample_prefetch(ingest, records, count);
     for (size_t i = 0; i < count; i++) {
         const struct record *record = records[i];
         if (has_horizon && stops_short_of(engine, record))
             return false;
-        profile_apply(profile, record);
-        if (profile->observer)
-            profile->observer->hear(profile->observer, profile, record);
+        ingest_apply(ingest, record);
+        if (ingest->observer)
+            ingest->observer->hear(ingest->observer, ingest, record);
         bool is_large = record->size > LARGE_RECORD;
         queue_pop(engine->queue);
         if (is_large) {
-            history_check(profile);
+            history_check(ingest);
             if (is_ahead(engine))
                 return false;
         }
     }
-    history_check(profile);
+    history_check(ingest);
     return true;
 }
 
 /* Returns whether more may be waiting. */
 static bool apply_records(struct engine *engine)
 {
-    struct profile *profile = &engine->profile;
+    struct profile *profile = &engine->ingest.profile;
     const void *records[TABLE_BATCH];
     for (size_t batch = 0; batch < RECORDS_AT_ONCE / TABLE_BATCH; batch++) {
         if (engine->is_quitting && profile->log)
-            log_clear(profile);
+            log_clear(&engine->ingest);
         size_t count = is_ahead(engine) ? 0 : queue_peek(engine->queue, records, TABLE_BATCH);
         if (batch == 1 && count)
-            table_warm(&profile->paths, 16UL * TABLE_BATCH);
+            table_warm(&engine->ingest.paths, 16UL * TABLE_BATCH);
         if (!count || !apply_batch(engine, records, count))
             return false;
     }
     return true;
 }
 
-static bool is_downloading(const struct profile *profile)
+static struct ingest *baseline_of(struct engine *engine)
 {
-    return downloads_are_busy(profile->loader.downloads);
+    return engine->baseline ? &engine->baseline->ingest : NULL;
+}
+
+static bool is_downloading(const struct engine *engine)
+{
+    return downloads_are_busy(engine->ingest.loader.downloads);
+}
+
+static bool is_naming(struct engine *engine)
+{
+    return ingest_is_naming(&engine->ingest) ||
+           (engine->baseline && ingest_is_naming(baseline_of(engine)));
+}
+
+/* Whether names have come that some client's last answer went without. */
+static bool take_owed_names(struct engine *engine)
+{
+    bool any = false;
+    for (size_t i = 0; i < engine->clients->len; i++) {
+        struct client *client = engine->clients->pdata[i];
+        if ((client->owes_names && !is_naming(engine)) ||
+            (client->owes_downloads && !is_downloading(engine))) {
+            client->owes_names = client->owes_downloads = false;
+            any = true;
+        }
+    }
+    return any;
 }
 
 static void note_progress(struct engine *engine)
 {
-    const struct profile *profile = &engine->profile;
+    const struct profile *profile = &engine->ingest.profile;
     uint64_t now = profile_now(profile);
     uint64_t refreshed = profile->ending || now <= SECOND ? now : now - now % engine->refresh;
     /* A file's time races by, and every refresh would go over all of it again. */
@@ -127,19 +155,16 @@ static void note_progress(struct engine *engine)
         refreshed = engine->refreshed;
     else if (profile->source->is_recorded && refreshed > engine->refreshed)
         engine->progress_due = clock_now() + SECOND / 4;
-    bool names_came = (engine->owes_names && !profile_is_naming(profile)) ||
-                      (engine->owes_downloads && !is_downloading(profile));
+    bool names_came = take_owed_names(engine);
     if (refreshed > engine->refreshed || names_came)
         engine->revision++;
     engine->refreshed = MAX(engine->refreshed, refreshed);
-    if (names_came)
-        engine->owes_names = engine->owes_downloads = false;
 }
 
 /* Once the run has ended, nothing else would make a download's progress show. Returns when next. */
 static uint64_t show_progress(struct engine *engine)
 {
-    if (!engine->profile.ending || !is_downloading(&engine->profile))
+    if (!engine->ingest.profile.ending || !is_downloading(engine))
         return FOREVER;
     if (clock_now() >= engine->progress_due) {
         engine->revision++;
@@ -168,7 +193,7 @@ static void track_fields(struct details *details, const struct query *query)
 /* The first question's fields are always kept. A view of another field keeps that one too. */
 static void retrack_fields(struct engine *engine, const struct query *query)
 {
-    struct details *details = &engine->profile.details;
+    struct details *details = &engine->ingest.profile.details;
     for (size_t i = 0; i < query->key_count; i++) {
         if (query->keys[i]->field) {
             details->tracked_count = engine->first_fields;
@@ -180,16 +205,16 @@ static void retrack_fields(struct engine *engine, const struct query *query)
 /* The time that the profile must reach for the query. A report on a file waits for its baseline. */
 static uint64_t due_time(const struct engine *engine, const struct query *query)
 {
-    bool waits =
-        engine->asking != ASKS_ANYTHING && engine->profile.source->is_recorded && !engine->baseline;
+    bool waits = engine->asking != ASKS_ANYTHING && engine->ingest.profile.source->is_recorded &&
+                 !engine->baseline;
     return MAX(query->end, waits ? query->baseline.to : 0);
 }
 
 /* A report never goes back, so what lies before its query has been reported or never will be. */
 static void follow_report(struct engine *engine, const struct query *query)
 {
-    struct profile *profile = &engine->profile;
-    struct retention *retention = &profile->retention;
+    struct profile *profile = &engine->ingest.profile;
+    struct retention *retention = &engine->ingest.retention;
     /* The run may end early in this interval, and the last window reaches back from there. */
     uint64_t reach = query->span + engine->refresh + profile->cadence.slice;
     bool slides = engine->asking == ASKS_INTERVALS && query->span < FOREVER;
@@ -203,30 +228,26 @@ static void follow_report(struct engine *engine, const struct query *query)
             profile->cadence.start;
 }
 
-static void take_query(struct engine *engine)
+static void take_queries(struct engine *engine)
 {
-    for (struct query *query; (query = mailbox_take(&engine->queries));) {
-        g_free(engine->query);
-        engine->query = query;
-        engine->due_since = 0;
+    for (struct posted_query *posted; (posted = mailbox_take(&engine->queries)); g_free(posted)) {
+        const struct query *query = &posted->query;
+        if (!posted->client->is_served)
+            g_ptr_array_add(engine->clients, posted->client);
+        client_take_query(posted->client, &engine->ingest, query);
         retrack_fields(engine, query);
         if (query->may_download)
-            downloads_allow(engine->profile.loader.downloads);
+            downloads_allow(engine->ingest.loader.downloads);
         if (query->may_download && engine->baseline)
-            downloads_allow(engine->baseline->profile.loader.downloads);
-        const uint64_t pins[PINS] = {query->end,
-                                     MAX(query->floor, clock_span(query->span, query->end)),
-                                     query->baseline.from, query->baseline.to};
-        if (query->shape != SHAPE_ARCHIVE || engine->asking != ASKS_ANYTHING)
-            memcpy(engine->profile.retention.pinned, pins, sizeof pins);
-        if (engine->asking != ASKS_ANYTHING)
+            downloads_allow(baseline_of(engine)->loader.downloads);
+        if (engine->asking != ASKS_ANYTHING && posted->client == engine->main_client)
             follow_report(engine, query);
     }
 }
 
 static bool is_due(const struct engine *engine, const struct query *query)
 {
-    const struct profile *profile = &engine->profile;
+    const struct profile *profile = &engine->ingest.profile;
     if (due_time(engine, query) > profile_now(profile) && !profile->ending)
         return false;
     /* At the horizon nothing newer will come. */
@@ -235,39 +256,41 @@ static bool is_due(const struct engine *engine, const struct query *query)
 }
 
 /* Returns when to try again, if nothing else happens first. */
-static uint64_t answer_if_due(struct engine *engine)
+static uint64_t answer_if_due(struct engine *engine, struct client *client)
 {
-    const struct query *query = engine->query;
-    struct profile *profile = &engine->profile;
-    if (!query)
+    const struct query *query = &client->query;
+    const struct profile *profile = &engine->ingest.profile;
+    bool takes_log = profile->log && client == engine->main_client;
+    if (!client->is_waiting)
         return FOREVER;
-    if (log_has_part(profile))
-        log_prepare_part(profile);
+    if (takes_log && log_has_part(profile))
+        log_prepare_part(&engine->ingest);
     else if (!is_due(engine, query))
         return FOREVER;
-    if (!engine->due_since)
-        engine->due_since = clock_now();
-    uint64_t deadline = engine->due_since + query->patience;
+    if (!client->due_since)
+        client->due_since = clock_now();
+    uint64_t deadline = client->due_since + query->patience;
     bool may_wait = clock_now() < deadline;
-    if (may_wait && profile_is_naming(profile))
+    if (may_wait && is_naming(engine))
         return deadline;
-    /* Taking a snapshot can show that more must be read. */
-    struct snapshot *snapshot = snapshot_take(profile, query, engine->refreshed);
+    /* An answer can show that more must be read. */
+    struct snapshot *snapshot =
+        client_serve(client, &engine->ingest, baseline_of(engine), engine->refreshed);
     if (may_wait && snapshot->names_pending) {
         snapshot_free(snapshot);
         return deadline;
     }
     snapshot->revision = engine->revision;
-    engine->owes_names = snapshot->names_pending;
-    engine->owes_downloads = snapshot->downloads_pending;
+    client->owes_names = snapshot->names_pending;
+    client->owes_downloads = snapshot->downloads_pending;
+    client->is_waiting = false;
     /* The next interval starts where this one really ended. */
     if (engine->asking == ASKS_INTERVALS)
-        profile->retention.pinned[0] = snapshot->to;
-    mailbox_post(&engine->answers, snapshot);
-    g_clear_pointer(&engine->query, g_free);
-    if (!profile->log)
+        client->hold.pins[0] = snapshot->to;
+    mailbox_post(&client->answers, snapshot);
+    if (!takes_log)
         return FOREVER;
-    log_clear(profile);
+    log_clear(&engine->ingest);
     return 0; /* records have been waiting for that */
 }
 
@@ -278,13 +301,13 @@ static void *aggregate(void *argument)
     struct pollfd bells[BELLS] = {
         [RECORDS].fd = queue_bell(engine->queue),
         [QUERIES].fd = engine->queries.bell,
-        [NAMES].fd = engine->profile.loader.done.bell,
-        [JIT_NAMES].fd = engine->profile.jits.done.bell,
-        [BASELINE_LINES].fd = engine->baseline ? engine->baseline->profile.loader.done.bell : -1,
+        [NAMES].fd = engine->ingest.loader.done.bell,
+        [JIT_NAMES].fd = engine->ingest.jits.done.bell,
+        [BASELINE_LINES].fd = engine->baseline ? engine->baseline->ingest.loader.done.bell : -1,
         [QUIT].fd = engine->quit_bell,
     };
     /* The reader may be waiting for room, so the queue is read to its end even when quitting. */
-    for (uint64_t wake = 0; !engine->is_quitting || !engine->profile.ending;) {
+    for (uint64_t wake = 0; !engine->is_quitting || !engine->ingest.profile.ending;) {
         sleep_on_any(bells, BELLS, wake);
         if (bells[QUIT].revents) {
             bells[QUIT].fd = -1;
@@ -292,14 +315,19 @@ static void *aggregate(void *argument)
         }
         if (bells[RECORDS].revents)
             bell_silence(bells[RECORDS].fd);
-        take_query(engine);
+        take_queries(engine);
         bool more = apply_records(engine);
-        profile_collect(&engine->profile);
+        ingest_collect(&engine->ingest);
         if (engine->baseline)
-            profile_collect(&engine->baseline->profile);
+            ingest_collect(&engine->baseline->ingest);
         note_progress(engine);
-        uint64_t progress_due = show_progress(engine), answer_due = answer_if_due(engine);
-        wake = more ? 0 : MIN(progress_due, answer_due);
+        wake = show_progress(engine);
+        for (size_t i = 0; i < engine->clients->len; i++) {
+            uint64_t due = answer_if_due(engine, engine->clients->pdata[i]);
+            wake = MIN(wake, due);
+        }
+        if (more)
+            wake = 0;
     }
     return NULL;
 }
@@ -336,35 +364,47 @@ struct engine *engine_start(struct source *source, const struct engine_settings 
     engine->asking = settings->asking;
     engine->horizon = settings->asking != ASKS_ANYTHING && source->is_recorded ? 0 : FOREVER;
     mailbox_init(&engine->queries);
-    mailbox_init(&engine->answers);
-    struct retention retention = {
-        .budget = source->fill && !settings->thins_whole_files ? 0 : settings->history,
-        .keeps_unreported = settings->asking == ASKS_INTERVALS,
-        .recent = settings->refresh + (settings->window == FOREVER ? 0 : settings->window)};
-    profile_init(&engine->profile, source, choose_slice(settings), retention);
+    engine->connected = g_ptr_array_new_with_free_func((GDestroyNotify)client_free);
+    engine->clients = g_ptr_array_new();
+    engine->main_client = engine_connect(engine);
+    size_t budget = source->fill && !settings->thins_whole_files ? 0 : settings->history;
+    struct retention retention = {.keeps_unreported = settings->asking == ASKS_INTERVALS,
+                                  .recent = settings->refresh +
+                                            (settings->window == FOREVER ? 0 : settings->window)};
+    ingest_init(&engine->ingest, source, choose_slice(settings), budget, retention);
 
-    engine->profile.store.holds_back = (!settings->history || settings->asking == ASKS_WHOLE_RUN) &&
-                                       settings->window == FOREVER && !source->fill;
+    engine->ingest.profile.store.holds_back =
+        (!settings->history || settings->asking == ASKS_WHOLE_RUN) && settings->window == FOREVER &&
+        !source->fill;
     if (settings->first_query)
-        track_fields(&engine->profile.details, settings->first_query);
-    engine->first_fields = engine->profile.details.tracked_count;
+        track_fields(&engine->ingest.profile.details, settings->first_query);
+    engine->first_fields = engine->ingest.profile.details.tracked_count;
     engine->baseline = settings->baseline;
-    engine->profile.baseline = settings->baseline ? &settings->baseline->profile : NULL;
-    engine->profile.observer = settings->observer;
+    engine->ingest.observer = settings->observer;
     if (settings->is_only_query && settings->first_query && !settings->observer &&
-        !engine->profile.has_off_cpu)
-        engine->profile.ignored = query_ignores(settings->first_query);
+        !source_has_detail(source, DETAIL_STATE))
+        engine->ingest.profile.ignored = query_ignores(settings->first_query);
     if (settings->logs_samples && !source->fill)
-        engine->profile.log = g_array_new(FALSE, FALSE, sizeof(struct logged_sample));
-    if (source->fill && !source->fill(source, &engine->profile, error)) {
+        engine->ingest.profile.log = g_array_new(FALSE, FALSE, sizeof(struct logged_sample));
+    if (source->fill && !source->fill(source, &engine->ingest, error)) {
         engine_free(engine);
         return NULL;
     }
-    engine->profile.ending = source->fill ? ENDING_STOPPED : ENDING_NONE;
+    engine->ingest.profile.ending = source->fill ? ENDING_STOPPED : ENDING_NONE;
     engine->has_threads = true;
     engine->aggregator = thread_start("viewer-engine", aggregate, engine);
     engine->reader = thread_start("viewer-reader", read_source, engine);
     return engine;
+}
+
+struct source *engine_open_live(const struct capture_request *request, struct error *error)
+{
+    struct source *source = live_open(request, error);
+    if (source) {
+        trackers_declare(source->kinds);
+        source_set_kinds(source, source->kinds);
+    }
+    return source;
 }
 
 struct engine *engine_load(struct source *source, struct error *error)
@@ -372,8 +412,8 @@ struct engine *engine_load(struct source *source, struct error *error)
     struct engine *engine =
         engine_start(source, &(struct engine_settings){SECOND, FOREVER, .history = 0}, error);
     if (engine) {
-        engine_ask(engine, &(struct query){.end = FOREVER, .patience = FOREVER});
-        snapshot_free(engine_answer(engine, FOREVER));
+        client_ask(engine->main_client, &(struct query){.end = FOREVER, .patience = FOREVER});
+        snapshot_free(client_answer(engine->main_client, FOREVER));
         engine_finish(engine);
     }
     return engine;
@@ -399,15 +439,16 @@ static void free_alone(struct engine *engine)
 {
     engine_finish(engine);
     mailbox_destroy(&engine->queries, g_free);
-    mailbox_destroy(&engine->answers, (GDestroyNotify)snapshot_free);
-    g_free(engine->query);
-    bool is_idle = profile_destroy(&engine->profile);
+    g_ptr_array_unref(engine->clients);
+    bool is_idle = ingest_destroy(&engine->ingest);
     engine->source->destroy(engine->source);
     queue_free(engine->queue);
     close(engine->stop_bell);
     close(engine->quit_bell);
-    if (is_idle)
+    if (is_idle) {
+        g_ptr_array_unref(engine->connected);
         g_free(engine);
+    }
 }
 
 void engine_free(struct engine *engine)
@@ -418,19 +459,16 @@ void engine_free(struct engine *engine)
         free_alone(baseline);
 }
 
-void engine_ask(struct engine *engine, const struct query *query)
+struct client *engine_main_client(struct engine *engine)
 {
-    mailbox_post(&engine->queries, g_memdup2(query, sizeof *query));
+    return engine->main_client;
 }
 
-int engine_bell(const struct engine *engine)
+struct client *engine_connect(struct engine *engine)
 {
-    return engine->answers.bell;
-}
-
-struct snapshot *engine_answer(struct engine *engine, uint64_t deadline)
-{
-    return mailbox_wait(&engine->answers, deadline);
+    struct client *client = client_new(&engine->queries);
+    g_ptr_array_add(engine->connected, client);
+    return client;
 }
 
 bool engine_want_stacks(struct engine *engine, bool wanted)

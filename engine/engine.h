@@ -1,14 +1,15 @@
 /*
  * The engine runs a source on the reader thread and keeps its profile on the aggregation thread.
- * A front end asks it questions and gets snapshots back; the two share nothing else.
+ * Front ends ask it through clients, and share nothing else with it.
  */
 #pragma once
 
-#include "engine/query/snapshot.h"
+#include "engine/client.h"
 
 struct engine;
+struct capture_request;
 
-/* What the front end will ask about. The less that is, the less has to be kept. */
+/* What the main client will ask about. The less that is, the less has to be kept. */
 enum asking {
     ASKS_ANYTHING,
     ASKS_WHOLE_RUN, /* the window must be FOREVER */
@@ -18,17 +19,20 @@ enum asking {
 
 /* With no history and a window of FOREVER, only the whole run may be asked about. */
 struct engine_settings {
-    uint64_t refresh;             /* how often a query that follows the present gets a new answer */
-    uint64_t window;              /* the span that must slide exactly, or FOREVER */
-    size_t history;               /* bytes for the samples and all that they refer to */
+    uint64_t refresh; /* how often a query that follows the present gets a new answer */
+    uint64_t window;  /* the span that must slide exactly, or FOREVER */
+    size_t history;   /* bytes for the samples and all that they refer to */
     const struct query *first_query; /* whose fields are kept from the start; may be NULL */
-    struct engine *baseline;      /* from engine_load(), and taken over; or NULL */
-    struct observer *observer;              /* or NULL */
+    struct engine *baseline;         /* from engine_load(), and taken over; or NULL */
+    struct observer *observer;       /* or NULL */
     enum asking asking;
     bool thins_whole_files; /* `history` also holds for a file that fills the profile at once */
-    bool logs_samples;     /* each answer takes the log so far, and comes early when that is long */
+    bool logs_samples;  /* each answer takes the log so far, and comes early when that is long */
     bool is_only_query; /* no other will be asked, so what it has no use for can be left out */
 };
+
+/* The running kernel as a source, with the events that can be derived from its own. */
+struct source *engine_open_live(const struct capture_request *request, struct error *error);
 
 /* Both take over the source. They fail only for a file that turns out to be damaged. */
 struct engine *engine_start(struct source *source, const struct engine_settings *settings,
@@ -41,11 +45,10 @@ void engine_stop(struct engine *engine);
 void engine_finish(struct engine *engine);
 void engine_free(struct engine *engine);
 
-/* Replaces any query that has not been answered yet. */
-void engine_ask(struct engine *engine, const struct query *query);
-/* Readable while there is an answer to take. */
-int engine_bell(const struct engine *engine);
-/* The next answer, or NULL when none has come by `deadline`. */
-struct snapshot *engine_answer(struct engine *engine, uint64_t deadline);
+/* The client that the settings speak of. */
+struct client *engine_main_client(struct engine *engine);
+/* A further client, which lasts as long as the engine. Only the thread that started it may call
+ * this. */
+struct client *engine_connect(struct engine *engine);
 /* Turns stacks on or off. False when the source cannot change. */
 bool engine_want_stacks(struct engine *engine, bool wanted);

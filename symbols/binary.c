@@ -179,7 +179,8 @@ static bool find_stub(struct binary *binary, uint64_t address, struct symbol *sy
 }
 
 /* Assembly often gives a name and no size. The unwind tables then say how far the name reaches. */
-static enum name_failure find_by_bounds(struct binary *binary, uint64_t address, struct symbol *symbol)
+static enum name_failure find_by_bounds(struct binary *binary, uint64_t address,
+                                        struct symbol *symbol)
 {
     if (!binary->functions)
         binary->functions = functions_load(binary->file);

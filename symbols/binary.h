@@ -30,8 +30,8 @@ bool binary_has_all_debug_files(const struct binary *binary);
 void binary_offer(struct binary *binary, const char *const *paths);
 
 /*
- * Finds the function at an ELF address. With NAME_STRIPPED, `symbol` still has the function's bounds
- * if the unwind tables give them, and otherwise a size of 0.
+ * Finds the function at an ELF address. With NAME_STRIPPED, `symbol` still has the function's
+ * bounds if the unwind tables give them, and otherwise a size of 0.
  */
 enum name_failure binary_find(struct binary *binary, uint64_t address, struct symbol *symbol);
 /* See lines_find(). */

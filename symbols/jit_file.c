@@ -84,7 +84,8 @@ static bool is_own_map(const struct jit_file *file, const struct stat *status)
         status->st_uid == 0 || status->st_uid == (file->owner >= 0 ? file->owner : geteuid());
     int64_t written = convert_time(nanoseconds(status->st_mtim), CLOCK_REALTIME, CLOCK_BOOTTIME);
     return trusted && S_ISREG(status->st_mode) &&
-           (file->process_ref.is_recorded || written + FILE_TIME_SLACK >= (int64_t)file->process_ref.born);
+           (file->process_ref.is_recorded ||
+            written + FILE_TIME_SLACK >= (int64_t)file->process_ref.born);
 }
 
 static void open_map(struct jit_file *file)

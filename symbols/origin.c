@@ -32,13 +32,14 @@ char *process_ref_directory(const struct process_ref *process_ref)
 char *process_ref_root(const struct process_ref *process_ref)
 {
     g_autofree char *proc = process_ref_directory(process_ref);
-    for (size_t i = 0; !proc && !process_ref->is_recorded && i < ANCESTORS && process_ref->ancestors[i];
-         i++)
+    for (size_t i = 0;
+         !proc && !process_ref->is_recorded && i < ANCESTORS && process_ref->ancestors[i]; i++)
         proc = process_ref_directory(&(struct process_ref){.pid = process_ref->ancestors[i]});
     return proc ? g_strconcat(proc, "/root", NULL) : NULL;
 }
 
-bool process_ref_read(const struct process_ref *process_ref, uint64_t address, void *bytes, size_t size)
+bool process_ref_read(const struct process_ref *process_ref, uint64_t address, void *bytes,
+                      size_t size)
 {
     struct iovec here = {bytes, size}, there = {GSIZE_TO_POINTER(address), size};
     if (process_ref->is_recorded)
@@ -72,7 +73,8 @@ static bool is_same_file(const struct origin *origin, const struct elf_file *fil
            (!origin->mapped_at || written <= (int64_t)origin->mapped_at);
 }
 
-static struct elf_file *try_path(const struct origin *origin, const char *path, enum name_failure *failure)
+static struct elf_file *try_path(const struct origin *origin, const char *path,
+                                 enum name_failure *failure)
 {
     int fd = file_open_regular(path);
     if (fd < 0) {
@@ -93,10 +95,12 @@ char *origin_cached_path(const struct build_id *id, const char *name)
                            hex + MIN(2, strlen(hex)), name);
 }
 
-static GPtrArray *candidate_paths(const struct origin *origin, const struct process_ref *process_ref)
+static GPtrArray *candidate_paths(const struct origin *origin,
+                                  const struct process_ref *process_ref)
 {
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-    g_autofree char *proc = process_ref_directory(process_ref), *root = process_ref_root(process_ref);
+    g_autofree char *proc = process_ref_directory(process_ref),
+                    *root = process_ref_root(process_ref);
     if (root)
         g_ptr_array_add(paths, g_strconcat(root, origin->path, NULL));
     if (proc) {

@@ -39,7 +39,8 @@ char *process_ref_directory(const struct process_ref *process_ref);
 /* "/proc/TID/root" for the process or else for its nearest living ancestor, or NULL. */
 char *process_ref_root(const struct process_ref *process_ref);
 /* Reads the process's memory. */
-bool process_ref_read(const struct process_ref *process_ref, uint64_t address, void *bytes, size_t size);
+bool process_ref_read(const struct process_ref *process_ref, uint64_t address, void *bytes,
+                      size_t size);
 
 static inline int64_t nanoseconds(struct timespec time)
 {

@@ -101,7 +101,8 @@ struct root *root_of_binary(const struct elf_file *file, const char *path,
                             const struct process_ref *process_ref)
 {
     uid_t owner = file->status.st_uid;
-    g_autofree char *directory = process_ref_root(process_ref), *process = process_ref_directory(process_ref);
+    g_autofree char *directory = process_ref_root(process_ref),
+                    *process = process_ref_directory(process_ref);
     if (directory) {
         struct root *root = root_new(directory, owner);
         g_autofree char *outside = path_of_descriptor(file->fd);

@@ -103,7 +103,8 @@ static void load_eh_frame(struct unwind_table *table, struct elf_file *file)
         table->eh_frame = dwarf_getcfi_elf(table->whole);
 }
 
-struct unwind_table *unwind_table_load(const struct origin *origin, const struct process_ref *process_ref)
+struct unwind_table *unwind_table_load(const struct origin *origin,
+                                       const struct process_ref *process_ref)
 {
     enum name_failure failure;
     g_autoptr(ElfFile) file = origin_open(origin, process_ref, &failure);

@@ -7,7 +7,8 @@
 struct unwind_table;
 
 /* NULL when the file cannot be had. One thread at a time may use it. */
-struct unwind_table *unwind_table_load(const struct origin *origin, const struct process_ref *process_ref);
+struct unwind_table *unwind_table_load(const struct origin *origin,
+                                       const struct process_ref *process_ref);
 void unwind_table_free(struct unwind_table *table);
 /*
  * Slow: keep the answer, and for this very offset only. The ranges that libdw gives can be wrong.

@@ -95,10 +95,8 @@ fuzz:
 lint:
 	$(call install_packages,$(BUILD_PACKAGES) $(TEST_PACKAGES) $(CHECK_PACKAGES))
 	@clang-format --dry-run -Werror $(ALL_C)
-	@echo 'Checking that dependencies run tui -> engine -> symbols'
-	@! grep -rnE '#include "(engine|tui|tests)/' symbols
-	@! grep -rnE '#include "(tui|tests)/' engine
-	@! grep -rnE '#include "tests/' tui
+	@$(MAKE) -s $(GENERATED)
+	@sh tests/layers.sh $(CC) $(LANGUAGE)
 	@$(MAKE) -s $(JOBS) test-programs BUILD=$(BUILD)/strict WARNINGS='$(WARNINGS) -Werror'
 	@$(MAKE) -s -k $(JOBS) $(patsubst %.c,$(BUILD)/tidy/%,$(filter %.c,$(ALL_C)))
 

@@ -6,7 +6,7 @@
 
 #include "engine/base/bell.h"
 #include "engine/base/output.h"
-#include "tui/saving.h"
+#include "tui/run/saving.h"
 #include "tui/table/quantities.h"
 
 #define BEFORE_TRIGGER (60 * SECOND)
@@ -82,11 +82,11 @@ static void take_saved(struct flight *flight, uint64_t deadline)
 static struct snapshot *await_answer(struct flight *flight, const struct query *query)
 {
     struct run *run = flight->run;
-    engine_ask(run->engine, query);
+    client_ask(run->client, query);
     struct snapshot *snapshot;
-    while (!(snapshot = engine_answer(run->engine, 0))) {
+    while (!(snapshot = client_answer(run->client, 0))) {
         sleep_on_any((struct pollfd[]){{.fd = run->signals},
-                                       {.fd = engine_bell(run->engine)},
+                                       {.fd = client_bell(run->client)},
                                        {.fd = flight->saver.done.bell}},
                      3, FOREVER);
         take_saved(flight, 0);
@@ -99,39 +99,27 @@ static struct snapshot *await_answer(struct flight *flight, const struct query *
     return snapshot;
 }
 
-/* There is memory for one copy of the history, so a save is put off while another is written. */
-static bool may_save(const struct flight *flight, bool has_ended)
-{
-    return has_ended || !flight->saver.unfinished;
-}
-
-static void save(struct flight *flight, uint64_t from)
-{
-    struct query query = saver_query(flight->run, from);
-    take_saved(flight, FOREVER);
-    saver_start(&flight->saver, await_answer(flight, &query), flight->run->options->output);
-}
-
 bool flight_loop(struct run *run, struct error *error)
 {
     struct flight flight = {.run = run};
     struct query query = run->first_query.query;
     query.key_count = 0;
     query.span = options_refresh(run->options);
-    saver_init(&flight.saver);
+    saver_init(&flight.saver, run);
     for (bool ended = false; !ended;) {
         g_autoptr(Snapshot) snapshot = await_answer(&flight, &query);
         query.seen = snapshot->revision;
         ended = snapshot->ending;
         watch(&flight, snapshot);
-        if (flight.is_due && may_save(&flight, ended) &&
-            (ended || snapshot->to >= flight.triggered_at + AFTER_TRIGGER)) {
+        if (flight.is_due && (ended || snapshot->to >= flight.triggered_at + AFTER_TRIGGER)) {
             flight.is_due = false;
-            save(&flight, clock_span(run->options->window ?: BEFORE_TRIGGER, flight.triggered_at));
+            saver_start(&flight.saver,
+                        clock_span(run->options->window ?: BEFORE_TRIGGER, flight.triggered_at),
+                        run->options->output);
         }
-        if (flight.is_asked_for && may_save(&flight, ended)) {
+        if (flight.is_asked_for) {
             flight.is_asked_for = false;
-            save(&flight, 0);
+            saver_start(&flight.saver, 0, run->options->output);
         }
     }
     take_saved(&flight, FOREVER);

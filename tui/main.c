@@ -3,8 +3,9 @@
 
 #include "tui/completion.h"
 #include "tui/listings.h"
-#include "tui/run.h"
-#include "tui/signals.h"
+#include "tui/options.h"
+#include "tui/run/signals.h"
+#include "tui/start.h"
 
 enum { EXIT_USAGE = 2 };
 

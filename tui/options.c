@@ -6,9 +6,6 @@
 #include "tui/report/formats.h"
 #include "tui/values.h"
 
-#define DEFAULT_REFRESH SECOND
-#define DEFAULT_WINDOW (10 * SECOND)
-
 #define AT(member) offsetof(struct options, member)
 
 /* clang-format off */
@@ -43,7 +40,7 @@ static const struct option_entry entries[] = {
     {0, "no-children", NULL, &as_flag, AT(no_totals), "leave the Total column out"},
     {0, "max-stack", "FRAMES", &as_count, AT(capture.max_stack), "cut deeper stacks (default: 1024)"},
     {0, "no-inline", NULL, &as_flag, AT(not_inlined), "leave inlined functions out of stacks"},
-    {0, "off-cpu", NULL, &as_flag, AT(capture.off_cpu), "also time spent blocked or preempted"},
+    {0, "off-cpu", NULL, &as_flag, AT(capture.switches), "also time spent blocked or preempted"},
 
     {.help = "Rows"},
     {'s', "sort", "KEY,...", &as_string, AT(sort), "what a row stands for (default: dso,symbol)"},
@@ -151,7 +148,7 @@ static bool check(const struct options *options, struct error *error)
     if (options->input &&
         (target->all_cpus || target->pids || target->tids || target->user || target->cpus ||
          target->cgroup || options->command || capture->frequency || capture->period ||
-         capture->duration || capture->off_cpu || options->record || options->trigger.gauge))
+         capture->duration || capture->switches || options->record || options->trigger.gauge))
         return error_usage(
             error, "-i reads what was recorded: it takes no target, rate, duration or recording");
     for (size_t i = 0; options->input && i < capture->events.count; i++)
@@ -202,7 +199,7 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
     if (options->syscalls)
         as_events.parse("raw_syscalls:sys_enter,raw_syscalls:sys_exit", &options->capture.events);
     bool implies_stacks =
-        options->whole_stacks || options->capture.off_cpu || format_chosen(options)->needs_stacks;
+        options->whole_stacks || options->capture.switches || format_chosen(options)->needs_stacks;
     if (implies_stacks && !options->capture.stacks.mode)
         options->capture.stacks.mode = STACKS_WHOLE;
     return check(options, error);
@@ -226,21 +223,9 @@ void options_print_help(FILE *out)
     }
     fputs("\nKeys for -s:", out);
     for (size_t i = 0; i < NAMED_KEYS; i++)
-        fprintf(out, " %s", keys[i].name);
+        fprintf(out, " %s", fixed_keys[i].name);
     fputs("\nFormats:", out);
     for (const struct report_format *format = formats; format->name; format++)
         fprintf(out, " %s", format->name);
     fputc('\n', out);
-}
-
-uint64_t options_refresh(const struct options *options)
-{
-    return options->refresh ? options->refresh : DEFAULT_REFRESH;
-}
-
-uint64_t options_window(const struct options *options)
-{
-    if (options->last_refresh_only)
-        return options_refresh(options);
-    return options->window ?: options->input ? FOREVER : DEFAULT_WINDOW;
 }

@@ -3,60 +3,7 @@
 
 #include <stdio.h>
 
-#include "engine/capture/capture.h"
-#include "engine/query/query.h"
-
-#define VIEWER_VERSION "0.1.0"
-
-enum { NAME_LISTS = 3 };
-
-enum gauge { GAUGE_NONE, GAUGE_CPU, GAUGE_CORES, GAUGE_RATE };
-
-struct trigger {
-    enum gauge gauge;
-    bool above;
-    double level;
-};
-
-/* Since the start. `to` is 0 when none was given. */
-struct time_range {
-    uint64_t from, to;
-};
-
-struct baseline_option {
-    const char *path;
-    struct time_range range;
-};
-
-struct options {
-    struct capture_request capture;
-    char **command; /* NULL when there is none */
-    bool help, version, check, syscalls;
-    const struct shell *shell; /* of --completion */
-    const char *list;          /* the pattern of --list */
-
-    const char *sort;
-    const char *name_lists[NAME_LISTS]; /* --comms, --dsos, --symbols */
-    bool whole_stacks, no_totals, not_inlined, inlined, show_samples, hide_kernel, hide_user;
-    bool debuginfod;
-    uint64_t row_limit;
-    double percent_limit;
-
-    uint64_t refresh, window; /* 0 when not given */
-    bool last_refresh_only;
-
-    const struct report_format *format;
-    bool plain_text;
-    const char *output;
-    const char *annotate;
-
-    const char *input, *record;
-    size_t history;
-    struct time_range range;
-    struct baseline_option baseline;
-    struct trigger trigger;
-    uint64_t kept_files;
-};
+#include "tui/run/settings.h"
 
 /* An entry without a name is a heading. */
 struct option_entry {
@@ -71,6 +18,3 @@ const struct option_entry *options_entries(size_t *count);
 
 bool options_parse(struct options *options, int argc, char **argv, struct error *error);
 void options_print_help(FILE *out);
-
-uint64_t options_refresh(const struct options *options);
-uint64_t options_window(const struct options *options);

@@ -6,9 +6,9 @@
 
 #include "engine/capture/event_list.h"
 #include "engine/capture/negotiate.h"
+#include "engine/events/syntax.h"
 #include "engine/host/proc.h"
 #include "engine/host/refusal.h"
-#include "engine/events/syntax.h"
 #include "symbols/elf_file.h"
 
 static bool opens(const char *event, int32_t tid, struct error *error)

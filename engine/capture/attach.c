@@ -1,10 +1,9 @@
 #include "engine/capture/attach.h"
 
-#include <sys/resource.h>
-
+#include "engine/base/descriptors.h"
 #include "engine/base/number.h"
-#include "engine/model/batch.h"
 #include "engine/host/proc.h"
+#include "engine/model/batch.h"
 
 enum {
     /* A thread born to one that is not open yet is missed, so the threads are listed again. A
@@ -12,15 +11,6 @@ enum {
     MAX_LISTINGS = 4,
     SPARE_FDS = 128, /* for the files that give names */
 };
-
-size_t attach_raise_file_limit(void)
-{
-    struct rlimit limit;
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-    return limit.rlim_max;
-}
 
 struct candidate {
     int32_t tid;
@@ -70,7 +60,7 @@ static bool open_on_threads(struct capture *capture, struct thread_map *threads,
                             struct error *error)
 {
     struct event_list *list = capture->list;
-    size_t files = attach_raise_file_limit();
+    size_t files = descriptors_raise_limit();
     size_t taken = SPARE_FDS + (size_t)list->cpus->count + event_list_open_count(list) +
                    (capture->outgoing ? event_list_open_count(capture->outgoing) : 0);
     size_t most = MAX(1, (files - MIN(files, taken)) / per_thread), left_out = 0;
@@ -106,7 +96,7 @@ bool attach(struct capture *capture, struct thread_map *threads, struct error *e
 {
     struct event_list *list = capture->list;
     size_t per_thread = descriptors_per_thread(list, threads);
-    attach_raise_file_limit();
+    descriptors_raise_limit();
     if (!event_list_open(list, error) ||
         (per_thread && !open_on_threads(capture, threads, per_thread, error)))
         return false;

@@ -8,5 +8,3 @@
  * filled if any event has it.
  */
 bool attach(struct capture *capture, struct thread_map *threads, struct error *error);
-/* Raises the limit on open files as far as it goes, and returns it. */
-size_t attach_raise_file_limit(void);

@@ -4,13 +4,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "engine/base/descriptors.h"
 #include "engine/capture/attach.h"
-#include "engine/model/batch.h"
 #include "engine/capture/counter_clock.h"
 #include "engine/capture/plan.h"
+#include "engine/events/syntax.h"
 #include "engine/host/proc.h"
 #include "engine/host/refusal.h"
-#include "engine/events/syntax.h"
+#include "engine/model/batch.h"
 
 enum { MOST_THREAD_EVENTS = 16 * 1024 /* descriptors, where following CPUs is possible instead */ };
 
@@ -36,7 +37,7 @@ static bool spec_follows_threads(const struct capture *capture, const struct fol
         return true;
     if (spec->is_probe)
         return target->kind != TARGET_SYSTEM;
-    return target->family && (spec_is_exact(spec) || spec->is_off_cpu) &&
+    return target->family && (spec_is_exact(spec) || spec->is_switches) &&
            attr_samples_each(&spec->attr) && !capture->avoids_threads && !followed->are_too_many;
 }
 
@@ -76,7 +77,7 @@ static void note_side_effects(struct capture *capture, const struct event_spec *
 {
     const struct perf_event_attr *attr = &spec->attr;
     /* A switch happens in the kernel, so without it the event opens and then samples nothing. */
-    if (spec->is_off_cpu && attr->exclude_kernel) {
+    if (spec->is_switches && attr->exclude_kernel) {
         g_autofree char *remedy = paranoid_remedy(1);
         batch_note(capture->notes, "no off-CPU stacks", remedy,
                    "time off the CPU is known for each thread, but not the stacks that it is spent "
@@ -89,10 +90,10 @@ static bool add_event(struct capture *capture, struct event_spec *spec, uint16_t
                       const struct followed *followed, bool on_threads, struct error *error)
 {
     const struct target *target = &capture->target;
-    bool tracks = number >= MAX_EVENTS;
+    bool tracks = is_side_band_event(number);
     /* An inherited event must cover every CPU, or the tasks that it tracks would go unheard. */
     struct cpu_map *wanted =
-        on_threads || tracks || spec->is_off_cpu ? target->online : target->cpus;
+        on_threads || tracks || spec->is_switches ? target->online : target->cpus;
     g_autoptr(CpuMap) cpus = cpu_map_intersect(wanted, spec->cpus ?: wanted);
     spec->attr.read_format |=
         PERF_FORMAT_LOST | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
@@ -141,18 +142,18 @@ static bool add_counter_clocks(struct capture *capture, const struct followed *f
     return true;
 }
 
-static bool add_trackers(struct capture *capture, const struct followed *followed,
-                         struct error *error)
+static bool add_side_band_events(struct capture *capture, const struct followed *followed,
+                                 struct error *error)
 {
-    struct event_spec tracker = {"the task tracker",
-                           .attr = event_attr_new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY)};
-    tracker.attr.exclude_kernel = 1;
-    track_tasks(&tracker.attr);
-    if (!add_event(capture, &tracker, NO_EVENT, followed, !capture->target.cpu_wide, error))
+    struct event_spec side_band = {"the event for tasks and mappings",
+                                   .attr = event_attr_new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY)};
+    side_band.attr.exclude_kernel = 1;
+    track_tasks(&side_band.attr);
+    if (!add_event(capture, &side_band, NO_EVENT, followed, !capture->target.cpu_wide, error))
         return false;
     const struct event_spec *moves = capture->cgroups ? cgroup_watch_moves(capture->cgroups) : NULL;
-    return !moves ||
-           add_event(capture, (struct event_spec[]){*moves}, CGROUP_MOVE_EVENT, followed, false, error);
+    return !moves || add_event(capture, (struct event_spec[]){*moves}, CGROUP_MOVE_EVENT, followed,
+                               false, error);
 }
 
 static bool add_events(struct capture *capture, const struct followed *followed,
@@ -160,8 +161,8 @@ static bool add_events(struct capture *capture, const struct followed *followed,
 {
     g_autoptr(GArray) specs = plan_events(capture);
     struct event_spec *first = &g_array_index(specs, struct event_spec, 0);
-    /* A tracker of its own keeps lost samples apart from other losses. On threads it would double
-     * the descriptors, which is worth it only where counts are exact. */
+    /* A side-band event of its own keeps lost samples apart from other losses. On threads it would
+     * double the descriptors, which is worth it only where counts are exact. */
     bool first_tracks = !capture->target.cpu_wide && followed->listed == followed->all &&
                         first->attr.freq && !first->cpus && !plan_has_exact_events(capture);
     if (first_tracks)
@@ -170,21 +171,17 @@ static bool add_events(struct capture *capture, const struct followed *followed,
     size_t next_number = 0;
     for (size_t i = 0; i < specs->len; i++) {
         struct event_spec *spec = first + i;
-        next_number += !spec->joins_previous;
-        if (kinds && spec->is_off_cpu)
-            kinds_pair(kinds);
-        size_t number = spec->is_off_cpu ? capture->kinds.events->len - !kinds : next_number - 1;
-        bool on_threads =
-            group_follows_threads(capture, followed, specs, i - (size_t)spec->leader);
+        bool is_new_event = !spec->joins_previous && !spec->is_switches;
+        next_number += is_new_event;
+        size_t number = spec->is_switches ? SWITCH_EVENT : next_number - 1;
+        bool on_threads = group_follows_threads(capture, followed, specs, i - (size_t)spec->leader);
         if (!add_event(capture, spec, (uint16_t)number, followed, on_threads, error))
             return false;
-        if (kinds && !spec->joins_previous)
-            kinds_add(kinds, spec->name, &spec->attr, spec->format)->is_off_cpu = spec->is_off_cpu;
+        if (kinds && is_new_event)
+            kinds_add(kinds, spec->name, &spec->attr, spec->format);
     }
-    if (kinds && !capture->request.off_cpu)
-        kinds_pair(kinds);
     return add_counter_clocks(capture, followed, error) &&
-           (first_tracks || add_trackers(capture, followed, error));
+           (first_tracks || add_side_band_events(capture, followed, error));
 }
 
 static bool map_rings(struct capture *capture, struct error *error)
@@ -204,12 +201,12 @@ static bool has_too_many_threads(const struct capture *capture)
 {
     const struct target *target = &capture->target;
     if (!target->cpu_wide || !target->family || target->kind == TARGET_THREADS ||
-        !(plan_has_exact_events(capture) || capture->request.off_cpu))
+        !(plan_has_exact_events(capture) || capture->request.switches))
         return false;
     g_autoptr(ThreadMap) threads = thread_map_new(NULL, 0);
     target_add_threads(target, threads);
     return thread_map_count(threads) * (size_t)target->online->count * capture->specs.list->len >
-           MIN(MOST_THREAD_EVENTS, attach_raise_file_limit() / 4);
+           MIN(MOST_THREAD_EVENTS, descriptors_raise_limit() / 4);
 }
 
 bool capture_open_events(struct capture *capture, struct error *error)
@@ -238,7 +235,7 @@ static bool parse_events(struct capture *capture, struct error *error)
     const struct target *target = &capture->target;
     bool is_running = target->kind != TARGET_SYSTEM && target->kind != TARGET_COMMAND;
     specs_init(&capture->specs, is_running && events->count ? target_processes(target) : NULL,
-                target->kind == TARGET_COMMAND ? capture->request.target.command_name : NULL);
+               target->kind == TARGET_COMMAND ? capture->request.target.command_name : NULL);
     for (size_t i = 0; i < events->count; i++)
         if (!syntax_parse(&capture->specs, events->lists[i], events->filters[i], error))
             return false;
@@ -268,6 +265,7 @@ bool capture_open(struct capture *capture, const struct capture_request *request
     *capture = (struct capture){*request, .notes = g_byte_array_new()};
     struct target *target = &capture->target;
     kinds_init(&capture->kinds);
+    capture->kinds.has_switches = request->switches;
     if (!target_resolve(target, &request->target, capture->notes, error))
         return false;
     if (target->kind == TARGET_COMMAND)

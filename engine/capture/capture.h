@@ -30,7 +30,7 @@ struct capture_request {
     uint64_t duration;
     struct stack_request stacks;
     uint64_t max_stack;
-    bool off_cpu;
+    bool switches; /* tell when threads leave and enter CPUs, with their stacks */
     struct event_request events;
     const char *weight;
     unsigned slowdown; /* what the default frequency is divided by */

@@ -4,12 +4,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "engine/host/cgroup.h"
 #include "engine/capture/event_list.h"
 #include "engine/capture/negotiate.h"
-#include "engine/host/proc.h"
-#include "engine/model/fields.h"
 #include "engine/events/syntax.h"
+#include "engine/host/cgroup.h"
+#include "engine/host/proc.h"
+#include "engine/host/refusal.h"
+#include "engine/model/fields.h"
 #include "symbols/cursor.h"
 
 #define UNIFIED cgroup_hierarchy_bit(0)

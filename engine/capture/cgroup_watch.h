@@ -7,9 +7,6 @@
 #include "engine/events/event_spec.h"
 #include "engine/model/record.h"
 
-/* The event number of that tracepoint's samples, which do not go to the engine. */
-enum { CGROUP_MOVE_EVENT = ANY_EVENT - 1 };
-
 /* That a process is within the cgroup in one hierarchy, or that it is not. */
 struct cgroup_news {
     int32_t pid;

@@ -3,7 +3,7 @@
 #include <assert.h>
 
 #include "engine/base/clock.h"
-#include "engine/events/generic.h"
+#include "engine/model/generic.h"
 
 /*
  * On a whole CPU the clock wakes it when idle, so it is no faster than the kernel's own tick; a

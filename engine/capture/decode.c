@@ -275,7 +275,9 @@ static bool decode_sample(struct decoding *d)
     optional_word(d, PERF_SAMPLE_ID, 0);
     optional_word(d, PERF_SAMPLE_STREAM_ID, 0);
     d->head.cpu = (uint16_t)optional_word(d, PERF_SAMPLE_CPU, d->head.cpu);
-    d->head.type = d->layout->only_measures_time ? RECORD_CPU_TIME : RECORD_SAMPLE;
+    d->head.type = d->layout->event == SWITCH_EVENT ? RECORD_SWITCH_STACK : RECORD_SAMPLE;
+    if (d->layout->only_measures_time)
+        d->head.type = RECORD_CPU_TIME;
     d->head.size = sizeof *sample;
     *sample = (struct sample_record){
         .head = d->head,

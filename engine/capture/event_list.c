@@ -11,20 +11,6 @@
 #include "engine/host/refusal.h"
 #include "symbols/cursor.h"
 
-struct perf_event_attr event_attr_new(uint32_t type, uint64_t config)
-{
-    return (struct perf_event_attr){
-        .type = type,
-        .size = sizeof(struct perf_event_attr),
-        .config = config,
-        .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
-        .disabled = 1,
-        .sample_id_all = 1,
-        .use_clockid = 1,
-        .clockid = CLOCK_MONOTONIC,
-    };
-}
-
 static void event_free(void *pointer)
 {
     struct event *event = pointer;

@@ -1,10 +1,11 @@
 /* The events of a run, their descriptors, and the one ring per CPU that they all write to. */
 #pragma once
 
-#include "engine/host/cpu_map.h"
 #include "engine/capture/decode.h"
 #include "engine/capture/merge.h"
+#include "engine/host/cpu_map.h"
 #include "engine/host/thread_map.h"
+#include "engine/model/attr.h"
 
 struct event {
     char *name;
@@ -74,21 +75,10 @@ struct event_reading event_read(const struct event *event);
 /* The records that the kernel dropped on one CPU since the last call. Needs PERF_FORMAT_LOST. */
 uint64_t event_take_lost(struct event *event, int cpu);
 
-/* What all events of a list must have in common to share its rings. */
-struct perf_event_attr event_attr_new(uint32_t type, uint64_t config);
-
-/* So this is how every sample begins. */
-struct sample_start {
-    struct perf_event_header header;
-    uint64_t id, ip;
-    int32_t pid, tid;
-    uint64_t time;
-};
-
-/* Whether it writes a sample for every occurrence. */
-static inline bool attr_samples_each(const struct perf_event_attr *attr)
+/* Whether an event with this number only tells the reader of tasks, mappings and cgroups. */
+static inline bool is_side_band_event(uint16_t number)
 {
-    return !attr->freq && attr->sample_period == 1;
+    return number == NO_EVENT || number == CGROUP_MOVE_EVENT;
 }
 
 static inline struct event *event_list_at(const struct event_list *list, size_t index)

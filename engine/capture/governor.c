@@ -3,6 +3,7 @@
 #include <glib.h>
 
 #include "engine/base/clock.h"
+#include "engine/model/source.h"
 
 /* Reading a large file's names takes a second or two, and no rate would change that. */
 enum { SECONDS_TO_LOWER = 3, SECONDS_TO_RAISE = 30, MOST_SLOWDOWN = 32 };

@@ -3,8 +3,6 @@
 
 #include <stdint.h>
 
-enum { BUDGET_PERCENT = 5 /* of one core */ };
-
 /* It starts as zeroes. */
 struct governor {
     uint64_t at, cpu_time; /* the last reading */

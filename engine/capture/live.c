@@ -3,11 +3,12 @@
 #include <unistd.h>
 
 #include "engine/base/bell.h"
-#include "engine/host/hotplug.h"
 #include "engine/capture/plan.h"
-#include "engine/host/proc.h"
 #include "engine/capture/retune.h"
 #include "engine/capture/strays.h"
+#include "engine/host/hotplug.h"
+#include "engine/host/proc.h"
+#include "engine/host/topology.h"
 #include "symbols/machine.h"
 
 #define FIRST_SCAN_PATIENCE (2 * SECOND)
@@ -135,8 +136,7 @@ struct source *live_open(const struct capture_request *request, struct error *er
                             event_list_threads(capture->list) != NULL, capture->notes);
     live->copies[0] = capture->list->may_repeat ? copies_new() : NULL;
     live->gauges = gauges_new(capture->target.cpus);
-    live->scanner =
-        scanner_new(&capture->target, request->off_cpu ? (int)capture->kinds.events->len - 1 : -1);
+    live->scanner = scanner_new(&capture->target, request->switches);
     /* After the events are on, so that nothing falls between the scan and the records. */
     scanner_start(live->scanner, scope_family(live->scope), false);
     live->first_cpus = cpu_map_ref(capture->target.cpus);

@@ -39,7 +39,7 @@ static bool read_counters(struct losses *losses, struct event_list *list, struct
         if (is_counter_clock(list, event))
             continue; /* its records are not samples */
         struct loss loss = {overflow.from, overflow.until, event_take_lost(event, overflow.cpu),
-                            event->number < MAX_EVENTS ? event->number : NO_EVENT};
+                            is_side_band_event(event->number) ? NO_EVENT : event->number};
         if (loss.count)
             g_array_append_val(losses->unsent, loss);
         losses->of_tracking |= loss.count && event->attr.mmap;

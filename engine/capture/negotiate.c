@@ -3,20 +3,12 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "engine/model/batch.h"
 #include "engine/capture/event_list.h"
+#include "engine/events/pmu.h"
 #include "engine/host/kernel.h"
 #include "engine/host/proc.h"
 #include "engine/host/refusal.h"
-#include "engine/events/pmu.h"
-
-bool event_opens(struct perf_event_attr attr, int32_t tid, int cpu)
-{
-    int fd = kernel_open_event(&attr, tid, cpu, -1);
-    if (fd >= 0)
-        close(fd);
-    return fd >= 0;
-}
+#include "engine/model/batch.h"
 
 bool may_watch_cpus(int cpu)
 {
@@ -116,7 +108,8 @@ static bool opens_at_some_precision(struct event_spec *spec, int32_t tid, int cp
     return true;
 }
 
-bool negotiate(struct event_spec *spec, int32_t tid, int cpu, GByteArray *notes, struct error *error)
+bool negotiate(struct event_spec *spec, int32_t tid, int cpu, GByteArray *notes,
+               struct error *error)
 {
     while (!opens_at_some_precision(spec, tid, cpu)) {
         int cause = errno;

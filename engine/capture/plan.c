@@ -1,7 +1,7 @@
 #include "engine/capture/plan.h"
 
-#include "engine/model/batch.h"
 #include "engine/host/proc.h"
+#include "engine/model/batch.h"
 #include "engine/model/registers.h"
 
 enum {
@@ -52,7 +52,7 @@ bool plan_has_default_rate(const struct capture *capture)
         if (specs_at(&capture->specs, i)->attr.sample_period)
             return false;
     const struct capture_request *request = &capture->request;
-    return !request->frequency && !request->period && !request->off_cpu &&
+    return !request->frequency && !request->period && !request->switches &&
            !plan_has_exact_events(capture);
 }
 
@@ -73,7 +73,7 @@ size_t plan_ring_size(const struct capture *capture)
     uint64_t rate = expected_rate(capture),
              wanted = rate * (request->stacks.mode == STACKS_POINTERS ? 2 * CHAIN_SIZE : FLAT_SIZE);
     if (request->stacks.mode == STACKS_WHOLE)
-        wanted = request->off_cpu
+        wanted = request->switches
                      ? LARGEST_RING
                      : 2 * rate * (request->stacks.copy ?: LARGEST_COPY) / DELAYS_PER_SECOND;
     if (plan_has_exact_events(capture))
@@ -146,8 +146,8 @@ static void set_rate(const struct capture *capture, struct event_spec *spec)
 static struct event_spec spec_for_switches(const struct capture *capture)
 {
     struct event_spec spec = {"off-cpu",
-                        event_attr_new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES),
-                        .is_off_cpu = true};
+                              event_attr_new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES),
+                              .is_switches = true};
     spec.attr.sample_period = 1;
     spec.attr.context_switch = spec.attr.exclude_idle = 1;
     ask_for_stacks(capture, &spec.attr, SWITCH_COPY);
@@ -170,7 +170,7 @@ GArray *plan_events(const struct capture *capture)
         if (!spec->without_stacks)
             ask_for_stacks(capture, &spec->attr, LARGEST_COPY);
     }
-    if (capture->request.off_cpu)
+    if (capture->request.switches)
         g_array_append_vals(specs, (struct event_spec[]){spec_for_switches(capture)}, 1);
     return specs;
 }

@@ -28,7 +28,7 @@ void reader_send_gap(struct live *live, uint64_t from, uint64_t until)
     reader_send_count(live, RECORD_GAP, from, until, NO_EVENT);
     scope_hear_of_gap(live->scope, until);
     /* Which threads are asleep is no longer known. */
-    live->needs_scan |= live->capture.request.off_cpu;
+    live->needs_scan |= live->capture.request.switches;
 }
 
 static void take_overflow(void *context, size_t set, struct overflow overflow)
@@ -113,7 +113,7 @@ static void forward(void *context, size_t set, const struct perf_event_header *r
     struct live *live = context;
     struct event_list *list = list_of(live, set);
     const struct event *event = event_list_writer(list, raw);
-    bool is_sample = event && raw->type == PERF_RECORD_SAMPLE && event->number < MAX_EVENTS;
+    bool is_sample = event && raw->type == PERF_RECORD_SAMPLE && !is_side_band_event(event->number);
     if (is_sample && !wants_sample(live, set, event, raw, cpu))
         return;
     if (raw->type == PERF_RECORD_CGROUP && live->capture.cgroups)

@@ -4,10 +4,10 @@
 
 #include "engine/base/bell.h"
 #include "engine/capture/counters.h"
-#include "engine/host/hotplug.h"
 #include "engine/capture/plan.h"
 #include "engine/capture/reopen.h"
 #include "engine/capture/strays.h"
+#include "engine/host/hotplug.h"
 
 static bool follow_request(struct live *live, const struct cadence *cadence)
 {
@@ -25,10 +25,15 @@ static void describe_on_clock(struct live *live)
     for (size_t i = 0; i < list->events->len; i++) {
         const struct event *event = event_list_at(list, i);
         if (event->number == live->clock_kinds.events->len)
-            kinds_add(&live->clock_kinds, event->name, &event->attr, NULL)->is_off_cpu =
-                live->source.events[event->number].is_off_cpu;
+            kinds_add(&live->clock_kinds, event->name, &event->attr, NULL);
     }
-    assert(live->clock_kinds.events->len == live->source.event_count);
+    /* The derived events stay as they are. */
+    size_t own = live->clock_kinds.events->len;
+    for (size_t i = own; i < live->source.event_count; i++) {
+        struct event_kind derived = live->source.events[i];
+        derived.name = g_strdup(derived.name);
+        g_array_append_val(live->clock_kinds.events, derived);
+    }
     live->on_clock = live->source;
     live->on_clock.events = kinds_at(&live->clock_kinds, 0);
     reader_send_count(live, RECORD_ON_CLOCK, 0, 0, NO_EVENT);
@@ -86,7 +91,8 @@ static bool follow_hotplug(struct live *live, const struct cadence *cadence)
     return true;
 }
 
-bool retune(struct live *live, const struct cadence *cadence, bool request_changed, bool was_plugged)
+bool retune(struct live *live, const struct cadence *cadence, bool request_changed,
+            bool was_plugged)
 {
     return (!request_changed || follow_request(live, cadence)) &&
            (live->reached < live->next_counter_check || check_counters(live, cadence)) &&

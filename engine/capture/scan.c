@@ -6,8 +6,8 @@
 #include "engine/base/worker.h"
 #include "engine/host/proc.h"
 
-#include "engine/host/mappings.h"
 #include "engine/capture/sleepers.h"
+#include "engine/host/mappings.h"
 
 /* A rare loss is made good at once; only scans that keep coming must wait. */
 #define REST_ON_CREDIT (30 * SECOND)
@@ -20,7 +20,7 @@ struct scanner {
     struct mailbox batches, done;
     struct target target; /* a copy that a stuck scan can keep */
     bool finds_children;
-    int off_cpu_event;
+    bool finds_sleepers;
     bool busy;
     uint64_t rested_at; /* the worker's while it is busy */
     atomic_bool cancelled;
@@ -50,10 +50,9 @@ static void scan_process(const struct scanner *scanner, GByteArray *batch, int32
     if (!stat.is_kernel)
         mappings_scan(batch, head);
     /* Reading the stack of every thread on the machine would cost more than it tells. */
-    for (size_t i = 0; scanner->off_cpu_event >= 0 && i < tids->len; i++) {
+    for (size_t i = 0; scanner->finds_sleepers && i < tids->len; i++) {
         head.tid = ids_at(tids, i);
-        sleeper_scan(batch, head, (uint16_t)scanner->off_cpu_event,
-                     scanner->target.kind >= TARGET_PROCESSES);
+        sleeper_scan(batch, head, scanner->target.kind >= TARGET_PROCESSES);
     }
 }
 
@@ -83,11 +82,11 @@ static void scan(struct job *job)
     mailbox_post(&scanner->batches, g_byte_array_new());
 }
 
-struct scanner *scanner_new(const struct target *target, int off_cpu_event)
+struct scanner *scanner_new(const struct target *target, bool finds_sleepers)
 {
     struct scanner *scanner = g_new0(struct scanner, 1);
     scanner->job.run = scan;
-    scanner->off_cpu_event = off_cpu_event;
+    scanner->finds_sleepers = finds_sleepers;
     scanner->target = (struct target){.kind = target->kind,
                                       .ids = g_array_copy(target->ids),
                                       .user = target->user,

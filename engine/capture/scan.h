@@ -4,13 +4,13 @@
  */
 #pragma once
 
-#include "engine/model/batch.h"
 #include "engine/capture/target.h"
+#include "engine/model/batch.h"
 
 struct scanner;
 
-/* With an `off_cpu_event` other than -1, scans say which threads are asleep, and where. */
-struct scanner *scanner_new(const struct target *target, int off_cpu_event);
+/* With `finds_sleepers`, scans say which threads are asleep, and where. */
+struct scanner *scanner_new(const struct target *target, bool finds_sleepers);
 void scanner_free(struct scanner *scanner);
 
 /* Starts a scan of `family`, which it takes over; NULL for a target that has none. */

@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "engine/base/clock.h"
-#include "engine/model/batch.h"
 #include "engine/host/proc.h"
 #include "engine/host/user_watch.h"
+#include "engine/model/batch.h"
 
 /* Where nothing tells of a setuid() or a move to another cgroup, /proc is read this often. */
 #define LOOK_UP_INTERVAL SECOND

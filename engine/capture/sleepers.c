@@ -19,7 +19,7 @@ static uint16_t copy_stack(int32_t tid, uint64_t sp, void *copy)
 }
 
 /* The file ends with the stack pointer and the program counter. It has no frame pointer. */
-static void add_stack(GByteArray *batch, struct record head, uint16_t event)
+static void add_stack(GByteArray *batch, struct record head)
 {
     g_autofree char *call = proc_read("/proc/%d/task/%d/syscall", head.pid, head.tid);
     g_auto(GStrv) words = g_strsplit(call ?: "", " ", -1);
@@ -31,7 +31,7 @@ static void add_stack(GByteArray *batch, struct record head, uint16_t event)
     struct sample_record *sample =
         record_start(batch_reserve(batch), sizeof *sample + sizeof(struct sampled_stack), head);
     struct sampled_stack *stack = (void *)(sample + 1);
-    sample->event = event;
+    sample->event = SWITCH_EVENT;
     sample->has_stack = true;
     stack->register_mask = registers_mask_of_sleeper();
     stack->register_count = 2;
@@ -45,15 +45,15 @@ static void add_stack(GByteArray *batch, struct record head, uint16_t event)
         batch_commit(batch);
 }
 
-void sleeper_scan(GByteArray *batch, struct record head, uint16_t event, bool with_stack)
+void sleeper_scan(GByteArray *batch, struct record head, bool with_stack)
 {
     struct proc_stat stat;
     if (!proc_stat(head.pid, head.tid, &stat) || stat.state == 'Z' || stat.state == 'X')
         return;
     if (with_stack && stat.state != 'R')
-        add_stack(batch, head, event);
+        add_stack(batch, head);
     head.type = RECORD_SWITCH;
     record_count(batch_reserve(batch), head,
-                 stat.state == 'R' ? SWITCH_FOUND_RUNNING : SWITCH_FOUND_ASLEEP, event);
+                 stat.state == 'R' ? SWITCH_FOUND_RUNNING : SWITCH_FOUND_ASLEEP, SWITCH_EVENT);
     batch_commit(batch);
 }

@@ -3,5 +3,5 @@
 
 #include "engine/model/batch.h"
 
-/* Adds what the thread's switch would have written. `event` is the off-CPU event's number. */
-void sleeper_scan(GByteArray *batch, struct record head, uint16_t event, bool with_stack);
+/* Adds what the thread's switch would have written. */
+void sleeper_scan(GByteArray *batch, struct record head, bool with_stack);

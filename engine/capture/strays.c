@@ -1,7 +1,7 @@
 #include "engine/capture/strays.h"
 
-#include "engine/host/proc.h"
 #include "engine/capture/reopen.h"
+#include "engine/host/proc.h"
 
 #define EXEC_PATIENCE (10 * MILLISECOND)
 #define EXEC_POLL (MILLISECOND / 20)
@@ -68,7 +68,7 @@ static bool take_in(struct live *live, const struct stray *stray)
     }
     target_destroy(&family);
     own_up(live, stray, reached);
-    if (stray->has_shed_events && live->capture.request.off_cpu)
+    if (stray->has_shed_events && live->capture.request.switches)
         reader_send_gap(live, stray->since, reached);
     return opened;
 }

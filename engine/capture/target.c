@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include "engine/base/number.h"
-#include "engine/model/batch.h"
-#include "engine/host/cgroup.h"
 #include "engine/capture/negotiate.h"
+#include "engine/host/cgroup.h"
 #include "engine/host/proc.h"
 #include "engine/host/refusal.h"
+#include "engine/model/batch.h"
 
 enum { COMM_LENGTH = 15 };
 

@@ -2,11 +2,10 @@
 
 #include <unistd.h>
 
-#include "engine/capture/event_list.h"
-#include "engine/capture/negotiate.h"
-#include "engine/events/generic.h"
 #include "engine/events/pmu.h"
 #include "engine/events/tracepoints.h"
+#include "engine/host/refusal.h"
+#include "engine/model/generic.h"
 
 enum { LONGEST_COMPARED = 128 };
 

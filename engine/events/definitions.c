@@ -10,8 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "engine/host/proc.h"
 #include "engine/events/tracepoints.h"
+#include "engine/host/proc.h"
 
 enum { REMOVAL_TRIES = 2000, REMOVAL_PAUSE = 5000 /* microseconds */ };
 

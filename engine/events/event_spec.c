@@ -1,6 +1,5 @@
 #include "engine/events/event_spec.h"
 
-#include "engine/capture/event_list.h"
 #include "engine/events/definitions.h"
 
 void specs_init(struct event_specs *specs, GArray *pids, const char *command)
@@ -34,7 +33,8 @@ const char *specs_keep(struct event_specs *specs, const char *string)
     return g_string_chunk_insert(specs->strings, string);
 }
 
-struct event_spec *specs_add(struct event_specs *specs, const char *name, uint32_t type, uint64_t config)
+struct event_spec *specs_add(struct event_specs *specs, const char *name, uint32_t type,
+                             uint64_t config)
 {
     struct event_spec spec = {specs_keep(specs, name), .attr = event_attr_new(type, config)};
     g_array_append_val(specs->list, spec);

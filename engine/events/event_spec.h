@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "engine/host/cpu_map.h"
+#include "engine/model/attr.h"
 
 enum stack_mode { STACKS_NONE, STACKS_POINTERS, STACKS_WHOLE };
 
@@ -21,7 +22,7 @@ struct event_spec {
     bool adds_amounts;       /* an occurrence adds more than 1 to its count */
     bool is_probe;           /* in user code, so planted in each process that it is opened on */
     bool is_default;         /* nobody asked for it by name, so cpu-clock may stand in */
-    bool is_off_cpu;
+    bool is_switches;
     bool joins_previous; /* its samples count as those of the spec before it */
 };
 
@@ -41,23 +42,13 @@ struct event_specs {
 void specs_init(struct event_specs *specs, GArray *pids, const char *command);
 void specs_destroy(struct event_specs *specs);
 /* The spec is valid until the next is added. */
-struct event_spec *specs_add(struct event_specs *specs, const char *name, uint32_t type, uint64_t config);
+struct event_spec *specs_add(struct event_specs *specs, const char *name, uint32_t type,
+                             uint64_t config);
 const char *specs_keep(struct event_specs *specs, const char *string);
 
 static inline struct event_spec *specs_at(const struct event_specs *specs, size_t index)
 {
     return &g_array_index(specs->list, struct event_spec, index);
-}
-
-static inline bool attr_is_clock(const struct perf_event_attr *attr)
-{
-    return attr->type == PERF_TYPE_SOFTWARE &&
-           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
-}
-
-static inline bool attr_is_hardware(const struct perf_event_attr *attr, uint64_t config)
-{
-    return attr->type == PERF_TYPE_HARDWARE && (attr->config & PERF_HW_EVENT_MASK) == config;
 }
 
 /* Each occurrence counts, unless the user says otherwise. */

@@ -5,7 +5,7 @@
 #include "engine/base/number.h"
 #include "engine/host/kernel.h"
 #include "engine/host/proc.h"
-#include "engine/events/generic.h"
+#include "engine/model/generic.h"
 
 #define DEVICES "/sys/bus/event_source/devices"
 

@@ -4,12 +4,12 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "engine/capture/attach.h"
+#include "engine/base/descriptors.h"
 #include "engine/events/definitions.h"
 #include "engine/events/pmu.h"
-#include "engine/model/probe_hit.h"
 #include "engine/events/target_files.h"
 #include "engine/events/tracepoints.h"
+#include "engine/model/probe_hit.h"
 #include "symbols/lookup.h"
 #include "symbols/machine.h"
 #include "symbols/sites.h"
@@ -75,7 +75,7 @@ static bool find_function(struct probe *probe, struct error *error)
 static bool add_callee(struct probe *probe, const char *callee)
 {
     if (!probe->used_files) {
-        attach_raise_file_limit();
+        descriptors_raise_limit();
         probe->used_files = target_files_find(probe->specs, NULL);
     }
     unsigned before = probe->sites->len;
@@ -249,8 +249,7 @@ static bool place_probe(struct probe *probe, struct error *error)
         return false;
     if (probe->is_return)
         follow_tail_calls(probe);
-    const char *tracepoint =
-        can_place(probe, error) ? begin_tracepoint(probe->specs, error) : NULL;
+    const char *tracepoint = can_place(probe, error) ? begin_tracepoint(probe->specs, error) : NULL;
     if (!tracepoint || !define_sites(probe, error))
         return false;
     struct event_spec *spec = tracepoints_add(probe->specs, tracepoint);
@@ -344,12 +343,6 @@ static bool add_kernel_probe(struct event_specs *specs, const char *name, const 
                        : error_errno(error, "the kernel refuses %s", name);
     tracepoints_add(specs, tracepoint)->name = name;
     return true;
-}
-
-bool is_probe_name(const char *text)
-{
-    return (*text == 'u' || *text == 'k') &&
-           (g_str_has_prefix(text + 1, "probe:") || g_str_has_prefix(text + 1, "retprobe:"));
 }
 
 bool probes_add(struct event_specs *specs, const char *kind, const char *place, struct error *error)

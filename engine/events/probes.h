@@ -3,12 +3,10 @@
 
 #include "engine/events/event_spec.h"
 
-/* Whether the text starts as the name of a probe does. */
-bool is_probe_name(const char *text);
-
 /*
  * `kind` is uprobe, uretprobe, kprobe or kretprobe, and `place` what follows it and a colon.
  * A uretprobe is placed on the function's exits. The kernel's own kind would replace the return
  * address, which kills a program that throws an exception, moves its stack or switches fibers.
  */
-bool probes_add(struct event_specs *specs, const char *kind, const char *place, struct error *error);
+bool probes_add(struct event_specs *specs, const char *kind, const char *place,
+                struct error *error);

@@ -4,10 +4,11 @@
 
 #include "engine/base/number.h"
 #include "engine/events/catalogue.h"
-#include "engine/events/generic.h"
 #include "engine/events/pmu.h"
 #include "engine/events/probes.h"
 #include "engine/events/tracepoints.h"
+#include "engine/model/generic.h"
+#include "engine/model/kinds.h"
 #include "engine/model/source.h"
 
 #define MODIFIERS "ukhpP"
@@ -68,8 +69,8 @@ static bool apply_modifiers(struct perf_event_attr *attr, const char *modifiers,
     return true;
 }
 
-static bool apply_term(struct event_specs *specs, struct event_spec *spec, const char *pmu, const char *term,
-                       struct error *error)
+static bool apply_term(struct event_specs *specs, struct event_spec *spec, const char *pmu,
+                       const char *term, struct error *error)
 {
     const char *value = strchrnul(term, '=');
     value += *value != '\0';
@@ -89,7 +90,8 @@ static bool apply_term(struct event_specs *specs, struct event_spec *spec, const
     return true;
 }
 
-static bool add_breakpoint(struct event_specs *specs, const struct parts *parts, struct error *error)
+static bool add_breakpoint(struct event_specs *specs, const struct parts *parts,
+                           struct error *error)
 {
     g_autofree char *copy = g_strdup(parts->base + strlen("mem:"));
     char *access = copy, *length = strsep(&access, ":");
@@ -107,7 +109,8 @@ static bool add_breakpoint(struct event_specs *specs, const struct parts *parts,
     return true;
 }
 
-static bool add_tracepoints(struct event_specs *specs, const struct parts *parts, struct error *error)
+static bool add_tracepoints(struct event_specs *specs, const struct parts *parts,
+                            struct error *error)
 {
     g_auto(GStrv) globs = g_strsplit(parts->base, ":", 2);
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
@@ -131,9 +134,9 @@ static void add_on_every_core(struct event_specs *specs, const char *name, uint3
         specs_add(specs, name, type, config);
     for (size_t i = 0; cores && i < cores->len; i++) {
         const char *pmu = cores->pdata[i];
-        struct event_spec *spec = type == PERF_TYPE_RAW
-                                ? specs_add(specs, name, (uint32_t)pmu_type(pmu), config)
-                                : specs_add(specs, name, type, pmu_extend_config(pmu, config));
+        struct event_spec *spec =
+            type == PERF_TYPE_RAW ? specs_add(specs, name, (uint32_t)pmu_type(pmu), config)
+                                  : specs_add(specs, name, type, pmu_extend_config(pmu, config));
         spec->joins_previous = i > 0;
         pmu_confine(specs, spec, pmu);
     }
@@ -247,7 +250,8 @@ static bool add_group(struct event_specs *specs, char *group, struct error *erro
     return true;
 }
 
-bool syntax_parse(struct event_specs *specs, const char *list, const char *filter, struct error *error)
+bool syntax_parse(struct event_specs *specs, const char *list, const char *filter,
+                  struct error *error)
 {
     g_autofree char *copy = g_strdup(list);
     size_t first = specs->list->len, filtered = 0;

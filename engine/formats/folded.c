@@ -243,7 +243,7 @@ static void add_stack(struct folded_source *file, struct profile *profile, struc
     char no_stack[] = "[no stack]", *rest = *g_strchug(line->stack) ? line->stack : no_stack;
     for (char *name; (name = strsep(&rest, ";"));) {
         callchain = named_call(&profile->stacks, callchain,
-                          frame_named(file, &profile->stacks, g_strstrip(name)));
+                               frame_named(file, &profile->stacks, g_strstrip(name)));
         root = root ?: name;
         root_frame = root_frame ?: callchain.frame;
     }
@@ -255,7 +255,8 @@ static void add_stack(struct folded_source *file, struct profile *profile, struc
     uint64_t count = (uint64_t)MIN(exact, (long double)CELL_MOST_SAMPLES);
     count += exact - (long double)count >= 0.5L;
     if (count)
-        cells_add(&profile->store.cells, cell_make(task, CPU_UNKNOWN, 0, callchain, 0), count, count);
+        cells_add(&profile->store.cells, cell_make(task, CPU_UNKNOWN, 0, callchain, 0), count,
+                  count);
     profile->store.open.tallies[TALLY_STACKS]++;
 }
 
@@ -283,9 +284,10 @@ static void add_notes(const struct folded_source *file, GArray *notes)
                   "--format folded gives them in the file's own unit");
 }
 
-static bool fill(struct source *source, struct profile *profile, struct error *error)
+static bool fill(struct source *source, struct ingest *ingest, struct error *error)
 {
     struct folded_source *file = (struct folded_source *)source;
+    struct profile *profile = named_source_begin(&file->named, ingest);
     contents_rewind(file->named.contents);
     for (struct line line; next_line(file, &line);) {
         if (!line.trouble)

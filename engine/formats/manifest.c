@@ -1,7 +1,7 @@
 #include "engine/formats/manifest.h"
 
-#include "engine/host/cpu_map.h"
 #include "engine/formats/pprof.h"
+#include "engine/host/cpu_map.h"
 
 enum { LARGEST_COUNT_EXPONENT = 500 };
 
@@ -18,19 +18,21 @@ static const char *const tally_names[TALLIES] = {[TALLY_LOST] = "lost",
                                                  [TALLY_ACTIVITY] = "activity"};
 static const char *const kind_names[] = {
     [CODE_USER] = "user", [CODE_KERNEL] = "kernel", [CODE_JIT] = "jit", [CODE_UNKNOWN] = "unknown"};
-static const char *const role_names[] = {
-    [ROLE_NONE] = "",       [ROLE_CYCLES] = "cycles", [ROLE_INSTRUCTIONS] = "instructions",
-    [ROLE_ENTRY] = "entry", [ROLE_EXIT] = "exit",     [ROLE_LATENCY] = "latency"};
+static const char *const role_names[] = {[ROLE_NONE] = "",
+                                         [ROLE_CYCLES] = "cycles",
+                                         [ROLE_INSTRUCTIONS] = "instructions",
+                                         [ROLE_ENTRY] = "entry",
+                                         [ROLE_EXIT] = "exit"};
 static const char *const failure_names[NAME_FAILURES] = {[NAME_FOUND] = "",
-                                                 [NAME_UNMAPPED] = "unmapped",
-                                                 [NAME_GONE] = "gone",
-                                                 [NAME_DENIED] = "denied",
-                                                 [NAME_CORRUPT] = "corrupt",
-                                                 [NAME_STRIPPED] = "stripped",
-                                                 [NAME_RESTRICTED] = "restricted",
-                                                 [NAME_OTHER_KERNEL] = "other_kernel",
-                                                 [NAME_GENERATED] = "generated",
-                                                 [NAME_NO_LINES] = "no_lines"};
+                                                         [NAME_UNMAPPED] = "unmapped",
+                                                         [NAME_GONE] = "gone",
+                                                         [NAME_DENIED] = "denied",
+                                                         [NAME_CORRUPT] = "corrupt",
+                                                         [NAME_STRIPPED] = "stripped",
+                                                         [NAME_RESTRICTED] = "restricted",
+                                                         [NAME_OTHER_KERNEL] = "other_kernel",
+                                                         [NAME_GENERATED] = "generated",
+                                                         [NAME_NO_LINES] = "no_lines"};
 
 static void put_number(struct json_object *object, const char *name, uint64_t number)
 {
@@ -62,10 +64,11 @@ static void put_event(struct json_object *item, const struct event_kind *kind)
     put_number(item, "is_clock", kind->is_clock);
     put_number(item, "tracks_time", kind->tracks_time);
     put_number(item, "has_cpu_time", kind->tracks_time && !kind->is_clock);
-    put_number(item, "is_off_cpu", kind->is_off_cpu);
+    put_number(item, "is_off_cpu", kind->detail == DETAIL_STATE);
     put_number(item, "has_amounts", kind->has_amounts);
     put_number(item, "count_exponent", (uint64_t)(int64_t)kind->count_exponent);
-    put_string(item, "role", role_names[kind->role]);
+    put_number(item, "weighs_time", kind->weighs_time);
+    put_string(item, "role", kind->detail == DETAIL_LATENCY ? "latency" : role_names[kind->role]);
     put_string(item, "weight", kind->weight ? kind->weight->name : NULL);
     put_string(item, "format", kind->format_text);
 }
@@ -197,7 +200,12 @@ void manifest_describe(struct json_object *manifest, const bool picked[],
         kind->period = number(item, "period");
         kind->is_clock = number(item, "is_clock");
         kind->tracks_time = kind->is_clock || number(item, "has_cpu_time");
-        kind->is_off_cpu = number(item, "is_off_cpu") && !item_at(manifest, "events", i + 1);
+        if (number(item, "is_off_cpu"))
+            kind->detail = DETAIL_STATE;
+        else if (g_str_equal(string(item, "role"), "latency"))
+            kind->detail = DETAIL_LATENCY;
+        kind->is_derived = kind->detail != DETAIL_FIELDS;
+        kind->weighs_time = kind->is_derived || number(item, "weighs_time");
         kind->has_amounts = number(item, "has_amounts");
         int64_t exponent = json_object_get_int64(json_object_object_get(item, "count_exponent"));
         kind->count_exponent =

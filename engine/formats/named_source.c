@@ -32,6 +32,12 @@ struct source *named_source_ready(struct named_source *named)
     return &named->source;
 }
 
+struct profile *named_source_begin(struct named_source *named, struct ingest *ingest)
+{
+    named->ingest = ingest;
+    return &ingest->profile;
+}
+
 void named_source_destroy(struct source *source)
 {
     struct named_source *named = (struct named_source *)source;
@@ -74,7 +80,7 @@ bool named_source_fits(const struct named_source *named, struct profile *profile
 {
     uint64_t taken = named->charged, allowance = allowance_of(named);
     if (profile) {
-        history_check_file(profile);
+        history_check_file(named->ingest);
         if (!has_ids_left(&profile->stacks.frames, CELL_FRAME_BITS) ||
             !has_ids_left(&profile->stacks.stacks, CELL_STACK_BITS) ||
             !has_ids_left(&profile->tasks.table, CELL_TASK_BITS))
@@ -116,6 +122,6 @@ struct callchain named_call(struct stacks *stacks, struct callchain caller, uint
         return (struct callchain){frame, 0};
     bool is_cut = !caller.callers &&
                   stacks_frame(stacks, caller.frame)->naming.symbol_id == stacks->cut_label->id;
-    return (struct callchain){frame,
-                         is_cut ? STACK_CUT : stacks_push(stacks, caller.callers, caller.frame)};
+    return (struct callchain){frame, is_cut ? STACK_CUT
+                                            : stacks_push(stacks, caller.callers, caller.frame)};
 }

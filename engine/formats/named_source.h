@@ -9,6 +9,7 @@
 struct named_source {
     struct source source;
     struct kinds kinds;
+    struct ingest *ingest; /* while it is filled; else NULL */
     char *path, *name;
     struct contents *contents; /* NULL once it has been read */
     size_t history;            /* the request's */
@@ -20,6 +21,8 @@ void named_source_init(struct named_source *named, const struct input_request *r
                        struct contents *contents);
 /* Call it once the kinds are complete. */
 struct source *named_source_ready(struct named_source *named);
+/* Begins the filling. Returns the profile to fill. */
+struct profile *named_source_begin(struct named_source *named, struct ingest *ingest);
 /* Frees the reader's whole structure. */
 void named_source_destroy(struct source *source);
 /* Puts the file's name in front of the error. Returns false. */

@@ -2,8 +2,9 @@
 
 #include <stdlib.h>
 
-#include "engine/events/generic.h"
 #include "engine/formats/perf_hybrid.h"
+#include "engine/ingest/tracker.h"
+#include "engine/model/generic.h"
 #include "symbols/machine.h"
 
 static struct recorded_event *event_at(const struct perf_features *features, size_t index)
@@ -227,6 +228,6 @@ bool perf_features_apply(const struct perf_features *features, const struct inpu
             layout->event = decoder_layout(decoder, layouts[parts[i].first])->event;
         }
     }
-    kinds_pair(kinds);
+    trackers_declare(kinds);
     return true;
 }

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "engine/capture/decode.h"
-#include "engine/model/kinds.h"
 #include "engine/formats/perf_data.h"
 #include "engine/formats/request.h"
+#include "engine/model/kinds.h"
 #include "symbols/cursor.h"
 
 struct perf_features {

@@ -4,14 +4,17 @@
 #include <unistd.h>
 
 #include "engine/capture/decode.h"
+#include "engine/host/cpu_map.h"
 
 /* perf 6.1 refuses anything longer. */
 enum { ATTR_SIZE = 128 };
 
 size_t perf_header_event_count(const struct source *source)
 {
-    return source->event_count - (source_off_cpu_event(source) >= 0) -
-           (source_latency_event(source) >= 0);
+    size_t count = 0;
+    while (count < source->event_count && !source->events[count].is_derived)
+        count++;
+    return count;
 }
 
 static void put_bytes(GByteArray *out, const void *bytes, size_t size)

@@ -3,11 +3,11 @@
 #include <poll.h>
 
 #include "engine/base/number.h"
-#include "engine/model/batch.h"
 #include "engine/formats/perf_counts.h"
 #include "engine/formats/perf_deferred.h"
 #include "engine/formats/perf_parts.h"
 #include "engine/formats/relay.h"
+#include "engine/model/batch.h"
 #include "symbols/kallsyms.h"
 #include "symbols/origin.h"
 

@@ -1,17 +1,14 @@
 /* pprof, the format of snapshots. docs/files.md describes the labels and the comment. */
 #pragma once
 
-#include <stdio.h>
-
 #include "engine/formats/named_source.h"
+#include "engine/formats/writers.h"
 #include "engine/query/archive.h"
 
 enum { SNAPSHOT_VERSION = 1 };
 
 #define MANIFEST_PREFIX "#viewer " /* pprof does not print a comment that starts with # */
 
-/* Failures show in ferror(out). */
-void pprof_write(FILE *out, const struct snapshot *snapshot);
 /* Whether a file that starts so is pprof. 64 bytes are enough. */
 bool pprof_recognise(struct cursor start);
 /* Takes over `contents`. */

@@ -1,6 +1,6 @@
 #include "engine/formats/manifest.h"
 #include "engine/formats/pprof.h"
-#include "engine/ingest/latency.h"
+#include "engine/store/cell_detail.h"
 #include "pprof.pb-c.h"
 #include "symbols/cursor.h"
 
@@ -379,10 +379,11 @@ static bool read_stack(const struct pprof_source *file, const Pprof__Sample *sam
 {
     if (sample->n_location_id > LARGEST_MAX_STACK + 1)
         return error_set(error, "a stack exceeds the limit of %d frames", LARGEST_MAX_STACK);
-    *callchain = (struct callchain){sample->n_location_id ? 0
-                                                : stacks_named_frame(stacks, "[unknown]",
-                                                                     "[no stack]", 0, CODE_UNKNOWN),
-                          0};
+    *callchain = (struct callchain){
+        sample->n_location_id
+            ? 0
+            : stacks_named_frame(stacks, "[unknown]", "[no stack]", 0, CODE_UNKNOWN),
+        0};
     for (size_t i = sample->n_location_id; i-- > 0;) {
         uint32_t frame = GPOINTER_TO_UINT(
             g_hash_table_lookup(file->frames, GSIZE_TO_POINTER(sample->location_id[i])));
@@ -410,7 +411,8 @@ static bool add_to_sums(struct pprof_source *file, const Pprof__Sample *sample, 
 }
 
 static void add_cells(struct pprof_source *file, const Pprof__Sample *sample,
-                      const struct facts *facts, struct callchain callchain, struct profile *profile)
+                      const struct facts *facts, struct callchain callchain,
+                      struct profile *profile)
 {
     uint32_t task = named_source_task(
         &file->named, profile,
@@ -427,14 +429,15 @@ static void add_cells(struct pprof_source *file, const Pprof__Sample *sample,
                  weight = (uint64_t)MAX(sample->value[file->columns[event].weight], 0);
         struct cell cell =
             cell_make(task, (unsigned)CLAMP(facts->cpu, 0, CPU_UNKNOWN), event, callchain,
-                      kind->is_off_cpu ? (uint32_t)CLAMP(facts->state, STATE_RUNNING, STATE_BLOCKED)
-                                       : detail);
-        if (kind->is_off_cpu && cell.detail == STATE_RUNNING)
+                      kind->detail == DETAIL_STATE
+                          ? (uint32_t)CLAMP(facts->state, STATE_RUNNING, STATE_BLOCKED)
+                          : detail);
+        if (kind->detail == DETAIL_STATE && cell.detail == STATE_RUNNING)
             weight = (uint64_t)MAX(facts->running, 0);
         if (kind->tracks_time && !kind->is_clock)
             cell.detail = (detail | cpu_time_encode((uint64_t)MAX(facts->cpu_time, 0))) &
                           LOW_BITS(CELL_DETAIL_BITS);
-        if (kind->role == ROLE_LATENCY)
+        if (kind->detail == DETAIL_LATENCY)
             cell = cell_with_latency(cell, (uint64_t)MAX(facts->longest, 0));
         if (samples || weight)
             cells_add(&profile->store.cells, cell, samples, weight);
@@ -486,9 +489,10 @@ static bool read_samples(struct pprof_source *file, struct profile *profile, str
     return true;
 }
 
-static bool fill(struct source *source, struct profile *profile, struct error *error)
+static bool fill(struct source *source, struct ingest *ingest, struct error *error)
 {
     struct pprof_source *file = (struct pprof_source *)source;
+    struct profile *profile = named_source_begin(&file->named, ingest);
     for (size_t i = 0; i < file->tables->n_location; i++) {
         add_frame(file, file->tables->location[i], &profile->stacks);
         if (!named_source_fits(&file->named, profile, error))

@@ -2,7 +2,7 @@
 
 #include "engine/formats/manifest.h"
 #include "engine/formats/pprof.h"
-#include "engine/ingest/latency.h"
+#include "engine/store/cell_detail.h"
 #include "pprof.pb-c.h"
 
 enum { MAX_LABELS = 16, BUFFERED = 64 * 1024 };
@@ -168,14 +168,14 @@ static void label_cell(struct writer *writer, struct labels *labels, const struc
     add_label(writer, labels, "process_serial", NULL, (int64_t)task->process_serial, NULL);
     if (cell->cpu != CPU_UNKNOWN)
         add_label(writer, labels, "cpu", NULL, cell->cpu, NULL);
-    if (kind->is_off_cpu)
+    if (kind->detail == DETAIL_STATE)
         add_label(writer, labels, "state", NULL, cell->detail, NULL);
     else
         label_fields(writer, labels, detail_id(cell->detail));
     if (kind->role == ROLE_CYCLES && cpu_time_decode(cell->detail))
         add_label(writer, labels, "cpu_time", NULL, (int64_t)cpu_time_decode(cell->detail),
                   "nanoseconds");
-    if (kind->role == ROLE_LATENCY)
+    if (kind->detail == DETAIL_LATENCY)
         add_label(writer, labels, "longest", NULL, (int64_t)cell_peak(cell), "nanoseconds");
 }
 
@@ -191,7 +191,8 @@ static void write_cell(struct writer *writer, const struct slice *slice, const s
         add_location(writer, callchain.frame);
     /* Time on the CPU only completes a thread's split, and must not add to pprof's total of time
      * off it. */
-    bool is_running = source->events[cell->event].is_off_cpu && cell->detail == STATE_RUNNING;
+    bool is_running =
+        source->events[cell->event].detail == DETAIL_STATE && cell->detail == STATE_RUNNING;
     if (is_running)
         add_label(writer, &labels, "running", NULL, (int64_t)cell->weight, "nanoseconds");
     int64_t *values = &writer->values[2 * cell->event];
@@ -213,7 +214,7 @@ static void write_heading(struct writer *writer)
         g_autofree char *samples = kind == source->events
                                        ? g_strdup("samples")
                                        : g_strconcat(kind->name, " samples", NULL);
-        bool is_time = kind->is_clock || kind->is_off_cpu || kind->role == ROLE_LATENCY;
+        bool is_time = kind->is_clock || kind->weighs_time;
         EMIT_ONE(writer, sample_type,
                  MESSAGE(ValueType, value_type, string_index(writer, samples),
                          string_index(writer, "count")));

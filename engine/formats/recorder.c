@@ -6,10 +6,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "engine/host/cpu_map.h"
-#include "engine/host/thread_map.h"
 #include "engine/formats/backup.h"
 #include "engine/formats/perf_header.h"
+#include "engine/host/cpu_map.h"
+#include "engine/host/thread_map.h"
+#include "engine/ingest/ingest.h"
 #include "symbols/kallsyms.h"
 
 enum { CHUNK = 1 << 20, MOST_BYTES_WAITING = 32 << 20 };
@@ -203,9 +204,10 @@ static void put_chain(GByteArray *out, const struct sample_record *sample, const
         PUT(out, uint64_t, user->addresses[i] + (i > 0));
 }
 
-static void put_sample(struct recorder *recorder, struct profile *profile,
+static void put_sample(struct recorder *recorder, struct ingest *ingest,
                        const struct sample_record *sample)
 {
+    struct profile *profile = &ingest->profile;
     const struct record *head = &sample->head;
     GByteArray *out = recorder->out;
     describe_thread(recorder, profile, tasks_thread(&profile->tasks, head), head);
@@ -219,7 +221,7 @@ static void put_sample(struct recorder *recorder, struct profile *profile,
                                       (uint32_t)head->pid | (uint64_t)head->tid << 32, head->time,
                                       head->cpu, sample->period},
         48);
-    put_chain(out, sample, &profile->last_trace);
+    put_chain(out, sample, &ingest->last_trace);
     if (recorder->source->events[sample->event].format)
         g_byte_array_append(PUT(out, uint32_t, sample->raw_size), (const uint8_t *)(sample + 1),
                             sample->raw_size);
@@ -297,8 +299,9 @@ static void add_notes(struct recorder *recorder, GArray *notes)
     }
 }
 
-static void hear(struct observer *observer, struct profile *profile, const struct record *record)
+static void hear(struct observer *observer, struct ingest *ingest, const struct record *record)
 {
+    struct profile *profile = &ingest->profile;
     struct recorder *recorder = (struct recorder *)observer;
     const struct sample_record *sample = (const void *)record;
     const struct count_record *lost = (const void *)record;
@@ -310,15 +313,13 @@ static void hear(struct observer *observer, struct profile *profile, const struc
     if (recorder->waiting >= MOST_BYTES_WAITING || record->type == RECORD_TICK)
         jobs_finish(&recorder->done);
     bool has_room = recorder->waiting < MOST_BYTES_WAITING;
-    if (record->type == RECORD_SAMPLE &&
-        sample->event < perf_header_event_count(recorder->source) &&
-        record->time >= profile->cadence.start) {
+    if (record->type == RECORD_SAMPLE && record->time >= profile->cadence.start) {
         if (has_room) {
             put_loss(recorder);
-            put_sample(recorder, profile, sample);
+            put_sample(recorder, ingest, sample);
             recorder->has_samples = true;
             recorder->has_unwritten_gap =
-                profile->latency_event && record->time < profile->gap_until;
+                ingest->trackers.count && record->time < ingest->gap_until;
         } else {
             recorder->dropped++;
             recorder->unwritten_loss++;
@@ -331,7 +332,7 @@ static void hear(struct observer *observer, struct profile *profile, const struc
     } else if (record->type == RECORD_LOST && lost->event != NO_EVENT) {
         recorder->unwritten_loss += lost->count;
     } else if (record->type == RECORD_GAP) {
-        recorder->has_unwritten_gap = profile->latency_event != 0;
+        recorder->has_unwritten_gap = ingest->trackers.count > 0;
     } else if (record->type == RECORD_THROTTLE && record->tid && has_room) {
         put_throttle(recorder->out, &now);
     } else if (record->type == RECORD_ON_CLOCK) {

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "engine/ingest/ingest.h"
+#include "engine/model/source.h"
 
 struct recorder;
 

@@ -5,6 +5,7 @@
 
 #include <glib.h>
 #include <linux/perf_event.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* perf_event_open(2), close-on-exec. */

@@ -4,9 +4,18 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "engine/host/kernel.h"
 #include "engine/host/proc.h"
 
 enum { ALLOWS_CPUS = 0, ALLOWS_KERNEL = 1, ALLOWS_OWN = 2, SECCOMP_FILTERING = 2 };
+
+bool event_opens(struct perf_event_attr attr, int32_t tid, int cpu)
+{
+    int fd = kernel_open_event(&attr, tid, cpu, -1);
+    if (fd >= 0)
+        close(fd);
+    return fd >= 0;
+}
 
 int paranoid_level(void)
 {

@@ -6,6 +6,10 @@
 
 #include "engine/base/error.h"
 
+/* Whether the kernel accepts the event. Leaves errno set if not. */
+bool event_opens(struct perf_event_attr attr, int32_t tid, int cpu);
+
+/* The value of kernel.perf_event_paranoid. */
 int paranoid_level(void);
 /* How to reach what `level` of kernel.perf_event_paranoid allows. Free with g_free(). */
 char *paranoid_remedy(int level);

@@ -30,7 +30,8 @@ bool topology_is_divided(const GArray *topology)
     struct cpu_location first = topology_location(topology, 0);
     for (size_t cpu = 1; topology && cpu < topology->len; cpu++) {
         struct cpu_location location = topology_location(topology, cpu);
-        if (location.socket >= 0 && (location.socket != first.socket || location.node != first.node))
+        if (location.socket >= 0 &&
+            (location.socket != first.socket || location.node != first.node))
             return true;
     }
     return false;

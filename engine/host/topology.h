@@ -18,5 +18,5 @@ bool topology_is_divided(const GArray *topology);
 static inline struct cpu_location topology_location(const GArray *topology, size_t cpu)
 {
     return topology && cpu < topology->len ? g_array_index(topology, struct cpu_location, cpu)
-                                     : (struct cpu_location){-1, -1};
+                                           : (struct cpu_location){-1, -1};
 }

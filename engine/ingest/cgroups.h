@@ -3,11 +3,6 @@
 
 #include "engine/store/tasks.h"
 
-/* Percentages of the time between the last two readings; negative when not known. */
-struct stall_shares {
-    double throttled, waiting;
-};
-
 /* The table that the functions below keep their readings in. */
 GHashTable *cgroups_new(void);
 /* No record tells of a move, so a process that is heard from is looked up once a second. */

@@ -29,15 +29,6 @@ void cpu_times_add(struct cpu_times *times, const struct sample_record *clock)
     cpu->time += (double)clock->period;
 }
 
-uint32_t cpu_time_encode(uint64_t time)
-{
-    uint64_t mantissa = time / MILLISECOND, exponent = 0;
-    for (; mantissa > LOW_BITS(CPU_TIME_MANTISSA_BITS); mantissa >>= 1)
-        exponent++;
-    uint64_t bits = MIN(exponent << CPU_TIME_MANTISSA_BITS | mantissa, LOW_BITS(CPU_TIME_BITS));
-    return (uint32_t)(bits << DETAIL_BITS);
-}
-
 /* What the encoding rounds off stays for the next sample. */
 static uint32_t take(uint64_t *uncharged)
 {

@@ -3,9 +3,10 @@
 #include <malloc.h>
 #include <math.h>
 
-#include "engine/store/footprint.h"
+#include "engine/ingest/ingest.h"
 #include "engine/ingest/pruning.h"
 #include "engine/ingest/sweep.h"
+#include "engine/store/footprint.h"
 #include "engine/store/thinning.h"
 
 #define RECENT_PAST (60 * SECOND)
@@ -32,15 +33,33 @@ enum {
     FEWEST_CELLS = 64
 };
 
+static bool is_pinned(const struct retention *retention, uint64_t time)
+{
+    for (size_t i = 0; i < retention->holds->len; i++) {
+        const struct hold *hold = retention->holds->pdata[i];
+        for (size_t pin = 0; pin < PINS; pin++)
+            if (hold->pins[pin] == time)
+                return true;
+    }
+    return false;
+}
+
+void history_each_event_ring(struct ingest *ingest,
+                             void (*visit)(void *context, struct event_ring *ring), void *context)
+{
+    visit(context, ingest->profile.events);
+    for (size_t i = 0; i < ingest->retention.holds->len; i++)
+        visit(context, ((struct hold *)ingest->retention.holds->pdata[i])->events);
+}
+
 /* How much is lost by a merge: its length for its age. Keeping that even makes slices grow
  * geometrically into the past, and each cell takes part in few merges. */
 static double cost_of_merge(const struct store *store, size_t index,
                             const struct retention *retention, uint64_t recent)
 {
     const struct slice *first = store_slice(store, index), *second = first + 1;
-    for (size_t i = 0; i < PINS; i++)
-        if (first->end == retention->pinned[i])
-            return INFINITY;
+    if (is_pinned(retention, first->end))
+        return INFINITY;
     uint64_t now = store->open.start;
     double cost = (double)(second->end - first->start) / (double)(now - first->start);
     return now - first->end <= recent ? 1 + cost : cost;
@@ -73,24 +92,26 @@ static size_t merge_cheapest(struct store *store, const struct retention *retent
 
 static bool keeps_history(const struct profile *profile)
 {
-    return profile->retention.budget && !profile->store.holds_back;
+    return profile->budget && !profile->store.holds_back;
 }
 
 /* The age up to which slices stay apart. */
-static uint64_t recent_span(const struct profile *profile)
+static uint64_t recent_span(const struct ingest *ingest)
 {
-    const struct retention *retention = &profile->retention;
+    const struct profile *profile = &ingest->profile;
+    const struct retention *retention = &ingest->retention;
     uint64_t recent = MAX(retention->recent, keeps_history(profile) ? RECENT_PAST : 0);
     if (retention->keeps_unreported)
         return MAX(recent, clock_span(retention->unreported, profile_now(profile)));
     return recent;
 }
 
-static void merge_old_slices(struct profile *profile, size_t room)
+static void merge_old_slices(struct ingest *ingest, size_t room)
 {
+    struct profile *profile = &ingest->profile;
     struct store *store = &profile->store;
-    const struct retention *retention = &profile->retention;
-    uint64_t recent = recent_span(profile);
+    const struct retention *retention = &ingest->retention;
+    uint64_t recent = recent_span(ingest);
     size_t most_old = !keeps_history(profile) ? WITHOUT_HISTORY
                       : store->bytes > room   ? WHEN_FULL
                                               : AT_MOST;
@@ -124,23 +145,24 @@ static size_t room_for_slices(const struct profile *profile)
 }
 
 /* Thinning goes by names. A file's time races ahead of them, and nothing is lost by waiting. */
-static void await_names(struct profile *profile)
+static void await_names(struct ingest *ingest)
 {
-    struct loader *loader = &profile->loader;
+    struct loader *loader = &ingest->loader;
     loader_request(loader, true);
-    uint64_t deadline = profile->source->is_recorded ? clock_now() + NAMES_PATIENCE : 0;
+    uint64_t deadline = ingest->profile.source->is_recorded ? clock_now() + NAMES_PATIENCE : 0;
     for (struct job *done; loader->load_jobs && (done = mailbox_wait(&loader->done, deadline));)
         done->finish(done);
 }
 
 /* Half of the room is shared evenly among all slices. The youngest keep their detail in the rest.
  */
-static void thin_slices(struct profile *profile, size_t room)
+static void thin_slices(struct ingest *ingest, size_t room)
 {
+    struct profile *profile = &ingest->profile;
     struct store *store = &profile->store;
     if (store->bytes <= room || !store->slices->len)
         return;
-    await_names(profile);
+    await_names(ingest);
     size_t share = MAX(room / 2 / sizeof(struct cell) / store->slices->len, FEWEST_CELLS);
     for (size_t i = 0; store->bytes > room && i + 1 < store->slices->len; i++)
         if (store_slice(store, i)->cell_count > share + share / 4)
@@ -148,7 +170,7 @@ static void thin_slices(struct profile *profile, size_t room)
     /* With very many slices, or very many CPUs, even that is not enough. */
     while (store->bytes > room + MAX(room, SLICES_ALLOWANCE) / 2 &&
            store->slices->len > WITHOUT_HISTORY) {
-        size_t merged = merge_cheapest(store, &profile->retention, recent_span(profile));
+        size_t merged = merge_cheapest(store, &ingest->retention, recent_span(ingest));
         thin_slice(profile, store_slice(store, merged), share);
     }
 }
@@ -189,31 +211,33 @@ static void trim_heap(struct profile *profile)
     malloc_trim(0);
 }
 
-void history_sweep(struct profile *profile)
+void history_sweep(struct ingest *ingest)
 {
+    struct profile *profile = &ingest->profile;
     static const enum thinning_step steps[] = {FORGET_CALLERS, FORGET_PROCESS, FORGET_FUNCTION};
     size_t limit = footprint_table_limit(profile);
     /* A log has every sample as it was, and is emptied by its reader. */
     bool may_prune = !profile->log;
     store_pause(&profile->store);
-    sweep(profile);
+    sweep(ingest);
     for (size_t i = 0; may_prune && i < G_N_ELEMENTS(steps); i++) {
         if (footprint_of_tables(profile) <= limit / 4 * 3)
             break;
-        await_names(profile);
-        prune(profile, limit / 2, steps[i]);
-        sweep(profile);
+        await_names(ingest);
+        prune(ingest, limit / 2, steps[i]);
+        sweep(ingest);
         trim_heap(profile);
     }
     store_resume(&profile->store);
     plan_next_check(profile);
 }
 
-static void thin_open_slice(struct profile *profile)
+static void thin_open_slice(struct ingest *ingest)
 {
+    struct profile *profile = &ingest->profile;
     struct store *store = &profile->store;
     struct upkeep *upkeep = &profile->store.upkeep;
-    await_names(profile);
+    await_names(ingest);
     store_pause(store);
     thin_slice(profile, &store->open, upkeep->most_open_cells / 2);
     store_resume(store);
@@ -223,43 +247,46 @@ static void thin_open_slice(struct profile *profile)
     trim_heap(profile);
 }
 
-void history_check(struct profile *profile)
+void history_check(struct ingest *ingest)
 {
+    struct profile *profile = &ingest->profile;
     tasks_forget_unnamed(&profile->tasks);
     if (footprint_of_tables(profile) > profile->store.upkeep.sweep_at) {
-        history_sweep(profile);
-        thin_slices(profile, room_for_slices(profile));
+        history_sweep(ingest);
+        thin_slices(ingest, room_for_slices(profile));
     }
     if (profile->store.cells.table.count > profile->store.upkeep.most_open_cells && !profile->log)
-        thin_open_slice(profile);
+        thin_open_slice(ingest);
 }
 
-void history_check_file(struct profile *profile)
+void history_check_file(struct ingest *ingest)
 {
+    struct profile *profile = &ingest->profile;
     struct store *store = &profile->store;
-    if (!profile->retention.budget)
+    if (!profile->budget)
         return;
     if (store->upkeep.checked_until < profile_now(profile)) {
         store->upkeep.checked_until = profile_now(profile);
-        thin_slices(profile, room_for_slices(profile));
+        thin_slices(ingest, room_for_slices(profile));
     }
-    history_check(profile);
+    history_check(ingest);
 }
 
-void history_trim(struct profile *profile)
+void history_trim(struct ingest *ingest)
 {
+    struct profile *profile = &ingest->profile;
     struct store *store = &profile->store;
     struct upkeep *upkeep = &profile->store.upkeep;
     upkeep->untrimmed_bytes +=
         store_slice(store, store->slices->len - 1)->cell_count * sizeof(struct cell);
-    if (profile->retention.forgets_reported)
-        store_forget(store, profile->retention.unreported);
+    if (ingest->retention.forgets_reported)
+        store_forget(store, ingest->retention.unreported);
     size_t room = room_for_slices(profile);
-    merge_old_slices(profile, room);
-    thin_slices(profile, room);
+    merge_old_slices(ingest, room);
+    thin_slices(ingest, room);
     if (count_others(profile) > FIRST_SWEEP_OF_OTHERS + upkeep->others_left * 3 / 2)
-        history_sweep(profile);
-    history_check(profile);
+        history_sweep(ingest);
+    history_check(ingest);
     /* What is handed back must be faulted in again, which a busy machine would do every second. */
     bool is_recent = profile_now(profile) < upkeep->trimmed_at + HEAP_TRIM_INTERVAL;
     if (upkeep->untrimmed_bytes > footprint_limit(profile) / (is_recent ? 1 : 16))

@@ -1,109 +1,90 @@
 #include "engine/ingest/ingest.h"
 
-#include "engine/ingest/off_cpu.h"
-#include "engine/ingest/latency.h"
 #include "engine/ingest/sample.h"
 
 #define LINGER SECOND /* how long after its exit a thread's samples still get its name */
 
 enum { MOST_EMPTY_SLICES = 4096 };
 
-void profile_init(struct profile *profile, const struct source *source, uint64_t slice,
-                  struct retention retention)
+void ingest_init(struct ingest *ingest, const struct source *source, uint64_t slice, size_t budget,
+                 struct retention retention)
 {
-    *profile = (struct profile){.source = source,
-                                .cadence = {source->start, slice},
-                                .retention = retention,
-                                .notes = notes_new()};
-    profile->slice_end = cadence_next(&profile->cadence, source->start);
-    tasks_init(&profile->tasks);
-    profile->tasks.are_recorded = source->is_recorded;
-    modules_init(&profile->modules);
-    stacks_init(&profile->stacks, &profile->modules);
-    store_init(&profile->store);
-    loader_init(&profile->loader, &profile->stacks, source->kallsyms);
-    jits_init(&profile->jits, &profile->stacks);
-    profile->kernel = MODULE_KERNEL;
-    unwinder_init(&profile->unwinder, &profile->stacks);
-    table_init(&profile->paths, sizeof(uint64_t), sizeof(struct known_path));
-    profile->addresses = g_new(uint64_t, LARGEST_MAX_STACK);
-    profile->has_off_cpu = source_off_cpu_event(source) >= 0;
-    profile->latency_event = (unsigned)MAX(source_latency_event(source), 0);
-    profile->stream = source_has_occurrences(source) ? g_new0(struct event_ring, 1) : NULL;
-    details_init(&profile->details);
-    cpu_times_init(&profile->cpu_times);
-
-    profile->cgroups = source->is_live ? cgroups_new() : NULL;
-    profile->slowdown = 1;
+    *ingest = (struct ingest){.retention = retention,
+                              .cgroups = source->is_live ? cgroups_new() : NULL,
+                              .addresses = g_new(uint64_t, LARGEST_MAX_STACK),
+                              .kernel = MODULE_KERNEL};
+    struct profile *profile = &ingest->profile;
+    profile_init(profile, source, slice, budget);
+    ingest->retention.holds = g_ptr_array_new();
+    ingest->slice_end = cadence_next(&profile->cadence, source->start);
+    trackers_init(&ingest->trackers, ingest);
+    cpu_times_init(&ingest->cpu_times);
+    loader_init(&ingest->loader, &profile->stacks, source->kallsyms);
+    jits_init(&ingest->jits, &profile->stacks);
+    unwinder_init(&ingest->unwinder, &profile->stacks);
+    table_init(&ingest->paths, sizeof(uint64_t), sizeof(struct known_path));
 }
 
-bool profile_destroy(struct profile *profile)
+bool ingest_destroy(struct ingest *ingest)
 {
-    if (!jits_destroy(&profile->jits) || !unwinder_destroy(&profile->unwinder))
+    if (!jits_destroy(&ingest->jits) || !unwinder_destroy(&ingest->unwinder))
         return false;
-    loader_discard(&profile->loader, modules_sweep(&profile->modules, NULL));
-    if (!loader_destroy(&profile->loader))
+    loader_discard(&ingest->loader, modules_sweep(&ingest->profile.modules, NULL));
+    if (!loader_destroy(&ingest->loader))
         return false;
-    code_unref(profile->code.code);
-    table_destroy(&profile->paths);
-    g_free(profile->addresses);
-    g_clear_pointer(&profile->cgroups, g_hash_table_unref);
-    g_clear_pointer(&profile->log, g_array_unref);
-    g_free(profile->stream);
-    g_free(profile->held_stream);
-    details_destroy(&profile->details);
-    open_calls_clear(&profile->timed_calls);
-    cpu_times_destroy(&profile->cpu_times);
-    stacks_destroy(&profile->stacks);
-    table_destroy(&profile->modules.table);
-    tasks_destroy(&profile->tasks);
-    store_destroy(&profile->store);
-    g_array_unref(profile->notes);
+    table_destroy(&ingest->paths);
+    g_free(ingest->addresses);
+    g_clear_pointer(&ingest->cgroups, g_hash_table_unref);
+    cpu_times_destroy(&ingest->cpu_times);
+    trackers_destroy(&ingest->trackers);
+    g_ptr_array_unref(ingest->retention.holds);
+    profile_destroy(&ingest->profile);
     return true;
 }
 
-void profile_collect(struct profile *profile)
+void ingest_collect(struct ingest *ingest)
 {
+    struct profile *profile = &ingest->profile;
     uint64_t renames = profile->stacks.renames;
-    jobs_finish(&profile->loader.done);
-    jobs_finish(&profile->jits.done);
-    jobs_finish(&profile->unwinder.done);
+    jobs_finish(&ingest->loader.done);
+    jobs_finish(&ingest->jits.done);
+    jobs_finish(&ingest->unwinder.done);
     if (profile->stacks.renames != renames)
-        loader_request(&profile->loader, true);
+        loader_request(&ingest->loader, true);
 }
 
-bool profile_is_naming(const struct profile *profile)
+bool ingest_is_naming(const struct ingest *ingest)
 {
-    return profile->loader.load_jobs || profile->jits.reads ||
-           (profile->baseline && profile->baseline->loader.load_jobs);
+    return ingest->loader.load_jobs || ingest->jits.reads;
 }
 
-static void seal(struct profile *profile, uint64_t end)
+static void seal(struct ingest *ingest, uint64_t end)
 {
-    profile->slice_end = end;
-    if (profile->has_off_cpu)
-        off_cpu_charge_all(profile, end);
-    loader_request(&profile->loader, true);
-    jits_advance(&profile->jits, &profile->tasks, end, true);
+    struct profile *profile = &ingest->profile;
+    ingest->slice_end = end;
+    trackers_end_slice(&ingest->trackers, end);
+    loader_request(&ingest->loader, true);
+    jits_advance(&ingest->jits, &profile->tasks, end, true);
     store_seal(&profile->store, end - profile->cadence.start);
-    profile->slice_end = cadence_next(&profile->cadence, end);
+    ingest->slice_end = cadence_next(&profile->cadence, end);
     tasks_bury(&profile->tasks, clock_span(LINGER, end));
-    history_trim(profile);
+    history_trim(ingest);
 }
 
-static void advance(struct profile *profile, uint64_t time)
+static void advance(struct ingest *ingest, uint64_t time)
 {
+    struct profile *profile = &ingest->profile;
     /* Intervals in which nothing happened are reported too, each by itself. */
-    size_t one_by_one = profile->retention.keeps_unreported ? MOST_EMPTY_SLICES : 1;
-    for (; one_by_one && time >= profile->slice_end; one_by_one--)
-        seal(profile, profile->slice_end);
-    if (time < profile->slice_end)
+    size_t one_by_one = ingest->retention.keeps_unreported ? MOST_EMPTY_SLICES : 1;
+    for (; one_by_one && time >= ingest->slice_end; one_by_one--)
+        seal(ingest, ingest->slice_end);
+    if (time < ingest->slice_end)
         return;
     /* However long the rest of the silence, it takes one empty slice. */
     uint64_t elapsed = time - profile->cadence.start;
-    seal(profile, MAX(profile->slice_end, time - elapsed % profile->cadence.slice));
-    if (time >= profile->slice_end)
-        seal(profile, profile->slice_end);
+    seal(ingest, MAX(ingest->slice_end, time - elapsed % profile->cadence.slice));
+    if (time >= ingest->slice_end)
+        seal(ingest, ingest->slice_end);
 }
 
 /* A program that moves its text to huge pages maps anonymous memory over it. A library's place, on
@@ -114,8 +95,9 @@ static bool is_moved_text(struct process *process, const struct mapping *anonymo
     return before && before->module == process->program && anonymous->end <= before->end;
 }
 
-static void add_mapping(struct profile *profile, const struct map_record *map)
+static void add_mapping(struct ingest *ingest, const struct map_record *map)
 {
+    struct profile *profile = &ingest->profile;
     struct thread *thread = tasks_thread(&profile->tasks, &map->head);
     struct process *process = thread->process;
     /* A scan of /proc can describe the program before an exec that is already known. */
@@ -132,41 +114,42 @@ static void add_mapping(struct profile *profile, const struct map_record *map)
         maps_insert(&process->maps, mapping);
     if (g_str_equal(map->path, "[vdso]"))
         process->is_32_bit = map->start <= UINT32_MAX;
-    jits_note_mapping(&profile->jits, thread, map);
+    jits_note_mapping(&ingest->jits, thread, map);
 }
 
 /* A child that is gone before it is looked up is taken to be in its parent's cgroup. */
-static void start_thread(struct profile *profile, const struct fork_record *fork)
+static void start_thread(struct ingest *ingest, const struct fork_record *fork)
 {
+    struct profile *profile = &ingest->profile;
     const struct record *child = &fork->head;
     struct thread *parent = tasks_thread(
         &profile->tasks,
         &(struct record){.time = child->time, .pid = fork->parent_pid, .tid = fork->parent_tid});
     if (!profile->ignored.tasks)
-        cgroups_follow(profile->cgroups, parent->process, child->time);
+        cgroups_follow(ingest->cgroups, parent->process, child->time);
     tasks_fork(&profile->tasks, parent, child);
 }
 
-static void exec(struct profile *profile, const struct task_record *record)
+static void exec(struct ingest *ingest, const struct task_record *record)
 {
-    const struct record *head = &record->head;
-    if (profile->has_off_cpu)
-        off_cpu_enter(profile, tasks_thread(&profile->tasks, head), head->time, STATE_UNKNOWN);
-    tasks_exec(&profile->tasks, record);
-    if (profile->has_off_cpu)
-        off_cpu_enter(profile, tasks_thread(&profile->tasks, head), head->time, STATE_RUNNING);
+    struct tasks *tasks = &ingest->profile.tasks;
+    if (ingest->trackers.count)
+        trackers_end_thread(&ingest->trackers, tasks_thread(tasks, &record->head),
+                            record->head.time);
+    tasks_exec(tasks, record);
 }
 
-static void renew_kernel(struct profile *profile)
+static void renew_kernel(struct ingest *ingest)
 {
-    profile->kernel = modules_add(
-        &profile->modules, CODE_KERNEL,
-        &(struct origin){.path = "[kernel]", .inode = ++profile->loader.kernel_changes});
+    ingest->kernel =
+        modules_add(&ingest->profile.modules, CODE_KERNEL,
+                    &(struct origin){.path = "[kernel]", .inode = ++ingest->loader.kernel_changes});
 }
 
 /* Each copy of an inherited clock starts a whole period, so a briefer thread is never sampled. */
-static void end_thread(struct profile *profile, const struct record *exit)
+static void end_thread(struct ingest *ingest, const struct record *exit)
 {
+    struct profile *profile = &ingest->profile;
     const struct source *source = profile->source;
     struct thread *thread = tasks_thread(&profile->tasks, exit);
     const struct event_kind *kind = source->events;
@@ -174,102 +157,102 @@ static void end_thread(struct profile *profile, const struct record *exit)
     if (source->follows_threads && kind->is_clock && !thread->exited &&
         exit->time < thread->born + 2 * period)
         profile->store.open.tallies[TALLY_BRIEF_THREADS]++;
-    off_cpu_enter(profile, thread, exit->time, STATE_UNKNOWN);
+    trackers_end_thread(&ingest->trackers, thread, exit->time);
     tasks_exit(&profile->tasks, exit);
 }
 
 /* Nothing that spans records may reach across a gap. */
-static void open_gap(struct profile *profile, uint64_t from, uint64_t until)
+static void open_gap(struct ingest *ingest, uint64_t from, uint64_t until)
 {
-    profile->gap_until = MAX(profile->gap_until, until);
-    if (profile->has_off_cpu)
-        off_cpu_forget(profile, from);
-    if (profile->latency_event)
-        latency_forget(profile);
+    ingest->gap_until = MAX(ingest->gap_until, until);
+    trackers_forget(&ingest->trackers, from);
 }
 
-static void lose(struct profile *profile, const struct count_record *lost)
+static void lose(struct ingest *ingest, const struct count_record *lost)
 {
+    struct profile *profile = &ingest->profile;
     profile->store.open.tallies[lost->event == NO_EVENT ? TALLY_LOST_TRACKING : TALLY_LOST] +=
         lost->count;
     /* In a file, this is all that marks a gap. */
     if (profile->source->is_recorded && lost->event != NO_EVENT)
-        open_gap(profile, lost->head.time, lost->head.time);
+        open_gap(ingest, lost->head.time, lost->head.time);
 }
 
-static void read_cost(struct profile *profile, const struct cost_record *record)
+static void read_cost(struct ingest *ingest, const struct cost_record *record)
 {
-    struct cost *cost = &profile->cost;
+    struct cost *cost = &ingest->profile.cost;
     cost->resident_bytes = record->resident_bytes;
-    if (cost->at && profile->slice_end - cost->at < SECOND / 3)
+    if (cost->at && ingest->slice_end - cost->at < SECOND / 3)
         return;
     if (cost->at)
         cost->share =
-            (double)(record->cpu_time - cost->cpu_time) / (double)(profile->slice_end - cost->at);
-    cost->at = profile->slice_end;
+            (double)(record->cpu_time - cost->cpu_time) / (double)(ingest->slice_end - cost->at);
+    cost->at = ingest->slice_end;
     cost->cpu_time = record->cpu_time;
 }
 
-static void end_run(struct profile *profile, const struct count_record *end)
+static void end_run(struct ingest *ingest, const struct count_record *end)
 {
+    struct profile *profile = &ingest->profile;
     uint64_t time = MAX(end->head.time, profile->cadence.start + profile_now(profile) + 1);
-    advance(profile, time - 1);
-    seal(profile, time);
+    advance(ingest, time - 1);
+    seal(ingest, time);
     store_release(&profile->store);
-    jits_advance(&profile->jits, &profile->tasks, FOREVER, false);
+    jits_advance(&ingest->jits, &profile->tasks, FOREVER, false);
     profile->ending = (enum ending)end->count;
 }
 
-void profile_apply(struct profile *profile, const struct record *record)
+void ingest_apply(struct ingest *ingest, const struct record *record)
 {
+    struct profile *profile = &ingest->profile;
+    assert(!profile->ending && record->size % 8 == 0);
     const void *whole = record;
     const struct count_record *count = whole;
     uint64_t *tallies = profile->store.open.tallies;
     switch ((enum record_type)record->type) {
     case RECORD_SAMPLE:
-        advance(profile, record->time);
-        /* A sleep that begins just before the start is mostly after it, and needs its stack. */
-        if (record->time >= profile->cadence.start ||
-            profile->source->events[((const struct sample_record *)whole)->event].is_off_cpu)
-            sample_count(profile, whole);
+        advance(ingest, record->time);
+        if (record->time >= profile->cadence.start)
+            sample_count(ingest, whole);
         break;
     case RECORD_CPU_TIME:
         if (record->time >= profile->cadence.start)
-            cpu_times_add(&profile->cpu_times, whole);
+            cpu_times_add(&ingest->cpu_times, whole);
         break;
-    case RECORD_SLEEPER:
-        off_cpu_keep_stack(profile, whole);
+    case RECORD_SWITCH_STACK:
+        advance(ingest, record->time);
         break;
     case RECORD_SWITCH:
+        /* What a scan of /proc found holds at once, whatever its time. */
         if (count->count < SWITCH_FOUND_ASLEEP)
-            advance(profile, record->time);
-        if (profile->has_off_cpu)
-            off_cpu_switch(profile, count);
+            advance(ingest, record->time);
+        break;
+    case RECORD_SLEEPER:
         break;
     case RECORD_MAP:
-        add_mapping(profile, whole);
+        add_mapping(ingest, whole);
         break;
     case RECORD_FORK:
-        start_thread(profile, whole);
+        start_thread(ingest, whole);
         break;
     case RECORD_EXEC:
-        exec(profile, whole);
+        exec(ingest, whole);
         break;
     case RECORD_RENAME:
     case RECORD_FOUND:
         tasks_name(&profile->tasks, whole);
         break;
     case RECORD_EXIT:
-        end_thread(profile, record);
+        end_thread(ingest, record);
         break;
     case RECORD_SCANNED:
         tasks_exit_silent(&profile->tasks, count->count);
         break;
     case RECORD_KERNEL_CODE:
-        jits_note_kernel_code(&profile->jits, whole);
+        jits_note_kernel_code(&ingest->jits, whole);
         break;
     case RECORD_KERNEL_CHANGED:
-        renew_kernel(profile);
+        renew_kernel(ingest);
         break;
     case RECORD_ON_CLOCK:
         profile->source = profile->source->on_clock;
@@ -279,13 +262,13 @@ void profile_apply(struct profile *profile, const struct record *record)
         break;
 
     case RECORD_GAP:
-        open_gap(profile, record->time, count->count);
+        open_gap(ingest, record->time, count->count);
         break;
     case RECORD_UNWATCHED:
         tallies[TALLY_UNWATCHED] += (count->count + MILLISECOND - 1) / MILLISECOND;
         break;
     case RECORD_LOST:
-        lose(profile, count);
+        lose(ingest, count);
         break;
     case RECORD_THROTTLE:
         /* The kernel limits samples per tick, and an idle CPU has no ticks: any rate gets there. */
@@ -295,18 +278,19 @@ void profile_apply(struct profile *profile, const struct record *record)
         store_add_load(&profile->store, record->cpu, &((const struct load_record *)whole)->load);
         break;
     case RECORD_COST:
-        read_cost(profile, whole);
+        read_cost(ingest, whole);
         break;
     case RECORD_NOTE:
         notes_add_record(profile->notes, whole);
         break;
     case RECORD_TICK:
-        advance(profile, record->time);
-        loader_request(&profile->loader, false);
-        jits_advance(&profile->jits, &profile->tasks, record->time, false);
+        advance(ingest, record->time);
+        loader_request(&ingest->loader, false);
+        jits_advance(&ingest->jits, &profile->tasks, record->time, false);
         break;
     case RECORD_END:
-        end_run(profile, count);
+        end_run(ingest, count);
         break;
     }
+    trackers_hear(&ingest->trackers, record);
 }

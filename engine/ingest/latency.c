@@ -1,72 +1,186 @@
-#include "engine/ingest/latency.h"
+/* The event "latency": times each entry up to its exit, and counts that under the entry's key. */
+#include "engine/ingest/ingest.h"
+#include "engine/model/open_calls.h"
 
-/* A float's bits are a logarithm already: four buckets to each doubling, from one nanosecond. */
-struct cell cell_with_latency(struct cell cell, uint64_t span)
+enum { MAX_OPEN_ENTRIES = 256 };
+
+/* An entry whose exit has not come yet. */
+struct open_entry {
+    struct cell cell;
+    uint64_t time;
+};
+
+/* Those of one thread, oldest first. */
+struct open_entries {
+    size_t count, capacity;
+    struct open_entry at[];
+};
+
+/* A call to a function in user code can end on another thread, so those are the tracker's state. */
+struct timed_call {
+    struct open_call call;
+    struct open_entry entry;
+};
+
+static bool ends(const struct event_kind *exit, const struct event_kind *entry)
 {
-    uint32_t bits;
-    memcpy(&bits, &(float){(float)MAX(span, 1)}, sizeof bits);
-    cell.detail = (detail_id(cell.detail) | MIN((bits >> 21) - (127 << 2), 255) << DETAIL_BITS) &
-                  LOW_BITS(CELL_DETAIL_BITS);
-    cell.count = cell_count_of(0, bits >> 7);
-    return cell;
+    static const char *const words[][2] = {{"sys_enter", "sys_exit"},
+                                           {"probe:", "retprobe:"},
+                                           {"_entry", "_exit"},
+                                           {"_enter", "_exit"},
+                                           {"_begin", "_end"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(words) && exit->period == 1 && entry->period == 1; i++) {
+        g_autoptr(GString) name = g_string_new(entry->name);
+        if (g_string_replace(name, words[i][0], words[i][1], 1) &&
+            g_str_equal(name->str, exit->name))
+            return true;
+    }
+    return false;
 }
 
-static void count_latency(struct profile *profile, struct cell entry, uint64_t span)
+static bool declare(struct kinds *kinds)
 {
-    entry.event = profile->latency_event & LOW_BITS(CELL_EVENT_BITS);
-    cells_add(&profile->store.cells, cell_with_latency(entry, span), 1, span);
+    bool any = false;
+    for (size_t entry = 0; entry < kinds->events->len; entry++) {
+        for (size_t exit = 0; exit < kinds->events->len; exit++) {
+            if (ends(kinds_at(kinds, exit), kinds_at(kinds, entry))) {
+                kinds_at(kinds, entry)->role = ROLE_ENTRY;
+                kinds_at(kinds, exit)->role = ROLE_EXIT;
+                kinds_at(kinds, exit)->entry = (uint16_t)entry;
+                any = true;
+            }
+        }
+    }
+    return any;
 }
 
-static void follow_call(struct profile *profile, const struct event_kind *kind,
+static void count_latency(const struct tracker *tracker, struct cell entry, uint64_t span)
+{
+    entry.event = tracker->event & LOW_BITS(CELL_EVENT_BITS);
+    cells_add(&tracker->ingest->profile.store.cells, cell_with_latency(entry, span), 1, span);
+}
+
+static void follow_call(struct tracker *tracker, const struct event_kind *kind,
                         const struct sample_record *sample, struct cell cell)
 {
+    struct open_calls *calls = tracker->state;
     struct call_key key =
         call_key_of(sample, kind->role == ROLE_ENTRY ? sample->event : kind->entry);
     if (kind->role == ROLE_ENTRY) {
-        struct timed_call *call = open_calls_add(&profile->timed_calls, key, sizeof *call);
+        struct timed_call *call = open_calls_add(calls, key, sizeof *call);
         call->entry = (struct open_entry){cell, sample->head.time};
         return;
     }
-    const struct timed_call *call = open_calls_find(&profile->timed_calls, key);
+    const struct timed_call *call = open_calls_find(calls, key);
     /* Two probes on one instruction come in either order, so those are not paired. */
     if (probe_hit_of(sample)->kind == HIT_INSTANT_EXIT)
-        count_latency(profile, cell, 0);
+        count_latency(tracker, cell, 0);
     else if (call)
-        count_latency(profile, call->entry.cell, clock_span(call->entry.time, sample->head.time));
-    open_calls_remove(&profile->timed_calls, key);
+        count_latency(tracker, call->entry.cell, clock_span(call->entry.time, sample->head.time));
+    open_calls_remove(calls, key);
 }
 
-void latency_follow(struct profile *profile, struct thread *thread,
-                  const struct sample_record *sample, struct cell cell)
+static void remove_entry(struct open_entries *entries, size_t index)
 {
-    const struct event_kind *kind = &profile->source->events[sample->event];
-    if (kind->has_hits && probe_hit_of(sample)) {
-        follow_call(profile, kind, sample, cell);
-        return;
+    assert(index < entries->count);
+    entries->count--;
+    memmove(entries->at + index, entries->at + index + 1,
+            (entries->count - index) * sizeof *entries->at);
+}
+
+static void add_entry(void **slot, struct open_entry entry)
+{
+    struct open_entries *entries = *slot;
+    size_t count = entries ? entries->count : 0;
+    if (count == MAX_OPEN_ENTRIES) {
+        remove_entry(entries, 0);
+    } else if (!entries || count == entries->capacity) {
+        size_t capacity = MAX(1, 2 * count);
+        entries = *slot = g_realloc(entries, sizeof *entries + capacity * sizeof entry);
+        *entries = (struct open_entries){.count = count, .capacity = capacity};
     }
-    if (!thread->entries)
-        thread->entries = g_array_new(FALSE, FALSE, sizeof(struct open_entry));
-    GArray *entries = thread->entries;
-    size_t open = entries->len, event = kind->role == ROLE_ENTRY ? sample->event : kind->entry;
-    while (open && g_array_index(entries, struct open_entry, open - 1).cell.event != event)
-        open--;
-    if (kind->role == ROLE_EXIT && open) {
-        const struct open_entry *entry = &g_array_index(entries, struct open_entry, open - 1);
-        count_latency(profile, entry->cell, clock_span(entry->time, sample->head.time));
-    }
+    entries->at[entries->count++] = entry;
+}
+
+/* The latest open entry of the event, or NULL. */
+static struct open_entry *find_entry(struct open_entries *entries, unsigned event)
+{
+    for (size_t i = entries ? entries->count : 0; i-- > 0;)
+        if (entries->at[i].cell.event == event)
+            return &entries->at[i];
+    return NULL;
+}
+
+static void follow_thread(struct tracker *tracker, const struct event_kind *kind,
+                          struct thread *thread, const struct sample_record *sample,
+                          struct cell cell)
+{
+    void **slot = tracker_slot(tracker, thread);
+    struct open_entries *entries = *slot;
+    bool is_exit = kind->role == ROLE_EXIT;
+    const struct open_entry *open = find_entry(entries, is_exit ? kind->entry : sample->event);
+    if (open && is_exit)
+        count_latency(tracker, open->cell, clock_span(open->time, sample->head.time));
     /* Functions recurse. A tracepoint that is entered again never had its exit. */
-    if (open && (kind->role == ROLE_EXIT || (kind->format && !kind->is_probe)))
-        g_array_remove_index(entries, (unsigned)open - 1);
-    if (kind->role == ROLE_ENTRY) {
-        if (entries->len == MAX_OPEN_ENTRIES)
-            g_array_remove_index(entries, 0);
-        g_array_append_vals(entries, &(struct open_entry){cell, sample->head.time}, 1);
+    if (open && (is_exit || (kind->format && !kind->is_probe)))
+        remove_entry(entries, (size_t)(open - entries->at));
+    if (!is_exit)
+        add_entry(slot, (struct open_entry){cell, sample->head.time});
+}
+
+static void hear_sample(struct tracker *tracker, struct thread *thread,
+                        const struct sample_record *sample, struct cell cell)
+{
+    const struct event_kind *kind = &tracker->ingest->profile.source->events[sample->event];
+    if ((kind->role != ROLE_ENTRY && kind->role != ROLE_EXIT) ||
+        sample->head.time < tracker->ingest->gap_until)
+        return;
+    if (kind->has_hits && probe_hit_of(sample))
+        follow_call(tracker, kind, sample, cell);
+    else
+        follow_thread(tracker, kind, thread, sample, cell);
+}
+
+static void destroy(struct tracker *tracker)
+{
+    open_calls_clear(tracker->state);
+}
+
+/* After lost records, an exit could be taken for an earlier entry's. */
+static void forget(struct tracker *tracker, uint64_t time G_GNUC_UNUSED)
+{
+    open_calls_clear(tracker->state);
+    FOR_EACH_THREAD (thread, &tracker->ingest->profile.tasks) {
+        struct open_entries *entries = tracker_block(tracker, thread);
+        if (entries)
+            entries->count = 0;
     }
 }
 
-void latency_forget(struct profile *profile)
+static void visit_cells(struct tracker *tracker, cell_visitor *visit, void *context)
 {
-    open_calls_clear(&profile->timed_calls);
-    FOR_EACH_THREAD (thread, &profile->tasks)
-        g_clear_pointer(&thread->entries, g_array_unref);
+    FOR_EACH_THREAD (thread, &tracker->ingest->profile.tasks) {
+        struct open_entries *entries = tracker_block(tracker, thread);
+        for (size_t i = 0; entries && i < entries->count; i++)
+            visit(context, &entries->at[i].cell);
+    }
+    const struct open_calls *calls = tracker->state;
+    if (!calls->table)
+        return;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, calls->table);
+    for (void *call; g_hash_table_iter_next(&each, &call, NULL);)
+        visit(context, &((struct timed_call *)call)->entry.cell);
 }
+
+const struct tracker_type latency_tracker = {
+    .name = "latency",
+    .detail = DETAIL_LATENCY,
+    .weighs_time = true,
+    .state_size = sizeof(struct open_calls),
+    .declare = declare,
+    .hear_sample = hear_sample,
+    .forget = forget,
+    .visit_cells = visit_cells,
+    .destroy = destroy,
+};

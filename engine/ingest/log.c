@@ -31,23 +31,25 @@ bool log_is_full(const struct profile *profile)
     return profile->log && log_bytes(profile) >= MAX(footprint_limit(profile) / 2, SMALLEST_PART);
 }
 
-void log_prepare_part(struct profile *profile)
+void log_prepare_part(struct ingest *ingest)
 {
+    struct profile *profile = &ingest->profile;
     const struct logged_sample *last =
         &g_array_index(profile->log, struct logged_sample, profile->log->len - 1);
-    loader_request(&profile->loader, true);
-    jits_advance(&profile->jits, &profile->tasks, profile->cadence.start + last->time, false);
+    loader_request(&ingest->loader, true);
+    jits_advance(&ingest->jits, &profile->tasks, profile->cadence.start + last->time, false);
     if (!profile->store.slices->len)
         store_seal(&profile->store, 1);
 }
 
-void log_clear(struct profile *profile)
+void log_clear(struct ingest *ingest)
 {
+    struct profile *profile = &ingest->profile;
     g_array_set_size(profile->log, 0);
     /* Whoever reads the log has no use for the same samples as cells. */
     cells_flush(&profile->store.cells);
     table_clear(&profile->store.cells.table);
     if (footprint_of_tables(profile) > part_size(profile))
-        history_sweep(profile);
+        history_sweep(ingest);
     profile->store.upkeep.tables_before_log = footprint_of_tables(profile);
 }

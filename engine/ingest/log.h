@@ -8,6 +8,6 @@ bool log_has_part(const struct profile *profile);
 /* Whether the memory for the history is used up, so that no more samples may be added. */
 bool log_is_full(const struct profile *profile);
 /* Has the part's frames named, and makes sure that there is a slice to ask about. */
-void log_prepare_part(struct profile *profile);
+void log_prepare_part(struct ingest *ingest);
 /* Empties the log once it has been copied, and frees what only its samples needed. */
-void log_clear(struct profile *profile);
+void log_clear(struct ingest *ingest);

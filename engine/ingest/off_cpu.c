@@ -1,88 +1,184 @@
-#include "engine/ingest/off_cpu.h"
-
+/*
+ * The event "off-cpu": follows each thread on and off the CPU, and charges the time to the stack
+ * that it left with. The kernel writes the stack, then the switch out, and later the switch in.
+ */
 #include "engine/ingest/trace.h"
 
-void off_cpu_keep_stack(struct profile *profile, const struct sample_record *sample)
+/* A thread's present stay in one state. */
+struct stay {
+    uint64_t since; /* it is charged up to here */
+    struct callchain stack, next_stack;
+    uint16_t cpu;
+    enum thread_state state;
+    bool is_presumed; /* the state is from a scan of /proc */
+    bool has_met_gap; /* so time in no known state is time that is left out */
+    bool is_counted;  /* as one sample */
+};
+
+static bool declare(struct kinds *kinds)
 {
-    struct thread *thread = tasks_thread(&profile->tasks, &sample->head);
-    if (sample->head.time < profile->gap_until)
-        return;
-    if (sample->head.type == RECORD_SAMPLE)
-        thread->next_callchain = trace_intern(profile, thread, sample);
-    else if (thread->state == STATE_UNKNOWN && !thread->exited)
-        thread->callchain = trace_intern(profile, thread, sample);
+    return kinds->has_switches;
 }
 
-void off_cpu_enter(struct profile *profile, struct thread *thread, uint64_t time,
-                   enum thread_state state)
+static struct stay *stay_of(const struct tracker *tracker, struct thread *thread)
 {
-    uint64_t known_from = MAX(profile->cadence.start + profile_now(profile), profile->gap_until);
-    uint64_t span = clock_span(MAX(thread->since, known_from), MIN(time, profile->slice_end));
-    uint64_t elapsed = clock_span(MAX(thread->since, profile->cadence.start + profile_now(profile)),
-                                  MIN(time, profile->slice_end));
-    if (thread->has_met_gap && !thread->exited)
-        profile->unfollowed += elapsed - (thread->state == STATE_UNKNOWN ? 0 : span);
-    if (thread->state != STATE_UNKNOWN && span) {
-        if (!thread->callchain.frame)
-            thread->callchain = trace_intern_label(profile, LABEL_NO_STACK);
-        struct cell cell =
-            cell_make(tasks_task_of(&profile->tasks, thread), thread->cpu,
-                      (unsigned)source_off_cpu_event(profile->source), thread->callchain, thread->state);
-        cells_add(&profile->store.cells, cell, !thread->is_counted, span);
-        thread->is_counted = true;
-        profile->store.open.tallies[TALLY_STACKS] += thread->state != STATE_RUNNING;
-    }
-    thread->is_counted &= state == thread->state;
-    thread->state = (uint8_t)state;
-    thread->since = MAX(thread->since, time);
+    void **slot = tracker_slot(tracker, thread);
+    if (!*slot)
+        *slot = g_new0(struct stay, 1);
+    return *slot;
 }
 
-void off_cpu_switch(struct profile *profile, const struct count_record *change)
+/* The tracker's state is the nanoseconds that are left out and not yet in TALLY_UNFOLLOWED. */
+static void charge(const struct tracker *tracker, struct thread *thread, uint64_t time)
 {
-    const struct record *head = &change->head;
-    struct thread *thread = head->pid > 0 ? tasks_thread(&profile->tasks, head) : NULL;
-    if (!thread || thread->exited || head->time < profile->gap_until)
+    struct ingest *ingest = tracker->ingest;
+    struct profile *profile = &ingest->profile;
+    struct stay *stay = stay_of(tracker, thread);
+    uint64_t from = MAX(stay->since, profile->cadence.start + profile_now(profile));
+    uint64_t until = MIN(time, ingest->slice_end);
+    stay->since = MAX(stay->since, time);
+    if (thread->exited)
         return;
+    uint64_t span =
+        stay->state == STATE_UNKNOWN ? 0 : clock_span(MAX(from, ingest->gap_until), until);
+    if (stay->has_met_gap)
+        *(uint64_t *)tracker->state += clock_span(from, until) - span;
+    if (!span)
+        return;
+    if (!stay->stack.frame)
+        stay->stack = trace_intern_label(profile, LABEL_NO_STACK);
+    struct cell cell = cell_make(tasks_task_of(&profile->tasks, thread), stay->cpu, tracker->event,
+                                 stay->stack, stay->state);
+    cells_add(&profile->store.cells, cell, !stay->is_counted, span);
+    stay->is_counted = true;
+    profile->store.open.tallies[TALLY_STACKS] += stay->state != STATE_RUNNING;
+}
+
+static void enter(const struct tracker *tracker, struct thread *thread, uint64_t time,
+                  enum thread_state state)
+{
+    charge(tracker, thread, time);
+    struct stay *stay = stay_of(tracker, thread);
+    stay->is_counted &= state == stay->state;
+    stay->is_presumed = false;
+    stay->state = state;
+}
+
+/* Had the thread switched earlier in this slice, a record would say so. */
+static void presume(const struct tracker *tracker, struct stay *stay, enum thread_state state)
+{
+    struct ingest *ingest = tracker->ingest;
+    if (stay->state != STATE_UNKNOWN)
+        return;
+    stay->state = state;
+    stay->is_presumed = true;
+    if (!stay->stack.frame && state == STATE_BLOCKED)
+        stay->stack = trace_intern_label(&ingest->profile,
+                                         ingest->gap_until ? LABEL_NO_STACK : LABEL_ALREADY_ASLEEP);
+}
+
+static void follow_switch(const struct tracker *tracker, struct thread *thread,
+                          const struct count_record *change)
+{
+    struct stay *stay = stay_of(tracker, thread);
     if (change->count == SWITCH_FOUND_ASLEEP || change->count == SWITCH_FOUND_RUNNING) {
-        if (thread->state != STATE_UNKNOWN)
-            return;
-        /* Had it switched earlier in this slice, a record would say so. */
-        thread->state = change->count == SWITCH_FOUND_ASLEEP ? STATE_BLOCKED : STATE_RUNNING;
-        thread->is_presumed = true;
-        if (!thread->callchain.frame && thread->state == STATE_BLOCKED)
-            thread->callchain = trace_intern_label(profile, profile->gap_until ? LABEL_NO_STACK
-                                                                          : LABEL_ALREADY_ASLEEP);
+        presume(tracker, stay,
+                change->count == SWITCH_FOUND_ASLEEP ? STATE_BLOCKED : STATE_RUNNING);
         return;
     }
+    bool is_in = change->count == SWITCH_IN;
     /* The scan may have looked after this very switch, and seen the state that follows it. */
-    if (thread->is_presumed && thread->state != STATE_UNKNOWN &&
-        (change->count == SWITCH_IN) == (thread->state == STATE_RUNNING)) {
-        thread->state = change->count == SWITCH_IN ? STATE_BLOCKED : STATE_RUNNING;
-        thread->callchain = (struct callchain){0};
+    if (stay->is_presumed && is_in == (stay->state == STATE_RUNNING)) {
+        stay->state = is_in ? STATE_BLOCKED : STATE_RUNNING;
+        stay->stack = (struct callchain){0};
     }
-    thread->is_presumed = false;
-    off_cpu_enter(profile, thread, head->time,
-                  change->count == SWITCH_IN          ? STATE_RUNNING
-                  : change->count == SWITCH_PREEMPTED ? STATE_PREEMPTED
-                                                      : STATE_BLOCKED);
-    thread->cpu = head->cpu;
-    thread->callchain = thread->next_callchain;
-    thread->next_callchain = (struct callchain){0};
+    enum thread_state off = change->count == SWITCH_PREEMPTED ? STATE_PREEMPTED : STATE_BLOCKED;
+    enter(tracker, thread, change->head.time, is_in ? STATE_RUNNING : off);
+    stay->cpu = change->head.cpu;
+    stay->stack = stay->next_stack;
+    stay->next_stack = (struct callchain){0};
 }
 
-void off_cpu_charge_all(struct profile *profile, uint64_t time)
+static void hear(struct tracker *tracker, const struct record *record)
 {
+    struct ingest *ingest = tracker->ingest;
+    if (record->pid <= 0 || record->time < ingest->gap_until)
+        return;
+    struct thread *thread = tasks_thread(&ingest->profile.tasks, record);
+    struct stay *stay = stay_of(tracker, thread);
+    if (thread->exited)
+        return;
+    if (record->type == RECORD_SWITCH)
+        follow_switch(tracker, thread, (const void *)record);
+    else if (record->type == RECORD_SWITCH_STACK)
+        stay->next_stack = trace_intern(ingest, thread, (const void *)record);
+    else if (record->type == RECORD_SLEEPER && stay->state == STATE_UNKNOWN)
+        stay->stack = trace_intern(ingest, thread, (const void *)record);
+    else if (record->type == RECORD_EXEC)
+        enter(tracker, thread, record->time, STATE_RUNNING);
+}
+
+static void end_thread(struct tracker *tracker, struct thread *thread, uint64_t time)
+{
+    enter(tracker, thread, time, STATE_UNKNOWN);
+}
+
+/* A long sleep counts in each slice that it spans. */
+static void end_slice(struct tracker *tracker, uint64_t time)
+{
+    struct profile *profile = &tracker->ingest->profile;
     FOR_EACH_THREAD (thread, &profile->tasks)
-        off_cpu_enter(profile, thread, time, thread->state);
-    profile->store.open.tallies[TALLY_UNFOLLOWED] += profile->unfollowed / MILLISECOND;
-    profile->unfollowed %= MILLISECOND;
+        if (tracker_block(tracker, thread))
+            charge(tracker, thread, time);
+    uint64_t *unfollowed = tracker->state;
+    profile->store.open.tallies[TALLY_UNFOLLOWED] += *unfollowed / MILLISECOND;
+    *unfollowed %= MILLISECOND;
 }
 
-void off_cpu_forget(struct profile *profile, uint64_t time)
+/* A thread's state is unknown from here until a scan, or a switch after the gap, tells it. */
+static void forget(struct tracker *tracker, uint64_t time)
 {
-    FOR_EACH_THREAD (thread, &profile->tasks) {
-        thread->has_met_gap |= thread->state != STATE_UNKNOWN;
-        off_cpu_enter(profile, thread, time, STATE_UNKNOWN);
-        thread->callchain = thread->next_callchain = (struct callchain){0};
+    FOR_EACH_THREAD (thread, &tracker->ingest->profile.tasks) {
+        struct stay *stay = tracker_block(tracker, thread);
+        if (!stay)
+            continue;
+        charge(tracker, thread, time);
+        *stay = (struct stay){.since = stay->since,
+                              .cpu = stay->cpu,
+                              .has_met_gap = stay->has_met_gap || stay->state != STATE_UNKNOWN};
     }
 }
+
+static void visit_stack(const struct tracker *tracker, struct callchain *stack, cell_visitor *visit,
+                        void *context)
+{
+    struct cell cell = cell_make(0, 0, tracker->event, *stack, 0);
+    visit(context, &cell);
+    *stack = (struct callchain){cell.frame, cell.callers};
+}
+
+static void visit_cells(struct tracker *tracker, cell_visitor *visit, void *context)
+{
+    FOR_EACH_THREAD (thread, &tracker->ingest->profile.tasks) {
+        struct stay *stay = tracker_block(tracker, thread);
+        if (!stay)
+            continue;
+        visit_stack(tracker, &stay->stack, visit, context);
+        visit_stack(tracker, &stay->next_stack, visit, context);
+    }
+}
+
+const struct tracker_type off_cpu_tracker = {
+    .name = "off-cpu",
+    .detail = DETAIL_STATE,
+    .weighs_time = true,
+    .state_size = sizeof(uint64_t),
+    .records = RECORD_BIT(RECORD_SWITCH) | RECORD_BIT(RECORD_SWITCH_STACK) |
+               RECORD_BIT(RECORD_SLEEPER) | RECORD_BIT(RECORD_EXEC),
+    .declare = declare,
+    .hear = hear,
+    .end_thread = end_thread,
+    .end_slice = end_slice,
+    .forget = forget,
+    .visit_cells = visit_cells,
+};

@@ -10,6 +10,7 @@ enum { RANK_SHIFT = 21, RANKS = 1 << (31 - RANK_SHIFT) };
 /* An entry's score is the number of samples that need it, each divided by its age in seconds. */
 struct pruning {
     struct profile *profile;
+    struct thinning thinning;
     float *tasks, *stacks, *frames; /* scores by id */
     uint32_t lowest_kept;           /* a rank */
     uint32_t *kept_part;            /* by stack: itself, or else its innermost caller that stays */
@@ -61,28 +62,32 @@ static void score_slice(const struct pruning *pruning, const struct slice *slice
     g_free(events);
 }
 
-static void score_stream(const struct pruning *pruning, struct event_ring *stream)
+/* What a tracker keeps, such as where a thread waits now, stays anyway. */
+static void score_held_cell(void *pruning, struct cell *cell)
+{
+    score_callchain(pruning, (struct callchain){cell->frame, cell->callers}, INFINITY);
+}
+
+static void score_event_ring(void *pruning, struct event_ring *ring)
 {
     const struct cell *cell;
-    for (uint64_t back = 0; (cell = event_ring_cell(stream, back)); back++)
+    for (uint64_t back = 0; (cell = event_ring_cell(ring, back)); back++)
         score_cell(pruning, cell, 1 / (float)(1 + back));
 }
 
-static void score_all(const struct pruning *pruning)
+static void score_all(struct pruning *pruning, struct ingest *ingest)
 {
     struct profile *profile = pruning->profile;
     for (size_t i = 0; i <= profile->store.slices->len; i++) {
         const struct slice *slice = store_slice_or_open(&profile->store, i);
         score_slice(pruning, slice, profile_now(profile) - MAX(slice->start, slice->end));
     }
-    score_stream(pruning, profile->stream);
-    score_stream(pruning, profile->held_stream);
-    /* Where a thread waits now stays anyway. */
-    FOR_EACH_THREAD (thread, &profile->tasks)
-        score_callchain(pruning, thread->callchain, INFINITY);
+    history_each_event_ring(ingest, score_event_ring, pruning);
+    trackers_visit_cells(&ingest->trackers, score_held_cell, pruning);
     for (uint32_t id = profile->stacks.stacks.limit - 1; id > STACK_CUT; id--) {
         const struct stack *stack = stacks_at(&profile->stacks, id);
-        score_callchain(pruning, (struct callchain){stack->frame, stack->caller}, pruning->stacks[id]);
+        score_callchain(pruning, (struct callchain){stack->frame, stack->caller},
+                        pruning->stacks[id]);
     }
 }
 
@@ -135,16 +140,17 @@ static struct cell prune_cell(struct thinning *thinning, const struct cell *cell
     return cell_make(task, cell->cpu, cell->event, callchain, cell->detail);
 }
 
-static void prune_stream(struct thinning *thinning, struct event_ring *stream,
-                         const struct pruning *pruning)
+static void prune_event_ring(void *context, struct event_ring *ring)
 {
+    struct pruning *pruning = context;
     struct cell *cell;
-    for (uint64_t back = 0; (cell = event_ring_cell(stream, back)); back++)
-        cell_rekey(cell, prune_cell(thinning, cell, pruning));
+    for (uint64_t back = 0; (cell = event_ring_cell(ring, back)); back++)
+        cell_rekey(cell, prune_cell(&pruning->thinning, cell, pruning));
 }
 
-void prune(struct profile *profile, size_t bytes, enum thinning_step step)
+void prune(struct ingest *ingest, size_t bytes, enum thinning_step step)
 {
+    struct profile *profile = &ingest->profile;
     assert(step >= FORGET_CALLERS && cells_are_empty(&profile->store.cells));
     struct pruning pruning = {
         .profile = profile,
@@ -152,18 +158,17 @@ void prune(struct profile *profile, size_t bytes, enum thinning_step step)
         .stacks = g_new0(float, profile->stacks.stacks.limit),
         .frames = g_new0(float, profile->stacks.frames.limit),
     };
-    score_all(&pruning);
+    score_all(&pruning, ingest);
     pruning.lowest_kept =
         lowest_that_fits(&pruning, (double)bytes / (double)footprint_of_tables(profile));
     find_kept_parts(&pruning);
 
-    struct thinning thinning;
-    thinning_init(&thinning, profile, step);
+    thinning_init(&pruning.thinning, profile, step);
     for (size_t i = 0; i <= profile->store.slices->len; i++)
-        thinning_apply(&thinning, store_slice_or_open(&profile->store, i), prune_cell, &pruning);
-    prune_stream(&thinning, profile->stream, &pruning);
-    prune_stream(&thinning, profile->held_stream, &pruning);
-    thinning_destroy(&thinning);
+        thinning_apply(&pruning.thinning, store_slice_or_open(&profile->store, i), prune_cell,
+                       &pruning);
+    history_each_event_ring(ingest, prune_event_ring, &pruning);
+    thinning_destroy(&pruning.thinning);
     g_free(pruning.tasks);
     g_free(pruning.stacks);
     g_free(pruning.frames);

@@ -5,10 +5,11 @@
  */
 #pragma once
 
+#include "engine/ingest/ingest.h"
 #include "engine/store/thinning.h"
 
 /*
  * Aims at tables of `bytes`. `step` says how vague the stand-ins are, from FORGET_CALLERS on. The
  * store must be paused, and just swept.
  */
-void prune(struct profile *profile, size_t bytes, enum thinning_step step);
+void prune(struct ingest *ingest, size_t bytes, enum thinning_step step);

@@ -1,7 +1,5 @@
 #include "engine/ingest/sample.h"
 
-#include "engine/ingest/off_cpu.h"
-#include "engine/ingest/latency.h"
 #include "engine/ingest/trace.h"
 
 /* A negative number, such as a failed call's result, weighs nothing. */
@@ -17,44 +15,44 @@ static uint64_t weight_of(const struct event_kind *kind, const struct sample_rec
 }
 
 /* In both of these the idle task stands apart, since its time is no row. */
-static uint32_t task_for(struct profile *profile, struct thread *thread, uint64_t time)
+static uint32_t task_for(struct ingest *ingest, struct thread *thread, uint64_t time)
 {
+    struct profile *profile = &ingest->profile;
     if (profile->ignored.tasks && thread->process->pid)
-        return profile->any_task ?: (profile->any_task = tasks_task_of(&profile->tasks, thread));
-    cgroups_follow(profile->cgroups, thread->process, time);
+        return ingest->any_task ?: (ingest->any_task = tasks_task_of(&profile->tasks, thread));
+    cgroups_follow(ingest->cgroups, thread->process, time);
     return tasks_task_of(&profile->tasks, thread);
 }
 
-static struct callchain callchain_for(struct profile *profile, const struct thread *thread,
-                            const struct sample_record *sample)
+static struct callchain callchain_for(struct ingest *ingest, const struct thread *thread,
+                                      const struct sample_record *sample)
 {
+    struct profile *profile = &ingest->profile;
     if (!profile->ignored.code || !thread->process->pid)
-        return trace_intern(profile, thread, sample);
-    uint32_t *frame = &profile->any_frames[sample->mode];
+        return trace_intern(ingest, thread, sample);
+    uint32_t *frame = &ingest->any_frames[sample->mode];
     if (!*frame)
         *frame = stacks_named_frame(&profile->stacks, "", "", sample->mode,
                                     sample->mode == MODE_KERNEL ? CODE_KERNEL : CODE_UNKNOWN);
     return (struct callchain){*frame, 0};
 }
 
-void sample_count(struct profile *profile, const struct sample_record *sample)
+void sample_count(struct ingest *ingest, const struct sample_record *sample)
 {
+    struct profile *profile = &ingest->profile;
+    assert(sample->event < profile->source->event_count);
     const struct event_kind *first = profile->source->events, *kind = first + sample->event;
     uint64_t *tallies = profile->store.open.tallies;
     tallies[sample->has_stack ? TALLY_STACKS : TALLY_FLAT]++;
-    if (kind->is_off_cpu) {
-        off_cpu_keep_stack(profile, sample);
-        return;
-    }
     struct thread *thread = tasks_thread(&profile->tasks, &sample->head);
 
     bool is_32_bit = thread->process->is_32_bit;
-    struct callchain callchain = callchain_for(profile, thread, sample);
+    struct callchain callchain = callchain_for(ingest, thread, sample);
     uint32_t detail = sample->raw_size ? details_intern(&profile->details, sample, is_32_bit) : 0;
     if (kind->tracks_time && !kind->is_clock)
-        detail |= cpu_times_charge(&profile->cpu_times, sample);
+        detail |= cpu_times_charge(&ingest->cpu_times, sample);
     struct cell cell =
-        cell_make(task_for(profile, thread, sample->head.time),
+        cell_make(task_for(ingest, thread, sample->head.time),
                   profile->ignored.cpus ? 0 : sample->head.cpu, sample->event, callchain, detail);
     cells_add(&profile->store.cells, cell, 1, weight_of(kind, sample));
 
@@ -67,15 +65,15 @@ void sample_count(struct profile *profile, const struct sample_record *sample)
         tallies[TALLY_ACTIVITY] += sample->period;
     else if (kind == first && sample->head.pid)
         tallies[TALLY_ACTIVITY] += kind->is_clock ? sample->period : cpu_time_decode(detail);
-    if ((kind->role == ROLE_ENTRY || kind->role == ROLE_EXIT) &&
-        sample->head.time >= profile->gap_until)
-        latency_follow(profile, thread, sample, cell);
-    if (profile->stream && !kind_follows_time(kind))
-        event_ring_add(profile->stream, sample, cell, is_32_bit);
+    if (ingest->trackers.count)
+        trackers_hear_sample(&ingest->trackers, thread, sample, cell);
+    if (profile->events && !kind_follows_time(kind))
+        event_ring_add(profile->events, sample, cell, is_32_bit);
 }
 
-void sample_prefetch(struct profile *profile, const void *const *records, size_t count)
+void sample_prefetch(struct ingest *ingest, const void *const *records, size_t count)
 {
+    struct profile *profile = &ingest->profile;
     const struct sample_record *samples[TABLE_BATCH];
     const struct thread *threads[TABLE_BATCH];
     size_t found = 0;
@@ -90,5 +88,5 @@ void sample_prefetch(struct profile *profile, const void *const *records, size_t
         if (threads[i])
             prefetch(threads[i]->process);
     if (!profile->ignored.code)
-        trace_prefetch(profile, samples, threads, found);
+        trace_prefetch(ingest, samples, threads, found);
 }

@@ -3,6 +3,7 @@
 
 #include "engine/ingest/ingest.h"
 
-void sample_count(struct profile *profile, const struct sample_record *sample);
+/* Adds the sample to its cell in the open slice, and to the log and the latest events. */
+void sample_count(struct ingest *ingest, const struct sample_record *sample);
 /* Fetches what counting up to TABLE_BATCH records will wait for. It changes no result. */
-void sample_prefetch(struct profile *profile, const void *const *records, size_t count);
+void sample_prefetch(struct ingest *ingest, const void *const *records, size_t count);

@@ -1,11 +1,10 @@
 #include "engine/ingest/sweep.h"
 
 #include "engine/store/footprint.h"
-#include "engine/ingest/latency.h"
 
 /* The first three are by id: at first whether it stays, and then its new id. */
 struct sweep {
-    struct profile *profile;
+    struct ingest *ingest;
     uint32_t *tasks, *stacks, *frames;
     bool *details, *modules;
     bool renumbers; /* rather than marks */
@@ -33,7 +32,7 @@ static inline void visit_cell(const struct sweep *sweep, struct cell *cell)
     visit_callchain(sweep, &callchain);
     if (sweep->renumbers)
         cell_rekey(cell, cell_make(task, cell->cpu, cell->event, callchain, cell->detail));
-    else if (!sweep->profile->source->events[cell->event].is_off_cpu)
+    else if (sweep->ingest->profile.source->events[cell->event].detail != DETAIL_STATE)
         sweep->details[detail_id(cell->detail)] = true;
 }
 
@@ -43,22 +42,23 @@ static void visit_cells(const struct sweep *sweep, struct cell *cells, size_t co
         visit_cell(sweep, &cells[i]);
 }
 
-static void visit_stream(const struct sweep *sweep, struct event_ring *stream)
+static void visit_held_cell(void *sweep, struct cell *cell)
+{
+    visit_cell(sweep, cell);
+}
+
+static void visit_event_ring(void *sweep, struct event_ring *ring)
 {
     struct cell *cell;
-    for (uint64_t back = 0; (cell = event_ring_cell(stream, back)); back++)
+    for (uint64_t back = 0; (cell = event_ring_cell(ring, back)); back++)
         visit_cell(sweep, cell);
 }
 
-static void visit_timed_call(void *call, void *unused G_GNUC_UNUSED, void *sweep)
-{
-    visit_cell(sweep, &((struct timed_call *)call)->entry.cell);
-}
-
 /* Every place that holds the id of a task, a stack or a frame from one record to the next. */
-static void visit_all(const struct sweep *sweep)
+static void visit_all(struct sweep *sweep)
 {
-    struct profile *profile = sweep->profile;
+    struct ingest *ingest = sweep->ingest;
+    struct profile *profile = &ingest->profile;
     for (size_t i = 0; i <= profile->store.slices->len; i++) {
         struct slice *slice = store_slice_or_open(&profile->store, i);
         visit_cells(sweep, slice->cells, slice->cell_count);
@@ -66,19 +66,11 @@ static void visit_all(const struct sweep *sweep)
     }
     for (size_t i = 0; profile->log && i < profile->log->len; i++)
         visit_cell(sweep, &g_array_index(profile->log, struct logged_sample, i).cell);
-    visit_stream(sweep, profile->stream);
-    visit_stream(sweep, profile->held_stream);
-    FOR_EACH_THREAD (thread, &profile->tasks) {
-        visit_callchain(sweep, &thread->callchain);
-        visit_callchain(sweep, &thread->next_callchain);
-        for (size_t i = 0; thread->entries && i < thread->entries->len; i++)
-            visit_cell(sweep, &g_array_index(thread->entries, struct open_entry, i).cell);
-    }
-    if (profile->timed_calls.table)
-        g_hash_table_foreach(profile->timed_calls.table, visit_timed_call, (void *)sweep);
-    visit_id(sweep, sweep->tasks, &profile->any_task);
-    for (size_t i = 0; i < G_N_ELEMENTS(profile->any_frames); i++)
-        visit_id(sweep, sweep->frames, &profile->any_frames[i]);
+    history_each_event_ring(ingest, visit_event_ring, sweep);
+    trackers_visit_cells(&ingest->trackers, visit_held_cell, sweep);
+    visit_id(sweep, sweep->tasks, &ingest->any_task);
+    for (size_t i = 0; i < G_N_ELEMENTS(ingest->any_frames); i++)
+        visit_id(sweep, sweep->frames, &ingest->any_frames[i]);
 }
 
 /* Turns marks into new ids. Returns whether any entry goes. */
@@ -99,12 +91,13 @@ static size_t count_marks(const bool *marks, const struct table *table)
     return count;
 }
 
-void sweep(struct profile *profile)
+void sweep(struct ingest *ingest)
 {
+    struct profile *profile = &ingest->profile;
     struct stacks *stacks = &profile->stacks;
     struct table *modules = &profile->modules.table;
     struct sweep sweep = {
-        .profile = profile,
+        .ingest = ingest,
         .tasks = g_new0(uint32_t, profile->tasks.table.limit),
         .stacks = g_new0(uint32_t, stacks->stacks.limit),
         .frames = g_new0(uint32_t, stacks->frames.limit),
@@ -116,10 +109,10 @@ void sweep(struct profile *profile)
     for (uint32_t id = 1; !footprint_has_frames(profile) && id < stacks->frames.limit; id++)
         sweep.frames[id] = true;
     memset(sweep.modules, true, FIXED_MODULES);
-    sweep.modules[profile->kernel] = true;
+    sweep.modules[ingest->kernel] = true;
     tasks_mark_modules(&profile->tasks, sweep.modules);
-    jits_mark_modules(&profile->jits, sweep.modules);
-    unwinder_sweep(&profile->unwinder, sweep.modules);
+    jits_mark_modules(&ingest->jits, sweep.modules);
+    unwinder_sweep(&ingest->unwinder, sweep.modules);
     size_t mapped = count_marks(sweep.modules, modules);
     stacks_mark(stacks, sweep.stacks, sweep.frames, sweep.modules);
     size_t unmapped = count_marks(sweep.modules, modules) - mapped;
@@ -133,11 +126,11 @@ void sweep(struct profile *profile)
     if (tasks_go)
         tasks_compact(&profile->tasks, sweep.tasks);
     if (stacks_go || frames_go) {
-        table_clear(&profile->paths);
+        table_clear(&ingest->paths);
         stacks_compact(stacks, sweep.stacks, sweep.frames);
     }
     details_sweep(&profile->details, sweep.details);
-    loader_discard(&profile->loader, modules_sweep(&profile->modules, sweep.modules));
+    loader_discard(&ingest->loader, modules_sweep(&profile->modules, sweep.modules));
     footprint_recount(profile, unmapped);
     g_free(sweep.tasks);
     g_free(sweep.stacks);

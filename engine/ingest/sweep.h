@@ -4,4 +4,4 @@
 #include "engine/ingest/ingest.h"
 
 /* The store must be paused. The stacks, frames and tasks that stay get new ids, in their order. */
-void sweep(struct profile *profile);
+void sweep(struct ingest *ingest);

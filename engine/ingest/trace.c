@@ -8,14 +8,15 @@ enum { MAX_KNOWN_PATHS = 256 * 1024 };
 
 /* One sample on its way. */
 struct tracing {
-    struct profile *profile;
+    struct ingest *ingest;
     const struct thread *thread;
     uint64_t time;
     bool met_generated_code;
 };
 
-static uint32_t kernel_module_at(struct profile *profile, uint64_t address)
+static uint32_t kernel_module_at(struct ingest *ingest, uint64_t address)
 {
+    struct profile *profile = &ingest->profile;
     const GArray *modules = profile->source->kernel_modules;
     for (size_t i = 0; modules && i < modules->len; i++) {
         const struct kernel_module *module = &g_array_index(modules, struct kernel_module, i);
@@ -23,22 +24,23 @@ static uint32_t kernel_module_at(struct profile *profile, uint64_t address)
             return modules_add(&profile->modules, CODE_KERNEL,
                                &(struct origin){.path = module->name});
     }
-    return profile->kernel;
+    return ingest->kernel;
 }
 
 static uint32_t frame_at(struct tracing *tracing, enum mode mode, uint64_t address)
 {
-    struct profile *profile = tracing->profile;
+    struct ingest *ingest = tracing->ingest;
+    struct profile *profile = &ingest->profile;
     struct frame_key key = {.module = MODULE_UNKNOWN};
     const struct mapping *mapping =
         mode == MODE_USER ? maps_find(tracing->thread->process->maps, address) : NULL;
     if (mode == MODE_KERNEL) {
-        key.module = kernel_module_at(profile, address);
+        key.module = kernel_module_at(ingest, address);
         key.offset = address;
-        jits_locate_kernel(&profile->jits, address, &key);
+        jits_locate_kernel(&ingest->jits, address, &key);
     } else if (mapping && mapping->module == MODULE_ANONYMOUS) {
         tracing->met_generated_code = true;
-        jits_locate(&profile->jits, tracing->thread, address, tracing->time, &key);
+        jits_locate(&ingest->jits, tracing->thread, address, tracing->time, &key);
     } else if (mapping) {
         key = frame_key_in(mapping, address);
     }
@@ -49,20 +51,21 @@ static uint32_t frame_at(struct tracing *tracing, enum mode mode, uint64_t addre
  * Most samples have callers that an earlier one had, so those are looked up whole, by a hash of
  * their addresses and of all that gives them their meaning. The entry's stack is 0 if it is new.
  */
-static struct known_path *look_up_path(struct profile *profile, const uint64_t *addresses,
+static struct known_path *look_up_path(struct ingest *ingest, const uint64_t *addresses,
                                        size_t count, uint64_t meaning)
 {
     uint64_t hash = XXH3_64bits_withSeed(addresses, count * sizeof *addresses, meaning);
-    if (profile->paths.count == MAX_KNOWN_PATHS)
-        table_clear(&profile->paths);
-    return table_entry(&profile->paths, &hash, sizeof hash);
+    if (ingest->paths.count == MAX_KNOWN_PATHS)
+        table_clear(&ingest->paths);
+    return table_entry(&ingest->paths, &hash, sizeof hash);
 }
 
 static uint32_t user_callers(struct tracing *tracing, const struct unwind_input *input,
                              struct trace *trace)
 {
-    struct profile *profile = tracing->profile;
-    struct known_path *path = look_up_path(profile, trace->addresses + 1, trace->count - 1,
+    struct ingest *ingest = tracing->ingest;
+    struct profile *profile = &ingest->profile;
+    struct known_path *path = look_up_path(ingest, trace->addresses + 1, trace->count - 1,
                                            tracing->thread->process->maps->version << 16 ^
                                                trace->checked << 1 ^ trace->whole);
     if (path->stack)
@@ -72,7 +75,7 @@ static uint32_t user_callers(struct tracing *tracing, const struct unwind_input 
     for (size_t i = trace->count; i-- > 1;)
         stack =
             stacks_push(&profile->stacks, stack, frame_at(tracing, MODE_USER, trace->addresses[i]));
-    if (!tracing->met_generated_code && !profile->unwinder.lacked_table)
+    if (!tracing->met_generated_code && !ingest->unwinder.lacked_table)
         path->stack = stack;
     return stack;
 }
@@ -81,12 +84,12 @@ static uint32_t user_callers(struct tracing *tracing, const struct unwind_input 
 static uint32_t kernel_callers(struct tracing *tracing, const uint64_t *chain, size_t depth,
                                struct callchain user)
 {
-    struct profile *profile = tracing->profile;
-    uint64_t meaning =
-        hash_words((uint64_t[]){user.frame | (uint64_t)user.callers << 32, profile->kernel,
-                                jits_kernel_version(&profile->jits)},
-                   3 * sizeof meaning);
-    struct known_path *path = look_up_path(profile, chain + 1, depth - 1, meaning);
+    struct ingest *ingest = tracing->ingest;
+    struct profile *profile = &ingest->profile;
+    uint64_t meaning = hash_words((uint64_t[]){user.frame | (uint64_t)user.callers << 32,
+                                               ingest->kernel, jits_kernel_version(&ingest->jits)},
+                                  3 * sizeof meaning);
+    struct known_path *path = look_up_path(ingest, chain + 1, depth - 1, meaning);
     if (path->stack)
         return path->stack;
     uint32_t stack =
@@ -115,7 +118,7 @@ enum { SKID_FRAMES = 3 };
 static void fit_to_precise_ip(struct tracing *tracing, const struct unwind_input *input,
                               struct trace *trace, uint64_t ip)
 {
-    struct unwinder *unwinder = &tracing->profile->unwinder;
+    struct unwinder *unwinder = &tracing->ingest->unwinder;
     uint64_t *addresses = trace->addresses;
     if (!unwinder_is_same_function(unwinder, ip, addresses[0])) {
         unwind_check(input, trace);
@@ -144,26 +147,27 @@ static uint32_t precise_kernel_callers(struct tracing *tracing, const uint64_t *
         if (addresses_are_near(ip, chain[own]))
             return kernel_callers(tracing, chain + own, depth - own, user);
     size_t gone = depth > 1;
-    return stacks_push(&tracing->profile->stacks,
+    return stacks_push(&tracing->ingest->profile.stacks,
                        kernel_callers(tracing, chain + gone, depth - gone, user),
                        frame_at(tracing, MODE_OTHER, UNKNOWN_CALLER));
 }
 
 /* `room` is how many frames there may be. `ip` is the sample's, if it was taken in user code. */
 static struct callchain user_part(struct tracing *tracing, const struct sampled_stack *sampled,
-                             size_t room, const uint64_t *ip)
+                                  size_t room, const uint64_t *ip)
 {
-    struct profile *profile = tracing->profile;
-    struct trace trace = {.addresses = profile->addresses, .capacity = room};
+    struct ingest *ingest = tracing->ingest;
+    struct profile *profile = &ingest->profile;
+    struct trace trace = {.addresses = ingest->addresses, .capacity = room};
     struct unwind_input input;
     input.stack = sampled_copy(sampled);
     input.stack_size = sampled->copy_size;
     input.chain = sampled_user_chain(sampled);
     input.chain_length = sampled->user_depth;
     input.rule_at = unwinder_rule_at;
-    input.context = &profile->unwinder;
-    profile->unwinder.thread = tracing->thread;
-    profile->unwinder.lacked_table = false;
+    input.context = &ingest->unwinder;
+    ingest->unwinder.thread = tracing->thread;
+    ingest->unwinder.lacked_table = false;
     if (registers_translate(profile->source->machine, sampled, &input)) {
         /* The kernel puts a precise event's address among the registers, but not in the chain. */
         if (input.chain_length)
@@ -174,9 +178,9 @@ static struct callchain user_part(struct tracing *tracing, const struct sampled_
     }
     if (ip && trace.count && trace.addresses[0] != *ip)
         fit_to_precise_ip(tracing, &input, &trace, *ip);
-    if (profile->observer && trace.checked < trace.count)
+    if (ingest->observer && trace.checked < trace.count)
         unwind_check(&input, &trace);
-    profile->last_trace = trace;
+    ingest->last_trace = trace;
     /* Self time never depends on unwinding. */
     struct callchain callchain = {.callers = ip || !room ? STACK_CUT : 0};
     if (trace.count)
@@ -186,10 +190,11 @@ static struct callchain user_part(struct tracing *tracing, const struct sampled_
     return callchain;
 }
 
-struct callchain trace_intern(struct profile *profile, const struct thread *thread,
-                         const struct sample_record *sample)
+struct callchain trace_intern(struct ingest *ingest, const struct thread *thread,
+                              const struct sample_record *sample)
 {
-    struct tracing tracing = {profile, thread, sample->head.time, false};
+    struct profile *profile = &ingest->profile;
+    struct tracing tracing = {ingest, thread, sample->head.time, false};
     if (!sample->has_stack || profile->ignored.stacks || sample->mode == MODE_OTHER)
         return (struct callchain){frame_at(&tracing, sample->mode, sample->ip), 0};
     const struct sampled_stack *sampled = sample_stack(sample);
@@ -205,7 +210,7 @@ struct callchain trace_intern(struct profile *profile, const struct thread *thre
     return (struct callchain){frame_at(&tracing, MODE_KERNEL, sample->ip), callers};
 }
 
-void trace_prefetch(struct profile *profile, const struct sample_record *const *samples,
+void trace_prefetch(struct ingest *ingest, const struct sample_record *const *samples,
                     const struct thread *const *threads, size_t count)
 {
     struct frame_key keys[TABLE_BATCH];
@@ -214,9 +219,9 @@ void trace_prefetch(struct profile *profile, const struct sample_record *const *
                                             ? maps_find(threads[i]->process->maps, samples[i]->ip)
                                             : NULL;
         keys[i] = mapping ? frame_key_in(mapping, samples[i]->ip)
-                          : (struct frame_key){samples[i]->ip, profile->kernel};
+                          : (struct frame_key){samples[i]->ip, ingest->kernel};
     }
-    table_prefetch(&profile->stacks.frames, keys, FRAME_KEY_SIZE, sizeof *keys, count);
+    table_prefetch(&ingest->profile.stacks.frames, keys, FRAME_KEY_SIZE, sizeof *keys, count);
 }
 
 struct callchain trace_intern_label(struct profile *profile, enum stack_label label)

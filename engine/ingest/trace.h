@@ -3,10 +3,11 @@
 
 #include "engine/ingest/ingest.h"
 
-struct callchain trace_intern(struct profile *profile, const struct thread *thread,
-                         const struct sample_record *sample);
+/* The sample's own frame and, if it has a stack that is wanted, its callers. It never fails. */
+struct callchain trace_intern(struct ingest *ingest, const struct thread *thread,
+                              const struct sample_record *sample);
 /* Fetches the frames that samples were taken in. A thread may be NULL. */
-void trace_prefetch(struct profile *profile, const struct sample_record *const *samples,
+void trace_prefetch(struct ingest *ingest, const struct sample_record *const *samples,
                     const struct thread *const *threads, size_t count);
 
 /* A frame that says why there is no stack. */

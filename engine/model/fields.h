@@ -2,8 +2,8 @@
 #pragma once
 
 #include "engine/model/kinds.h"
-#include "engine/model/syscalls.h"
 #include "engine/model/record.h"
+#include "engine/model/syscalls.h"
 
 /* Both are false when the sample has no such field. The text need not end in a NUL. */
 bool field_number(const struct field *field, const struct sample_record *sample, uint64_t *number);

@@ -1,9 +1,9 @@
 #include "engine/model/kinds.h"
 
-#include "engine/model/tracepoint_format.h"
-#include "engine/events/generic.h"
+#include "engine/model/attr.h"
+#include "engine/model/generic.h"
 #include "engine/model/probe_hit.h"
-#include "engine/events/probes.h"
+#include "engine/model/tracepoint_format.h"
 
 enum { MAX_FIELDS = 4096, MAX_ELEMENTS = 8 };
 
@@ -153,6 +153,12 @@ static enum event_role role_of(const char *name, const struct perf_event_attr *a
     }
 }
 
+bool is_probe_name(const char *text)
+{
+    return (*text == 'u' || *text == 'k') &&
+           (g_str_has_prefix(text + 1, "probe:") || g_str_has_prefix(text + 1, "retprobe:"));
+}
+
 struct event_kind *kinds_add(struct kinds *kinds, const char *name,
                              const struct perf_event_attr *attr, const char *format)
 {
@@ -172,41 +178,6 @@ struct event_kind *kinds_add(struct kinds *kinds, const char *name,
     if (format)
         parse_format(kinds, added, format);
     return added;
-}
-
-static bool ends(const struct event_kind *exit, const struct event_kind *entry)
-{
-    static const char *const words[][2] = {{"sys_enter", "sys_exit"},
-                                           {"probe:", "retprobe:"},
-                                           {"_entry", "_exit"},
-                                           {"_enter", "_exit"},
-                                           {"_begin", "_end"}};
-    for (size_t i = 0; i < G_N_ELEMENTS(words) && exit->period == 1 && entry->period == 1; i++) {
-        g_autoptr(GString) name = g_string_new(entry->name);
-        if (g_string_replace(name, words[i][0], words[i][1], 1) &&
-            g_str_equal(name->str, exit->name))
-            return true;
-    }
-    return false;
-}
-
-void kinds_pair(struct kinds *kinds)
-{
-    bool any = false;
-    for (size_t entry = 0; entry < kinds->events->len; entry++) {
-        for (size_t exit = 0; exit < kinds->events->len; exit++) {
-            if (ends(kinds_at(kinds, exit), kinds_at(kinds, entry))) {
-                kinds_at(kinds, entry)->role = ROLE_ENTRY;
-                kinds_at(kinds, exit)->role = ROLE_EXIT;
-                kinds_at(kinds, exit)->entry = (uint16_t)entry;
-                any = true;
-            }
-        }
-    }
-    if (any)
-        kinds_add(kinds, "latency",
-                  &(struct perf_event_attr){.type = PERF_TYPE_MAX, .sample_period = 1}, NULL)
-            ->role = ROLE_LATENCY;
 }
 
 bool kinds_weigh_by(struct kinds *kinds, const char *name, struct error *error)

@@ -10,7 +10,17 @@
 
 enum { MAX_EVENTS = 1024 };
 
-enum event_role { ROLE_NONE, ROLE_CYCLES, ROLE_INSTRUCTIONS, ROLE_ENTRY, ROLE_EXIT, ROLE_LATENCY };
+enum event_role { ROLE_NONE, ROLE_CYCLES, ROLE_INSTRUCTIONS, ROLE_ENTRY, ROLE_EXIT };
+
+/* What a cell of the event holds in its detail; see engine/store/cell_detail.h. */
+enum detail_meaning {
+    DETAIL_FIELDS,  /* the values of fields; for cycles, also each sample's time on the CPU */
+    DETAIL_STATE,   /* an enum thread_state. Time running only completes a thread's split. */
+    DETAIL_LATENCY, /* the values of fields, and the bucket that each sample's weight is in */
+};
+
+/* Blocked includes the wait for a CPU after waking. */
+enum thread_state { STATE_UNKNOWN, STATE_RUNNING, STATE_PREEMPTED, STATE_BLOCKED, STATES };
 
 struct event_kind {
     char *name;
@@ -18,8 +28,11 @@ struct event_kind {
     uint64_t period;    /* occurrences per sample, when there is no frequency */
     bool is_clock;      /* its periods are nanoseconds on a CPU */
     bool tracks_time; /* it is a clock, or cycles with a clock beside it, so it tells cores used */
-    bool is_off_cpu;  /* its weight is nanoseconds off the CPU; it is the last event */
-    bool has_amounts; /* a sample stands for any amount, such as bytes, so only weights compare */
+    bool weighs_time; /* its weight is nanoseconds, though it is no clock */
+    bool is_derived;  /* viewer counts it from other records; the kernel has no such event */
+    const struct tracker_type *tracker; /* that derives it in this run; or NULL */
+    enum detail_meaning detail;
+    bool has_amounts;   /* a sample stands for any amount, such as bytes, so only weights compare */
     int count_exponent; /* its counts are in units of ten to this power; 0 but for folded stacks */
     bool is_probe;
     bool has_hits; /* it is a user probe, and its raw data is a struct probe_hit */
@@ -37,6 +50,9 @@ struct field_place {
     bool is_dynamic, is_relative, is_signed;
 };
 
+/* How many fields samples can be told apart by at one time. */
+enum { MAX_TRACKED_FIELDS = 4 };
+
 /* One name, in all the events that have it. */
 struct field {
     char *name;
@@ -49,15 +65,17 @@ struct kinds {
     GArray *events;    /* struct event_kind */
     GPtrArray *fields; /* struct field */
     struct tep_handle *tep;
+    bool has_switches; /* beside these events, the source tells when threads leave and enter CPUs */
 };
+
+/* Whether the text starts as the name of a probe does. */
+bool is_probe_name(const char *text);
 
 void kinds_init(struct kinds *kinds);
 void kinds_destroy(struct kinds *kinds);
 /* `format` is a tracepoint's description, or NULL. The kind is valid until the next is added. */
 struct event_kind *kinds_add(struct kinds *kinds, const char *name,
                              const struct perf_event_attr *attr, const char *format);
-/* Finds entries and their exits, and if there are any adds the event "latency". */
-void kinds_pair(struct kinds *kinds);
 /* NULL when no event has it. */
 struct field *kinds_field(const struct kinds *kinds, const char *name);
 bool kinds_weigh_by(struct kinds *kinds, const char *field, struct error *error);

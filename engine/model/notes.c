@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "engine/capture/governor.h"
 #include "symbols/debuginfod.h"
 
 #define SHARE_WORTH_A_NOTE 0.001
@@ -47,14 +46,14 @@ static const struct wording failure_wordings[NAME_FAILURES] = {
         {"unmapped", "no mapping is known there",
          "for another user's process or another PID namespace, run viewer as root on the host"},
     [NAME_GONE] = {"file gone", "the file was deleted or replaced",
-                  "run viewer as root, which can read it through the running process"},
+                   "run viewer as root, which can read it through the running process"},
     [NAME_DENIED] = {"unreadable", "the file may not be read", "run viewer as root"},
     [NAME_CORRUPT] = {"bad file", "the file is not sound ELF, or changed while in use",
-                     "restore the file and restart the program"},
+                      "restore the file and restart the program"},
     [NAME_STRIPPED] = {"stripped", "the file is stripped",
-                      "install its debug package (-dbgsym, -debuginfo)"},
+                       "install its debug package (-dbgsym, -debuginfo)"},
     [NAME_RESTRICTED] = {"kernel hidden", "the kernel hides its addresses (kernel.kptr_restrict)",
-                        "run viewer as root, with kernel.kptr_restrict at 0 or 1"},
+                         "run viewer as root, with kernel.kptr_restrict at 0 or 1"},
     [NAME_OTHER_KERNEL] =
         {"other kernel", "it was recorded on another kernel, or before the last boot",
          "open it where it was recorded, and carry a snapshot (--format pprof) in its place"},
@@ -70,11 +69,12 @@ static const struct wording failure_wordings[NAME_FAILURES] = {
 /* In place of those above, which all say to be root. */
 static const char *const failure_remedies_for_root[NAME_FAILURES] = {
     [NAME_UNMAPPED] = "for another PID namespace, watch from the host; a process that ended before "
-                     "its mappings were read cannot be named",
+                      "its mappings were read cannot be named",
     [NAME_GONE] = "keep the file in its place until viewer has read it, or the process running",
     [NAME_DENIED] = "give viewer CAP_DAC_READ_SEARCH and CAP_SYS_PTRACE, or watch as the file's "
-                   "owner if it is on NFS or FUSE",
-    [NAME_RESTRICTED] = "set kernel.kptr_restrict to 1 if it is 2; otherwise give viewer CAP_SYSLOG",
+                    "owner if it is on NFS or FUSE",
+    [NAME_RESTRICTED] =
+        "set kernel.kptr_restrict to 1 if it is 2; otherwise give viewer CAP_SYSLOG",
 };
 
 struct circumstances circumstances_of(const struct source *source, bool may_download)
@@ -194,11 +194,12 @@ void unnamed_tally_add(struct unnamed_tally *tally, const struct text *dso, uint
     }
 }
 
-void notes_add_unnamed(GArray *notes, const struct unnamed_tally unnamed[NAME_FAILURES], uint64_t total_weight,
-                    const struct circumstances *circumstances)
+void notes_add_unnamed(GArray *notes, const struct unnamed_tally unnamed[NAME_FAILURES],
+                       uint64_t total_weight, const struct circumstances *circumstances)
 {
     for (size_t failure = NAME_FOUND + 1; failure < NAME_FAILURES; failure++) {
-        double share = unnamed[failure].weight ? (double)unnamed[failure].weight / (double)total_weight : 0;
+        double share =
+            unnamed[failure].weight ? (double)unnamed[failure].weight / (double)total_weight : 0;
         if (share < SHARE_WORTH_A_NOTE)
             continue;
         g_autoptr(GString) dsos = g_string_new(NULL);

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "engine/base/text.h"
-#include "engine/store/store.h"
 #include "engine/model/source.h"
+#include "engine/model/tally.h"
 #include "symbols/symbol.h"
 
 struct note {
@@ -40,8 +40,8 @@ void notes_add_record(GArray *notes, const struct note_record *record);
 void notes_add_all(GArray *notes, const GArray *others);
 void notes_add_tallies(GArray *notes, const uint64_t tallies[TALLIES],
                        const struct circumstances *circumstances);
-void notes_add_unnamed(GArray *notes, const struct unnamed_tally unnamed[NAME_FAILURES], uint64_t total_weight,
-                    const struct circumstances *circumstances);
+void notes_add_unnamed(GArray *notes, const struct unnamed_tally unnamed[NAME_FAILURES],
+                       uint64_t total_weight, const struct circumstances *circumstances);
 void notes_add_cut(GArray *notes, uint64_t cut_weight, uint64_t total_weight,
                    const struct circumstances *circumstances);
 /* For a view with Total, if some of the samples came without a stack. */

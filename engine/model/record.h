@@ -16,8 +16,9 @@ enum record_type {
     RECORD_SAMPLE,
     RECORD_CPU_TIME, /* a sample_record: the task has run for `period` nanoseconds; see cpu_time.h
                       */
-    RECORD_SLEEPER,  /* a sample_record: the stack of a thread that was found asleep */
-    RECORD_SWITCH,   /* a count_record with an enum switch_kind */
+    RECORD_SWITCH_STACK, /* a sample_record: the stack of a thread that is about to switch out */
+    RECORD_SLEEPER,      /* a sample_record: the stack of a thread that was found asleep */
+    RECORD_SWITCH,       /* a count_record with an enum switch_kind */
     RECORD_MAP,
     RECORD_FORK,
     RECORD_EXEC,   /* a task_record */
@@ -109,7 +110,13 @@ struct task_record {
     char name[];
 };
 
-enum { NO_EVENT = UINT16_MAX, ANY_EVENT = UINT16_MAX - 1 };
+/* Event numbers that are no index into a source's events. */
+enum {
+    NO_EVENT = UINT16_MAX, /* records of tasks and mappings */
+    ANY_EVENT = UINT16_MAX - 1,
+    SWITCH_EVENT = UINT16_MAX - 2,      /* switches, and their stacks */
+    CGROUP_MOVE_EVENT = UINT16_MAX - 3, /* its samples do not go beyond the reader */
+};
 
 struct count_record {
     struct record head;

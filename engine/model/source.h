@@ -5,10 +5,10 @@
 
 #include "engine/base/clock.h"
 #include "engine/base/queue.h"
-#include "engine/host/topology.h"
 #include "engine/model/kinds.h"
 #include "engine/model/record.h"
 
+enum { BUDGET_PERCENT = 5 /* of one core, which viewer itself may use */ };
 enum { MAX_RING_SIZE = 1 << 30 };
 enum { DEFAULT_MAX_STACK = 1024, LARGEST_MAX_STACK = 8192 };
 
@@ -41,10 +41,11 @@ struct setup {
     bool has_whole_stacks; /* whenever it has stacks */
 };
 
-struct profile;
+struct ingest;
 
 struct source {
     const char *host, *target; /* for the header */
+    struct kinds *kinds;       /* that the next three are from; may be NULL */
     struct event_kind *events;
     size_t event_count;
     size_t default_event;          /* the one that a file asks to be shown first */
@@ -54,7 +55,7 @@ struct source {
     const GArray *kernel_modules;  /* struct kernel_module; NULL where kallsyms alone tells */
     unsigned machine;              /* ELF's number for the architecture */
     size_t max_stack;              /* frames; 0 for the default */
-    const GArray *topology;           /* struct cpu_location by CPU; may be NULL */
+    const GArray *topology;        /* struct cpu_location by CPU; may be NULL */
     struct setup setup;
     bool is_whole_machine;
     atomic_bool is_whole_run;   /* of a command, to its exit; a live one is so only once it ends */
@@ -77,7 +78,7 @@ struct source {
     void (*run)(struct source *source, struct queue *queue, const struct cadence *cadence,
                 int stop_bell);
     /* In place of `run`, for a file that has counts and names and no records. */
-    bool (*fill)(struct source *source, struct profile *profile, struct error *error);
+    bool (*fill)(struct source *source, struct ingest *ingest, struct error *error);
     /* Turns stacks on or off. Any thread may call it. NULL for a source that is not live. */
     void (*want_stacks)(struct source *source, bool wanted);
     void (*destroy)(struct source *source);
@@ -94,8 +95,9 @@ static inline void source_send(struct queue *queue, const struct record *record)
     queue_commit(queue);
 }
 
-static inline void source_set_kinds(struct source *source, const struct kinds *kinds)
+static inline void source_set_kinds(struct source *source, struct kinds *kinds)
 {
+    source->kinds = kinds;
     source->events = kinds_at(kinds, 0);
     source->event_count = kinds->events->len;
     source->fields = kinds->fields;
@@ -108,23 +110,20 @@ static inline bool source_is_whole_run(const struct source *source)
            (source->is_recorded && source->events->attr.enable_on_exec);
 }
 
-/* Its number, or -1. */
-static inline int source_off_cpu_event(const struct source *source)
+/* Whether any of its events has such details. */
+static inline bool source_has_detail(const struct source *source, enum detail_meaning detail)
 {
-    return source->events[source->event_count - 1].is_off_cpu ? (int)source->event_count - 1 : -1;
-}
-
-static inline int source_latency_event(const struct source *source)
-{
-    int last = (int)source->event_count - 1 - (source_off_cpu_event(source) >= 0);
-    return last >= 0 && source->events[last].role == ROLE_LATENCY ? last : -1;
+    for (size_t i = 0; i < source->event_count; i++)
+        if (source->events[i].detail == detail)
+            return true;
+    return false;
 }
 
 /* Whether single events are worth looking at: they are occurrences, not ticks of a clock. */
 static inline bool source_has_occurrences(const struct source *source)
 {
     for (size_t i = 0; i < source->event_count; i++)
-        if (!kind_follows_time(&source->events[i]) && !source->events[i].is_off_cpu &&
+        if (!kind_follows_time(&source->events[i]) && !source->events[i].is_derived &&
             source->fields && !source->fill)
             return true;
     return false;

@@ -17,7 +17,8 @@ static const char field_pattern[] =
  * libtraceevent trusts its input, and a file's author can be anyone. So it gets only the fields
  * that are plainly well-formed. The way of printing, a C expression, is of no use here.
  */
-struct tep_event *tracepoint_format_parse(struct tep_handle *tep, const char *subsystem, const char *text)
+struct tep_event *tracepoint_format_parse(struct tep_handle *tep, const char *subsystem,
+                                          const char *text)
 {
     g_autoptr(GRegex) fields = g_regex_new(field_pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     g_autoptr(GString) plain = g_string_new(

@@ -4,4 +4,5 @@
 #include <event-parse.h>
 
 /* Its fields, and nothing else of it; or NULL. `tep` owns the result. */
-struct tep_event *tracepoint_format_parse(struct tep_handle *tep, const char *subsystem, const char *text);
+struct tep_event *tracepoint_format_parse(struct tep_handle *tep, const char *subsystem,
+                                          const char *text);

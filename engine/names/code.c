@@ -17,32 +17,9 @@ struct code_job {
     struct code *code;
 };
 
-struct code *code_ref(struct code *code)
-{
-    if (code)
-        atomic_fetch_add(&code->references, 1);
-    return code;
-}
-
-void code_unref(struct code *code)
-{
-    if (!code || atomic_fetch_sub(&code->references, 1) > 1)
-        return;
-    for (struct instruction *at = code->instructions; at < code->instructions + code->count; at++) {
-        text_unref(at->text);
-        text_unref(at->callee);
-        text_unref(at->source);
-        frame_line_release(&at->line);
-    }
-    text_unref(code->dso);
-    text_unref(code->symbol);
-    text_unref(code->caveat);
-    g_free(code);
-}
-
 /* Returns why it cannot be read, or NULL. */
-static const char *read_code(const struct module_ref *module_ref, const struct symbol *bounds, uint8_t *bytes,
-                             unsigned *machine)
+static const char *read_code(const struct module_ref *module_ref, const struct symbol *bounds,
+                             uint8_t *bytes, unsigned *machine)
 {
     const struct module *module = module_ref->module;
     *machine = module->binary ? binary_file(module->binary)->header.e_machine : OWN_MACHINE;
@@ -182,20 +159,20 @@ static void keep_code(struct load_job *load_job, bool module_lives G_GNUC_UNUSED
         asked->cache->wanted = 0;
 }
 
-struct code *code_cache_get(struct code_cache *cache, struct loader *loader,
-                            const struct code_ref *at, const struct frame *frame)
+void code_cache_request(struct code_cache *cache, struct loader *loader, const struct code_ref *at,
+                        const struct frame *frame)
 {
-    struct code *code =
+    const struct code *code =
         cache->code && cache->code->at.function == at->function ? cache->code : NULL;
     struct module *module = modules_find(loader->stacks->modules, at->module);
     if (!module || cache->wanted == at->function ||
         (code && code->has_lines && cache->renames == loader->stacks->renames))
-        return code;
+        return;
     struct code_job *asked = g_new(struct code_job, 1);
     *asked = (struct code_job){{.work = build_code, .apply = keep_code},
-                                  cache,
-                                  *at,
-                                  .with_lines = code && code->count && module->kind == CODE_USER};
+                               cache,
+                               *at,
+                               .with_lines = code && code->count && module->kind == CODE_USER};
     if (frame && (module->jit || module->kind == CODE_JIT || module->id == MODULE_NAMED)) {
         struct jit_entry function;
         asked->known = (struct naming){.dso = text_ref(frame->naming.dso),
@@ -206,5 +183,4 @@ struct code *code_cache_get(struct code_cache *cache, struct loader *loader,
     cache->wanted = at->function;
     cache->renames = loader->stacks->renames;
     loader_send(loader, module, &asked->load_job);
-    return code;
 }

@@ -193,13 +193,15 @@ static void start_read(struct jit *jit)
     if (!reading->file || (jit->dump.path && !jit->follows_dump)) {
         jit->follows_dump = jit->dump.path != NULL;
         jit_file_free(reading->file);
-        reading->file = jit_file_new(&jit->module->process_ref, jit->follows_dump ? &jit->dump : NULL);
+        reading->file =
+            jit_file_new(&jit->module->process_ref, jit->follows_dump ? &jit->dump : NULL);
     }
     reading->is_first = !jit->table.functions->len;
     reading->backlog_until = jit->follows_dump ? jit->time : FOREVER;
     if (reading->is_first)
         jit_table_init(&reading->first);
-    jit->fresh_until = jit->module->process_ref.is_recorded ? UINT64_MAX : clock_now() + READ_INTERVAL;
+    jit->fresh_until =
+        jit->module->process_ref.is_recorded ? UINT64_MAX : clock_now() + READ_INTERVAL;
     jit->is_reading = true;
     jit->jits->reads++;
     worker_submit(jit->jits->worker, &jit->job);

@@ -80,15 +80,16 @@ void loader_send(struct loader *loader, struct module *module, struct load_job *
 {
     load_job->job = (struct job){run_load_job, finish_load_job};
     load_job->loader = loader;
-    load_job->module_ref =
-        (struct module_ref){module, module->process_ref, downloads_paths(module), loader->kernel_changes};
+    load_job->module_ref = (struct module_ref){module, module->process_ref, downloads_paths(module),
+                                               loader->kernel_changes};
     loader->load_jobs++;
     worker_submit(loader->worker, &load_job->job);
 }
 
 static int by_offset(const void *a, const void *b)
 {
-    return COMPARE(((const struct frame_lookup *)a)->offset, ((const struct frame_lookup *)b)->offset);
+    return COMPARE(((const struct frame_lookup *)a)->offset,
+                   ((const struct frame_lookup *)b)->offset);
 }
 
 /* In address order, so that the frames of one function share one lookup. */
@@ -96,8 +97,8 @@ static void find_names(struct load_job *load_job, struct resolver *resolver)
 {
     struct frames_job *frames = (struct frames_job *)load_job;
     qsort(frames->lookups, frames->count, sizeof *frames->lookups, by_offset);
-    for (struct frame_lookup *lookup = frames->lookups;
-         lookup < frames->lookups + frames->count; lookup++) {
+    for (struct frame_lookup *lookup = frames->lookups; lookup < frames->lookups + frames->count;
+         lookup++) {
         lookup->naming = resolver_name(resolver, lookup->offset);
         load_job->wants_debug_file |= lookup->naming.failure == NAME_STRIPPED;
     }
@@ -115,8 +116,8 @@ static void apply_answers(struct load_job *load_job, bool module_lives)
 {
     struct frames_job *frames = (struct frames_job *)load_job;
     struct stacks *stacks = load_job->loader->stacks;
-    for (struct frame_lookup *lookup = frames->lookups;
-         lookup < frames->lookups + frames->count; lookup++) {
+    for (struct frame_lookup *lookup = frames->lookups; lookup < frames->lookups + frames->count;
+         lookup++) {
         /* The frame may have been swept meanwhile, or have another id. */
         struct frame_key key = {lookup->offset, load_job->module_ref.module->id};
         uint32_t id = module_lives ? table_find(&stacks->frames, &key, FRAME_KEY_SIZE) : 0;

@@ -15,10 +15,10 @@ struct resolver {
     GHashTable *cache;
     GQueue open; /* modules with a binary, the latest used first */
 
-    struct module *module; /* the selected one, */
-    enum name_failure trouble;      /* and why it has no binary */
-    uint64_t identity;     /* of its code, whichever module it is mapped as */
-    struct naming last;    /* the last function named in it */
+    struct module *module;     /* the selected one, */
+    enum name_failure trouble; /* and why it has no binary */
+    uint64_t identity;         /* of its code, whichever module it is mapped as */
+    struct naming last;        /* the last function named in it */
 };
 
 struct resolver *resolver_new(const char *kallsyms_path)
@@ -49,8 +49,8 @@ static void open_binary(struct resolver *resolver, const struct module_ref *modu
     struct module *module = module_ref->module;
     if (module->binary)
         g_queue_unlink(&resolver->open, &module->recency);
-    else if (!(module->binary = binary_open(resolver->cache, &module->origin, &module_ref->process_ref,
-                                            &resolver->trouble)))
+    else if (!(module->binary = binary_open(resolver->cache, &module->origin,
+                                            &module_ref->process_ref, &resolver->trouble)))
         return;
     if (module_ref->debug_paths)
         binary_offer(module->binary, module_ref->debug_paths);

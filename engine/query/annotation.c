@@ -147,7 +147,7 @@ static void build_rows(struct snapshot *snapshot, const struct selection *select
 
 void annotation_build(struct snapshot *snapshot, const struct selection *selection)
 {
-    struct profile *profile = selection->profile;
+    const struct profile *profile = selection->profile;
     struct query *query = &snapshot->query;
     query->key_count = CODE_KEYS;
     for (size_t i = 0; i < CODE_KEYS; i++)
@@ -158,9 +158,12 @@ void annotation_build(struct snapshot *snapshot, const struct selection *selecti
             (struct code_ref){.function = frame->naming.function, .offset = frame->offset};
         modules_identity(&profile->modules, frame->module, query->function.module);
     }
-    if (query->function.function)
-        snapshot->code =
-            code_ref(code_cache_get(&profile->code, &profile->loader, &query->function, frame));
+    selection->wants->function = query->function;
+    selection->wants->function_frame =
+        frame ? (uint32_t)(frame - stacks_frame(&profile->stacks, 0)) : 0;
+    struct code *code = selection->input->code;
+    if (code && code->at.function == query->function.function)
+        snapshot->code = code_ref(code);
     if (snapshot->code && snapshot->code->caveat)
         notes_add(snapshot->notes, text_new(snapshot->code->count ? "source" : "no code"),
                   text_ref(snapshot->code->caveat), "");

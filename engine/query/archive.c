@@ -1,17 +1,19 @@
 #include "engine/query/archive.h"
 
+/* With room for one more. */
 static struct table copy_entries(const struct table *table)
 {
-    return (struct table){.entries = g_memdup2(table->entries, table->limit * table->entry_size),
-                          .entry_size = table->entry_size,
-                          .limit = table->limit};
+    struct table copy = {.entry_size = table->entry_size, .limit = table->limit};
+    copy.entries = g_malloc_n(table->limit + 1, table->entry_size);
+    memcpy(copy.entries, table->entries, table->limit * table->entry_size);
+    return copy;
 }
 
 /* A file is to be read without the binaries, so it needs the lines of all its frames. */
 static void want_lines(const struct selection *selection, struct subject subject, bool *visited)
 {
     while (!selection->query->no_lines) {
-        selection_value(selection, &keys[KEY_SRCLINE], &subject);
+        selection_value(selection, &fixed_keys[KEY_SRCLINE], &subject);
         if (visited[subject.callers])
             return;
         visited[subject.callers] = true;
@@ -65,16 +67,27 @@ static void copy_text(void *hash, void *text, void *texts)
     g_hash_table_insert(texts, hash, text_ref(text));
 }
 
-static void copy_tables(struct archive *archive, struct profile *profile)
+static void add_cut_frame(struct archive *archive, const struct profile *profile)
 {
-    archive->cut_frame = stacks_named_frame(&profile->stacks, "[unknown]",
-                                            profile->stacks.cut_label->chars, 0, CODE_UNKNOWN);
+    archive->cut_frame = archive->frames.limit++;
+    struct frame *frame = table_at(&archive->frames, archive->cut_frame);
+    *frame = (struct frame){.module = MODULE_NAMED, .kind = CODE_UNKNOWN, .named = true};
+    struct text *label = profile->stacks.cut_label;
+    frame_set_naming(
+        frame, (struct naming){.dso = text_ref(modules_at(&profile->modules, MODULE_UNKNOWN)->name),
+                               .symbol = text_ref(label),
+                               .function = label->id});
+}
+
+static void copy_tables(struct archive *archive, const struct profile *profile)
+{
     archive->frames = copy_entries(&profile->stacks.frames);
     archive->stacks = copy_entries(&profile->stacks.stacks);
     archive->tasks = copy_entries(&profile->tasks.table);
     archive->details = copy_entries(&profile->details.table);
     for (uint32_t id = 1; id < archive->frames.limit; id++)
         hold_frame(table_at(&archive->frames, id));
+    add_cut_frame(archive, profile);
     for (uint32_t id = 1; id < archive->tasks.limit; id++)
         task_hold(table_at(&archive->tasks, id));
     for (uint32_t id = STACK_CUT + 1; id < archive->stacks.limit; id++) {

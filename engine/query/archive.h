@@ -24,9 +24,10 @@ static inline const struct frame *archive_frame(const struct archive *archive, u
 }
 
 /* A cut stack ends in a frame named [cut]. After the outermost, the frame is 0. */
-static inline struct callchain archive_caller(const struct archive *archive, struct callchain callchain)
+static inline struct callchain archive_caller(const struct archive *archive,
+                                              struct callchain callchain)
 {
     const struct stack *stack = table_at(&archive->stacks, callchain.callers);
     return callchain.callers == STACK_CUT ? (struct callchain){archive->cut_frame, 0}
-                                     : (struct callchain){stack->frame, stack->caller};
+                                          : (struct callchain){stack->frame, stack->caller};
 }

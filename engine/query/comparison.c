@@ -13,7 +13,7 @@ static bool goes_by_names(const struct query *query)
 {
     for (size_t i = 0; i < query->key_count + query->filter_count; i++) {
         const struct key *key = query_key_or_filter(query, i);
-        if (key == &keys[KEY_PID] || key == &keys[KEY_TID] || key->field)
+        if (key == &fixed_keys[KEY_PID] || key == &fixed_keys[KEY_TID] || key->field)
             return false;
     }
     return true;
@@ -21,8 +21,8 @@ static bool goes_by_names(const struct query *query)
 
 static bool has_symbols(const struct query *query)
 {
-    return query_key_index(query, &keys[KEY_SYMBOL]) >= 0 ||
-           query_key_index(query, &keys[KEY_INLINED]) >= 0;
+    return query_key_index(query, &fixed_keys[KEY_SYMBOL]) >= 0 ||
+           query_key_index(query, &fixed_keys[KEY_INLINED]) >= 0;
 }
 
 static bool covers_whole_run(const struct selection *selection)
@@ -30,11 +30,6 @@ static bool covers_whole_run(const struct selection *selection)
     const struct profile *profile = selection->profile;
     return profile->ending && source_is_whole_run(profile->source) && selection->from == 0 &&
            selection->to == profile_now(profile);
-}
-
-static bool weighs_time(const struct event_kind *kind)
-{
-    return kind->is_off_cpu || kind->role == ROLE_LATENCY;
 }
 
 static enum comparison_unit choose_unit(const struct selection *now, const struct selection *before)
@@ -51,12 +46,12 @@ static enum comparison_unit choose_unit(const struct selection *now, const struc
         return UNIT_PERCENT;
     if (!are_whole)
         return UNIT_RATE;
-    return weighs_time(kind) ? UNIT_SECONDS : UNIT_COUNT;
+    return kind->weighs_time ? UNIT_SECONDS : UNIT_COUNT;
 }
 
 /* What all the samples of a span come to. */
-static double amount_in(enum comparison_unit unit, const struct event_kind *kind, const struct measure *all,
-                        uint64_t span)
+static double amount_in(enum comparison_unit unit, const struct event_kind *kind,
+                        const struct measure *all, uint64_t span)
 {
     switch (unit) {
     case UNIT_CORES:
@@ -64,7 +59,7 @@ static double amount_in(enum comparison_unit unit, const struct event_kind *kind
     case UNIT_RATE:
         return (double)all->weight / clock_seconds(MAX(span, 1));
     case UNIT_SECONDS:
-        return clock_seconds(weighs_time(kind) ? all->weight : measure_cpu_time(all, kind));
+        return clock_seconds(kind->weighs_time ? all->weight : measure_cpu_time(all, kind));
     case UNIT_COUNT:
         return (double)all->weight;
     default:
@@ -84,7 +79,7 @@ void comparison_add(struct grouping *grouping, struct table *tree)
 {
     struct snapshot *snapshot = grouping->snapshot;
     const struct selection *present = grouping->selection;
-    struct profile *profile = present->profile->baseline ?: present->profile;
+    const struct profile *profile = present->input->baseline ?: present->profile;
     struct query query = *present->query;
     query.floor = query.baseline.from;
     query.span = FOREVER;
@@ -99,6 +94,7 @@ void comparison_add(struct grouping *grouping, struct table *tree)
     if (before.from == before.to)
         return; /* a range that a live run has not reached */
     before.with_running = false;
+    before.wants = profile == present->profile ? present->wants : present->baseline_wants;
 
     /* Folded stacks, which alone have threads as their roots, name no libraries. */
     if (profile->source->roots_are_threads != snapshot->source->roots_are_threads &&

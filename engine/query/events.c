@@ -4,19 +4,6 @@ enum { MOST_ROWS = 500 };
 
 static const struct key event_keys[EVENT_KEYS];
 
-/* A paused screen keeps the events that it was paused on, though new ones overwrite them. */
-static const struct event_ring *stream_for(struct profile *profile, const struct query *query)
-{
-    if (query->end != profile->held_at) {
-        g_free(profile->held_stream);
-        profile->held_stream = query->end && profile->stream
-                                   ? g_memdup2(profile->stream, sizeof *profile->stream)
-                                   : NULL;
-        profile->held_at = query->end;
-    }
-    return profile->held_stream ?: profile->stream;
-}
-
 static struct text *describe_stack(const struct stacks *stacks, struct subject subject)
 {
     g_autoptr(GString) names = g_string_new(subject.frame->naming.symbol->chars);
@@ -45,7 +32,7 @@ static void add_row(struct snapshot *snapshot, const struct selection *selection
 void events_build(struct snapshot *snapshot, const struct selection *selection)
 {
     const struct source *source = snapshot->source;
-    const struct event_ring *stream = stream_for(selection->profile, selection->query);
+    const struct event_ring *ring = selection->input->events;
     const char *search = selection->query->search;
     snapshot->query.key_count = EVENT_KEYS;
     for (size_t i = 0; i < EVENT_KEYS; i++)
@@ -54,9 +41,9 @@ void events_build(struct snapshot *snapshot, const struct selection *selection)
     snapshot->values = g_new0(struct value, (size_t)MOST_ROWS * EVENT_KEYS);
     g_autoptr(GString) fields = g_string_new(NULL);
     const struct kept_event *event;
-    for (uint64_t back = 0; snapshot->row_count < MOST_ROWS && (event = event_ring_back(stream, back));
-         back++) {
-        const struct sample_record *sample = event_ring_record(stream, event);
+    for (uint64_t back = 0;
+         snapshot->row_count < MOST_ROWS && (event = event_ring_back(ring, back)); back++) {
+        const struct sample_record *sample = event_ring_record(ring, event);
         struct subject subject;
         if (!selection_admits(selection, &event->cell, &subject))
             continue;
@@ -65,7 +52,7 @@ void events_build(struct snapshot *snapshot, const struct selection *selection)
         if (!strcasestr(fields->str, search) && !strcasestr(subject.task->name->chars, search) &&
             !strcasestr(source->events[sample->event].name, search))
             continue;
-        snapshot->rows[snapshot->row_count].id = stream->count - back;
+        snapshot->rows[snapshot->row_count].id = ring->count - back;
         add_row(snapshot, selection, &subject, sample, fields->str);
     }
 }

@@ -16,9 +16,10 @@ void grouping_init(struct grouping *grouping, struct snapshot *snapshot,
                    const struct selection *selection)
 {
     const struct query *query = selection->query;
-    *grouping = (struct grouping){.snapshot = snapshot,
-                                  .selection = selection,
-                                  .has_inlined = query_key_index(query, &keys[KEY_INLINED]) >= 0};
+    *grouping =
+        (struct grouping){.snapshot = snapshot,
+                          .selection = selection,
+                          .has_inlined = query_key_index(query, &fixed_keys[KEY_INLINED]) >= 0};
     for (size_t i = 0; i < query->key_count; i++)
         grouping->has_labels |= query->keys[i]->label != NULL;
     grouping_select(grouping, selection);
@@ -96,7 +97,7 @@ static void *name_without_library(const struct query *query, const struct value 
         if (name) {
             bool is_marked = g_str_has_suffix(name, "_[k]") || g_str_has_suffix(name, "_[j]");
             id = XXH3_64bits_withSeed(name, strlen(name) - (is_marked ? strlen("_[k]") : 0), id);
-        } else if (query->keys[i] != &keys[KEY_DSO]) {
+        } else if (query->keys[i] != &fixed_keys[KEY_DSO]) {
             id = hash_pair(id, values[i].id);
         }
     }

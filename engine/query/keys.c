@@ -1,5 +1,7 @@
 #include "engine/query/keys.h"
 
+#include "engine/query/subject.h"
+
 #include <pthread.h>
 
 static struct value symbol_of(const struct subject *subject)
@@ -89,7 +91,7 @@ static int node_of(struct cpu_location location)
     return location.node;
 }
 
-const struct key keys[FIXED_KEYS] = {
+const struct key fixed_keys[FIXED_KEYS] = {
     [KEY_SYMBOL] = {"symbol", "sym", "Symbol", .of = symbol_of, .of_code = true},
     [KEY_DSO] = {"dso", NULL, "Library", .of = dso_of, .of_code = true},
     [KEY_COMM] = {"comm", NULL, "Thread", .of = comm_of},
@@ -110,7 +112,7 @@ const struct key keys[FIXED_KEYS] = {
 
 const struct key *key_named(const char *name)
 {
-    for (const struct key *key = keys; key < keys + NAMED_KEYS; key++)
+    for (const struct key *key = fixed_keys; key < fixed_keys + NAMED_KEYS; key++)
         if (!g_ascii_strcasecmp(name, key->name) ||
             (key->alias && !g_ascii_strcasecmp(name, key->alias)))
             return key;
@@ -144,13 +146,13 @@ struct key key_for_field(const struct field *field)
                         .numeric = !field->is_text};
 }
 
-struct value field_value(struct profile *profile, const struct field *field,
+struct value field_value(const struct profile *profile, const struct field *field,
                          const struct cell *cell)
 {
     struct value value = {0};
-    uint32_t detail = profile->source->events[cell->event].is_off_cpu ? 0 : detail_id(cell->detail);
-    if (!details_look_up(&profile->details, profile->source->machine, detail, field, &value.id,
-                         &value.text))
+    uint32_t detail =
+        profile->source->events[cell->event].detail == DETAIL_STATE ? 0 : detail_id(cell->detail);
+    if (!details_look_up(&profile->details, detail, field, &value.id, &value.text))
         return (struct value){value.text->id, -1, value.text};
     value.number = field->is_text ? 0 : field->is_syscall ? (int32_t)value.id : (int64_t)value.id;
     return value;

@@ -1,29 +1,10 @@
 /* The things that samples can be grouped and filtered by. A new one is an entry in keys.c. */
 #pragma once
 
-#include "engine/ingest/ingest.h"
+#include "engine/host/topology.h"
+#include "engine/model/kinds.h"
 
-/* Samples that agree in every respect. */
-struct subject {
-    const struct slice *slice;
-    const struct cell *cell;
-    const struct task *task;
-    const struct frame *frame;
-    uint32_t frame_id;
-    uint32_t callers;
-    uint32_t level; /* among the frame's lines, for a function that others are inlined into */
-};
-
-/* Moves the subject to its frame's caller, if it has one. */
-static inline bool subject_ascend(const struct stacks *stacks, struct subject *subject)
-{
-    if (subject->callers <= STACK_CUT)
-        return false;
-    const struct stack *caller = stacks_at(stacks, subject->callers);
-    subject->frame = stacks_frame(stacks, subject->frame_id = caller->frame);
-    subject->callers = caller->caller;
-    return true;
-}
+struct subject;
 
 struct value {
     uint64_t id;       /* the same for the same thing in every snapshot */
@@ -55,18 +36,17 @@ struct key {
     const char *title;
     const char *label, *label_title; /* the same for the text beside a number */
     struct value (*of)(const struct subject *subject);
-    const struct field *field;            /* in place of `of` */
+    const struct field *field;                        /* in place of `of` */
     int (*of_location)(struct cpu_location location); /* likewise */
     bool numeric; /* but a value with a text and no label is that text: it has no number */
     bool needs_lines;
     bool of_code; /* depends on the frame alone */
 };
 
-extern const struct key keys[FIXED_KEYS];
+extern const struct key fixed_keys[FIXED_KEYS];
 
+/* The key that groups by a tracepoint's field, which must outlive it. */
 struct key key_for_field(const struct field *field);
-struct value field_value(struct profile *profile, const struct field *field,
-                         const struct cell *cell);
 
 /* NULL when there is no such key. */
 const struct key *key_named(const char *name);
@@ -75,5 +55,5 @@ void values_hold(const struct value *values, size_t count, int change);
 
 static inline bool key_is_symbol(const struct key *key)
 {
-    return key == &keys[KEY_SYMBOL] || key == &keys[KEY_INLINED];
+    return key == &fixed_keys[KEY_SYMBOL] || key == &fixed_keys[KEY_INLINED];
 }

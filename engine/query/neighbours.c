@@ -1,5 +1,7 @@
 #include "engine/query/neighbours.h"
 
+#include "engine/base/number.h"
+
 static int by_weight(const void *first, const void *second, void *snapshot)
 {
     const struct neighbour *a = first, *b = second;

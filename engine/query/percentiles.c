@@ -1,6 +1,6 @@
 #include "engine/query/percentiles.h"
 
-#include "engine/ingest/latency.h"
+#include "engine/store/cell_detail.h"
 
 struct bucket {
     uint64_t key; /* the row, then the bucket */
@@ -50,7 +50,7 @@ void latencies_finish(struct latencies *latencies, struct snapshot *snapshot)
     struct bucket *first = table_at(&latencies->buckets, 1),
                   *end = first + latencies->buckets.count;
     qsort(first, latencies->buckets.count, sizeof *first, by_key);
-    if (source_latency_event(snapshot->source) >= 0 || latencies->buckets.count)
+    if (source_has_detail(snapshot->source, DETAIL_LATENCY) || latencies->buckets.count)
         snapshot->latencies = g_new0(struct latency, snapshot->row_count);
     for (struct bucket *next = first; first < end; first = next) {
         while (next < end && next->key >> 8 == first->key >> 8)

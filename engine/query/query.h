@@ -1,6 +1,9 @@
 /* What a front end asks the engine. A query is a plain value; its times count from the start. */
 #pragma once
 
+#include "engine/base/clock.h"
+#include "engine/model/code.h"
+#include "engine/model/ignored.h"
 #include "engine/query/keys.h"
 
 enum { MAX_KEYS = 8, MAX_FILTERS = 24, MAX_SEARCH = 128 };
@@ -81,9 +84,9 @@ static inline const struct key *query_key_or_filter(const struct query *query, s
 /* Makes inlined functions rows of their own. */
 static inline void query_count_inlined(struct query *query)
 {
-    int index = query_key_index(query, &keys[KEY_SYMBOL]);
+    int index = query_key_index(query, &fixed_keys[KEY_SYMBOL]);
     if (index >= 0)
-        query->keys[index] = &keys[KEY_INLINED];
+        query->keys[index] = &fixed_keys[KEY_INLINED];
 }
 
 static inline size_t query_code_keys(const struct query *query)
@@ -99,7 +102,7 @@ static inline struct ignored query_ignores(const struct query *query)
     struct ignored ignored = {query->no_totals || !query_code_keys(query), true, true, true};
     for (size_t i = 0; i < query->key_count + query->filter_count; i++) {
         const struct key *key = query_key_or_filter(query, i);
-        bool of_cpu = key == &keys[KEY_CPU] || key->of_location;
+        bool of_cpu = key == &fixed_keys[KEY_CPU] || key->of_location;
         ignored.code &= !key->of_code;
         ignored.cpus &= !of_cpu;
         ignored.tasks &= of_cpu || key->of_code || key->field;

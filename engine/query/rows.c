@@ -1,8 +1,8 @@
 #include "engine/query/rows.h"
 
-#include "engine/store/footprint.h"
 #include "engine/query/comparison.h"
 #include "engine/query/percentiles.h"
+#include "engine/store/footprint.h"
 
 struct counting {
     struct grouping grouping;
@@ -48,10 +48,10 @@ static void count_shortcomings(struct counting *counting, const struct subject *
 {
     const struct profile *profile = counting->grouping.selection->profile;
     const struct frame *frame = subject->frame;
-    enum name_failure failure = frame->naming.failure
-                       ?: counting->shows_lines && !frame->lines && frame->kind == CODE_USER
-                          ? NAME_NO_LINES
-                          : NAME_FOUND;
+    enum name_failure failure =
+        frame->naming.failure
+            ?: counting->shows_lines && !frame->lines && frame->kind == CODE_USER ? NAME_NO_LINES
+                                                                                  : NAME_FOUND;
     if (!failure || profile->ignored.code)
         return;
     struct unnamed_tally *tally = &counting->unnamed[failure];
@@ -62,7 +62,8 @@ static void count_shortcomings(struct counting *counting, const struct subject *
 
 static bool is_time_running(const struct snapshot *snapshot, const struct cell *cell)
 {
-    return snapshot->source->events[cell->event].is_off_cpu && cell->detail == STATE_RUNNING;
+    return snapshot->source->events[cell->event].detail == DETAIL_STATE &&
+           cell->detail == STATE_RUNNING;
 }
 
 static void count_cell(struct counting *counting, const struct subject *subject, size_t row,
@@ -71,13 +72,13 @@ static void count_cell(struct counting *counting, const struct subject *subject,
     struct snapshot *snapshot = counting->grouping.snapshot;
     const struct cell *cell = subject->cell;
 
-    if (snapshot->splits_time && snapshot->source->events[cell->event].is_off_cpu)
+    if (snapshot->splits_time && snapshot->source->events[cell->event].detail == DETAIL_STATE)
         snapshot->times[row].in[cell->detail] += cell->weight;
     if (is_time_running(snapshot, cell))
         return;
     measure_add(&snapshot->measures[row * snapshot->source->event_count + cell->event], cell);
     measure_add(&snapshot->totals[cell->event], cell);
-    if (snapshot->source->events[cell->event].role == ROLE_LATENCY)
+    if (snapshot->source->events[cell->event].detail == DETAIL_LATENCY)
         latencies_add(&counting->latencies, row, cell);
     if (snapshot->has_totals)
         stack_sums_add(&counting->stack_sums, &snapshot->query, subject, row);
@@ -122,7 +123,7 @@ static void count_cells(struct counting *counting)
     uint32_t rows[TABLE_BATCH];
     struct cell_cursor at = {0};
     size_t most_stack_sums = footprint_answer_limit(counting->grouping.selection->profile) / 2 /
-                          (sizeof(struct stack_sum) + TABLE_OVERHEAD);
+                             (sizeof(struct stack_sum) + TABLE_OVERHEAD);
     for (size_t count; (count = selection_take(counting->grouping.selection, &at, subjects));) {
         size_t point = trend_point(counting, subjects->slice);
         grouping_rows(&counting->grouping, subjects, count, rows);
@@ -179,7 +180,8 @@ void rows_build(struct snapshot *snapshot, const struct selection *selection)
     snapshot->has_totals =
         query->shape == SHAPE_TREE ||
         (snapshot->tallies[TALLY_STACKS] && query_code_keys(query) && !query->no_totals);
-    struct counting counting = {.shows_lines = query_key_index(query, &keys[KEY_SRCLINE]) >= 0};
+    struct counting counting = {.shows_lines =
+                                    query_key_index(query, &fixed_keys[KEY_SRCLINE]) >= 0};
 
     grouping_init(&counting.grouping, snapshot, selection);
     table_init(&counting.stack_sums, STACK_SUM_KEY_SIZE, sizeof(struct stack_sum));
@@ -191,13 +193,13 @@ void rows_build(struct snapshot *snapshot, const struct selection *selection)
     lay_out_trend(&counting, selection);
     count_cells(&counting);
     count_stacks(&counting);
-    if (query->with_idle_cpus && query->key_count == 1 && query->keys[0] == &keys[KEY_CPU])
+    if (query->with_idle_cpus && query->key_count == 1 && query->keys[0] == &fixed_keys[KEY_CPU])
         add_idle_cpus(&counting.grouping, selection);
     grouping_finish(&counting.grouping);
     latencies_finish(&counting.latencies, snapshot);
     struct circumstances circumstances = circumstances_of(snapshot->source, query->may_download);
     notes_add_unnamed(snapshot->notes, counting.unnamed, snapshot->totals[query->event].weight,
-                   &circumstances);
+                      &circumstances);
     if (snapshot->has_totals)
         notes_add_flat(snapshot->notes, snapshot->tallies);
     snapshot->cut_weight = counting.cut_weight;

@@ -1,6 +1,7 @@
 #include "engine/query/selection.h"
 
-struct selection selection_make(struct profile *profile, const struct query *query, uint64_t end)
+struct selection selection_make(const struct profile *profile, const struct query *query,
+                                uint64_t end)
 {
     const struct store *store = &profile->store;
     size_t last = store->slices->len;
@@ -15,16 +16,19 @@ struct selection selection_make(struct profile *profile, const struct query *que
     size_t first = query->floor >= to ? last : last - 1;
     while (first > 0 && store_slice(store, first - 1)->start >= from)
         first--;
-    return (struct selection){profile,
-                              query,
-                              store_slice(store, first),
-                              store_slice(store, last),
-                              first < last ? store_slice(store, first)->start : to,
-                              to,
-                              .with_running =
-                                  profile->has_off_cpu &&
-                                  (query->shape == SHAPE_ARCHIVE ||
-                                   (query->shape == SHAPE_ROWS && !query_code_keys(query)))};
+    bool has_states = source_has_detail(profile->source, DETAIL_STATE);
+    bool splits_time =
+        query->shape == SHAPE_ARCHIVE || (query->shape == SHAPE_ROWS && !query_code_keys(query));
+    return (struct selection){
+        .profile = profile,
+        .query = query,
+        .first = store_slice(store, first),
+        .end = store_slice(store, last),
+        .from = first < last ? store_slice(store, first)->start : to,
+        .to = to,
+        .has_states = has_states,
+        .with_running = has_states && splits_time,
+    };
 }
 
 static bool passes(const struct selection *selection, const struct filter *filter,
@@ -101,8 +105,8 @@ static void leave_kernel(const struct stacks *stacks, struct subject *subject)
 static inline bool admits(const struct selection *selection, struct subject *subject)
 {
     const struct query *query = selection->query;
-    if (selection->profile->has_off_cpu &&
-        selection->profile->source->events[subject->cell->event].is_off_cpu) {
+    if (selection->has_states &&
+        selection->profile->source->events[subject->cell->event].detail == DETAIL_STATE) {
         if (subject->cell->detail == STATE_RUNNING && !selection->with_running)
             return false;
         if (query->hide_kernel)

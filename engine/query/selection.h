@@ -1,19 +1,24 @@
 /* The part of the store that a query is about. */
 #pragma once
 
-#include "engine/query/query.h"
+#include "engine/query/answer.h"
+#include "engine/query/subject.h"
 
 struct selection {
-    struct profile *profile;
+    const struct profile *profile;
     const struct query *query;
     const struct slice *first, *end;
     uint64_t from, to;
-    bool with_running; /* the off-CPU event's cells for time on the CPU */
+    bool has_states;   /* some event has DETAIL_STATE */
+    bool with_running; /* its cells for time on the CPU are selected too */
     bool uses_digests;
+    const struct query_input *input;
+    struct wants *wants, *baseline_wants; /* of `profile`, and of the input's baseline */
 };
 
 /* Whole slices only, up to the one that holds `end`, and at least one unless the floor forbids. */
-struct selection selection_make(struct profile *profile, const struct query *query, uint64_t end);
+struct selection selection_make(const struct profile *profile, const struct query *query,
+                                uint64_t end);
 
 /* It starts as zeroes. */
 struct cell_cursor {
@@ -48,15 +53,15 @@ static inline bool selection_next(const struct selection *selection, struct subj
     struct subject_walk walk = {0};                                                                \
     for (struct subject subject; selection_next(selection, &walk, &(subject));)
 
-/* The key's value. If that needs source lines, they are asked for. */
+/* The key's value. If that needs source lines, they are wanted. */
 static inline struct value selection_value(const struct selection *selection, const struct key *key,
                                            const struct subject *subject)
 {
     if (key->needs_lines && !subject->frame->lines_asked)
-        stacks_want_lines(&selection->profile->stacks, subject->frame_id);
+        wants_add_lines(selection->wants, selection->profile, subject->frame_id);
     if (key->of_location) {
-        int number =
-            key->of_location(topology_location(selection->profile->source->topology, subject->cell->cpu));
+        int number = key->of_location(
+            topology_location(selection->profile->source->topology, subject->cell->cpu));
         return (struct value){.id = (uint64_t)number, .number = number};
     }
 

@@ -5,6 +5,7 @@
 
 #include <math.h>
 
+#include "engine/model/notes.h"
 #include "engine/query/query.h"
 
 enum { TREND_POINTS = 10 };
@@ -78,7 +79,7 @@ struct row {
     uint64_t before;           /* its weight in the baseline */
     float trend[TREND_POINTS]; /* the weight in each point, oldest first */
     uint8_t kind;              /* enum code_kind */
-    uint32_t last_stack_sum;      /* while totals are being counted */
+    uint32_t last_stack_sum;   /* while totals are being counted */
 };
 
 /* One slice of the timeline. */
@@ -86,6 +87,33 @@ struct moment {
     uint64_t start, end;
     uint64_t activity;
 };
+
+/* The keys of a snapshot of SHAPE_CODE, whose rows are instructions in their order. */
+enum code_key {
+    CODE_KEY_DSO,
+    CODE_KEY_SYMBOL,
+    CODE_KEY_OFFSET,
+    CODE_KEY_ADDRESS,
+    CODE_KEY_INSTRUCTION,
+    CODE_KEY_CALLEE,
+    CODE_KEY_SRCLINE,
+    CODE_KEY_SOURCE,
+    CODE_KEYS
+};
+
+/* Those of SHAPE_EVENTS, whose rows are single events, the newest first. */
+enum event_key {
+    EVENT_KEY_TIME,
+    EVENT_KEY_CPU,
+    EVENT_KEY_THREAD,
+    EVENT_KEY_NAME,
+    EVENT_KEY_FIELDS,
+    EVENT_KEY_STACK,
+    EVENT_KEYS
+};
+
+/* Between the functions of a stack, innermost first. */
+#define STACK_SEPARATOR " ← "
 
 struct snapshot {
     struct query query;
@@ -112,8 +140,8 @@ struct snapshot {
     float trend_seconds[TREND_POINTS]; /* what each point covers; 0 before the range */
     uint64_t cut_weight;               /* of the query's event, in stacks that are not whole */
     bool has_totals, splits_time;
-    struct times *times;          /* for each row, with `splits_time` */
-    struct latency *latencies;    /* for each row, if the source has that event */
+    struct times *times;               /* for each row, with `splits_time` */
+    struct latency *latencies;         /* for each row, if the source has that event */
     struct stall_shares *stall_shares; /* for each row, if rows are cgroups as they are now */
 
     struct call *calls; /* for SHAPE_TREE */
@@ -124,9 +152,7 @@ struct snapshot {
         *code; /* for SHAPE_CODE; NULL while it is being read, or when nothing is in focus */
 };
 
-/* `refreshed` is the end of a query that gives none. */
-struct snapshot *snapshot_take(struct profile *profile, const struct query *query,
-                               uint64_t refreshed);
+/* Accepts NULL. */
 void snapshot_free(struct snapshot *snapshot);
 
 static inline const struct value *snapshot_values(const struct snapshot *snapshot, size_t row)
@@ -154,14 +180,6 @@ static inline double snapshot_trend(const struct snapshot *snapshot, size_t row,
 
 typedef struct snapshot Snapshot;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
-
-static inline void measure_add(struct measure *measure, const struct cell *cell)
-{
-    measure->samples = saturating_add(measure->samples, cell_samples(cell));
-    measure->weight = saturating_add(measure->weight, cell->weight);
-    if (cell->detail >> DETAIL_BITS)
-        measure->cpu_time += cell_samples(cell) * cpu_time_decode(cell->detail);
-}
 
 /* The text of a row's last key, which in a tree is its function. */
 static inline const char *snapshot_name(const struct snapshot *snapshot, size_t row)

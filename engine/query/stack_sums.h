@@ -16,7 +16,7 @@ struct stack_sum {
 
 /* `stack_sums` is a table of them. */
 static inline void stack_sums_add(struct table *stack_sums, const struct query *query,
-                               const struct subject *subject, size_t row)
+                                  const struct subject *subject, size_t row)
 {
     uint64_t key[] = {subject->callers | (uint64_t)row << 32,
                       subject->cell->event + (query->by_thread ? subject->task->name_id : 0)};
@@ -28,7 +28,7 @@ static inline void stack_sums_add(struct table *stack_sums, const struct query *
 }
 
 static inline struct subject stack_sum_subject(const struct profile *profile,
-                                            const struct stack_sum *stack_sum)
+                                               const struct stack_sum *stack_sum)
 {
     return (struct subject){NULL,
                             stack_sum->cell,

@@ -51,11 +51,12 @@ struct callchain {
 };
 
 /* A cell without samples. A CPU whose number does not fit counts as unknown; ids must fit. */
-static inline struct cell cell_make(uint32_t task, unsigned cpu, unsigned event, struct callchain callchain,
-                                    uint32_t detail)
+static inline struct cell cell_make(uint32_t task, unsigned cpu, unsigned event,
+                                    struct callchain callchain, uint32_t detail)
 {
     assert(task <= LOW_BITS(CELL_TASK_BITS) && detail <= LOW_BITS(CELL_DETAIL_BITS));
-    assert(callchain.frame <= LOW_BITS(CELL_FRAME_BITS) && callchain.callers <= LOW_BITS(CELL_STACK_BITS));
+    assert(callchain.frame <= LOW_BITS(CELL_FRAME_BITS) &&
+           callchain.callers <= LOW_BITS(CELL_STACK_BITS));
     assert(event <= LOW_BITS(CELL_EVENT_BITS));
     uint64_t who = task | (uint64_t)MIN(cpu, CPU_UNKNOWN) << CELL_TASK_BITS |
                    (uint64_t)detail << (CELL_TASK_BITS + CELL_CPU_BITS);

@@ -2,9 +2,10 @@
 
 #include <xxhash.h>
 
-void details_init(struct details *details)
+void details_init(struct details *details, const struct source *source)
 {
     *details = (struct details){
+        .source = source,
         .texts = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)text_unref),
         .most_text_bytes = SIZE_MAX,
         .other = text_new("[other]"),
@@ -32,11 +33,28 @@ uint64_t details_keep_text(struct details *details, const char *text)
     return hash;
 }
 
+static void keep_syscall_names(struct details *details, const struct detail *detail)
+{
+    for (size_t i = 0; i < MAX_TRACKED_FIELDS; i++) {
+        const struct field *field =
+            detail->fields[i] ? details->source->fields->pdata[detail->fields[i] - 1] : NULL;
+        void *number = GSIZE_TO_POINTER(detail->values[i]);
+        if (!field || !field->is_syscall || g_hash_table_contains(details->texts, number))
+            continue;
+        g_autofree char *name = syscall_name(details->source->machine, detail->values[i]);
+        g_hash_table_insert(details->texts, number, text_new(name));
+    }
+}
+
 uint32_t details_add(struct details *details, const struct detail *detail)
 {
-    return table_find(&details->table, detail, sizeof *detail)
-               ?: details->table.count > MAX_DETAILS ? DETAIL_OTHER
-                                                     : table_add(&details->table, detail);
+    uint32_t id = table_find(&details->table, detail, sizeof *detail);
+    if (id)
+        return id;
+    if (details->table.count > MAX_DETAILS)
+        return DETAIL_OTHER;
+    keep_syscall_names(details, detail);
+    return table_add(&details->table, detail);
 }
 
 static void keep_texts(struct details *details, const struct sample_record *sample)
@@ -104,19 +122,8 @@ void details_sweep(struct details *details, bool *keep)
     table_sweep(&details->table, keep, NULL);
 }
 
-static struct text *syscall_text(struct details *details, unsigned machine, uint64_t number)
-{
-    struct text *text = g_hash_table_lookup(details->texts, GSIZE_TO_POINTER(number));
-    if (text)
-        return text;
-    g_autofree char *name = syscall_name(machine, number);
-    text = text_new(name);
-    g_hash_table_insert(details->texts, GSIZE_TO_POINTER(number), text);
-    return text;
-}
-
-bool details_look_up(struct details *details, unsigned machine, uint32_t id,
-                     const struct field *field, uint64_t *value, struct text **text)
+bool details_look_up(const struct details *details, uint32_t id, const struct field *field,
+                     uint64_t *value, struct text **text)
 {
     const struct detail *detail = table_at(&details->table, id);
     size_t i = 0;
@@ -127,8 +134,8 @@ bool details_look_up(struct details *details, unsigned machine, uint32_t id,
         return false;
     }
     *value = detail->values[i];
-    *text = field->is_syscall ? syscall_text(details, machine, *value)
-            : field->is_text  ? g_hash_table_lookup(details->texts, GSIZE_TO_POINTER(*value))
-                              : NULL;
+    *text = field->is_syscall || field->is_text
+                ? g_hash_table_lookup(details->texts, GSIZE_TO_POINTER(*value))
+                : NULL;
     return true;
 }

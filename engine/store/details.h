@@ -6,9 +6,9 @@
 
 #include "engine/base/table.h"
 #include "engine/model/fields.h"
+#include "engine/model/source.h"
 
 enum {
-    MAX_TRACKED_FIELDS = 4,
     MAX_DETAILS = 65536,
     DETAIL_OTHER = 1, /* all that came after the table was full */
     DETAIL_BITS = 17, /* of a cell's detail; a latency's bucket is above them */
@@ -21,6 +21,7 @@ struct detail {
 };
 
 struct details {
+    const struct source *source;
     const struct field *tracked[MAX_TRACKED_FIELDS];
     size_t tracked_count;
     struct table table;
@@ -29,7 +30,8 @@ struct details {
     struct text *other, *absent;
 };
 
-void details_init(struct details *details);
+/* `source` has the fields, and says how system calls are numbered. */
+void details_init(struct details *details, const struct source *source);
 void details_destroy(struct details *details);
 /* 0 when nothing is tracked. */
 uint32_t details_intern(struct details *details, const struct sample_record *sample,
@@ -39,10 +41,9 @@ uint64_t details_keep_text(struct details *details, const char *text);
 uint32_t details_add(struct details *details, const struct detail *detail);
 void details_sweep(struct details *details, bool *keep);
 
-/* False when the value is not known. `text` says why not, or what the value is or stands for.
- * `machine` is the one that system calls were made on. */
-bool details_look_up(struct details *details, unsigned machine, uint32_t detail,
-                     const struct field *field, uint64_t *value, struct text **text);
+/* False when the value is not known. `text` says why not, or what the value is or stands for. */
+bool details_look_up(const struct details *details, uint32_t detail, const struct field *field,
+                     uint64_t *value, struct text **text);
 
 static inline uint32_t detail_id(uint64_t detail)
 {

@@ -24,20 +24,14 @@ static void digest(struct slice *slice, const struct tasks *tasks)
     cells_destroy(&sums);
 }
 
-void digests_prepare(struct selection *selection)
+void digests_prepare(struct profile *profile, size_t first, size_t end)
 {
-    const struct query *query = selection->query;
-    const struct store *store = &selection->profile->store;
-    struct ignored ignored = query_ignores(query);
-    if (!ignored.cpus || !ignored.tasks || query->by_thread || query->shape > SHAPE_TREE ||
-        query->end || query->span >= FOREVER)
-        return;
-    selection->uses_digests = true;
-    for (size_t i = 0; i < store->slices->len; i++) {
-        struct slice *slice = store_slice(store, i);
-        if (slice < selection->first)
+    assert(first <= end && end <= profile->store.slices->len);
+    for (size_t i = 0; i < end; i++) {
+        struct slice *slice = store_slice(&profile->store, i);
+        if (i < first)
             slice_drop_digest(slice);
-        else if (slice < selection->end && slice->cell_count > FEWEST_CELLS && !slice->digest.count)
-            digest(slice, &selection->profile->tasks);
+        else if (slice->cell_count > FEWEST_CELLS && !slice->digest.count)
+            digest(slice, &profile->tasks);
     }
 }

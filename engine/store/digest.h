@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "engine/query/selection.h"
+#include "engine/store/profile.h"
 
-/* Has the selection use digests where they pay, and frees those that it has left behind. */
-void digests_prepare(struct selection *selection);
+/* Gives the slices from `first` up to `end` digests where they pay, and frees those of earlier
+ * ones. */
+void digests_prepare(struct profile *profile, size_t first, size_t end);

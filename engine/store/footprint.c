@@ -12,7 +12,7 @@
  */
 size_t footprint_limit(const struct profile *profile)
 {
-    size_t budget = MIN(profile->retention.budget ?: LARGEST_BUDGET, LARGEST_BUDGET);
+    size_t budget = MIN(profile->budget ?: LARGEST_BUDGET, LARGEST_BUDGET);
     return MIN(budget, (budget + WORKING_ROOM) / 2);
 }
 

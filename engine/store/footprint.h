@@ -1,7 +1,7 @@
 /* What the profile takes of the memory for its history, and how much it may. */
 #pragma once
 
-#include "engine/ingest/ingest.h"
+#include "engine/store/profile.h"
 
 /* In the answer to a query, with the front end's listing of it. */
 #define BYTES_PER_ROW ((size_t)200)

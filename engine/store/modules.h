@@ -3,10 +3,9 @@
 
 #include "engine/base/table.h"
 #include "engine/base/text.h"
+#include "engine/model/code.h"
 #include "engine/model/record.h"
 #include "symbols/origin.h"
-
-enum code_kind { CODE_USER, CODE_KERNEL, CODE_JIT, CODE_UNKNOWN };
 
 /* Modules that are always there. */
 enum {
@@ -25,9 +24,9 @@ struct module {
 
     /* The engine's. */
     uint32_t id;
-    struct process_ref process_ref;       /* from its latest new frame */
-    GArray *unnamed, *unlined;    /* ids of frames that wait to be sent to the loader */
-    bool was_opened, was_missing; /* its file, when last looked for */
+    struct process_ref process_ref; /* from its latest new frame */
+    GArray *unnamed, *unlined;      /* ids of frames that wait to be sent to the loader */
+    bool was_opened, was_missing;   /* its file, when last looked for */
     struct unwind_table *unwind_table;
     uint64_t unwind_tried_by; /* the serial of a process */
     struct fetch *fetch;      /* of its debug file, or NULL */

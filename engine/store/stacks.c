@@ -28,13 +28,6 @@ void frame_set_naming(struct frame *frame, struct naming naming)
     frame->naming.symbol_id = naming.symbol->id;
 }
 
-void frame_line_release(struct frame_line *line)
-{
-    text_unref(line->inlined);
-    text_unref(line->srcline);
-    text_unref(line->path);
-}
-
 struct frame_lines *frame_lines_new(size_t count)
 {
     struct frame_lines *lines = g_malloc0(sizeof *lines + count * sizeof *lines->at);

@@ -11,16 +11,9 @@ struct naming {
     uint64_t dso_id, symbol_id; /* copies, which spare a query two cache misses a cell */
     uint64_t function;          /* tells apart functions of the same name */
     uint64_t address;           /* as the file has it */
-    uint8_t failure;                /* enum name_failure */
+    uint8_t failure;            /* enum name_failure */
     bool is_entry;              /* where a thread or a program starts */
     bool is_idle;               /* in the kernel's idle loop */
-};
-
-struct frame_line {
-    struct text *inlined;        /* the function, unless it is the one that holds the code */
-    struct text *srcline, *path; /* both may be NULL */
-    uint64_t id;
-    int number;
 };
 
 /* A frame's own line, then the line that it was inlined at, and so on outwards. */
@@ -91,7 +84,6 @@ void stacks_compact(struct stacks *stacks, const uint32_t *stack_ids, const uint
 void naming_release(struct naming *naming);
 /* Takes over the texts, and releases those that were there. */
 void frame_set_naming(struct frame *frame, struct naming naming);
-void frame_line_release(struct frame_line *line);
 struct frame_lines *frame_lines_new(size_t count);
 /* Both accept NULL. */
 struct frame_lines *frame_lines_copy(const struct frame_lines *lines);

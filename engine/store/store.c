@@ -28,14 +28,6 @@ void store_destroy(struct store *store)
     cells_destroy(&store->cells);
 }
 
-void load_add(struct load *sum, const struct load *load)
-{
-    sum->user += load->user;
-    sum->kernel += load->kernel;
-    sum->idle += load->idle;
-    sum->stolen += load->stolen;
-}
-
 static void grow_loads(struct load **loads, size_t *count, size_t wanted)
 {
     if (wanted <= *count)

@@ -4,23 +4,9 @@
  */
 #pragma once
 
-#include "engine/store/cells.h"
 #include "engine/model/record.h"
-
-/* What a slice counts beside its cells. Slices merge by adding them up. */
-enum tally {
-    TALLY_LOST,          /* samples */
-    TALLY_LOST_TRACKING, /* records of mappings and tasks */
-    TALLY_UNWATCHED,     /* milliseconds in which some events did not run */
-    TALLY_UNFOLLOWED,    /* milliseconds, summed over threads, in no known state since a gap */
-    TALLY_THROTTLES,
-    TALLY_BRIEF_THREADS, /* that ended before their first sampling period did */
-    TALLY_THINNED,
-    TALLY_STACKS,   /* samples that came with one */
-    TALLY_FLAT,     /* samples that came without */
-    TALLY_ACTIVITY, /* for the timeline: nanoseconds on a CPU, or else occurrences */
-    TALLIES,
-};
+#include "engine/model/tally.h"
+#include "engine/store/cells.h"
 
 struct slice {
     uint64_t start, end;
@@ -79,14 +65,8 @@ void slice_drop_digest(struct slice *slice);
 /* Makes one slice of the one at `index` and the next. */
 void store_merge(struct store *store, size_t index);
 
-void load_add(struct load *sum, const struct load *load);
 /* Adds `count` loads to an array that grows to hold them. */
 void loads_add(struct load **sums, size_t *sum_count, const struct load *loads, size_t count);
-
-static inline uint64_t load_total(const struct load *load)
-{
-    return load->user + load->kernel + load->idle + load->stolen;
-}
 
 static inline struct slice *store_slice(const struct store *store, size_t index)
 {

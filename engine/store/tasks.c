@@ -40,7 +40,7 @@ static void free_thread(struct tasks *tasks, struct thread *thread)
     if (thread->exited)
         g_queue_unlink(&tasks->exited, &thread->in_exited);
     *tasks_recent(tasks, thread->tid) = NULL;
-    g_clear_pointer(&thread->entries, g_array_unref);
+    g_clear_pointer(&thread->tracked, g_ptr_array_unref);
     text_unref(thread->name);
     g_free(thread);
 }
@@ -229,7 +229,6 @@ static void mark_exited(struct tasks *tasks, struct thread *thread, uint64_t tim
     if (!thread || thread->exited)
         return;
     thread->exited = thread->heard = MAX(time, 1);
-    thread->state = STATE_UNKNOWN;
     thread->in_exited.data = thread;
     g_queue_push_tail_link(&tasks->exited, &thread->in_exited);
 }
@@ -268,7 +267,7 @@ static bool is_only_ids(const struct thread *thread)
 {
     const struct process *process = thread->process;
     if (!(thread->serial & SERIAL_BY_ID) || thread->name != process->name || thread->exited ||
-        thread->entries || thread->state != STATE_UNKNOWN || thread->next_callchain.frame)
+        thread->tracked)
         return false;
     return process->threads > 1 || (process->serial & SERIAL_BY_ID && !process->changes &&
                                     !g_tree_nnodes(process->maps->tree));
@@ -298,11 +297,11 @@ struct process_ref thread_process_ref(const struct thread *thread, const struct 
 {
     const struct process *process = thread->process;
     struct process_ref process_ref = {process->pid,
-                              thread->tid,
-                              mapping ? mapping->start : 0,
-                              mapping ? mapping->end : 0,
-                              .is_recorded = process->is_recorded,
-                              .born = process->born};
+                                      thread->tid,
+                                      mapping ? mapping->start : 0,
+                                      mapping ? mapping->end : 0,
+                                      .is_recorded = process->is_recorded,
+                                      .born = process->born};
     memcpy(process_ref.ancestors, process->ancestors, sizeof process_ref.ancestors);
     return process_ref;
 }

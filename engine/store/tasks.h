@@ -3,9 +3,9 @@
 
 #include "engine/base/table.h"
 #include "engine/base/text.h"
+#include "engine/model/record.h"
 #include "engine/store/maps.h"
 #include "engine/store/store.h"
-#include "engine/model/record.h"
 #include "symbols/origin.h"
 
 /* A process is its PID, its birth and its exec; the serial number stands for all three. */
@@ -33,17 +33,6 @@ struct process {
     const char *jit_remedy; /* or NULL */
 };
 
-/* Also the detail of an off-CPU cell. Blocked includes the wait for a CPU after waking. */
-enum thread_state { STATE_UNKNOWN, STATE_RUNNING, STATE_PREEMPTED, STATE_BLOCKED, STATES };
-
-enum { MAX_OPEN_ENTRIES = 256 };
-
-/* An entry whose exit has not come yet. */
-struct open_entry {
-    struct cell cell;
-    uint64_t time;
-};
-
 struct thread {
     struct process *process;
     uint32_t task; /* 0 until sampled under its present name */
@@ -57,16 +46,7 @@ struct thread {
     GList in_exited; /* its place among those that have */
     struct text *name;
 
-    GArray *entries; /* struct open_entry, or NULL */
-
-    /* For time off the CPU. */
-    uint64_t since;
-    struct callchain callchain, next_callchain;
-    uint16_t cpu;
-    uint8_t state;
-    bool is_presumed; /* the state is from a scan */
-    bool has_met_gap; /* so time in no known state is time that is left out */
-    bool is_counted;  /* this stay in it has been, as one sample */
+    GPtrArray *tracked; /* what each tracker keeps of it; or NULL */
 };
 
 /* A thread under one name. The first four members are the key. */

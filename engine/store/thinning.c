@@ -178,10 +178,10 @@ static struct cell thin_light_cell(struct thinning *thinning, const struct cell 
     struct callchain callchain = {.frame = thinning_frame(thinning, cell->frame)};
     if (cell->callers)
         callchain.callers = step >= FORGET_CALLERS ? thinning_callees(thinning, 0)
-                                              : whole_functions(thinning, cell->callers);
+                                                   : whole_functions(thinning, cell->callers);
     uint32_t detail = cell->detail;
     if (step == FORGET_FUNCTION && detail_id(detail) &&
-        !thinning->profile->source->events[cell->event].is_off_cpu)
+        thinning->profile->source->events[cell->event].detail != DETAIL_STATE)
         detail += DETAIL_OTHER - detail_id(detail);
     return cell_make(step >= FORGET_THREAD ? thinning_task(thinning, cell->task) : cell->task,
                      step >= FORGET_CPU ? CPU_UNKNOWN : cell->cpu, cell->event, callchain, detail);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "engine/ingest/ingest.h"
+#include "engine/store/profile.h"
 
 /* Each step also takes those before it. Totals by function hold until the last. */
 enum thinning_step {

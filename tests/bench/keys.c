@@ -1,4 +1,5 @@
 /* Times keys on a screen of 100,000 rows, from the key to the drawn screen. */
+#include "engine/base/number.h"
 #include "tests/support/stage.h"
 #include "tests/support/testing.h"
 

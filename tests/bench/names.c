@@ -26,13 +26,13 @@ static void time_names(const char *label, const char *path, bool with_memory)
         replay_samples(replay, 1, 1, 1, 0, text.sh_offset + random_word() % text.sh_size);
     struct engine *engine =
         replay_engine(replay, (struct engine_settings){SECOND, SECOND, .history = 0});
-    struct query query = {.span = SECOND, .keys = {&keys[KEY_SYMBOL]}, .key_count = 1};
+    struct query query = {.span = SECOND, .keys = {&fixed_keys[KEY_SYMBOL]}, .key_count = 1};
 
     double before = megabytes("VmRSS");
     uint64_t began = clock_now();
     replay_end(replay, SECOND);
-    engine_ask(engine, &query);
-    snapshot_free(engine_answer(engine, FOREVER));
+    client_ask(engine_main_client(engine), &query);
+    snapshot_free(client_answer(engine_main_client(engine), FOREVER));
     printf("figure: an answer meanwhile: %f\n", clock_seconds(clock_now() - began) * 1000);
     require(ask_engine(engine, query)->row_count > 500);
     printf("figure: %s: %f\n", label, clock_seconds(clock_now() - began) * 1000);

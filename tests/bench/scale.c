@@ -25,8 +25,8 @@ static double seconds_to_report(struct machine_plan plan, struct query query)
         &machine_new(plan)->source,
         &(struct engine_settings){SECOND, FOREVER, .first_query = &query, .is_only_query = true},
         &(struct error){0});
-    engine_ask(engine, &query);
-    snapshot_free(engine_answer(engine, FOREVER));
+    client_ask(engine_main_client(engine), &query);
+    snapshot_free(client_answer(engine_main_client(engine), FOREVER));
     engine_free(engine);
     return clock_seconds(clock_read(CLOCK_PROCESS_CPUTIME_ID) - before);
 }
@@ -35,10 +35,11 @@ TEST(throughput)
 {
     struct machine_plan plan = {256, 50000, 2000, .seconds = 60, .samples_a_second = 256000};
     double millions = (double)(plan.seconds * plan.samples_a_second) / 1e6;
-    struct query by_symbol = {.keys = {&keys[KEY_SYMBOL]}, .key_count = 1},
-                 by_task = {.keys = {&keys[KEY_CPU], &keys[KEY_TID]}, .key_count = 2},
-                 by_all = {.keys = {&keys[KEY_CPU], &keys[KEY_TID], &keys[KEY_DSO]},
-                           .key_count = 3};
+    struct query by_symbol = {.keys = {&fixed_keys[KEY_SYMBOL]}, .key_count = 1},
+                 by_task = {.keys = {&fixed_keys[KEY_CPU], &fixed_keys[KEY_TID]}, .key_count = 2},
+                 by_all = {
+                     .keys = {&fixed_keys[KEY_CPU], &fixed_keys[KEY_TID], &fixed_keys[KEY_DSO]},
+                     .key_count = 3};
     printf("figure: a report by symbol: %f\n", millions / seconds_to_report(plan, by_symbol));
     printf("figure: a report by CPU and thread: %f\n", millions / seconds_to_report(plan, by_task));
     printf("figure: by CPU, thread and library: %f\n", millions / seconds_to_report(plan, by_all));

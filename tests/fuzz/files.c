@@ -15,12 +15,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                : NULL;
     g_assert(engine || *error.message);
     for (enum shape shape = SHAPE_ROWS; engine && shape <= SHAPE_ARCHIVE; shape++) {
-        engine_ask(engine, &(struct query){.shape = shape,
-                                           .end = FOREVER,
-                                           .span = FOREVER,
-                                           .keys = {&keys[shape ? KEY_INLINED : KEY_TID]},
-                                           .key_count = 1});
-        g_autoptr(Snapshot) snapshot = engine_answer(engine, FOREVER);
+        client_ask(engine_main_client(engine),
+                   &(struct query){.shape = shape,
+                                   .end = FOREVER,
+                                   .span = FOREVER,
+                                   .keys = {&keys[shape ? KEY_INLINED : KEY_TID]},
+                                   .key_count = 1});
+        g_autoptr(Snapshot) snapshot = client_answer(engine_main_client(engine), FOREVER);
         FILE *nowhere = snapshot->archive ? fopen("/dev/null", "w") : NULL;
         if (nowhere) {
             pprof_write(nowhere, snapshot);

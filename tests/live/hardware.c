@@ -141,7 +141,7 @@ TEST(a_silent_hybrid_cpu_gives_way_to_one_clock)
     stand_in_arm_pmu("armv8_cortex_a72", BIG_TYPE, "1\n");
     stand_in_silent_counters();
     const struct snapshot *snapshot =
-        watch((struct capture_request){.duration = SECOND, .off_cpu = true});
+        watch((struct capture_request){.duration = SECOND, .switches = true});
     assert_string_equal(snapshot->source->events[0].name, "cpu-clock");
     assert_string_equal(snapshot->source->events[1].name, "off-cpu");
     require(samples_of(snapshot, "hot_seventy") > 5 && samples_of(snapshot, "hot_other") > 5);
@@ -175,7 +175,7 @@ static const struct snapshot *reopened(const char *path)
     struct engine *engine = test_keep(
         engine_start(source, &(struct engine_settings){SECOND, FOREVER, .history = 0}, &error),
         (GDestroyNotify)engine_free);
-    return ask_engine(engine, (struct query){.keys = {&keys[KEY_SYMBOL]}, .key_count = 1});
+    return ask_engine(engine, (struct query){.keys = {&fixed_keys[KEY_SYMBOL]}, .key_count = 1});
 }
 
 /* The workload's time is in the kernel, so measuring it needs privileges. */
@@ -198,7 +198,7 @@ static void expect_cores_of_part_time_work(void)
     struct engine *engine =
         test_keep(engine_start(source, &settings, NULL), (GDestroyNotify)engine_free);
     const struct snapshot *live =
-        ask_engine(engine, (struct query){.keys = {&keys[KEY_SYMBOL]}, .key_count = 1});
+        ask_engine(engine, (struct query){.keys = {&fixed_keys[KEY_SYMBOL]}, .key_count = 1});
     double used = clock_seconds(clock_read(its_clock) - before);
     assert_string_equal(live->source->events->name, "cycles");
     assert_near(seconds_in(live) / used, 1, 0.3);

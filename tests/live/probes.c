@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "engine/host/proc.h"
 #include "engine/events/tracepoints.h"
+#include "engine/host/proc.h"
 #include "tests/support/fixtures.h"
 
 #define COUNT "$VIEWER --format json "

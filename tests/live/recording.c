@@ -116,11 +116,12 @@ TEST(a_stalled_disk_stops_neither_reports_nor_a_signal)
 static const struct snapshot *record_here(struct capture_request request, bool reopens)
 {
     struct error error = {0};
-    struct source *source = live_open(&request, &error);
+    struct source *source = engine_open_live(&request, &error);
     check(source, "%s", error.message);
     struct recorder *recorder = recorder_open(scratch("data"), source, &error);
     check(recorder, "%s", error.message);
-    const struct engine_settings settings = {SECOND, FOREVER, .observer = recorder_observer(recorder)};
+    const struct engine_settings settings = {SECOND, FOREVER,
+                                             .observer = recorder_observer(recorder)};
     struct engine *engine =
         test_keep(engine_start(source, &settings, NULL), (GDestroyNotify)engine_free);
     recorder_begin(recorder);
@@ -128,9 +129,9 @@ static const struct snapshot *record_here(struct capture_request request, bool r
         g_usleep(100000);
         engine_want_stacks(engine, i % 2);
     }
-    engine_ask(engine, &(struct query){.end = FOREVER, .span = FOREVER});
-    const struct snapshot *snapshot =
-        test_keep(engine_answer(engine, FOREVER), (GDestroyNotify)snapshot_free);
+    client_ask(engine_main_client(engine), &(struct query){.end = FOREVER, .span = FOREVER});
+    const struct snapshot *snapshot = test_keep(client_answer(engine_main_client(engine), FOREVER),
+                                                (GDestroyNotify)snapshot_free);
     engine_finish(engine);
     check(recorder_close(recorder, true, &error), "%s", error.message);
     return snapshot;

@@ -5,6 +5,7 @@
  */
 #include <unistd.h>
 
+#include "engine/ingest/tracker.h"
 #include "tests/screens/shop.h"
 #include "tui/screen/actions.h"
 #include "tui/screen/input.h"
@@ -41,7 +42,8 @@ static void add_sample(struct replay *replay, int thread, uint16_t event, uint64
     size_t depth = (size_t)kernel_depth + user_depth;
     struct sample_record *sample =
         replay_record(replay, sizeof *sample + raw_size + sizeof(struct sampled_stack) + 8 * depth,
-                      RECORD_SAMPLE, FIRST_PID + thread / 2 * 2, FIRST_PID + thread);
+                      event == SWITCH_EVENT ? RECORD_SWITCH_STACK : RECORD_SAMPLE,
+                      FIRST_PID + thread / 2 * 2, FIRST_PID + thread);
     memcpy(sample + 1, raw, raw_size);
     sample->raw_size = (uint32_t)raw_size;
     struct sampled_stack *stack = (struct sampled_stack *)sample_stack(sample);
@@ -77,7 +79,7 @@ static void play_busy_second(struct replay *replay)
         for (uint32_t count = random_below(8); count; count--)
             add_sample(replay, thread, EVENT_CLOCK, 0);
         add_sample(replay, thread, EVENT_ENTER, call);
-        add_sample(replay, thread, (uint16_t)source_off_cpu_event(&replay->source), 0);
+        add_sample(replay, thread, SWITCH_EVENT, 0);
         add_switch(replay, thread, random_below(2) ? SWITCH_BLOCKED : SWITCH_PREEMPTED);
         replay->now += random_below(100) * MILLISECOND;
         add_switch(replay, thread, SWITCH_IN);
@@ -117,13 +119,13 @@ static struct replay *busy_replay(void)
     kinds_add(kinds, "cpu-clock", &clock, NULL);
     kinds_add(kinds, "raw_syscalls:sys_enter", &tracepoint, CALL_FORMAT("sys_enter", "1", "fd"));
     kinds_add(kinds, "raw_syscalls:sys_exit", &tracepoint, CALL_FORMAT("sys_exit", "2", "ret"));
-    kinds_pair(kinds);
-    kinds_add(kinds, "off-cpu", &tracepoint, NULL)->is_off_cpu = true;
+    kinds->has_switches = true;
+    trackers_declare(kinds);
 
     struct replay *replay = replay_new("schedule vfs_read copy_page");
     source_set_kinds(&replay->source, kinds);
-    GArray *topology =
-        test_keep(g_array_new(FALSE, TRUE, sizeof(struct cpu_location)), (GDestroyNotify)g_array_unref);
+    GArray *topology = test_keep(g_array_new(FALSE, TRUE, sizeof(struct cpu_location)),
+                                 (GDestroyNotify)g_array_unref);
     g_array_index(g_array_set_size(topology, CPUS), struct cpu_location, CPUS - 1).node = 1;
     replay->source.topology = topology;
     replay->source.want_stacks = ignore_stacks;
@@ -211,8 +213,8 @@ static void take_answers(struct monkey *monkey)
 {
     struct screen *screen = &monkey->stage->screen;
     for (;;) {
-        struct snapshot *snapshot =
-            engine_answer(screen->run->engine, screen->awaiting ? clock_now() + 60 * SECOND : 0);
+        struct snapshot *snapshot = client_answer(engine_main_client(screen->run->engine),
+                                                  screen->awaiting ? clock_now() + 60 * SECOND : 0);
         check(snapshot || !screen->awaiting, "the screen waits for an answer that does not come");
         if (!snapshot)
             return;

@@ -114,10 +114,10 @@ struct replay *machine_new(struct machine_plan wanted)
     struct replay *replay = replay_new(names->str);
     replay->source.run = run;
     GArray *topology = test_keep(g_array_new(FALSE, FALSE, sizeof(struct cpu_location)),
-                              (GDestroyNotify)g_array_unref);
+                                 (GDestroyNotify)g_array_unref);
     for (int cpu = 0; cpu < (int)plan.cpus; cpu++)
-        g_array_append_vals(topology, &(struct cpu_location){cpu / CPUS_PER_SOCKET, cpu / CPUS_PER_NODE},
-                            1);
+        g_array_append_vals(topology,
+                            &(struct cpu_location){cpu / CPUS_PER_SOCKET, cpu / CPUS_PER_NODE}, 1);
     replay->source.topology = topology;
     replay->now = plan.seconds * SECOND;
     return replay;

@@ -5,6 +5,7 @@
 
 #include "engine/base/bell.h"
 #include "engine/host/mappings.h"
+#include "symbols/machine.h"
 #include "tests/support/testing.h"
 
 static void run(struct source *source, struct queue *queue,
@@ -169,8 +170,9 @@ const struct snapshot *ask_engine(struct engine *engine, struct query query)
     query.patience = FOREVER;
     query.span = query.span ?: FOREVER;
     query.end = query.end ?: FOREVER;
-    engine_ask(engine, &query);
-    struct snapshot *snapshot = engine_answer(engine, clock_now() + 300 * SECOND);
+    client_ask(engine_main_client(engine), &query);
+    struct snapshot *snapshot =
+        client_answer(engine_main_client(engine), clock_now() + 300 * SECOND);
     require(snapshot);
     return test_keep(snapshot, (GDestroyNotify)snapshot_free);
 }

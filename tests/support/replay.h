@@ -2,8 +2,8 @@
 #pragma once
 
 #include "engine/base/mailbox.h"
-#include "engine/model/batch.h"
 #include "engine/engine.h"
+#include "engine/model/batch.h"
 
 /* Addresses from here on, 0x100 apart, are the kernel functions named when the replay was made. */
 #define REPLAY_KERNEL UINT64_C(0xffffffff81000000)

@@ -7,7 +7,8 @@
 
 #include "engine/formats/input.h"
 #include "tests/support/testing.h"
-#include "tui/first_query.h"
+#include "tui/options.h"
+#include "tui/run/first_query.h"
 #include "tui/screen/input.h"
 #include "tui/screen/terminal.h"
 #include "tui/table/quantities.h"
@@ -58,6 +59,7 @@ struct stage *stage_new(struct replay *replay, const char *arguments, int width,
                                   64 << 20, .first_query = &stage->run.first_query.query,
                                   .baseline = load_baseline(&stage->options)},
         NULL);
+    stage->run.client = engine_main_client(stage->run.engine);
 
     require(setlocale(LC_CTYPE, locale));
     g_setenv("NO_COLOR", "1", TRUE);
@@ -88,7 +90,8 @@ static bool is_settled(const struct stage *stage)
 void stage_settle(struct stage *stage)
 {
     while (!is_settled(stage)) {
-        struct snapshot *snapshot = engine_answer(stage->run.engine, clock_now() + 60 * SECOND);
+        struct snapshot *snapshot =
+            client_answer(engine_main_client(stage->run.engine), clock_now() + 60 * SECOND);
         require(snapshot);
         screen_accept(&stage->screen, snapshot);
     }

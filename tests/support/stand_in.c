@@ -79,12 +79,12 @@ const struct snapshot *capture_here(struct capture_request request, int pid)
 {
     struct error error;
     request.target.pids = format("%d", pid);
-    struct source *source = live_open(&request, &error);
+    struct source *source = engine_open_live(&request, &error);
     check(source, "%s", error.message);
     struct engine *engine = test_keep(
         engine_start(source, &(struct engine_settings){SECOND, SECOND, .history = 0}, NULL),
         (GDestroyNotify)engine_free);
-    return ask_engine(engine, (struct query){.keys = {&keys[KEY_SYMBOL]}, .key_count = 1});
+    return ask_engine(engine, (struct query){.keys = {&fixed_keys[KEY_SYMBOL]}, .key_count = 1});
 }
 
 const char *notes_of(const struct snapshot *snapshot)

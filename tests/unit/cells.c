@@ -1,4 +1,4 @@
-#include "engine/ingest/latency.h"
+#include "engine/store/cell_detail.h"
 #include "tests/support/testing.h"
 
 enum { TASKS = 40, FRAMES = 50 };
@@ -10,7 +10,8 @@ static struct cell *some_cells(uint64_t truth[TASKS][FRAMES], size_t *count)
     for (uint32_t left = random_below(1 + random_below(5000)); left; left--) {
         uint32_t task = random_below(TASKS), frame = random_below(FRAMES),
                  samples = 1 + random_below(9);
-        cells_add(&sums, cell_make(task, 0, 0, (struct callchain){frame, 0}, 0), samples, 3UL * samples);
+        cells_add(&sums, cell_make(task, 0, 0, (struct callchain){frame, 0}, 0), samples,
+                  3UL * samples);
         truth[task][frame] += samples;
     }
     struct cell *cells = (random_below(2) ? cells_take : cells_finish)(&sums, count);

@@ -1,7 +1,7 @@
 #include <unistd.h>
 
-#include "engine/model/batch.h"
 #include "engine/capture/counters.h"
+#include "engine/model/batch.h"
 #include "tests/support/testing.h"
 
 /* A pipe stands in for the counter's descriptor. */

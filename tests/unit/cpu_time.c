@@ -1,4 +1,5 @@
 /* The time of samples of cycles, and what of the idle task's is left out. */
+#include "engine/store/cell_detail.h"
 #include "tests/support/replay.h"
 #include "tests/support/testing.h"
 
@@ -29,7 +30,7 @@ static const struct snapshot *by_symbol(struct replay *replay)
     replay_end(replay, SECOND);
     return ask_engine(
         replay_engine(replay, (struct engine_settings){SECOND, FOREVER, .history = 0}),
-        (struct query){.keys = {&keys[KEY_SYMBOL]}, .key_count = 1});
+        (struct query){.keys = {&fixed_keys[KEY_SYMBOL]}, .key_count = 1});
 }
 
 static uint64_t time_of(const struct snapshot *snapshot, const char *symbol)

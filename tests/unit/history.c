@@ -16,7 +16,7 @@ TEST(a_full_history_keeps_exact_totals_its_hot_functions_and_the_recent_seconds)
 {
     const struct machine_plan plan = {
         .cpus = 4, .threads = 40, .functions = 300, .seconds = 600, .samples_a_second = 1000};
-    const struct query by_symbol = {.keys = {&keys[KEY_SYMBOL]}, .key_count = 1};
+    const struct query by_symbol = {.keys = {&fixed_keys[KEY_SYMBOL]}, .key_count = 1};
     const struct snapshot *exact = ask_engine(
         replay_engine(machine_new(plan), (struct engine_settings){SECOND, SECOND, .history = 0}),
         by_symbol);
@@ -38,13 +38,13 @@ TEST(digests_and_ignoring_tasks_and_cpus_change_no_row)
 {
     const struct machine_plan plan = {
         .cpus = 64, .threads = 5000, .functions = 50, .seconds = 3, .samples_a_second = 30000};
-    struct query query = {.keys = {&keys[KEY_SYMBOL]}, .key_count = 1, .span = 10 * SECOND};
+    struct query query = {.keys = {&fixed_keys[KEY_SYMBOL]}, .key_count = 1, .span = 10 * SECOND};
     struct engine_settings settings = {SECOND, 10 * SECOND, 64 << 20, .first_query = &query};
     struct engine *engine = replay_engine(machine_new(plan), settings);
     const struct snapshot *exact = ask_engine(engine, query);
-    engine_ask(engine, &query); /* with no end, as the screen asks */
-    const struct snapshot *digested =
-        test_keep(engine_answer(engine, FOREVER), (GDestroyNotify)snapshot_free);
+    client_ask(engine_main_client(engine), &query); /* with no end, as the screen asks */
+    const struct snapshot *digested = test_keep(client_answer(engine_main_client(engine), FOREVER),
+                                                (GDestroyNotify)snapshot_free);
     settings.is_only_query = true;
     const struct snapshot *only = ask_engine(replay_engine(machine_new(plan), settings), query);
     require(exact->totals->samples == 90000 && exact->row_count == plan.functions);

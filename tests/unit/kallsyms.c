@@ -6,7 +6,7 @@ static const char *name_at(struct kallsyms *kallsyms, uint64_t address)
     struct symbol symbol;
     enum name_failure failure = kallsyms_find(kallsyms, address, &symbol);
     return failure ? failure == NAME_RESTRICTED ? "hidden" : "none"
-               : format("%s%s", symbol.name, symbol.module ?: "");
+                   : format("%s%s", symbol.name, symbol.module ?: "");
 }
 
 static struct kallsyms *load(const char *list)

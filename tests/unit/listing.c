@@ -12,7 +12,7 @@ TEST(sorting_a_part_agrees_with_sorting_the_whole)
     replay_end(replay, SECOND);
     const struct snapshot *snapshot =
         ask_engine(replay_engine(replay, (struct engine_settings){SECOND, SECOND, .history = 0}),
-                   (struct query){.keys = {&keys[KEY_TID]}, .key_count = 1});
+                   (struct query){.keys = {&fixed_keys[KEY_TID]}, .key_count = 1});
     struct columns columns;
     columns_lay_out(&columns, &(struct layout_request){snapshot, IN_TEXT, .show_samples = true});
     for (size_t i = 0; i < 2 * columns.count; i++) {

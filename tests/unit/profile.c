@@ -5,7 +5,7 @@ static const struct engine_settings usual = {SECOND, 10 * SECOND, .history = 64 
 
 static struct query by(enum key_id first, enum key_id second)
 {
-    return (struct query){.keys = {&keys[first], &keys[second]},
+    return (struct query){.keys = {&fixed_keys[first], &fixed_keys[second]},
                           .key_count = first == second ? 1 : 2};
 }
 

@@ -45,7 +45,7 @@ static uint64_t total_of(const struct snapshot *snapshot, const char *name)
     return 0;
 }
 
-static const struct query by_symbol = {.keys = {&keys[KEY_SYMBOL]}, .key_count = 1};
+static const struct query by_symbol = {.keys = {&fixed_keys[KEY_SYMBOL]}, .key_count = 1};
 
 TEST(pruned_stacks_keep_their_leaves_and_outer_callers_and_hot_ones_stay_whole)
 {
@@ -104,7 +104,7 @@ TEST(thinning_keeps_processes_of_different_names_apart)
     replay_end(replay, SECOND);
     const struct snapshot *processes = ask_engine(
         replay_engine(replay, (struct engine_settings){SECOND, SECOND, .history = 1 << 20}),
-        (struct query){.keys = {&keys[KEY_PID]}, .key_count = 1});
+        (struct query){.keys = {&fixed_keys[KEY_PID]}, .key_count = 1});
     uint64_t az = 0, by = 0;
     for (size_t row = 0; row < processes->row_count; row++)
         *(g_str_equal(snapshot_name(processes, row), "az") ? &az : &by) +=

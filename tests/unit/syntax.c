@@ -49,9 +49,10 @@ TEST(names_give_their_type_and_config)
 TEST(modifiers_terms_groups_and_breakpoints)
 {
     stand_in_pmu();
-    const struct event_spec *spec = parse("cycles:upp,cpu-clock/period=5000,name=tick/k,{cycles,cpu/"
-                                    "event=1,umask=2/P}:u,mem:0x1000/8:w:u",
-                                    5);
+    const struct event_spec *spec =
+        parse("cycles:upp,cpu-clock/period=5000,name=tick/k,{cycles,cpu/"
+              "event=1,umask=2/P}:u,mem:0x1000/8:w:u",
+              5);
     require(spec[0].attr.exclude_kernel && !spec[0].attr.exclude_user &&
             spec[0].attr.precise_ip == 2);
     require(spec[1].attr.exclude_user && spec[1].attr.sample_period == 5000 &&

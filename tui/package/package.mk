@@ -1,7 +1,7 @@
 # Installing, the Debian package and the static binary.
 
 PREFIX ?= /usr/local
-VERSION := $(shell sed -n 's/.*VIEWER_VERSION "\(.*\)"/\1/p' tui/options.h)
+VERSION := $(shell sed -n 's/.*VIEWER_VERSION "\(.*\)"/\1/p' tui/run/settings.h)
 ROOT = $(DESTDIR)$(PREFIX)
 BASH_COMPLETION := share/bash-completion/completions/viewer
 ZSH_COMPLETION := share/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)/_viewer

@@ -1,7 +1,11 @@
 #include "tui/report/formats.h"
 
-#include "engine/formats/pprof.h"
-#include "engine/query/annotation.h"
+#include "engine/formats/writers.h"
+
+static void write_script(const struct report *report)
+{
+    script_write(report->out, report->snapshot);
+}
 
 static void write_pprof(const struct report *report)
 {
@@ -62,7 +66,5 @@ void report_table(const struct report *report, enum medium medium, size_t event,
 uint64_t report_count(const struct snapshot *snapshot, uint64_t samples, uint64_t weight)
 {
     const struct event_kind *kind = &snapshot->source->events[snapshot->query.event];
-    return kind->is_off_cpu || kind->role == ROLE_LATENCY ? weight / 1000
-           : kind->weight || kind->has_amounts            ? weight
-                                                          : samples;
+    return kind->weighs_time ? weight / 1000 : kind->weight || kind->has_amounts ? weight : samples;
 }

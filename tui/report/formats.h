@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "tui/options.h"
+#include "tui/run/settings.h"
 #include "tui/table/listing.h"
 
 struct report {
@@ -40,4 +40,3 @@ void write_json(const struct report *report);
 void write_csv(const struct report *report);
 void write_folded(const struct report *report);
 void write_svg(const struct report *report);
-void write_script(const struct report *report);

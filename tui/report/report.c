@@ -56,10 +56,10 @@ static uint64_t show_progress(const struct run *run, bool is_done)
 /* A first signal ends the run. A second gives up on names that are slow to come. */
 static struct snapshot *ask(struct run *run, struct query *query, unsigned *interruptions)
 {
-    engine_ask(run->engine, query);
+    client_ask(run->client, query);
     struct snapshot *snapshot;
-    while (!(snapshot = engine_answer(run->engine, 0))) {
-        sleep_on_any((struct pollfd[]){{.fd = run->signals}, {.fd = engine_bell(run->engine)}}, 2,
+    while (!(snapshot = client_answer(run->client, 0))) {
+        sleep_on_any((struct pollfd[]){{.fd = run->signals}, {.fd = client_bell(run->client)}}, 2,
                      show_progress(run, false));
         if (!run_take_signal(run))
             continue;
@@ -68,7 +68,7 @@ static struct snapshot *ask(struct run *run, struct query *query, unsigned *inte
         *interruptions += query->seen ? 2 : 1;
         if (*interruptions > 1) {
             query->patience = query->seen = 0;
-            engine_ask(run->engine, query);
+            client_ask(run->client, query);
         }
     }
     show_progress(run, true);
@@ -111,7 +111,7 @@ bool report_loop(struct run *run, struct output *output, struct error *error)
     query.no_lines |= format->needs_samples;
     if (format->shape == SHAPE_TREE) {
         query.by_thread = query.no_totals = true;
-        query.keys[0] = &keys[options->not_inlined ? KEY_SYMBOL : KEY_INLINED];
+        query.keys[0] = &fixed_keys[options->not_inlined ? KEY_SYMBOL : KEY_INLINED];
         query.key_count = 1;
     }
     query.span = slides ? options->window : FOREVER;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/base/output.h"
-#include "tui/run.h"
+#include "tui/run/run.h"
 
 /* Whether the options ask for a report even on a terminal. */
 bool report_is_wanted(const struct options *options);

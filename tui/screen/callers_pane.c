@@ -33,7 +33,7 @@ static bool is_in_focus(const struct snapshot *snapshot, size_t row, const struc
 {
     for (const struct filter *filter = focus->filters; filter < focus->filters + focus->count;
          filter++)
-        if ((key_is_symbol(filter->key) || filter->key == &keys[KEY_DSO]) &&
+        if ((key_is_symbol(filter->key) || filter->key == &fixed_keys[KEY_DSO]) &&
             snapshot_values(snapshot, row)[key_is_symbol(filter->key)].id != filter->id)
             return false;
     return true;

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "engine/store/modules.h"
-#include "engine/store/store.h"
+#include "engine/model/code.h"
+#include "engine/model/tally.h"
 
 enum style heat_style(double percent)
 {

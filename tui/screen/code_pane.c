@@ -104,7 +104,7 @@ static void follow_call(struct screen *screen, const struct instruction *call)
     if (!place)
         return;
     if (is_stub)
-        place->focus = (struct focus){{{&keys[KEY_SYMBOL], .id = callee->id}}, .count = 1};
+        place->focus = (struct focus){{{&fixed_keys[KEY_SYMBOL], .id = callee->id}}, .count = 1};
     else
         place->function = call->callee_at;
     screen_ask(screen);

@@ -1,6 +1,5 @@
 #include "tui/screen/events_pane.h"
 
-#include "engine/query/events.h"
 #include "tui/screen/overlays.h"
 #include "tui/screen/places.h"
 

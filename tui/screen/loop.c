@@ -1,6 +1,7 @@
 #include "tui/screen/loop.h"
 
 #include <signal.h>
+#include <stdio.h>
 
 #include "engine/base/bell.h"
 #include "tui/screen/input.h"
@@ -31,7 +32,7 @@ static bool take_answers(struct screen *screen)
 {
     uint64_t duration = screen->run->options->capture.duration;
     bool any = false;
-    for (struct snapshot *snapshot; (snapshot = engine_answer(screen->run->engine, 0));
+    for (struct snapshot *snapshot; (snapshot = client_answer(screen->run->client, 0));
          any = true) {
         screen->quitting |= duration && snapshot->ending && snapshot->now >= duration;
         if (screen->run->options->input && !run_check_ranges(screen->run, snapshot, &screen->error))
@@ -52,7 +53,7 @@ bool screen_loop(struct run *run, struct error *error)
         enum { KEYS, SIGNALS, ANSWERS, COMMAND, SAVES, SOURCES };
         struct pollfd ready[SOURCES] = {
             [KEYS].fd = screen.awaiting ? -1 : keyboard,     [SIGNALS].fd = run->signals,
-            [ANSWERS].fd = engine_bell(run->engine),         [SAVES].fd = screen.saver.done.bell,
+            [ANSWERS].fd = client_bell(run->client),         [SAVES].fd = screen.saver.done.bell,
             [COMMAND].fd = command_output_fd(&run->command),
         };
         sleep_on_any(ready, SOURCES, FOREVER);

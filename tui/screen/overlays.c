@@ -1,6 +1,5 @@
 #include "tui/screen/overlays.h"
 
-#include "engine/query/events.h"
 #include "tui/screen/actions.h"
 #include "tui/screen/places.h"
 #include "tui/screen/table_pane.h"

@@ -6,9 +6,9 @@
 static void next_field(struct screen *screen)
 {
     const struct first_query *first_query = &screen->run->first_query;
-    size_t index = screen->field
-                       ? (size_t)(screen->field - first_query->field_keys + 1) % first_query->field_count
-                       : 0;
+    size_t index = screen->field ? (size_t)(screen->field - first_query->field_keys + 1) %
+                                       first_query->field_count
+                                 : 0;
     screen->field = &first_query->field_keys[index];
     screen->field_since =
         query_key_index(&first_query->query, screen->field) >= 0 ? 0 : screen->snapshot->now;
@@ -72,9 +72,9 @@ static void describe(GString *crumb, const struct key *key, const struct value *
 static bool goes_without_saying(const struct key *key, const struct key *const *of, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if ((key == &keys[KEY_DSO] && key_is_symbol(of[i])) ||
-            (key == &keys[KEY_PID] && of[i] == &keys[KEY_TID]) ||
-            (key == &keys[KEY_PROCESS] && of[i] == &keys[KEY_COMM]))
+        if ((key == &fixed_keys[KEY_DSO] && key_is_symbol(of[i])) ||
+            (key == &fixed_keys[KEY_PID] && of[i] == &fixed_keys[KEY_TID]) ||
+            (key == &fixed_keys[KEY_PROCESS] && of[i] == &fixed_keys[KEY_COMM]))
             return true;
     return false;
 }

@@ -16,7 +16,7 @@ void screen_init(struct screen *screen, struct run *run)
         .run = run, .query = run->first_query.query, .show_samples = run->options->show_samples};
     screen->query.with_idle_cpus = true;
     screen->window = options_window(run->options);
-    saver_init(&screen->saver);
+    saver_init(&screen->saver, run);
     screen->inlined[0] = run->options->inlined;
     screen->inlined[1] = !run->options->not_inlined;
     screen->has_stacks = run->options->capture.stacks.mode != STACKS_NONE;
@@ -66,18 +66,13 @@ void screen_ask(struct screen *screen)
     query->seen = 0;
     query->patience = screen->snapshot ? 0 : NAME_PATIENCE;
     screen->awaiting = true;
-    engine_ask(screen->run->engine, query);
+    client_ask(screen->run->client, query);
 }
 
 void screen_save(struct screen *screen, int unused G_GNUC_UNUSED)
 {
-    /* There is memory for one copy of the history, so an earlier save must end first. */
-    screen_take_saved(screen, FOREVER);
-    struct query query = saver_query(screen->run, 0);
-    screen->query.serial++;
-    screen->awaiting = true;
     screen_say(screen, "Saving…");
-    engine_ask(screen->run->engine, &query);
+    saver_start(&screen->saver, 0, ".");
 }
 
 bool screen_take_saved(struct screen *screen, uint64_t deadline)
@@ -123,11 +118,6 @@ static void widen_to_whole_run(struct screen *screen)
 void screen_accept(struct screen *screen, struct snapshot *snapshot)
 {
     struct query *query = &screen->query;
-    if (snapshot->archive) {
-        saver_start(&screen->saver, snapshot, ".");
-        screen_ask(screen);
-        return;
-    }
     if (snapshot->query.serial != query->serial) {
         snapshot_free(snapshot);
         return;
@@ -142,7 +132,7 @@ void screen_accept(struct screen *screen, struct snapshot *snapshot)
         return;
     query->seen = snapshot->revision;
     query->patience = NAME_PATIENCE;
-    engine_ask(screen->run->engine, query);
+    client_ask(screen->run->client, query);
 }
 
 void screen_compose(struct screen *screen)

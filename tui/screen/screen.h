@@ -1,8 +1,8 @@
 /* The state of the screen: where the user has gone, and the snapshot that is shown there. */
 #pragma once
 
-#include "tui/run.h"
-#include "tui/saving.h"
+#include "tui/run/run.h"
+#include "tui/run/saving.h"
 #include "tui/screen/canvas.h"
 #include "tui/table/listing.h"
 

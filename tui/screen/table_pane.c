@@ -1,9 +1,9 @@
 #include "tui/screen/table_pane.h"
 
 #include "tui/screen/callers_pane.h"
-#include "tui/screen/table_style.h"
 #include "tui/screen/code_pane.h"
 #include "tui/screen/places.h"
+#include "tui/screen/table_style.h"
 
 static const struct column *sorted_column(struct screen *screen)
 {

@@ -157,7 +157,7 @@ static enum style text_style(const struct column *column, const struct snapshot 
         return heat_style(column_number(column, snapshot, row));
     if (column->show == show_hundredths && column_number(column, snapshot, row) < 0.015)
         return STYLE_DIM;
-    if (column->key == &keys[KEY_DSO])
+    if (column->key == &fixed_keys[KEY_DSO])
         return code_style(snapshot->rows[row].kind);
     return column->key && column->key->label && column->look != LOOK_NAME ? STYLE_DIM : STYLE_PLAIN;
 }

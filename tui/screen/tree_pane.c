@@ -1,5 +1,6 @@
 #include "tui/screen/tree_pane.h"
 
+#include "engine/base/number.h"
 #include "tui/screen/calls.h"
 #include "tui/screen/charts.h"
 #include "tui/screen/places.h"

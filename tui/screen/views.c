@@ -29,7 +29,7 @@ static bool is_asked_for(const struct screen *screen)
 
 #define FUNCTIONS                                                                                  \
     {                                                                                              \
-        &keys[KEY_DSO], &keys[KEY_SYMBOL]                                                          \
+        &fixed_keys[KEY_DSO], &fixed_keys[KEY_SYMBOL]                                              \
     }
 
 const struct view views[VIEWS] = {
@@ -37,46 +37,57 @@ const struct view views[VIEWS] = {
     [VIEW_THREADS] = {"Threads",
                       '2',
                       &table_pane,
-                      {&keys[KEY_TID], &keys[KEY_PID]},
+                      {&fixed_keys[KEY_TID], &fixed_keys[KEY_PID]},
                       .next = VIEW_SYMBOLS,
                       "Thr",
                       .twin = VIEW_POOLS},
-    [VIEW_CPUS] = {"CPUs", '3', &table_pane, {&keys[KEY_CPU]}, .next = VIEW_THREADS},
+    [VIEW_CPUS] = {"CPUs", '3', &table_pane, {&fixed_keys[KEY_CPU]}, .next = VIEW_THREADS},
     [VIEW_PROCESSES] = {"Processes",
                         '4',
                         &table_pane,
-                        {&keys[KEY_PID]},
+                        {&fixed_keys[KEY_PID]},
                         .next = VIEW_THREADS,
                         "Procs",
                         .twin = VIEW_PROGRAMS},
     [VIEW_LIBRARIES] =
-        {"Libraries", '5', &table_pane, {&keys[KEY_DSO]}, .next = VIEW_SYMBOLS, "Libs"},
-    [VIEW_CGROUPS] =
-        {"Cgroups", '6', &table_pane, {&keys[KEY_CGROUP], &keys[KEY_UNIT]}, VIEW_PROCESSES, "Cgr"},
+        {"Libraries", '5', &table_pane, {&fixed_keys[KEY_DSO]}, .next = VIEW_SYMBOLS, "Libs"},
+    [VIEW_CGROUPS] = {"Cgroups",
+                      '6',
+                      &table_pane,
+                      {&fixed_keys[KEY_CGROUP], &fixed_keys[KEY_UNIT]},
+                      VIEW_PROCESSES,
+                      "Cgr"},
 
     [VIEW_FLAME] = {"Flame", '7', &flame_pane, FUNCTIONS, .next = VIEW_FLAME},
-    [VIEW_LINES] =
-        {"Lines", '8', &table_pane, {&keys[KEY_SRCLINE], &keys[KEY_INLINED]}, .next = VIEW_CODE},
+    [VIEW_LINES] = {"Lines",
+                    '8',
+                    &table_pane,
+                    {&fixed_keys[KEY_SRCLINE], &fixed_keys[KEY_INLINED]},
+                    .next = VIEW_CODE},
     [VIEW_TREE] = {"Tree", '9', &tree_pane, FUNCTIONS, .next = VIEW_TREE},
     [VIEW_NODES] = {"Nodes",
                     'N',
                     &table_pane,
-                    {&keys[KEY_NODE], &keys[KEY_SOCKET]},
+                    {&fixed_keys[KEY_NODE], &fixed_keys[KEY_SOCKET]},
                     VIEW_CPUS,
                     .applies = has_nodes},
 
     [VIEW_FIELDS] =
-        {"Fields", 'f', &table_pane, {&keys[KEY_COMM]}, VIEW_EVENTS, .applies = has_fields},
+        {"Fields", 'f', &table_pane, {&fixed_keys[KEY_COMM]}, VIEW_EVENTS, .applies = has_fields},
     [VIEW_EVENTS] = {"Events", 'e', &events_pane, FUNCTIONS, VIEW_EVENTS, .applies = has_stream},
     [VIEW_CUSTOM] = {"Custom", '0', &table_pane, {0}, VIEW_SYMBOLS, .applies = is_asked_for},
     [VIEW_POOLS] = {"Pools",
                     0,
                     &table_pane,
-                    {&keys[KEY_COMM], &keys[KEY_PROCESS]},
+                    {&fixed_keys[KEY_COMM], &fixed_keys[KEY_PROCESS]},
                     VIEW_SYMBOLS,
                     .twin = VIEW_THREADS},
-    [VIEW_PROGRAMS] =
-        {"Programs", 0, &table_pane, {&keys[KEY_PROCESS]}, VIEW_SYMBOLS, .twin = VIEW_PROCESSES},
+    [VIEW_PROGRAMS] = {"Programs",
+                       0,
+                       &table_pane,
+                       {&fixed_keys[KEY_PROCESS]},
+                       VIEW_SYMBOLS,
+                       .twin = VIEW_PROCESSES},
     [VIEW_CODE] = {"Code", 0, &code_pane, {0}, .next = VIEW_CODE},
     [VIEW_CALLERS] = {"Callers", 0, &callers_pane, FUNCTIONS, .next = VIEW_CALLERS},
 };
@@ -97,8 +108,8 @@ const struct view *view_for(const struct query *first_query)
 {
     for (const struct view *view = views;; view++) {
         struct query shaped;
-        view_shape_query(view, question, query_key_index(first_query, &keys[KEY_INLINED]) >= 0,
-                         &shaped);
+        view_shape_query(view, first_query,
+                         query_key_index(first_query, &fixed_keys[KEY_INLINED]) >= 0, &shaped);
         if (view != &views[VIEW_FIELDS] && shaped.key_count == first_query->key_count &&
             memcmp(shaped.keys, first_query->keys, first_query->key_count * sizeof(void *)) == 0)
             return view;

@@ -1,7 +1,7 @@
 /* How an annotation reads: instructions, with a source line wherever the line changes. */
 #pragma once
 
-#include "engine/query/annotation.h"
+#include "engine/query/snapshot.h"
 
 /* Whether the row's instruction starts another source line. */
 bool code_row_starts_line(const struct snapshot *snapshot, size_t row);

@@ -62,7 +62,7 @@ static void add_events(struct columns *columns, const struct layout_request *req
         column->width = MAX(column->width, text_width(column->title) + 1);
         column->needs_room = event == request->event ? 0 : 1;
         /* Beside their latency, entries and exits only repeat its count. */
-        if (event != request->event && source->events[request->event].role == ROLE_LATENCY &&
+        if (event != request->event && source->events[request->event].detail == DETAIL_LATENCY &&
             source->events[event].role >= ROLE_ENTRY)
             columns->count--;
     }
@@ -87,7 +87,8 @@ void columns_lay_out(struct columns *columns, const struct layout_request *reque
 const struct column *columns_default_sort(const struct columns *columns,
                                           const struct snapshot *snapshot, size_t event)
 {
-    bool by_total = snapshot->has_totals && snapshot->source->events[event].is_off_cpu &&
+    bool by_total = snapshot->has_totals &&
+                    snapshot->source->events[event].detail == DETAIL_STATE &&
                     !snapshot->query.hide_kernel;
     const struct column *column = columns->at;
     while (column->event != event ||

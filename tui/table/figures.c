@@ -93,7 +93,7 @@ static double blocked(struct figures figures)
 
 static double threads_off_cpu(struct figures figures)
 {
-    return figures.snapshot->source->events[figures.event].is_off_cpu
+    return figures.snapshot->source->events[figures.event].detail == DETAIL_STATE
                ? rate(figures) / (double)SECOND
                : 0;
 }
@@ -101,7 +101,7 @@ static double threads_off_cpu(struct figures figures)
 const struct latency *figures_latency(struct figures figures)
 {
     static const struct latency none;
-    return figures.snapshot->source->events[figures.event].role == ROLE_LATENCY
+    return figures.snapshot->source->events[figures.event].detail == DETAIL_LATENCY
                ? &figures.snapshot->latencies[figures.row]
                : &none;
 }
@@ -149,7 +149,7 @@ static bool has_ipc(const struct layout_request *request)
 static bool is_latency(const struct layout_request *request)
 {
     return request->snapshot->latencies &&
-           request->snapshot->source->events[request->event].role == ROLE_LATENCY;
+           request->snapshot->source->events[request->event].detail == DETAIL_LATENCY;
 }
 
 static double before(struct figures figures)
@@ -190,9 +190,9 @@ static bool splits_time(const struct layout_request *request)
     return request->snapshot->splits_time;
 }
 
-static bool is_off_cpu(const struct layout_request *request)
+static bool has_states(const struct layout_request *request)
 {
-    return request->snapshot->source->events[request->event].is_off_cpu;
+    return request->snapshot->source->events[request->event].detail == DETAIL_STATE;
 }
 
 static bool wants_samples(const struct layout_request *request)
@@ -213,13 +213,13 @@ static bool has_cores(const struct layout_request *request)
 static bool counts_occurrences(const struct layout_request *request)
 {
     return !request->snapshot->source->is_timeless && !tracks_time(request) &&
-           !is_off_cpu(request) && !is_latency(request);
+           !has_states(request) && !is_latency(request);
 }
 
 static bool rows_are_cpus(const struct layout_request *request)
 {
     const struct query *query = &request->snapshot->query;
-    return query->key_count == 1 && query->keys[0] == &keys[KEY_CPU] &&
+    return query->key_count == 1 && query->keys[0] == &fixed_keys[KEY_CPU] &&
            request->snapshot->load_count;
 }
 
@@ -254,7 +254,7 @@ const struct column figures_before_keys[] = {
     {"Weight",  "weight", weight, show_integer, NULL, .media = IN_DATA},
     {"Cores",   "cores", cores, show_hundredths, has_cores,   ANYWHERE, .width = 6, 50},
     {"Rate/s",  "rate", rate, show_scaled, counts_occurrences, ANYWHERE, .width = 7, 50},
-    {"Threads", "threads", threads_off_cpu, show_hundredths, is_off_cpu, ANYWHERE, .width = 8, 50},
+    {"Threads", "threads", threads_off_cpu, show_hundredths, has_states, ANYWHERE, .width = 8, 50},
     {"Before",  "before", before, show_amount, compares, ANYWHERE, .width = 6, 60},
     {"Change",  "change", figures_change, show_change, compares, ANYWHERE, LOOK_CHANGE, .width = 7},
     {"Clear",   "clear", figures_change_is_clear, show_integer, compares, IN_TEXT | IN_DATA,

@@ -1,5 +1,8 @@
 #include "tui/table/listing.h"
 
+#include "engine/base/number.h"
+#include "engine/base/table.h"
+
 enum {
     SORT_MARGIN = 256,
     SORTED_WHOLE = 64,

@@ -76,7 +76,7 @@ struct shown show_span(double nanoseconds)
 
 struct shown show_sampling(const struct event_kind *kind)
 {
-    if (kind->is_off_cpu || !(kind->frequency || kind->period))
+    if (kind->detail == DETAIL_STATE || !(kind->frequency || kind->period))
         return show("%s", "");
     if (kind->frequency)
         return show("%" PRIu64 " Hz", kind->frequency);

@@ -1,20 +1,21 @@
-#include "tui/saving.h"
+#include "tui/run/saving.h"
 
 #include "engine/base/output.h"
-#include "engine/formats/pprof.h"
+#include "engine/formats/writers.h"
 
 #define LINES_PATIENCE (3 * SECOND)
 
 struct save {
     struct job job;
-    struct snapshot *snapshot;
+    struct client *client;
+    struct query query;
     char *stem;
     struct saved saved;
 };
 
-void saver_init(struct saver *saver)
+void saver_init(struct saver *saver, const struct run *run)
 {
-    *saver = (struct saver){0};
+    *saver = (struct saver){.run = run, .client = engine_connect(run->engine)};
     mailbox_init(&saver->done);
     saver->worker = worker_new("viewer-save", &saver->done);
 }
@@ -25,7 +26,7 @@ void saver_destroy(struct saver *saver)
     mailbox_destroy(&saver->done, NULL);
 }
 
-struct query saver_query(const struct run *run, uint64_t from)
+static struct query saver_query(const struct run *run, uint64_t from)
 {
     const struct query *first_query = &run->first_query.query;
     struct query query = {.shape = SHAPE_ARCHIVE,
@@ -42,24 +43,27 @@ struct query saver_query(const struct run *run, uint64_t from)
 static void write_snapshot(struct job *job)
 {
     struct save *save = (struct save *)job;
+    client_ask(save->client, &save->query);
+    g_autoptr(Snapshot) snapshot = client_answer(save->client, FOREVER);
     struct output output;
     if (output_open_new(&output, save->stem, ".pb.gz", &save->saved.error)) {
-        pprof_write(output.stream, save->snapshot);
+        pprof_write(output.stream, snapshot);
         if (output_publish(&output, &save->saved.error))
             save->saved.path = g_strdup(output.path);
     }
     output_close(&output);
-    snapshot_free(save->snapshot);
 }
 
-void saver_start(struct saver *saver, struct snapshot *snapshot, const char *folder)
+void saver_start(struct saver *saver, uint64_t from, const char *folder)
 {
     char name[64];
     strftime(name, sizeof name, "viewer-%Y%m%d-%H%M%S",
              localtime_r(&(time_t){time(NULL)}, &(struct tm){0}));
     struct save *save = g_new(struct save, 1);
-    *save = (struct save){
-        {.run = write_snapshot}, snapshot, .stem = g_build_filename(folder, name, NULL)};
+    *save = (struct save){.job = {.run = write_snapshot},
+                          .client = saver->client,
+                          .query = saver_query(saver->run, from),
+                          .stem = g_build_filename(folder, name, NULL)};
     saver->unfinished++;
     worker_submit(saver->worker, &save->job);
 }

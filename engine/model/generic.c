@@ -1,4 +1,4 @@
-#include "engine/events/generic.h"
+#include "engine/model/generic.h"
 
 /* Each is listed by its config, and may have a second name after a space. */
 static const char *const hardware[] = {"cycles cpu-cycles",

@@ -3,22 +3,22 @@
 
 #include "engine/engine.h"
 #include "engine/formats/recorder.h"
-#include "tui/command.h"
-#include "tui/options.h"
-#include "tui/first_query.h"
+#include "tui/run/command.h"
+#include "tui/run/first_query.h"
+#include "tui/run/settings.h"
 
 struct run {
     const struct options *options;
     struct first_query first_query;
     struct source *source;
     struct engine *engine;
+    struct client *client; /* the engine's main one */
     struct recorder *recorder;
     struct command command;
     bool was_interrupted;
     int signals; /* readable while there is one to take */
 };
 
-bool run_viewer(const struct options *options, struct error *error);
 /* The next signal, or 0. The end of the command stops the engine, and is not passed on. */
 int run_take_signal(struct run *run);
 /* Fails if this answer shows that --time or --baseline names a range that the profile lacks. */

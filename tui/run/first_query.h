@@ -1,7 +1,7 @@
 /* The query that the command line describes. The screen and the reports both start from it. */
 #pragma once
 
-#include "tui/options.h"
+#include "tui/run/settings.h"
 
 struct first_query {
     struct query query;
@@ -11,5 +11,5 @@ struct first_query {
 
 /* Call first_query_destroy() whether or not it succeeds, and not before the engine is freed. */
 bool first_query_init(struct first_query *first_query, const struct options *options,
-                   const struct source *source, struct error *error);
+                      const struct source *source, struct error *error);
 void first_query_destroy(struct first_query *first_query);

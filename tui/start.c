@@ -1,16 +1,16 @@
-#include "tui/run.h"
+#include "tui/start.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <unistd.h>
 
 #include "engine/base/descriptors.h"
-#include "engine/capture/live.h"
 #include "engine/formats/input.h"
 #include "tui/flight.h"
 #include "tui/report/report.h"
+#include "tui/run/signals.h"
 #include "tui/screen/loop.h"
-#include "tui/signals.h"
+#include "tui/screen/terminal.h"
 
 #define DEFAULT_HISTORY ((size_t)64 << 20)
 
@@ -21,54 +21,10 @@ static void catch_signals(struct run *run, enum front_end front_end)
     static const int wanted[][5] = {
         [FRONT_SCREEN] = {SIGHUP, SIGWINCH, SIGTSTP, SIGCONT}, [FRONT_FLIGHT] = {SIGUSR1}};
     signals_set_command(run->command.pid);
+    if (front_end == FRONT_SCREEN)
+        signals_set_terminal((struct terminal_hooks){terminal_restore, terminal_unblock});
     signals_start(wanted[front_end]);
     run->signals = signals_bell();
-}
-
-/* Whether the command that has just ended was the target, and nothing cut the run short. */
-static bool has_seen_whole_command(const struct run *run)
-{
-    const struct capture_request *capture = &run->options->capture;
-    const struct target_request *target = &capture->target;
-    bool is_target =
-        !target->all_cpus && !target->pids && !target->tids && !target->user && !target->cgroup;
-    bool is_in_time = !capture->duration || clock_now() < run->source->start + capture->duration;
-    return is_target && is_in_time && !run->was_interrupted;
-}
-
-int run_take_signal(struct run *run)
-{
-    int signal;
-    while ((signal = signals_take()) == SIGCHLD) {
-        if (command_reap(&run->command)) {
-            signals_set_command(0);
-            atomic_store(&run->source->is_whole_run, has_seen_whole_command(run));
-            engine_stop(run->engine);
-        }
-    }
-    run->was_interrupted |= signal == SIGINT || signal == SIGTERM || signal == SIGHUP;
-    return signal;
-}
-
-static bool check_range(const char *option, struct time_range range,
-                        const struct snapshot *snapshot, struct error *error)
-{
-    if (!range.to)
-        return true;
-    if (snapshot->source->is_timeless)
-        return error_set(error, "%s needs times, and this profile has none", option);
-    if (snapshot->ending && range.from >= snapshot->now)
-        return error_set(error, "%s starts at %g s, but the profile ends at %.3f s", option,
-                         clock_seconds(range.from), clock_seconds(snapshot->now));
-    return true;
-}
-
-bool run_check_ranges(const struct run *run, const struct snapshot *snapshot, struct error *error)
-{
-    const struct options *options = run->options;
-    return check_range("--time", options->range, snapshot, error) &&
-           (options->baseline.path ||
-            check_range("--baseline", options->baseline.range, snapshot, error));
 }
 
 /* -e picks a file's events only where it does not choose those of a live run. */
@@ -99,7 +55,7 @@ static struct source *open_live(const struct run *run, struct error *error)
     struct capture_request request = run->options->capture;
     request.target.command_pid = run->command.pid;
     request.target.command_name = run->command.name;
-    return live_open(&request, error);
+    return engine_open_live(&request, error);
 }
 
 static bool check_descriptors(struct error *error)
@@ -137,6 +93,7 @@ static bool start_engine(struct run *run, enum front_end front_end, struct error
     signals_set_engine(run->engine);
     if (!run->engine || !check_descriptors(error) || !command_release(&run->command, error))
         return false;
+    run->client = engine_main_client(run->engine);
     if (run->recorder)
         recorder_begin(run->recorder);
     return true;

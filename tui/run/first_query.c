@@ -1,4 +1,4 @@
-#include "tui/first_query.h"
+#include "tui/run/first_query.h"
 
 #include "engine/base/number.h"
 
@@ -8,7 +8,7 @@ static bool reject_key(const struct first_query *first_query, const char *name, 
     for (size_t i = 0; i < NAMED_KEYS + first_query->field_count; i++)
         g_string_append_printf(
             known, i ? ", %s" : "%s",
-            (i < NAMED_KEYS ? &keys[i] : &first_query->field_keys[i - NAMED_KEYS])->name);
+            (i < NAMED_KEYS ? &fixed_keys[i] : &first_query->field_keys[i - NAMED_KEYS])->name);
     error_usage(error, "unknown sort key '%s'", name);
     return error_remedy(error, "choose among %s", known->str);
 }
@@ -60,10 +60,10 @@ static GArray *ids_of_names(const char *list, const struct key *key)
         if (*at && (*at != ',' || depth > 0))
             continue;
         g_autofree char *name = g_strstrip(g_strndup(start, (size_t)(at - start)));
-        const char *slash = key == &keys[KEY_DSO] ? strrchr(name, '/') : NULL;
+        const char *slash = key == &fixed_keys[KEY_DSO] ? strrchr(name, '/') : NULL;
         add_name(ids, slash ? slash + 1 : name);
         /* The kernel keeps 15 bytes of a thread's name. */
-        if (key == &keys[KEY_COMM] && strlen(name) > 15) {
+        if (key == &fixed_keys[KEY_COMM] && strlen(name) > 15) {
             name[15] = '\0';
             add_name(ids, name);
         }
@@ -73,14 +73,15 @@ static GArray *ids_of_names(const char *list, const struct key *key)
     }
 }
 
+/* A derived event is what the others were asked for. */
 static size_t first_event(const struct source *source)
 {
-    int derived = MAX(source_off_cpu_event(source), source_latency_event(source));
-    return derived >= 0 ? (size_t)derived : source->default_event;
+    size_t last = source->event_count - 1;
+    return source->events[last].is_derived ? last : source->default_event;
 }
 
 bool first_query_init(struct first_query *first_query, const struct options *options,
-                   const struct source *source, struct error *error)
+                      const struct source *source, struct error *error)
 {
     struct query *query = &first_query->query;
     first_query->field_count = source->fields ? source->fields->len : 0;
@@ -98,14 +99,14 @@ bool first_query_init(struct first_query *first_query, const struct options *opt
                                          .is_a_range = !options->baseline.path},
                             .event = first_event(source)};
     for (size_t i = 0; i < NAME_LISTS; i++) {
-        const struct key *key = &keys[listed[i]];
+        const struct key *key = &fixed_keys[listed[i]];
         if (options->name_lists[i])
             query->filters[query->filter_count++] =
                 (struct filter){key, .any_of = ids_of_names(options->name_lists[i], key)};
     }
     if (!add_keys(first_query, options->sort ?: options->syscalls ? "id" : "dso,symbol", error))
         return false;
-    if (options->inlined || query_key_index(query, &keys[KEY_SRCLINE]) >= 0)
+    if (options->inlined || query_key_index(query, &fixed_keys[KEY_SRCLINE]) >= 0)
         query_count_inlined(query);
     if (options->range.to) {
         query->end = options->range.to;

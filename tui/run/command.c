@@ -1,4 +1,4 @@
-#include "tui/command.h"
+#include "tui/run/command.h"
 
 #include <errno.h>
 #include <fcntl.h>

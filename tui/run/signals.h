@@ -12,6 +12,14 @@
 /* Call this once, before starting any other thread. `wanted` ends with 0, and lists the further
  * signals that the front end takes. Until signals_defer(), a request to end is obeyed at once. */
 void signals_start(const int *wanted);
+/* How to leave the terminal in order. Any thread may call these, at any time. */
+struct terminal_hooks {
+    void (*restore)(void);
+    void (*unblock)(void); /* ends a write that the terminal does not take */
+};
+
+/* Call it before signals_start(), if there will be a screen. */
+void signals_set_terminal(struct terminal_hooks hooks);
 /* From now on, requests to end go to the front end. */
 void signals_defer(void);
 /* What a request to end stops while the front end is busy; NULL before the engine is freed. */

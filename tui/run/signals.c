@@ -1,11 +1,10 @@
-#include "tui/signals.h"
+#include "tui/run/signals.h"
 
 #include <signal.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "engine/base/worker.h"
-#include "tui/screen/terminal.h"
 
 #define TICK (250 * MILLISECOND)
 /* `timeout` and `sudo` pass one signal on twice. */
@@ -37,12 +36,20 @@ struct shutdown {
     unsigned still_ticks, disk_ticks;
 };
 
+static struct terminal_hooks terminal;
+
+void signals_set_terminal(struct terminal_hooks hooks)
+{
+    terminal = hooks;
+}
+
 void signals_clean_up(void)
 {
     pid_t command = atomic_load(&signals.command);
     if (command)
         kill(command, SIGTERM);
-    terminal_restore();
+    if (terminal.restore)
+        terminal.restore();
 }
 
 /* Cleaning up writes to the terminal, which can block, so a timer sends the signal in any case. */
@@ -106,7 +113,8 @@ static void watch_shutdown(struct shutdown *shutdown)
     if (shutdown->still_ticks == TICKS_TO_HURRY) {
         /* A second request makes a report go without the names that it is waiting for. */
         mailbox_post(&signals.mailbox, GINT_TO_POINTER(shutdown->signal));
-        terminal_unblock();
+        if (terminal.unblock)
+            terminal.unblock();
     } else if (shutdown->still_ticks == TICKS_TO_GIVE_UP) {
         die_of(shutdown->signal);
     }

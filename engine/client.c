@@ -1,0 +1,120 @@
+#include "engine/serving.h"
+
+#include "engine/query/answer.h"
+#include "engine/store/digest.h"
+
+struct client *client_new(struct mailbox *queries)
+{
+    struct client *client = g_new0(struct client, 1);
+    client->queries = queries;
+    mailbox_init(&client->answers);
+    return client;
+}
+
+void client_free(struct client *client)
+{
+    mailbox_destroy(&client->answers, (GDestroyNotify)snapshot_free);
+    g_free(client->hold.events);
+    code_unref(client->code.code);
+    g_free(client);
+}
+
+void client_ask(struct client *client, const struct query *query)
+{
+    struct posted_query posted = {client, *query};
+    mailbox_post(client->queries, g_memdup2(&posted, sizeof posted));
+}
+
+int client_bell(const struct client *client)
+{
+    return client->answers.bell;
+}
+
+struct snapshot *client_answer(struct client *client, uint64_t deadline)
+{
+    return mailbox_wait(&client->answers, deadline);
+}
+
+void client_take_query(struct client *client, struct ingest *ingest, const struct query *query)
+{
+    if (!client->is_served)
+        g_ptr_array_add(ingest->retention.holds, &client->hold);
+    client->is_served = client->is_waiting = true;
+    client->query = *query;
+    client->due_since = 0;
+    uint64_t from = MAX(query->floor, clock_span(query->span, query->end));
+    const uint64_t pins[PINS] = {query->end, from, query->baseline.from, query->baseline.to};
+    memcpy(client->hold.pins, pins, sizeof pins);
+}
+
+/* A paused screen keeps the events that it was paused on, though new ones overwrite them. */
+static const struct event_ring *hold_events(struct client *client, const struct profile *profile)
+{
+    uint64_t end = client->query.end;
+    if (client->query.shape == SHAPE_EVENTS && end != client->held_at) {
+        g_clear_pointer(&client->hold.events, g_free);
+        if (end && profile->events)
+            client->hold.events = g_memdup2(profile->events, sizeof *profile->events);
+        client->held_at = end;
+    }
+    return client->hold.events ?: profile->events;
+}
+
+static void load_lines(struct ingest *ingest, const struct wants *wants)
+{
+    for (size_t i = 0; wants->lines && i < wants->lines->len; i++)
+        stacks_want_lines(&ingest->profile.stacks, g_array_index(wants->lines, uint32_t, i));
+    loader_request(&ingest->loader, true);
+}
+
+static void load_code(struct client *client, struct ingest *ingest, const struct wants *wants)
+{
+    const struct stacks *stacks = &ingest->profile.stacks;
+    if (wants->function.function)
+        code_cache_request(&client->code, &ingest->loader, &wants->function,
+                           wants->function_frame ? stacks_frame(stacks, wants->function_frame)
+                                                 : NULL);
+}
+
+static void read_stall_shares(struct snapshot *snapshot, GHashTable *cgroups)
+{
+    int key = query_key_index(&snapshot->query, &fixed_keys[KEY_CGROUP]);
+    if (key < 0 || !cgroups || snapshot->query.shape != SHAPE_ROWS ||
+        snapshot->to + 2 * SECOND < snapshot->now)
+        return;
+    snapshot->stall_shares = g_new(struct stall_shares, snapshot->row_count);
+    for (size_t row = 0; row < snapshot->row_count; row++)
+        snapshot->stall_shares[row] =
+            cgroups_stall_shares(cgroups, snapshot_values(snapshot, row)[key].text->chars);
+}
+
+struct snapshot *client_serve(struct client *client, struct ingest *ingest, struct ingest *baseline,
+                              uint64_t refreshed)
+{
+    assert(client->is_waiting);
+    const struct query_input input = {
+        .profile = &ingest->profile,
+        .baseline = baseline ? &baseline->profile : NULL,
+        .events = hold_events(client, &ingest->profile),
+        .code = client->code.code,
+        .refreshed = refreshed,
+    };
+    size_t first, end;
+    if (query_wants_digests(&client->query, &input, &first, &end))
+        digests_prepare(&ingest->profile, first, end);
+
+    struct query_wants wants = {0};
+    struct snapshot *snapshot = query_answer(&client->query, &input, &wants);
+    load_code(client, ingest, &wants.of_profile);
+    load_lines(ingest, &wants.of_profile);
+    if (baseline)
+        load_lines(baseline, &wants.of_baseline);
+    wants_destroy(&wants.of_profile);
+    wants_destroy(&wants.of_baseline);
+
+    read_stall_shares(snapshot, ingest->cgroups);
+    loader_add_notes(&ingest->loader, snapshot->notes);
+    snapshot->names_pending = ingest_is_naming(ingest) || (baseline && ingest_is_naming(baseline));
+    snapshot->downloads_pending = downloads_are_busy(ingest->loader.downloads);
+    return snapshot;
+}

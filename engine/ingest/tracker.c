@@ -1,0 +1,111 @@
+#include "engine/ingest/tracker.h"
+
+#include "engine/ingest/ingest.h"
+
+/* Each is a NAME_tracker. Their events come in this order, and the last is shown first. */
+#define TRACKERS(EACH) EACH(latency) EACH(off_cpu)
+
+#define DECLARE(name) extern const struct tracker_type name##_tracker;
+#define LIST(name) &name##_tracker,
+TRACKERS(DECLARE)
+static const struct tracker_type *const types[] = {TRACKERS(LIST)};
+
+static_assert(G_N_ELEMENTS(types) <= MAX_TRACKERS, "a run has room for all trackers");
+static_assert(RECORD_END < 32, "each type of record has a bit");
+
+#define FOR_EACH_TRACKER(tracker, trackers)                                                        \
+    for (struct tracker * (tracker) = (trackers)->each;                                            \
+         (tracker) < (trackers)->each + (trackers)->count; (tracker)++)
+
+void trackers_declare(struct kinds *kinds)
+{
+    static const struct perf_event_attr none = {.type = PERF_TYPE_MAX, .sample_period = 1};
+    for (size_t i = 0; i < G_N_ELEMENTS(types) && kinds->events->len < MAX_EVENTS; i++) {
+        if (!types[i]->declare(kinds))
+            continue;
+        struct event_kind *kind = kinds_add(kinds, types[i]->name, &none, NULL);
+        kind->is_derived = true;
+        kind->tracker = types[i];
+        kind->detail = types[i]->detail;
+        kind->weighs_time = types[i]->weighs_time;
+    }
+}
+
+void trackers_init(struct trackers *trackers, struct ingest *ingest)
+{
+    const struct source *source = ingest->profile.source;
+    *trackers = (struct trackers){0};
+    for (unsigned event = 0; event < source->event_count; event++) {
+        const struct tracker_type *type = source->events[event].tracker;
+        if (!type)
+            continue;
+        assert(trackers->count < MAX_TRACKERS && type->forget);
+        trackers->each[trackers->count] = (struct tracker){.type = type,
+                                                           .ingest = ingest,
+                                                           .event = event,
+                                                           .index = (unsigned)trackers->count,
+                                                           .state = g_malloc0(type->state_size)};
+        trackers->count++;
+        trackers->records |= type->records;
+    }
+}
+
+void trackers_destroy(struct trackers *trackers)
+{
+    FOR_EACH_TRACKER (tracker, trackers) {
+        if (tracker->type->destroy)
+            tracker->type->destroy(tracker);
+        g_free(tracker->state);
+    }
+}
+
+void **tracker_slot(const struct tracker *tracker, struct thread *thread)
+{
+    if (!thread->tracked)
+        thread->tracked = g_ptr_array_new_with_free_func(g_free);
+    if (tracker->index >= thread->tracked->len)
+        g_ptr_array_set_size(thread->tracked, (int)tracker->index + 1);
+    return &thread->tracked->pdata[tracker->index];
+}
+
+void trackers_hear_record(struct trackers *trackers, const struct record *record)
+{
+    FOR_EACH_TRACKER (tracker, trackers)
+        if (tracker->type->records & RECORD_BIT(record->type))
+            tracker->type->hear(tracker, record);
+}
+
+void trackers_hear_sample(struct trackers *trackers, struct thread *thread,
+                          const struct sample_record *sample, struct cell cell)
+{
+    FOR_EACH_TRACKER (tracker, trackers)
+        if (tracker->type->hear_sample)
+            tracker->type->hear_sample(tracker, thread, sample, cell);
+}
+
+void trackers_end_thread(struct trackers *trackers, struct thread *thread, uint64_t time)
+{
+    FOR_EACH_TRACKER (tracker, trackers)
+        if (tracker->type->end_thread)
+            tracker->type->end_thread(tracker, thread, time);
+}
+
+void trackers_end_slice(struct trackers *trackers, uint64_t time)
+{
+    FOR_EACH_TRACKER (tracker, trackers)
+        if (tracker->type->end_slice)
+            tracker->type->end_slice(tracker, time);
+}
+
+void trackers_forget(struct trackers *trackers, uint64_t time)
+{
+    FOR_EACH_TRACKER (tracker, trackers)
+        tracker->type->forget(tracker, time);
+}
+
+void trackers_visit_cells(struct trackers *trackers, cell_visitor *visit, void *context)
+{
+    FOR_EACH_TRACKER (tracker, trackers)
+        if (tracker->type->visit_cells)
+            tracker->type->visit_cells(tracker, visit, context);
+}

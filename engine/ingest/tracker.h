@@ -1,0 +1,95 @@
+/*
+ * A tracker derives an event from records: time off the CPU from switches, latency from entries and
+ * exits. A new one is a file that defines a struct tracker_type, and a line in tracker.c. The rest
+ * of viewer knows its event only by what the event_kind says.
+ */
+#pragma once
+
+#include "engine/model/source.h"
+#include "engine/store/tasks.h"
+
+enum { MAX_TRACKERS = 8 };
+
+/* A tracker in one run. */
+struct tracker {
+    const struct tracker_type *type;
+    struct ingest *ingest;
+    unsigned event; /* the number of its event */
+    unsigned index; /* among the run's trackers */
+    void *state;    /* `state_size` bytes, which start as zeroes */
+};
+
+/* May change the cell's key. */
+typedef void cell_visitor(void *context, struct cell *cell);
+
+/* `declare` and `forget` are needed, and the other functions may be NULL. */
+struct tracker_type {
+    const char *name; /* of its event */
+    enum detail_meaning detail;
+    bool weighs_time;
+    size_t state_size;
+    uint32_t records; /* a RECORD_BIT() for each type of record that `hear` gets */
+
+    /* Whether a source with these events has what it needs. It may give them roles. */
+    bool (*declare)(struct kinds *kinds);
+    /* Comes after the tasks have taken the record in. */
+    void (*hear)(struct tracker *tracker, const struct record *record);
+    /* Comes for each sample once it is counted. `cell` has its key. */
+    void (*hear_sample)(struct tracker *tracker, struct thread *thread,
+                        const struct sample_record *sample, struct cell cell);
+    /* The thread is about to exit, or to be replaced by an exec. */
+    void (*end_thread)(struct tracker *tracker, struct thread *thread, uint64_t time);
+    /* The open slice is about to be sealed. */
+    void (*end_slice)(struct tracker *tracker, uint64_t time);
+    /*
+     * A gap begins at `time`, and lasts until the ingest's `gap_until`. Nothing may be paired or
+     * charged across it.
+     */
+    void (*forget)(struct tracker *tracker, uint64_t time);
+    /* Visits every cell that it keeps, so that their ids stay good. */
+    void (*visit_cells)(struct tracker *tracker, cell_visitor *visit, void *context);
+    /* Frees what `state` points to. */
+    void (*destroy)(struct tracker *tracker);
+};
+
+#define RECORD_BIT(type) (UINT32_C(1) << (type))
+
+/* Where the tracker may keep one block from g_malloc() for the thread. It is freed with the thread.
+ */
+void **tracker_slot(const struct tracker *tracker, struct thread *thread);
+
+/* That block, or NULL. */
+static inline void *tracker_block(const struct tracker *tracker, const struct thread *thread)
+{
+    return thread->tracked && tracker->index < thread->tracked->len
+               ? thread->tracked->pdata[tracker->index]
+               : NULL;
+}
+
+/* Adds to a source's own events those that can be derived from them. */
+void trackers_declare(struct kinds *kinds);
+
+struct trackers {
+    struct tracker each[MAX_TRACKERS];
+    size_t count;
+    uint32_t records; /* that any of them hears */
+};
+
+/* Starts one for each event of the ingest's source that was declared so. */
+void trackers_init(struct trackers *trackers, struct ingest *ingest);
+void trackers_destroy(struct trackers *trackers);
+
+/* Each of these calls the function of its name in every tracker. */
+void trackers_hear_record(struct trackers *trackers, const struct record *record);
+void trackers_hear_sample(struct trackers *trackers, struct thread *thread,
+                          const struct sample_record *sample, struct cell cell);
+void trackers_end_thread(struct trackers *trackers, struct thread *thread, uint64_t time);
+void trackers_end_slice(struct trackers *trackers, uint64_t time);
+void trackers_forget(struct trackers *trackers, uint64_t time);
+void trackers_visit_cells(struct trackers *trackers, cell_visitor *visit, void *context);
+
+static inline void trackers_hear(struct trackers *trackers, const struct record *record)
+{
+    if (trackers->records & RECORD_BIT(record->type))
+        trackers_hear_record(trackers, record);
+}

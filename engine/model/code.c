@@ -1,0 +1,31 @@
+#include "engine/model/code.h"
+
+void frame_line_release(struct frame_line *line)
+{
+    text_unref(line->inlined);
+    text_unref(line->srcline);
+    text_unref(line->path);
+}
+
+struct code *code_ref(struct code *code)
+{
+    if (code)
+        atomic_fetch_add(&code->references, 1);
+    return code;
+}
+
+void code_unref(struct code *code)
+{
+    if (!code || atomic_fetch_sub(&code->references, 1) > 1)
+        return;
+    for (struct instruction *at = code->instructions; at < code->instructions + code->count; at++) {
+        text_unref(at->text);
+        text_unref(at->callee);
+        text_unref(at->source);
+        frame_line_release(&at->line);
+    }
+    text_unref(code->dso);
+    text_unref(code->symbol);
+    text_unref(code->caveat);
+    g_free(code);
+}

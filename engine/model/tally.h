@@ -1,0 +1,45 @@
+/* The figures of a run that are not samples. */
+#pragma once
+
+#include "engine/model/record.h"
+
+/* What a slice counts beside its cells. Slices merge by adding them up. */
+enum tally {
+    TALLY_LOST,          /* samples */
+    TALLY_LOST_TRACKING, /* records of mappings and tasks */
+    TALLY_UNWATCHED,     /* milliseconds in which some events did not run */
+    TALLY_UNFOLLOWED,    /* milliseconds, summed over threads, in no known state since a gap */
+    TALLY_THROTTLES,
+    TALLY_BRIEF_THREADS, /* that ended before their first sampling period did */
+    TALLY_THINNED,
+    TALLY_STACKS,   /* samples that came with one */
+    TALLY_FLAT,     /* samples that came without */
+    TALLY_ACTIVITY, /* for the timeline: nanoseconds on a CPU, or else occurrences */
+    TALLIES,
+};
+
+/* What viewer itself uses. */
+struct cost {
+    uint64_t at, cpu_time; /* the last reading that `share` is measured from */
+    double share;          /* of one core */
+    uint64_t resident_bytes;
+};
+
+/* How much a cgroup is held back: percentages of the time between the last two readings; negative
+ * when not known. */
+struct stall_shares {
+    double throttled, waiting;
+};
+
+static inline uint64_t load_total(const struct load *load)
+{
+    return load->user + load->kernel + load->idle + load->stolen;
+}
+
+static inline void load_add(struct load *sum, const struct load *load)
+{
+    sum->user += load->user;
+    sum->kernel += load->kernel;
+    sum->idle += load->idle;
+    sum->stolen += load->stolen;
+}

@@ -1,0 +1,91 @@
+#include "engine/query/answer.h"
+
+#include "engine/query/annotation.h"
+#include "engine/query/archive.h"
+#include "engine/query/events.h"
+#include "engine/query/rows.h"
+
+static void (*const builders[])(struct snapshot *, const struct selection *) = {
+    [SHAPE_ROWS] = rows_build,       [SHAPE_TREE] = rows_build,       [SHAPE_EVENTS] = events_build,
+    [SHAPE_ARCHIVE] = archive_build, [SHAPE_CODE] = annotation_build,
+};
+
+static void sum_slices(struct snapshot *snapshot, const struct selection *selection)
+{
+    uint64_t recent_ticks = 0;
+    for (const struct slice *slice = selection->end; slice-- > selection->first;) {
+        for (size_t i = 0; i < TALLIES; i++)
+            snapshot->tallies[i] += slice->tallies[i];
+        loads_add(&snapshot->loads, &snapshot->load_count, slice->loads, slice->load_count);
+        /* Enough clock ticks for a meter that does not jitter. */
+        if (slice->load_count && recent_ticks < 40) {
+            loads_add(&snapshot->last_loads, &snapshot->last_load_count, slice->loads,
+                      slice->load_count);
+            recent_ticks += load_total(&slice->loads[slice->load_count - 1]);
+        }
+    }
+}
+
+static void copy_timeline(struct snapshot *snapshot, const struct store *store)
+{
+    snapshot->moment_count = store->slices->len;
+    snapshot->moments = g_new(struct moment, snapshot->moment_count);
+    for (size_t i = 0; i < snapshot->moment_count; i++) {
+        const struct slice *slice = store_slice(store, i);
+        snapshot->moments[i] =
+            (struct moment){slice->start, slice->end, slice->tallies[TALLY_ACTIVITY]};
+    }
+}
+
+static struct selection select_slices(const struct query *query, const struct query_input *input,
+                                      struct query_wants *wants)
+{
+    struct selection selection =
+        selection_make(input->profile, query, query->end ?: input->refreshed);
+    struct ignored ignored = query_ignores(query);
+    /* A sliding window goes over each slice many times. */
+    selection.uses_digests = ignored.cpus && ignored.tasks && !query->by_thread &&
+                             query->shape <= SHAPE_TREE && !query->end && query->span < FOREVER;
+    selection.input = input;
+    selection.wants = wants ? &wants->of_profile : NULL;
+    selection.baseline_wants = wants ? &wants->of_baseline : NULL;
+    return selection;
+}
+
+bool query_wants_digests(const struct query *query, const struct query_input *input, size_t *first,
+                         size_t *end)
+{
+    struct selection selection = select_slices(query, input, NULL);
+    const struct slice *oldest = store_slice(&input->profile->store, 0);
+    *first = (size_t)(selection.first - oldest);
+    *end = (size_t)(selection.end - oldest);
+    return selection.uses_digests;
+}
+
+struct snapshot *query_answer(const struct query *query, const struct query_input *input,
+                              struct query_wants *wants)
+{
+    const struct profile *profile = input->profile;
+    struct selection selection = select_slices(query, input, wants);
+    struct snapshot *snapshot = g_new(struct snapshot, 1);
+    *snapshot = (struct snapshot){
+        .query = *query,
+        .source = profile->source,
+        .from = selection.from,
+        .to = selection.to,
+        .now = profile_now(profile),
+        .ending = profile->ending,
+        .notes = notes_new(),
+        .cost = profile->cost,
+        .totals = g_new0(struct measure, profile->source->event_count),
+    };
+    sum_slices(snapshot, &selection);
+    copy_timeline(snapshot, &profile->store);
+    notes_add_all(snapshot->notes, profile->notes);
+    struct circumstances circumstances = circumstances_of(profile->source, query->may_download);
+    notes_add_tallies(snapshot->notes, snapshot->tallies, &circumstances);
+    builders[query->shape](snapshot, &selection);
+    if (profile->slowdown > 1)
+        notes_add_slowdown(snapshot->notes, profile->slowdown);
+    return snapshot;
+}

@@ -1,0 +1,39 @@
+/* One cell, with what its ids stand for, as keys and filters look at it. */
+#pragma once
+
+#include "engine/query/snapshot.h"
+#include "engine/store/cell_detail.h"
+#include "engine/store/profile.h"
+
+struct subject {
+    const struct slice *slice;
+    const struct cell *cell;
+    const struct task *task;
+    const struct frame *frame;
+    uint32_t frame_id;
+    uint32_t callers;
+    uint32_t level; /* among the frame's lines, for a function that others are inlined into */
+};
+
+/* Moves the subject to its frame's caller, if it has one. */
+static inline bool subject_ascend(const struct stacks *stacks, struct subject *subject)
+{
+    if (subject->callers <= STACK_CUT)
+        return false;
+    const struct stack *caller = stacks_at(stacks, subject->callers);
+    subject->frame = stacks_frame(stacks, subject->frame_id = caller->frame);
+    subject->callers = caller->caller;
+    return true;
+}
+
+/* The value of a tracepoint's field in the cell. */
+struct value field_value(const struct profile *profile, const struct field *field,
+                         const struct cell *cell);
+
+static inline void measure_add(struct measure *measure, const struct cell *cell)
+{
+    measure->samples = saturating_add(measure->samples, cell_samples(cell));
+    measure->weight = saturating_add(measure->weight, cell->weight);
+    if (cell->detail >> DETAIL_BITS)
+        measure->cpu_time += cell_samples(cell) * cpu_time_decode(cell->detail);
+}

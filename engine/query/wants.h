@@ -1,0 +1,15 @@
+/* What a query would like to have loaded. It is answered without, and the engine sees to it. */
+#pragma once
+
+#include "engine/store/profile.h"
+
+/* Of one profile. It starts as zeroes. */
+struct wants {
+    GArray *lines;            /* the ids of frames whose source lines are needed; or NULL */
+    bool *has_line_wanted;    /* by frame id */
+    struct code_ref function; /* to be disassembled, if its `function` is not 0 */
+    uint32_t function_frame;  /* one of its frames, or 0 */
+};
+
+void wants_add_lines(struct wants *wants, const struct profile *profile, uint32_t frame);
+void wants_destroy(struct wants *wants);

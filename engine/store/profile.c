@@ -1,0 +1,32 @@
+#include "engine/store/profile.h"
+
+void profile_init(struct profile *profile, const struct source *source, uint64_t slice,
+                  size_t budget)
+{
+    *profile = (struct profile){
+        .source = source,
+        .cadence = {.start = source->start, .slice = slice},
+        .budget = budget,
+        .events = source_has_occurrences(source) ? g_new0(struct event_ring, 1) : NULL,
+        .notes = notes_new(),
+        .slowdown = 1,
+    };
+    store_init(&profile->store);
+    tasks_init(&profile->tasks);
+    profile->tasks.are_recorded = source->is_recorded;
+    modules_init(&profile->modules);
+    stacks_init(&profile->stacks, &profile->modules);
+    details_init(&profile->details, source);
+}
+
+void profile_destroy(struct profile *profile)
+{
+    g_clear_pointer(&profile->log, g_array_unref);
+    g_free(profile->events);
+    details_destroy(&profile->details);
+    stacks_destroy(&profile->stacks);
+    table_destroy(&profile->modules.table);
+    tasks_destroy(&profile->tasks);
+    store_destroy(&profile->store);
+    g_array_unref(profile->notes);
+}

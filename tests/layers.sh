@@ -1,0 +1,31 @@
+#!/bin/sh
+# Checks that every folder includes only those before it in this list, and that the front ends see
+# nothing of the store, even through other headers. The arguments are the compiler and its flags.
+set -eu
+order='symbols engine/base engine/model engine/host engine/events engine/capture engine/store
+    engine/names engine/ingest engine/query engine/formats engine
+    tui/run tui/table tui/report tui/screen tui tests'
+
+find symbols engine tui -name '*.[ch]' -exec grep -H '^#include "' {} + | awk -v order="$order" '
+    function folder(path) { sub("/[^/]*$", "", path); sub("^tests/.*", "tests", path); return path }
+    BEGIN { count = split(order, names); for (i = 1; i <= count; i++) rank[names[i]] = i }
+    {
+        split($0, parts, /:#include "|"/)
+        own = folder(parts[1])
+        if (!(own in rank))
+            problem = "its folder has no place in tests/layers.sh"
+        else if (rank[folder(parts[2])] > rank[own])
+            problem = "includes " parts[2] ", from a later folder"
+        else
+            next
+        print parts[1] ": " problem
+        failed = 1
+    }
+    END { exit failed }'
+
+"$@" -MM $(find tui -name '*.c') | awk '
+    { for (i = 1; i <= NF; i++) {
+        if ($i ~ /\.c$/) file = $i
+        if ($i ~ /^engine\/(store|names|ingest)\//) { print file ": sees " $i; failed = 1 }
+    } }
+    END { exit failed }'

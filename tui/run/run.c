@@ -1,0 +1,51 @@
+#include "tui/run/run.h"
+
+#include <signal.h>
+
+#include "tui/run/signals.h"
+
+/* Whether the command that has just ended was the target, and nothing cut the run short. */
+static bool has_seen_whole_command(const struct run *run)
+{
+    const struct capture_request *capture = &run->options->capture;
+    const struct target_request *target = &capture->target;
+    bool is_target =
+        !target->all_cpus && !target->pids && !target->tids && !target->user && !target->cgroup;
+    bool is_in_time = !capture->duration || clock_now() < run->source->start + capture->duration;
+    return is_target && is_in_time && !run->was_interrupted;
+}
+
+int run_take_signal(struct run *run)
+{
+    int signal;
+    while ((signal = signals_take()) == SIGCHLD) {
+        if (command_reap(&run->command)) {
+            signals_set_command(0);
+            atomic_store(&run->source->is_whole_run, has_seen_whole_command(run));
+            engine_stop(run->engine);
+        }
+    }
+    run->was_interrupted |= signal == SIGINT || signal == SIGTERM || signal == SIGHUP;
+    return signal;
+}
+
+static bool check_range(const char *option, struct time_range range,
+                        const struct snapshot *snapshot, struct error *error)
+{
+    if (!range.to)
+        return true;
+    if (snapshot->source->is_timeless)
+        return error_set(error, "%s needs times, and this profile has none", option);
+    if (snapshot->ending && range.from >= snapshot->now)
+        return error_set(error, "%s starts at %g s, but the profile ends at %.3f s", option,
+                         clock_seconds(range.from), clock_seconds(snapshot->now));
+    return true;
+}
+
+bool run_check_ranges(const struct run *run, const struct snapshot *snapshot, struct error *error)
+{
+    const struct options *options = run->options;
+    return check_range("--time", options->range, snapshot, error) &&
+           (options->baseline.path ||
+            check_range("--baseline", options->baseline.range, snapshot, error));
+}

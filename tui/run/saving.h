@@ -1,0 +1,34 @@
+/*
+ * Saves snapshots under names of their own. A save is a client of the engine and has a thread, so
+ * that neither keys, nor the screen's queries, nor samples wait for it.
+ */
+#pragma once
+
+#include "engine/base/worker.h"
+#include "tui/run/run.h"
+
+struct saver {
+    const struct run *run;
+    struct client *client; /* the worker's */
+    struct worker *worker;
+    struct mailbox done; /* its bell rings when a save has ended */
+    size_t unfinished;
+};
+
+/* How a save ended: with a path, or else with an error. */
+struct saved {
+    char *path;
+    struct error error;
+};
+
+void saver_init(struct saver *saver, const struct run *run);
+/* Every save must have been taken. */
+void saver_destroy(struct saver *saver);
+
+/*
+ * Saves everything from `from` on that the command line's lists of names let through. No file is
+ * ever replaced. Saves take turns, since there is memory for one copy of the history.
+ */
+void saver_start(struct saver *saver, uint64_t from, const char *folder);
+/* False when none has ended by `deadline`. The caller frees the path. */
+bool saver_take(struct saver *saver, struct saved *saved, uint64_t deadline);
