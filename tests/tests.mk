@@ -14,7 +14,7 @@ TESTED := $(filter-out %/tui/main.o,$(OBJECTS)) $(call objects_in,support)
 WORKLOADS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/workloads/*.c))
 ALL_C := $(shell find symbols engine tui tests -name '*.[ch]')
 
-.PHONY: test test-programs sanitize fuzz fuzzers lint format bench test-vm boot-amd64 boot-arm64 test-fresh
+.PHONY: test test-programs sanitize fuzz fuzzers lint layers format bench test-vm boot-amd64 boot-arm64 test-fresh
 
 $(BUILD)/run-tests: $(TESTED) $(call objects_in,unit screens live)
 $(BUILD)/bench: $(TESTED) $(call objects_in,bench)
@@ -95,10 +95,12 @@ fuzz:
 lint:
 	$(call install_packages,$(BUILD_PACKAGES) $(TEST_PACKAGES) $(CHECK_PACKAGES))
 	@clang-format --dry-run -Werror $(ALL_C)
-	@$(MAKE) -s $(GENERATED)
-	@sh tests/layers.sh $(CC) $(LANGUAGE)
+	@$(MAKE) -s layers
 	@$(MAKE) -s $(JOBS) test-programs BUILD=$(BUILD)/strict WARNINGS='$(WARNINGS) -Werror'
 	@$(MAKE) -s -k $(JOBS) $(patsubst %.c,$(BUILD)/tidy/%,$(filter %.c,$(ALL_C)))
+
+layers: $(GENERATED)
+	@sh tests/layers.sh $(CC) $(LANGUAGE)
 
 $(BUILD)/tidy/%: %.c .clang-tidy $(filter %.h,$(ALL_C)) $(GENERATED)
 	@mkdir -p $(@D)
