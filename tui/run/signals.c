@@ -1,11 +1,12 @@
 #include "tui/run/signals.h"
 
 #include <signal.h>
-#include <sys/resource.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "engine/base/worker.h"
 
+#define THREAD_NAME "viewer-signals"
 #define TICK (250 * MILLISECOND)
 /* `timeout` and `sudo` pass one signal on twice. */
 #define SAME_REQUEST (100 * MILLISECOND)
@@ -68,30 +69,38 @@ static void die_of(int number)
     raise(number);
 }
 
-/* How many times the other threads have gone to sleep. */
-static long count_sleeps(void)
+/* What the threads that work for the front end are doing. */
+struct activity {
+    long sleeps; /* how many times they have gone to sleep */
+    bool is_running, is_on_disk;
+};
+
+static void add_activity(struct activity *activity, const char *status)
 {
-    struct rusage all, own;
-    getrusage(RUSAGE_SELF, &all);
-    getrusage(RUSAGE_THREAD, &own);
-    return all.ru_nvcsw - own.ru_nvcsw;
+    static const char sleeps[] = "\nvoluntary_ctxt_switches:";
+    const char *count = strstr(status, sleeps);
+    if (count)
+        activity->sleeps += strtol(count + strlen(sleeps), NULL, 10);
+    activity->is_running |= strstr(status, "\nState:\tR") != NULL;
+    activity->is_on_disk |= strstr(status, "\nState:\tD") != NULL;
 }
 
-/* Whether another thread is in this state, as /proc spells it. */
-static bool any_thread_is(char state)
+/* Only our own threads count. One that a library has started may wake by a timer for ever. */
+static struct activity read_activity(void)
 {
+    struct activity activity = {0};
     g_autoptr(GDir) threads = g_dir_open("/proc/self/task", 0, NULL);
-    g_autofree char *own = g_file_read_link("/proc/thread-self", NULL);
-    for (const char *tid; threads && own && (tid = g_dir_read_name(threads));) {
-        g_autofree char *path = g_strdup_printf("/proc/self/task/%s/stat", tid), *line = NULL;
-        if (g_str_equal(tid, strrchr(own, '/') + 1) ||
-            !g_file_get_contents(path, &line, NULL, NULL))
+    g_autofree char *main_tid = g_file_read_link("/proc/self", NULL);
+    for (const char *tid; threads && (tid = g_dir_read_name(threads));) {
+        g_autofree char *path = g_strdup_printf("/proc/self/task/%s/status", tid);
+        g_autofree char *status = NULL;
+        if (!g_file_get_contents(path, &status, NULL, NULL))
             continue;
-        const char *name_end = strrchr(line, ')');
-        if (name_end && name_end[2] == state)
-            return true;
+        bool is_ours = !g_strcmp0(tid, main_tid) || g_str_has_prefix(status, "Name:\tviewer-");
+        if (is_ours && !g_str_has_prefix(status, "Name:\t" THREAD_NAME))
+            add_activity(&activity, status);
     }
-    return false;
+    return activity;
 }
 
 static void watch_shutdown(struct shutdown *shutdown)
@@ -101,13 +110,13 @@ static void watch_shutdown(struct shutdown *shutdown)
         engine_stop(signals.engine);
     pthread_mutex_unlock(&signals.lock);
 
-    long sleeps = count_sleeps();
-    if (sleeps != shutdown->sleeps || any_thread_is('R')) {
-        shutdown->sleeps = sleeps;
+    struct activity activity = read_activity();
+    if (activity.sleeps != shutdown->sleeps || activity.is_running) {
+        shutdown->sleeps = activity.sleeps;
         shutdown->still_ticks = shutdown->disk_ticks = 0;
         return;
     }
-    if (any_thread_is('D') && ++shutdown->disk_ticks < TICKS_ON_DISK)
+    if (activity.is_on_disk && ++shutdown->disk_ticks < TICKS_ON_DISK)
         return;
     shutdown->still_ticks++;
     if (shutdown->still_ticks == TICKS_TO_HURRY) {
@@ -173,7 +182,7 @@ void signals_start(const int *wanted)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     mailbox_init(&signals.mailbox);
-    pthread_detach(thread_start("viewer-signals", receive_signals, NULL));
+    pthread_detach(thread_start(THREAD_NAME, receive_signals, NULL));
 }
 
 void signals_defer(void)
