@@ -43,12 +43,12 @@ struct engine *engine_load(struct source *source, struct error *error);
 void engine_stop(struct engine *engine);
 /* Ends the run and the threads. */
 void engine_finish(struct engine *engine);
+/* Finishes it, and frees it with its source, its baseline and its clients. */
 void engine_free(struct engine *engine);
 
 /* The client that the settings speak of. */
 struct client *engine_main_client(struct engine *engine);
-/* A further client, which lasts as long as the engine. Only the thread that started it may call
- * this. */
+/* A further client, which lasts as long as the engine. Only for the thread that started it. */
 struct client *engine_connect(struct engine *engine);
 /* Turns stacks on or off. False when the source cannot change. */
 bool engine_want_stacks(struct engine *engine, bool wanted);
