@@ -72,8 +72,8 @@ const struct value_kind as_shell = {.parse = parse_shell, .expected = "bash, zsh
 static char *choices_for(const struct option_entry *entry)
 {
     GString *choices = g_string_new(NULL);
-    for (const struct report_format *format = formats; entry->kind == &as_format && format->name;
-         format++)
+    for (const struct report_format *format = report_formats;
+         entry->kind == &as_format && format->name; format++)
         g_string_append_printf(choices, "%s ", format->name);
     for (size_t i = 0; g_str_equal(entry->name, "sort") && i < NAMED_KEYS; i++)
         g_string_append_printf(choices, "%s ", fixed_keys[i].name);

@@ -29,14 +29,14 @@ bool flight_prepare(const struct options *options, struct error *error)
     return output_make_folder(options->output, error);
 }
 
-static double measure(const struct snapshot *snapshot, enum gauge gauge)
+static double measure(const struct snapshot *snapshot, enum trigger_metric metric)
 {
     const struct source *source = snapshot->source;
     const struct measure *all = snapshot->totals;
     double cores =
         clock_seconds(measure_cpu_time(all, source->events)) / snapshot_seconds(snapshot);
-    if (gauge != GAUGE_CPU)
-        return gauge == GAUGE_CORES ? cores : (double)all->weight / snapshot_seconds(snapshot);
+    if (metric != METRIC_CPU)
+        return metric == METRIC_CORES ? cores : (double)all->weight / snapshot_seconds(snapshot);
     if (!source->is_whole_machine)
         return 100 * cores;
     struct load load = {0};
@@ -51,7 +51,7 @@ static void watch(struct flight *flight, const struct snapshot *snapshot)
     const struct options *options = flight->run->options;
     if (snapshot->to - snapshot->from < MIN(options_refresh(options), SECOND) / 2)
         return;
-    double level = measure(snapshot, options->trigger.gauge);
+    double level = measure(snapshot, options->trigger.metric);
     bool holds =
         options->trigger.above ? level > options->trigger.level : level < options->trigger.level;
     if (holds && !flight->holds && !flight->is_due) {

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "tui/completion.h"
-#include "tui/listings.h"
+#include "tui/machine_info.h"
 #include "tui/options.h"
 #include "tui/run/signals.h"
 #include "tui/start.h"

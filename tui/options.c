@@ -148,7 +148,7 @@ static bool check(const struct options *options, struct error *error)
     if (options->input &&
         (target->all_cpus || target->pids || target->tids || target->user || target->cpus ||
          target->cgroup || options->command || capture->frequency || capture->period ||
-         capture->duration || capture->switches || options->record || options->trigger.gauge))
+         capture->duration || capture->switches || options->record || options->trigger.metric))
         return error_usage(
             error, "-i reads what was recorded: it takes no target, rate, duration or recording");
     for (size_t i = 0; options->input && i < capture->events.count; i++)
@@ -156,7 +156,7 @@ static bool check(const struct options *options, struct error *error)
             return error_usage(error, "the kernel applies --filter, so it needs a live run");
     if (options->range.to && !options->input)
         return error_usage(error, "--time needs -i");
-    if (options->trigger.gauge && (!options->output || options->format || options->plain_text))
+    if (options->trigger.metric && (!options->output || options->format || options->plain_text))
         return error_usage(error, "--trigger needs -o FOLDER, and no other format");
     if (options->hide_kernel && options->hide_user)
         return error_usage(error, "-K with -U would hide everything");
@@ -164,7 +164,7 @@ static bool check(const struct options *options, struct error *error)
         return error_usage(error, "give -z or --window, not both");
     if (options->capture.max_stack > LARGEST_MAX_STACK)
         return error_usage(error, "--max-stack can be at most %d", LARGEST_MAX_STACK);
-    if (options->annotate && format_chosen(options)->shape != SHAPE_ROWS)
+    if (options->annotate && report_format_chosen(options)->shape != SHAPE_ROWS)
         return error_usage(error, "--annotate needs the format text, json or csv");
     return true;
 }
@@ -198,8 +198,8 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
     options->command = optind < argc ? argv + optind : NULL;
     if (options->syscalls)
         as_events.parse("raw_syscalls:sys_enter,raw_syscalls:sys_exit", &options->capture.events);
-    bool implies_stacks =
-        options->whole_stacks || options->capture.switches || format_chosen(options)->needs_stacks;
+    bool implies_stacks = options->whole_stacks || options->capture.switches ||
+                          report_format_chosen(options)->needs_stacks;
     if (implies_stacks && !options->capture.stacks.mode)
         options->capture.stacks.mode = STACKS_WHOLE;
     return check(options, error);
@@ -225,7 +225,7 @@ void options_print_help(FILE *out)
     for (size_t i = 0; i < NAMED_KEYS; i++)
         fprintf(out, " %s", fixed_keys[i].name);
     fputs("\nFormats:", out);
-    for (const struct report_format *format = formats; format->name; format++)
+    for (const struct report_format *format = report_formats; format->name; format++)
         fprintf(out, " %s", format->name);
     fputc('\n', out);
 }

@@ -147,7 +147,7 @@ static bool check_files_differ(const struct options *options, struct error *erro
 
 bool run_viewer(const struct options *options, struct error *error)
 {
-    enum front_end front_end = options->trigger.gauge                                ? FRONT_FLIGHT
+    enum front_end front_end = options->trigger.metric                               ? FRONT_FLIGHT
                                : report_is_wanted(options) || !isatty(STDOUT_FILENO) ? FRONT_REPORT
                                                                                      : FRONT_SCREEN;
     enum command_output command_output = front_end == FRONT_SCREEN ? COMMAND_IS_HELD

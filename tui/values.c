@@ -131,17 +131,17 @@ static bool parse_baseline(const char *text, void *value)
 
 static bool parse_trigger(const char *text, void *value)
 {
-    static const char *const gauges[] = {
-        [GAUGE_CPU] = "cpu", [GAUGE_CORES] = "cores", [GAUGE_RATE] = "rate"};
+    static const char *const metrics[] = {
+        [METRIC_CPU] = "cpu", [METRIC_CORES] = "cores", [METRIC_RATE] = "rate"};
     static const struct suffix units[] = {{"", 1}, {"%", 1}, {"k", 1e3}, {"M", 1e6}, {0}};
     struct trigger *trigger = value;
     const char *sign = strpbrk(text, "<>");
     g_autofree char *name = g_strstrip(g_strndup(text, strcspn(text, "<>")));
-    for (trigger->gauge = GAUGE_RATE;
-         trigger->gauge && g_ascii_strcasecmp(name, gauges[trigger->gauge]) != 0;)
-        trigger->gauge--;
+    for (trigger->metric = METRIC_RATE;
+         trigger->metric && g_ascii_strcasecmp(name, metrics[trigger->metric]) != 0;)
+        trigger->metric--;
     trigger->above = sign && *sign == '>';
-    return sign && trigger->gauge &&
+    return sign && trigger->metric &&
            parse_amount(sign + 1 + (sign[1] == '='), units, 0, 1e18, &trigger->level);
 }
 
@@ -177,7 +177,7 @@ static bool parse_stacks(const char *text, void *value)
 
 static bool parse_format(const char *text, void *value)
 {
-    return (*(const struct report_format **)value = format_named(text)) != NULL;
+    return (*(const struct report_format **)value = report_format_named(text)) != NULL;
 }
 
 const struct value_kind

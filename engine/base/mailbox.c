@@ -10,17 +10,17 @@ void mailbox_init(struct mailbox *mailbox)
     *mailbox = (struct mailbox){.lock = PTHREAD_MUTEX_INITIALIZER, .bell = bell_new()};
 }
 
-void mailbox_destroy(struct mailbox *mailbox, GDestroyNotify free_letter)
+void mailbox_destroy(struct mailbox *mailbox, GDestroyNotify free_message)
 {
-    g_queue_clear_full(&mailbox->letters, free_letter);
+    g_queue_clear_full(&mailbox->messages, free_message);
     close(mailbox->bell);
 }
 
-void mailbox_post(struct mailbox *mailbox, void *letter)
+void mailbox_post(struct mailbox *mailbox, void *message)
 {
     pthread_mutex_lock(&mailbox->lock);
-    g_queue_push_tail(&mailbox->letters, letter);
-    if (mailbox->letters.length == 1)
+    g_queue_push_tail(&mailbox->messages, message);
+    if (mailbox->messages.length == 1)
         bell_ring(mailbox->bell);
     pthread_mutex_unlock(&mailbox->lock);
 }
@@ -28,17 +28,17 @@ void mailbox_post(struct mailbox *mailbox, void *letter)
 void *mailbox_take(struct mailbox *mailbox)
 {
     pthread_mutex_lock(&mailbox->lock);
-    void *letter = g_queue_pop_head(&mailbox->letters);
-    if (letter && mailbox->letters.length == 0)
+    void *message = g_queue_pop_head(&mailbox->messages);
+    if (message && mailbox->messages.length == 0)
         bell_silence(mailbox->bell);
     pthread_mutex_unlock(&mailbox->lock);
-    return letter;
+    return message;
 }
 
 void *mailbox_wait(struct mailbox *mailbox, uint64_t deadline)
 {
-    void *letter;
-    while (!(letter = mailbox_take(mailbox)) && clock_now() < deadline)
+    void *message;
+    while (!(message = mailbox_take(mailbox)) && clock_now() < deadline)
         sleep_on(mailbox->bell, deadline);
-    return letter;
+    return message;
 }

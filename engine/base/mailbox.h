@@ -7,14 +7,14 @@
 
 struct mailbox {
     pthread_mutex_t lock;
-    GQueue letters;
-    int bell; /* readable exactly while there are letters */
+    GQueue messages;
+    int bell; /* readable exactly while there are messages */
 };
 
 void mailbox_init(struct mailbox *mailbox);
-void mailbox_destroy(struct mailbox *mailbox, GDestroyNotify free_letter);
-void mailbox_post(struct mailbox *mailbox, void *letter);
-/* The oldest letter, or NULL. */
+void mailbox_destroy(struct mailbox *mailbox, GDestroyNotify free_message);
+void mailbox_post(struct mailbox *mailbox, void *message);
+/* The oldest message, or NULL. */
 void *mailbox_take(struct mailbox *mailbox);
-/* The oldest letter, or NULL when none has come by `deadline`. */
+/* The oldest message, or NULL when none has come by `deadline`. */
 void *mailbox_wait(struct mailbox *mailbox, uint64_t deadline);

@@ -157,15 +157,15 @@ static inline void table_prefetch_slot(const struct table *table, const void *ke
 static inline void table_prefetch(const struct table *table, const void *keys, size_t key_size,
                                   size_t stride, size_t count)
 {
-    uint32_t topology[TABLE_BATCH];
+    uint32_t expected[TABLE_BATCH];
     for (size_t i = 0; i < count; i++) {
         uint64_t hash = hash_words((const char *)keys + i * stride, key_size);
-        topology[i] = table_tag(table, hash) | ((uint32_t)hash & table->mask);
+        expected[i] = table_tag(table, hash) | ((uint32_t)hash & table->mask);
         prefetch(&table->slots[hash & table->mask]);
     }
     for (size_t i = 0; i < count; i++) {
-        uint32_t slot = table->slots[topology[i] & table->mask];
-        prefetch(table_at(table, (slot ^ topology[i]) <= table->mask ? slot & table->mask : 0));
+        uint32_t slot = table->slots[expected[i] & table->mask];
+        prefetch(table_at(table, (slot ^ expected[i]) <= table->mask ? slot & table->mask : 0));
     }
 }
 

@@ -51,7 +51,7 @@ static bool open_on(struct live *live, int32_t pid)
 }
 
 /* False if that takes more descriptors than are left. */
-static bool take_in(struct live *live, const struct stray *stray)
+static bool read_tool_record(struct live *live, const struct stray *stray)
 {
     if (!open_on(live, stray->pid))
         return false;
@@ -80,7 +80,7 @@ bool strays_take_in(struct live *live, const struct cadence *cadence)
         if (!event_list_threads(live->capture.list))
             continue;
         if (live->capture.target.cpu_wide && has_room)
-            has_room = take_in(live, &stray);
+            has_room = read_tool_record(live, &stray);
         else
             own_up(live, &stray, clock_now());
     }

@@ -9,7 +9,7 @@
 enum { PIECE = 256 * 1024, MOST_HELD_WHOLE = 16 << 20 };
 
 /* Takes account of bytes that are read for the first time. */
-static void note_piece(struct contents *contents, const void *bytes, size_t size)
+static void count_piece(struct contents *contents, const void *bytes, size_t size)
 {
     contents->size += size;
     if (!contents->kept) {
@@ -39,7 +39,7 @@ struct contents *contents_new(gzFile file, int fd, const void *start, size_t sta
     if (lseek(fd, 0, SEEK_CUR) < 0)
         contents->kept = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     if (start_size)
-        note_piece(contents, start, start_size);
+        count_piece(contents, start, start_size);
     return contents;
 }
 
@@ -57,7 +57,7 @@ static size_t read_piece(struct contents *contents, void *room)
 {
     int got = gzread(contents->file, room, PIECE), status;
     if (got > 0 && !contents->is_rewound)
-        note_piece(contents, room, (size_t)got);
+        count_piece(contents, room, (size_t)got);
     gzerror(contents->file, &status);
     if (status == Z_ERRNO && got < 0)
         error_errno(&contents->error, "reading failed");

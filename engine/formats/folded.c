@@ -26,7 +26,7 @@ struct decimal {
 struct line {
     char *stack;
     struct decimal count;
-    const char *trouble; /* why it is no stack, or NULL */
+    const char *problem; /* why it is no stack, or NULL */
 };
 
 struct folded_source {
@@ -34,7 +34,7 @@ struct folded_source {
     GString *text; /* of the current line */
     size_t number; /* likewise */
     size_t stacks, strays, first_stray;
-    const char *first_trouble;
+    const char *first_problem;
     bool has_two_counts;
     int exponent; /* of the unit that the counts are kept in */
 };
@@ -162,15 +162,15 @@ static bool next_line(struct folded_source *file, struct line *line)
         if (g_str_has_prefix(line->stack, byte_order_mark))
             line->stack += strlen(byte_order_mark);
         if (is_binary(file->text))
-            line->trouble = "it is not UTF-8 text";
+            line->problem = "it is not UTF-8 text";
         else if (file->text->len > MAX_LINE)
-            line->trouble = "it exceeds the limit of 4 MB";
+            line->problem = "it exceeds the limit of 4 MB";
         else if (is_comment(line->stack))
             continue;
         else if (!take_count(line->stack, &line->count))
-            line->trouble = "it does not end in a space and a decimal count";
+            line->problem = "it does not end in a space and a decimal count";
         else if (depth_of(line->stack) > LARGEST_MAX_STACK)
-            line->trouble = "its stack exceeds the limit of 8192 frames";
+            line->problem = "its stack exceeds the limit of 8192 frames";
         return true;
     }
     return false;
@@ -192,13 +192,13 @@ static bool survey(struct folded_source *file, struct error *error)
     int finest = 0;
     file->has_two_counts = true;
     for (struct line line; next_line(file, &line);) {
-        if (line.trouble && !file->strays++) {
+        if (line.problem && !file->strays++) {
             file->first_stray = file->number;
-            file->first_trouble = line.trouble;
+            file->first_problem = line.problem;
         }
-        if (line.trouble && !file->stacks && (file->text->len > MAX_LINE || is_binary(file->text)))
+        if (line.problem && !file->stacks && (file->text->len > MAX_LINE || is_binary(file->text)))
             break;
-        if (line.trouble)
+        if (line.problem)
             continue;
         file->stacks++;
         total += times_power_of_ten(line.count.digits, line.count.exponent);
@@ -210,7 +210,7 @@ static bool survey(struct folded_source *file, struct error *error)
     if (file->strays &&
         (!file->stacks || file->strays > MAX(STRAYS_IN_ANY_FILE, STRAYS_PER_STACK * file->stacks)))
         return error_set(error, "%s is not perf.data, pprof or folded stacks; as for line %zu, %s",
-                         file->named.path, file->first_stray, file->first_trouble);
+                         file->named.path, file->first_stray, file->first_problem);
     file->exponent = total > 0 ? choose_exponent(finest, total) : 0;
     return file->stacks || error_set(error, "%s has no stacks in it", file->named.path);
 }
@@ -264,12 +264,12 @@ static void add_notes(const struct folded_source *file, GArray *notes)
 {
     if (file->strays == 1)
         notes_add(notes, text_new("stray line"),
-                  text_format("line %zu was skipped: %s", file->first_stray, file->first_trouble),
+                  text_format("line %zu was skipped: %s", file->first_stray, file->first_problem),
                   "");
     else if (file->strays)
         notes_add(notes, text_new("stray lines"),
                   text_format("%zu lines were skipped; the first is line %zu: %s", file->strays,
-                              file->first_stray, file->first_trouble),
+                              file->first_stray, file->first_problem),
                   "");
     if (file->has_two_counts)
         notes_add(
@@ -290,7 +290,7 @@ static bool fill(struct source *source, struct ingest *ingest, struct error *err
     struct profile *profile = named_source_begin(&file->named, ingest);
     contents_rewind(file->named.contents);
     for (struct line line; next_line(file, &line);) {
-        if (!line.trouble)
+        if (!line.problem)
             add_stack(file, profile, &line);
         if (!named_source_fits(&file->named, profile, error))
             return named_source_blame(&file->named, error);

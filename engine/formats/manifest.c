@@ -70,7 +70,7 @@ static void put_event(struct json_object *item, const struct event_kind *kind)
     put_number(item, "weighs_time", kind->weighs_time);
     put_string(item, "role", kind->detail == DETAIL_LATENCY ? "latency" : role_names[kind->role]);
     put_string(item, "weight", kind->weight ? kind->weight->name : NULL);
-    put_string(item, "format", kind->format_text);
+    put_string(item, "format", kind->tracepoint_text);
 }
 
 static void put_slice(struct json_object *item, const struct slice *slice, uint64_t start)
@@ -92,7 +92,7 @@ char *manifest_write(const struct snapshot *snapshot, const GPtrArray *mappings)
     const struct archive *archive = snapshot->archive;
     struct json_object *manifest = json_object_new_object();
     g_autoptr(Text) host = text_new(source->host), target = text_new(source->target);
-    put_number(manifest, "version", SNAPSHOT_VERSION);
+    put_number(manifest, "version", MANIFEST_VERSION);
     put_string(manifest, "host", host->chars);
     put_string(manifest, "target", target->chars);
     json_object_object_add(manifest, "machine", json_object_new_int64(source->machine));
@@ -165,7 +165,7 @@ struct json_object *manifest_parse(const char *text, struct error *error)
 {
     struct json_object *manifest = json_tokener_parse(text + strlen(MANIFEST_PREFIX));
     uint64_t version = number(manifest, "version");
-    if (version > SNAPSHOT_VERSION)
+    if (version > MANIFEST_VERSION)
         error_set(error, "it is a snapshot of version %lu, from a later viewer", version);
     else if (!version || !item_at(manifest, "events", 0) ||
              item_at(manifest, "events", MAX_EVENTS) || !item_at(manifest, "slices", 0))

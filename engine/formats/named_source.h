@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/formats/contents.h"
-#include "engine/formats/request.h"
+#include "engine/formats/input.h"
 #include "engine/ingest/ingest.h"
 
 /* The first member of a reader's own structure. */

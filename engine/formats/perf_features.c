@@ -31,7 +31,7 @@ void perf_features_destroy(struct perf_features *features)
 {
     g_array_unref(features->events);
     g_hash_table_unref(features->build_ids);
-    g_hash_table_unref(features->formats);
+    g_hash_table_unref(features->tracepoints);
     g_free(features->host);
 }
 
@@ -87,7 +87,7 @@ static void read_formats(struct perf_features *features, struct cursor *in, cons
         g_autofree char *format = read_text(in, cursor_u64(in));
         const char *id = strstr(format, "\nID: ");
         if (id && strlen(subsystem) < NAME_MAX)
-            g_hash_table_insert(features->formats,
+            g_hash_table_insert(features->tracepoints,
                                 GSIZE_TO_POINTER(strtoul(id + strlen("\nID: "), NULL, 10)),
                                 g_strconcat(subsystem, "\n", format, NULL));
     }
@@ -143,7 +143,7 @@ static const char *tracepoint_of(const struct perf_features *features,
                                  const struct perf_event_attr *attr)
 {
     return attr->type == PERF_TYPE_TRACEPOINT
-               ? g_hash_table_lookup(features->formats, GSIZE_TO_POINTER(attr->config))
+               ? g_hash_table_lookup(features->tracepoints, GSIZE_TO_POINTER(attr->config))
                : NULL;
 }
 

@@ -2,15 +2,16 @@
 #pragma once
 
 #include "engine/capture/decode.h"
+#include "engine/formats/input.h"
 #include "engine/formats/perf_data.h"
-#include "engine/formats/request.h"
 #include "engine/model/kinds.h"
 #include "symbols/cursor.h"
 
 struct perf_features {
     GArray *events;        /* struct recorded_event */
     GHashTable *build_ids; /* by path */
-    GHashTable *formats;   /* a tracepoint's id to its subsystem, a newline, and its description */
+    GHashTable
+        *tracepoints; /* a tracepoint's id to its subsystem, a newline, and its description */
     char *host;
     unsigned machine;
 };

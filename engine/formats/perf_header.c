@@ -41,7 +41,7 @@ static void put_attr(GByteArray *out, const struct source *source, size_t event)
         .config = kind->attr.config,
         .sample_period = kind->attr.sample_period,
         .freq = kind->attr.freq,
-        .sample_type = WRITTEN_FIELDS | (kind->format ? PERF_SAMPLE_RAW : 0),
+        .sample_type = WRITTEN_FIELDS | (kind->tracepoint ? PERF_SAMPLE_RAW : 0),
         .read_format = kind->tracks_time && !kind->is_clock ? CPU_TIME_READ_FORMAT : 0,
         .sample_id_all = 1,
         .mmap = 1,
@@ -58,7 +58,7 @@ static void put_attr(GByteArray *out, const struct source *source, size_t event)
 static bool has_tracepoints(const struct source *source)
 {
     for (size_t i = 0; i < source->event_count; i++)
-        if (source->events[i].format)
+        if (source->events[i].tracepoint)
             return true;
     return false;
 }
@@ -110,18 +110,18 @@ static void put_tracing_data(GByteArray *out, const struct source *source)
     put_described(out, "header_event", "");
     uint32_t count = 0;
     for (size_t i = 0; i < source->event_count; i++)
-        count += source->events[i].format != NULL;
+        count += source->events[i].tracepoint != NULL;
     PUT(out, uint32_t, 0); /* ftrace's own events */
     PUT(out, uint32_t, count);
     for (const struct event_kind *kind = source->events;
          kind < source->events + source->event_count; kind++) {
-        if (!kind->format)
+        if (!kind->tracepoint)
             continue;
         put_bytes(out, kind->name, strcspn(kind->name, ":"));
         PUT(out, uint8_t, 0);
         PUT(out, uint32_t, 1);
-        PUT(out, uint64_t, strlen(kind->format_text));
-        put_bytes(out, kind->format_text, strlen(kind->format_text));
+        PUT(out, uint64_t, strlen(kind->tracepoint_text));
+        put_bytes(out, kind->tracepoint_text, strlen(kind->tracepoint_text));
     }
     put_bytes(out, (uint64_t[2]){0}, 16); /* the sizes of three tables that are left out */
 }

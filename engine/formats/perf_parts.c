@@ -45,7 +45,7 @@ static bool open_siblings(struct perf_parts *parts, const char *header_path, str
         struct perf_part *part = add_part(parts);
         perf_stream_open_records(&part->stream, fd, (uint64_t)status.st_size);
         if (part->number != number + 1)
-            part->stream.trouble = "a file is missing from the folder";
+            part->stream.problem = "a file is missing from the folder";
     }
     return true;
 }
@@ -121,10 +121,10 @@ int perf_parts_percent(const struct perf_parts *parts)
     return (int)(100 * read / size);
 }
 
-const char *perf_parts_trouble(const struct perf_parts *parts)
+const char *perf_parts_problem(const struct perf_parts *parts)
 {
     for (size_t i = 0; i < parts->all->len; i++)
-        if (perf_part_at(parts, i)->stream.trouble)
-            return perf_part_at(parts, i)->stream.trouble;
+        if (perf_part_at(parts, i)->stream.problem)
+            return perf_part_at(parts, i)->stream.problem;
     return NULL;
 }

@@ -30,7 +30,7 @@ const struct perf_event_header *perf_parts_next(struct perf_parts *parts, struct
 /* How much has been read; 0 when that is not known. */
 int perf_parts_percent(const struct perf_parts *parts);
 /* Why the records of some part end early, or NULL. */
-const char *perf_parts_trouble(const struct perf_parts *parts);
+const char *perf_parts_problem(const struct perf_parts *parts);
 
 static inline struct perf_part *perf_part_at(const struct perf_parts *parts, size_t index)
 {

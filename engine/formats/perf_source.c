@@ -218,11 +218,11 @@ static void send_note(struct queue *queue, const char *brief, char *text, const 
     g_free(text);
 }
 
-static void send_end(struct perf_source *file, struct queue *queue, const char *trouble)
+static void send_end(struct perf_source *file, struct queue *queue, const char *problem)
 {
-    if (trouble)
+    if (problem)
         send_note(queue, "cut short",
-                  g_strconcat(trouble, "; the profile goes up to its last whole record", NULL), "");
+                  g_strconcat(problem, "; the profile goes up to its last whole record", NULL), "");
     if (file->deferred.given_up)
         send_note(queue, "deferred",
                   g_strdup_printf("%lu samples lack their user stack, which was deferred for too "
@@ -266,7 +266,7 @@ static void run(struct source *source, struct queue *queue,
     }
     is_stopped |= relay_finish(relay);
     send_end(file, queue,
-             is_stopped ? "reading was interrupted" : perf_parts_trouble(&file->parts));
+             is_stopped ? "reading was interrupted" : perf_parts_problem(&file->parts));
 }
 
 static void destroy(struct source *source)
@@ -302,8 +302,8 @@ static bool read_events(struct perf_source *file, const struct input_request *re
     if (!perf_features_apply(file->features, request, &file->kinds, &file->decoder, error))
         return false;
     if (!file->kinds.events->len)
-        return error_set(error, "it describes no event%s%s", first->stream.trouble ? ": " : "",
-                         first->stream.trouble ?: "");
+        return error_set(error, "it describes no event%s%s", first->stream.problem ? ": " : "",
+                         first->stream.problem ?: "");
     for (size_t at = 0; at < early->len; at += header.size) {
         memcpy(&header, early->data + at, sizeof header);
         perf_order_add(&first->order, &file->decoder, early->data + at, &header);

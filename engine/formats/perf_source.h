@@ -3,8 +3,8 @@
 
 #include <zlib.h>
 
+#include "engine/formats/input.h"
 #include "engine/formats/perf_data.h"
-#include "engine/formats/request.h"
 #include "engine/model/source.h"
 
 /* Takes over `stream`, which reads `fd` and has been read past its magic. `path` is that file's:

@@ -89,7 +89,7 @@ bool perf_stream_open(struct perf_stream *stream, gzFile file, int fd, struct er
     stream->has_parts = header.features[0] >> FEATURE_FOLDER & 1;
     /* The size is written last of all. */
     if (!header.data.size)
-        stream->trouble = "the recording was not finished";
+        stream->problem = "the recording was not finished";
     else
         stream->size = stream->left = header.data.size;
     if (header.data.size)
@@ -163,7 +163,7 @@ static void take_payload(struct perf_stream *stream, uint64_t size, GByteArray *
     }
 }
 
-static void take_in(struct perf_stream *stream, uint32_t type, struct cursor record)
+static void read_tool_record(struct perf_stream *stream, uint32_t type, struct cursor record)
 {
     struct cursor in = record;
     cursor_take(&in, sizeof(struct perf_event_header));
@@ -201,18 +201,18 @@ const void *perf_stream_next(struct perf_stream *stream, struct perf_event_heade
         if (record && (header->type < TOOL_ATTR || header->type == TOOL_FINISHED_ROUND))
             return record;
         if (record && is_outer)
-            take_in(stream, header->type, cursor_over(record, header->size));
+            read_tool_record(stream, header->type, cursor_over(record, header->size));
         if (record)
             continue;
         if (header->size < sizeof *header || (!is_outer && !unpack_more(stream))) {
-            stream->trouble = stream->trouble ?: "a record is damaged";
+            stream->problem = stream->problem ?: "a record is damaged";
             return NULL;
         }
         if (is_outer && !read_more(stream))
             break;
     }
-    if (!stream->trouble &&
+    if (!stream->problem &&
         (stream->outer.start < stream->outer.end || (stream->size != UINT64_MAX && stream->left)))
-        stream->trouble = "the file is cut short";
+        stream->problem = "the file is cut short";
     return NULL;
 }

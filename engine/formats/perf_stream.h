@@ -21,7 +21,7 @@ struct perf_stream {
     ZSTD_inBuffer packed;
     bool may_unpack;
     bool has_parts;      /* most records are in other files */
-    const char *trouble; /* why the records end early, or NULL */
+    const char *problem; /* why the records end early, or NULL */
 };
 
 /* `file` has been read past its magic. Call perf_stream_close() whether or not it succeeds. */

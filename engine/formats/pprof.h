@@ -5,7 +5,7 @@
 #include "engine/formats/writers.h"
 #include "engine/query/archive.h"
 
-enum { SNAPSHOT_VERSION = 1 };
+enum { MANIFEST_VERSION = 1 };
 
 #define MANIFEST_PREFIX "#viewer " /* pprof does not print a comment that starts with # */
 

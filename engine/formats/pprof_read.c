@@ -190,7 +190,7 @@ static bool describe_foreign(struct pprof_source *file, const struct input_reque
     return true;
 }
 
-static bool describe_snapshot(struct pprof_source *file, const struct input_request *request,
+static bool describe_own_file(struct pprof_source *file, const struct input_request *request,
                               struct error *error)
 {
     const char *names[MAX_EVENTS];
@@ -238,7 +238,7 @@ static bool describe(struct pprof_source *file, const struct input_request *requ
     for (size_t i = 0; i < file->tables->n_sample_type; i++)
         named_source_charge_text(&file->named, type_name(file, i));
     if (!named_source_fits(&file->named, NULL, error) || !read_manifest(file, error) ||
-        !(file->manifest ? describe_snapshot : describe_foreign)(file, request, error))
+        !(file->manifest ? describe_own_file : describe_foreign)(file, request, error))
         return false;
     file->named.source.wall_start = (uint64_t)MAX(file->tables->time_nanos, 0);
     file->named.source.default_event = default_event(file);
@@ -312,7 +312,7 @@ static void add_frame(struct pprof_source *file, const Pprof__Location *location
 }
 
 /* What a sample's labels say. */
-struct facts {
+struct sample_labels {
     const char *comm, *process, *cgroup;
     int64_t time, pid, tid, thread_serial, process_serial, cpu, state, longest, running, cpu_time,
         other_fields;
@@ -320,43 +320,43 @@ struct facts {
 };
 
 static void read_field_label(const struct pprof_source *file, const Pprof__Label *label,
-                             struct details *details, struct facts *facts)
+                             struct details *details, struct sample_labels *labels)
 {
     const struct field *field =
         kinds_field(&file->named.kinds, string_at(file, label->key) + strlen("field."));
     size_t free = 0;
-    while (free < MAX_TRACKED_FIELDS && facts->detail.fields[free])
+    while (free < MAX_TRACKED_FIELDS && labels->detail.fields[free])
         free++;
     if (!field || free == MAX_TRACKED_FIELDS)
         return;
-    facts->detail.fields[free] = field->number;
-    facts->detail.values[free] = field->is_text
-                                     ? details_keep_text(details, string_at(file, label->str))
-                                     : (uint64_t)label->num;
+    labels->detail.fields[free] = field->number;
+    labels->detail.values[free] = field->is_text
+                                      ? details_keep_text(details, string_at(file, label->str))
+                                      : (uint64_t)label->num;
 }
 
-static struct facts read_labels(const struct pprof_source *file, const Pprof__Sample *sample,
-                                struct details *details)
+static struct sample_labels read_labels(const struct pprof_source *file,
+                                        const Pprof__Sample *sample, struct details *details)
 {
-    struct facts facts = {.comm = "[unknown]", .cpu = CPU_UNKNOWN};
+    struct sample_labels labels = {.comm = "[unknown]", .cpu = CPU_UNKNOWN};
     const struct {
         const char *key, **text;
         int64_t *number;
     } known[] = {
-        {"time", .number = &facts.time},
-        {"comm", .text = &facts.comm},
-        {"process", .text = &facts.process},
-        {"cgroup", .text = &facts.cgroup},
-        {"pid", .number = &facts.pid},
-        {"tid", .number = &facts.tid},
-        {"thread_serial", .number = &facts.thread_serial},
-        {"process_serial", .number = &facts.process_serial},
-        {"cpu", .number = &facts.cpu},
-        {"state", .number = &facts.state},
-        {"longest", .number = &facts.longest},
-        {"cpu_time", .number = &facts.cpu_time},
-        {"running", .number = &facts.running},
-        {"other_fields", .number = &facts.other_fields},
+        {"time", .number = &labels.time},
+        {"comm", .text = &labels.comm},
+        {"process", .text = &labels.process},
+        {"cgroup", .text = &labels.cgroup},
+        {"pid", .number = &labels.pid},
+        {"tid", .number = &labels.tid},
+        {"thread_serial", .number = &labels.thread_serial},
+        {"process_serial", .number = &labels.process_serial},
+        {"cpu", .number = &labels.cpu},
+        {"state", .number = &labels.state},
+        {"longest", .number = &labels.longest},
+        {"cpu_time", .number = &labels.cpu_time},
+        {"running", .number = &labels.running},
+        {"other_fields", .number = &labels.other_fields},
     };
     for (Pprof__Label **label = sample->label; label < sample->label + sample->n_label; label++) {
         const char *key = string_at(file, (*label)->key);
@@ -369,9 +369,9 @@ static struct facts read_labels(const struct pprof_source *file, const Pprof__Sa
         else if (i < G_N_ELEMENTS(known))
             *known[i].number = (*label)->num;
         else if (g_str_has_prefix(key, "field."))
-            read_field_label(file, *label, details, &facts);
+            read_field_label(file, *label, details, &labels);
     }
-    return facts;
+    return labels;
 }
 
 static bool read_stack(const struct pprof_source *file, const Pprof__Sample *sample,
@@ -411,34 +411,34 @@ static bool add_to_sums(struct pprof_source *file, const Pprof__Sample *sample, 
 }
 
 static void add_cells(struct pprof_source *file, const Pprof__Sample *sample,
-                      const struct facts *facts, struct callchain callchain,
+                      const struct sample_labels *labels, struct callchain callchain,
                       struct profile *profile)
 {
     uint32_t task = named_source_task(
         &file->named, profile,
-        &(struct named_task){(uint64_t)(facts->thread_serial ?: facts->tid),
-                             (uint64_t)(facts->process_serial ?: facts->pid), (int32_t)facts->pid,
-                             (int32_t)facts->tid, facts->comm, facts->process ?: facts->comm,
-                             facts->cgroup});
-    uint32_t detail = facts->other_fields       ? DETAIL_OTHER
-                      : facts->detail.fields[0] ? details_add(&profile->details, &facts->detail)
-                                                : 0;
+        &(struct named_task){(uint64_t)(labels->thread_serial ?: labels->tid),
+                             (uint64_t)(labels->process_serial ?: labels->pid),
+                             (int32_t)labels->pid, (int32_t)labels->tid, labels->comm,
+                             labels->process ?: labels->comm, labels->cgroup});
+    uint32_t detail = labels->other_fields       ? DETAIL_OTHER
+                      : labels->detail.fields[0] ? details_add(&profile->details, &labels->detail)
+                                                 : 0;
     for (unsigned event = 0; event < profile->source->event_count; event++) {
         const struct event_kind *kind = &profile->source->events[event];
         uint64_t samples = (uint64_t)MAX(sample->value[file->columns[event].samples], 0),
                  weight = (uint64_t)MAX(sample->value[file->columns[event].weight], 0);
         struct cell cell =
-            cell_make(task, (unsigned)CLAMP(facts->cpu, 0, CPU_UNKNOWN), event, callchain,
+            cell_make(task, (unsigned)CLAMP(labels->cpu, 0, CPU_UNKNOWN), event, callchain,
                       kind->detail == DETAIL_STATE
-                          ? (uint32_t)CLAMP(facts->state, STATE_RUNNING, STATE_BLOCKED)
+                          ? (uint32_t)CLAMP(labels->state, STATE_RUNNING, STATE_BLOCKED)
                           : detail);
         if (kind->detail == DETAIL_STATE && cell.detail == STATE_RUNNING)
-            weight = (uint64_t)MAX(facts->running, 0);
+            weight = (uint64_t)MAX(labels->running, 0);
         if (kind->tracks_time && !kind->is_clock)
-            cell.detail = (detail | cpu_time_encode((uint64_t)MAX(facts->cpu_time, 0))) &
+            cell.detail = (detail | cpu_time_encode((uint64_t)MAX(labels->cpu_time, 0))) &
                           LOW_BITS(CELL_DETAIL_BITS);
         if (kind->detail == DETAIL_LATENCY)
-            cell = cell_with_latency(cell, (uint64_t)MAX(facts->longest, 0));
+            cell = cell_with_latency(cell, (uint64_t)MAX(labels->longest, 0));
         if (samples || weight)
             cells_add(&profile->store.cells, cell, samples, weight);
         profile->store.open.tallies[TALLY_ACTIVITY] += event ? 0 : weight;
@@ -461,10 +461,10 @@ static bool read_sample(struct pprof_source *file, struct cursor body, struct pr
                            read_stack(file, sample, &profile->stacks, &callchain, error)
                      : error_set(error, "a sample is damaged");
     if (sample && sound) {
-        struct facts facts = read_labels(file, sample, &profile->details);
-        manifest_seal_until(file->manifest, &file->sealed, (uint64_t)MAX(facts.time, 0),
+        struct sample_labels labels = read_labels(file, sample, &profile->details);
+        manifest_seal_until(file->manifest, &file->sealed, (uint64_t)MAX(labels.time, 0),
                             keeps_first_event(file), profile);
-        add_cells(file, sample, &facts, callchain, profile);
+        add_cells(file, sample, &labels, callchain, profile);
     }
     pprof__sample__free_unpacked(sample, NULL);
     return sound;

@@ -222,7 +222,7 @@ static void put_sample(struct recorder *recorder, struct ingest *ingest,
                                       head->cpu, sample->period},
         48);
     put_chain(out, sample, &ingest->last_trace);
-    if (recorder->source->events[sample->event].format)
+    if (recorder->source->events[sample->event].tracepoint)
         g_byte_array_append(PUT(out, uint32_t, sample->raw_size), (const uint8_t *)(sample + 1),
                             sample->raw_size);
     end_record(out, start, NULL);

@@ -1,9 +1,54 @@
 #include "engine/host/cgroup.h"
 
 #include <stdlib.h>
+#include <string.h>
 
+#include "engine/base/text.h"
 #include "engine/host/proc.h"
-#include "engine/host/unit_name.h"
+
+enum {
+    CONTAINER_ID = 64,
+    POD_ID = 32 /* or more, with dashes */,
+    SHORT_CONTAINER_ID = 12,
+    SHORT_POD_ID = 8
+};
+
+/* As in "ID", "docker-ID.scope" or "cri-containerd-ID.scope". */
+static const char *container_in(const char *part)
+{
+    const char *id = strrchr(part, '-') ? strrchr(part, '-') + 1 : part;
+    return strspn(id, "0123456789abcdef") == CONTAINER_ID && !strstr(part, "conmon") ? id : NULL;
+}
+
+/* As in "podID" or "kubepods-burstable-podID.slice". */
+static const char *pod_in(const char *part)
+{
+    const char *pod = g_strrstr(part, "pod");
+    return pod && pod[strlen("pod")] != '-' &&
+                   strspn(pod + strlen("pod"), "0123456789abcdef-_") >= POD_ID
+               ? pod + strlen("pod")
+               : NULL;
+}
+
+struct text *cgroup_unit_name(const char *path)
+{
+    g_auto(GStrv) parts = g_strsplit(path, "/", -1);
+    const char *pod = NULL, *container = NULL, *unit = NULL, *last = "/";
+    for (char **part = parts; *part; part++) {
+        pod = pod_in(*part) ?: pod;
+        container = container_in(*part) ?: container;
+        if (g_str_has_suffix(*part, ".service") || g_str_has_suffix(*part, ".scope"))
+            unit = *part;
+        if (g_str_has_prefix(*part, "lxc.payload."))
+            return text_format("lxc:%s", *part + strlen("lxc.payload."));
+        last = **part ? *part : last;
+    }
+    if (pod)
+        return text_format("pod:%.*s%s%.*s", SHORT_POD_ID, pod, container ? "/" : "",
+                           SHORT_CONTAINER_ID, container ?: "");
+    return container ? text_format("container:%.*s", SHORT_CONTAINER_ID, container)
+                     : text_new(unit ?: last);
+}
 
 #define ROOT "/sys/fs/cgroup"
 
@@ -12,38 +57,38 @@ static const char *const mounts[] = {ROOT "/unified", ROOT "/cpu,cpuacct", ROOT 
                                      ROOT "/systemd", ROOT};
 
 /* Where a process is in one hierarchy. */
-struct place {
+struct membership {
     uint64_t hierarchy; /* its bit */
     char path[];
 };
 
 /* A line is "NUMBER:CONTROLLERS:PATH". Version 2 names no controllers. */
-static GPtrArray *places_of(int32_t pid)
+static GPtrArray *memberships_of(int32_t pid)
 {
     g_autofree char *lines = proc_read("/proc/%d/cgroup", pid);
-    GPtrArray *places = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *memberships = g_ptr_array_new_with_free_func(g_free);
     for (char *rest = lines, *line; (line = strsep(&rest, "\n"));) {
         const char *number = strsep(&line, ":"), *controllers = strsep(&line, ":");
         if (line && (!*controllers || g_str_equal(controllers, "name=systemd") ||
                      g_str_equal(controllers, "cpu") || g_str_has_prefix(controllers, "cpu,"))) {
-            struct place *place = g_malloc(sizeof *place + strlen(line) + 1);
-            place->hierarchy = cgroup_hierarchy_bit(strtoul(number, NULL, 10));
-            memcpy(place->path, line, strlen(line) + 1);
-            g_ptr_array_add(places, place);
+            struct membership *membership = g_malloc(sizeof *membership + strlen(line) + 1);
+            membership->hierarchy = cgroup_hierarchy_bit(strtoul(number, NULL, 10));
+            memcpy(membership->path, line, strlen(line) + 1);
+            g_ptr_array_add(memberships, membership);
         }
     }
-    return places;
+    return memberships;
 }
 
 /* Where hierarchies differ, the longest path says the most. */
 char *cgroup_of(int32_t pid)
 {
-    g_autoptr(GPtrArray) places = places_of(pid);
+    g_autoptr(GPtrArray) memberships = memberships_of(pid);
     const char *longest = NULL;
-    for (size_t i = 0; i < places->len; i++) {
-        const struct place *place = places->pdata[i];
-        if (!longest || strlen(place->path) > strlen(longest))
-            longest = place->path;
+    for (size_t i = 0; i < memberships->len; i++) {
+        const struct membership *membership = memberships->pdata[i];
+        if (!longest || strlen(membership->path) > strlen(longest))
+            longest = membership->path;
     }
     return g_strdup(longest);
 }
@@ -56,14 +101,14 @@ bool cgroup_is_within(const char *path, const char *ancestor)
 
 bool cgroup_hierarchies_holding(const char *path, int32_t pid, uint64_t *hierarchies)
 {
-    g_autoptr(GPtrArray) places = places_of(pid);
+    g_autoptr(GPtrArray) memberships = memberships_of(pid);
     *hierarchies = 0;
-    for (size_t i = 0; i < places->len; i++) {
-        const struct place *place = places->pdata[i];
-        if (cgroup_is_within(place->path, path))
-            *hierarchies |= place->hierarchy;
+    for (size_t i = 0; i < memberships->len; i++) {
+        const struct membership *membership = memberships->pdata[i];
+        if (cgroup_is_within(membership->path, path))
+            *hierarchies |= membership->hierarchy;
     }
-    return places->len > 0;
+    return memberships->len > 0;
 }
 
 char *cgroup_unified_folder(const char *path)
@@ -91,7 +136,7 @@ static char *find_folder(const char *typed)
 
 static bool is_called(const char *path, const char *name)
 {
-    g_autoptr(Text) unit = unit_name(path);
+    g_autoptr(Text) unit = cgroup_unit_name(path);
     g_autofree char *service = g_strconcat(name, ".service", NULL);
     return g_str_equal(unit->chars, name) || g_str_equal(unit->chars, service) ||
            g_str_equal(strrchr(path, '/') + 1, name);

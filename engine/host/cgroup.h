@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "engine/base/error.h"
+#include "engine/base/text.h"
 
 /* The process's path, or NULL when it is gone. Free with g_free(). */
 char *cgroup_of(int32_t pid);
@@ -23,6 +24,10 @@ bool cgroup_hierarchies_holding(const char *path, int32_t pid, uint64_t *hierarc
 char *cgroup_unified_folder(const char *path);
 /* The path that the user means by a path, a folder in /sys/fs/cgroup, or a unit's name. */
 char *cgroup_find(const char *typed, struct error *error);
+
+/* The pod, container or systemd unit that the path stands for; failing that, its last part. The
+ * caller owns the text. */
+struct text *cgroup_unit_name(const char *path);
 
 /* Nanoseconds so far, or -1 where the kernel does not tell. */
 struct stalls {

@@ -49,27 +49,27 @@ void mappings_add_line(GByteArray *batch, struct record head, const char *line)
 }
 
 /* The file whose mappings came last. It is opened only if anonymous code follows them. */
-struct neighbour {
+struct previous_file {
     struct region first;
     struct elf_file *file;
     bool tried;
 };
 
 /*
- * A program can move its text to anonymous or huge pages. If the neighbour has code where `region`
- * is, the region becomes a mapping of that code.
+ * A program can move its text to anonymous or huge pages. If the previous file has code where
+ * `region` is, the region becomes a mapping of that code.
  */
-static void recover_moved_text(int32_t pid, struct neighbour *neighbour, struct region *region)
+static void recover_moved_text(int32_t pid, struct previous_file *previous, struct region *region)
 {
-    const struct region *first = &neighbour->first;
-    if (!neighbour->tried && first->inode && !first->offset) {
+    const struct region *first = &previous->first;
+    if (!previous->tried && first->inode && !first->offset) {
         enum name_failure failure;
-        neighbour->file =
+        previous->file =
             origin_open(&(struct origin){first->path, .inode = first->inode},
                         &(struct process_ref){pid, pid, first->start, .end = first->end}, &failure);
     }
-    neighbour->tried = true;
-    const struct elf_file *file = neighbour->file;
+    previous->tried = true;
+    const struct elf_file *file = previous->file;
     uint64_t page = (uint64_t)getpagesize(), bias = 0;
     GElf_Phdr segment;
     for (int i = 0, loads = 0; file && gelf_getphdr(file->elf, i, &segment); i++) {
@@ -96,22 +96,22 @@ void mappings_scan(GByteArray *batch, struct record head)
     if (!maps)
         return;
     struct region region;
-    struct neighbour neighbour = {0};
+    struct previous_file previous = {0};
     char *line = NULL;
     for (size_t room = 0; getline(&line, &room, maps) > 0;) {
         if (!parse_line(line, &region))
             continue;
         bool is_anonymous = !region.inode || g_str_has_prefix(region.path, "/anon_hugepage");
         if (is_anonymous && region.executable) {
-            recover_moved_text(head.pid, &neighbour, &region);
-        } else if (!is_anonymous && region.inode != neighbour.first.inode) {
-            elf_file_free(neighbour.file);
-            neighbour = (struct neighbour){.first = region};
+            recover_moved_text(head.pid, &previous, &region);
+        } else if (!is_anonymous && region.inode != previous.first.inode) {
+            elf_file_free(previous.file);
+            previous = (struct previous_file){.first = region};
         }
         if (region.executable)
             add_region(batch, head, &region);
     }
-    elf_file_free(neighbour.file);
+    elf_file_free(previous.file);
     free(line);
     fclose(maps);
 }

@@ -124,7 +124,7 @@ static void merge_old_slices(struct ingest *ingest, size_t room)
 static size_t room_for_cells(const struct profile *profile)
 {
     size_t limit = footprint_limit(profile);
-    size_t tables = MAX(profile->store.upkeep.sweep_at, TABLES_ALLOWANCE) - TABLES_ALLOWANCE;
+    size_t tables = MAX(profile->store.history.sweep_at, TABLES_ALLOWANCE) - TABLES_ALLOWANCE;
     return limit - MIN(tables, limit / 4 * 3);
 }
 
@@ -193,21 +193,21 @@ static size_t most_open_cells(const struct profile *profile)
 /* Sets the sizes at which history_check() has work to do. */
 static void plan_next_check(struct profile *profile)
 {
-    struct upkeep *upkeep = &profile->store.upkeep;
+    struct history_state *history = &profile->store.history;
     size_t tables = footprint_of_tables(profile), limit = footprint_table_limit(profile);
     size_t growth = MAX(tables / 2, MIN(FIRST_SWEEP, limit / 4));
     /* What live threads need cannot be pruned, and sweeping it over and over would not help. */
-    upkeep->sweep_at = MAX(MIN(tables + growth, limit), tables + tables / 8);
-    upkeep->others_left = count_others(profile);
+    history->sweep_at = MAX(MIN(tables + growth, limit), tables + tables / 8);
+    history->others_left = count_others(profile);
     profile->details.most_text_bytes = MAX(footprint_limit(profile) / 8, TEXTS_ALLOWANCE);
-    upkeep->most_open_cells = most_open_cells(profile);
+    history->most_open_cells = most_open_cells(profile);
 }
 
 /* Slices and tables that shrink leave holes in the heap, which are memory until handed back. */
 static void trim_heap(struct profile *profile)
 {
-    profile->store.upkeep.untrimmed_bytes = 0;
-    profile->store.upkeep.trimmed_at = profile_now(profile);
+    profile->store.history.untrimmed_bytes = 0;
+    profile->store.history.trimmed_at = profile_now(profile);
     malloc_trim(0);
 }
 
@@ -236,14 +236,14 @@ static void thin_open_slice(struct ingest *ingest)
 {
     struct profile *profile = &ingest->profile;
     struct store *store = &profile->store;
-    struct upkeep *upkeep = &profile->store.upkeep;
+    struct history_state *history = &profile->store.history;
     await_names(ingest);
     store_pause(store);
-    thin_slice(profile, &store->open, upkeep->most_open_cells / 2);
+    thin_slice(profile, &store->open, history->most_open_cells / 2);
     store_resume(store);
     /* Events and latencies stay apart, which can take more cells than that. */
-    upkeep->most_open_cells =
-        MAX(upkeep->most_open_cells, (size_t)store->cells.table.count / 2 * 3);
+    history->most_open_cells =
+        MAX(history->most_open_cells, (size_t)store->cells.table.count / 2 * 3);
     trim_heap(profile);
 }
 
@@ -251,11 +251,11 @@ void history_check(struct ingest *ingest)
 {
     struct profile *profile = &ingest->profile;
     tasks_forget_unnamed(&profile->tasks);
-    if (footprint_of_tables(profile) > profile->store.upkeep.sweep_at) {
+    if (footprint_of_tables(profile) > profile->store.history.sweep_at) {
         history_sweep(ingest);
         thin_slices(ingest, room_for_slices(profile));
     }
-    if (profile->store.cells.table.count > profile->store.upkeep.most_open_cells && !profile->log)
+    if (profile->store.cells.table.count > profile->store.history.most_open_cells && !profile->log)
         thin_open_slice(ingest);
 }
 
@@ -265,8 +265,8 @@ void history_check_file(struct ingest *ingest)
     struct store *store = &profile->store;
     if (!profile->budget)
         return;
-    if (store->upkeep.checked_until < profile_now(profile)) {
-        store->upkeep.checked_until = profile_now(profile);
+    if (store->history.checked_until < profile_now(profile)) {
+        store->history.checked_until = profile_now(profile);
         thin_slices(ingest, room_for_slices(profile));
     }
     history_check(ingest);
@@ -276,19 +276,19 @@ void history_trim(struct ingest *ingest)
 {
     struct profile *profile = &ingest->profile;
     struct store *store = &profile->store;
-    struct upkeep *upkeep = &profile->store.upkeep;
-    upkeep->untrimmed_bytes +=
+    struct history_state *history = &profile->store.history;
+    history->untrimmed_bytes +=
         store_slice(store, store->slices->len - 1)->cell_count * sizeof(struct cell);
     if (ingest->retention.forgets_reported)
         store_forget(store, ingest->retention.unreported);
     size_t room = room_for_slices(profile);
     merge_old_slices(ingest, room);
     thin_slices(ingest, room);
-    if (count_others(profile) > FIRST_SWEEP_OF_OTHERS + upkeep->others_left * 3 / 2)
+    if (count_others(profile) > FIRST_SWEEP_OF_OTHERS + history->others_left * 3 / 2)
         history_sweep(ingest);
     history_check(ingest);
     /* What is handed back must be faulted in again, which a busy machine would do every second. */
-    bool is_recent = profile_now(profile) < upkeep->trimmed_at + HEAP_TRIM_INTERVAL;
-    if (upkeep->untrimmed_bytes > footprint_limit(profile) / (is_recent ? 1 : 16))
+    bool is_recent = profile_now(profile) < history->trimmed_at + HEAP_TRIM_INTERVAL;
+    if (history->untrimmed_bytes > footprint_limit(profile) / (is_recent ? 1 : 16))
         trim_heap(profile);
 }

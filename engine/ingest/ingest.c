@@ -67,7 +67,7 @@ static void seal(struct ingest *ingest, uint64_t end)
     jits_advance(&ingest->jits, &profile->tasks, end, true);
     store_seal(&profile->store, end - profile->cadence.start);
     ingest->slice_end = cadence_next(&profile->cadence, end);
-    tasks_bury(&profile->tasks, clock_span(LINGER, end));
+    tasks_free_exited(&profile->tasks, clock_span(LINGER, end));
     history_trim(ingest);
 }
 
@@ -246,7 +246,7 @@ void ingest_apply(struct ingest *ingest, const struct record *record)
         end_thread(ingest, record);
         break;
     case RECORD_SCANNED:
-        tasks_exit_silent(&profile->tasks, count->count);
+        tasks_exit_unseen(&profile->tasks, count->count);
         break;
     case RECORD_KERNEL_CODE:
         jits_note_kernel_code(&ingest->jits, whole);

@@ -122,7 +122,7 @@ static void follow_thread(struct tracker *tracker, const struct event_kind *kind
     if (open && is_exit)
         count_latency(tracker, open->cell, clock_span(open->time, sample->head.time));
     /* Functions recurse. A tracepoint that is entered again never had its exit. */
-    if (open && (is_exit || (kind->format && !kind->is_probe)))
+    if (open && (is_exit || (kind->tracepoint && !kind->is_probe)))
         remove_entry(entries, (size_t)(open - entries->at));
     if (!is_exit)
         add_entry(slot, (struct open_entry){cell, sample->head.time});

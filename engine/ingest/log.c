@@ -15,7 +15,7 @@ static size_t log_bytes(const struct profile *profile)
 {
     if (!profile->log || !profile->log->len)
         return 0;
-    size_t before = profile->store.upkeep.tables_before_log;
+    size_t before = profile->store.history.tables_before_log;
     return profile->log->len * sizeof(struct logged_sample) +
            profile->store.cells.table.count * BYTES_PER_OPEN_CELL +
            MAX(footprint_of_tables(profile), before) - before;
@@ -51,5 +51,5 @@ void log_clear(struct ingest *ingest)
     table_clear(&profile->store.cells.table);
     if (footprint_of_tables(profile) > part_size(profile))
         history_sweep(ingest);
-    profile->store.upkeep.tables_before_log = footprint_of_tables(profile);
+    profile->store.history.tables_before_log = footprint_of_tables(profile);
 }

@@ -10,7 +10,7 @@ enum { MAX_FIELDS = 4096, MAX_ELEMENTS = 8 };
 static void clear_kind(void *kind)
 {
     g_free(((struct event_kind *)kind)->name);
-    g_free(((struct event_kind *)kind)->format_text);
+    g_free(((struct event_kind *)kind)->tracepoint_text);
 }
 
 static void free_field(void *field)
@@ -133,12 +133,12 @@ static void parse_format(struct kinds *kinds, struct event_kind *kind, const cha
         tep_set_long_size(kinds->tep, sizeof(long));
     }
     g_autofree char *subsystem = g_strndup(kind->name, strcspn(kind->name, ":"));
-    kind->format_text = g_strdup(format);
-    kind->format = tracepoint_format_parse(kinds->tep, subsystem, format);
-    kind->has_hits = kind->format && tep_find_field(kind->format, PROBE_HIT_FIELD);
+    kind->tracepoint_text = g_strdup(format);
+    kind->tracepoint = tracepoint_format_parse(kinds->tep, subsystem, format);
+    kind->has_hits = kind->tracepoint && tep_find_field(kind->tracepoint, PROBE_HIT_FIELD);
     /* A probe's fields are for viewer's own use. */
-    if (kind->format && !kind->is_probe)
-        add_fields(kinds, kind->format);
+    if (kind->tracepoint && !kind->is_probe)
+        add_fields(kinds, kind->tracepoint);
 }
 
 static enum event_role role_of(const char *name, const struct perf_event_attr *attr)

@@ -37,10 +37,10 @@ struct event_kind {
     bool is_probe;
     bool has_hits; /* it is a user probe, and its raw data is a struct probe_hit */
     enum event_role role;
-    uint16_t entry;             /* of an exit */
-    const struct field *weight; /* that is summed in place of counting, or NULL */
-    struct tep_event *format;   /* of a tracepoint, or NULL */
-    char *format_text;
+    uint16_t entry;               /* of an exit */
+    const struct field *weight;   /* that is summed in place of counting, or NULL */
+    struct tep_event *tracepoint; /* the layout of its raw data, or NULL */
+    char *tracepoint_text;        /* the same as tracefs describes it, or NULL */
     struct perf_event_attr attr;
 };
 

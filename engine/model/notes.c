@@ -77,15 +77,15 @@ static const char *const failure_remedies_for_root[NAME_FAILURES] = {
         "set kernel.kptr_restrict to 1 if it is 2; otherwise give viewer CAP_SYSLOG",
 };
 
-struct circumstances circumstances_of(const struct source *source, bool may_download)
+struct remedy_context remedy_context_of(const struct source *source, bool may_download)
 {
     struct setup setup = source->setup;
     setup.is_root |= source->is_recorded && geteuid() == 0;
-    return (struct circumstances){.setup = setup,
-                                  .is_recorded = source->is_recorded,
-                                  .has_deepest_stacks = source->max_stack == LARGEST_MAX_STACK,
-                                  .has_servers = debuginfod_has_servers(),
-                                  .may_download = may_download};
+    return (struct remedy_context){.setup = setup,
+                                   .is_recorded = source->is_recorded,
+                                   .has_deepest_stacks = source->max_stack == LARGEST_MAX_STACK,
+                                   .has_servers = debuginfod_has_servers(),
+                                   .may_download = may_download};
 }
 
 static const char *tally_remedy(size_t tally, const struct setup *setup)
@@ -100,37 +100,37 @@ static const char *tally_remedy(size_t tally, const struct setup *setup)
     return tally_wordings[tally].remedy;
 }
 
-static const char *download_remedy(const struct circumstances *circumstances)
+static const char *download_remedy(const struct remedy_context *context)
 {
-    if (circumstances->has_servers)
-        return circumstances->may_download ? "" : "; or download it: press D, or give --debuginfod";
-    return circumstances->may_download ? "; or set DEBUGINFOD_URLS"
-                                       : "; or set DEBUGINFOD_URLS and give --debuginfod";
+    if (context->has_servers)
+        return context->may_download ? "" : "; or download it: press D, or give --debuginfod";
+    return context->may_download ? "; or set DEBUGINFOD_URLS"
+                                 : "; or set DEBUGINFOD_URLS and give --debuginfod";
 }
 
 /* Free with g_free(). */
-static char *failure_remedy(size_t failure, const struct circumstances *circumstances)
+static char *failure_remedy(size_t failure, const struct remedy_context *context)
 {
     if (failure == NAME_STRIPPED || failure == NAME_NO_LINES)
-        return g_strconcat(failure_wordings[failure].remedy, download_remedy(circumstances), NULL);
-    if (circumstances->is_recorded && failure == NAME_GONE)
+        return g_strconcat(failure_wordings[failure].remedy, download_remedy(context), NULL);
+    if (context->is_recorded && failure == NAME_GONE)
         return g_strdup("put the file that was recorded back, or open the recording where it is");
-    if (circumstances->is_recorded && failure == NAME_UNMAPPED)
+    if (context->is_recorded && failure == NAME_UNMAPPED)
         return g_strdup("the recording lacks that mapping, so only a new one can have the names");
-    if (circumstances->setup.is_root && failure_remedies_for_root[failure])
+    if (context->setup.is_root && failure_remedies_for_root[failure])
         return g_strdup(failure_remedies_for_root[failure]);
     return g_strdup(failure_wordings[failure].remedy);
 }
 
 /* Free with g_free(). */
-static char *cut_remedy(const struct circumstances *circumstances)
+static char *cut_remedy(const struct remedy_context *context)
 {
-    if (circumstances->is_recorded)
+    if (context->is_recorded)
         return g_strdup("build the code where they end with frame pointers, and record again");
-    if (!circumstances->setup.has_whole_stacks)
+    if (!context->setup.has_whole_stacks)
         return g_strdup("use -g in place of --call-graph fp");
     return g_strconcat("for deep stacks or large frames, lower -F",
-                       circumstances->has_deepest_stacks ? "" : ", raise --max-stack",
+                       context->has_deepest_stacks ? "" : ", raise --max-stack",
                        ", or build the code where they end with frame pointers", NULL);
 }
 
@@ -172,14 +172,14 @@ void notes_add_all(GArray *notes, const GArray *others)
 }
 
 void notes_add_tallies(GArray *notes, const uint64_t tallies[TALLIES],
-                       const struct circumstances *circumstances)
+                       const struct remedy_context *context)
 {
     for (size_t i = 0; i < TALLIES; i++) {
         const struct wording *wording = &tally_wordings[i];
         if (tallies[i] && wording->brief)
             notes_add(notes, text_new(wording->brief),
                       text_format("%" PRIu64 " %s", tallies[i], wording->text),
-                      tally_remedy(i, &circumstances->setup));
+                      tally_remedy(i, &context->setup));
     }
 }
 
@@ -195,7 +195,7 @@ void unnamed_tally_add(struct unnamed_tally *tally, const struct text *dso, uint
 }
 
 void notes_add_unnamed(GArray *notes, const struct unnamed_tally unnamed[NAME_FAILURES],
-                       uint64_t total_weight, const struct circumstances *circumstances)
+                       uint64_t total_weight, const struct remedy_context *context)
 {
     for (size_t failure = NAME_FOUND + 1; failure < NAME_FAILURES; failure++) {
         double share =
@@ -206,7 +206,7 @@ void notes_add_unnamed(GArray *notes, const struct unnamed_tally unnamed[NAME_FA
         for (size_t i = 0; i < UNNAMED_EXAMPLES && unnamed[failure].dsos[i]; i++)
             g_string_append_printf(dsos, i ? ", %s" : "%s", unnamed[failure].dsos[i]->chars);
         const struct wording *wording = &failure_wordings[failure];
-        g_autofree char *remedy = failure_remedy(failure, circumstances);
+        g_autofree char *remedy = failure_remedy(failure, context);
         notes_add(notes, text_new(wording->brief),
                   text_format("%.1f%% of samples have no %s (%s): %s", share * 100,
                               failure == NAME_NO_LINES ? "line" : "name", dsos->str, wording->text),
@@ -215,10 +215,10 @@ void notes_add_unnamed(GArray *notes, const struct unnamed_tally unnamed[NAME_FA
 }
 
 void notes_add_cut(GArray *notes, uint64_t cut_weight, uint64_t total_weight,
-                   const struct circumstances *circumstances)
+                   const struct remedy_context *context)
 {
     double share = cut_weight ? (double)cut_weight / (double)total_weight : 0;
-    g_autofree char *remedy = cut_remedy(circumstances);
+    g_autofree char *remedy = cut_remedy(context);
     if (share >= SHARE_WORTH_A_NOTE)
         notes_add(notes, text_format("%.1f%% cut", share * 100),
                   text_format("%.1f%% of stacks are cut: their outer callers are missing, and they "

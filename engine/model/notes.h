@@ -24,14 +24,14 @@ struct unnamed_tally {
 };
 
 /* What is on already. A remedy is chosen to fit. */
-struct circumstances {
+struct remedy_context {
     struct setup setup;
     bool is_recorded;
     bool has_deepest_stacks;
     bool has_servers, may_download; /* for debug files */
 };
 
-struct circumstances circumstances_of(const struct source *source, bool may_download);
+struct remedy_context remedy_context_of(const struct source *source, bool may_download);
 
 GArray *notes_new(void);
 /* Takes over the texts. */
@@ -39,11 +39,11 @@ void notes_add(GArray *notes, struct text *brief, struct text *text, const char 
 void notes_add_record(GArray *notes, const struct note_record *record);
 void notes_add_all(GArray *notes, const GArray *others);
 void notes_add_tallies(GArray *notes, const uint64_t tallies[TALLIES],
-                       const struct circumstances *circumstances);
+                       const struct remedy_context *context);
 void notes_add_unnamed(GArray *notes, const struct unnamed_tally unnamed[NAME_FAILURES],
-                       uint64_t total_weight, const struct circumstances *circumstances);
+                       uint64_t total_weight, const struct remedy_context *context);
 void notes_add_cut(GArray *notes, uint64_t cut_weight, uint64_t total_weight,
-                   const struct circumstances *circumstances);
+                   const struct remedy_context *context);
 /* For a view with Total, if some of the samples came without a stack. */
 void notes_add_flat(GArray *notes, const uint64_t tallies[TALLIES]);
 void notes_add_slowdown(GArray *notes, unsigned slowdown);

@@ -25,28 +25,28 @@ static bool has_name(const struct frame *frame, const char *name)
     return g_str_has_prefix(symbol, name) && (!symbol[strlen(name)] || symbol[strlen(name)] == '(');
 }
 
-static bool is_in_focus(const struct selection *selection, const struct subject *subject)
+static bool is_in_focus(const struct selection *selection, const struct resolved_cell *resolved)
 {
     const struct query *query = selection->query;
     if (query->function.function)
-        return subject->frame->naming.function == query->function.function;
-    return query->function_name ? has_name(subject->frame, query->function_name)
-                                : selection_in_focus(selection, subject);
+        return resolved->frame->naming.function == query->function.function;
+    return query->function_name ? has_name(resolved->frame, query->function_name)
+                                : selection_in_focus(selection, resolved);
 }
 
-/* Moves the subject out through its inlined functions and callers until it is in focus. */
-static bool find_focus(const struct selection *selection, struct subject *subject)
+/* Moves the resolved cell out through its inlined functions and callers until it is in focus. */
+static bool find_focus(const struct selection *selection, struct resolved_cell *resolved)
 {
     const struct stacks *stacks = &selection->profile->stacks;
     do {
-        for (subject->level = 0;
-             subject->frame->named &&
-             (subject->frame->naming.address || subject->frame->module != MODULE_NAMED) &&
-             subject->level < (subject->frame->lines ? subject->frame->lines->count : 1);
-             subject->level++)
-            if (is_in_focus(selection, subject))
+        for (resolved->level = 0;
+             resolved->frame->named &&
+             (resolved->frame->naming.address || resolved->frame->module != MODULE_NAMED) &&
+             resolved->level < (resolved->frame->lines ? resolved->frame->lines->count : 1);
+             resolved->level++)
+            if (is_in_focus(selection, resolved))
                 return true;
-    } while (subject_ascend(stacks, subject));
+    } while (resolved_to_caller(stacks, resolved));
     return false;
 }
 
@@ -56,13 +56,13 @@ static const struct frame *choose_function(const struct selection *selection)
     struct table candidates;
     table_init(&candidates, sizeof(uint64_t), sizeof(struct candidate));
     struct candidate best = {0};
-    FOR_EACH_SUBJECT (subject, selection) {
-        if (!find_focus(selection, &subject))
+    FOR_EACH_SELECTED (resolved, selection) {
+        if (!find_focus(selection, &resolved))
             continue;
         struct candidate *candidate =
-            table_entry(&candidates, &subject.frame->naming.function, sizeof(uint64_t));
-        candidate->frame = subject.frame;
-        candidate->weight += subject.cell->weight;
+            table_entry(&candidates, &resolved.frame->naming.function, sizeof(uint64_t));
+        candidate->frame = resolved.frame;
+        candidate->weight += resolved.cell->weight;
         if (candidate->weight >= best.weight)
             best = *candidate;
     }
@@ -84,8 +84,8 @@ static GArray *list_addresses(const struct code *code, const struct selection *s
     if (code->count)
         return addresses;
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    FOR_EACH_SUBJECT (subject, selection) {
-        const struct naming *naming = &subject.frame->naming;
+    FOR_EACH_SELECTED (resolved, selection) {
+        const struct naming *naming = &resolved.frame->naming;
         if (naming->function == code->at.function &&
             g_hash_table_add(seen, GSIZE_TO_POINTER(naming->address)))
             g_array_append_val(addresses, naming->address);
@@ -135,13 +135,13 @@ static void build_rows(struct snapshot *snapshot, const struct selection *select
     for (size_t row = 0; row < count; row++)
         describe_row(snapshot, row, g_array_index(addresses, uint64_t, row),
                      code->start ?: g_array_index(addresses, uint64_t, 0));
-    FOR_EACH_SUBJECT (subject, selection) {
-        if (!count || subject.frame->naming.function != code->at.function)
+    FOR_EACH_SELECTED (resolved, selection) {
+        if (!count || resolved.frame->naming.function != code->at.function)
             continue;
-        measure_add(&snapshot->measures[row_at(snapshot, subject.frame->naming.address) * events +
-                                        subject.cell->event],
-                    subject.cell);
-        measure_add(&snapshot->totals[subject.cell->event], subject.cell);
+        measure_add(&snapshot->measures[row_at(snapshot, resolved.frame->naming.address) * events +
+                                        resolved.cell->event],
+                    resolved.cell);
+        measure_add(&snapshot->totals[resolved.cell->event], resolved.cell);
     }
 }
 

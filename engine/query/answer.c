@@ -28,12 +28,12 @@ static void sum_slices(struct snapshot *snapshot, const struct selection *select
 
 static void copy_timeline(struct snapshot *snapshot, const struct store *store)
 {
-    snapshot->moment_count = store->slices->len;
-    snapshot->moments = g_new(struct moment, snapshot->moment_count);
-    for (size_t i = 0; i < snapshot->moment_count; i++) {
+    snapshot->timeline_count = store->slices->len;
+    snapshot->timeline = g_new(struct timeline_slice, snapshot->timeline_count);
+    for (size_t i = 0; i < snapshot->timeline_count; i++) {
         const struct slice *slice = store_slice(store, i);
-        snapshot->moments[i] =
-            (struct moment){slice->start, slice->end, slice->tallies[TALLY_ACTIVITY]};
+        snapshot->timeline[i] =
+            (struct timeline_slice){slice->start, slice->end, slice->tallies[TALLY_ACTIVITY]};
     }
 }
 
@@ -82,8 +82,8 @@ struct snapshot *query_answer(const struct query *query, const struct query_inpu
     sum_slices(snapshot, &selection);
     copy_timeline(snapshot, &profile->store);
     notes_add_all(snapshot->notes, profile->notes);
-    struct circumstances circumstances = circumstances_of(profile->source, query->may_download);
-    notes_add_tallies(snapshot->notes, snapshot->tallies, &circumstances);
+    struct remedy_context context = remedy_context_of(profile->source, query->may_download);
+    notes_add_tallies(snapshot->notes, snapshot->tallies, &context);
     builders[query->shape](snapshot, &selection);
     if (profile->slowdown > 1)
         notes_add_slowdown(snapshot->notes, profile->slowdown);

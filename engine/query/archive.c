@@ -10,14 +10,15 @@ static struct table copy_entries(const struct table *table)
 }
 
 /* A file is to be read without the binaries, so it needs the lines of all its frames. */
-static void want_lines(const struct selection *selection, struct subject subject, bool *visited)
+static void want_lines(const struct selection *selection, struct resolved_cell resolved,
+                       bool *visited)
 {
     while (!selection->query->no_lines) {
-        selection_value(selection, &fixed_keys[KEY_SRCLINE], &subject);
-        if (visited[subject.callers])
+        selection_value(selection, &fixed_keys[KEY_SRCLINE], &resolved);
+        if (visited[resolved.callers])
             return;
-        visited[subject.callers] = true;
-        if (!subject_ascend(&selection->profile->stacks, &subject))
+        visited[resolved.callers] = true;
+        if (!resolved_to_caller(&selection->profile->stacks, &resolved))
             return;
     }
 }
@@ -34,10 +35,10 @@ static void copy_cells(struct archive *archive, const struct selection *selectio
         slice->loads = g_memdup2(slice->loads, slice->load_count * sizeof *slice->loads);
     }
     bool *visited = g_new0(bool, selection->profile->stacks.stacks.limit);
-    FOR_EACH_SUBJECT (subject, selection) {
-        struct slice *slice = &archive->slices[subject.slice - selection->first];
-        slice->cells[slice->cell_count++] = *subject.cell;
-        want_lines(selection, subject, visited);
+    FOR_EACH_SELECTED (resolved, selection) {
+        struct slice *slice = &archive->slices[resolved.slice - selection->first];
+        slice->cells[slice->cell_count++] = *resolved.cell;
+        want_lines(selection, resolved, visited);
     }
     g_free(visited);
 }
@@ -45,12 +46,12 @@ static void copy_cells(struct archive *archive, const struct selection *selectio
 static void copy_log(struct archive *archive, const struct selection *selection)
 {
     const GArray *log = selection->profile->log;
-    struct subject subject;
+    struct resolved_cell resolved;
     archive->log = log ? g_array_new(FALSE, FALSE, sizeof(struct logged_sample)) : NULL;
     for (size_t i = 0; log && i < log->len; i++) {
         const struct logged_sample *sample = &g_array_index(log, struct logged_sample, i);
         if (sample->time >= selection->query->floor && sample->time < selection->query->end &&
-            selection_admits(selection, &sample->cell, &subject))
+            selection_admits(selection, &sample->cell, &resolved))
             g_array_append_vals(archive->log, sample, 1);
     }
 }

@@ -32,38 +32,39 @@ static uint32_t child_of(struct table *nodes, uint32_t parent, size_t row)
 }
 
 /* The row for something that is no function. */
-static size_t label_row(struct grouping *grouping, const struct subject *sample, struct text *label)
+static size_t label_row(struct grouping *grouping, const struct resolved_cell *sample,
+                        struct text *label)
 {
     struct text *dso = modules_at(&grouping->selection->profile->modules, MODULE_UNKNOWN)->name;
     struct frame frame = {.naming = {dso, label, dso->id, .symbol_id = label->id},
                           .kind = CODE_UNKNOWN,
                           .lines_asked = true};
-    return grouping_row(
-        grouping, &(struct subject){.cell = sample->cell, .task = sample->task, .frame = &frame});
+    return grouping_row(grouping, &(struct resolved_cell){
+                                      .cell = sample->cell, .task = sample->task, .frame = &frame});
 }
 
-static void add_label(GArray *path, struct grouping *grouping, const struct subject *sample,
+static void add_label(GArray *path, struct grouping *grouping, const struct resolved_cell *sample,
                       struct text *label)
 {
     size_t row = label_row(grouping, sample, label);
     g_array_append_val(path, row);
 }
 
-/* The rows of a stack_sum's stack, innermost first. */
+/* The rows of a stack sum's stack, innermost first. */
 static void list_path(GArray *path, struct grouping *grouping, const struct stack_sum *stack_sum)
 {
     const struct profile *profile = grouping->selection->profile;
-    struct subject subject = stack_sum_subject(profile, stack_sum);
+    struct resolved_cell resolved = stack_sum_resolve(profile, stack_sum);
     g_array_set_size(path, 0);
     do {
-        size_t levels = grouping_levels(grouping, &subject);
-        for (subject.level = 0; subject.level < levels; subject.level++)
-            g_array_append_vals(path, &(size_t){grouping_row(grouping, &subject)}, 1);
-    } while (subject_ascend(&profile->stacks, &subject));
+        size_t levels = grouping_levels(grouping, &resolved);
+        for (resolved.level = 0; resolved.level < levels; resolved.level++)
+            g_array_append_vals(path, &(size_t){grouping_row(grouping, &resolved)}, 1);
+    } while (resolved_to_caller(&profile->stacks, &resolved));
     if (stacks_is_cut(&profile->stacks, stack_sum->callers))
-        add_label(path, grouping, &subject, profile->stacks.cut_label);
+        add_label(path, grouping, &resolved, profile->stacks.cut_label);
     if (grouping->selection->query->by_thread && !profile->source->roots_are_threads)
-        add_label(path, grouping, &subject, subject.task->name);
+        add_label(path, grouping, &resolved, resolved.task->name);
 }
 
 static void sum_and_link(struct table *nodes)
@@ -148,7 +149,7 @@ void call_tree_init(struct table *nodes)
 }
 
 /*
- * Returns the node at the end of the stack_sum's path. In a tree of `most` nodes, a path ends in
+ * Returns the node at the end of the stack sum's path. In a tree of `most` nodes, a path ends in
  * [thinned] where it leaves the nodes that there are, and the grouping counts its samples.
  */
 static struct node *add_path(struct table *nodes, size_t most, GArray *path,
@@ -162,9 +163,9 @@ static struct node *add_path(struct table *nodes, size_t most, GArray *path,
         size_t row = g_array_index(path, size_t, is_inverted ? i : path->len - 1 - i);
         if (nodes->count >= most && leaf != ROOT &&
             !table_find(nodes, &(uint64_t){key_of(leaf, row)}, NODE_KEY_SIZE)) {
-            struct subject subject = stack_sum_subject(profile, stack_sum);
+            struct resolved_cell resolved = stack_sum_resolve(profile, stack_sum);
             grouping->thinned_samples += stack_sum->samples;
-            row = label_row(grouping, &subject, profile->stacks.thinned_label);
+            row = label_row(grouping, &resolved, profile->stacks.thinned_label);
             return node_at(nodes, child_of(nodes, leaf, row));
         }
         leaf = child_of(nodes, leaf, row);

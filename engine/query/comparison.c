@@ -105,14 +105,14 @@ void comparison_add(struct grouping *grouping, struct table *tree)
     struct table stack_sums;
     table_init(&stack_sums, STACK_SUM_KEY_SIZE, sizeof(struct stack_sum));
     grouping_select(grouping, &before);
-    FOR_EACH_SUBJECT (subject, &before) {
-        if (subject.cell->event != query.event)
+    FOR_EACH_SELECTED (resolved, &before) {
+        if (resolved.cell->event != query.event)
             continue;
-        size_t row = grouping_row(grouping, &subject);
-        snapshot->rows[row].before += subject.cell->weight;
-        measure_add(&all, subject.cell);
+        size_t row = grouping_row(grouping, &resolved);
+        snapshot->rows[row].before += resolved.cell->weight;
+        measure_add(&all, resolved.cell);
         if (tree)
-            stack_sums_add(&stack_sums, &query, &subject, row);
+            stack_sums_add(&stack_sums, &query, &resolved, row);
     }
     if (tree)
         call_tree_add(tree, &stack_sums, grouping, true);

@@ -4,29 +4,29 @@ enum { MOST_ROWS = 500 };
 
 static const struct key event_keys[EVENT_KEYS];
 
-static struct text *describe_stack(const struct stacks *stacks, struct subject subject)
+static struct text *describe_stack(const struct stacks *stacks, struct resolved_cell resolved)
 {
-    g_autoptr(GString) names = g_string_new(subject.frame->naming.symbol->chars);
-    bool is_cut = stacks_is_cut(stacks, subject.callers);
-    while (subject_ascend(stacks, &subject))
+    g_autoptr(GString) names = g_string_new(resolved.frame->naming.symbol->chars);
+    bool is_cut = stacks_is_cut(stacks, resolved.callers);
+    while (resolved_to_caller(stacks, &resolved))
         g_string_append(g_string_append(names, STACK_SEPARATOR),
-                        subject.frame->naming.symbol->chars);
+                        resolved.frame->naming.symbol->chars);
     return text_format("%s%s", names->str, is_cut ? STACK_SEPARATOR "[cut]" : "");
 }
 
 static void add_row(struct snapshot *snapshot, const struct selection *selection,
-                    const struct subject *subject, const struct sample_record *sample,
+                    const struct resolved_cell *resolved, const struct sample_record *sample,
                     const char *fields)
 {
     struct value *values = &snapshot->values[snapshot->row_count++ * EVENT_KEYS];
     values[EVENT_KEY_TIME].number = (int64_t)(sample->head.time - snapshot->source->start);
     values[EVENT_KEY_CPU].number = sample->head.cpu;
     values[EVENT_KEY_THREAD] =
-        (struct value){.number = subject->task->tid, .text = text_ref(subject->task->name)};
+        (struct value){.number = resolved->task->tid, .text = text_ref(resolved->task->name)};
     values[EVENT_KEY_NAME].text = text_new(snapshot->source->events[sample->event].name);
     values[EVENT_KEY_FIELDS].text =
-        *fields ? text_new(fields) : text_ref(subject->frame->naming.symbol);
-    values[EVENT_KEY_STACK].text = describe_stack(&selection->profile->stacks, *subject);
+        *fields ? text_new(fields) : text_ref(resolved->frame->naming.symbol);
+    values[EVENT_KEY_STACK].text = describe_stack(&selection->profile->stacks, *resolved);
 }
 
 void events_build(struct snapshot *snapshot, const struct selection *selection)
@@ -44,15 +44,15 @@ void events_build(struct snapshot *snapshot, const struct selection *selection)
     for (uint64_t back = 0;
          snapshot->row_count < MOST_ROWS && (event = event_ring_back(ring, back)); back++) {
         const struct sample_record *sample = event_ring_record(ring, event);
-        struct subject subject;
-        if (!selection_admits(selection, &event->cell, &subject))
+        struct resolved_cell resolved;
+        if (!selection_admits(selection, &event->cell, &resolved))
             continue;
         fields_describe(g_string_truncate(fields, 0), source->fields, sample, source->machine,
                         event->is_32_bit);
-        if (!strcasestr(fields->str, search) && !strcasestr(subject.task->name->chars, search) &&
+        if (!strcasestr(fields->str, search) && !strcasestr(resolved.task->name->chars, search) &&
             !strcasestr(source->events[sample->event].name, search))
             continue;
         snapshot->rows[snapshot->row_count].id = ring->count - back;
-        add_row(snapshot, selection, &subject, sample, fields->str);
+        add_row(snapshot, selection, &resolved, sample, fields->str);
     }
 }

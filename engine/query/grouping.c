@@ -57,13 +57,13 @@ static void add_row(struct grouping *grouping, uint64_t id, uint8_t kind)
         snapshot->times[index] = (struct times){0};
 }
 
-/* Returns the id of the subject's row. */
-static uint64_t identify(const struct selection *selection, const struct subject *subject,
+/* Returns the id of the resolved cell's row. */
+static uint64_t identify(const struct selection *selection, const struct resolved_cell *resolved,
                          struct value *values)
 {
     uint64_t id = 0;
     for (size_t i = 0; i < selection->query->key_count; i++) {
-        struct value value = selection_value(selection, selection->query->keys[i], subject);
+        struct value value = selection_value(selection, selection->query->keys[i], resolved);
         /* One by one: copying it whole so soon after it was written would stall. */
         id = hash_pair(id, values[i].id = value.id);
         values[i].number = value.number;
@@ -72,8 +72,8 @@ static uint64_t identify(const struct selection *selection, const struct subject
     return id;
 }
 
-static uint32_t row_for(struct grouping *grouping, const struct subject *subject, uint64_t id,
-                        const struct value *values)
+static uint32_t row_for(struct grouping *grouping, const struct resolved_cell *resolved,
+                        uint64_t id, const struct value *values)
 {
     struct snapshot *snapshot = grouping->snapshot;
     size_t key_count = snapshot->query.key_count;
@@ -81,7 +81,7 @@ static uint32_t row_for(struct grouping *grouping, const struct subject *subject
     uint32_t row = table_claim(&grouping->ids, &id, sizeof id, &is_new) - 1;
     if (is_new) {
         *(uint64_t *)table_at(&grouping->ids, row + 1) = id;
-        add_row(grouping, id, subject->frame->kind);
+        add_row(grouping, id, resolved->frame->kind);
     }
     for (size_t i = 0; (is_new || grouping->has_labels) && i < key_count; i++)
         snapshot->values[row * key_count + i] = values[i];
@@ -119,20 +119,20 @@ void grouping_ignore_libraries(struct grouping *grouping)
     }
 }
 
-size_t grouping_look_up(struct grouping *grouping, const struct subject *subject)
+size_t grouping_look_up(struct grouping *grouping, const struct resolved_cell *resolved)
 {
     struct value values[MAX_KEYS];
-    uint64_t id = identify(grouping->selection, subject, values);
+    uint64_t id = identify(grouping->selection, resolved, values);
     if (grouping->by_name) {
         void *name = name_without_library(grouping->selection->query, values);
         size_t namesake = GPOINTER_TO_SIZE(g_hash_table_lookup(grouping->by_name, name));
         if (namesake)
             return namesake - 1;
     }
-    return row_for(grouping, subject, id, values);
+    return row_for(grouping, resolved, id, values);
 }
 
-void grouping_rows(struct grouping *grouping, const struct subject *subjects, size_t count,
+void grouping_rows(struct grouping *grouping, const struct resolved_cell *batch, size_t count,
                    uint32_t *rows)
 {
     struct value values[TABLE_BATCH][MAX_KEYS];
@@ -140,18 +140,18 @@ void grouping_rows(struct grouping *grouping, const struct subject *subjects, si
     size_t unknown[TABLE_BATCH], unknown_count = 0;
     uint32_t *row_of_frame = grouping->row_of_frame;
     for (size_t i = 0; i < count; i++)
-        rows[i] = (row_of_frame ? row_of_frame[subjects[i].frame_id] : 0) - 1;
+        rows[i] = (row_of_frame ? row_of_frame[batch[i].frame_id] : 0) - 1;
     for (size_t i = 0; i < count; i++) {
         unknown[unknown_count] = i;
         unknown_count += rows[i] == UINT32_MAX;
     }
     for (size_t i = 0; i < unknown_count; i++)
-        ids[i] = identify(grouping->selection, &subjects[unknown[i]], values[i]);
+        ids[i] = identify(grouping->selection, &batch[unknown[i]], values[i]);
     table_prefetch(&grouping->ids, ids, sizeof *ids, sizeof *ids, unknown_count);
     for (size_t i = 0; i < unknown_count; i++) {
-        const struct subject *subject = &subjects[unknown[i]];
-        rows[unknown[i]] = row_for(grouping, subject, ids[i], values[i]);
+        const struct resolved_cell *resolved = &batch[unknown[i]];
+        rows[unknown[i]] = row_for(grouping, resolved, ids[i], values[i]);
         if (row_of_frame)
-            row_of_frame[subject->frame_id] = rows[unknown[i]] + 1;
+            row_of_frame[resolved->frame_id] = rows[unknown[i]] + 1;
     }
 }

@@ -1,4 +1,4 @@
-/* Finds or makes the snapshot's row for a subject. */
+/* Finds or makes the snapshot's row for a resolved cell. */
 #pragma once
 
 #include "engine/query/selection.h"
@@ -20,28 +20,29 @@ void grouping_init(struct grouping *grouping, struct snapshot *snapshot,
                    const struct selection *selection);
 /* Goes on with the same rows for other samples. */
 void grouping_select(struct grouping *grouping, const struct selection *selection);
-/* From now on, a subject joins a row that differs only in its library. */
+/* From now on, a resolved cell joins a row that differs only in its library. */
 void grouping_ignore_libraries(struct grouping *grouping);
 /* Until this, the rows' texts are only borrowed. */
 void grouping_finish(struct grouping *grouping);
-size_t grouping_look_up(struct grouping *grouping, const struct subject *subject);
+size_t grouping_look_up(struct grouping *grouping, const struct resolved_cell *resolved);
 
 /* As grouping_row() for up to TABLE_BATCH cells at once, which is far quicker among many rows. */
-void grouping_rows(struct grouping *grouping, const struct subject *subjects, size_t count,
+void grouping_rows(struct grouping *grouping, const struct resolved_cell *batch, size_t count,
                    uint32_t *rows);
 
-static inline size_t grouping_row(struct grouping *grouping, const struct subject *subject)
+static inline size_t grouping_row(struct grouping *grouping, const struct resolved_cell *resolved)
 {
-    if (!grouping->row_of_frame || !subject->frame_id || subject->level)
-        return grouping_look_up(grouping, subject);
-    uint32_t *known = &grouping->row_of_frame[subject->frame_id];
+    if (!grouping->row_of_frame || !resolved->frame_id || resolved->level)
+        return grouping_look_up(grouping, resolved);
+    uint32_t *known = &grouping->row_of_frame[resolved->frame_id];
     if (!*known)
-        *known = (uint32_t)grouping_look_up(grouping, subject) + 1;
+        *known = (uint32_t)grouping_look_up(grouping, resolved) + 1;
     return *known - 1;
 }
 
-/* How many functions the subject's frame stands for. */
-static inline size_t grouping_levels(const struct grouping *grouping, const struct subject *subject)
+/* How many functions the resolved cell's frame stands for. */
+static inline size_t grouping_levels(const struct grouping *grouping,
+                                     const struct resolved_cell *resolved)
 {
-    return grouping->has_inlined && subject->frame->lines ? subject->frame->lines->count : 1;
+    return grouping->has_inlined && resolved->frame->lines ? resolved->frame->lines->count : 1;
 }

@@ -1,63 +1,63 @@
 #include "engine/query/keys.h"
 
-#include "engine/query/subject.h"
+#include "engine/query/resolved_cell.h"
 
 #include <pthread.h>
 
-static struct value symbol_of(const struct subject *subject)
+static struct value symbol_of(const struct resolved_cell *resolved)
 {
-    const struct naming *naming = &subject->frame->naming;
+    const struct naming *naming = &resolved->frame->naming;
     return (struct value){.id = naming->symbol_id, .text = naming->symbol};
 }
 
-static struct value dso_of(const struct subject *subject)
+static struct value dso_of(const struct resolved_cell *resolved)
 {
-    const struct naming *naming = &subject->frame->naming;
+    const struct naming *naming = &resolved->frame->naming;
     return (struct value){.id = naming->dso_id, .text = naming->dso};
 }
 
-static struct value inlined_of(const struct subject *subject)
+static struct value inlined_of(const struct resolved_cell *resolved)
 {
     struct text *inlined =
-        subject->frame->lines ? subject->frame->lines->at[subject->level].inlined : NULL;
-    return inlined ? (struct value){.id = inlined->id, .text = inlined} : symbol_of(subject);
+        resolved->frame->lines ? resolved->frame->lines->at[resolved->level].inlined : NULL;
+    return inlined ? (struct value){.id = inlined->id, .text = inlined} : symbol_of(resolved);
 }
 
 /* Code without a line goes by its function, which is the next best place. */
-static struct value srcline_of(const struct subject *subject)
+static struct value srcline_of(const struct resolved_cell *resolved)
 {
     const struct frame_line *line =
-        subject->frame->lines ? &subject->frame->lines->at[subject->level] : NULL;
+        resolved->frame->lines ? &resolved->frame->lines->at[resolved->level] : NULL;
     return line && line->srcline ? (struct value){.id = line->id, .text = line->srcline}
-                                 : symbol_of(subject);
+                                 : symbol_of(resolved);
 }
 
-static struct value comm_of(const struct subject *subject)
+static struct value comm_of(const struct resolved_cell *resolved)
 {
-    return (struct value){.id = subject->task->name_id, .text = subject->task->name};
+    return (struct value){.id = resolved->task->name_id, .text = resolved->task->name};
 }
 
-static struct value process_of(const struct subject *subject)
+static struct value process_of(const struct resolved_cell *resolved)
 {
-    return (struct value){.id = subject->task->process_name_id,
-                          .text = subject->task->process_name};
+    return (struct value){.id = resolved->task->process_name_id,
+                          .text = resolved->task->process_name};
 }
 
-static struct value pid_of(const struct subject *subject)
+static struct value pid_of(const struct resolved_cell *resolved)
 {
-    return (struct value){subject->task->process_serial, subject->task->pid,
-                          subject->task->process_name};
+    return (struct value){resolved->task->process_serial, resolved->task->pid,
+                          resolved->task->process_name};
 }
 
-static struct value tid_of(const struct subject *subject)
+static struct value tid_of(const struct resolved_cell *resolved)
 {
-    return (struct value){subject->task->thread_serial, subject->task->tid, subject->task->name};
+    return (struct value){resolved->task->thread_serial, resolved->task->tid, resolved->task->name};
 }
 
-static struct value cpu_of(const struct subject *subject)
+static struct value cpu_of(const struct resolved_cell *resolved)
 {
-    return (struct value){.id = subject->cell->cpu,
-                          .number = subject->cell->cpu == CPU_UNKNOWN ? -1 : subject->cell->cpu};
+    return (struct value){.id = resolved->cell->cpu,
+                          .number = resolved->cell->cpu == CPU_UNKNOWN ? -1 : resolved->cell->cpu};
 }
 
 static struct text *unknown_cgroup;
@@ -67,18 +67,18 @@ static void name_unknown_cgroup(void)
     unknown_cgroup = text_new("[unknown]");
 }
 
-static struct value cgroup_of(const struct subject *subject)
+static struct value cgroup_of(const struct resolved_cell *resolved)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, name_unknown_cgroup);
-    struct text *text = subject->task->cgroup ?: unknown_cgroup;
+    struct text *text = resolved->task->cgroup ?: unknown_cgroup;
     return (struct value){.id = text->id, .text = text};
 }
 
-static struct value unit_of(const struct subject *subject)
+static struct value unit_of(const struct resolved_cell *resolved)
 {
-    struct text *unit = subject->task->unit;
-    return unit ? (struct value){.id = unit->id, .text = unit} : cgroup_of(subject);
+    struct text *unit = resolved->task->cgroup_unit;
+    return unit ? (struct value){.id = unit->id, .text = unit} : cgroup_of(resolved);
 }
 
 static int socket_of(struct cpu_location location)
@@ -102,7 +102,7 @@ const struct key fixed_keys[FIXED_KEYS] = {
     [KEY_SRCLINE] = {"srcline", NULL, "Line", .of = srcline_of, .needs_lines = true,
                      .of_code = true},
     [KEY_CGROUP] = {"cgroup", NULL, "Cgroup", .of = cgroup_of},
-    [KEY_UNIT] = {"unit", NULL, "Unit", .of = unit_of},
+    [KEY_CGROUP_UNIT] = {"unit", NULL, "Unit", .of = unit_of},
     [KEY_SOCKET] = {"socket", NULL, "Socket", .of_location = socket_of, .numeric = true},
     [KEY_NODE] = {"node", NULL, "Node", .of_location = node_of, .numeric = true},
 

@@ -4,7 +4,7 @@
 #include "engine/host/topology.h"
 #include "engine/model/kinds.h"
 
-struct subject;
+struct resolved_cell;
 
 struct value {
     uint64_t id;       /* the same for the same thing in every snapshot */
@@ -22,7 +22,7 @@ enum key_id {
     KEY_CPU,
     KEY_SRCLINE,
     KEY_CGROUP,
-    KEY_UNIT,
+    KEY_CGROUP_UNIT,
     KEY_SOCKET,
     KEY_NODE,
     NAMED_KEYS,
@@ -35,7 +35,7 @@ struct key {
     const char *name, *alias; /* for -s, JSON and CSV */
     const char *title;
     const char *label, *label_title; /* the same for the text beside a number */
-    struct value (*of)(const struct subject *subject);
+    struct value (*of)(const struct resolved_cell *resolved);
     const struct field *field;                        /* in place of `of` */
     int (*of_location)(struct cpu_location location); /* likewise */
     bool numeric; /* but a value with a text and no label is that text: it has no number */

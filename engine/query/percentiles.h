@@ -1,7 +1,7 @@
 /* Turns the buckets of the event "latency" into each row's percentiles and histogram. */
 #pragma once
 
-#include "engine/query/subject.h"
+#include "engine/query/resolved_cell.h"
 
 struct latencies {
     struct table buckets; /* by row and bucket */

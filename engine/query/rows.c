@@ -44,10 +44,10 @@ static void lay_out_trend(struct counting *counting, const struct selection *sel
             (float)clock_seconds(slice->end - slice->start);
 }
 
-static void count_shortcomings(struct counting *counting, const struct subject *subject)
+static void count_unnamed(struct counting *counting, const struct resolved_cell *resolved)
 {
     const struct profile *profile = counting->grouping.selection->profile;
-    const struct frame *frame = subject->frame;
+    const struct frame *frame = resolved->frame;
     enum name_failure failure =
         frame->naming.failure
             ?: counting->shows_lines && !frame->lines && frame->kind == CODE_USER ? NAME_NO_LINES
@@ -55,7 +55,7 @@ static void count_shortcomings(struct counting *counting, const struct subject *
     if (!failure || profile->ignored.code)
         return;
     struct unnamed_tally *tally = &counting->unnamed[failure];
-    unnamed_tally_add(tally, frame->naming.dso, subject->cell->weight);
+    unnamed_tally_add(tally, frame->naming.dso, resolved->cell->weight);
     if (failure == NAME_GENERATED && !tally->remedy)
         tally->remedy = modules_at(&profile->modules, frame->module)->remedy;
 }
@@ -66,11 +66,11 @@ static bool is_time_running(const struct snapshot *snapshot, const struct cell *
            cell->detail == STATE_RUNNING;
 }
 
-static void count_cell(struct counting *counting, const struct subject *subject, size_t row,
+static void count_cell(struct counting *counting, const struct resolved_cell *resolved, size_t row,
                        size_t point)
 {
     struct snapshot *snapshot = counting->grouping.snapshot;
-    const struct cell *cell = subject->cell;
+    const struct cell *cell = resolved->cell;
 
     if (snapshot->splits_time && snapshot->source->events[cell->event].detail == DETAIL_STATE)
         snapshot->times[row].in[cell->detail] += cell->weight;
@@ -81,25 +81,25 @@ static void count_cell(struct counting *counting, const struct subject *subject,
     if (snapshot->source->events[cell->event].detail == DETAIL_LATENCY)
         latencies_add(&counting->latencies, row, cell);
     if (snapshot->has_totals)
-        stack_sums_add(&counting->stack_sums, &snapshot->query, subject, row);
+        stack_sums_add(&counting->stack_sums, &snapshot->query, resolved, row);
     if (cell->event != snapshot->query.event)
         return;
     snapshot->rows[row].trend[point] += (float)cell->weight;
-    count_shortcomings(counting, subject);
+    count_unnamed(counting, resolved);
 }
 
 /* A loop of its own lets the walks up the stacks overlap. */
-static void count_cut(struct counting *counting, const struct subject *subjects, size_t count)
+static void count_cut(struct counting *counting, const struct resolved_cell *batch, size_t count)
 {
     const struct selection *selection = counting->grouping.selection;
-    for (const struct subject *subject = subjects; subject < subjects + count; subject++)
-        if (subject->cell->event == selection->query->event &&
-            stacks_is_cut(&selection->profile->stacks, subject->callers) &&
-            !is_time_running(counting->grouping.snapshot, subject->cell))
-            counting->cut_weight += subject->cell->weight;
+    for (const struct resolved_cell *resolved = batch; resolved < batch + count; resolved++)
+        if (resolved->cell->event == selection->query->event &&
+            stacks_is_cut(&selection->profile->stacks, resolved->callers) &&
+            !is_time_running(counting->grouping.snapshot, resolved->cell))
+            counting->cut_weight += resolved->cell->weight;
 }
 
-/* Walks the stacks of the stack_sums that have been gathered, and empties their table. */
+/* Walks the stacks of the stack sums that have been gathered, and empties their table. */
 static void count_stack_sums(struct counting *counting)
 {
     const struct selection *selection = counting->grouping.selection;
@@ -119,23 +119,23 @@ static void count_stack_sums(struct counting *counting)
 static void count_cells(struct counting *counting)
 {
     const struct snapshot *snapshot = counting->grouping.snapshot;
-    struct subject subjects[TABLE_BATCH];
+    struct resolved_cell batch[TABLE_BATCH];
     uint32_t rows[TABLE_BATCH];
     struct cell_cursor at = {0};
     size_t most_stack_sums = footprint_answer_limit(counting->grouping.selection->profile) / 2 /
                              (sizeof(struct stack_sum) + TABLE_OVERHEAD);
-    for (size_t count; (count = selection_take(counting->grouping.selection, &at, subjects));) {
-        size_t point = trend_point(counting, subjects->slice);
-        grouping_rows(&counting->grouping, subjects, count, rows);
+    for (size_t count; (count = selection_take(counting->grouping.selection, &at, batch));) {
+        size_t point = trend_point(counting, batch->slice);
+        grouping_rows(&counting->grouping, batch, count, rows);
         for (size_t i = 0; i < count; i++) {
-            prefetch(snapshot_measure(snapshot, rows[i], subjects[i].cell->event));
+            prefetch(snapshot_measure(snapshot, rows[i], batch[i].cell->event));
             prefetch(&snapshot->rows[rows[i]].trend[point]);
         }
         for (size_t i = 0; i < count; i++)
-            count_cell(counting, &subjects[i], rows[i], point);
+            count_cell(counting, &batch[i], rows[i], point);
         if (snapshot->tallies[TALLY_STACKS] && !snapshot->has_totals &&
             !counting->grouping.selection->profile->ignored.stacks)
-            count_cut(counting, subjects, count);
+            count_cut(counting, batch, count);
         if (counting->stack_sums.count > most_stack_sums)
             count_stack_sums(counting);
     }
@@ -145,7 +145,7 @@ static void note_thinned(struct snapshot *snapshot, uint64_t samples)
 {
     if (!snapshot->tallies[TALLY_THINNED])
         notes_add_tallies(snapshot->notes, (uint64_t[TALLIES]){[TALLY_THINNED] = samples},
-                          &(struct circumstances){0});
+                          &(struct remedy_context){0});
     snapshot->tallies[TALLY_THINNED] = MAX(snapshot->tallies[TALLY_THINNED], samples);
 }
 
@@ -166,8 +166,8 @@ static void add_idle_cpus(struct grouping *grouping, const struct selection *sel
 {
     const struct snapshot *snapshot = grouping->snapshot;
     for (size_t cpu = 0; cpu < snapshot->load_count; cpu++) {
-        struct subject idle = {.cell = &(struct cell){.cpu = cpu & 0x1fff},
-                               .frame = &(struct frame){0}};
+        struct resolved_cell idle = {.cell = &(struct cell){.cpu = cpu & 0x1fff},
+                                     .frame = &(struct frame){0}};
         if (load_total(&snapshot->loads[cpu]) && selection_admits_cpu(selection, &idle))
             grouping_row(grouping, &idle);
     }
@@ -197,12 +197,12 @@ void rows_build(struct snapshot *snapshot, const struct selection *selection)
         add_idle_cpus(&counting.grouping, selection);
     grouping_finish(&counting.grouping);
     latencies_finish(&counting.latencies, snapshot);
-    struct circumstances circumstances = circumstances_of(snapshot->source, query->may_download);
+    struct remedy_context context = remedy_context_of(snapshot->source, query->may_download);
     notes_add_unnamed(snapshot->notes, counting.unnamed, snapshot->totals[query->event].weight,
-                      &circumstances);
+                      &context);
     if (snapshot->has_totals)
         notes_add_flat(snapshot->notes, snapshot->tallies);
     snapshot->cut_weight = counting.cut_weight;
     notes_add_cut(snapshot->notes, counting.cut_weight, snapshot->totals[query->event].weight,
-                  &circumstances);
+                  &context);
 }

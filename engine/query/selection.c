@@ -32,9 +32,9 @@ struct selection selection_make(const struct profile *profile, const struct quer
 }
 
 static bool passes(const struct selection *selection, const struct filter *filter,
-                   const struct subject *subject)
+                   const struct resolved_cell *resolved)
 {
-    uint64_t id = selection_value(selection, filter->key, subject).id;
+    uint64_t id = selection_value(selection, filter->key, resolved).id;
     for (size_t i = 0; filter->any_of && i < filter->any_of->len; i++)
         if (g_array_index(filter->any_of, uint64_t, i) == id)
             return true;
@@ -42,27 +42,27 @@ static bool passes(const struct selection *selection, const struct filter *filte
 }
 
 static bool passes_all(const struct selection *selection, const struct filter *filters,
-                       size_t count, const struct subject *subject)
+                       size_t count, const struct resolved_cell *resolved)
 {
     for (size_t i = 0; i < count; i++)
-        if (!passes(selection, &filters[i], subject))
+        if (!passes(selection, &filters[i], resolved))
             return false;
     return true;
 }
 
-bool selection_admits_cpu(const struct selection *selection, const struct subject *subject)
+bool selection_admits_cpu(const struct selection *selection, const struct resolved_cell *resolved)
 {
     const struct query *query = selection->query;
     for (size_t i = 0; i < query->filter_count; i++)
-        if (query->filters[i].key->of_location && !passes(selection, &query->filters[i], subject))
+        if (query->filters[i].key->of_location && !passes(selection, &query->filters[i], resolved))
             return false;
     return true;
 }
 
-bool selection_in_focus(const struct selection *selection, const struct subject *subject)
+bool selection_in_focus(const struct selection *selection, const struct resolved_cell *resolved)
 {
     return passes_all(selection, selection->query->focus.filters, selection->query->focus.count,
-                      subject);
+                      resolved);
 }
 
 static bool is_on_a_counter(const struct event_kind *kind)
@@ -85,58 +85,58 @@ static bool leaves_out_idle(const struct source *source, const struct event_kind
 }
 
 /* The idle task also serves interrupts, which is work. Only a name tells the two apart. */
-static inline bool is_idle_time(const struct profile *profile, const struct subject *subject)
+static inline bool is_idle_time(const struct profile *profile, const struct resolved_cell *resolved)
 {
-    const struct frame *frame = subject->frame;
+    const struct frame *frame = resolved->frame;
     return frame->kind == CODE_KERNEL && (frame->naming.is_idle || !frame->named) &&
-           subject->task->pid == 0 &&
-           leaves_out_idle(profile->source, &profile->source->events[subject->cell->event]);
+           resolved->task->pid == 0 &&
+           leaves_out_idle(profile->source, &profile->source->events[resolved->cell->event]);
 }
 
 /*
  * Every thread leaves the CPU in the kernel, so hiding the kernel shows the code that went there.
  */
-static void leave_kernel(const struct stacks *stacks, struct subject *subject)
+static void leave_kernel(const struct stacks *stacks, struct resolved_cell *resolved)
 {
-    while (subject->frame->kind == CODE_KERNEL && subject_ascend(stacks, subject)) {
+    while (resolved->frame->kind == CODE_KERNEL && resolved_to_caller(stacks, resolved)) {
     }
 }
 
-static inline bool admits(const struct selection *selection, struct subject *subject)
+static inline bool admits(const struct selection *selection, struct resolved_cell *resolved)
 {
     const struct query *query = selection->query;
     if (selection->has_states &&
-        selection->profile->source->events[subject->cell->event].detail == DETAIL_STATE) {
-        if (subject->cell->detail == STATE_RUNNING && !selection->with_running)
+        selection->profile->source->events[resolved->cell->event].detail == DETAIL_STATE) {
+        if (resolved->cell->detail == STATE_RUNNING && !selection->with_running)
             return false;
         if (query->hide_kernel)
-            leave_kernel(&selection->profile->stacks, subject);
+            leave_kernel(&selection->profile->stacks, resolved);
     }
-    return !(subject->frame->kind == CODE_KERNEL ? query->hide_kernel : query->hide_user) &&
-           !is_idle_time(selection->profile, subject) &&
-           passes_all(selection, query->filters, query->filter_count, subject);
+    return !(resolved->frame->kind == CODE_KERNEL ? query->hide_kernel : query->hide_user) &&
+           !is_idle_time(selection->profile, resolved) &&
+           passes_all(selection, query->filters, query->filter_count, resolved);
 }
 
-static void describe(struct subject *subject, const struct profile *profile,
+static void describe(struct resolved_cell *resolved, const struct profile *profile,
                      const struct slice *slice, const struct cell *cell)
 {
-    subject->slice = slice;
-    subject->cell = cell;
-    subject->task = tasks_at(&profile->tasks, cell->task);
-    subject->frame = stacks_frame(&profile->stacks, subject->frame_id = cell->frame);
-    subject->callers = cell->callers;
-    subject->level = 0;
+    resolved->slice = slice;
+    resolved->cell = cell;
+    resolved->task = tasks_at(&profile->tasks, cell->task);
+    resolved->frame = stacks_frame(&profile->stacks, resolved->frame_id = cell->frame);
+    resolved->callers = cell->callers;
+    resolved->level = 0;
 }
 
 bool selection_admits(const struct selection *selection, const struct cell *cell,
-                      struct subject *subject)
+                      struct resolved_cell *resolved)
 {
-    describe(subject, selection->profile, NULL, cell);
-    return admits(selection, subject);
+    describe(resolved, selection->profile, NULL, cell);
+    return admits(selection, resolved);
 }
 
 size_t selection_take(const struct selection *selection, struct cell_cursor *at,
-                      struct subject subjects[TABLE_BATCH])
+                      struct resolved_cell batch[TABLE_BATCH])
 {
     const struct profile *profile = selection->profile;
     size_t taken = 0;
@@ -156,8 +156,8 @@ size_t selection_take(const struct selection *selection, struct cell_cursor *at,
             prefetch(stacks_at(&profile->stacks, cells[i].callers));
         }
         for (size_t i = at->index; i < end; i++) {
-            describe(&subjects[taken], profile, slice, &cells[i]);
-            taken += admits(selection, &subjects[taken]);
+            describe(&batch[taken], profile, slice, &cells[i]);
+            taken += admits(selection, &batch[taken]);
         }
         *at = end < count ? (struct cell_cursor){slice, end} : (struct cell_cursor){slice + 1, 0};
     }

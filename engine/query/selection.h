@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/query/answer.h"
-#include "engine/query/subject.h"
+#include "engine/query/resolved_cell.h"
 
 struct selection {
     const struct profile *profile;
@@ -28,50 +28,50 @@ struct cell_cursor {
 
 /* Gives the next cells that the filters admit, all of one slice. Returns 0 at the end. */
 size_t selection_take(const struct selection *selection, struct cell_cursor *at,
-                      struct subject subjects[TABLE_BATCH]);
+                      struct resolved_cell batch[TABLE_BATCH]);
 
 /* The same, one at a time. */
-struct subject_walk {
+struct selection_walk {
     struct cell_cursor at;
-    struct subject subjects[TABLE_BATCH];
+    struct resolved_cell batch[TABLE_BATCH];
     size_t count, next;
 };
 
-static inline bool selection_next(const struct selection *selection, struct subject_walk *walk,
-                                  struct subject *subject)
+static inline bool selection_next(const struct selection *selection, struct selection_walk *walk,
+                                  struct resolved_cell *resolved)
 {
     if (walk->next == walk->count) {
-        walk->count = selection_take(selection, &walk->at, walk->subjects);
+        walk->count = selection_take(selection, &walk->at, walk->batch);
         walk->next = 0;
     }
     if (walk->count)
-        *subject = walk->subjects[walk->next++];
+        *resolved = walk->batch[walk->next++];
     return walk->count;
 }
 
-#define FOR_EACH_SUBJECT(subject, selection)                                                       \
-    struct subject_walk walk = {0};                                                                \
-    for (struct subject subject; selection_next(selection, &walk, &(subject));)
+#define FOR_EACH_SELECTED(resolved, selection)                                                     \
+    struct selection_walk walk = {0};                                                              \
+    for (struct resolved_cell resolved; selection_next(selection, &walk, &(resolved));)
 
 /* The key's value. If that needs source lines, they are wanted. */
 static inline struct value selection_value(const struct selection *selection, const struct key *key,
-                                           const struct subject *subject)
+                                           const struct resolved_cell *resolved)
 {
-    if (key->needs_lines && !subject->frame->lines_asked)
-        wants_add_lines(selection->wants, selection->profile, subject->frame_id);
+    if (key->needs_lines && !resolved->frame->lines_asked)
+        wants_add_lines(selection->wants, selection->profile, resolved->frame_id);
     if (key->of_location) {
         int number = key->of_location(
-            topology_location(selection->profile->source->topology, subject->cell->cpu));
+            topology_location(selection->profile->source->topology, resolved->cell->cpu));
         return (struct value){.id = (uint64_t)number, .number = number};
     }
 
-    return key->field ? field_value(selection->profile, key->field, subject->cell)
-                      : key->of(subject);
+    return key->field ? field_value(selection->profile, key->field, resolved->cell)
+                      : key->of(resolved);
 }
 
-/* For a cell from outside the store. Fills in its subject. */
+/* For a cell from outside the store. Fills in its resolved cell. */
 bool selection_admits(const struct selection *selection, const struct cell *cell,
-                      struct subject *subject);
-bool selection_in_focus(const struct selection *selection, const struct subject *subject);
+                      struct resolved_cell *resolved);
+bool selection_in_focus(const struct selection *selection, const struct resolved_cell *resolved);
 /* Applies only the filters by socket and node. */
-bool selection_admits_cpu(const struct selection *selection, const struct subject *subject);
+bool selection_admits_cpu(const struct selection *selection, const struct resolved_cell *resolved);

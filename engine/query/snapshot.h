@@ -83,7 +83,7 @@ struct row {
 };
 
 /* One slice of the timeline. */
-struct moment {
+struct timeline_slice {
     uint64_t start, end;
     uint64_t activity;
 };
@@ -129,8 +129,8 @@ struct snapshot {
     struct cost cost;
     struct load *loads, *last_loads; /* by CPU: over the whole range, and at its end */
     size_t load_count, last_load_count;
-    struct moment *moments;
-    size_t moment_count;
+    struct timeline_slice *timeline;
+    size_t timeline_count;
 
     struct measure *totals; /* for each event, of the samples that pass the filters */
     size_t row_count;

@@ -10,16 +10,16 @@ void stack_sums_total(const struct table *stack_sums, struct grouping *grouping)
     table_warm(&profile->stacks.stacks, 4UL * stack_sums->count);
     for (uint32_t id = 1; id < stack_sums->limit; id++) {
         const struct stack_sum *stack_sum = table_at(stack_sums, id);
-        struct subject subject = stack_sum_subject(profile, stack_sum);
+        struct resolved_cell resolved = stack_sum_resolve(profile, stack_sum);
         size_t event = stack_sum->cell->event;
         do {
-            size_t levels = grouping_levels(grouping, &subject);
-            for (subject.level = 0; subject.level < levels; subject.level++) {
-                size_t row = grouping_row(grouping, &subject);
+            size_t levels = grouping_levels(grouping, &resolved);
+            for (resolved.level = 0; resolved.level < levels; resolved.level++) {
+                size_t row = grouping_row(grouping, &resolved);
                 if (snapshot->rows[row].last_stack_sum != id)
                     snapshot->measures[row * events + event].total += stack_sum->weight;
                 snapshot->rows[row].last_stack_sum = id;
             }
-        } while (subject_ascend(&profile->stacks, &subject));
+        } while (resolved_to_caller(&profile->stacks, &resolved));
     }
 }

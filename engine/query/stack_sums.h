@@ -16,26 +16,26 @@ struct stack_sum {
 
 /* `stack_sums` is a table of them. */
 static inline void stack_sums_add(struct table *stack_sums, const struct query *query,
-                                  const struct subject *subject, size_t row)
+                                  const struct resolved_cell *resolved, size_t row)
 {
-    uint64_t key[] = {subject->callers | (uint64_t)row << 32,
-                      subject->cell->event + (query->by_thread ? subject->task->name_id : 0)};
+    uint64_t key[] = {resolved->callers | (uint64_t)row << 32,
+                      resolved->cell->event + (query->by_thread ? resolved->task->name_id : 0)};
     struct stack_sum *stack_sum = table_entry(stack_sums, key, STACK_SUM_KEY_SIZE);
-    stack_sum->samples = saturating_add(stack_sum->samples, cell_samples(subject->cell));
-    stack_sum->weight = saturating_add(stack_sum->weight, subject->cell->weight);
-    stack_sum->cell = subject->cell;
-    stack_sum->frame = subject->frame_id;
+    stack_sum->samples = saturating_add(stack_sum->samples, cell_samples(resolved->cell));
+    stack_sum->weight = saturating_add(stack_sum->weight, resolved->cell->weight);
+    stack_sum->cell = resolved->cell;
+    stack_sum->frame = resolved->frame_id;
 }
 
-static inline struct subject stack_sum_subject(const struct profile *profile,
-                                               const struct stack_sum *stack_sum)
+static inline struct resolved_cell stack_sum_resolve(const struct profile *profile,
+                                                     const struct stack_sum *stack_sum)
 {
-    return (struct subject){NULL,
-                            stack_sum->cell,
-                            tasks_at(&profile->tasks, stack_sum->cell->task),
-                            stacks_frame(&profile->stacks, stack_sum->frame),
-                            stack_sum->frame,
-                            .callers = stack_sum->callers};
+    return (struct resolved_cell){NULL,
+                                  stack_sum->cell,
+                                  tasks_at(&profile->tasks, stack_sum->cell->task),
+                                  stacks_frame(&profile->stacks, stack_sum->frame),
+                                  stack_sum->frame,
+                                  .callers = stack_sum->callers};
 }
 
 /* Fills in each row's weight with that of its callees. Recursion counts once. */

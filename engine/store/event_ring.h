@@ -16,38 +16,37 @@ struct event_ring {
     uint64_t records[(EVENT_RING_SIZE + sizeof(struct sample_record) + LARGEST_KEPT_EVENT) / 8];
 };
 
-static inline const struct sample_record *event_ring_record(const struct event_ring *stream,
+static inline const struct sample_record *event_ring_record(const struct event_ring *ring,
                                                             const struct kept_event *event)
 {
-    return (const void *)&stream->records[event->position % EVENT_RING_SIZE / 8];
+    return (const void *)&ring->records[event->position % EVENT_RING_SIZE / 8];
 }
 
-static inline void event_ring_add(struct event_ring *stream, const struct sample_record *sample,
+static inline void event_ring_add(struct event_ring *ring, const struct sample_record *sample,
                                   struct cell cell, bool is_32_bit)
 {
-    struct kept_event *event = &stream->events[stream->count++ % EVENT_RING_EVENTS];
-    *event = (struct kept_event){cell, stream->written & INT64_MAX, is_32_bit};
+    struct kept_event *event = &ring->events[ring->count++ % EVENT_RING_EVENTS];
+    *event = (struct kept_event){cell, ring->written & INT64_MAX, is_32_bit};
     uint32_t raw_size = MIN(sample->raw_size, LARGEST_KEPT_EVENT),
              size = record_align(sizeof *sample + raw_size);
-    ((struct sample_record *)memcpy((void *)event_ring_record(stream, event), sample, size))
+    ((struct sample_record *)memcpy((void *)event_ring_record(ring, event), sample, size))
         ->raw_size = raw_size;
-    stream->written += size;
+    ring->written += size;
 }
 
 /* The event `back` places before the latest, or NULL when that is gone. */
-static inline const struct kept_event *event_ring_back(const struct event_ring *stream,
-                                                       uint64_t back)
+static inline const struct kept_event *event_ring_back(const struct event_ring *ring, uint64_t back)
 {
     const struct kept_event *event =
-        stream && back < MIN(stream->count, EVENT_RING_EVENTS)
-            ? &stream->events[(stream->count - 1 - back) % EVENT_RING_EVENTS]
+        ring && back < MIN(ring->count, EVENT_RING_EVENTS)
+            ? &ring->events[(ring->count - 1 - back) % EVENT_RING_EVENTS]
             : NULL;
-    return event && stream->written - event->position <= EVENT_RING_SIZE ? event : NULL;
+    return event && ring->written - event->position <= EVENT_RING_SIZE ? event : NULL;
 }
 
 /* The cell of that event, to be changed; or NULL. */
-static inline struct cell *event_ring_cell(struct event_ring *stream, uint64_t back)
+static inline struct cell *event_ring_cell(struct event_ring *ring, uint64_t back)
 {
-    const struct kept_event *event = event_ring_back(stream, back);
-    return event ? &stream->events[event - stream->events].cell : NULL;
+    const struct kept_event *event = event_ring_back(ring, back);
+    return event ? &ring->events[event - ring->events].cell : NULL;
 }

@@ -29,14 +29,14 @@ size_t footprint_table_limit(const struct profile *profile)
 
 size_t footprint_of_tables(const struct profile *profile)
 {
-    const struct upkeep *upkeep = &profile->store.upkeep;
+    const struct history_state *history = &profile->store.history;
     size_t bytes = profile->stacks.stacks.count * BYTES_PER_STACK +
                    profile->tasks.table.count * BYTES_PER_TASK;
     if (!footprint_has_frames(profile))
         return bytes;
     /* Names come from other threads too. All that are new since the sweep are taken to be ours. */
-    size_t new_texts = MAX(text_total_bytes(), upkeep->all_text_bytes) - upkeep->all_text_bytes;
-    return bytes + profile->stacks.frames.count * BYTES_PER_FRAME + upkeep->name_bytes + new_texts;
+    size_t new_texts = MAX(text_total_bytes(), history->all_text_bytes) - history->all_text_bytes;
+    return bytes + profile->stacks.frames.count * BYTES_PER_FRAME + history->name_bytes + new_texts;
 }
 
 size_t footprint_of_frame(const struct frame *frame)
@@ -54,7 +54,7 @@ size_t footprint_of_frame(const struct frame *frame)
 size_t footprint_of_task(const struct task *task)
 {
     return BYTES_PER_TASK + text_share(task->name) + text_share(task->process_name) +
-           text_share(task->cgroup) + text_share(task->unit);
+           text_share(task->cgroup) + text_share(task->cgroup_unit);
 }
 
 void footprint_recount(struct profile *profile, size_t modules)
@@ -64,6 +64,6 @@ void footprint_recount(struct profile *profile, size_t modules)
         bytes += footprint_of_frame(stacks_frame(&profile->stacks, id)) - BYTES_PER_FRAME;
     for (uint32_t id = 1; id < profile->tasks.table.limit; id++)
         bytes += footprint_of_task(tasks_at(&profile->tasks, id)) - BYTES_PER_TASK;
-    profile->store.upkeep.name_bytes = bytes;
-    profile->store.upkeep.all_text_bytes = text_total_bytes();
+    profile->store.history.name_bytes = bytes;
+    profile->store.history.all_text_bytes = text_total_bytes();
 }

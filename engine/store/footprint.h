@@ -7,7 +7,7 @@
 #define BYTES_PER_ROW ((size_t)200)
 
 /*
- * What one more of each takes. A frame has lines too, or a question to the loader on its way. A
+ * What one more of each takes. A frame has lines too, or a request to the loader on its way. A
  * task can become a row, for which the room that is kept for answers is not quite enough.
  */
 #define BYTES_PER_STACK (sizeof(struct stack) + TABLE_OVERHEAD)

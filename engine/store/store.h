@@ -22,7 +22,7 @@ struct slice {
 };
 
 /* What history.c and its helpers remember from one call to the next. It starts as zeroes. */
-struct upkeep {
+struct history_state {
     size_t sweep_at;          /* bytes of the tables at which they are swept next */
     size_t most_open_cells;   /* at which the open slice is thinned */
     size_t name_bytes;        /* that the tables held after the last sweep, */
@@ -39,7 +39,7 @@ struct store {
     GArray *slices;    /* sealed, oldest first, with no gaps */
     struct slice open; /* its cells are in `cells`, except after store_pause() */
     struct cell_sums cells;
-    struct upkeep upkeep;
+    struct history_state history;
     size_t bytes;    /* of the slices, without `cells` and the digests */
     bool holds_back; /* sealing leaves the cells open, which spares merging them later */
 };

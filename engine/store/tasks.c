@@ -1,7 +1,7 @@
 #include "engine/store/tasks.h"
 
 #include "engine/base/clock.h"
-#include "engine/host/unit_name.h"
+#include "engine/host/cgroup.h"
 
 #define TASK_KEY_SIZE offsetof(struct task, process_serial)
 
@@ -83,7 +83,7 @@ static struct thread *add_thread(struct tasks *tasks, struct process *process,
     *thread = (struct thread){.process = process,
                               .tid = record->tid,
                               .serial = ++tasks->serials,
-                              .heard = record->time,
+                              .last_seen = record->time,
                               .name = text_ref(name)};
     process->threads++;
     g_hash_table_insert(tasks->threads, GINT_TO_POINTER(record->tid), thread);
@@ -92,7 +92,7 @@ static struct thread *add_thread(struct tasks *tasks, struct process *process,
     return thread;
 }
 
-static struct text *name_for_stranger(int32_t pid)
+static struct text *placeholder_name(int32_t pid)
 {
     return pid > 0 ? text_format("[pid %d]", pid) : text_new(pid ? "[exiting]" : "[no task]");
 }
@@ -107,8 +107,7 @@ struct thread *tasks_thread(struct tasks *tasks, const struct record *record)
         struct process *process = look_up(tasks->processes, record->pid);
         bool is_by_id = tasks->are_recorded && record->type == RECORD_SAMPLE;
         if (!process) {
-            process =
-                add_process(tasks, record->pid, 0, name_for_stranger(record->pid), maps_new());
+            process = add_process(tasks, record->pid, 0, placeholder_name(record->pid), maps_new());
             if (is_by_id)
                 process->serial = SERIAL_BY_ID | (uint32_t)record->pid;
         }
@@ -124,7 +123,7 @@ void task_hold(struct task *task)
     text_ref(task->name);
     text_ref(task->process_name);
     text_ref(task->cgroup);
-    text_ref(task->unit);
+    text_ref(task->cgroup_unit);
 }
 
 void task_release(void *task)
@@ -132,7 +131,7 @@ void task_release(void *task)
     text_unref(((struct task *)task)->name);
     text_unref(((struct task *)task)->process_name);
     text_unref(((struct task *)task)->cgroup);
-    text_unref(((struct task *)task)->unit);
+    text_unref(((struct task *)task)->cgroup_unit);
 }
 
 static uint32_t intern(struct tasks *tasks, struct task task)
@@ -144,7 +143,7 @@ static uint32_t intern(struct tasks *tasks, struct task task)
     struct task *entry = table_at(&tasks->table, id);
     if (!entry->name) {
         task_hold(memcpy(entry, &task, sizeof task));
-        entry->unit = task.cgroup ? unit_name(task.cgroup->chars) : NULL;
+        entry->cgroup_unit = task.cgroup ? cgroup_unit_name(task.cgroup->chars) : NULL;
     }
     return id;
 }
@@ -209,13 +208,13 @@ void tasks_name(struct tasks *tasks, const struct task_record *named)
 {
     struct thread *thread = tasks_thread(tasks, &named->head);
     /* A scan of /proc can arrive after records that overtook it. */
-    if (named->head.type == RECORD_FOUND && named->head.time < thread->heard)
+    if (named->head.type == RECORD_FOUND && named->head.time < thread->last_seen)
         return;
     if (named->born && !thread->process->born) {
         thread->process->born = named->born;
         descend_from(thread->process, named->parent, look_up(tasks->processes, named->parent));
     }
-    thread->heard = named->head.time;
+    thread->last_seen = named->head.time;
     thread->task = 0;
     text_replace(&thread->name, text_new(named->name));
     if (thread->tid == thread->process->pid) {
@@ -228,7 +227,7 @@ static void mark_exited(struct tasks *tasks, struct thread *thread, uint64_t tim
 {
     if (!thread || thread->exited)
         return;
-    thread->exited = thread->heard = MAX(time, 1);
+    thread->exited = thread->last_seen = MAX(time, 1);
     thread->in_exited.data = thread;
     g_queue_push_tail_link(&tasks->exited, &thread->in_exited);
 }
@@ -245,14 +244,14 @@ void tasks_revive(struct tasks *tasks, struct thread *thread)
     thread->exited = 0;
 }
 
-void tasks_exit_silent(struct tasks *tasks, uint64_t time)
+void tasks_exit_unseen(struct tasks *tasks, uint64_t time)
 {
     FOR_EACH_THREAD (thread, tasks)
-        if (thread->heard < time)
+        if (thread->last_seen < time)
             mark_exited(tasks, thread, time);
 }
 
-void tasks_bury(struct tasks *tasks, uint64_t time)
+void tasks_free_exited(struct tasks *tasks, uint64_t time)
 {
     for (struct thread *thread;
          (thread = g_queue_peek_head(&tasks->exited)) && thread->exited < time;) {

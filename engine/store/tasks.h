@@ -40,10 +40,10 @@ struct thread {
     unsigned named_at;     /* the process's `changes` when `task` was made */
     uint64_t described_as; /* the id of the name that a recorder knows */
     uint64_t serial;
-    uint64_t born;   /* or 0 when that was not seen */
-    uint64_t heard;  /* the time of its last record other than a sample */
-    uint64_t exited; /* or 0 */
-    GList in_exited; /* its place among those that have */
+    uint64_t born;      /* or 0 when that was not seen */
+    uint64_t last_seen; /* the time of its last record other than a sample */
+    uint64_t exited;    /* or 0 */
+    GList in_exited;    /* its place among those that have */
     struct text *name;
 
     GPtrArray *tracked; /* what each tracker keeps of it; or NULL */
@@ -55,7 +55,7 @@ struct task {
     uint64_t process_serial;
     int32_t pid, tid;
     struct text *name, *process_name;
-    struct text *cgroup, *unit; /* or NULL */
+    struct text *cgroup, *cgroup_unit; /* or NULL */
 };
 
 struct named_task {
@@ -96,10 +96,10 @@ void tasks_name(struct tasks *tasks, const struct task_record *named);
 void tasks_exit(struct tasks *tasks, const struct record *exit);
 /* Takes back an exit that turned out to be none. */
 void tasks_revive(struct tasks *tasks, struct thread *thread);
-/* Treats threads not heard of since `time` as having exited then. */
-void tasks_exit_silent(struct tasks *tasks, uint64_t time);
+/* Treats threads not seen since `time` as having exited then. */
+void tasks_exit_unseen(struct tasks *tasks, uint64_t time);
 /* Forgets threads that exited before `time`. Samples can follow an exit, so not at once. */
-void tasks_bury(struct tasks *tasks, uint64_t time);
+void tasks_free_exited(struct tasks *tasks, uint64_t time);
 
 /*
  * A file may have samples of threads and nothing else about them, not even their exits. Whenever

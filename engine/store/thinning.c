@@ -204,8 +204,8 @@ void thin_slice(struct profile *profile, struct slice *slice, size_t most_cells)
     thinning_init(&thinning, profile, FORGET_INSTRUCTION);
     /* Slices are much alike: steps that were far from enough for the last are taken at once. */
     bool is_like_last = !slice->tallies[TALLY_THINNED] && slice != &profile->store.open;
-    if (is_like_last && profile->store.upkeep.thinning_steps > 2)
-        thinning.step = profile->store.upkeep.thinning_steps - 2;
+    if (is_like_last && profile->store.history.thinning_steps > 2)
+        thinning.step = profile->store.history.thinning_steps - 2;
     for (; thinning.step < THINNING_STEPS && slice->cell_count > most_cells; thinning.step++) {
         /* The last step spares all that it can, since it is the one that costs names. */
         uint64_t threshold = threshold_for(
@@ -213,6 +213,6 @@ void thin_slice(struct profile *profile, struct slice *slice, size_t most_cells)
         thinning_apply(&thinning, slice, thin_light_cell, &threshold);
     }
     if (is_like_last)
-        profile->store.upkeep.thinning_steps = thinning.step;
+        profile->store.history.thinning_steps = thinning.step;
     thinning_destroy(&thinning);
 }

@@ -1,7 +1,6 @@
 #include <unistd.h>
 
 #include "engine/host/cgroup.h"
-#include "engine/host/unit_name.h"
 #include "tests/support/ledger.h"
 #include "tests/support/stand_in.h"
 
@@ -24,7 +23,7 @@ TEST(cgroups_are_named_as_people_know_them)
          "pod:6f2a1c3e/0123456789ab"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        g_autoptr(Text) name = unit_name(names[i][0]);
+        g_autoptr(Text) name = cgroup_unit_name(names[i][0]);
         assert_string_equal(name->chars, names[i][1]);
     }
 }

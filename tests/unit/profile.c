@@ -135,5 +135,5 @@ TEST(totals_and_names_stay_exact_when_slices_merge_and_tables_are_swept)
     assert_int_equal(samples_of(snapshot, "one odd"), 22500);
     assert_int_equal(samples_of(snapshot, "two even"), 22500);
     assert_int_equal(snapshot->tallies[TALLY_LOST], 600);
-    assert_in_range(snapshot->moment_count, 2, 16);
+    assert_in_range(snapshot->timeline_count, 2, 16);
 }

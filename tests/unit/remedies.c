@@ -2,7 +2,7 @@
 #include "tests/support/testing.h"
 
 /* The remedies of every note that there can be, one to a line. */
-static const char *all_remedies(struct circumstances circumstances)
+static const char *all_remedies(struct remedy_context context)
 {
     g_autoptr(GArray) notes = notes_new();
     uint64_t tallies[TALLIES];
@@ -11,9 +11,9 @@ static const char *all_remedies(struct circumstances circumstances)
         tallies[i] = 1;
     for (size_t i = 0; i < NAME_FAILURES; i++)
         gaps[i] = (struct unnamed_tally){.weight = 1};
-    notes_add_tallies(notes, tallies, &circumstances);
-    notes_add_unnamed(notes, gaps, 1, &circumstances);
-    notes_add_cut(notes, 1, 1, &circumstances);
+    notes_add_tallies(notes, tallies, &context);
+    notes_add_unnamed(notes, gaps, 1, &context);
+    notes_add_cut(notes, 1, 1, &context);
     const char *remedies = "";
     for (size_t i = 0; i < notes->len; i++)
         remedies = format("%s%s\n", remedies, notes_at(notes, i)->remedy->chars);
@@ -23,7 +23,7 @@ static const char *all_remedies(struct circumstances circumstances)
 TEST(no_remedy_advises_what_is_already_on)
 {
     static const struct {
-        struct circumstances on;
+        struct remedy_context on;
         const char *advice;
     } cases[] = {
         {{.setup.is_root = true}, "run viewer as root"},
@@ -34,12 +34,12 @@ TEST(no_remedy_advises_what_is_already_on)
         {{.may_download = true}, "--debuginfod"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        assert_contains(all_remedies((struct circumstances){0}), cases[i].advice);
+        assert_contains(all_remedies((struct remedy_context){0}), cases[i].advice);
         assert_lacks(all_remedies(cases[i].on), cases[i].advice);
     }
-    struct circumstances whole = {.setup.has_whole_stacks = true};
+    struct remedy_context whole = {.setup.has_whole_stacks = true};
     assert_contains(all_remedies(whole), "--max-stack");
     whole.has_deepest_stacks = true;
     assert_lacks(all_remedies(whole), "--max-stack");
-    assert_contains(all_remedies((struct circumstances){.has_servers = true}), "press D");
+    assert_contains(all_remedies((struct remedy_context){.has_servers = true}), "press D");
 }

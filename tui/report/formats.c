@@ -12,7 +12,7 @@ static void write_pprof(const struct report *report)
     pprof_write(report->out, report->snapshot);
 }
 
-const struct report_format formats[] = {
+const struct report_format report_formats[] = {
     {"text", ".txt", write_text, .holds_notes = true},
     {"json", ".json", write_json, .holds_notes = true},
     {"csv", ".csv", write_csv, .holds_notes = false},
@@ -23,24 +23,24 @@ const struct report_format formats[] = {
     {0},
 };
 
-const struct report_format *format_named(const char *name)
+const struct report_format *report_format_named(const char *name)
 {
-    for (const struct report_format *format = formats; format->name; format++)
+    for (const struct report_format *format = report_formats; format->name; format++)
         if (g_ascii_strcasecmp(format->name, name) == 0)
             return format;
     return NULL;
 }
 
-const struct report_format *format_chosen(const struct options *options)
+const struct report_format *report_format_chosen(const struct options *options)
 {
     if (options->format)
         return options->format;
-    for (const struct report_format *format = formats;
+    for (const struct report_format *format = report_formats;
          options->output && !options->plain_text && format->name; format++)
         if (g_str_has_suffix(options->output, format->extension) ||
             g_str_equal((strrchr(options->output, '.') ?: ".") + 1, format->name))
             return format;
-    return formats;
+    return report_formats;
 }
 
 void report_table(const struct report *report, enum medium medium, size_t event,
@@ -49,7 +49,7 @@ void report_table(const struct report *report, enum medium medium, size_t event,
     const struct options *options = report->options;
     columns_lay_out(columns,
                     &(struct layout_request){report->snapshot, medium, event, options->show_samples,
-                                             format_chosen(options)->write == write_csv});
+                                             report_format_chosen(options)->write == write_csv});
     /* An annotation keeps all of its instructions, in their order. */
     bool is_code = report->snapshot->query.shape == SHAPE_CODE;
     listing_init(listing, report->snapshot,

@@ -23,10 +23,10 @@ struct report_format {
 };
 
 /* Ends with a NULL name. The first is the default. */
-extern const struct report_format formats[];
+extern const struct report_format report_formats[];
 
-const struct report_format *format_named(const char *name);
-const struct report_format *format_chosen(const struct options *options);
+const struct report_format *report_format_named(const char *name);
+const struct report_format *report_format_chosen(const struct options *options);
 
 /* The rows of one event, sorted and within the user's limits, and their columns. */
 void report_table(const struct report *report, enum medium medium, size_t event,

@@ -13,13 +13,13 @@ bool report_is_wanted(const struct options *options)
 
 static bool is_by_interval(const struct options *options)
 {
-    return format_chosen(options)->shape == SHAPE_ROWS &&
+    return report_format_chosen(options)->shape == SHAPE_ROWS &&
            (options->refresh || !(options->capture.duration || options->command || options->input));
 }
 
 void report_adjust_settings(const struct options *options, struct engine_settings *settings)
 {
-    const struct report_format *format = format_chosen(options);
+    const struct report_format *format = report_format_chosen(options);
     bool is_whole = !is_by_interval(options) && !options->range.to &&
                     (!options->baseline.range.to || options->baseline.path);
     if (!options->window)
@@ -102,7 +102,7 @@ static void print_new_notes(const struct snapshot *snapshot, GHashTable *printed
 bool report_loop(struct run *run, struct output *output, struct error *error)
 {
     const struct options *options = run->options;
-    const struct report_format *format = format_chosen(options);
+    const struct report_format *format = report_format_chosen(options);
     bool by_interval = is_by_interval(options), slides = by_interval && options->window;
     g_autoptr(GHashTable) printed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct query query = run->first_query.query;

@@ -18,7 +18,7 @@ static void write_heading(const struct report *report)
                 clock_seconds(snapshot->to));
     fprintf(report->out, ", lost %" PRIu64 "\n", snapshot->tallies[TALLY_LOST]);
     for (size_t i = 0; i < source->event_count; i++) {
-        struct shown sampling = show_sampling(&source->events[i]);
+        struct number_text sampling = show_sampling(&source->events[i]);
         fprintf(report->out, "# %s%s%s: %" PRIu64 " samples\n", source->events[i].name,
                 *sampling.chars ? " " : "", sampling.chars, snapshot->totals[i].samples);
     }
@@ -70,7 +70,7 @@ static void write_table(const struct report *report)
 
     int widths[MAX_COLUMNS] = {0};
     const char *texts[MAX_COLUMNS] = {0};
-    struct shown room[MAX_COLUMNS];
+    struct number_text room[MAX_COLUMNS];
     for (size_t i = 0; i < columns.count; i++) {
         texts[i] = columns.at[i].title;
         widths[i] = MAX(columns.at[i].width, text_width(texts[i]));

@@ -40,7 +40,7 @@ static struct query saver_query(const struct run *run, uint64_t from)
     return query;
 }
 
-static void write_snapshot(struct job *job)
+static void write_profile(struct job *job)
 {
     struct save *save = (struct save *)job;
     client_ask(save->client, &save->query);
@@ -60,7 +60,7 @@ void saver_start(struct saver *saver, uint64_t from, const char *folder)
     strftime(name, sizeof name, "viewer-%Y%m%d-%H%M%S",
              localtime_r(&(time_t){time(NULL)}, &(struct tm){0}));
     struct save *save = g_new(struct save, 1);
-    *save = (struct save){.job = {.run = write_snapshot},
+    *save = (struct save){.job = {.run = write_profile},
                           .client = saver->client,
                           .query = saver_query(saver->run, from),
                           .stem = g_build_filename(folder, name, NULL)};

@@ -8,10 +8,10 @@
 
 enum { NAME_LISTS = 3 };
 
-enum gauge { GAUGE_NONE, GAUGE_CPU, GAUGE_CORES, GAUGE_RATE };
+enum trigger_metric { METRIC_NONE, METRIC_CPU, METRIC_CORES, METRIC_RATE };
 
 struct trigger {
-    enum gauge gauge;
+    enum trigger_metric metric;
     bool above;
     double level;
 };

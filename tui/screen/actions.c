@@ -62,7 +62,7 @@ static void zoom_to(struct screen *screen, int view)
                    &snapshot_values(screen->snapshot, row)[index], 1);
 }
 
-static void merge_namesakes(struct screen *screen, int unused G_GNUC_UNUSED)
+static void merge_same_names(struct screen *screen, int unused G_GNUC_UNUSED)
 {
     place_show(screen, &views[screen_place(screen)->view->twin ?: VIEW_PROGRAMS]);
 }
@@ -174,7 +174,7 @@ const struct action actions[] = {
     {{'i'}, toggle_inlined, 0, "i", .help = "inlined functions under their own names, or not"},
     {{'d'}, zoom_to, VIEW_LIBRARIES, "d", .help = "zoom to the row's library, and out again"},
     {{'t'}, zoom_to, VIEW_THREADS, "t", .help = "zoom to the row's thread, and out again"},
-    {{'m'}, merge_namesakes, 0, "m", "merge threads or processes of the same name, or not", "merge", 10},
+    {{'m'}, merge_same_names, 0, "m", "merge threads or processes of the same name, or not", "merge", 10},
     {{'/'}, start_search, 0, "/", "search as you type", "search", 4},
     {{'>'}, table_step_sort, 1, "< >", "sort by another column", "sort", 5},
     {{'<'}, table_step_sort, -1, .help = ""},

@@ -159,11 +159,11 @@ void pen_repeat(struct pen *pen, enum style style, const char *glyph, int count)
 
 void pen_left(struct pen *pen, enum style style, const char *text, int width)
 {
-    struct pen cell = *pen;
-    cell.end = MIN(pen->end, pen->x + MAX(width, 0));
-    pen_text(&cell, style, text);
-    pen_repeat(&cell, style, " ", pen_room(&cell));
-    pen->x = cell.x;
+    struct pen part = *pen;
+    part.end = MIN(pen->end, pen->x + MAX(width, 0));
+    pen_text(&part, style, text);
+    pen_repeat(&part, style, " ", pen_room(&part));
+    pen->x = part.x;
 }
 
 void pen_right(struct pen *pen, enum style style, const char *text, int width)

@@ -1,4 +1,4 @@
-/* The stream of events, the newest on top. */
+/* The list of single events, the newest on top. */
 #pragma once
 
 #include "tui/screen/views.h"

@@ -39,10 +39,10 @@ void input_click(struct screen *screen, int y, int x)
     }
     if (timeline_press(screen, y, x))
         return;
-    for (const struct hotspot *callchain = screen->hotspots;
-         callchain < screen->hotspots + screen->hotspot_count; callchain++) {
-        if (callchain->y == y && x >= callchain->x && x < callchain->end) {
-            callchain->click(screen, callchain->target);
+    for (const struct hotspot *hotspot = screen->hotspots;
+         hotspot < screen->hotspots + screen->hotspot_count; hotspot++) {
+        if (hotspot->y == y && x >= hotspot->x && x < hotspot->end) {
+            hotspot->click(screen, hotspot->target);
             return;
         }
     }

@@ -69,7 +69,7 @@ static void describe(GString *crumb, const struct key *key, const struct value *
 }
 
 /* A symbol says enough without its library, and a thread without its process. */
-static bool goes_without_saying(const struct key *key, const struct key *const *of, size_t count)
+static bool is_implied(const struct key *key, const struct key *const *of, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if ((key == &fixed_keys[KEY_DSO] && key_is_symbol(of[i])) ||
@@ -88,7 +88,7 @@ void place_zoom(struct screen *screen, const struct view *view, const struct key
         if (place_zoomed_on(screen, of[i]))
             continue;
         screen->query.filters[filter_count++] = (struct filter){of[i], .id = values[i].id};
-        if (!goes_without_saying(of[i], of, count))
+        if (!is_implied(of[i], of, count))
             describe(crumb, of[i], &values[i]);
     }
     struct place *place = crumb->len ? place_push(screen, view, text_new(crumb->str)) : NULL;

@@ -1,19 +1,19 @@
 #include "tui/screen/rewind.h"
 
 /* The slice that holds a time, or the last. */
-static const struct moment *moment_at(const struct snapshot *snapshot, uint64_t time)
+static const struct timeline_slice *slice_at(const struct snapshot *snapshot, uint64_t time)
 {
-    const struct moment *moment = snapshot->moments;
-    while (moment + 1 < snapshot->moments + snapshot->moment_count && moment->end <= time)
-        moment++;
-    return moment;
+    const struct timeline_slice *slice = snapshot->timeline;
+    while (slice + 1 < snapshot->timeline + snapshot->timeline_count && slice->end <= time)
+        slice++;
+    return slice;
 }
 
 void rewind_to(struct screen *screen, uint64_t from, uint64_t to)
 {
-    screen->query.end = moment_at(screen->snapshot, MAX(to, 1) - 1)->end;
+    screen->query.end = slice_at(screen->snapshot, MAX(to, 1) - 1)->end;
     screen->query.span =
-        screen->query.end - moment_at(screen->snapshot, MIN(from, screen->query.end - 1))->start;
+        screen->query.end - slice_at(screen->snapshot, MIN(from, screen->query.end - 1))->start;
     screen_ask(screen);
 }
 
@@ -21,7 +21,7 @@ void rewind_to(struct screen *screen, uint64_t from, uint64_t to)
 static void end_at(struct screen *screen, uint64_t to)
 {
     const struct snapshot *snapshot = screen->snapshot;
-    screen->query.end = moment_at(snapshot, MAX(to, 1) - 1)->end;
+    screen->query.end = slice_at(snapshot, MAX(to, 1) - 1)->end;
     if (screen->query.span >= snapshot->now)
         screen->query.span = options_refresh(screen->run->options);
     screen_ask(screen);
@@ -30,7 +30,7 @@ static void end_at(struct screen *screen, uint64_t to)
 void rewind_step(struct screen *screen, int direction)
 {
     uint64_t to = screen->snapshot->to;
-    end_at(screen, direction > 0 ? to + 1 : moment_at(screen->snapshot, to - 1)->start);
+    end_at(screen, direction > 0 ? to + 1 : slice_at(screen->snapshot, to - 1)->start);
 }
 
 void rewind_leap(struct screen *screen, int direction)
@@ -85,8 +85,8 @@ void rewind_compare_with_past(struct screen *screen, int unused G_GNUC_UNUSED)
         return;
     }
     uint64_t to = CLAMP(clock_span(ago, snapshot->to), MIN(span, snapshot->from), snapshot->from);
-    to = moment_at(snapshot, to - 1)->end;
-    set_baseline(screen, (struct baseline){moment_at(snapshot, clock_span(span, to))->start, to,
+    to = slice_at(snapshot, to - 1)->end;
+    set_baseline(screen, (struct baseline){slice_at(snapshot, clock_span(span, to))->start, to,
                                            .is_a_range = true});
     screen_say(screen, "Compared with %s earlier. B again goes further back; b stops.",
                show_span((double)(snapshot->to - to)).chars);

@@ -32,10 +32,10 @@ static void draw_machine_load(const struct snapshot *snapshot, struct pen *line)
 static double level_between(const struct snapshot *snapshot, uint64_t from, uint64_t to)
 {
     double sum = 0;
-    for (size_t i = snapshot->moment_count; i-- > 0 && snapshot->moments[i].end > from;) {
-        const struct moment *moment = &snapshot->moments[i];
-        uint64_t overlap = clock_span(MAX(from, moment->start), MIN(to, moment->end));
-        sum += (double)moment->activity * (double)overlap / (double)(moment->end - moment->start);
+    for (size_t i = snapshot->timeline_count; i-- > 0 && snapshot->timeline[i].end > from;) {
+        const struct timeline_slice *slice = &snapshot->timeline[i];
+        uint64_t overlap = clock_span(MAX(from, slice->start), MIN(to, slice->end));
+        sum += (double)slice->activity * (double)overlap / (double)(slice->end - slice->start);
     }
     return sum / (double)MAX(clock_span(from, MIN(to, snapshot->now)), 1);
 }

@@ -12,7 +12,7 @@ static bool has_fields(const struct screen *screen)
     return screen->run->first_query.field_count > 0;
 }
 
-static bool has_stream(const struct screen *screen)
+static bool has_occurrences(const struct screen *screen)
 {
     return source_has_occurrences(screen->snapshot->source);
 }
@@ -54,7 +54,7 @@ const struct view views[VIEWS] = {
     [VIEW_CGROUPS] = {"Cgroups",
                       '6',
                       &table_pane,
-                      {&fixed_keys[KEY_CGROUP], &fixed_keys[KEY_UNIT]},
+                      {&fixed_keys[KEY_CGROUP], &fixed_keys[KEY_CGROUP_UNIT]},
                       VIEW_PROCESSES,
                       "Cgr"},
 
@@ -74,7 +74,8 @@ const struct view views[VIEWS] = {
 
     [VIEW_FIELDS] =
         {"Fields", 'f', &table_pane, {&fixed_keys[KEY_COMM]}, VIEW_EVENTS, .applies = has_fields},
-    [VIEW_EVENTS] = {"Events", 'e', &events_pane, FUNCTIONS, VIEW_EVENTS, .applies = has_stream},
+    [VIEW_EVENTS] = {"Events", 'e', &events_pane, FUNCTIONS, VIEW_EVENTS,
+                     .applies = has_occurrences},
     [VIEW_CUSTOM] = {"Custom", '0', &table_pane, {0}, VIEW_SYMBOLS, .applies = is_asked_for},
     [VIEW_POOLS] = {"Pools",
                     0,

@@ -57,7 +57,7 @@ static void add_events(struct columns *columns, const struct layout_request *req
         if (source->event_count == 1)
             continue;
         const char *name = source->events[event].name,
-                   *colon = source->events[event].format ? strchr(name, ':') : NULL;
+                   *colon = source->events[event].tracepoint ? strchr(name, ':') : NULL;
         column->title = colon ? colon + 1 : name;
         column->width = MAX(column->width, text_width(column->title) + 1);
         column->needs_room = event == request->event ? 0 : 1;
@@ -119,9 +119,10 @@ const char *column_name(const struct column *column, const struct snapshot *snap
     return text ? text->chars : "";
 }
 
-struct shown column_datum(const struct column *column, const struct snapshot *snapshot, size_t row)
+struct number_text column_datum(const struct column *column, const struct snapshot *snapshot,
+                                size_t row)
 {
-    struct shown shown;
+    struct number_text shown;
     if (column->key)
         g_snprintf(shown.chars, sizeof shown.chars,
                    column->key->field && !column->key->field->is_signed ? "%" PRIu64 : "%" PRId64,
@@ -134,7 +135,7 @@ struct shown column_datum(const struct column *column, const struct snapshot *sn
 }
 
 const char *column_text(const struct column *column, const struct snapshot *snapshot, size_t row,
-                        struct shown *room)
+                        struct number_text *room)
 {
     if (column_has_name(column, snapshot, row))
         return column_name(column, snapshot, row);

@@ -21,6 +21,7 @@ bool column_has_name(const struct column *column, const struct snapshot *snapsho
 const char *column_name(const struct column *column, const struct snapshot *snapshot, size_t row);
 /* The text of any column; it may point into `room`. */
 const char *column_text(const struct column *column, const struct snapshot *snapshot, size_t row,
-                        struct shown *room);
+                        struct number_text *room);
 /* The exact value of a numeric column, for programs. */
-struct shown column_datum(const struct column *column, const struct snapshot *snapshot, size_t row);
+struct number_text column_datum(const struct column *column, const struct snapshot *snapshot,
+                                size_t row);

@@ -233,9 +233,9 @@ static double pressure(struct figures figures)
     return figures.snapshot->stall_shares[figures.row].waiting;
 }
 
-static struct shown show_known_percent(double percent)
+static struct number_text show_known_percent(double percent)
 {
-    return percent < 0 ? (struct shown){"-"} : show_whole_percent(percent);
+    return percent < 0 ? (struct number_text){"-"} : show_whole_percent(percent);
 }
 
 static bool has_stall_shares(const struct layout_request *request)

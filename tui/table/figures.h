@@ -41,7 +41,7 @@ struct column {
     const char *title;
     const char *field; /* its name in JSON and CSV */
     double (*number)(struct figures figures);
-    struct shown (*show)(double number);
+    struct number_text (*show)(double number);
     bool (*applies)(const struct layout_request *request); /* NULL means always */
     unsigned media;
     enum look look;

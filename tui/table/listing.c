@@ -163,7 +163,7 @@ void listing_init(struct listing *listing, const struct snapshot *snapshot,
          * shares. */
         bool is_by_weight = sort && sort->number == figures_percent && !request->reversed &&
                             sort->event == request->event;
-        if (is_by_weight && request->is_calm)
+        if (is_by_weight && request->keeps_ties_steady)
             entry->weight = as_shown(entry->weight, snapshot->totals[request->event].weight);
 
         if (sort && sort->look != LOOK_CHANGE)

@@ -9,7 +9,7 @@ struct listing_request {
     const struct column *sort; /* figures fall and keys rise */
     bool reversed;
     const char *search;
-    bool is_calm; /* light rows that show the same share go by name, and so stay put */
+    bool keeps_ties_steady; /* light rows that show the same share go by name, and so stay put */
     double percent_limit;
     uint64_t row_limit; /* keeps the heaviest, whatever the order */
     bool sampled_only;  /* leaves out rows that only other events have */

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <math.h>
 
-G_GNUC_PRINTF(1, 2) static struct shown show(const char *format, ...)
+G_GNUC_PRINTF(1, 2) static struct number_text show(const char *format, ...)
 {
-    struct shown shown;
+    struct number_text shown;
     va_list arguments;
     va_start(arguments, format);
     g_vsnprintf(shown.chars, sizeof shown.chars, format, arguments);
@@ -13,33 +13,33 @@ G_GNUC_PRINTF(1, 2) static struct shown show(const char *format, ...)
     return shown;
 }
 
-struct shown show_integer(double number)
+struct number_text show_integer(double number)
 {
     return show("%.0f", number);
 }
 
-struct shown show_percent(double percent)
+struct number_text show_percent(double percent)
 {
     return percent > 0 && percent < 0.05 ? show("<0.1%%") : show("%.1f%%", percent);
 }
 
-struct shown show_whole_percent(double percent)
+struct number_text show_whole_percent(double percent)
 {
     return show("%.0f%%", percent);
 }
 
-struct shown show_hundredths(double number)
+struct number_text show_hundredths(double number)
 {
     return show("%.2f", number);
 }
 
-static struct shown show_significant(double number, const char *unit)
+static struct number_text show_significant(double number, const char *unit)
 {
     int decimals = number >= 99.95 || number == floor(number) ? 0 : number >= 9.995 ? 1 : 2;
     return show("%.*f%s", decimals, number, unit);
 }
 
-struct shown show_scaled(double number)
+struct number_text show_scaled(double number)
 {
     static const char *const units[] = {"", "k", "M", "G", "T", "P"};
     size_t unit = 0;
@@ -48,19 +48,19 @@ struct shown show_scaled(double number)
     return show_significant(number, units[unit]);
 }
 
-struct shown show_amount(double number)
+struct number_text show_amount(double number)
 {
     return number < 100 ? show_hundredths(number) : show_scaled(number);
 }
 
-struct shown show_change(double number)
+struct number_text show_change(double number)
 {
-    struct shown size = show_amount(fabs(number));
+    struct number_text size = show_amount(fabs(number));
     return strpbrk(size.chars, "123456789") ? show("%c%s", number < 0 ? '-' : '+', size.chars)
                                             : size;
 }
 
-struct shown show_span(double nanoseconds)
+struct number_text show_span(double nanoseconds)
 {
     static const struct {
         double size, up_to;
@@ -74,7 +74,7 @@ struct shown show_span(double nanoseconds)
     return show_significant(nanoseconds / units[unit].size, units[unit].name);
 }
 
-struct shown show_sampling(const struct event_kind *kind)
+struct number_text show_sampling(const struct event_kind *kind)
 {
     if (kind->detail == DETAIL_STATE || !(kind->frequency || kind->period))
         return show("%s", "");

@@ -5,7 +5,7 @@
 #include "engine/store/cell_detail.h"
 #include "engine/store/profile.h"
 
-struct subject {
+struct resolved_cell {
     const struct slice *slice;
     const struct cell *cell;
     const struct task *task;
@@ -15,14 +15,14 @@ struct subject {
     uint32_t level; /* among the frame's lines, for a function that others are inlined into */
 };
 
-/* Moves the subject to its frame's caller, if it has one. */
-static inline bool subject_ascend(const struct stacks *stacks, struct subject *subject)
+/* Moves the resolved cell to its frame's caller, if it has one. */
+static inline bool resolved_to_caller(const struct stacks *stacks, struct resolved_cell *resolved)
 {
-    if (subject->callers <= STACK_CUT)
+    if (resolved->callers <= STACK_CUT)
         return false;
-    const struct stack *caller = stacks_at(stacks, subject->callers);
-    subject->frame = stacks_frame(stacks, subject->frame_id = caller->frame);
-    subject->callers = caller->caller;
+    const struct stack *caller = stacks_at(stacks, resolved->callers);
+    resolved->frame = stacks_frame(stacks, resolved->frame_id = caller->frame);
+    resolved->callers = caller->caller;
     return true;
 }
 

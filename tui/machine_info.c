@@ -1,4 +1,4 @@
-#include "tui/listings.h"
+#include "tui/machine_info.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
@@ -8,13 +8,13 @@
 
 void list_events(const char *pattern)
 {
-    struct error trouble;
-    g_autoptr(GPtrArray) names = catalogue_list(&trouble);
+    struct error problem;
+    g_autoptr(GPtrArray) names = catalogue_list(&problem);
     for (size_t i = 0; i < names->len; i++)
         if (strcasestr(names->pdata[i], pattern) || fnmatch(pattern, names->pdata[i], 0) == 0)
             puts(names->pdata[i]);
-    if (*trouble.message)
-        fprintf(stderr, "viewer: %s; %s\n", trouble.message, trouble.remedy);
+    if (*problem.message)
+        fprintf(stderr, "viewer: %s; %s\n", problem.message, problem.remedy);
 }
 
 bool list_abilities(struct error *error)
