@@ -1,121 +1,41 @@
 #include "symbols/disassemble.h"
 
-#include <capstone.h>
-#include <pthread.h>
+#include "symbols/helper.h"
 
-#define LIBRARY_IS_LINKED
-#include "symbols/lazy_library.h"
-
-#define FUNCTIONS(X)                                                                               \
-    X(cs_open) X(cs_option) X(cs_insn_group) X(cs_malloc) X(cs_disasm_iter) X(cs_free) X(cs_close)
-#define DECLARE(function) __typeof__(function) *(function);
-#define LOOK_UP(function) capstone.function = LIBRARY_CALL(library, function);
-
-static struct {
-    FUNCTIONS(DECLARE)
-} capstone;
-
-static void load_capstone(void)
+/* NULL unless the instructions cover the code exactly. */
+static GArray *read_instructions(struct cursor in, size_t size, uint64_t address)
 {
-    void *library = LIBRARY_OPEN("libcapstone.so." G_STRINGIFY(CS_API_MAJOR));
-    if (library) {
-        FUNCTIONS(LOOK_UP)
-    }
-}
-
-static bool open_for(unsigned machine, csh *handle)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load_capstone);
-    if (!capstone.cs_open)
-        return false;
-    if (machine == EM_AARCH64)
-        return capstone.cs_open(CS_ARCH_ARM64, CS_MODE_ARM, handle) == CS_ERR_OK;
-    return (machine == EM_X86_64 || machine == EM_386) &&
-           capstone.cs_open(CS_ARCH_X86, machine == EM_386 ? CS_MODE_32 : CS_MODE_64, handle) ==
-               CS_ERR_OK &&
-           capstone.cs_option(*handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT) == CS_ERR_OK;
-}
-
-static uint64_t target_of(unsigned machine, const cs_detail *detail)
-{
-    if (machine != EM_AARCH64)
-        return detail->x86.op_count == 1 && detail->x86.operands->type == X86_OP_IMM
-                   ? (uint64_t)detail->x86.operands->imm
-                   : 0;
-    const cs_arm64_op *last = &detail->arm64.operands[MAX(detail->arm64.op_count, 1) - 1];
-    return detail->arm64.op_count && last->type == ARM64_OP_IMM ? (uint64_t)last->imm : 0;
-}
-
-static void describe(csh handle, unsigned machine, const cs_insn *found,
-                     struct decoded_instruction *instruction)
-{
-    bool links = machine == EM_AARCH64 && (found->id == ARM64_INS_BL || found->id == ARM64_INS_BLR);
-    instruction->size = (uint8_t)found->size;
-    if (links || capstone.cs_insn_group(handle, found, CS_GRP_CALL))
-        instruction->flow = FLOW_CALL;
-    else if (capstone.cs_insn_group(handle, found, CS_GRP_JUMP))
-        instruction->flow = FLOW_JUMP;
-    if (instruction->flow != FLOW_ONWARD)
-        instruction->target = target_of(machine, found->detail);
-    g_snprintf(instruction->text, sizeof instruction->text, "%-7s %s", found->mnemonic,
-               found->op_str);
-    g_strchomp(instruction->text);
-}
-
-/*
- * capstone does not know every AVX-512 instruction. Their encoding gives their length, which keeps
- * the instructions after them in step. Returns 0 for bytes that are not VEX or EVEX.
- */
-static size_t vector_instruction_size(const uint8_t *code, size_t size)
-{
-    size_t prefix = code[0] == 0x62 ? 4 : code[0] == 0xc4 ? 3 : code[0] == 0xc5 ? 2 : 0;
-    if (!prefix || size < prefix + 2)
-        return 0;
-    unsigned map = prefix == 2 ? 1 : code[1] & 7, opcode = code[prefix];
-    unsigned mode = code[prefix + 1] >> 6, base = code[prefix + 1] & 7;
-    size_t length = prefix + 2;
-    if (mode != 3 && base == 4 && length < size)
-        base = code[length++] & 7;
-    length += mode == 1 ? 1 : mode == 2 || (mode == 0 && base == 5) ? 4 : 0;
-    length += map == 3 || (map == 1 && ((opcode & 0xfc) == 0x70 || opcode == 0xc2 ||
-                                        (opcode >= 0xc4 && opcode <= 0xc6)));
-    return length <= size ? length : 0;
-}
-
-static void describe_unknown(unsigned machine, const uint8_t *code, size_t size,
-                             struct decoded_instruction *instruction)
-{
-    size_t length = machine == EM_AARCH64 ? MIN(size, 4) : vector_instruction_size(code, size) ?: 1;
-    instruction->size = (uint8_t)length;
-    char *at = g_stpcpy(instruction->text, ".byte  ");
-    for (size_t i = 0; i < length; i++)
-        at += g_snprintf(at, sizeof " xx", " %02x", code[i]);
-}
-
-GArray *disassemble(unsigned machine, const uint8_t *code, size_t size, uint64_t address)
-{
-    csh handle;
-    if (!open_for(machine, &handle))
-        return NULL;
-    capstone.cs_option(handle, CS_OPT_DETAIL, CS_OPT_ON);
-    cs_insn *found = capstone.cs_malloc(handle);
-    GArray *instructions = g_array_new(FALSE, FALSE, sizeof(struct decoded_instruction));
+    g_autoptr(GArray) decoded = g_array_new(FALSE, FALSE, sizeof(struct decoded_instruction));
     for (size_t at = 0; at < size;) {
         struct decoded_instruction instruction = {.address = address + at};
-        size_t vector_size = machine == EM_X86_64 && code[at] == 0x62
-                                 ? vector_instruction_size(code + at, size - at)
-                                 : 0;
-        if (capstone.cs_disasm_iter(handle, &(const uint8_t *){code + at}, &(size_t){size - at},
-                                    &(uint64_t){address + at}, found) &&
-            (!vector_size || vector_size == found->size))
-            describe(handle, machine, found, &instruction);
-        else
-            describe_unknown(machine, code + at, size - at, &instruction);
-        g_array_append_val(instructions, instruction);
+        instruction.size = cursor_u8(&in);
+        instruction.flow = cursor_u8(&in);
+        instruction.target = cursor_u64(&in);
+        g_strlcpy(instruction.text, cursor_string(&in), sizeof instruction.text);
+        if (in.failed || !instruction.size || instruction.size > size - at ||
+            instruction.flow > FLOW_CALL)
+            return NULL;
+        g_array_append_val(decoded, instruction);
         at += instruction.size;
     }
-    capstone.cs_free(found, 1);
-    capstone.cs_close(&handle);
-    return instructions;
+    return g_steal_pointer(&decoded);
+}
+
+/* HELPER_DISASSEMBLE gives the instructions in order, or nothing for code that it cannot decode. */
+GArray *disassemble(unsigned machine, const uint8_t *code, size_t size, uint64_t address,
+                    const char **trouble)
+{
+    g_autoptr(GByteArray) arguments = g_byte_array_new();
+    message_add_u32(arguments, machine);
+    message_add_u64(arguments, address);
+    message_add(arguments, code, size);
+    struct helper_call call = {
+        .request = HELPER_DISASSEMBLE, .arguments = arguments, .needs_capstone = true};
+    g_autoptr(GBytes) reply = helper_call(&call, trouble);
+    if (!reply || !g_bytes_get_size(reply))
+        return NULL;
+    GArray *decoded = read_instructions(message_cursor(reply), size, address);
+    if (!decoded)
+        *trouble = helper_reject_reply(&call);
+    return decoded;
 }

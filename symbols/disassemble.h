@@ -16,6 +16,10 @@ struct decoded_instruction {
     char text[102];
 };
 
-/* A GArray that covers every byte, or NULL for another architecture or without capstone. `machine`
- * is ELF's. */
-GArray *disassemble(unsigned machine, const uint8_t *code, size_t size, uint64_t address);
+/*
+ * Has the helper decode the code. `machine` is ELF's. Gives a GArray that covers every byte, or
+ * NULL: with `trouble` set if the helper failed (see helper_call()), and otherwise because the
+ * architecture is another or capstone is missing.
+ */
+GArray *disassemble(unsigned machine, const uint8_t *code, size_t size, uint64_t address,
+                    const char **trouble);

@@ -194,7 +194,8 @@ static bool decode(const struct search *search, struct body *body)
         return false;
     uint8_t *code = g_malloc(body->size);
     if (elf_file_read(search->file, body->start, code, body->size))
-        body->instructions = disassemble(search->machine->elf, code, body->size, body->start);
+        body->instructions =
+            disassemble(search->machine->elf, code, body->size, body->start, &(const char *){NULL});
     g_free(code);
     if (body->instructions && search->machine->elf == EM_AARCH64)
         blank_constants(body);

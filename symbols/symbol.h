@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 struct symbol {
@@ -26,8 +27,12 @@ enum name_failure {
 
 /* Whether `name` reads better than `other`, another name of the same rank for the same code. */
 bool symbol_name_is_better(const char *name, const char *other);
+/* Whether it begins as the encoded names of C++ and Rust do. */
+bool symbol_may_be_mangled(const char *name);
 /*
- * The C++ or Rust name that `name` encodes, or a copy of it if there is none within 64 KB and 30
- * ms. The thread must not block SIGVTALRM. Free with g_free().
+ * Has the helper replace each string, which is from g_malloc(), with the C++ or Rust name that it
+ * encodes, if any. Returns NULL, or the trouble (see helper_call()) that left some as they were.
  */
+const char *symbol_demangle_all(char **names, size_t count);
+/* The same for one name, at the cost of a call. Free with g_free(). */
 char *symbol_demangle(const char *name);

@@ -2,7 +2,7 @@
 # Checks that every folder includes only those before it in this list, and that the front ends see
 # nothing of the store, even through other headers. The arguments are the compiler and its flags.
 set -eu
-order='symbols engine/base engine/model engine/host engine/events engine/capture engine/store
+order='symbols symbols/helper engine/base engine/model engine/host engine/events engine/capture engine/store
     engine/names engine/ingest engine/query engine/formats engine
     tui/run tui/table tui/report tui/screen tui tests'
 

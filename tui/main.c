@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "symbols/helper/serve.h"
 #include "tui/completion.h"
 #include "tui/machine_info.h"
 #include "tui/options.h"
@@ -53,6 +54,7 @@ static void occupy_standard_descriptors(void)
 
 int main(int argc, char **argv)
 {
+    helper_main(argc, argv);
     struct options options;
     struct error error;
     occupy_standard_descriptors();

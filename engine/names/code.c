@@ -53,8 +53,13 @@ static GArray *decode(const struct code_job *asked, const char **trouble)
     unsigned machine;
     uint8_t *bytes = g_malloc(bounds->size);
     *trouble = read_code(&asked->load_job.module_ref, bounds, bytes, &machine);
-    GArray *decoded = *trouble ? NULL : disassemble(machine, bytes, bounds->size, bounds->start);
-    if (!decoded && !*trouble)
+    const char *helper_trouble = NULL;
+    GArray *decoded =
+        *trouble ? NULL : disassemble(machine, bytes, bounds->size, bounds->start, &helper_trouble);
+    if (helper_trouble) {
+        g_autofree char *words = g_strconcat("the helper process ", helper_trouble, NULL);
+        *trouble = g_intern_string(words);
+    } else if (!decoded && !*trouble)
         *trouble = "libcapstone is missing, or the code is neither x86 nor arm64";
     g_free(bytes);
     return decoded;

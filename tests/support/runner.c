@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "symbols/helper/serve.h"
 #include "tests/support/testing.h"
 
 struct test {
@@ -59,8 +60,9 @@ static bool is_chosen(const char *name, char **patterns)
     return !*patterns;
 }
 
-int main(int argc G_GNUC_UNUSED, char **argv)
+int main(int argc, char **argv)
 {
+    helper_main(argc, argv);
     setvbuf(stdout, NULL, _IOLBF, 0);
     g_autofree struct CMUnitTest *chosen = g_new0(struct CMUnitTest, tests->len);
     int count = 0;

@@ -138,8 +138,9 @@ static const char *stubs_called(const char *path)
     GElf_Shdr text;
     g_autoptr(GBytes) bytes = elf_file_contents(
         binary_file(binary), elf_file_section_named(binary_file(binary), ".text", &text));
-    g_autoptr(GArray) code = disassemble(binary_file(binary)->header.e_machine,
-                                         g_bytes_get_data(bytes, NULL), text.sh_size, text.sh_addr);
+    g_autoptr(GArray) code =
+        disassemble(binary_file(binary)->header.e_machine, g_bytes_get_data(bytes, NULL),
+                    text.sh_size, text.sh_addr, &(const char *){NULL});
     g_autoptr(GString) names = g_string_new(NULL);
     for (size_t i = 0; i < code->len; i++) {
         const struct decoded_instruction *call =
@@ -182,7 +183,7 @@ TEST(instructions_that_capstone_does_not_know_leave_the_next_in_step)
      * ret */
     static const uint8_t code[] = {0x62, 0xf3, 0x7d, 0x20, 0x3f, 0x07, 0x00, 0xc5, 0xfb, 0x93,
                                    0xc0, 0x62, 0xe3, 0x75, 0x20, 0x25, 0x57, 0x01, 0xfe, 0xc3};
-    g_autoptr(GArray) decoded = disassemble(EM_X86_64, code, sizeof code, 0);
+    g_autoptr(GArray) decoded = disassemble(EM_X86_64, code, sizeof code, 0, &(const char *){NULL});
     assert_int_equal(decoded->len, 4);
     assert_contains(g_array_index(decoded, struct decoded_instruction, 3).text, "ret");
 }

@@ -1,0 +1,402 @@
+#include "symbols/helper.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    TICK_MS = 100,
+    USUAL_SECONDS = 5,
+    /* Ticks are counted, not read off a clock, so that a stop of viewer itself is no hang. */
+    MOST_STILL_TICKS = 30,
+    MOST_TICKS_ON_DISK = 300,
+    MOST_FILES_ASKED = 1024, /* in one call */
+};
+
+static const char crashed[] = "crashed", hung[] = "stopped answering", too_slow[] = "took too long",
+                  no_memory[] = "ran out of memory", nonsense[] = "gave a malformed answer",
+                  not_started[] = "could not be started",
+                  unconfined[] = "could not be confined with seccomp";
+
+struct helper {
+    pid_t pid; /* 0 while there is none */
+    int socket;
+    uint64_t serial; /* no two helpers have the same, on whichever thread */
+    size_t objects;
+};
+
+struct thread_helpers {
+    struct helper plain, with_capstone;
+};
+
+/* One call under way. */
+struct exchange {
+    struct helper *helper;
+    int64_t cpu_limit, cpu_seen; /* on the helper's CPU clock */
+    unsigned still_ticks;
+    const char *trouble;
+};
+
+static atomic_uint_fast64_t last_serial;
+
+/* Returns its wait status. One that is stuck in the kernel is left behind, to die when it can. */
+static int end_helper(struct helper *helper)
+{
+    int status = 0;
+    if (!helper->pid)
+        return status;
+    kill(helper->pid, SIGKILL);
+    bool is_gone = poll(&(struct pollfd){.fd = helper->socket}, 1, 4 * TICK_MS) > 0;
+    waitpid(helper->pid, &status, is_gone ? 0 : WNOHANG);
+    close(helper->socket);
+    *helper = (struct helper){0};
+    return status;
+}
+
+static void free_helpers(void *pointer)
+{
+    struct thread_helpers *helpers = pointer;
+    end_helper(&helpers->plain);
+    end_helper(&helpers->with_capstone);
+    g_free(helpers);
+}
+
+static GPrivate own_helpers = G_PRIVATE_INIT(free_helpers);
+
+static struct helper *own_helper(bool with_capstone)
+{
+    struct thread_helpers *helpers = g_private_get(&own_helpers);
+    if (!helpers) {
+        helpers = g_new0(struct thread_helpers, 1);
+        g_private_set(&own_helpers, helpers);
+    }
+    return with_capstone ? &helpers->with_capstone : &helpers->plain;
+}
+
+/* Only what the program needs in order to load. The rest can hold secrets. */
+static char **make_environment(void)
+{
+    static const char *const names[] = {"LD_LIBRARY_PATH", "G_SLICE", "ASAN_OPTIONS",
+                                        "TSAN_OPTIONS"};
+    char **environment = g_new0(char *, 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        if (g_getenv(names[i]))
+            environment = g_environ_setenv(environment, names[i], g_getenv(names[i]), TRUE);
+    return environment;
+}
+
+/* A session of its own keeps the terminal, and with it ^C and ^Z, away from the helper. */
+static pid_t spawn(int socket, bool with_capstone)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
+    posix_spawn_file_actions_addclose(&actions, STDOUT_FILENO);
+    posix_spawn_file_actions_addclose(&actions, STDERR_FILENO);
+    sigset_t none;
+    sigemptyset(&none);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
+
+    char name[] = HELPER_NAME, option[] = HELPER_WITH_CAPSTONE;
+    char *arguments[] = {name, with_capstone ? option : NULL, NULL};
+    g_auto(GStrv) environment = make_environment();
+    pid_t pid;
+    if (posix_spawn(&pid, "/proc/self/exe", &actions, &attributes, arguments, environment) != 0)
+        pid = 0;
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return pid;
+}
+
+static bool start_helper(struct helper *helper, bool with_capstone)
+{
+    /* One that has died or spoken between calls is replaced, with no file to blame. */
+    if (helper->pid && poll(&(struct pollfd){.fd = helper->socket, .events = POLLIN}, 1, 0) > 0)
+        end_helper(helper);
+    if (helper->pid)
+        return true;
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return false;
+    pid_t pid = spawn(ends[1], with_capstone);
+    close(ends[1]);
+    if (pid)
+        *helper = (struct helper){.pid = pid, .socket = ends[0], .serial = ++last_serial};
+    else
+        close(ends[0]);
+    return pid != 0;
+}
+
+/* In nanoseconds. */
+static int64_t cpu_time_of(const struct helper *helper)
+{
+    clockid_t clock;
+    struct timespec time = {0};
+    if (clock_getcpuclockid(helper->pid, &clock) == 0)
+        clock_gettime(clock, &time);
+    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+}
+
+/* Whether it waits for a disk or for a CPU, which is no fault of the file's. */
+static bool is_held_up(const struct helper *helper)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/stat", helper->pid);
+    g_autofree char *line = NULL;
+    const char *name_end = g_file_get_contents(path, &line, NULL, NULL) ? strrchr(line, ')') : NULL;
+    return name_end && (g_str_has_prefix(name_end, ") D") || g_str_has_prefix(name_end, ") R"));
+}
+
+static bool fail(struct exchange *exchange, const char *trouble)
+{
+    exchange->trouble = trouble;
+    return false;
+}
+
+/* Waits for the socket for as long as the helper makes progress within its limit. */
+static bool await(struct exchange *exchange, short events)
+{
+    for (;;) {
+        struct pollfd socket = {.fd = exchange->helper->socket, .events = events};
+        int ready = poll(&socket, 1, TICK_MS);
+        int64_t cpu_time = cpu_time_of(exchange->helper);
+        if (cpu_time > exchange->cpu_limit)
+            return fail(exchange, too_slow);
+        if (ready > 0)
+            return true;
+        if (cpu_time != exchange->cpu_seen)
+            exchange->still_ticks = 0;
+        else if (ready == 0)
+            exchange->still_ticks++;
+        exchange->cpu_seen = cpu_time;
+        if (exchange->still_ticks >= MOST_STILL_TICKS &&
+            (exchange->still_ticks >= MOST_TICKS_ON_DISK || !is_held_up(exchange->helper)))
+            return fail(exchange, hung);
+    }
+}
+
+static bool send_all(struct exchange *exchange, struct msghdr *message)
+{
+    while (message->msg_iovlen) {
+        ssize_t sent = sendmsg(exchange->helper->socket, message, MSG_DONTWAIT | MSG_NOSIGNAL);
+        if (sent < 0) {
+            if (errno != EAGAIN)
+                return fail(exchange, crashed);
+            if (!await(exchange, POLLOUT))
+                return false;
+            continue;
+        }
+        message->msg_controllen = 0;
+        size_t done = (size_t)sent;
+        while (message->msg_iovlen && done >= message->msg_iov->iov_len) {
+            done -= message->msg_iov->iov_len;
+            message->msg_iov++;
+            message->msg_iovlen--;
+        }
+        if (done) {
+            message->msg_iov->iov_base = (char *)message->msg_iov->iov_base + done;
+            message->msg_iov->iov_len -= done;
+        }
+    }
+    return true;
+}
+
+static bool send_message(struct exchange *exchange, struct message_header header,
+                         const GByteArray *body, const int *files, size_t file_count)
+{
+    union {
+        struct cmsghdr header;
+        char space[CMSG_SPACE(MESSAGE_MOST_FILES * sizeof(int))];
+    } control = {.space = {0}};
+    size_t attached = 0;
+    for (size_t i = 0; i < file_count; i++) {
+        if (files[i] < 0)
+            continue;
+        header.files |= 1U << i;
+        memcpy(control.space + CMSG_LEN(attached), &files[i], sizeof(int));
+        attached += sizeof(int);
+    }
+    control.header.cmsg_len = CMSG_LEN(attached);
+    control.header.cmsg_level = SOL_SOCKET;
+    control.header.cmsg_type = SCM_RIGHTS;
+
+    header.size = body ? body->len : 0;
+    struct iovec parts[] = {{&header, sizeof header}, {body ? body->data : NULL, header.size}};
+    struct msghdr message = {.msg_iov = parts,
+                             .msg_iovlen = G_N_ELEMENTS(parts),
+                             .msg_control = &control,
+                             .msg_controllen = attached ? CMSG_SPACE(attached) : 0};
+    return send_all(exchange, &message);
+}
+
+/* Without room for them, any descriptors that came along are dropped by the kernel. */
+static bool receive_all(struct exchange *exchange, void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t got =
+            recv(exchange->helper->socket, (char *)bytes + done, size - done, MSG_DONTWAIT);
+        if (got > 0)
+            done += (size_t)got;
+        else if (got == 0 || errno != EAGAIN)
+            return fail(exchange, crashed);
+        else if (!await(exchange, POLLIN))
+            return false;
+    }
+    return true;
+}
+
+static GBytes *receive_message(struct exchange *exchange, uint32_t *kind)
+{
+    struct message_header header;
+    if (!receive_all(exchange, &header, sizeof header))
+        return NULL;
+    if (header.size > MESSAGE_MOST_BYTES) {
+        fail(exchange, nonsense);
+        return NULL;
+    }
+    *kind = header.kind;
+    g_autofree void *body = g_malloc(header.size);
+    if (!receive_all(exchange, body, header.size))
+        return NULL;
+    return g_bytes_new_take(g_steal_pointer(&body), header.size);
+}
+
+static bool send_wanted_file(struct exchange *exchange, const struct helper_call *call,
+                             GBytes *question)
+{
+    struct cursor in = message_cursor(question);
+    int fd = call->open_file(call->context, &in);
+    bool is_sent =
+        send_message(exchange, (struct message_header){.kind = MESSAGE_FILE}, NULL, &fd, 1);
+    if (fd >= 0)
+        close(fd);
+    return is_sent;
+}
+
+static GBytes *converse(struct exchange *exchange, const struct helper_call *call)
+{
+    struct message_header header = {.kind = MESSAGE_REQUEST,
+                                    .request = call->request,
+                                    .object = call->object ? call->object->id : 0};
+    if (!send_message(exchange, header, call->arguments, call->files, call->file_count))
+        return NULL;
+    for (unsigned asked = 0;; asked++) {
+        uint32_t kind;
+        g_autoptr(GBytes) message = receive_message(exchange, &kind);
+        if (!message || kind == MESSAGE_REPLY)
+            return g_steal_pointer(&message);
+        if (kind != MESSAGE_WANTS_FILE || !call->open_file || asked == MOST_FILES_ASKED) {
+            fail(exchange, nonsense);
+            return NULL;
+        }
+        if (!send_wanted_file(exchange, call, message))
+            return NULL;
+    }
+}
+
+static const char *cause_of_death(int status)
+{
+    enum { EXIT_NOT_LOADED = 127 };
+    switch (WIFEXITED(status) ? WEXITSTATUS(status) : 0) {
+    case HELPER_EXIT_NO_MEMORY:
+        return no_memory;
+    case HELPER_EXIT_UNCONFINED:
+        return unconfined;
+    case EXIT_NOT_LOADED:
+        return not_started;
+    default:
+        return crashed;
+    }
+}
+
+static GBytes *call_once(struct helper *helper, const struct helper_call *call,
+                         const char **trouble)
+{
+    if (!start_helper(helper, call->needs_capstone)) {
+        *trouble = not_started;
+        return NULL;
+    }
+    if (call->object && !helper_has(call->object)) {
+        *call->object = (struct helper_object){.helper = helper->serial, .id = ++last_serial};
+        helper->objects++;
+    }
+    struct exchange exchange = {.helper = helper, .cpu_seen = cpu_time_of(helper)};
+    exchange.cpu_limit = exchange.cpu_seen + (call->seconds ?: USUAL_SECONDS) * INT64_C(1000000000);
+    GBytes *reply = converse(&exchange, call);
+    if (!reply) {
+        int status = end_helper(helper);
+        *trouble = exchange.trouble == crashed ? cause_of_death(status) : exchange.trouble;
+    }
+    return reply;
+}
+
+GBytes *helper_call(const struct helper_call *call, const char **trouble)
+{
+    g_assert(call->file_count <= MESSAGE_MOST_FILES);
+    g_assert(!call->object || !call->needs_capstone);
+    struct helper *helper = own_helper(call->needs_capstone);
+    size_t own_objects = call->object && helper_has(call->object) ? 1 : 0;
+    bool holds_others = helper->objects > own_objects;
+    const char *cause = NULL;
+    GBytes *reply = call_once(helper, call, &cause);
+    /* It may have been the other files that took the memory. */
+    if (cause == no_memory && holds_others)
+        reply = call_once(helper, call, &cause);
+    if (!reply)
+        *trouble = cause;
+    return reply;
+}
+
+const char *helper_reject_reply(const struct helper_call *call)
+{
+    end_helper(own_helper(call->needs_capstone));
+    return nonsense;
+}
+
+bool helper_has(const struct helper_object *object)
+{
+    return object->helper && object->helper == own_helper(false)->serial;
+}
+
+void helper_forget(struct helper_object *object)
+{
+    if (helper_has(object)) {
+        struct helper *helper = own_helper(false);
+        struct message_header header = {.kind = MESSAGE_FORGET, .object = object->id};
+        helper->objects--;
+        if (send(helper->socket, &header, sizeof header, MSG_DONTWAIT | MSG_NOSIGNAL) !=
+            sizeof header)
+            end_helper(helper);
+    }
+    *object = (struct helper_object){0};
+}
+
+void helper_start(void)
+{
+    start_helper(own_helper(false), false);
+}
+
+void helper_stop(void)
+{
+    g_private_replace(&own_helpers, NULL);
+}
+
+int helper_output_new(void)
+{
+    return memfd_create("output", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+}
+
+bool helper_output_seal(int fd)
+{
+    return fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW) == 0;
+}

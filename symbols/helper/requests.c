@@ -1,0 +1,19 @@
+#include "symbols/helper/requests.h"
+
+static void (*const handlers[HELPER_REQUESTS])(struct request *request) = {
+    [HELPER_DEMANGLE] = serve_demangle,
+    [HELPER_DISASSEMBLE] = serve_disassemble,
+};
+
+void request_handle(enum helper_request kind, struct request *request)
+{
+    g_assert(kind < HELPER_REQUESTS);
+    handlers[kind](request);
+}
+
+int request_take_file(struct request *request, size_t position)
+{
+    int fd = request->files[position];
+    request->files[position] = -1;
+    return fd;
+}
