@@ -164,8 +164,8 @@ static void end_thread(struct ingest *ingest, const struct record *exit)
 /* Nothing that spans records may reach across a gap. */
 static void open_gap(struct ingest *ingest, uint64_t from, uint64_t until)
 {
-    ingest->gap_until = MAX(ingest->gap_until, until);
     trackers_forget(&ingest->trackers, from);
+    ingest->gap_until = MAX(ingest->gap_until, until);
 }
 
 static void lose(struct ingest *ingest, const struct count_record *lost)
@@ -173,9 +173,9 @@ static void lose(struct ingest *ingest, const struct count_record *lost)
     struct profile *profile = &ingest->profile;
     profile->store.open.tallies[lost->event == NO_EVENT ? TALLY_LOST_TRACKING : TALLY_LOST] +=
         lost->count;
-    /* In a file, this is all that marks a gap. */
+    /* In a file, this is all that marks a gap. It may have begun anywhere in the open slice. */
     if (profile->source->is_recorded && lost->event != NO_EVENT)
-        open_gap(ingest, lost->head.time, lost->head.time);
+        open_gap(ingest, profile->cadence.start + profile_now(profile), lost->head.time);
 }
 
 static void read_cost(struct ingest *ingest, const struct cost_record *record)

@@ -42,8 +42,8 @@ struct tracker_type {
     /* The open slice is about to be sealed. */
     void (*end_slice)(struct tracker *tracker, uint64_t time);
     /*
-     * A gap begins at `time`, and lasts until the ingest's `gap_until`. Nothing may be paired or
-     * charged across it.
+     * A gap begins at `time`, and nothing may be paired or charged across it. After this call the
+     * ingest's `gap_until` tells when it ends.
      */
     void (*forget)(struct tracker *tracker, uint64_t time);
     /* Visits every cell that it keeps, so that their ids stay good. */
