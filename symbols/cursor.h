@@ -70,6 +70,24 @@ static inline uint64_t cursor_varint(struct cursor *cursor)
     return value;
 }
 
+/* The same for a signed number, whose top bit is its sign. It is given in two's complement. */
+static inline uint64_t cursor_signed_varint(struct cursor *cursor)
+{
+    size_t before = cursor->left;
+    uint64_t value = cursor_varint(cursor);
+    size_t bits = 7 * (before - cursor->left);
+    bool is_negative = bits && bits < 64 && value >> (bits - 1);
+    return is_negative ? value | UINT64_MAX << bits : value;
+}
+
+/* Steps over a varint and as many bytes as it says, and gives a cursor over those. */
+static inline struct cursor cursor_block(struct cursor *cursor)
+{
+    uint64_t size = cursor_varint(cursor);
+    const void *bytes = cursor_take(cursor, size);
+    return bytes ? cursor_over(bytes, size) : cursor_over("", 0);
+}
+
 /* A NUL-terminated string; "" on failure. */
 static inline const char *cursor_string(struct cursor *cursor)
 {
