@@ -120,12 +120,19 @@ static size_t find_current_link(const struct walk *walk)
     return walk->known & BIT(fp) ? find_link(walk, walk->values[fp]) : NO_LINK;
 }
 
+static inline void append(struct trace *trace, uint64_t address, uint64_t stack_pointer)
+{
+    if (trace->stack_pointers)
+        trace->stack_pointers[trace->count] = stack_pointer;
+    trace->addresses[trace->count++] = address;
+}
+
 /* The kernel's chain reaches beyond the copy. */
 static void continue_on_chain(const struct walk *walk, size_t link, struct trace *trace)
 {
     const struct unwind_input *input = walk->input;
     for (; link && link < input->chain_length && trace->count < trace->capacity; link++)
-        trace->addresses[trace->count++] = input->chain[link] - 1;
+        append(trace, input->chain[link] - 1, 0);
 }
 
 /* Where the copy ends, or the caller is on another stack. */
@@ -136,7 +143,7 @@ static void leave_copy(const struct walk *walk, const struct rule *rule, struct 
         continue_on_chain(walk, link, trace);
     } else if (link && rule->flags & RULE_CALLER_HAS_POINTER && trace->count > 1 &&
                trace->count < trace->capacity) {
-        trace->addresses[trace->count++] = UNKNOWN_CALLER;
+        append(trace, UNKNOWN_CALLER, 0);
         trace->checked = trace->count;
         continue_on_chain(walk, link, trace);
     }
@@ -187,7 +194,7 @@ static bool add_foreign_callers(const struct walk *walk, const struct rule *rule
         may_skip = foreign && foreign->flags & RULE_MAY_LINK_TWICE;
         if (!foreign)
             continue;
-        trace->addresses[trace->count++] = input->chain[link] - 1;
+        append(trace, input->chain[link] - 1, 0);
         trace->whole = !has_own_callers && foreign->kind == RULE_OUTERMOST;
         if (foreign->kind == RULE_SWITCH || !rule_keeps_frame_pointer(input->machine, foreign))
             break;
@@ -251,7 +258,7 @@ static inline const struct rule *add_frame(struct walk *walk, struct trace *trac
     if (!rule && !walk->was_interrupted && undo_return_probe(walk, trace))
         rule = input->rule_at(input->context, *pc - 1);
     if (rule || !trace->count)
-        trace->addresses[trace->count++] = *pc - !walk->was_interrupted;
+        append(trace, *pc - !walk->was_interrupted, walk->values[input->machine->sp]);
     else /* A fiber's first function can have 0 as its return address. */
         trace->whole = !*pc && !walk->was_interrupted && !walk->came_by_pointer;
     trace->checked = trace->count;
@@ -303,7 +310,9 @@ void unwind(const struct unwind_input *input, struct trace *trace)
     walk.came_by_pointer = walk.starts_frameless = false;
     walk.trampoline = walk.callee_frame = 0;
 
-    *trace = (struct trace){trace->addresses, .capacity = trace->capacity};
+    *trace = (struct trace){.addresses = trace->addresses,
+                            .stack_pointers = trace->stack_pointers,
+                            .capacity = trace->capacity};
     struct rule copy;
     for (const struct rule *found;
          trace->count < trace->capacity && (found = add_frame(&walk, trace));) {
@@ -330,29 +339,32 @@ void unwind(const struct unwind_input *input, struct trace *trace)
     }
 }
 
-void unwind_check(const struct unwind_input *input, struct trace *trace)
+bool unwind_check(const struct unwind_input *input, struct trace *trace)
 {
+    bool only_shortens = true;
     for (bool may_skip = false; trace->checked < trace->count;) {
         uint64_t *address = &trace->addresses[trace->checked];
         const struct rule *rule = input->rule_at(input->context, *address);
         if (!rule && may_skip) {
             trace->count--;
             memmove(address, address + 1, (trace->count - trace->checked) * sizeof *address);
-            may_skip = false;
+            may_skip = only_shortens = false;
             continue;
         }
         if (!rule) {
             trace->count = trace->checked;
-            return;
+            break;
         }
         trace->checked++;
         may_skip = rule->flags & RULE_MAY_LINK_TWICE;
         trace->has_left_caller |= (rule->flags & RULE_LEAVES_CALLER) != 0;
         bool is_planted = rule->flags & RULE_BEFORE_FUNCTION;
         *address += is_planted;
+        only_shortens &= !is_planted;
         trace->whole = is_planted || is_outermost(rule, trace, trace->checked == trace->count);
         /* A function without a frame pointer hides its caller from the chain. */
         if (trace->whole || !rule_keeps_frame_pointer(input->machine, rule))
             trace->count = trace->checked;
     }
+    return only_shortens;
 }

@@ -21,16 +21,21 @@ struct unwind_input {
 /* In a trace, a frame that is known to be there, and no more. */
 enum { UNKNOWN_CALLER = 0 };
 
+/* A list of frames. The caller provides both arrays, with room for `capacity` frames. */
 struct trace {
     uint64_t *addresses; /* innermost first; a return address is given less one, inside its call */
+    /* Of each frame at its address; 0 for one that only the chain has. NULL if none are wanted. */
+    uint64_t *stack_pointers;
     size_t count, capacity;
     size_t checked; /* from here on they came from the chain, and await unwind_check() */
     bool whole;
     bool has_left_caller; /* see RULE_LEAVES_CALLER */
 };
 
+/* Fills in the trace, as far as the copy, the chain and its capacity reach. It never fails. */
 void unwind(const struct unwind_input *input, struct trace *trace);
 /*
  * Ends the trace where the chain cannot be trusted. It is separate so that its result can be kept.
+ * Returns whether the frames that are left are the same as before, in the same places.
  */
-void unwind_check(const struct unwind_input *input, struct trace *trace);
+bool unwind_check(const struct unwind_input *input, struct trace *trace);

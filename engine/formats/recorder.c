@@ -204,10 +204,9 @@ static void put_chain(GByteArray *out, const struct sample_record *sample, const
         PUT(out, uint64_t, user->addresses[i] + (i > 0));
 }
 
-static void put_sample(struct recorder *recorder, struct ingest *ingest,
-                       const struct sample_record *sample)
+static void put_sample(struct recorder *recorder, struct profile *profile,
+                       const struct sample_record *sample, const struct trace *user)
 {
-    struct profile *profile = &ingest->profile;
     const struct record *head = &sample->head;
     GByteArray *out = recorder->out;
     describe_thread(recorder, profile, tasks_thread(&profile->tasks, head), head);
@@ -221,7 +220,7 @@ static void put_sample(struct recorder *recorder, struct ingest *ingest,
                                       (uint32_t)head->pid | (uint64_t)head->tid << 32, head->time,
                                       head->cpu, sample->period},
         48);
-    put_chain(out, sample, &ingest->last_trace);
+    put_chain(out, sample, user);
     if (recorder->source->events[sample->event].tracepoint)
         g_byte_array_append(PUT(out, uint32_t, sample->raw_size), (const uint8_t *)(sample + 1),
                             sample->raw_size);
@@ -299,6 +298,30 @@ static void add_notes(struct recorder *recorder, GArray *notes)
     }
 }
 
+/* Whether the disk keeps up. */
+static bool check_room(struct recorder *recorder)
+{
+    if (recorder->waiting >= MOST_BYTES_WAITING)
+        jobs_finish(&recorder->done);
+    return recorder->waiting < MOST_BYTES_WAITING;
+}
+
+static void hear_sample(struct observer *observer, struct ingest *ingest,
+                        const struct sample_record *sample, const struct trace *user)
+{
+    struct recorder *recorder = (struct recorder *)observer;
+    recorder->latest = MAX(recorder->latest, sample->head.time);
+    if (!check_room(recorder)) {
+        recorder->dropped++;
+        recorder->unwritten_loss++;
+        return;
+    }
+    put_loss(recorder);
+    put_sample(recorder, &ingest->profile, sample, user);
+    recorder->has_samples = true;
+    recorder->has_unwritten_gap = ingest->trackers.count && sample->head.time < ingest->gap_until;
+}
+
 static void hear(struct observer *observer, struct ingest *ingest, const struct record *record)
 {
     struct profile *profile = &ingest->profile;
@@ -310,21 +333,10 @@ static void hear(struct observer *observer, struct ingest *ingest, const struct 
                          .tid = record->tid};
     bool is_timed = record->type == RECORD_SAMPLE || record->type == RECORD_CPU_TIME;
     now.time = recorder->latest = MAX(recorder->latest, is_timed ? record->time : now.time);
-    if (recorder->waiting >= MOST_BYTES_WAITING || record->type == RECORD_TICK)
+    if (record->type == RECORD_TICK)
         jobs_finish(&recorder->done);
-    bool has_room = recorder->waiting < MOST_BYTES_WAITING;
-    if (record->type == RECORD_SAMPLE && record->time >= profile->cadence.start) {
-        if (has_room) {
-            put_loss(recorder);
-            put_sample(recorder, ingest, sample);
-            recorder->has_samples = true;
-            recorder->has_unwritten_gap =
-                ingest->trackers.count && record->time < ingest->gap_until;
-        } else {
-            recorder->dropped++;
-            recorder->unwritten_loss++;
-        }
-    } else if (record->type == RECORD_CPU_TIME) {
+    bool has_room = check_room(recorder);
+    if (record->type == RECORD_CPU_TIME) {
         if (has_room && record->time >= profile->cadence.start)
             put_cpu_time(recorder->out, sample);
     } else if (record->type == RECORD_MAP) {
@@ -378,7 +390,7 @@ struct recorder *recorder_open(const char *path, const struct source *source, st
         return NULL;
     }
     struct recorder *recorder = g_new(struct recorder, 1);
-    *recorder = (struct recorder){.observer = {.hear = hear},
+    *recorder = (struct recorder){.observer = {.hear_sample = hear_sample, .hear = hear},
                                   .source = source,
                                   .path = g_strdup(path),
                                   .output = output,

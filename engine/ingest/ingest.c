@@ -12,6 +12,7 @@ void ingest_init(struct ingest *ingest, const struct source *source, uint64_t sl
     *ingest = (struct ingest){.retention = retention,
                               .cgroups = source->is_live ? cgroups_new() : NULL,
                               .addresses = g_new(uint64_t, LARGEST_MAX_STACK),
+                              .stack_pointers = g_new(uint64_t, LARGEST_MAX_STACK),
                               .kernel = MODULE_KERNEL};
     struct profile *profile = &ingest->profile;
     profile_init(profile, source, slice, budget);
@@ -34,6 +35,7 @@ bool ingest_destroy(struct ingest *ingest)
         return false;
     table_destroy(&ingest->paths);
     g_free(ingest->addresses);
+    g_free(ingest->stack_pointers);
     g_clear_pointer(&ingest->cgroups, g_hash_table_unref);
     cpu_times_destroy(&ingest->cpu_times);
     trackers_destroy(&ingest->trackers);

@@ -11,14 +11,22 @@
 #include "engine/store/profile.h"
 #include "symbols/unwind.h"
 
-/* Hears each record after the profile has taken it in. */
+/* Follows the records as they go into the profile. */
 struct observer {
+    /* Comes for each sample that is counted. `user` is its stack's user part, which may be empty.
+     */
+    void (*hear_sample)(struct observer *observer, struct ingest *ingest,
+                        const struct sample_record *sample, const struct trace *user);
+    /* Comes for each record, a sample too, after the profile has taken it in. */
     void (*hear)(struct observer *observer, struct ingest *ingest, const struct record *record);
 };
 
+/* What has been worked out about a list of callers. The hash is the key. */
 struct known_path {
     uint64_t hash;
-    uint32_t stack;
+    uint32_t stack;   /* or 0 */
+    uint16_t trusted; /* the count that unwind_check() left, or 0 */
+    bool is_whole;    /* by the same check */
 };
 
 struct ingest {
@@ -37,10 +45,9 @@ struct ingest {
     struct jits jits;
     struct unwinder unwinder;
 
-    struct table paths;      /* struct known_path */
-    uint64_t *addresses;     /* room for the deepest stack */
-    struct trace last_trace; /* the user part of the last sample's stack */
-    uint32_t kernel;         /* the module of kernel frames; another when its addresses change */
+    struct table paths;                   /* struct known_path */
+    uint64_t *addresses, *stack_pointers; /* room for the deepest stack */
+    uint32_t kernel; /* the module of kernel frames; another when its addresses change */
 };
 
 /* `slice` and `budget` are the profile's. */

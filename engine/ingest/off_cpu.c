@@ -111,9 +111,9 @@ static void hear(struct tracker *tracker, const struct record *record)
     if (record->type == RECORD_SWITCH)
         follow_switch(tracker, thread, (const void *)record);
     else if (record->type == RECORD_SWITCH_STACK)
-        stay->next_stack = trace_intern(ingest, thread, (const void *)record);
+        stay->next_stack = trace_intern(ingest, thread, (const void *)record, NULL);
     else if (record->type == RECORD_SLEEPER && stay->state == STATE_UNKNOWN)
-        stay->stack = trace_intern(ingest, thread, (const void *)record);
+        stay->stack = trace_intern(ingest, thread, (const void *)record, NULL);
     else if (record->type == RECORD_EXEC)
         enter(tracker, thread, record->time, STATE_RUNNING);
 }

@@ -25,11 +25,11 @@ static uint32_t task_for(struct ingest *ingest, struct thread *thread, uint64_t 
 }
 
 static struct callchain callchain_for(struct ingest *ingest, const struct thread *thread,
-                                      const struct sample_record *sample)
+                                      const struct sample_record *sample, struct trace *user)
 {
     struct profile *profile = &ingest->profile;
     if (!profile->ignored.code || !thread->process->pid)
-        return trace_intern(ingest, thread, sample);
+        return trace_intern(ingest, thread, sample, user);
     uint32_t *frame = &ingest->any_frames[sample->mode];
     if (!*frame)
         *frame = stacks_named_frame(&profile->stacks, "", "", sample->mode,
@@ -47,7 +47,11 @@ void sample_count(struct ingest *ingest, const struct sample_record *sample)
     struct thread *thread = tasks_thread(&profile->tasks, &sample->head);
 
     bool is_32_bit = thread->process->is_32_bit;
-    struct callchain callchain = callchain_for(ingest, thread, sample);
+    struct trace user;
+    user.count = 0;
+    struct callchain callchain = callchain_for(ingest, thread, sample, &user);
+    if (ingest->observer)
+        ingest->observer->hear_sample(ingest->observer, ingest, sample, &user);
     uint32_t detail = sample->raw_size ? details_intern(&profile->details, sample, is_32_bit) : 0;
     if (kind->tracks_time && !kind->is_clock)
         detail |= cpu_times_charge(&ingest->cpu_times, sample);

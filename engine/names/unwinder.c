@@ -50,10 +50,11 @@ static void keep_table(struct job *base)
 }
 
 /* Each process gets one try at a file that others could not lead to. */
-static void await_table(struct unwinder *unwinder, struct module *module,
+static void await_table(const struct rule_lookup *lookup, struct module *module,
                         const struct mapping *mapping)
 {
-    const struct thread *thread = unwinder->thread;
+    struct unwinder *unwinder = lookup->unwinder;
+    const struct thread *thread = lookup->thread;
     if (module->unwind_tried_by >= thread->process->serial ||
         g_ptr_array_find(unwinder->loading, module, NULL))
         return;
@@ -73,17 +74,18 @@ static void await_table(struct unwinder *unwinder, struct module *module,
 }
 
 /* NULL when the file's table is not there. */
-static const struct rule *rule_in(struct unwinder *unwinder, const struct mapping *mapping,
+static const struct rule *rule_in(const struct rule_lookup *lookup, const struct mapping *mapping,
                                   uint64_t address)
 {
+    struct unwinder *unwinder = lookup->unwinder;
     struct stacks *stacks = unwinder->stacks;
     struct frame_key key = frame_key_in(mapping, address);
     struct frame *frame =
-        stacks_frame(stacks, stacks_intern_frame(stacks, &key, unwinder->thread, mapping));
+        stacks_frame(stacks, stacks_intern_frame(stacks, &key, lookup->thread, mapping));
     if (!frame->rule) {
         struct module *module = modules_at(stacks->modules, mapping->module);
         if (!module->unwind_table)
-            await_table(unwinder, module, mapping);
+            await_table(lookup, module, mapping);
         if (!module->unwind_table)
             return NULL;
         struct rule rule = unwind_table_rule(module->unwind_table, key.offset);
@@ -97,35 +99,35 @@ const struct rule *unwinder_rule_at(void *context, uint64_t address)
     static const struct rule none;
     /* Without its table, following a function's frame pointer would be a guess. */
     static const struct rule stop = {.cfa.base = BASE_UNKNOWN, .kind = RULE_CALL};
-    struct unwinder *unwinder = context;
-    struct maps *maps = unwinder->thread->process->maps;
+    struct rule_lookup *lookup = context;
+    struct maps *maps = lookup->thread->process->maps;
     struct recent_rule *recent =
-        &unwinder->recent[(address ^ address >> 12 ^ maps->version * 97) % RECENT_RULES];
+        &lookup->unwinder->recent[(address ^ address >> 12 ^ maps->version * 97) % RECENT_RULES];
     if (recent->address == address && recent->maps_version == maps->version)
         return &recent->rule;
     const struct mapping *mapping = maps_find(maps, address);
     if (!mapping)
         return NULL;
     const struct rule *rule =
-        mapping->module == MODULE_ANONYMOUS ? &none : rule_in(unwinder, mapping, address);
-    unwinder->lacked_table |= !rule;
+        mapping->module == MODULE_ANONYMOUS ? &none : rule_in(lookup, mapping, address);
+    lookup->lacked_table |= !rule;
     if (!rule)
         return &stop;
     *recent = (struct recent_rule){address, maps->version, *rule};
     return &recent->rule;
 }
 
-bool unwinder_is_same_function(struct unwinder *unwinder, uint64_t a, uint64_t b)
+bool unwinder_is_same_function(struct rule_lookup *lookup, uint64_t a, uint64_t b)
 {
-    struct maps *maps = unwinder->thread->process->maps;
+    struct maps *maps = lookup->thread->process->maps;
     const struct mapping *mapping = maps_find(maps, a);
     if (mapping != maps_find(maps, b))
         return false;
     if (!mapping || mapping->module == MODULE_ANONYMOUS)
         return addresses_are_near(a, b);
-    struct module *module = modules_at(unwinder->stacks->modules, mapping->module);
+    struct module *module = modules_at(lookup->unwinder->stacks->modules, mapping->module);
     if (!module->unwind_table)
-        await_table(unwinder, module, mapping);
+        await_table(lookup, module, mapping);
     uint64_t first = unwind_table_function(module->unwind_table, frame_key_in(mapping, a).offset);
     uint64_t second = unwind_table_function(module->unwind_table, frame_key_in(mapping, b).offset);
     return first || second ? first == second : addresses_are_near(a, b);

@@ -6,7 +6,7 @@
 
 #include "engine/base/worker.h"
 #include "engine/store/stacks.h"
-#include "symbols/rule.h"
+#include "symbols/unwind.h"
 
 enum { RECENT_RULES = 4096 };
 
@@ -20,9 +20,13 @@ struct unwinder {
         uint64_t address, maps_version;
         struct rule rule;
     } * recent; /* by address, which spares the search for a mapping */
+};
 
-    const struct thread *thread; /* whose stack is being unwound */
-    bool lacked_table;           /* so the result is not one to keep */
+/* The rules for one stack. */
+struct rule_lookup {
+    struct unwinder *unwinder;
+    const struct thread *thread;
+    bool lacked_table; /* set once a rule was not to be had, so the result is not one to keep */
 };
 
 /* For code whose functions' bounds are not at hand. */
@@ -35,10 +39,10 @@ static inline bool addresses_are_near(uint64_t a, uint64_t b)
 void unwinder_init(struct unwinder *unwinder, struct stacks *stacks);
 /* See worker_stop(). */
 bool unwinder_destroy(struct unwinder *unwinder);
-/* For struct unwind_input, with the unwinder as its context. */
+/* For struct unwind_input, with a struct rule_lookup as its context. */
 const struct rule *unwinder_rule_at(void *context, uint64_t address);
 /* Whether two addresses of the thread's are in one function. Without tables, whether they are near.
  */
-bool unwinder_is_same_function(struct unwinder *unwinder, uint64_t a, uint64_t b);
+bool unwinder_is_same_function(struct rule_lookup *lookup, uint64_t a, uint64_t b);
 /* Marks the modules that are being read, and forgets the rules that no frame has. */
 void unwinder_sweep(struct unwinder *unwinder, bool *used_modules);

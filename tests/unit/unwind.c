@@ -46,9 +46,11 @@ TEST(a_leaf_returns_through_the_link_register_and_signatures_are_taken_off)
     const uint64_t stack[6] = {0, (START + 4) | UINT64_C(0x005a) << 48};
     uint64_t addresses[8];
     struct unwind_input input = in_leaf(stack, sizeof stack);
-    struct trace trace = {addresses, .capacity = 8};
+    uint64_t stack_pointers[8];
+    struct trace trace = {addresses, stack_pointers, .capacity = 8};
     unwind(&input, &trace);
     require(trace.whole && trace.count == 3);
+    assert_memory_equal(stack_pointers, ((uint64_t[]){SP, SP, SP + 48}), 3 * sizeof *addresses);
     assert_memory_equal(addresses, ((uint64_t[]){LEAF, OUTER + 15, START + 3}),
                         3 * sizeof *addresses);
 }

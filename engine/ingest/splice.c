@@ -1,0 +1,95 @@
+#include "engine/ingest/splice.h"
+
+#include <assert.h>
+
+/*
+ * A precise event's address is from a moment before the interrupt that took the stack. Meanwhile
+ * the program may have called on, and then the sample's function is one of the first few frames.
+ * Or it has returned, and then its nearest callers are gone, while the outer ones still hold.
+ */
+enum { SKID_FRAMES = 3 };
+
+static void append(struct frame_list *list, struct segment segment)
+{
+    assert(list->count < MAX_SEGMENTS);
+    if (segment.count)
+        list->segments[list->count++] = segment;
+}
+
+static void append_frame(struct frame_list *list, enum mode mode, const uint64_t *address)
+{
+    append(list, (struct segment){.addresses = address, .count = 1, .mode = mode});
+}
+
+/* Which of the chain's first frames is the sample's own. SKID_FRAMES if none is. */
+static size_t find_own_kernel_frame(const struct unwound *unwound)
+{
+    for (size_t i = 0; i < MIN(unwound->kernel_depth, SKID_FRAMES); i++)
+        if (addresses_are_near(unwound->ip, unwound->kernel[i]))
+            return i;
+    return SKID_FRAMES;
+}
+
+static void append_kernel_callers(struct frame_list *list, const struct unwound *unwound)
+{
+    static const uint64_t unknown_caller = UNKNOWN_CALLER;
+    if (!unwound->kernel_depth)
+        return;
+    size_t first = find_own_kernel_frame(unwound) + 1;
+    if (first > SKID_FRAMES) {
+        append_frame(list, MODE_OTHER, &unknown_caller);
+        first = MIN(2, unwound->kernel_depth);
+    }
+    append(list, (struct segment){.addresses = unwound->kernel + first,
+                                  .count = (uint32_t)(unwound->kernel_depth - first),
+                                  .mode = MODE_KERNEL,
+                                  .has_return_addresses = true});
+}
+
+/* Makes the user part start at the sample's own address. */
+static void fit_to_precise_ip(struct unwound *unwound, struct rule_lookup *lookup)
+{
+    struct trace *user = &unwound->user;
+    size_t own = 0, most = MIN(user->count, SKID_FRAMES);
+    while (own < most && !unwinder_is_same_function(lookup, unwound->ip, user->addresses[own]))
+        own++;
+    if (own < most) {
+        user->addresses += own;
+        user->stack_pointers += own;
+        user->count -= own;
+    } else if (user->count >= SKID_FRAMES) {
+        user->addresses[1] = UNKNOWN_CALLER;
+    } else {
+        user->count = 1;
+        user->whole = false;
+    }
+    user->checked = user->count;
+    user->addresses[0] = unwound->ip;
+    if (own)
+        unwound->user_path = 0;
+}
+
+void splice_frames(struct unwound *unwound, struct rule_lookup *lookup, struct frame_list *list)
+{
+    const struct trace *user = &unwound->user;
+    assert(user->checked == user->count);
+    list->count = 0;
+    /* Self time never depends on unwinding. */
+    append_frame(list, unwound->mode, &unwound->ip);
+    if (unwound->mode == MODE_KERNEL)
+        append_kernel_callers(list, unwound);
+    if (!user->count) {
+        /* A kernel thread has no user part. Others lack it when there was no room for it. */
+        list->is_cut = unwound->mode == MODE_USER || !user->capacity;
+        return;
+    }
+    if (unwound->mode == MODE_KERNEL)
+        append_frame(list, MODE_USER, &user->addresses[0]);
+    else if (user->addresses[0] != unwound->ip)
+        fit_to_precise_ip(unwound, lookup);
+    append(list, (struct segment){.addresses = user->addresses + 1,
+                                  .count = (uint32_t)user->count - 1,
+                                  .path = unwound->user_path,
+                                  .mode = MODE_USER});
+    list->is_cut = !user->whole;
+}
