@@ -18,7 +18,8 @@ TEST(a_failed_run_leaves_a_file_and_a_links_target_as_they_were)
     must_run(IN_SCRATCH "echo earlier >file && ln -s file link");
     assert_int_equal(run(IN_SCRATCH "$VIEWER -i missing -o file").status, 1);
     assert_int_equal(run(IN_SCRATCH "$VIEWER -i missing -o link").status, 1);
-    assert_int_equal(run(IN_SCRATCH "ulimit -f 0 && " REPORT "-o link").status, 1);
+    /* TSan writes to a temporary file before main(), if it can open one. */
+    assert_int_equal(run(IN_SCRATCH "ulimit -f 0 && TMPDIR=missing " REPORT "-o link").status, 1);
     assert_string_equal(read_file(scratch("file")), "earlier\n");
     assert_contains(must_run(IN_SCRATCH REPORT "-o link && test -L link && cat file"), "work");
 }

@@ -91,11 +91,17 @@ static double blocked(struct figures figures)
     return time_in(figures, STATE_BLOCKED);
 }
 
-static double threads_off_cpu(struct figures figures)
+/* Whether its weight is time that threads spent, so that its rate is a number of threads. */
+static bool sums_thread_time(const struct event_kind *kind)
 {
-    return figures.snapshot->source->events[figures.event].detail == DETAIL_STATE
-               ? rate(figures) / (double)SECOND
-               : 0;
+    return kind->is_derived && kind->weighs_time && kind->detail != DETAIL_LATENCY;
+}
+
+static double mean_threads(struct figures figures)
+{
+    if (!sums_thread_time(&figures.snapshot->source->events[figures.event]))
+        return 0;
+    return rate(figures) / (double)SECOND;
 }
 
 const struct latency *figures_latency(struct figures figures)
@@ -190,9 +196,9 @@ static bool splits_time(const struct layout_request *request)
     return request->snapshot->splits_time;
 }
 
-static bool has_states(const struct layout_request *request)
+static bool has_thread_time(const struct layout_request *request)
 {
-    return request->snapshot->source->events[request->event].detail == DETAIL_STATE;
+    return sums_thread_time(&request->snapshot->source->events[request->event]);
 }
 
 static bool wants_samples(const struct layout_request *request)
@@ -213,7 +219,7 @@ static bool has_cores(const struct layout_request *request)
 static bool counts_occurrences(const struct layout_request *request)
 {
     return !request->snapshot->source->is_timeless && !tracks_time(request) &&
-           !has_states(request) && !is_latency(request);
+           !has_thread_time(request) && !is_latency(request);
 }
 
 static bool rows_are_cpus(const struct layout_request *request)
@@ -254,7 +260,7 @@ const struct column figures_before_keys[] = {
     {"Weight",  "weight", weight, show_integer, NULL, .media = IN_DATA},
     {"Cores",   "cores", cores, show_hundredths, has_cores,   ANYWHERE, .width = 6, 50},
     {"Rate/s",  "rate", rate, show_scaled, counts_occurrences, ANYWHERE, .width = 7, 50},
-    {"Threads", "threads", threads_off_cpu, show_hundredths, has_states, ANYWHERE, .width = 8, 50},
+    {"Threads", "threads", mean_threads, show_hundredths, has_thread_time, ANYWHERE, .width = 8, 50},
     {"Before",  "before", before, show_amount, compares, ANYWHERE, .width = 6, 60},
     {"Change",  "change", figures_change, show_change, compares, ANYWHERE, LOOK_CHANGE, .width = 7},
     {"Clear",   "clear", figures_change_is_clear, show_integer, compares, IN_TEXT | IN_DATA,
