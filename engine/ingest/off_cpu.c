@@ -45,11 +45,12 @@ static void charge(const struct tracker *tracker, struct thread *thread, uint64_
         *(uint64_t *)tracker->state += clock_span(from, until) - span;
     if (!span)
         return;
-    if (!stay->stack.frame)
-        stay->stack = trace_intern_label(profile, LABEL_NO_STACK);
-    struct cell cell = cell_make(tasks_task_of(&profile->tasks, thread), stay->cpu, tracker->event,
-                                 stay->stack, stay->state);
-    cells_add(&profile->store.cells, cell, !stay->is_counted, span);
+    struct derived_sample sample = {.weight = span,
+                                    .stack = stay->stack,
+                                    .detail = stay->state,
+                                    .cpu = stay->cpu,
+                                    .continues = stay->is_counted};
+    tracker_count(tracker, thread, sample);
     stay->is_counted = true;
     profile->store.open.tallies[TALLY_STACKS] += stay->state != STATE_RUNNING;
 }

@@ -1,6 +1,6 @@
 #include "engine/ingest/tracker.h"
 
-#include "engine/ingest/ingest.h"
+#include "engine/ingest/trace.h"
 
 /* Each is a NAME_tracker. Their events come in this order, and the last is shown first. */
 #define TRACKERS(EACH) EACH(latency) EACH(off_cpu)
@@ -17,18 +17,22 @@ static_assert(RECORD_END < 32, "each type of record has a bit");
     for (struct tracker * (tracker) = (trackers)->each;                                            \
          (tracker) < (trackers)->each + (trackers)->count; (tracker)++)
 
-void trackers_declare(struct kinds *kinds)
+void tracker_declare(const struct tracker_type *type, struct kinds *kinds)
 {
     static const struct perf_event_attr none = {.type = PERF_TYPE_MAX, .sample_period = 1};
-    for (size_t i = 0; i < G_N_ELEMENTS(types) && kinds->events->len < MAX_EVENTS; i++) {
-        if (!types[i]->declare(kinds))
-            continue;
-        struct event_kind *kind = kinds_add(kinds, types[i]->name, &none, NULL);
-        kind->is_derived = true;
-        kind->tracker = types[i];
-        kind->detail = types[i]->detail;
-        kind->weighs_time = types[i]->weighs_time;
-    }
+    if (kinds->events->len >= MAX_EVENTS || !type->declare(kinds))
+        return;
+    struct event_kind *kind = kinds_add(kinds, type->name, &none, NULL);
+    kind->is_derived = true;
+    kind->tracker = type;
+    kind->detail = type->detail;
+    kind->weighs_time = type->weighs_time;
+}
+
+void trackers_declare(struct kinds *kinds)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
+        tracker_declare(types[i], kinds);
 }
 
 void trackers_init(struct trackers *trackers, struct ingest *ingest)
@@ -66,6 +70,17 @@ void **tracker_slot(const struct tracker *tracker, struct thread *thread)
     if (tracker->index >= thread->tracked->len)
         g_ptr_array_set_size(thread->tracked, (int)tracker->index + 1);
     return &thread->tracked->pdata[tracker->index];
+}
+
+void tracker_count(const struct tracker *tracker, struct thread *thread,
+                   struct derived_sample sample)
+{
+    struct profile *profile = &tracker->ingest->profile;
+    if (!sample.stack.frame)
+        sample.stack = trace_intern_label(profile, LABEL_NO_STACK);
+    uint32_t task = tasks_task_of(&profile->tasks, thread);
+    struct cell cell = cell_make(task, sample.cpu, tracker->event, sample.stack, sample.detail);
+    cells_add(&profile->store.cells, cell, !sample.continues, sample.weight);
 }
 
 void trackers_hear_record(struct trackers *trackers, const struct record *record)

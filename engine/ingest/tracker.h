@@ -54,8 +54,7 @@ struct tracker_type {
 
 #define RECORD_BIT(type) (UINT32_C(1) << (type))
 
-/* Where the tracker may keep one block from g_malloc() for the thread. It is freed with the thread.
- */
+/* The place for one block from g_malloc() about the thread, which is freed with the thread. */
 void **tracker_slot(const struct tracker *tracker, struct thread *thread);
 
 /* That block, or NULL. */
@@ -66,7 +65,22 @@ static inline void *tracker_block(const struct tracker *tracker, const struct th
                : NULL;
 }
 
-/* Adds to a source's own events those that can be derived from them. */
+/* One occurrence of a tracker's event. */
+struct derived_sample {
+    uint64_t weight;
+    struct callchain stack; /* zeroes for none */
+    uint32_t detail;        /* as the tracker's type says */
+    uint16_t cpu;
+    bool continues; /* it only adds weight to an occurrence that has been counted */
+};
+
+/* Counts it for the thread, in the open slice. */
+void tracker_count(const struct tracker *tracker, struct thread *thread,
+                   struct derived_sample sample);
+
+/* Adds the tracker's event to a source's own, if it can be derived from them. */
+void tracker_declare(const struct tracker_type *type, struct kinds *kinds);
+/* Does that for every tracker in the table. */
 void trackers_declare(struct kinds *kinds);
 
 struct trackers {
