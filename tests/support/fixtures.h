@@ -12,6 +12,19 @@ static inline void build_fixture(const char *name, const char *compiler, const c
              options);
 }
 
+#define NAPS_BUILD_ID "6e6170736e6170736e6170736e6170736e617073"
+
+/* Makes $SCRATCH/naps. Its code is always at 0x401000, and a page into the file. */
+static inline void build_naps(void)
+{
+#ifndef __x86_64__
+    test_skip("the code is x86-64");
+#endif
+    build_fixture("naps", "gcc", "naps.s",
+                  "-nostdlib -static -Wl,-e,naps_start,--eh-frame-hdr,-z,separate-code,"
+                  "--build-id=0x" NAPS_BUILD_ID);
+}
+
 #define PROFILE "$VIEWER --format json -F 4000 "
 
 /* Nearly all of the program's own time must be in rows that match `where`. */
