@@ -1,6 +1,7 @@
 #include "tests/support/replay.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "engine/base/bell.h"
@@ -129,8 +130,10 @@ void replay_fork(struct replay *replay, int parent, int pid, int tid)
 
 void replay_map(struct replay *replay, int pid, uint64_t start, uint64_t length, const char *path)
 {
-    g_autofree char *line =
-        g_strdup_printf("%" PRIx64 "-%" PRIx64 " r-xp 0 0:0 0 %s", start, start + length, path);
+    struct stat status;
+    uint64_t inode = stat(path, &status) == 0 ? status.st_ino : 0;
+    g_autofree char *line = g_strdup_printf("%" PRIx64 "-%" PRIx64 " r-xp 0 0:0 %" PRIu64 " %s",
+                                            start, start + length, inode, path);
     mappings_add_line(replay->batch, head_of(replay, RECORD_MAP, pid, pid), line);
 }
 

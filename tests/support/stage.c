@@ -41,8 +41,13 @@ static struct engine *load_baseline(const struct options *options)
     return baseline;
 }
 
-struct stage *stage_new(struct replay *replay, const char *arguments, int width, int height,
-                        const char *locale)
+struct display {
+    const char *term, *locale;
+    bool no_color;
+    int width, height;
+};
+
+static struct stage *start_on(struct display display, struct replay *replay, const char *arguments)
 {
     struct stage *stage = g_new0(struct stage, 1);
     struct error error;
@@ -61,23 +66,35 @@ struct stage *stage_new(struct replay *replay, const char *arguments, int width,
         NULL);
     stage->run.client = engine_main_client(stage->run.engine);
 
-    require(setlocale(LC_CTYPE, locale));
-    g_setenv("NO_COLOR", "1", TRUE);
+    require(setlocale(LC_CTYPE, display.locale));
+    g_setenv("NO_COLOR", display.no_color ? "1" : "", TRUE);
     stage->nowhere = fopen("/dev/null", "r+e");
     int keyboard[2];
     require(pipe2(keyboard, O_CLOEXEC) == 0);
     stage->input = fdopen(keyboard[0], "r");
     stage->keyboard = keyboard[1];
-    stage->terminal = newterm("xterm", stage->nowhere, stage->input);
+    stage->terminal = newterm(display.term, stage->nowhere, stage->input);
     require(stage->terminal);
     terminal_set_modes();
     set_escdelay(0);
     canvas_init();
     g_unsetenv("NO_COLOR");
-    resize_term(height, width);
+    resize_term(display.height, display.width);
     screen_init(&stage->screen, &stage->run);
     stage_settle(test_keep(stage, stage_free));
     return stage;
+}
+
+struct stage *stage_new(struct replay *replay, const char *arguments, int width, int height,
+                        const char *locale)
+{
+    return start_on((struct display){"xterm", locale, true, width, height}, replay, arguments);
+}
+
+struct stage *stage_new_on(const char *term, bool no_color, struct replay *replay,
+                           const char *arguments, int width, int height)
+{
+    return start_on((struct display){term, "C.UTF-8", no_color, width, height}, replay, arguments);
 }
 
 static bool is_settled(const struct stage *stage)
@@ -143,10 +160,73 @@ void stage_click(struct stage *stage, const char *text)
     stage_settle(stage);
 }
 
-void stage_expect(struct stage *stage, const char *name)
+static void expect_stored(const char *shown, const char *name)
 {
-    const char *path = format("tests/screens/%s.txt", name), *shown = stage_text(stage);
+    const char *path = format("tests/screens/%s.txt", name);
     if (g_getenv("VIEWER_UPDATE_SCREENS"))
         require(g_file_set_contents(path, shown, -1, NULL));
     check(g_str_equal(shown, read_file(path)), "the screen is not %s, but:\n%s", path, shown);
+}
+
+void stage_expect(struct stage *stage, const char *name)
+{
+    expect_stored(stage_text(stage), name);
+}
+
+static const char *colour_name(short colour)
+{
+    static const char *const basic[] = {"black", "red",     "green", "yellow",
+                                        "blue",  "magenta", "cyan",  "white"};
+    return colour < (short)G_N_ELEMENTS(basic) ? basic[colour] : format("%d", colour);
+}
+
+/* Such as "bold white on blue"; empty where nothing would show. */
+static const char *style_at(int y, int x)
+{
+    cchar_t cell;
+    wchar_t characters[CCHARW_MAX + 1];
+    attr_t attributes;
+    short pair, foreground = -1, background = -1;
+    mvin_wch(y, x, &cell);
+    getcchar(&cell, characters, &attributes, &pair, NULL);
+    if (pair)
+        pair_content(pair, &foreground, &background);
+    if (*characters == ' ' && background < 0 && !(attributes & (A_REVERSE | A_UNDERLINE)))
+        return "";
+    return g_strstrip(format(
+        "%s%s%s%s%s%s%s", attributes & A_BOLD ? "bold " : "", attributes & A_DIM ? "dim " : "",
+        attributes & A_UNDERLINE ? "underlined " : "", attributes & A_REVERSE ? "reversed " : "",
+        foreground < 0 ? "" : colour_name(foreground), background < 0 ? "" : " on ",
+        background < 0 ? "" : colour_name(background)));
+}
+
+/* `styles` are those met so far, which have the letters from `a` on. */
+static char letter_for(GPtrArray *styles, const char *style)
+{
+    guint index = styles->len;
+    if (!*style)
+        return ' ';
+    if (!g_ptr_array_find_with_equal_func(styles, style, g_str_equal, &index))
+        g_ptr_array_add(styles, (char *)style);
+    require(index <= 'z' - 'a');
+    return (char)('a' + index);
+}
+
+void stage_expect_styled(struct stage *stage, const char *name)
+{
+    g_auto(GStrv) lines = g_strsplit(stage_text(stage), "\n", -1);
+    g_autoptr(GPtrArray) styles = g_ptr_array_new();
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (int y = 0; y < LINES; y++) {
+        g_autofree char *letters = g_malloc0((size_t)COLS + 1);
+        for (int x = 0; x < COLS; x++)
+            letters[x] = letter_for(styles, style_at(y, x));
+        g_string_append_printf(text, "|%s\n", lines[y]);
+        if (*g_strchomp(letters))
+            g_string_append_printf(text, " %s\n", letters);
+    }
+    g_string_append_c(text, '\n');
+    for (guint i = 0; i < styles->len; i++)
+        g_string_append_printf(text, "%c: %s\n", 'a' + i, (const char *)styles->pdata[i]);
+    expect_stored(text->str, name);
 }

@@ -21,6 +21,9 @@ struct stage {
  */
 struct stage *stage_new(struct replay *replay, const char *arguments, int width, int height,
                         const char *locale);
+/* The same in UTF-8, on the terminal that terminfo calls `term`. `no_color` sets NO_COLOR. */
+struct stage *stage_new_on(const char *term, bool no_color, struct replay *replay,
+                           const char *arguments, int width, int height);
 void stage_resize(struct stage *stage, int width, int height);
 /* Waits until the screen shows all that has been played, names included. */
 void stage_settle(struct stage *stage);
@@ -32,3 +35,8 @@ void stage_click(struct stage *stage, const char *text);
 const char *stage_text(struct stage *stage);
 /* Compares with tests/screens/NAME.txt, which VIEWER_UPDATE_SCREENS=1 rewrites. */
 void stage_expect(struct stage *stage, const char *name);
+/*
+ * The same with colours and attributes. Under each line, letters mark the columns that are not
+ * plain, and a legend at the end says what each letter stands for.
+ */
+void stage_expect_styled(struct stage *stage, const char *name);
