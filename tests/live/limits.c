@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "engine/capture/governor.h"
+#include "tests/support/answers.h"
 #include "tests/support/replay.h"
 #include "tests/support/reports.h"
 #include "tests/support/stand_in.h"
@@ -143,4 +144,12 @@ TEST(shares_and_cores_stay_right_when_the_rate_is_lowered)
 
     double busy = clock_seconds(measure_cpu_time(snapshot->totals, snapshot->source->events));
     assert_near(busy / clock_seconds(clock_read(its_clock) - before), 1, 0.15);
+    /* At the full rate, a sample would stand for about a millisecond. */
+    require(snapshot->totals->weight / snapshot->totals->samples > 11 * MILLISECOND / 10);
+
+    double seventy =
+        (double)snapshot_measure(snapshot, row_named(snapshot, "hot_seventy"), 0)->weight;
+    double thirty =
+        (double)snapshot_measure(snapshot, row_named(snapshot, "hot_thirty"), 0)->weight;
+    assert_near(seventy / (seventy + thirty), 0.7, 0.1);
 }
