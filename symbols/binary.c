@@ -1,30 +1,49 @@
 #include "symbols/binary.h"
 
 #include "symbols/debug_file.h"
-#include "symbols/functions.h"
-#include "symbols/golang.h"
-#include "symbols/plt.h"
-#include "symbols/symtab.h"
+#include "symbols/helper.h"
+
+enum {
+    /* So few that the helper stays within its time even if no name among them can be demangled. */
+    ADDRESSES_IN_A_CALL = 128,
+    /* The first call inflates all of the DWARF. */
+    LINES_SECONDS = 20,
+};
+
+/* Why the helper has no names or no lines for a file, or NULL. See helper_call(). */
+struct troubles {
+    const char *names, *lines;
+};
+
+struct binary_cache {
+    GHashTable *open;     /* struct binary, by identity */
+    GHashTable *troubles; /* of closed ones, by identity, so that no file is waited for twice */
+};
 
 struct binary {
-    GHashTable *cache;
+    struct binary_cache *cache;
     char *identity;
     unsigned users;
     struct root *root;
     struct elf_file *file, *debug, *shared_debug, *embedded;
-    struct symtab *symtab, *embedded_symtab;
-    struct go_table *go;
-    struct plt *plt;
-    char *stub_name;
-    /* These two are read on first need. */
-    struct functions *functions;
-    struct lines *lines;
-    bool has_read_lines;
+    struct helper_object names, lines;
+    struct troubles troubles;
+    bool has_sought_embedded, lacks_split_unit;
 };
 
-GHashTable *binary_cache_new(void)
+struct binary_cache *binary_cache_new(void)
 {
-    return g_hash_table_new(g_str_hash, g_str_equal);
+    struct binary_cache *cache = g_new(struct binary_cache, 1);
+    cache->open = g_hash_table_new(g_str_hash, g_str_equal);
+    cache->troubles = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    return cache;
+}
+
+void binary_cache_free(struct binary_cache *cache)
+{
+    g_hash_table_unref(cache->open);
+    g_hash_table_unref(cache->troubles);
+    g_free(cache);
 }
 
 /* A file without a name, such as a copy of the vdso, has a new inode each time. */
@@ -41,40 +60,31 @@ static char *identity_of(const struct elf_file *file)
 
 static void drop_tables(struct binary *binary)
 {
-    g_clear_pointer(&binary->lines, lines_free);
-    g_clear_pointer(&binary->symtab, symtab_free);
-    g_clear_pointer(&binary->embedded_symtab, symtab_free);
-    g_clear_pointer(&binary->go, go_table_free);
+    helper_forget(&binary->names);
+    helper_forget(&binary->lines);
     g_clear_pointer(&binary->embedded, elf_file_free);
-    binary->has_read_lines = false;
+    binary->has_sought_embedded = false;
+    binary->lacks_split_unit = false;
 }
 
-/* A full symbol table leaves nothing for the others to add. */
-static void load_tables(struct binary *binary)
+static bool has_symtab(const struct elf_file *file)
 {
-    binary->symtab = binary->debug ? symtab_load(binary->debug, SHT_SYMTAB) : NULL;
-    if (binary->symtab || (binary->symtab = symtab_load(binary->file, SHT_SYMTAB)))
-        return;
-    binary->symtab = symtab_load(binary->file, SHT_DYNSYM);
-    binary->go = go_table_load(binary->file);
-    if ((binary->embedded = debug_file_embedded(binary->file)))
-        binary->embedded_symtab = symtab_load(binary->embedded, SHT_SYMTAB);
+    Elf64_Shdr header;
+    return file && elf_file_section_typed(file, SHT_SYMTAB, &header);
 }
 
 /* The file with the DWARF, which may be the binary's own; or NULL. */
 static const struct elf_file *binary_debug_file(const struct binary *binary)
 {
     const struct elf_file *file = binary->debug ?: binary->file;
-    return has_dwarf(file) ? file : NULL;
+    return elf_file_has_dwarf(file) ? file : NULL;
 }
 
 /* Returns whether it found anything new. */
 static bool find_debug_files(struct binary *binary, const char *path, const char *const *extras)
 {
     const struct debug_search *search = &(struct debug_search){binary->root, extras};
-    GElf_Shdr header;
-    bool is_whole =
-        has_dwarf(binary->file) && elf_file_section_typed(binary->file, SHT_SYMTAB, &header);
+    bool is_whole = elf_file_has_dwarf(binary->file) && has_symtab(binary->file);
     bool found = !is_whole && !binary->debug &&
                  (binary->debug = debug_file_find(binary->file, path, search));
     if (!binary->shared_debug && binary_debug_file(binary))
@@ -83,24 +93,25 @@ static bool find_debug_files(struct binary *binary, const char *path, const char
     return found;
 }
 
-struct binary *binary_open(GHashTable *cache, const struct origin *origin,
+struct binary *binary_open(struct binary_cache *cache, const struct origin *origin,
                            const struct process_ref *process_ref, enum name_failure *failure)
 {
     g_autoptr(ElfFile) file = origin_open(origin, process_ref, failure);
     if (!file)
         return NULL;
     g_autofree char *identity = identity_of(file);
-    struct binary *binary = g_hash_table_lookup(cache, identity);
+    struct binary *binary = g_hash_table_lookup(cache->open, identity);
     if (!binary) {
         binary = g_new0(struct binary, 1);
         binary->cache = cache;
         binary->identity = g_steal_pointer(&identity);
         binary->file = g_steal_pointer(&file);
-        binary->plt = plt_new(binary->file);
         binary->root = root_of_binary(binary->file, origin->path, process_ref);
         find_debug_files(binary, origin->path, NULL);
-        load_tables(binary);
-        g_hash_table_insert(cache, binary->identity, binary);
+        const struct troubles *troubles = g_hash_table_lookup(cache->troubles, binary->identity);
+        if (troubles)
+            binary->troubles = *troubles;
+        g_hash_table_insert(cache->open, binary->identity, binary);
     }
     binary->users++;
     return binary;
@@ -110,15 +121,15 @@ void binary_close(struct binary *binary)
 {
     if (!binary || --binary->users)
         return;
-    g_hash_table_remove(binary->cache, binary->identity);
+    g_hash_table_remove(binary->cache->open, binary->identity);
+    if (binary_trouble(binary))
+        g_hash_table_insert(binary->cache->troubles, g_strdup(binary->identity),
+                            g_memdup2(&binary->troubles, sizeof binary->troubles));
     drop_tables(binary);
-    plt_free(binary->plt);
-    functions_free(binary->functions);
     elf_file_free(binary->shared_debug);
     elf_file_free(binary->debug);
     elf_file_free(binary->file);
     root_free(binary->root);
-    g_free(binary->stub_name);
     g_free(binary->identity);
     g_free(binary);
 }
@@ -145,80 +156,176 @@ struct source_files *binary_source_files(const struct binary *binary)
 bool binary_has_all_debug_files(const struct binary *binary)
 {
     const struct elf_file *debug = binary_debug_file(binary);
-    GElf_Shdr header;
+    Elf64_Shdr header;
     return debug &&
            (binary->shared_debug || !elf_file_section_named(debug, ".gnu_debugaltlink", &header));
 }
 
 void binary_offer(struct binary *binary, const char *const *paths)
 {
-    if (find_debug_files(binary, "/", paths)) {
+    if (find_debug_files(binary, "/", paths))
         drop_tables(binary);
-        load_tables(binary);
-    }
 }
 
-static bool find_sized(struct binary *binary, uint64_t address, struct symbol *symbol)
+static int descriptor_of(const struct elf_file *file)
 {
-    return symtab_find(binary->symtab, address, symbol) ||
-           symtab_find(binary->embedded_symtab, address, symbol) ||
-           go_table_find(binary->go, address, symbol);
+    return file ? file->fd : -1;
 }
 
-static bool find_stub(struct binary *binary, uint64_t address, struct symbol *symbol)
+/* Sends the addresses as the call's arguments. */
+static GBytes *ask_about(struct helper_call call, const uint64_t *addresses, size_t count,
+                         const char **trouble)
 {
-    struct stub stub;
-    if (!plt_find(binary->plt, address, &stub))
+    g_autoptr(GByteArray) arguments = g_byte_array_new();
+    message_add(arguments, addresses, count * sizeof *addresses);
+    call.arguments = arguments;
+    return helper_call(&call, trouble);
+}
+
+/*
+ * For each address HELPER_NAMES gives a failure, the bounds and, with NAME_FOUND, the name, which
+ * is left out if it is the one before. `symbol` holds that one.
+ */
+static bool read_symbol(struct cursor *in, enum name_failure *failure, struct symbol *symbol)
+{
+    uint8_t code = cursor_u8(in);
+    symbol->start = cursor_u64(in);
+    symbol->size = cursor_u64(in);
+    if (code != NAME_FOUND && code != NAME_STRIPPED && code != NAME_CORRUPT)
         return false;
-    if (stub.resolver && find_sized(binary, stub.resolver, symbol))
-        stub.callee = symbol->name;
-    g_free(binary->stub_name);
-    binary->stub_name = stub.callee ? g_strconcat(stub.callee, "@plt", NULL) : g_strdup("[plt]");
-    *symbol = (struct symbol){.start = stub.start, .size = stub.size, .name = binary->stub_name};
-    return true;
+    *failure = code;
+    if (code == NAME_FOUND)
+        symbol->name = message_take_optional(in) ?: symbol->name;
+    return !in->failed && (code != NAME_FOUND || symbol->name);
 }
 
-/* Assembly often gives a name and no size. The unwind tables then say how far the name reaches. */
-static enum name_failure find_by_bounds(struct binary *binary, uint64_t address,
-                                        struct symbol *symbol)
+/* Visits the addresses from `first`, and returns the end of those that the helper answered. */
+static size_t find_some(struct binary *binary, const uint64_t *addresses, size_t first, size_t end,
+                        symbol_visitor *visit, void *context)
 {
-    if (!binary->functions)
-        binary->functions = functions_load(binary->file);
-    uint64_t floor, ceiling;
-    bool is_bounded = functions_find(binary->functions, address, &floor, &ceiling);
-    if ((is_bounded || symtab_is_complete(binary->symtab)) &&
-        symtab_find_label(binary->symtab, address, floor, ceiling, symbol))
-        return NAME_FOUND;
-    *symbol =
-        is_bounded ? (struct symbol){.start = floor, .size = ceiling - floor} : (struct symbol){0};
-    return NAME_STRIPPED;
+    struct helper_call call = {
+        .request = HELPER_NAMES,
+        .files = {binary->file->fd, descriptor_of(binary->debug), descriptor_of(binary->embedded)},
+        .file_count = 3,
+        .object = &binary->names};
+    g_autoptr(GBytes) reply =
+        ask_about(call, addresses + first, end - first, &binary->troubles.names);
+    if (!reply)
+        return first;
+    struct cursor in = message_cursor(reply);
+    struct symbol read = {0};
+    for (size_t i = first; i < end; i++) {
+        enum name_failure failure;
+        if (!read_symbol(&in, &failure, &read)) {
+            binary->troubles.names = helper_reject_reply(&call);
+            return i;
+        }
+        struct symbol symbol = read;
+        if (failure != NAME_FOUND)
+            symbol.name = NULL;
+        visit(context, i, failure, &symbol);
+    }
+    return end;
 }
 
-enum name_failure binary_find(struct binary *binary, uint64_t address, struct symbol *symbol)
+/* A helper that opened a file only after it was rewritten would not notice. */
+static bool is_too_late_for(const struct helper_object *object, const struct elf_file *file)
 {
-    if (find_stub(binary, address, symbol) || find_sized(binary, address, symbol))
-        return NAME_FOUND;
-    return elf_file_changed(binary->file) ? NAME_CORRUPT : find_by_bounds(binary, address, symbol);
+    return !helper_has(object) && elf_file_changed(file);
 }
 
-static struct elf_file *open_split(void *context, const char *directory, const char *name)
+static void unpack_embedded_symbols(struct binary *binary)
+{
+    if (!binary->has_sought_embedded && !binary->troubles.names && !has_symtab(binary->debug) &&
+        !has_symtab(binary->file))
+        binary->embedded = debug_file_embedded(binary->file, &binary->troubles.names);
+    binary->has_sought_embedded = true;
+}
+
+void binary_find(struct binary *binary, const uint64_t *addresses, size_t count,
+                 symbol_visitor *visit, void *context)
+{
+    unpack_embedded_symbols(binary);
+    size_t done = 0;
+    while (done < count && !binary->troubles.names &&
+           !is_too_late_for(&binary->names, binary->file))
+        done = find_some(binary, addresses, done, MIN(done + ADDRESSES_IN_A_CALL, count), visit,
+                         context);
+    for (; done < count; done++)
+        visit(context, done, binary->troubles.names ? NAME_HELPER_FAILED : NAME_CORRUPT,
+              &(struct symbol){0});
+}
+
+/* The helper names the file, but it is looked up with the rights of the binary's owner. */
+static int open_split(void *context, struct cursor *question)
 {
     const struct binary *binary = context;
-    return debug_file_find_split(binary->file, binary->root, directory, name);
+    const char *directory = message_take_optional(question);
+    const char *name = message_take_optional(question);
+    g_autoptr(ElfFile) split = debug_file_find_split(binary->file, binary->root, directory, name);
+    return split ? g_steal_fd(&split->fd) : -1;
 }
 
-size_t binary_lines(struct binary *binary, uint64_t address,
-                    struct source_place places[MAX_INLINE_DEPTH])
+/* For each address HELPER_LINES gives a depth and that many places. */
+static size_t read_places(struct cursor *in, struct source_place places[MAX_INLINE_DEPTH])
 {
-    const struct elf_file *debug = binary->has_read_lines ? NULL : binary_debug_file(binary);
-    if (debug && !elf_file_changed(debug))
-        binary->lines =
-            lines_load(debug, binary->shared_debug, (struct split_opener){open_split, binary});
-    binary->has_read_lines = true;
-    return lines_find(binary->lines, address, places);
+    size_t depth = cursor_u8(in);
+    in->failed |= depth > MAX_INLINE_DEPTH;
+    for (size_t i = 0; i < depth && !in->failed; i++) {
+        places[i].function = message_take_optional(in);
+        places[i].directory = message_take_optional(in);
+        places[i].file = message_take_optional(in);
+        places[i].line = cursor_i32(in);
+        /* All but the outermost are inlined functions, which have names. */
+        in->failed |= (places[i].function != NULL) != (i + 1 < depth);
+    }
+    return in->failed ? 0 : depth;
+}
+
+static void find_some_lines(struct binary *binary, const uint64_t *addresses, size_t first,
+                            size_t end, lines_visitor *visit, void *context)
+{
+    struct helper_call call = {
+        .request = HELPER_LINES,
+        .files = {binary_debug_file(binary)->fd, descriptor_of(binary->shared_debug)},
+        .file_count = 2,
+        .object = &binary->lines,
+        .seconds = LINES_SECONDS,
+        .open_file = open_split,
+        .context = binary};
+    g_autoptr(GBytes) reply =
+        ask_about(call, addresses + first, end - first, &binary->troubles.lines);
+    if (!reply)
+        return;
+    struct cursor in = message_cursor(reply);
+    for (size_t i = first; i < end; i++) {
+        struct source_place places[MAX_INLINE_DEPTH];
+        size_t depth = read_places(&in, places);
+        if (depth)
+            visit(context, i, places, depth);
+    }
+    binary->lacks_split_unit = cursor_u8(&in);
+    if (in.failed)
+        binary->troubles.lines = helper_reject_reply(&call);
+}
+
+void binary_lines(struct binary *binary, const uint64_t *addresses, size_t count,
+                  lines_visitor *visit, void *context)
+{
+    const struct elf_file *debug = binary_debug_file(binary);
+    if (!debug || is_too_late_for(&binary->lines, debug))
+        return;
+    for (size_t done = 0; done < count && !binary_trouble(binary); done += ADDRESSES_IN_A_CALL)
+        find_some_lines(binary, addresses, done, MIN(done + ADDRESSES_IN_A_CALL, count), visit,
+                        context);
 }
 
 bool binary_lacks_split_unit(const struct binary *binary)
 {
-    return lines_lack_split_unit(binary->lines);
+    return binary->lacks_split_unit;
+}
+
+const char *binary_trouble(const struct binary *binary)
+{
+    return binary->troubles.names ?: binary->troubles.lines;
 }

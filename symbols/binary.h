@@ -1,20 +1,24 @@
-/* All that is known about one executable or library. One thread at a time may use it. */
+/*
+ * One executable or library: its files, which are found and opened here, and its names and lines,
+ * which the helper reads from them. Only one thread may use it.
+ */
 #pragma once
 
-#include "symbols/lines.h"
 #include "symbols/origin.h"
 #include "symbols/source_file.h"
 
 struct binary;
+/* Through it, origins that turn out to be the same file share one binary. */
+struct binary_cache;
 
-/*
- * `cache` is a GHashTable from binary_cache_new(), through which origins that turn out to be the
- * same file share one binary. NULL, with the reason in `failure`, when the file cannot be had.
- */
-struct binary *binary_open(GHashTable *cache, const struct origin *origin,
+struct binary_cache *binary_cache_new(void);
+/* Its binaries must have been closed. */
+void binary_cache_free(struct binary_cache *cache);
+
+/* NULL, with the reason in `failure`, when the file cannot be had. */
+struct binary *binary_open(struct binary_cache *cache, const struct origin *origin,
                            const struct process_ref *process_ref, enum name_failure *failure);
 void binary_close(struct binary *binary);
-GHashTable *binary_cache_new(void);
 
 const struct elf_file *binary_file(const struct binary *binary);
 /* The same for every opening of the same file. */
@@ -30,12 +34,24 @@ bool binary_has_all_debug_files(const struct binary *binary);
 void binary_offer(struct binary *binary, const char *const *paths);
 
 /*
- * Finds the function at an ELF address. With NAME_STRIPPED, `symbol` still has the function's
- * bounds if the unwind tables give them, and otherwise a size of 0.
+ * `index` is the address's. The name is demangled, and lasts for the visit. With NAME_STRIPPED,
+ * `symbol` still has the function's bounds if the unwind tables give them, and else a size of 0.
  */
-enum name_failure binary_find(struct binary *binary, uint64_t address, struct symbol *symbol);
-/* See lines_find(). */
-size_t binary_lines(struct binary *binary, uint64_t address,
-                    struct source_place places[MAX_INLINE_DEPTH]);
-/* See lines_lack_split_unit(). */
+typedef void symbol_visitor(void *context, size_t index, enum name_failure failure,
+                            const struct symbol *symbol);
+/* Visits the function at each ELF address, in order. Ask about many at once: each call is slow. */
+void binary_find(struct binary *binary, const uint64_t *addresses, size_t count,
+                 symbol_visitor *visit, void *context);
+
+/* The place of the code itself, then the place that it was inlined at, and so on outwards. */
+typedef void lines_visitor(void *context, size_t index, const struct source_place *places,
+                           size_t depth);
+/* As binary_find(), but it visits only the addresses that have lines. */
+void binary_lines(struct binary *binary, const uint64_t *addresses, size_t count,
+                  lines_visitor *visit, void *context);
+/* Whether a lookup has gone without the .dwo file that has its inlined functions. */
 bool binary_lacks_split_unit(const struct binary *binary);
+
+/* How the helper failed on its names or its lines (see helper_call()), or NULL. That is for good.
+ */
+const char *binary_trouble(const struct binary *binary);

@@ -1,15 +1,14 @@
 #include "symbols/debug_file.h"
 
-#include <lzma.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #include "symbols/cursor.h"
 #include "symbols/debuginfod.h"
+#include "symbols/helper.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
 #define MAX_CHECKSUMMED ((off_t)4 << 30)
-#define MAX_EMBEDDED ((size_t)256 << 20)
 
 enum { CHUNK = 64 * 1024 };
 
@@ -93,7 +92,7 @@ struct elf_file *debug_file_find(const struct elf_file *file, const char *path,
                                  const struct debug_search *search)
 {
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
-    GElf_Shdr header;
+    Elf64_Shdr header;
     g_autoptr(GBytes) link =
         elf_file_contents(file, elf_file_section_named(file, ".gnu_debuglink", &header));
     uint32_t checksum = 0;
@@ -114,7 +113,7 @@ struct elf_file *debug_file_find(const struct elf_file *file, const char *path,
 
 char *debug_file_shared_link(const struct elf_file *debug, struct build_id *id)
 {
-    GElf_Shdr header;
+    Elf64_Shdr header;
     g_autoptr(GBytes) link =
         elf_file_contents(debug, elf_file_section_named(debug, ".gnu_debugaltlink", &header));
     if (!link)
@@ -157,28 +156,19 @@ struct elf_file *debug_file_find_split(const struct elf_file *file, const struct
     return split;
 }
 
-struct elf_file *debug_file_embedded(const struct elf_file *file)
+/* HELPER_UNPACK_SYMBOLS writes to its second file, and says whether that is whole. */
+struct elf_file *debug_file_embedded(const struct elf_file *file, const char **trouble)
 {
-    GElf_Shdr header;
-    g_autoptr(GBytes) packed =
-        elf_file_contents(file, elf_file_section_named(file, ".gnu_debugdata", &header));
-    lzma_stream stream = LZMA_STREAM_INIT;
-    if (!packed || lzma_stream_decoder(&stream, MAX_EMBEDDED, 0) != LZMA_OK)
+    Elf64_Shdr header;
+    int output = elf_file_section_named(file, ".gnu_debugdata", &header) ? helper_output_new() : -1;
+    if (output < 0)
         return NULL;
-    stream.next_in = g_bytes_get_data(packed, &stream.avail_in);
-    int fd = file_from_memory("", 0);
-    lzma_ret result = LZMA_OK;
-    while (result == LZMA_OK && stream.total_out <= MAX_EMBEDDED) {
-        uint8_t chunk[CHUNK];
-        stream.next_out = chunk;
-        stream.avail_out = sizeof chunk;
-        result = lzma_code(&stream, LZMA_FINISH);
-        if (write(fd, chunk, sizeof chunk - stream.avail_out) < 0)
-            result = LZMA_MEM_ERROR;
-    }
-    lzma_end(&stream);
-    if (result == LZMA_STREAM_END)
-        return elf_file_new(fd);
-    close(fd);
+    struct helper_call call = {
+        .request = HELPER_UNPACK_SYMBOLS, .files = {file->fd, output}, .file_count = 2};
+    g_autoptr(GBytes) reply = helper_call(&call, trouble);
+    struct cursor in = message_cursor(reply);
+    if (cursor_u8(&in) && helper_output_seal(output))
+        return elf_file_new(output);
+    close(output);
     return NULL;
 }

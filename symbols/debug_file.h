@@ -16,8 +16,11 @@ struct debug_search {
  */
 struct elf_file *debug_file_find(const struct elf_file *file, const char *path,
                                  const struct debug_search *search);
-/* The symbols compressed into .gnu_debugdata, or NULL. They leave out those of .dynsym. */
-struct elf_file *debug_file_embedded(const struct elf_file *file);
+/*
+ * The symbols compressed into .gnu_debugdata, or NULL. They leave out those of .dynsym. The helper
+ * unpacks them, and `trouble` is set if that fails.
+ */
+struct elf_file *debug_file_embedded(const struct elf_file *file, const char **trouble);
 
 /* The name of the file that dwz moved shared debug information to, or NULL if there is none. */
 char *debug_file_shared_link(const struct elf_file *debug, struct build_id *id);

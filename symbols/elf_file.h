@@ -1,10 +1,11 @@
 /*
- * An open ELF file. It is read, never mapped, so that truncating it cannot raise SIGBUS.
- * One thread at a time may use it.
+ * An open ELF file: its headers, its build-id and the plain bytes of its sections. This runs in
+ * viewer as well as in the helper, so it uses no library and trusts no number in the file. The file
+ * is read, never mapped, so that truncating it cannot raise SIGBUS.
  */
 #pragma once
 
-#include <gelf.h>
+#include <elf.h>
 #include <glib.h>
 #include <stdbool.h>
 #include <sys/stat.h>
@@ -17,10 +18,16 @@ struct build_id {
     uint8_t bytes[20];
 };
 
+/* The headers are widened to 64 bits, and in this machine's byte order. */
 struct elf_file {
     int fd;
-    Elf *elf;
-    GElf_Ehdr header;
+    bool is_64_bit;
+    Elf64_Ehdr header;
+    Elf64_Phdr *segments;
+    Elf64_Shdr *sections;
+    size_t segment_count, section_count;
+    char *section_names; /* with a NUL after the last byte */
+    size_t section_names_size;
     struct stat status; /* when it was opened */
     struct build_id build_id;
 };
@@ -33,7 +40,7 @@ int file_from_memory(const void *bytes, size_t size);
 /* Takes over `fd`. NULL when it is no ELF file. */
 struct elf_file *elf_file_new(int fd);
 void elf_file_free(struct elf_file *file);
-/* Closes the descriptor. What libelf has read stays usable. Accepts NULL. */
+/* Closes the descriptor. The headers stay usable. Accepts NULL. */
 void elf_file_detach(struct elf_file *file);
 bool elf_file_changed(const struct elf_file *file);
 
@@ -44,16 +51,19 @@ bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *of
                      uint64_t *left);
 /* Reads code at an address. */
 bool elf_file_read(const struct elf_file *file, uint64_t address, void *code, size_t size);
-/* The first section of a type or name that has contents, or NULL. */
-Elf_Scn *elf_file_section_typed(const struct elf_file *file, unsigned type, GElf_Shdr *header);
-Elf_Scn *elf_file_section_named(const struct elf_file *file, const char *name, GElf_Shdr *header);
+/* The index and the header of the first section of a type or name that has contents, or 0. */
+size_t elf_file_section_typed(const struct elf_file *file, unsigned type, Elf64_Shdr *header);
+size_t elf_file_section_named(const struct elf_file *file, const char *name, Elf64_Shdr *header);
+/* False when there is no such section. */
+bool elf_file_section_at(const struct elf_file *file, size_t index, Elf64_Shdr *header);
+bool elf_file_has_dwarf(const struct elf_file *file);
 
-/* A copy of a section as it is in the file. NULL when it is NULL, empty or cut short. */
-GBytes *elf_file_contents(const struct elf_file *file, Elf_Scn *section);
+/* A copy of a section as it is in the file. NULL when `index` is 0, or it is empty or cut short. */
+GBytes *elf_file_contents(const struct elf_file *file, size_t index);
+/* The first `most` strings of the dynamic section that have a tag, such as DT_NEEDED. */
+GPtrArray *elf_file_dynamic_strings(const struct elf_file *file, uint64_t tag, size_t most);
 /* Reads one string of a table. NULL when it is empty or has no end. Free with g_free(). */
-char *elf_file_string(const struct elf_file *file, const GElf_Shdr *strings, uint32_t offset);
-/* The memory that libdw would take for the file's debug sections, uncompressed. */
-uint64_t elf_file_unpacked_size(const struct elf_file *file);
+char *elf_file_string(const struct elf_file *file, const Elf64_Shdr *strings, uint32_t offset);
 
 struct build_id build_id_make(const void *bytes, size_t size);
 /* Free with g_free(). */

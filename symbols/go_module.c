@@ -9,10 +9,10 @@ enum { WORD_TABLE, WORD_NAMES, WORD_TEXT = 22 };
  */
 static void relocate(const struct elf_file *file, uint8_t *data, size_t size, uint64_t address)
 {
-    GElf_Shdr header;
+    Elf64_Shdr header;
     g_autoptr(GBytes) bytes =
         elf_file_contents(file, elf_file_section_named(file, ".rela.dyn", &header));
-    if (!bytes || gelf_getclass(file->elf) != ELFCLASS64 || size < sizeof(uint64_t))
+    if (!bytes || !file->is_64_bit || size < sizeof(uint64_t))
         return;
     struct cursor in = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
     while (in.left) {
@@ -33,9 +33,9 @@ static uint64_t word_at(const uint8_t *record, size_t index, size_t word)
 uint64_t go_module_text(const struct elf_file *file, uint64_t table, uint64_t names)
 {
     static const char *const sections[] = {".go.module", ".noptrdata"};
-    size_t word = gelf_getclass(file->elf) == ELFCLASS64 ? 8 : 4;
+    size_t word = file->is_64_bit ? 8 : 4;
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
-        GElf_Shdr header;
+        Elf64_Shdr header;
         GBytes *bytes = elf_file_contents(file, elf_file_section_named(file, sections[i], &header));
         if (!bytes)
             continue;

@@ -98,7 +98,7 @@ static uint64_t find_text(const struct elf_file *file, uint64_t table, const str
 {
     uint64_t text = go_module_text(file, table, table + layout->names);
     /* With a C runtime in front of it, Go's code does not start where the section does. */
-    GElf_Shdr header;
+    Elf64_Shdr header;
     if (!text && !elf_file_section_named(file, ".init", &header) &&
         elf_file_section_named(file, ".text", &header))
         return header.sh_addr;
@@ -125,7 +125,7 @@ static struct go_table *search(const struct elf_file *file, GBytes *bytes, uint6
 struct go_table *go_table_load(const struct elf_file *file)
 {
     static const char *const topology[] = {".gopclntab", ".data.rel.ro.gopclntab", ".data.rel.ro"};
-    GElf_Shdr header;
+    Elf64_Shdr header;
     if (!elf_file_section_named(file, ".go.buildinfo", &header))
         return NULL;
     struct go_table *table = NULL;

@@ -107,22 +107,15 @@ static void load_needed(struct load *load, const char *name, const char *rpath, 
 }
 
 /* The strings of the dynamic section that have a tag, with $ORIGIN filled in. */
-static GPtrArray *dynamic_strings(const struct elf_file *file, int64_t tag, const char *origin)
+static GPtrArray *dynamic_strings(const struct elf_file *file, uint64_t tag, const char *origin)
 {
-    GPtrArray *strings = g_ptr_array_new_with_free_func(g_free);
-    GElf_Shdr header;
-    Elf_Scn *section = elf_file_section_typed(file, SHT_DYNAMIC, &header);
-    Elf_Data *data = section && header.sh_size <= ELF_MAX_TABLE ? elf_getdata(section, NULL) : NULL;
-    GElf_Dyn entry;
-    for (int i = 0; strings->len < MOST_LIBRARIES && gelf_getdyn(data, i, &entry); i++) {
-        const char *written =
-            entry.d_tag == tag ? elf_strptr(file->elf, header.sh_link, entry.d_un.d_val) : NULL;
-        if (!written)
-            continue;
-        GString *string = g_string_new_len(written, (gssize)strnlen(written, 16 * PATH_MAX));
+    GPtrArray *strings = elf_file_dynamic_strings(file, tag, MOST_LIBRARIES);
+    for (size_t i = 0; i < strings->len; i++) {
+        g_autofree char *written = strings->pdata[i];
+        GString *string = g_string_new(written);
         g_string_replace(string, "${ORIGIN}", origin, 0);
         g_string_replace(string, "$ORIGIN", origin, 0);
-        g_ptr_array_add(strings, g_string_free(string, FALSE));
+        strings->pdata[i] = g_string_free(string, FALSE);
     }
     return strings;
 }

@@ -1,5 +1,8 @@
 #include "symbols/lookup.h"
 
+#include <glib.h>
+#include <string.h>
+
 #define WORD_CHARACTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_"
 
 /* A ".part" is left out: its function calls it, so one call would count twice. */
@@ -74,12 +77,12 @@ static bool equals_but_for_result(const char *plain, const char *name)
     return equals_but_for_spaces(plain, name);
 }
 
-bool lookup_matches(const char *symbol, const char *name)
+bool lookup_matches(const char *symbol, const char *name, char *(*demangler)(const char *))
 {
-    g_autofree char *base = without_suffixes(symbol), *shown = symbol_demangle(symbol);
+    g_autofree char *base = without_suffixes(symbol), *shown = demangler(symbol);
     if (g_str_equal(symbol, name) || g_str_equal(base, name) || equals_but_for_spaces(shown, name))
         return true;
-    g_autofree char *plain = symbol_demangle(base);
+    g_autofree char *plain = demangler(base);
     if (equals_but_for_result(plain, name))
         return true;
     /* Go writes a method's receiver in parentheses. */
@@ -91,8 +94,7 @@ bool lookup_matches(const char *symbol, const char *name)
     return equals_but_for_result(plain, name);
 }
 
-/* A piece of the name that every mangling of it holds, so that few symbols need demangling. */
-static char *telling_word(const char *name)
+char *lookup_telling_word(const char *name)
 {
     char *word = g_strdup(strstr(name, "operator") ? "" : name);
     cut_parameters(word);
@@ -101,65 +103,4 @@ static char *telling_word(const char *name)
     while (start && strchr(WORD_CHARACTERS, word[start - 1]))
         start--;
     return memmove(word, word + start, strlen(word + start) + 1);
-}
-
-static void search_table(const struct elf_file *file, unsigned type, const char *name,
-                         GArray *found)
-{
-    GElf_Shdr header;
-    Elf_Scn *section = elf_file_section_typed(file, type, &header);
-    Elf_Data *data = section && header.sh_size <= ELF_MAX_TABLE ? elf_getdata(section, NULL) : NULL;
-    g_autofree char *word = telling_word(name);
-    GElf_Sym symbol;
-    for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
-        unsigned kind = GELF_ST_TYPE(symbol.st_info);
-        if (symbol.st_shndx == SHN_UNDEF ||
-            (kind != STT_FUNC && kind != STT_GNU_IFUNC && kind != STT_NOTYPE))
-            continue;
-        const char *written = elf_strptr(file->elf, header.sh_link, symbol.st_name);
-        if (!written || !*written || !strstr(written, word) || !lookup_matches(written, name))
-            continue;
-        struct named_code code = {
-            .address = symbol.st_value,
-            .is_cold = g_regex_match_simple("\\.cold(\\.[0-9]+)?$", written, G_REGEX_RAW, 0) &&
-                       !strstr(name, ".cold"),
-            .is_resolver = kind == STT_GNU_IFUNC,
-        };
-        g_array_append_val(found, code);
-    }
-}
-
-bool lookup_is_exported(const struct elf_file *file, const char *name)
-{
-    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct named_code));
-    search_table(file, SHT_DYNSYM, name, found);
-    return found->len > 0;
-}
-
-void lookup_in_symbols(const struct elf_file *file, const char *name, GArray *found)
-{
-    if (!file)
-        return;
-    search_table(file, SHT_DYNSYM, name, found);
-    search_table(file, SHT_SYMTAB, name, found);
-}
-
-void lookup_in_go(const struct elf_file *file, const struct go_table *table, const char *name,
-                  GArray *found)
-{
-    enum { ALIGNMENT = 16 };
-    GElf_Shdr text;
-    if (!table || !elf_file_section_named(file, ".text", &text))
-        return;
-    g_autofree char *word = telling_word(name);
-    for (uint64_t at = 0; at < MIN(text.sh_size, (uint64_t)file->status.st_size);) {
-        struct symbol symbol;
-        if (!go_table_find(table, text.sh_addr + at, &symbol)) {
-            at += ALIGNMENT;
-            continue;
-        }
-        if (strstr(symbol.name, word) && lookup_matches(symbol.name, name))
-            g_array_append_vals(found, &(struct named_code){.address = symbol.start}, 1);
-        at = symbol.start + symbol.size - text.sh_addr;
-    }
 }

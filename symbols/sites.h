@@ -27,10 +27,15 @@ struct sites {
 
 /*
  * Finds the sites of every function that answers to `name` (see lookup_matches()), or of the one
- * at an address written as 0x1234. `path` and `search` lead to the file's debug file.
+ * at an address written as 0x1234. `path` and `search` lead to the file's debug file. NULL, with
+ * the `trouble` of helper_call(), when the helper fails.
  */
 struct sites *sites_find(const struct elf_file *file, const char *path,
-                         const struct debug_search *search, const char *name);
+                         const struct debug_search *search, const char *name, const char **trouble);
+/* False only if it is certain that other files can call no function of that name in this one. */
+bool sites_may_be_exported(const struct elf_file *file, const char *name);
+
+struct sites *sites_new(void);
 void sites_free(struct sites *sites);
 
 static inline struct site *sites_at(const struct sites *sites, size_t index)

@@ -1,8 +1,8 @@
 /* The text of the source files that debug information names. */
 #pragma once
 
-#include "symbols/lines.h"
 #include "symbols/root.h"
+#include "symbols/source_place.h"
 
 struct source_files;
 

@@ -7,7 +7,7 @@
 
 struct symbol {
     uint64_t start, size;
-    const char *name; /* mangled, and valid until the next lookup; NULL if only bounds are known */
+    const char *name;   /* valid until the next lookup; NULL if only bounds are known */
     const char *module; /* for kernel code outside the core image */
 };
 
@@ -20,9 +20,10 @@ enum name_failure {
     NAME_CORRUPT,    /* not a sound ELF file, or changed while in use */
     NAME_STRIPPED,   /* the file has no symbol for the address */
     NAME_RESTRICTED, /* the kernel hides its addresses */
-    NAME_OTHER_KERNEL, /* recorded on another kernel, or another boot of this one */
-    NAME_GENERATED,    /* code made at run time, which nothing describes */
-    NAME_NO_LINES,     /* it has a name, but no source line */
+    NAME_OTHER_KERNEL,  /* recorded on another kernel, or another boot of this one */
+    NAME_GENERATED,     /* code made at run time, which nothing describes */
+    NAME_HELPER_FAILED, /* the helper process failed on the file */
+    NAME_NO_LINES,      /* it has a name, but no source line */
 };
 
 /* Whether `name` reads better than `other`, another name of the same rank for the same code. */

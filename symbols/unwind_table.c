@@ -2,12 +2,13 @@
 
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "symbols/debug_file.h"
-#include "symbols/dwarf_file.h"
-#include "symbols/functions.h"
 #include "symbols/go_rule.h"
-#include "symbols/plt.h"
+#include "symbols/helper/dwarf_file.h"
+#include "symbols/helper/functions.h"
+#include "symbols/helper/plt.h"
 
 enum { ENTRY_CODE = 64 /* bytes */, LOOKUPS_REMEMBERED = 256 };
 enum { SLOW_LOOKUP = 20000000, MOST_WASTED = 2000000000 /* nanoseconds */ };
@@ -15,6 +16,7 @@ enum { SLOW_LOOKUP = 20000000, MOST_WASTED = 2000000000 /* nanoseconds */ };
 struct unwind_table {
     const struct machine *machine;
     struct elf_file *file, *debug;
+    struct dwarf_file *frames, *debug_frames;
     Elf *whole; /* a second handle, for a file without sections */
     Dwarf_CFI *eh_frame;
     bool is_indexed; /* by .eh_frame_hdr */
@@ -43,7 +45,9 @@ static void load_debug_frame(struct unwind_table *table, const struct origin *or
             debug_file_find(table->file, origin->path, &(struct debug_search){.root = root});
     }
     const struct elf_file *holder = table->debug ?: table->file;
-    table->dwarf = has_debug_frame(holder) ? dwarf_open(holder) : NULL;
+    table->dwarf = has_debug_frame(holder)
+                       ? dwarf_open(table->debug_frames = dwarf_file_new(dup(holder->fd)))
+                       : NULL;
     if (!table->dwarf)
         g_clear_pointer(&table->debug, elf_file_free);
 }
@@ -74,13 +78,14 @@ static void find_undescribed_code(struct unwind_table *table, const char *path)
 
 /* libdw uses .eh_frame_hdr only if it is listed first, and otherwise parses all of .eh_frame. gold
  * lists it second. Returns whether there is such an index. */
-static bool list_index_first(const struct elf_file *file)
+static bool list_index_first(const struct elf_file *file, Elf *elf)
 {
     enum { EMPTY_INDEX = 12 };
     GElf_Shdr index_header, frames_header;
-    Elf_Scn *index = elf_file_section_named(file, ".eh_frame_hdr", &index_header),
-            *frames = elf_file_section_named(file, ".eh_frame", &frames_header);
-    if (!index || index_header.sh_size <= EMPTY_INDEX || index_header.sh_size > ELF_MAX_TABLE)
+    Elf_Scn *index = elf_getscn(elf, elf_file_section_named(file, ".eh_frame_hdr", &index_header)),
+            *frames = elf_getscn(elf, elf_file_section_named(file, ".eh_frame", &frames_header));
+    if (!elf_ndxscn(index) || index_header.sh_size <= EMPTY_INDEX ||
+        index_header.sh_size > ELF_MAX_TABLE)
         return false;
     return elf_ndxscn(index) < elf_ndxscn(frames) ||
            (gelf_update_shdr(frames, &index_header) && gelf_update_shdr(index, &frames_header));
@@ -91,12 +96,13 @@ static void load_eh_frame(struct unwind_table *table, struct elf_file *file)
 {
     GElf_Shdr header;
     if (elf_file_section_named(file, ".eh_frame", &header)) {
-        table->is_indexed = list_index_first(file);
-        table->eh_frame = header.sh_size > ELF_MAX_TABLE ? NULL : dwarf_getcfi_elf(file->elf);
+        table->is_indexed = list_index_first(file, table->frames->elf);
+        table->eh_frame =
+            header.sh_size > ELF_MAX_TABLE ? NULL : dwarf_getcfi_elf(table->frames->elf);
         return;
     }
     GElf_Phdr segment;
-    for (int i = 0; !table->whole && gelf_getphdr(file->elf, i, &segment); i++)
+    for (int i = 0; !table->whole && gelf_getphdr(table->frames->elf, i, &segment); i++)
         if (segment.p_type == PT_GNU_EH_FRAME && (uint64_t)file->status.st_size <= ELF_MAX_TABLE)
             table->whole = elf_begin(file->fd, ELF_C_READ, NULL);
     if (elf_cntl(table->whole, ELF_C_FDREAD) == 0)
@@ -113,13 +119,17 @@ struct unwind_table *unwind_table_load(const struct origin *origin,
         return NULL;
     struct unwind_table *table = g_new(struct unwind_table, 1);
     *table = (struct unwind_table){machine, .go = go_table_load(file), .plt = plt_new(file)};
-    load_eh_frame(table, file);
+    table->frames = dwarf_file_new(dup(file->fd));
+    if (table->frames)
+        load_eh_frame(table, file);
     table->functions = table->is_indexed ? functions_load(file) : NULL;
     table->file = g_steal_pointer(&file);
     /* Go keeps frame pointers, and its .debug_frame would bring all of its DWARF along. */
     if (!table->go)
         load_debug_frame(table, origin, process_ref);
     find_undescribed_code(table, origin->path);
+    dwarf_file_detach(table->frames);
+    dwarf_file_detach(table->debug_frames);
     elf_file_detach(table->file);
     elf_file_detach(table->debug);
     return table;
@@ -135,6 +145,8 @@ void unwind_table_free(struct unwind_table *table)
     go_table_free(table->go);
     functions_free(table->functions);
     plt_free(table->plt);
+    dwarf_file_free(table->frames);
+    dwarf_file_free(table->debug_frames);
     elf_file_free(table->debug);
     elf_file_free(table->file);
     g_free(table);
@@ -146,7 +158,7 @@ static void forget_entries(struct unwind_table *table)
     if (!table->eh_frame || !table->is_indexed || ++table->lookups % LOOKUPS_REMEMBERED)
         return;
     dwarf_cfi_end(table->eh_frame);
-    table->eh_frame = dwarf_getcfi_elf(table->file->elf);
+    table->eh_frame = dwarf_getcfi_elf(table->frames->elf);
 }
 
 /*

@@ -74,11 +74,12 @@ FUZZERS := $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/*.c))
 FUZZ_RUNS ?= 20000
 FUZZ_SECONDS ?= 30
 
-$(BUILD)/fuzz-%: $(BUILD)/tests/fuzz/%.o $(filter-out %/tui/main.o,$(OBJECTS))
-	$(COMPILE) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
+$(BUILD)/fuzz-%: $(BUILD)/tests/fuzz/%.o $(call objects_in,fuzz/support) $(filter-out %/tui/main.o,$(OBJECTS))
+	$(COMPILE) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES) \
+		-Wl,--wrap=helper_call,--wrap=helper_forget,--wrap=request_ask_for_file
 
 fuzzers: $(FUZZERS:%=$(BUILD)/fuzz-%)
-.SECONDARY: $(call objects_in,fuzz)
+.SECONDARY: $(call objects_in,fuzz fuzz/support)
 
 fuzz: export G_SLICE = always-malloc
 fuzz:

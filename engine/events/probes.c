@@ -10,6 +10,7 @@
 #include "engine/events/target_files.h"
 #include "engine/events/tracepoints.h"
 #include "engine/model/probe_hit.h"
+#include "symbols/helper.h"
 #include "symbols/lookup.h"
 #include "symbols/machine.h"
 #include "symbols/sites.h"
@@ -39,9 +40,11 @@ static struct placed_site *site_at(const struct probe *probe, size_t index)
     return &g_array_index(probe->sites, struct placed_site, index);
 }
 
-static struct sites *sites_in(const struct target_file *file, const char *function)
+static struct sites *sites_in(const struct target_file *file, const char *function,
+                              const char **trouble)
 {
-    return sites_find(file->elf, file->path, &(struct debug_search){.root = file->root}, function);
+    return sites_find(file->elf, file->path, &(struct debug_search){.root = file->root}, function,
+                      trouble);
 }
 
 static void place_site(struct probe *probe, const struct target_file *file, struct site site)
@@ -54,7 +57,10 @@ static bool find_function(struct probe *probe, struct error *error)
 {
     for (size_t i = 0; i < probe->files->len; i++) {
         const struct target_file *file = probe->files->pdata[i];
-        g_autoptr(Sites) sites = sites_in(file, probe->function);
+        const char *trouble;
+        g_autoptr(Sites) sites = sites_in(file, probe->function, &trouble);
+        if (!sites)
+            return error_set(error, "cannot read %s: the helper process %s", file->path, trouble);
         if (sites->has_resolver) {
             error_usage(error, "'%s' only chooses among implementations, once", probe->function);
             return error_remedy(error, "probe the one that a profile shows");
@@ -81,13 +87,15 @@ static bool add_callee(struct probe *probe, const char *callee)
     unsigned before = probe->sites->len;
     for (size_t i = 0; i < probe->used_files->len; i++) {
         const struct target_file *file = probe->used_files->pdata[i];
-        g_autoptr(Sites) sites =
-            lookup_is_exported(file->elf, callee) ? sites_in(file, callee) : NULL;
-        if (sites && (sites->obstacle || sites->has_resolver)) {
+        if (!sites_may_be_exported(file->elf, callee))
+            continue;
+        const char *trouble;
+        g_autoptr(Sites) sites = sites_in(file, callee, &trouble);
+        if (!sites || sites->obstacle || sites->has_resolver) {
             g_array_set_size(probe->sites, before);
             return false;
         }
-        for (size_t j = 0; sites && j < sites->list->len; j++) {
+        for (size_t j = 0; j < sites->list->len; j++) {
             sites_at(sites, j)->is_shared = true;
             if (!site_is_entry(sites_at(sites, j)))
                 place_site(probe, file, *sites_at(sites, j));
@@ -304,6 +312,7 @@ static bool add_user_probe(struct event_specs *specs, const char *name, const ch
     g_clear_pointer(&probe.used_files, g_ptr_array_unref);
     g_array_unref(probe.sites);
     g_hash_table_unref(probe.callees);
+    helper_stop();
     return is_placed;
 }
 
@@ -316,7 +325,7 @@ static GPtrArray *kernel_addresses(const char *function)
     while (symbols && fgets(line, sizeof line, symbols))
         if (strstr(line, function) && sscanf(line, "%16s %c %511s", address, &kind, name) == 3 &&
             strchr("tTW", kind) && address[strspn(address, "0")] && !strstr(name, ".cold") &&
-            lookup_matches(name, function))
+            lookup_matches(name, function, symbol_demangle))
             g_ptr_array_add(addresses, g_strconcat("0x", address, NULL));
     if (symbols)
         fclose(symbols);

@@ -32,6 +32,7 @@ static const char *const failure_names[NAME_FAILURES] = {[NAME_FOUND] = "",
                                                          [NAME_RESTRICTED] = "restricted",
                                                          [NAME_OTHER_KERNEL] = "other_kernel",
                                                          [NAME_GENERATED] = "generated",
+                                                         [NAME_HELPER_FAILED] = "helper_failed",
                                                          [NAME_NO_LINES] = "no_lines"};
 
 static void put_number(struct json_object *object, const char *name, uint64_t number)

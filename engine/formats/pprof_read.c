@@ -3,6 +3,7 @@
 #include "engine/store/cell_detail.h"
 #include "pprof.pb-c.h"
 #include "symbols/cursor.h"
+#include "symbols/helper.h"
 
 #define MAX_TABLES ((size_t)1 << 30) /* all but the samples */
 #define MAX_SAMPLE ((size_t)1 << 20)
@@ -24,6 +25,7 @@ struct pprof_source {
     uint64_t negative_values;                  /* how many were met */
     GHashTable *functions, *mappings, *frames; /* by their ids in the file */
     size_t sealed;
+    GHashTable *plain_names; /* while frames are added: by the address of the mangled name */
 };
 
 /* A field of the outermost message. Unpacking all samples at once would take many times the file's
@@ -35,6 +37,8 @@ struct field_head {
 };
 
 enum { LONGEST_HEAD = 20 };
+/* Names are demangled a few locations at a time, since each can grow to 64 KB. */
+enum { LOCATIONS_AT_ONCE = 64, LONGEST_MANGLED = 16 * 1024 };
 
 static struct field_head head_of(struct cursor in)
 {
@@ -254,17 +258,49 @@ static const char *function_name(const struct pprof_source *file, const Pprof__F
     return "[unknown]";
 }
 
+/* The lines beyond the greatest depth are dropped, but for the outermost. */
+static const Pprof__Line *line_at(const Pprof__Location *location, size_t depth)
+{
+    return location->line[depth + 1 == MAX_INLINE_DEPTH ? location->n_line - 1 : depth];
+}
+
+static const Pprof__Function *function_of(const struct pprof_source *file, const Pprof__Line *line)
+{
+    return g_hash_table_lookup(file->functions, GSIZE_TO_POINTER(line->function_id));
+}
+
+/* Fills `plain_names` for some locations. Returns the helper's trouble, or NULL. */
+static const char *demangle_names(struct pprof_source *file, Pprof__Location *const *locations,
+                                  size_t count)
+{
+    g_autoptr(GPtrArray) written = g_ptr_array_new(), plain = g_ptr_array_new();
+    for (size_t i = 0; i < count; i++) {
+        for (size_t depth = 0; depth < MIN(locations[i]->n_line, MAX_INLINE_DEPTH); depth++) {
+            const char *name = function_name(file, function_of(file, line_at(locations[i], depth)));
+            if (symbol_may_be_mangled(name) && strnlen(name, LONGEST_MANGLED) < LONGEST_MANGLED &&
+                g_hash_table_insert(file->plain_names, (void *)name, NULL)) {
+                g_ptr_array_add(written, (void *)name);
+                g_ptr_array_add(plain, g_strdup(name));
+            }
+        }
+    }
+    const char *trouble = symbol_demangle_all((char **)plain->pdata, plain->len);
+    for (size_t i = 0; i < plain->len; i++)
+        g_hash_table_insert(file->plain_names, written->pdata[i], plain->pdata[i]);
+    return trouble;
+}
+
 static struct frame_lines *lines_of(struct pprof_source *file, const Pprof__Location *location,
                                     const char **symbol)
 {
     size_t count = MIN(location->n_line, MAX_INLINE_DEPTH);
     struct frame_lines *lines = frame_lines_new(count);
     for (size_t i = 0; i < count; i++) {
-        const Pprof__Line *line = location->line[i + 1 == count ? location->n_line - 1 : i];
-        const Pprof__Function *function =
-            g_hash_table_lookup(file->functions, GSIZE_TO_POINTER(line->function_id));
+        const Pprof__Line *line = line_at(location, i);
+        const Pprof__Function *function = function_of(file, line);
         const char *path = function ? string_at(file, function->filename) : "";
-        *symbol = function_name(file, function);
+        const char *name = function_name(file, function);
+        *symbol = g_hash_table_lookup(file->plain_names, name) ?: name;
         named_source_charge_text(&file->named, *symbol);
         named_source_charge_text(&file->named, path);
         lines->at[i] = frame_line_from(&(struct source_place){
@@ -294,15 +330,14 @@ static void add_frame(struct pprof_source *file, const Pprof__Location *location
                            ? string_at(file, mapping->filename)
                            : "[unknown]",
                *symbol = "[unknown]";
-    g_autofree char *dso = g_path_get_basename(path), *plain = NULL;
+    g_autofree char *dso = g_path_get_basename(path);
     struct frame_lines *lines = lines_of(file, location, &symbol);
     enum code_kind kind = g_str_has_prefix(dso, "[kernel") ? CODE_KERNEL : CODE_USER;
     uint8_t gap;
     manifest_mapping(file->manifest, location->mapping_id, &kind, &gap);
-    plain = symbol_demangle(symbol);
     named_source_charge_text(&file->named, dso);
-    named_source_charge_text(&file->named, plain);
-    uint32_t id = stacks_named_frame(stacks, dso, plain, place_of(location->address, lines), kind);
+    named_source_charge_text(&file->named, symbol);
+    uint32_t id = stacks_named_frame(stacks, dso, symbol, place_of(location->address, lines), kind);
     struct frame *frame = stacks_frame(stacks, id);
     frame_lines_free(frame->lines);
     frame->lines = lines;
@@ -489,16 +524,35 @@ static bool read_samples(struct pprof_source *file, struct profile *profile, str
     return true;
 }
 
+static bool add_frames(struct pprof_source *file, struct profile *profile, struct error *error)
+{
+    Pprof__Location *const *locations = file->tables->location;
+    size_t count = file->tables->n_location;
+    file->plain_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    const char *trouble = NULL;
+    bool fits = true;
+    for (size_t i = 0; fits && i < count; i++) {
+        if (i % LOCATIONS_AT_ONCE == 0 && !trouble) {
+            g_hash_table_remove_all(file->plain_names);
+            trouble = demangle_names(file, locations + i, MIN(LOCATIONS_AT_ONCE, count - i));
+        }
+        add_frame(file, locations[i], &profile->stacks);
+        fits = named_source_fits(&file->named, profile, error);
+    }
+    g_clear_pointer(&file->plain_names, g_hash_table_unref);
+    helper_stop();
+    if (trouble)
+        notes_add(profile->notes, text_new("helper failed"),
+                  text_format("some names are still mangled: the helper process %s", trouble),
+                  "open the file again");
+    return fits;
+}
+
 static bool fill(struct source *source, struct ingest *ingest, struct error *error)
 {
     struct pprof_source *file = (struct pprof_source *)source;
     struct profile *profile = named_source_begin(&file->named, ingest);
-    for (size_t i = 0; i < file->tables->n_location; i++) {
-        add_frame(file, file->tables->location[i], &profile->stacks);
-        if (!named_source_fits(&file->named, profile, error))
-            return named_source_blame(&file->named, error);
-    }
-    if (!read_samples(file, profile, error))
+    if (!add_frames(file, profile, error) || !read_samples(file, profile, error))
         return named_source_blame(&file->named, error);
     if (file->negative_values)
         notes_add(profile->notes, text_new("negative"),

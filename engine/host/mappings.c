@@ -71,8 +71,8 @@ static void recover_moved_text(int32_t pid, struct previous_file *previous, stru
     previous->tried = true;
     const struct elf_file *file = previous->file;
     uint64_t page = (uint64_t)getpagesize(), bias = 0;
-    GElf_Phdr segment;
-    for (int i = 0, loads = 0; file && gelf_getphdr(file->elf, i, &segment); i++) {
+    for (size_t i = 0, loads = 0; file && i < file->segment_count; i++) {
+        Elf64_Phdr segment = file->segments[i];
         if (segment.p_type != PT_LOAD)
             continue;
         if (!loads++)

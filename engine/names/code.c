@@ -70,53 +70,85 @@ static int by_address(const void *address, const void *instruction)
     return COMPARE(*(const uint64_t *)address, ((const struct instruction *)instruction)->address);
 }
 
-static void link_target(struct code *code, struct instruction *from, uint64_t target,
-                        const struct module *module, struct resolver *resolver)
+/* Links the jumps inside the function, and names the functions that the other targets are in. */
+static void link_targets(struct code *code, const struct decoded_instruction *decoded,
+                         const struct module *module, struct resolver *resolver)
 {
-    struct instruction *to =
-        bsearch(&target, code->instructions, code->count, sizeof *to, by_address);
-    if (to) {
-        from->jumps_to = (int32_t)(to - code->instructions);
-        to->is_target = true;
-        return;
+    g_autofree uint64_t *targets = g_new(uint64_t, code->count);
+    g_autofree size_t *callers = g_new(size_t, code->count);
+    size_t count = 0;
+    for (size_t i = 0; i < code->count; i++) {
+        if (!decoded[i].target)
+            continue;
+        struct instruction *to =
+            bsearch(&decoded[i].target, code->instructions, code->count, sizeof *to, by_address);
+        if (to) {
+            code->instructions[i].jumps_to = (int32_t)(to - code->instructions);
+            to->is_target = true;
+        } else {
+            targets[count] = decoded[i].target;
+            callers[count++] = i;
+        }
     }
-    struct symbol bounds = {0};
-    struct naming naming = resolver_name_address(resolver, target, &bounds);
-    uint64_t left;
-    from->callee_at =
-        (struct code_ref){naming.function, {code->at.module[0], code->at.module[1]}, target};
-    if (bounds.size && (!module->binary || elf_file_offset(binary_file(module->binary), target,
-                                                           &from->callee_at.offset, &left)))
-        from->callee = text_ref(naming.symbol);
-    naming_release(&naming);
+    g_autofree struct naming *namings = g_new(struct naming, count);
+    g_autofree struct symbol *bounds = g_new(struct symbol, count);
+    resolver_name_addresses(resolver, targets, count, namings, bounds);
+    for (size_t i = 0; i < count; i++) {
+        struct instruction *from = &code->instructions[callers[i]];
+        uint64_t left;
+        from->callee_at = (struct code_ref){
+            namings[i].function, {code->at.module[0], code->at.module[1]}, targets[i]};
+        if (bounds[i].size &&
+            (!module->binary || elf_file_offset(binary_file(module->binary), targets[i],
+                                                &from->callee_at.offset, &left)))
+            from->callee = text_ref(namings[i].symbol);
+        naming_release(&namings[i]);
+    }
+}
+
+/* What has been found of a function's source. */
+struct source_search {
+    struct code *code;
+    struct source_files *files;
+    char *first_path; /* NULL while no instruction has a line */
+    bool has_source;
+};
+
+static void add_line(void *context, size_t index, const struct source_place *place,
+                     size_t depth G_GNUC_UNUSED)
+{
+    struct source_search *search = context;
+    if (!place->file)
+        return;
+    struct instruction *instruction = &search->code->instructions[index];
+    const char *source = source_files_line(search->files, place);
+    instruction->line = frame_line_from(place);
+    instruction->source = source ? text_new(source) : NULL;
+    search->has_source |= source != NULL;
+    search->first_path = search->first_path ?: source_place_path(place);
 }
 
 static void add_lines(struct code *code, const struct module_ref *module_ref)
 {
     struct binary *binary = module_ref->module->binary;
-    struct source_files *files = binary_source_files(binary);
-    g_autofree char *missing = NULL;
-    bool any_line = false, any_source = false;
-    for (struct instruction *at = code->instructions; at < code->instructions + code->count; at++) {
-        struct source_place places[MAX_INLINE_DEPTH];
-        if (!binary_lines(binary, at->address, places) || !places->file)
-            continue;
-        const char *source = source_files_line(files, places);
-        at->line = frame_line_from(places);
-        at->source = source ? text_new(source) : NULL;
-        any_line = true;
-        any_source |= source != NULL;
-        missing = missing ?: source_place_path(places);
-    }
-    if (!any_line)
+    struct source_search search = {.code = code, .files = binary_source_files(binary)};
+    g_autofree uint64_t *addresses = g_new(uint64_t, code->count);
+    for (size_t i = 0; i < code->count; i++)
+        addresses[i] = code->instructions[i].address;
+    binary_lines(binary, addresses, code->count, add_line, &search);
+    if (binary_trouble(binary))
+        code->caveat =
+            text_format("No source lines: the helper process %s.", binary_trouble(binary));
+    else if (!search.first_path)
         code->caveat = text_new("No source lines: install the debug package, or build with -g.");
-    else if (!any_source)
+    else if (!search.has_source)
         code->caveat = text_format(
-            "The source is not here, or the binary's owner may not read it: %s", missing);
-    else if (source_files_are_newer(files))
+            "The source is not here, or the binary's owner may not read it: %s", search.first_path);
+    else if (source_files_are_newer(search.files))
         code->caveat =
             text_new("The source is newer than the binary, so its lines may have moved.");
-    source_files_free(files);
+    source_files_free(search.files);
+    g_free(search.first_path);
 }
 
 static void build_code(struct load_job *load_job, struct resolver *resolver)
@@ -124,8 +156,9 @@ static void build_code(struct load_job *load_job, struct resolver *resolver)
     struct code_job *asked = (struct code_job *)load_job;
     const struct module *module = load_job->module_ref.module;
     if (!asked->known.symbol) {
-        asked->known = resolver_name(resolver, asked->at.offset);
-        struct naming again = resolver_name_address(resolver, asked->known.address, &asked->bounds);
+        struct naming again;
+        resolver_name(resolver, &asked->at.offset, 1, &asked->known);
+        resolver_name_addresses(resolver, &asked->known.address, 1, &again, &asked->bounds);
         naming_release(&again);
     }
     const char *trouble = NULL;
@@ -147,9 +180,7 @@ static void build_code(struct load_job *load_job, struct resolver *resolver)
     for (size_t i = 0; i < count; i++)
         code->instructions[i] =
             (struct instruction){found[i].address, text_new(found[i].text), .jumps_to = -1};
-    for (size_t i = 0; i < count; i++)
-        if (found[i].target)
-            link_target(code, &code->instructions[i], found[i].target, module, resolver);
+    link_targets(code, found, module, resolver);
     if ((load_job->wants_debug_file = asked->with_lines && module->binary))
         add_lines(code, &load_job->module_ref);
 }

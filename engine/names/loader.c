@@ -2,16 +2,12 @@
 
 #include "engine/model/notes.h"
 
-struct frame_lookup {
-    uint64_t offset;
-    struct naming naming;
-    struct frame_lines *lines;
-};
-
 struct frames_job {
     struct load_job load_job;
+    struct naming *namings;     /* for each offset, once the work is done; or NULL, */
+    struct frame_lines **lines; /* and likewise */
     size_t count;
-    struct frame_lookup lookups[];
+    uint64_t offsets[];
 };
 
 struct discard_job {
@@ -36,6 +32,7 @@ bool loader_destroy(struct loader *loader)
     jobs_finish(&loader->done);
     downloads_free(loader->downloads);
     text_unref(loader->lacks_split_dwarf);
+    text_unref(loader->helper_failure);
     resolver_free(loader->resolver);
     mailbox_destroy(&loader->done, NULL);
     return true;
@@ -52,6 +49,7 @@ static void run_load_job(struct job *job)
         load_job->build_id = binary_file(binary)->build_id;
     load_job->work(load_job, resolver);
     load_job->lacks_split_unit = binary && binary_lacks_split_unit(binary);
+    load_job->trouble = binary ? binary_trouble(binary) : NULL;
     load_job->wants_debug_file &= binary && !binary_has_all_debug_files(binary);
 }
 
@@ -72,6 +70,10 @@ static void finish_load_job(struct job *job)
         downloads_start(loader->downloads, module, &load_job->build_id);
     if (load_job->lacks_split_unit && !loader->lacks_split_dwarf)
         loader->lacks_split_dwarf = text_ref(module->name);
+    if (load_job->trouble && !loader->helper_failure)
+        loader->helper_failure =
+            text_format("the helper process %s while it read %s, so names or lines are missing",
+                        load_job->trouble, module->name->chars);
     loader->load_jobs--;
     g_free(load_job);
 }
@@ -88,51 +90,60 @@ void loader_send(struct loader *loader, struct module *module, struct load_job *
 
 static int by_offset(const void *a, const void *b)
 {
-    return COMPARE(((const struct frame_lookup *)a)->offset,
-                   ((const struct frame_lookup *)b)->offset);
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
 /* In address order, so that the frames of one function share one lookup. */
 static void find_names(struct load_job *load_job, struct resolver *resolver)
 {
     struct frames_job *frames = (struct frames_job *)load_job;
-    qsort(frames->lookups, frames->count, sizeof *frames->lookups, by_offset);
-    for (struct frame_lookup *lookup = frames->lookups; lookup < frames->lookups + frames->count;
-         lookup++) {
-        lookup->naming = resolver_name(resolver, lookup->offset);
-        load_job->wants_debug_file |= lookup->naming.failure == NAME_STRIPPED;
-    }
+    qsort(frames->offsets, frames->count, sizeof *frames->offsets, by_offset);
+    frames->namings = g_new(struct naming, frames->count);
+    resolver_name(resolver, frames->offsets, frames->count, frames->namings);
+    for (size_t i = 0; i < frames->count; i++)
+        load_job->wants_debug_file |= frames->namings[i].failure == NAME_STRIPPED;
 }
 
 static void find_lines(struct load_job *load_job, struct resolver *resolver)
 {
     struct frames_job *frames = (struct frames_job *)load_job;
-    for (size_t i = 0; i < frames->count; i++)
-        frames->lookups[i].lines = resolver_lines(resolver, frames->lookups[i].offset);
+    frames->lines = g_new(struct frame_lines *, frames->count);
+    resolver_lines(resolver, frames->offsets, frames->count, frames->lines);
     load_job->wants_debug_file = true;
+}
+
+/* NULL when it has been swept meanwhile. It may also have another id by now. */
+static struct frame *frame_asked_about(const struct frames_job *frames, size_t index)
+{
+    struct stacks *stacks = frames->load_job.loader->stacks;
+    struct frame_key key = {frames->offsets[index], frames->load_job.module_ref.module->id};
+    uint32_t id = table_find(&stacks->frames, &key, FRAME_KEY_SIZE);
+    return id ? stacks_frame(stacks, id) : NULL;
 }
 
 static void apply_answers(struct load_job *load_job, bool module_lives)
 {
     struct frames_job *frames = (struct frames_job *)load_job;
-    struct stacks *stacks = load_job->loader->stacks;
-    for (struct frame_lookup *lookup = frames->lookups; lookup < frames->lookups + frames->count;
-         lookup++) {
-        /* The frame may have been swept meanwhile, or have another id. */
-        struct frame_key key = {lookup->offset, load_job->module_ref.module->id};
-        uint32_t id = module_lives ? table_find(&stacks->frames, &key, FRAME_KEY_SIZE) : 0;
-        struct frame *frame = stacks_frame(stacks, id);
-        if (!id) {
-            naming_release(&lookup->naming);
-            frame_lines_free(lookup->lines);
-        } else if (load_job->work == find_names) {
-            frame_set_naming(frame, lookup->naming);
+    for (size_t i = 0; frames->namings && i < frames->count; i++) {
+        struct frame *frame = module_lives ? frame_asked_about(frames, i) : NULL;
+        if (frame) {
+            frame_set_naming(frame, frames->namings[i]);
             frame->named = true;
         } else {
-            frame_lines_free(frame->lines);
-            frame->lines = lookup->lines;
+            naming_release(&frames->namings[i]);
         }
     }
+    for (size_t i = 0; frames->lines && i < frames->count; i++) {
+        struct frame *frame = module_lives ? frame_asked_about(frames, i) : NULL;
+        if (frame) {
+            frame_lines_free(frame->lines);
+            frame->lines = frames->lines[i];
+        } else {
+            frame_lines_free(frames->lines[i]);
+        }
+    }
+    g_free(frames->namings);
+    g_free(frames->lines);
 }
 
 static void ask_about(struct loader *loader, struct module *module, GArray **waiting,
@@ -141,13 +152,12 @@ static void ask_about(struct loader *loader, struct module *module, GArray **wai
     g_autoptr(GArray) ids = g_steal_pointer(waiting);
     if (!ids)
         return;
-    struct frames_job *frames = g_malloc(sizeof *frames + ids->len * sizeof *frames->lookups);
-    *frames = (struct frames_job){{.work = work, .apply = apply_answers}, 0};
+    struct frames_job *frames = g_malloc(sizeof *frames + ids->len * sizeof *frames->offsets);
+    *frames = (struct frames_job){.load_job = {.work = work, .apply = apply_answers}};
     for (size_t i = 0; i < ids->len; i++) {
         uint32_t id = g_array_index(ids, uint32_t, i);
         if (id)
-            frames->lookups[frames->count++] =
-                (struct frame_lookup){.offset = stacks_frame(loader->stacks, id)->offset};
+            frames->offsets[frames->count++] = stacks_frame(loader->stacks, id)->offset;
     }
     loader_send(loader, module, &frames->load_job);
 }
@@ -181,6 +191,9 @@ void loader_add_notes(const struct loader *loader, GArray *notes)
             text_format("inlined functions are missing from %s: its split DWARF was not found",
                         loader->lacks_split_dwarf->chars),
             "put its .dwo files, or a package named PROGRAM.dwp, beside it");
+    if (loader->helper_failure)
+        notes_add(notes, text_new("helper failed"), text_ref(loader->helper_failure),
+                  "the file may be damaged or too large; a new helper reads the other files");
     downloads_add_notes(loader->downloads, notes);
 }
 

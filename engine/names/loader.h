@@ -10,10 +10,11 @@ struct loader {
     struct downloads *downloads;
     struct resolver *resolver; /* the worker's */
     struct worker *worker;
-    struct mailbox done; /* for the jobs of the other helper threads too */
+    struct mailbox done; /* for the jobs of the other workers too */
     size_t load_jobs;
     uint64_t kernel_changes;        /* how often kernel modules have come or gone */
     struct text *lacks_split_dwarf; /* the name of the first module that does, or NULL */
+    struct text *helper_failure;    /* what the note says of the first one, or NULL */
     atomic_bool stopping;
 };
 
@@ -27,6 +28,7 @@ struct load_job {
     struct loader *loader;
     struct module_ref module_ref;
     struct build_id build_id; /* of the file that was opened, if one was */
+    const char *trouble;      /* see binary_trouble() */
     bool opened, lacks_split_unit;
 };
 

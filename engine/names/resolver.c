@@ -12,7 +12,7 @@ enum { MAX_OPEN_MODULES = 96 };
 struct resolver {
     struct kallsyms *kallsyms;
     uint64_t kernel_changes;
-    GHashTable *cache;
+    struct binary_cache *cache;
     GQueue open; /* modules with a binary, the latest used first */
 
     struct module *module;     /* the selected one, */
@@ -32,7 +32,7 @@ struct resolver *resolver_new(const char *kallsyms_path)
 void resolver_free(struct resolver *resolver)
 {
     kallsyms_free(resolver->kallsyms);
-    g_hash_table_unref(resolver->cache);
+    binary_cache_free(resolver->cache);
     naming_release(&resolver->last);
     g_free(resolver);
 }
@@ -103,12 +103,6 @@ static bool is_entry_point(const char *name)
     return g_strv_contains(entries, name);
 }
 
-static struct text *demangled_text(const char *name)
-{
-    g_autofree char *plain = symbol_demangle(name);
-    return text_new(plain);
-}
-
 /* What has no name is grouped by function where its bounds are known, and otherwise by file. */
 static struct naming name_function(const struct module *module, const struct symbol *symbol,
                                    enum name_failure failure)
@@ -120,7 +114,7 @@ static struct naming name_function(const struct module *module, const struct sym
         .is_idle = module->kind == CODE_KERNEL && (!symbol->name || is_idle_loop(symbol->name)),
     };
     if (symbol->name)
-        naming.symbol = demangled_text(symbol->name);
+        naming.symbol = text_new(symbol->name);
     else if (symbol->size)
         naming.symbol = text_format("%s+0x%" PRIx64, module->name->chars, symbol->start);
     else
@@ -128,11 +122,9 @@ static struct naming name_function(const struct module *module, const struct sym
     return naming;
 }
 
-static struct naming name_found(struct resolver *resolver, uint64_t address, struct symbol *symbol,
-                                enum name_failure failure)
+static struct naming name_found(struct resolver *resolver, uint64_t address,
+                                const struct symbol *symbol, enum name_failure failure)
 {
-    if (failure != NAME_FOUND && failure != NAME_STRIPPED)
-        *symbol = (struct symbol){0};
     uint64_t function =
         hash_words((uint64_t[]){resolver->identity, symbol->start, failure}, 3 * sizeof function);
     if (function != resolver->last.function) {
@@ -146,32 +138,85 @@ static struct naming name_found(struct resolver *resolver, uint64_t address, str
     return resolver->last;
 }
 
-struct naming resolver_name_address(struct resolver *resolver, uint64_t address,
-                                    struct symbol *bounds)
+/* Where the answers about some addresses go. */
+struct name_answers {
+    struct resolver *resolver;
+    const uint64_t *addresses;
+    struct naming *namings;
+    struct symbol *bounds;
+};
+
+static void keep_name(void *context, size_t index, enum name_failure failure,
+                      const struct symbol *found)
 {
-    const struct module *module = resolver->module;
-    enum name_failure failure = resolver->trouble;
-    if (module->binary)
-        failure = binary_find(module->binary, address, bounds);
-    else if (module->kind == CODE_KERNEL)
-        failure = kallsyms_find(resolver->kallsyms, address, bounds);
-    return name_found(resolver, address, bounds, failure);
+    const struct name_answers *answers = context;
+    struct symbol symbol = {0};
+    if (failure == NAME_FOUND || failure == NAME_STRIPPED)
+        symbol = *found;
+    answers->namings[index] =
+        name_found(answers->resolver, answers->addresses[index], &symbol, failure);
+    if (answers->bounds)
+        answers->bounds[index] = (struct symbol){.start = symbol.start, .size = symbol.size};
 }
 
-struct naming resolver_name(struct resolver *resolver, uint64_t offset)
+void resolver_name_addresses(struct resolver *resolver, const uint64_t *addresses, size_t count,
+                             struct naming *namings, struct symbol *bounds)
+{
+    const struct module *module = resolver->module;
+    struct name_answers answers = {resolver, addresses, namings, bounds};
+    if (module->binary) {
+        binary_find(module->binary, addresses, count, keep_name, &answers);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct symbol symbol = {0};
+        enum name_failure failure = resolver->trouble;
+        if (module->kind == CODE_KERNEL)
+            failure = kallsyms_find(resolver->kallsyms, addresses[i], &symbol);
+        /* The kernel's Rust code has mangled names. */
+        g_autofree char *plain = NULL;
+        if (symbol.name && symbol_may_be_mangled(symbol.name))
+            symbol.name = plain = symbol_demangle(symbol.name);
+        keep_name(&answers, i, failure, &symbol);
+    }
+}
+
+/* Writes the addresses of those offsets that are in the binary's code, and returns how many are. */
+static size_t to_addresses(const struct binary *binary, const uint64_t *offsets, size_t count,
+                           uint64_t *addresses, size_t *positions)
+{
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++)
+        if (elf_file_address(binary_file(binary), offsets[i], &addresses[found]))
+            positions[found++] = i;
+    return found;
+}
+
+void resolver_name(struct resolver *resolver, const uint64_t *offsets, size_t count,
+                   struct naming *namings)
 {
     const struct binary *binary = resolver->module->binary;
-    struct symbol symbol = {0};
-    uint64_t address = offset;
-    if (binary && !elf_file_address(binary_file(binary), offset, &address))
-        return name_found(resolver, offset, &symbol, NAME_CORRUPT);
-    return resolver_name_address(resolver, address, &symbol);
+    if (!binary) {
+        resolver_name_addresses(resolver, offsets, count, namings, NULL);
+        return;
+    }
+    g_autofree uint64_t *addresses = g_new(uint64_t, count);
+    g_autofree size_t *positions = g_new(size_t, count);
+    size_t left = to_addresses(binary, offsets, count, addresses, positions);
+    resolver_name_addresses(resolver, addresses, left, namings, NULL);
+    /* The answers are spread to their positions from the back, so that none is overwritten. */
+    for (size_t i = count; i-- > 0;) {
+        if (left && positions[left - 1] == i)
+            namings[i] = namings[--left];
+        else
+            namings[i] = name_found(resolver, offsets[i], &(struct symbol){0}, NAME_CORRUPT);
+    }
 }
 
 /* Lines are shown by the file's last name, and told apart by its whole path. */
 struct frame_line frame_line_from(const struct source_place *place)
 {
-    struct frame_line line = {.inlined = place->function ? demangled_text(place->function) : NULL};
+    struct frame_line line = {.inlined = place->function ? text_new(place->function) : NULL};
     if (!place->file)
         return line;
     g_autofree char *path = source_place_path(place), *name = g_path_get_basename(place->file);
@@ -182,18 +227,30 @@ struct frame_line frame_line_from(const struct source_place *place)
     return line;
 }
 
-struct frame_lines *resolver_lines(struct resolver *resolver, uint64_t offset)
+struct line_answers {
+    const size_t *positions;
+    struct frame_lines **lines;
+};
+
+static void keep_lines(void *context, size_t index, const struct source_place *places, size_t depth)
+{
+    const struct line_answers *answers = context;
+    struct frame_lines *lines = frame_lines_new(depth);
+    for (size_t i = 0; i < depth; i++)
+        lines->at[i] = frame_line_from(&places[i]);
+    answers->lines[answers->positions[index]] = lines;
+}
+
+void resolver_lines(struct resolver *resolver, const uint64_t *offsets, size_t count,
+                    struct frame_lines **lines)
 {
     struct binary *binary = resolver->module->binary;
-    struct source_place places[MAX_INLINE_DEPTH];
-    uint64_t address;
-    size_t count = binary && elf_file_address(binary_file(binary), offset, &address)
-                       ? binary_lines(binary, address, places)
-                       : 0;
-    if (!count)
-        return NULL;
-    struct frame_lines *lines = frame_lines_new(count);
     for (size_t i = 0; i < count; i++)
-        lines->at[i] = frame_line_from(&places[i]);
-    return lines;
+        lines[i] = NULL;
+    if (!binary)
+        return;
+    g_autofree uint64_t *addresses = g_new(uint64_t, count);
+    g_autofree size_t *positions = g_new(size_t, count);
+    size_t found = to_addresses(binary, offsets, count, addresses, positions);
+    binary_lines(binary, addresses, found, keep_lines, &(struct line_answers){positions, lines});
 }

@@ -22,12 +22,16 @@ void resolver_forget(struct resolver *resolver, struct module *module);
 
 /* Chooses the module that the next questions are about, and returns its binary if it has one. */
 struct binary *resolver_select(struct resolver *resolver, const struct module_ref *module_ref);
-/* The caller owns the answers. */
-struct naming resolver_name(struct resolver *resolver, uint64_t offset);
-/* The same for an address as the file has it. Sets the function's bounds too. */
-struct naming resolver_name_address(struct resolver *resolver, uint64_t address,
-                                    struct symbol *bounds);
-/* NULL when there is no line. */
-struct frame_lines *resolver_lines(struct resolver *resolver, uint64_t offset);
+
+/* These fill arrays of `count` answers, which the caller owns. Ask about many places at once. */
+void resolver_name(struct resolver *resolver, const uint64_t *offsets, size_t count,
+                   struct naming *namings);
+/* The same for addresses as the file has them. `bounds`, unless NULL, get those of the functions.
+ */
+void resolver_name_addresses(struct resolver *resolver, const uint64_t *addresses, size_t count,
+                             struct naming *namings, struct symbol *bounds);
+/* An answer is NULL where there is no line. */
+void resolver_lines(struct resolver *resolver, const uint64_t *offsets, size_t count,
+                    struct frame_lines **lines);
 
 struct frame_line frame_line_from(const struct source_place *place);

@@ -3,6 +3,11 @@
 static void (*const handlers[HELPER_REQUESTS])(struct request *request) = {
     [HELPER_DEMANGLE] = serve_demangle,
     [HELPER_DISASSEMBLE] = serve_disassemble,
+    [HELPER_NAMES] = serve_names,
+    [HELPER_LINES] = serve_lines,
+    [HELPER_UNPACK_SYMBOLS] = serve_unpack_symbols,
+    [HELPER_SITES] = serve_sites,
+    [HELPER_IS_EXPORTED] = serve_is_exported,
 };
 
 void request_handle(enum helper_request kind, struct request *request)

@@ -23,3 +23,8 @@ int request_ask_for_file(const GByteArray *question);
 /* The handlers. Each is described where viewer makes the call. */
 void serve_demangle(struct request *request);
 void serve_disassemble(struct request *request);
+void serve_names(struct request *request);
+void serve_lines(struct request *request);
+void serve_unpack_symbols(struct request *request);
+void serve_sites(struct request *request);
+void serve_is_exported(struct request *request);

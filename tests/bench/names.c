@@ -16,7 +16,7 @@ static double megabytes(const char *field)
 static void time_names(const char *label, const char *path, bool with_memory)
 {
     g_autoptr(ElfFile) file = elf_file_new(file_open_regular(path));
-    GElf_Shdr text;
+    Elf64_Shdr text;
     require(file && elf_file_section_named(file, ".text", &text));
     struct replay *replay = replay_new("");
     mappings_add_line(

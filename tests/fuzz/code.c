@@ -8,7 +8,9 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const unsigned machines[] = {EM_X86_64, EM_386, EM_AARCH64};
-    g_array_unref(disassemble(machines[size % 3], data, size, 0x1000));
+    const char *trouble = NULL;
+    g_autoptr(GArray) decoded = disassemble(machines[size % 3], data, size, 0x1000, &trouble);
+    g_assert(decoded || !size);
 
     struct go_table *table = go_table_parse(g_bytes_new(data, size), 0x1000);
     struct symbol symbol;

@@ -1,20 +1,10 @@
 /* An ELF file, through everything that reads one. */
-#include "symbols/binary.h"
-#include "symbols/disassemble.h"
 #include "symbols/libraries.h"
 #include "symbols/sites.h"
 #include "symbols/unwind.h"
 #include "symbols/unwind_table.h"
 #include "tests/fuzz/fuzz.h"
-
-static void probe(struct binary *binary, uint64_t address)
-{
-    struct symbol symbol;
-    if (binary_find(binary, address, &symbol) == NAME_FOUND)
-        g_free(symbol_demangle(symbol.name));
-    struct source_place places[MAX_INLINE_DEPTH];
-    binary_lines(binary, address, places);
-}
+#include "tests/fuzz/support/helper.h"
 
 static const struct rule *rule_at(void *table, uint64_t address)
 {
@@ -39,8 +29,9 @@ static void unwind_everywhere(const struct origin *origin, const uint8_t *data, 
 static void find_sites(const struct elf_file *file, const char *path)
 {
     g_autofree char *entry = g_strdup_printf("0x%lx", file->header.e_entry);
-    sites_free(sites_find(file, path, &(struct debug_search){0}, entry));
-    sites_free(sites_find(file, path, &(struct debug_search){0}, "main"));
+    const char *trouble;
+    sites_free(sites_find(file, path, &(struct debug_search){0}, entry, &trouble));
+    sites_free(sites_find(file, path, &(struct debug_search){0}, "main", &trouble));
     g_ptr_array_unref(libraries_of(path));
 }
 
@@ -48,16 +39,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const char *path = fuzz_file(data, size);
     struct stat status;
-    enum name_failure failure;
-    g_autoptr(GHashTable) cache = binary_cache_new();
     stat(path, &status);
-    struct binary *binary = binary_open(cache, &(struct origin){path, .inode = status.st_ino},
-                                        &(struct process_ref){0}, &failure);
+    struct binary *binary = fuzz_binary(path);
+    g_autoptr(GArray) addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     for (uint64_t offset = 0, address; binary && offset < size; offset += 24)
         if (elf_file_address(binary_file(binary), offset, &address))
-            probe(binary, address);
-    if (binary)
+            g_array_append_val(addresses, address);
+    if (binary) {
+        fuzz_names(binary, (const uint64_t *)addresses->data, addresses->len);
+        fuzz_lines(binary, (const uint64_t *)addresses->data, addresses->len);
         find_sites(binary_file(binary), path);
+    }
     binary_close(binary);
     unwind_everywhere(&(struct origin){path, .inode = status.st_ino}, data, size);
     return 0;

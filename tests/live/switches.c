@@ -57,7 +57,7 @@ static void clear_text_start(const char *path)
 {
     enum { TEXT_START = 24 };
     g_autoptr(ElfFile) file = elf_file_new(file_open_regular(path));
-    GElf_Shdr header;
+    Elf64_Shdr header;
     require(elf_file_section_named(file, ".gopclntab", &header));
     must_run("dd if=/dev/zero of=%s bs=1 count=8 seek=%lu conv=notrunc", path,
              header.sh_offset + TEXT_START);

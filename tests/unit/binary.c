@@ -1,31 +1,13 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "symbols/binary.h"
 #include "symbols/disassemble.h"
+#include "tests/support/binaries.h"
 #include "tests/support/fixtures.h"
-
-static struct binary *try_open(const char *path, enum name_failure *failure)
-{
-    struct stat status;
-    require(stat(path, &status) == 0);
-    GHashTable *cache = test_keep(binary_cache_new(), (GDestroyNotify)g_hash_table_unref);
-    return test_keep(binary_open(cache, &(struct origin){path, .inode = status.st_ino},
-                                 &(struct process_ref){0}, failure),
-                     (GDestroyNotify)binary_close);
-}
-
-static struct binary *open_binary(const char *path)
-{
-    enum name_failure failure;
-    struct binary *binary = try_open(path, &failure);
-    check(binary, "cannot open %s", path);
-    return binary;
-}
 
 static uint64_t *random_addresses(const struct binary *binary, size_t count)
 {
-    GElf_Shdr text;
+    Elf64_Shdr text;
     require(elf_file_section_named(binary_file(binary), ".text", &text));
     uint64_t *addresses = test_keep(g_new(uint64_t, count), g_free);
     g_autoptr(GString) list = g_string_new(NULL);
@@ -46,7 +28,7 @@ static const char *string_at(struct json_object *object, const char *pointer)
 static bool compare_lines(struct binary *binary, uint64_t address, struct json_object *frames)
 {
     struct source_place places[MAX_INLINE_DEPTH];
-    size_t count = binary_lines(binary, address, places);
+    size_t count = find_lines(binary, address, places);
     if (!number_at(frames, "/0/Line"))
         return false;
     check(count == json_object_array_length(frames), "%zu frames at %" PRIx64 ", not %s", count,
@@ -57,7 +39,8 @@ static bool compare_lines(struct binary *binary, uint64_t address, struct json_o
         check(places[i].line == number_at(frame, "/Line") &&
                   g_str_has_suffix(string_at(frame, "/FileName"), name) &&
                   (!places[i].function ||
-                   strstr(string_at(frame, "/FunctionName"), places[i].function)),
+                   strstr(test_keep(symbol_demangle(string_at(frame, "/FunctionName")), g_free),
+                          places[i].function)),
               "%s %s:%d at %" PRIx64 ", not %s", places[i].function, name, places[i].line, address,
               json_text(frame));
     }
@@ -70,7 +53,7 @@ static bool compare_lines(struct binary *binary, uint64_t address, struct json_o
 static size_t compare_function(struct binary *binary, uint64_t address, const char *theirs)
 {
     struct symbol symbol;
-    bool named = binary_find(binary, address, &symbol) == NAME_FOUND;
+    bool named = find_symbol(binary, address, &symbol) == NAME_FOUND;
     if (g_str_has_prefix(theirs, "()") || g_str_has_prefix(theirs, "(.") ||
         g_str_has_prefix(theirs, "??")) {
         check(!named, "%s at %" PRIx64 ", where there is %s", symbol.name, address, theirs);
@@ -81,7 +64,7 @@ static size_t compare_function(struct binary *binary, uint64_t address, const ch
     if (named)
         check(symbol.start == start, "%s at %" PRIx64 ", not %s", symbol.name, address, theirs);
     else /* a label without a size, beyond what viewer lets it cover */
-        check(binary_find(binary, start, &symbol) != NAME_FOUND ||
+        check(find_symbol(binary, start, &symbol) != NAME_FOUND ||
                   address >= symbol.start + symbol.size,
               "no name at %" PRIx64 ", but %s", address, theirs);
     return named;
@@ -135,7 +118,7 @@ TEST(node_agrees_with_other_tools)
 static const char *stubs_called(const char *path)
 {
     struct binary *binary = open_binary(path);
-    GElf_Shdr text;
+    Elf64_Shdr text;
     g_autoptr(GBytes) bytes = elf_file_contents(
         binary_file(binary), elf_file_section_named(binary_file(binary), ".text", &text));
     g_autoptr(GArray) code =
@@ -146,7 +129,7 @@ static const char *stubs_called(const char *path)
         const struct decoded_instruction *call =
             &g_array_index(code, struct decoded_instruction, i);
         struct symbol symbol;
-        if (call->target && binary_find(binary, call->target + 4, &symbol) == NAME_FOUND &&
+        if (call->target && find_symbol(binary, call->target + 4, &symbol) == NAME_FOUND &&
             strstr(symbol.name, "plt"))
             g_string_append_printf(names, "%s ", symbol.name);
     }
@@ -196,26 +179,26 @@ TEST(a_file_truncated_while_in_use_gives_no_names_and_no_signal)
     require(truncate(scratch("victim"), 100) == 0);
     struct symbol symbol;
     struct source_place places[MAX_INLINE_DEPTH];
-    assert_int_equal(binary_find(binary, entry, &symbol), NAME_CORRUPT);
-    assert_int_equal(binary_lines(binary, entry, places), 0);
+    assert_int_equal(find_symbol(binary, entry, &symbol), NAME_CORRUPT);
+    assert_int_equal(find_lines(binary, entry, places), 0);
 }
 
 TEST(a_fifo_garbage_and_absurd_tables_are_refused)
 {
     enum name_failure failure;
     must_run("mkfifo $SCRATCH/fifo");
-    assert_null(try_open(scratch("fifo"), &failure));
-    assert_null(try_open(scratch_file("garbage", "\177ELF and no more"), &failure));
+    assert_null(try_open_binary(scratch("fifo"), &failure));
+    assert_null(try_open_binary(scratch_file("garbage", "\177ELF and no more"), &failure));
     assert_int_equal(failure, NAME_CORRUPT);
 
     build_fixture("huge", "gcc", "spin.c", "");
     const struct elf_file *sound = binary_file(open_binary(scratch("huge")));
-    GElf_Shdr header;
-    size_t index = elf_ndxscn(elf_file_section_typed(sound, SHT_SYMTAB, &header));
+    Elf64_Shdr header;
+    size_t index = elf_file_section_typed(sound, SHT_SYMTAB, &header);
     must_run("cd $SCRATCH; printf '\\0\\0\\0\\0\\014' | dd of=huge bs=1 conv=notrunc seek=%zu; "
              "truncate -s 100G huge",
-             sound->header.e_shoff + index * sizeof header + offsetof(GElf_Shdr, sh_size));
+             sound->header.e_shoff + index * sizeof header + offsetof(Elf64_Shdr, sh_size));
     struct symbol symbol;
-    assert_int_equal(binary_find(open_binary(scratch("huge")), sound->header.e_entry, &symbol),
+    assert_int_equal(find_symbol(open_binary(scratch("huge")), sound->header.e_entry, &symbol),
                      NAME_STRIPPED);
 }

@@ -1,4 +1,5 @@
 #include "symbols/lookup.h"
+#include "symbols/symbol.h"
 
 #include "tests/support/testing.h"
 
@@ -31,6 +32,6 @@ TEST(a_name_reaches_every_symbol_that_has_it)
         {"main.pay.func1.1", "main.pay.func1", false},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
-        check(lookup_matches(cases[i].symbol, cases[i].name) == cases[i].matches, "%s and %s",
-              cases[i].symbol, cases[i].name);
+        check(lookup_matches(cases[i].symbol, cases[i].name, symbol_demangle) == cases[i].matches,
+              "%s and %s", cases[i].symbol, cases[i].name);
 }

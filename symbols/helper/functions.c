@@ -1,4 +1,4 @@
-#include "symbols/functions.h"
+#include "symbols/helper/functions.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -16,7 +16,7 @@ struct entry {
 /* .eh_frame can be megabytes, of which a profile needs a few bytes for each sampled function. */
 struct functions {
     const struct elf_file *file;
-    GElf_Shdr frames;
+    Elf64_Shdr frames;
     GBytes *memory;
     const struct entry *entries; /* by function */
     size_t count;
@@ -58,7 +58,7 @@ static uint8_t encoding_of(const Dwarf_CIE *cie, bool is_wide)
 
 static size_t read_frames(const struct functions *functions, uint64_t at, void *bytes, size_t size)
 {
-    const GElf_Shdr *frames = &functions->frames;
+    const Elf64_Shdr *frames = &functions->frames;
     ssize_t got = at < frames->sh_size
                       ? pread(functions->file->fd, bytes, MIN(size, frames->sh_size - at),
                               (off_t)(frames->sh_offset + at))
@@ -89,7 +89,7 @@ static struct description describe(struct functions *functions, uint64_t at)
     uint8_t bytes[FDE_START + 2 * sizeof(uint64_t)];
     struct cursor in = cursor_over(bytes, read_frames(functions, at, bytes, sizeof bytes));
     uint32_t length = cursor_u32(&in), back_to_cie = cursor_u32(&in);
-    bool is_wide = gelf_getclass(functions->file->elf) == ELFCLASS64;
+    bool is_wide = functions->file->is_64_bit;
     struct description description = {.next = in.failed || !length ? 0 : at + 4 + length};
     if (!description.next || !back_to_cie)
         return description;
@@ -105,7 +105,7 @@ static struct description describe(struct functions *functions, uint64_t at)
 
 static bool take_index(struct functions *functions)
 {
-    GElf_Shdr header;
+    Elf64_Shdr header;
     g_autoptr(GBytes) index = elf_file_contents(
         functions->file, elf_file_section_named(functions->file, ".eh_frame_hdr", &header));
     size_t size = 0;

@@ -1,12 +1,13 @@
-#include "symbols/symtab.h"
+#include "symbols/helper/symtab.h"
 
+#include "symbols/helper/libelf_handle.h"
 #include "symbols/index.h"
 
 enum { MAX_ALIASES = 32 };
 
 struct symtab {
     const struct elf_file *file;
-    GElf_Shdr strings;
+    Elf64_Shdr strings;
     GArray *index;
     GArray *labels; /* symbols without a size, reaching to the end of their section */
     bool has_locals;
@@ -32,11 +33,11 @@ static void add_symbol(struct symtab *symtab, const GElf_Sym *symbol)
 {
     struct range range =
         range_make(symbol->st_value, symbol->st_size, rank_of(symbol), symbol->st_name);
-    GElf_Shdr section;
+    Elf64_Shdr section;
     if (symbol->st_size) {
         symtab->has_locals |= GELF_ST_BIND(symbol->st_info) == STB_LOCAL;
         g_array_append_val(symtab->index, range);
-    } else if (gelf_getshdr(elf_getscn(symtab->file->elf, symbol->st_shndx), &section) &&
+    } else if (elf_file_section_at(symtab->file, symbol->st_shndx, &section) &&
                section.sh_flags & SHF_EXECINSTR &&
                symbol->st_value - section.sh_addr < section.sh_size) {
         range = range_make(range.start, section.sh_addr + section.sh_size - range.start, range.rank,
@@ -47,18 +48,17 @@ static void add_symbol(struct symtab *symtab, const GElf_Sym *symbol)
 
 struct symtab *symtab_load(const struct elf_file *file, unsigned type)
 {
-    GElf_Shdr header, strings;
-    Elf_Scn *section = elf_file_section_typed(file, type, &header);
+    Elf64_Shdr header, strings;
+    size_t section = elf_file_section_typed(file, type, &header);
     if (!section || header.sh_size > ELF_MAX_TABLE ||
-        !gelf_getshdr(elf_getscn(file->elf, header.sh_link), &strings))
+        !elf_file_section_at(file, header.sh_link, &strings))
         return NULL;
     struct symtab *symtab = g_new(struct symtab, 1);
     *symtab = (struct symtab){
         .file = file, .strings = strings, .index = index_new(), .labels = index_new()};
 
-    /* libelf frees a section's data only with its handle, so the table gets a handle of its own. */
-    Elf *elf = elf_begin(file->fd, ELF_C_READ, NULL);
-    Elf_Data *data = elf_getdata(elf_getscn(elf, elf_ndxscn(section)), NULL);
+    Elf *elf = libelf_open(file);
+    Elf_Data *data = elf_getdata(elf_getscn(elf, section), NULL);
     GElf_Sym symbol;
     for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
         symtab->has_locals |= GELF_ST_TYPE(symbol.st_info) == STT_FILE;

@@ -1,43 +1,98 @@
-#include "symbols/dwarf_file.h"
+#include "symbols/helper/dwarf_file.h"
+
+#include <unistd.h>
+
+#include "symbols/cursor.h"
+#include "symbols/helper/libelf_handle.h"
 
 #define MAX_DWARF ((uint64_t)4 << 30) /* uncompressed */
 
-bool has_dwarf(const struct elf_file *file)
+struct dwarf_file *dwarf_file_new(int fd)
 {
+    struct elf_file *plain = elf_file_new(fd);
+    if (!plain)
+        return NULL;
+    struct dwarf_file *file = g_new(struct dwarf_file, 1);
+    *file = (struct dwarf_file){.file = plain, .elf = libelf_open(plain)};
+    return file;
+}
+
+void dwarf_file_free(struct dwarf_file *file)
+{
+    if (!file)
+        return;
+    elf_end(file->elf);
+    elf_file_free(file->file);
+    g_free(file);
+}
+
+void dwarf_file_detach(struct dwarf_file *file)
+{
+    if (!file)
+        return;
+    elf_cntl(file->elf, ELF_C_FDDONE);
+    elf_file_detach(file->file);
+}
+
+/* The header is libelf's, which changes when the section is inflated. */
+static Elf_Scn *section_named(const struct dwarf_file *file, const char *name, GElf_Shdr *header)
+{
+    size_t index = elf_file_section_named(file->file, name, header);
+    Elf_Scn *section = index ? elf_getscn(file->elf, index) : NULL;
+    return gelf_getshdr(section, header) ? section : NULL;
+}
+
+/* The memory that libdw would take for the debug sections, uncompressed. */
+static uint64_t unpacked_size(const struct dwarf_file *file)
+{
+    uint64_t total = 0;
     GElf_Shdr header;
-    return elf_file_section_named(file, ".debug_info", &header) ||
-           elf_file_section_named(file, ".zdebug_info", &header);
+    for (Elf_Scn *section = NULL;
+         (section = elf_nextscn(file->elf, section)) && gelf_getshdr(section, &header);) {
+        uint8_t start[16] = {0};
+        if (header.sh_type == SHT_NOBITS || header.sh_flags & SHF_ALLOC ||
+            pread(file->file->fd, start, sizeof start, (off_t)header.sh_offset) < 0)
+            continue;
+        /* Both ways of compressing begin with the real size. */
+        struct cursor in = cursor_over(start + 4, sizeof start - 4),
+                      wide = cursor_over(start + 8, 8);
+        uint64_t size = memcmp(start, "ZLIB", 4) == 0 ? __builtin_bswap64(cursor_u64(&in)) : 0;
+        if (header.sh_flags & SHF_COMPRESSED)
+            size = file->file->is_64_bit ? cursor_u64(&wide) : cursor_u32(&in);
+        total += MIN(MAX(size, header.sh_size), MAX_DWARF + 1);
+    }
+    return total;
 }
 
 /*
  * libdw reads and inflates every section that it knows. Those about variables and macros are large.
  */
-static void hide_unused_sections(const struct elf_file *file)
+static void hide_unused_sections(const struct dwarf_file *file)
 {
     static const char *const unused[] = {".debug_loc",     ".debug_loclists", ".debug_macro",
                                          ".debug_macinfo", ".debug_pubnames", ".debug_aranges"};
     for (size_t i = 0; file && i < G_N_ELEMENTS(unused); i++) {
-        GElf_Shdr header;
-        Elf_Scn *section = elf_file_section_named(file, unused[i], &header);
+        Elf64_Shdr header;
+        Elf_Scn *section = section_named(file, unused[i], &header);
         header.sh_type = SHT_NOBITS;
         if (section)
             gelf_update_shdr(section, &header);
     }
 }
 
-Dwarf *dwarf_open(const struct elf_file *file)
+Dwarf *dwarf_open(const struct dwarf_file *file)
 {
     static const char *const strings[] = {".debug_str", ".debug_line_str", ".zdebug_str",
                                           ".zdebug_line_str"};
     hide_unused_sections(file);
 
-    Dwarf *dwarf = file && elf_file_unpacked_size(file) <= MAX_DWARF
+    Dwarf *dwarf = file && unpacked_size(file) <= MAX_DWARF
                        ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL)
                        : NULL;
     /* libdw reads past a table of strings whose last one has no end. */
     for (size_t i = 0; dwarf && i < G_N_ELEMENTS(strings); i++) {
-        GElf_Shdr header;
-        const Elf_Data *data = elf_getdata(elf_file_section_named(file, strings[i], &header), NULL);
+        Elf64_Shdr header;
+        const Elf_Data *data = elf_getdata(section_named(file, strings[i], &header), NULL);
         if (data && data->d_buf && data->d_size)
             ((char *)data->d_buf)[data->d_size - 1] = '\0';
     }
@@ -55,14 +110,14 @@ static void add_section(struct dwarf_image *image, unsigned type, struct dwarf_s
     data->d_size = contents.size;
     gelf_update_shdr(
         section,
-        &(GElf_Shdr){.sh_name = (GElf_Word)name, .sh_type = type, .sh_size = contents.size});
+        &(Elf64_Shdr){.sh_name = (GElf_Word)name, .sh_type = type, .sh_size = contents.size});
 }
 
 /* libelf builds the image as if to write it, which never happens. */
-struct dwarf_image dwarf_image_make(const struct elf_file *model,
+struct dwarf_image dwarf_image_make(const struct dwarf_file *model,
                                     const struct dwarf_section *sections, size_t count)
 {
-    struct dwarf_image image = {.elf = elf_begin(model->fd, ELF_C_WRITE, NULL),
+    struct dwarf_image image = {.elf = elf_begin(model->file->fd, ELF_C_WRITE, NULL),
                                 .names = g_string_new_len("", 1)};
     if (!gelf_newehdr(image.elf, gelf_getclass(model->elf)))
         return image;
@@ -73,13 +128,13 @@ struct dwarf_image dwarf_image_make(const struct elf_file *model,
     add_section(&image, SHT_STRTAB,
                 (struct dwarf_section){.bytes = image.names->str, .size = image.names->len}, 0);
     GElf_Ehdr header = {.e_shstrndx = (GElf_Half)(count + 1)};
-    memcpy(header.e_ident, model->header.e_ident, sizeof header.e_ident);
+    memcpy(header.e_ident, model->file->header.e_ident, sizeof header.e_ident);
     gelf_update_ehdr(image.elf, &header);
     image.dwarf = dwarf_begin_elf(image.elf, DWARF_C_READ, NULL);
     return image;
 }
 
-struct dwarf_image dwarf_image_empty(const struct elf_file *model)
+struct dwarf_image dwarf_image_empty(const struct dwarf_file *model)
 {
     return dwarf_image_make(model, &(struct dwarf_section){".debug_line", "", 1}, 1);
 }
@@ -92,12 +147,12 @@ void dwarf_image_destroy(struct dwarf_image *image)
         g_string_free(image->names, TRUE);
 }
 
-struct dwarf_section dwarf_section_of(const struct elf_file *file, const char *name)
+struct dwarf_section dwarf_section_of(const struct dwarf_file *file, const char *name)
 {
     struct dwarf_section found = {.name = name};
-    GElf_Shdr header;
+    Elf64_Shdr header;
     GElf_Chdr packing;
-    Elf_Scn *section = elf_file_section_named(file, name, &header);
+    Elf_Scn *section = section_named(file, name, &header);
     if (!section || header.sh_size > MAX_DWARF)
         return found;
     if (header.sh_flags & SHF_COMPRESSED &&

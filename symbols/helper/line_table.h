@@ -1,32 +1,26 @@
 /* Source lines and inlined functions, from DWARF. */
 #pragma once
 
-#include "symbols/dwarf_file.h"
-
-enum { MAX_INLINE_DEPTH = 32 };
-
-/* The strings last as long as the lines do. */
-struct source_place {
-    const char *function;  /* mangled; NULL for the function that holds the code */
-    const char *directory; /* that `file` is relative to; may be NULL */
-    const char *file;      /* NULL when unknown */
-    int line;
-};
+#include "symbols/helper/dwarf_file.h"
+#include "symbols/source_place.h"
 
 struct lines;
 
 /* Gives the .dwo file that a unit names, or the package for a NULL name; or NULL. */
 struct split_opener {
-    struct elf_file *(*open)(void *context, const char *directory, const char *name);
+    struct dwarf_file *(*open)(void *context, const char *directory, const char *name);
     void *context;
 };
 
 /* `shared` is the dwz file, if `file` has one. Both must outlive the lines. NULL without DWARF. */
-struct lines *lines_load(const struct elf_file *file, const struct elf_file *shared,
+struct lines *lines_load(const struct dwarf_file *file, const struct dwarf_file *shared,
                          struct split_opener opener);
 void lines_free(struct lines *lines);
 
-/* The place of the code itself, then the place that it was inlined at, and so on outwards. */
+/*
+ * The place of the code itself, then the place that it was inlined at, and so on outwards. The
+ * strings last as long as the lines do, and the functions' names are still mangled.
+ */
 size_t lines_find(struct lines *lines, uint64_t address,
                   struct source_place places[MAX_INLINE_DEPTH]);
 /* Whether a lookup has gone without the .dwo file that has its inlined functions. Accepts NULL. */

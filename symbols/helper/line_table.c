@@ -1,10 +1,10 @@
-#include "symbols/lines.h"
+#include "symbols/helper/line_table.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include "symbols/helper/split_dwarf.h"
 #include "symbols/index.h"
-#include "symbols/split_dwarf.h"
 
 enum { MAX_NESTING = 64 };
 
@@ -15,17 +15,17 @@ struct die_index {
 
 /* What is read of a unit on first need. */
 struct unit {
-    struct elf_file *split_file; /* its .dwo, or NULL */
-    struct split_unit *split;    /* from that or from the package, or NULL */
+    struct dwarf_file *split_file; /* its .dwo, or NULL */
+    struct split_unit *split;      /* from that or from the package, or NULL */
     struct die_index *functions;
 };
 
 struct lines {
-    const struct elf_file *file;
+    const struct dwarf_file *file;
     struct split_opener opener;
     Dwarf *dwarf, *shared;
     struct dwarf_image nothing; /* stands for a dwz file where there is none */
-    struct elf_file *package;
+    struct dwarf_file *package;
     bool sought_package, lacks_split_unit;
     struct die_index *units; /* built here because clang writes no .debug_aranges */
     GHashTable *read_units;  /* a unit's offset to its struct unit */
@@ -88,14 +88,14 @@ static void unit_free(void *pointer)
     struct unit *unit = pointer;
     die_index_free(unit->functions);
     split_unit_free(unit->split);
-    elf_file_free(unit->split_file);
+    dwarf_file_free(unit->split_file);
     g_free(unit);
 }
 
-struct lines *lines_load(const struct elf_file *file, const struct elf_file *shared,
+struct lines *lines_load(const struct dwarf_file *file, const struct dwarf_file *shared,
                          struct split_opener opener)
 {
-    if (!has_dwarf(file))
+    if (!elf_file_has_dwarf(file->file))
         return NULL;
     struct lines *lines = g_new(struct lines, 1);
     *lines = (struct lines){.file = file,
@@ -105,9 +105,9 @@ struct lines *lines_load(const struct elf_file *file, const struct elf_file *sha
                             .units = die_index_new(),
                             .read_units = g_hash_table_new_full(NULL, NULL, NULL, unit_free),
                             .ranges = g_array_new(FALSE, FALSE, sizeof(struct address_range))};
-    GElf_Shdr header;
+    Elf64_Shdr header;
     bool lacks_shared =
-        !lines->shared && elf_file_section_named(file, ".gnu_debugaltlink", &header);
+        !lines->shared && elf_file_section_named(file->file, ".gnu_debugaltlink", &header);
     if (lacks_shared || !lines->nothing.dwarf || !(lines->dwarf = dwarf_open(file))) {
         lines_free(lines);
         return NULL;
@@ -134,7 +134,7 @@ void lines_free(struct lines *lines)
     g_hash_table_unref(lines->read_units);
     g_array_unref(lines->ranges);
     die_index_free(lines->units);
-    elf_file_free(lines->package);
+    dwarf_file_free(lines->package);
     dwarf_end(lines->dwarf);
     dwarf_end(lines->shared);
     dwarf_image_destroy(&lines->nothing);
@@ -225,7 +225,7 @@ static void read_split_unit(struct lines *lines, Dwarf_Die *skeleton, struct uni
         unit->split =
             split_unit_load(lines->file, skeleton, unit->split_file, lines->nothing.dwarf);
     lines->lacks_split_unit |= !unit->split;
-    elf_file_detach(unit->split_file); /* a program can have thousands */
+    dwarf_file_detach(unit->split_file); /* a program can have thousands */
 }
 
 static const struct unit *read_unit(struct lines *lines, Dwarf_Die *die)

@@ -1,4 +1,4 @@
-#include "symbols/split_dwarf.h"
+#include "symbols/helper/split_dwarf.h"
 
 #include <dwarf.h>
 
@@ -126,8 +126,8 @@ static uint64_t offset_of(Dwarf_Die *die, unsigned name)
     return dwarf_formudata(&attribute, &offset) == 0 ? offset : 0;
 }
 
-struct split_unit *split_unit_load(const struct elf_file *file, Dwarf_Die *skeleton,
-                                   const struct elf_file *holder, Dwarf *alt)
+struct split_unit *split_unit_load(const struct dwarf_file *file, Dwarf_Die *skeleton,
+                                   const struct dwarf_file *holder, Dwarf *alt)
 {
     uint64_t id = id_of(skeleton->cu);
     struct cursor addresses =

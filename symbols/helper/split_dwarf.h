@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "symbols/dwarf_file.h"
+#include "symbols/helper/dwarf_file.h"
 
 struct split_unit;
 
@@ -14,8 +14,8 @@ const char *split_unit_name(Dwarf_Die *skeleton);
  * Finds the skeleton's other half in `holder`, a .dwo or a package, or gives NULL. `file` is the
  * skeleton's, and `alt` is for dwarf_setalt(). All of them must outlive the unit.
  */
-struct split_unit *split_unit_load(const struct elf_file *file, Dwarf_Die *skeleton,
-                                   const struct elf_file *holder, Dwarf *alt);
+struct split_unit *split_unit_load(const struct dwarf_file *file, Dwarf_Die *skeleton,
+                                   const struct dwarf_file *holder, Dwarf *alt);
 void split_unit_free(struct split_unit *unit);
 Dwarf_Die *split_unit_die(struct split_unit *unit);
 

@@ -1,6 +1,7 @@
-#include "symbols/plt.h"
+#include "symbols/helper/plt.h"
 
 #include "symbols/cursor.h"
+#include "symbols/helper/libelf_handle.h"
 #include "symbols/index.h"
 
 enum { USUAL_STUB = 16, SHORT_STUB = 8, MAX_TABLES = 8, RELOCATIONS_AT_ONCE = 4096 };
@@ -13,7 +14,7 @@ struct relocation {
 
 struct plt {
     const struct elf_file *file;
-    GElf_Shdr tables[MAX_TABLES];
+    Elf64_Shdr tables[MAX_TABLES];
     size_t table_count;
     uint64_t got;  /* what %ebx points to in 32-bit x86 code */
     GArray *slots; /* an index whose names are positions in `relocations`; read on first need */
@@ -26,7 +27,7 @@ struct plt *plt_new(const struct elf_file *file)
     static const char *const names[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
     struct plt *plt = g_new0(struct plt, 1);
     plt->file = file;
-    GElf_Shdr header;
+    Elf64_Shdr header;
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         if (elf_file_section_named(file, names[i], &header))
             plt->tables[plt->table_count++] = header;
@@ -69,18 +70,19 @@ static bool read_relocation(Elf_Data *data, int index, GElf_Rela *entry)
 }
 
 /* Tables can be megabytes, and libelf frees what it has read only with the handle. */
-static Elf_Data *read_entries(const struct plt *plt, Elf **handle, const GElf_Shdr *table,
+static Elf_Data *read_entries(const struct plt *plt, Elf **handle, const Elf64_Shdr *table,
                               Elf_Type type, uint64_t first, uint64_t most)
 {
-    size_t size = gelf_fsize(plt->file->elf, type, 1, EV_CURRENT), count = table->sh_size / size;
-    *handle = elf_begin(plt->file->fd, ELF_C_READ, NULL);
+    *handle = libelf_open(plt->file);
+    size_t size = gelf_fsize(*handle, type, 1, EV_CURRENT);
+    size_t count = size ? table->sh_size / size : 0;
     return first < count ? elf_getdata_rawchunk(*handle, (int64_t)(table->sh_offset + first * size),
                                                 MIN(most, count - first) * size, type)
                          : NULL;
 }
 
 /* False at the end of the table. */
-static bool add_slots(struct plt *plt, const GElf_Shdr *table, uint64_t first)
+static bool add_slots(struct plt *plt, const Elf64_Shdr *table, uint64_t first)
 {
     Elf *handle;
     Elf_Data *data =
@@ -106,9 +108,8 @@ static void load_relocations(struct plt *plt)
     plt->slots = index_new();
     plt->relocations = g_array_new(FALSE, FALSE, sizeof(struct relocation));
     size_t budget = ELF_MAX_TABLE;
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL;
-         (section = elf_nextscn(plt->file->elf, section)) && gelf_getshdr(section, &header);) {
+    Elf64_Shdr header;
+    for (size_t i = 1; elf_file_section_at(plt->file, i, &header); i++) {
         if ((header.sh_type != SHT_RELA && header.sh_type != SHT_REL) ||
             !(header.sh_flags & SHF_ALLOC) || header.sh_size > budget)
             continue;
@@ -126,7 +127,7 @@ static bool skip_if(struct cursor *in, const char *bytes, size_t size)
 
 /* [endbr] [mold's load of the index] [bnd] jmp *slot */
 static uint64_t x86_slot(const struct plt *plt, struct stub *stub, uint64_t address,
-                         const GElf_Shdr *table)
+                         const Elf64_Shdr *table)
 {
     uint8_t code[USUAL_STUB] = {0};
     stub->start = address - (address - table->sh_addr) % SHORT_STUB;
@@ -154,7 +155,7 @@ static uint64_t x86_slot(const struct plt *plt, struct stub *stub, uint64_t addr
 
 /* [bti] adrp x16, page; ldr x17, [x16, offset]; add; [aut]; br x17 */
 static uint64_t arm64_slot(const struct plt *plt, struct stub *stub, uint64_t address,
-                           const GElf_Shdr *table)
+                           const Elf64_Shdr *table)
 {
     const uint32_t bti = 0xd503245f;
     uint32_t code[2] = {0};
@@ -174,9 +175,9 @@ static uint64_t arm64_slot(const struct plt *plt, struct stub *stub, uint64_t ad
 
 static char *name_of(const struct plt *plt, const struct relocation *relocation)
 {
-    GElf_Shdr symbols, strings;
-    if (!gelf_getshdr(elf_getscn(plt->file->elf, relocation->symbols), &symbols) ||
-        !gelf_getshdr(elf_getscn(plt->file->elf, symbols.sh_link), &strings))
+    Elf64_Shdr symbols, strings;
+    if (!elf_file_section_at(plt->file, relocation->symbols, &symbols) ||
+        !elf_file_section_at(plt->file, symbols.sh_link, &strings))
         return NULL;
     Elf *handle;
     GElf_Sym symbol;
@@ -186,9 +187,9 @@ static char *name_of(const struct plt *plt, const struct relocation *relocation)
     return found ? elf_file_string(plt->file, &strings, symbol.st_name) : NULL;
 }
 
-static const GElf_Shdr *table_of(const struct plt *plt, uint64_t address)
+static const Elf64_Shdr *table_of(const struct plt *plt, uint64_t address)
 {
-    for (const GElf_Shdr *table = plt->tables; table < plt->tables + plt->table_count; table++)
+    for (const Elf64_Shdr *table = plt->tables; table < plt->tables + plt->table_count; table++)
         if (address - table->sh_addr < table->sh_size)
             return table;
     return NULL;
@@ -201,7 +202,7 @@ bool plt_contains(const struct plt *plt, uint64_t address)
 
 bool plt_find(struct plt *plt, uint64_t address, struct stub *stub)
 {
-    const GElf_Shdr *table = table_of(plt, address);
+    const Elf64_Shdr *table = table_of(plt, address);
     if (!table)
         return false;
     if (!plt->slots)
