@@ -7,4 +7,5 @@
 extern const struct value_kind as_shell;
 
 struct shell;
+/* Writes the script that completes viewer's options in that shell to standard output. */
 void completion_print(const struct shell *shell);

@@ -3,7 +3,7 @@
 
 #include "engine/base/error.h"
 
-/* --list */
+/* For --list: prints the events whose names contain `pattern`, or match it as a glob. */
 void list_events(const char *pattern);
-/* --check. It fails when nothing at all can be sampled. */
+/* For --check: prints what works here and what does not. It fails when nothing can be sampled. */
 bool list_abilities(struct error *error);

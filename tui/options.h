@@ -14,7 +14,13 @@ struct option_entry {
     const char *help;
 };
 
+/* Returns the table in the order of --help, and sets `count` to its length. */
 const struct option_entry *options_entries(size_t *count);
 
+/*
+ * Fills in `options`, which then point into `argv`. It fails with a usage error for an unknown
+ * option, a bad value, or options that do not go together.
+ */
 bool options_parse(struct options *options, int argc, char **argv, struct error *error);
+/* Writes the text of --help. */
 void options_print_help(FILE *out);

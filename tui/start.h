@@ -3,5 +3,8 @@
 
 #include "tui/run/settings.h"
 
-/* False when the run failed or could not start. */
+/*
+ * Does the whole run, and returns once all output is written. False, with an error, when the run
+ * failed or could not start.
+ */
 bool run_viewer(const struct options *options, struct error *error);

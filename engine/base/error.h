@@ -10,10 +10,14 @@ struct error {
     bool usage;        /* the request itself is wrong, whatever the machine */
 };
 
-/* All of these return false, so that a caller can `return error_set(...)`. */
+/*
+ * Replaces the whole error with one that has this message and no remedy. Like the next four it
+ * returns false, so that a caller can `return error_set(...)`. A text that is too long is cut.
+ */
 bool error_set(struct error *error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* The same, for a request that is wrong on any machine. viewer then exits with status 2. */
 bool error_usage(struct error *error, const char *format, ...) G_GNUC_PRINTF(2, 3);
-/* Appends the text of errno to the message. */
+/* As error_set(), with the text of errno after the message. */
 bool error_errno(struct error *error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Says, in front of an error that is already set, what it kept from being done. */
 bool error_within(struct error *error, const char *format, ...) G_GNUC_PRINTF(2, 3);

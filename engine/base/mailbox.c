@@ -1,5 +1,6 @@
 #include "engine/base/mailbox.h"
 
+#include <assert.h>
 #include <unistd.h>
 
 #include "engine/base/bell.h"
@@ -18,6 +19,7 @@ void mailbox_destroy(struct mailbox *mailbox, GDestroyNotify free_message)
 
 void mailbox_post(struct mailbox *mailbox, void *message)
 {
+    assert(message);
     pthread_mutex_lock(&mailbox->lock);
     g_queue_push_tail(&mailbox->messages, message);
     if (mailbox->messages.length == 1)
@@ -37,8 +39,10 @@ void *mailbox_take(struct mailbox *mailbox)
 
 void *mailbox_wait(struct mailbox *mailbox, uint64_t deadline)
 {
-    void *message;
-    while (!(message = mailbox_take(mailbox)) && clock_now() < deadline)
+    void *message = mailbox_take(mailbox);
+    while (!message && clock_now() < deadline) {
         sleep_on(mailbox->bell, deadline);
+        message = mailbox_take(mailbox);
+    }
     return message;
 }

@@ -4,9 +4,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A whole decimal number from `least` to `most`, with optional spaces around it. */
+/*
+ * Reads a whole decimal number from `least` to `most`, with optional spaces around it. It returns
+ * false for any other text.
+ */
 bool number_parse(const char *text, uint64_t least, uint64_t most, uint64_t *number);
-/* Decimal, or hexadecimal after 0x. */
+/* Reads any 64-bit number: decimal, or hexadecimal after 0x. It returns false for other text. */
 bool number_parse_any(const char *text, uint64_t *number);
 /* Splits a list at commas, dropping spaces around the items and empty items. Free with
  * g_strfreev(). */

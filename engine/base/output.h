@@ -40,5 +40,5 @@ bool output_close(struct output *output);
 bool output_is_same_file(const char *path, const char *other);
 /* Makes a folder and its parents if need be, and checks that files can be written in it. */
 bool output_make_folder(const char *path, struct error *error);
-/* Removes a file that was published under this path. */
+/* Removes a file that was published under this path. A failure is ignored. */
 void output_remove(const char *path);

@@ -1,5 +1,6 @@
 #include "engine/base/queue.h"
 
+#include <assert.h>
 #include <glib.h>
 #include <stdalign.h>
 #include <stdatomic.h>
@@ -18,6 +19,21 @@ enum {
     FLUSHES = 3,
     RELEASES = 8,
 };
+
+/*
+ * Memory ordering. The two threads share `head`, `tail` and `producer_asleep`, and nothing else
+ * that both write.
+ *
+ * The producer stores `head` with release, after it has written the messages before that position.
+ * The consumer loads it with acquire, so it sees those messages whole.
+ *
+ * The consumer stores `tail` after it has read the messages before that position, and the producer
+ * loads it before writing over them. Release and acquire would be enough for that, but both are
+ * sequentially consistent for the sake of sleeping, which wait_for_room() explains.
+ *
+ * The consumer needs no such care to sleep. Every flush rings its bell after storing `head`, and it
+ * silences the bell before it looks at `head`, so it either sees the messages or is woken.
+ */
 
 /* Positions only grow. Each side works on private copies and shares them a batch at a time. */
 struct side {
@@ -38,6 +54,7 @@ struct queue {
 
 struct queue *queue_new(size_t capacity)
 {
+    assert(capacity >= CACHE_LINE && (capacity & (capacity - 1)) == 0);
     struct queue *queue = g_aligned_alloc0(1, sizeof *queue, CACHE_LINE);
     queue->buffer = g_malloc(capacity);
     queue->capacity = capacity;
@@ -68,6 +85,7 @@ static size_t bytes_to_end(const struct queue *queue, const struct side *side)
 static bool advance(const struct queue *queue, struct side *side, size_t per_lap)
 {
     size_t size = *message_at(queue, side);
+    assert(size != WRAP && size % 8 == 0 && size <= bytes_to_end(queue, side));
     /* The buffer was last in the other side's cache. */
     for (size_t at = 0; at < MIN(size, AHEAD); at += CACHE_LINE)
         prefetch(queue->buffer + ((side->position + AHEAD + at) & (queue->capacity - 1)));
@@ -87,7 +105,8 @@ void queue_flush(struct queue *queue)
 
 /*
  * The producer announces its sleep and then reads the tail; the consumer writes the tail and then
- * reads the announcement. Sequential consistency lets at least one of them see the other.
+ * reads the announcement. Sequential consistency lets at least one of them see the other, so the
+ * producer never sleeps on room that was released without a ring.
  */
 static void wait_for_room(struct queue *queue, size_t size)
 {
@@ -119,6 +138,7 @@ static void release_room(struct queue *queue)
 void *queue_reserve(struct queue *queue, size_t size)
 {
     struct side *side = &queue->producer;
+    assert(size <= queue->capacity);
     size_t to_end = bytes_to_end(queue, side);
     if (size > to_end) {
         wait_for_room(queue, to_end);
@@ -156,15 +176,20 @@ size_t queue_peek(struct queue *queue, const void **messages, size_t most)
     size_t count = 0;
     if (!find_message(queue))
         return 0;
-    for (struct side ahead = queue->consumer;
-         count < most && ahead.position != ahead.other && *message_at(queue, &ahead) != WRAP;
-         ahead.position += *message_at(queue, &ahead))
-        messages[count++] = message_at(queue, &ahead);
+    struct side ahead = queue->consumer;
+    while (count < most && ahead.position != ahead.other) {
+        const uint32_t *message = message_at(queue, &ahead);
+        if (*message == WRAP)
+            break;
+        messages[count++] = message;
+        ahead.position += *message;
+    }
     return count;
 }
 
 void queue_pop(struct queue *queue)
 {
+    assert(queue->consumer.position < queue->consumer.other);
     if (advance(queue, &queue->consumer, RELEASES))
         release_room(queue);
 }

@@ -8,11 +8,18 @@
 
 struct queue;
 
-/* `capacity` is a power of two, at least four times the largest message. */
+/*
+ * Returns an empty queue of `capacity` bytes, which must be a power of two and at least four times
+ * the largest message.
+ */
 struct queue *queue_new(size_t capacity);
+/* Frees it with any messages that are left. Neither side may still be using it. */
 void queue_free(struct queue *queue);
 
-/* Producer. Returns room for up to `size` bytes, sleeping while the queue is full. */
+/*
+ * For the producer, as are the next two. Returns room for a message of up to `size` bytes, and
+ * sleeps while the queue is too full for that.
+ */
 void *queue_reserve(struct queue *queue, size_t size);
 /* Keeps the message written into the last reservation. Without this the room is used again. */
 void queue_commit(struct queue *queue);
@@ -20,9 +27,11 @@ void queue_commit(struct queue *queue);
 void queue_flush(struct queue *queue);
 
 /*
- * Consumer. Up to `most` messages, oldest first, each valid until popped; 0 only if there is none.
+ * For the consumer, as are the next two. Points `messages` to up to `most` of them, oldest first,
+ * and returns how many; 0 only if there is none. Each stays in the queue, and valid, until popped.
  */
 size_t queue_peek(struct queue *queue, const void **messages, size_t most);
+/* Gives the room of the oldest message back to the producer. It must have been peeked at. */
 void queue_pop(struct queue *queue);
 /* A bell that rings on each flush. Silence it before peeking. */
 int queue_bell(const struct queue *queue);

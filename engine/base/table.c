@@ -12,6 +12,7 @@ enum {
 
 void table_init(struct table *table, size_t key_size, size_t entry_size)
 {
+    assert(key_size && key_size % sizeof(uint64_t) == 0 && key_size <= entry_size);
     *table = (struct table){
         .entries = g_malloc0_n(FIRST_CAPACITY, entry_size),
         .slots = g_new0(uint32_t, (size_t)FIRST_CAPACITY * SLOTS_PER_ENTRY),
@@ -43,6 +44,7 @@ void table_clear(struct table *table)
 
 static void index_entry(struct table *table, uint32_t id, uint64_t hash)
 {
+    assert(id && id <= table->mask);
     uint64_t slot = hash;
     while (table->slots[slot & table->mask])
         slot++;
@@ -76,8 +78,10 @@ static void index_all(struct table *table)
     for (uint32_t first = 1; first < table->limit; first += TABLE_BATCH) {
         uint64_t hashes[TABLE_BATCH];
         uint32_t count = MIN(TABLE_BATCH, table->limit - first);
-        for (uint32_t i = 0; i < count; i++)
-            prefetch(&table->slots[(hashes[i] = hash_of(table, first + i)) & table->mask]);
+        for (uint32_t i = 0; i < count; i++) {
+            hashes[i] = hash_of(table, first + i);
+            prefetch(&table->slots[hashes[i] & table->mask]);
+        }
         for (uint32_t i = 0; i < count; i++)
             index_entry(table, first + i, hashes[i]);
     }
@@ -87,6 +91,7 @@ void table_reserve(struct table *table, size_t most)
 {
     if (most < table->capacity)
         return;
+    assert(!table->free_id && table->limit == table->count + 1);
     resize(table, round_capacity(most));
     index_all(table);
 }
@@ -112,6 +117,7 @@ void table_from_array(struct table *table, size_t key_size, size_t entry_size, v
 
 void *table_into_array(struct table *table)
 {
+    assert(!table->free_id && table->limit == table->count + 1);
     g_free(table->slots);
     memmove(table->entries, table_at(table, 1), table->count * table->entry_size);
     return g_realloc_n(table->entries, table->count, table->entry_size);

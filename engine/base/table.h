@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <assert.h>
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -26,8 +27,13 @@ struct table {
     uint32_t free_id; /* heads the list of swept entries */
 };
 
+/*
+ * Makes an empty table whose entries have `entry_size` bytes, the first `key_size` of them the key.
+ */
 void table_init(struct table *table, size_t key_size, size_t entry_size);
+/* Frees the table's own memory. What entries point to is released with table_sweep() beforehand. */
 void table_destroy(struct table *table);
+/* Drops all entries and keeps their memory. Ids start at 1 again. */
 void table_clear(struct table *table);
 /* Takes over an array of `count` entries with different keys, and makes room for `most` in all. */
 void table_from_array(struct table *table, size_t key_size, size_t entry_size, void *entries,
@@ -38,7 +44,10 @@ void table_from_array(struct table *table, size_t key_size, size_t entry_size, v
  */
 void table_over_array(struct table *table, size_t key_size, size_t entry_size, void *entries,
                       size_t count, size_t most);
-/* Gives up the entries, of a table that was never swept. It destroys the table. */
+/*
+ * Destroys a table that has no swept entries, and returns its `count` entries in the order of their
+ * ids. Free them with g_free().
+ */
 void *table_into_array(struct table *table);
 /* Makes room for `most` entries, in a table that has no swept ones. */
 void table_reserve(struct table *table, size_t most);
@@ -46,6 +55,7 @@ void table_reserve(struct table *table, size_t most);
 uint32_t table_add(struct table *table, const void *key);
 /*
  * Removes the entries whose `keep[id]` is false (all, without `keep`), passing each to `release`.
+ * The others keep their ids. `release` may be NULL, and the ids that are freed are used again.
  */
 void table_sweep(struct table *table, const bool *keep, GDestroyNotify release);
 /*
@@ -69,11 +79,13 @@ static inline void prefetch(const void *address)
     __asm__ volatile("");
 }
 
+/* The entry with this id, valid until the next is added. Id 0 is an entry that no key leads to. */
 static inline void *table_at(const struct table *table, uint32_t id)
 {
     return table->entries + id * table->entry_size;
 }
 
+/* Hashes `size` bytes, a multiple of 8. It is quick, and not meant to withstand chosen keys. */
 static inline uint64_t hash_words(const void *key, size_t size)
 {
     uint64_t hash = 0;
@@ -86,11 +98,13 @@ static inline uint64_t hash_words(const void *key, size_t size)
     return hash;
 }
 
+/* Combines two numbers into one hash. Their order matters. */
 static inline uint64_t hash_pair(uint64_t first, uint64_t second)
 {
     return hash_words((uint64_t[]){first, second}, 2 * sizeof first);
 }
 
+/* The bits of a hash that a slot keeps above its id, so that most mismatches need no entry. */
 static inline uint32_t table_tag(const struct table *table, uint64_t hash)
 {
     return (uint32_t)(hash >> 32) & ~table->mask;
@@ -103,7 +117,8 @@ static inline uint32_t *table_slot(const struct table *table, const void *key, s
 {
     uint32_t tag = table_tag(table, hash);
     for (;; hash++) {
-        uint32_t *slot = &table->slots[hash & table->mask], id = *slot ^ tag;
+        uint32_t *slot = &table->slots[hash & table->mask];
+        uint32_t id = *slot ^ tag; /* above the mask if the tags differ */
         if (!*slot || (id <= table->mask && memcmp(table_at(table, id), key, key_size) == 0))
             return slot;
     }
@@ -115,27 +130,35 @@ static inline uint32_t table_find(const struct table *table, const void *key, si
     return *table_slot(table, key, key_size, hash_words(key, key_size)) & table->mask;
 }
 
-/* The id of `key`. If that is new, the caller must fill in the entry, key and all. */
+/*
+ * Returns the id of `key`, and sets `is_new` if it was added. Then the caller must fill in the
+ * entry, key and all, before using the table again. `key` must not point into the table.
+ */
 static inline uint32_t table_claim(struct table *table, const void *key, size_t key_size,
                                    bool *is_new)
 {
     uint64_t hash = hash_words(key, key_size);
     uint32_t *slot = table_slot(table, key, key_size, hash);
-    if (!(*is_new = !*slot))
+    *is_new = !*slot;
+    if (!*is_new)
         return *slot & table->mask;
     if (table->count + 1 == table->capacity) {
         table_reserve(table, table->capacity);
         slot = table_slot(table, key, key_size, hash);
     }
-    uint32_t id = table->free_id ?: table->limit++;
-    if (table->free_id)
+    /* A swept entry holds the id of the next in place of its key. */
+    uint32_t id = table->free_id;
+    if (id)
         memcpy(&table->free_id, table_at(table, id), sizeof id);
+    else
+        id = table->limit++;
+    assert(id < table->limit && table->limit <= table->capacity);
     table->count++;
     *slot = id | table_tag(table, hash);
     return id;
 }
 
-/* A new entry is zeroed after its key. */
+/* Returns the id of `key`, and adds it if it is new. A new entry is zeroes after its key. */
 static inline uint32_t table_intern(struct table *table, const void *key, size_t key_size)
 {
     bool is_new;
@@ -145,6 +168,7 @@ static inline uint32_t table_intern(struct table *table, const void *key, size_t
     return id;
 }
 
+/* Starts to fetch the slot of `key`, for a lookup that will come soon. */
 static inline void table_prefetch_slot(const struct table *table, const void *key, size_t key_size)
 {
     prefetch(&table->slots[hash_words(key, key_size) & table->mask]);
@@ -152,12 +176,13 @@ static inline void table_prefetch_slot(const struct table *table, const void *ke
 
 /*
  * A lookup in a large table waits for memory twice. Ahead of `count` of them, whose keys are
- * `stride` bytes apart, this has all the waits overlap.
+ * `stride` bytes apart, this has all the waits overlap. `count` is at most TABLE_BATCH.
  */
 static inline void table_prefetch(const struct table *table, const void *keys, size_t key_size,
                                   size_t stride, size_t count)
 {
-    uint32_t expected[TABLE_BATCH];
+    assert(count <= TABLE_BATCH);
+    uint32_t expected[TABLE_BATCH]; /* each key's tag, and the index of its first slot */
     for (size_t i = 0; i < count; i++) {
         uint64_t hash = hash_words((const char *)keys + i * stride, key_size);
         expected[i] = table_tag(table, hash) | ((uint32_t)hash & table->mask);
@@ -165,11 +190,12 @@ static inline void table_prefetch(const struct table *table, const void *keys, s
     }
     for (size_t i = 0; i < count; i++) {
         uint32_t slot = table->slots[expected[i] & table->mask];
-        prefetch(table_at(table, (slot ^ expected[i]) <= table->mask ? slot & table->mask : 0));
+        bool has_tag = (slot ^ expected[i]) <= table->mask;
+        prefetch(table_at(table, has_tag ? slot & table->mask : 0));
     }
 }
 
-/* Finds or adds the entry for `key`. */
+/* As table_intern(), but it returns the entry, which is valid until the next is added. */
 static inline void *table_entry(struct table *table, const void *key, size_t key_size)
 {
     uint32_t id = table_intern(table, key, key_size);

@@ -1,8 +1,10 @@
 #include "engine/base/text.h"
 
+#include <assert.h>
 #include <string.h>
 #include <xxhash.h>
 
+/* Only an estimate is read from it, and no other memory depends on it, so it needs no ordering. */
 static atomic_size_t total_bytes;
 
 /* With what the allocator adds. */
@@ -75,6 +77,7 @@ struct text *text_format(const char *format, ...)
     return text_new(chars);
 }
 
+/* The caller has a reference already, which keeps the text alive, so this needs no ordering. */
 struct text *text_ref(struct text *text)
 {
     if (text)
@@ -82,9 +85,17 @@ struct text *text_ref(struct text *text)
     return text;
 }
 
+/*
+ * Dropping a reference releases this thread's reads of the text, and acquires those of the threads
+ * that dropped theirs before. So whichever frees the text does so after all have finished with it.
+ */
 void text_unref(struct text *text)
 {
-    if (!text || atomic_fetch_sub_explicit(&text->references, 1, memory_order_acq_rel) > 1)
+    if (!text)
+        return;
+    unsigned references = atomic_fetch_sub_explicit(&text->references, 1, memory_order_acq_rel);
+    assert(references > 0);
+    if (references > 1)
         return;
     atomic_fetch_sub_explicit(&total_bytes, bytes_for(strlen(text->chars)), memory_order_relaxed);
     g_free(text);

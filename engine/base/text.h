@@ -14,12 +14,17 @@ struct text {
     char chars[];
 };
 
-/* Bytes that are not printable UTF-8 (controls, C1, direction overrides) are spelled `\xNN`. */
+/*
+ * Returns a copy with one reference, which is the caller's. Bytes that are not printable UTF-8
+ * (controls, C1, direction overrides) are spelled `\xNN`.
+ */
 struct text *text_new(const char *foreign);
+/* The same for a formatted string. */
 struct text *text_format(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
-/* Both accept NULL, and may be called from any thread. */
+/* Takes a reference and returns the text. It accepts NULL, and any thread may call it. */
 struct text *text_ref(struct text *text);
+/* Drops a reference, and frees the text with the last. It accepts NULL, from any thread. */
 void text_unref(struct text *text);
 /* Stores `owned` in `slot` and releases what was there. */
 void text_replace(struct text **slot, struct text *owned);

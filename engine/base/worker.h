@@ -11,12 +11,17 @@ struct job {
     void (*finish)(struct job *job); /* on the owner's thread; frees the job */
 };
 
+/* Starts a joinable thread, whose `name` has at most 15 bytes. Failing to start it is fatal. */
 pthread_t thread_start(const char *name, void *(*main)(void *), void *argument);
 
 struct worker;
 
-/* Jobs that have run arrive in `done`. The thread starts with the first job. */
+/*
+ * Jobs that have run arrive in `done`. The thread starts with the first job. `name` and `done` must
+ * outlive the worker.
+ */
 struct worker *worker_new(const char *name, struct mailbox *done);
+/* Queues a job, which is the worker's until it arrives in `done`. Only the owner may call this. */
 void worker_submit(struct worker *worker, struct job *job);
 /*
  * Runs the jobs that are left and frees the worker. False when a job is stuck, on a dead file
@@ -24,5 +29,5 @@ void worker_submit(struct worker *worker, struct job *job);
  */
 bool worker_stop(struct worker *worker);
 
-/* Finishes every job in `done`. */
+/* Calls `finish` for every job that is in `done` now, without waiting for more. */
 void jobs_finish(struct mailbox *done);

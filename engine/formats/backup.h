@@ -15,7 +15,10 @@ struct backup {
 /* Publishes a draft from output_open_regular(). If that fails, errno is set and nothing has
  * changed. */
 bool backup_publish(struct backup *backup, struct output *output);
-/* Exactly one of these two follows, whether or not anything was published. */
+/*
+ * Keeps the output, and deletes the earlier NAME.old. Exactly one of this and backup_restore() must
+ * be called, whether or not anything was published.
+ */
 void backup_commit(struct backup *backup, const struct output *output);
 /* Puts the earlier files back. The output is removed unless it `is_worth_keeping`. Returns the name
  * that it had to take in its folder, to be freed with g_free(); or NULL. */

@@ -23,6 +23,7 @@ struct contents {
 
 /* Takes over `file`, which reads `fd`. `start` is what has been read from it already. */
 struct contents *contents_new(gzFile file, int fd, const void *start, size_t start_size);
+/* Closes the file too. */
 void contents_free(struct contents *contents);
 /* The bytes that come next: at least `size`, unless the file ends sooner. Valid until the next
  * peek. */

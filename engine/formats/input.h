@@ -17,5 +17,8 @@ struct input_request {
 bool input_pick_events(const struct input_request *request, const char *const names[], size_t count,
                        bool picked[], struct error *error);
 
-/* Opens a file of any format that viewer reads, by its contents. */
+/*
+ * Opens a file of any format that viewer reads, which it tells by the contents. Returns a source
+ * that the caller ends with its `destroy`, or NULL with an error.
+ */
 struct source *input_open(const struct input_request *request, struct error *error);

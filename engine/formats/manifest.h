@@ -8,22 +8,36 @@
 #include "engine/formats/named_source.h"
 #include "engine/query/archive.h"
 
-/* `mappings` has a frame for each of the file's mappings, in order. Free with g_free(). */
+/*
+ * Returns the comment for an answer of SHAPE_ARCHIVE. `mappings` has a frame for each of the file's
+ * mappings, in order. Free it with g_free().
+ */
 char *manifest_write(const struct snapshot *snapshot, const GPtrArray *mappings);
 
 /* A bound on the bytes that reading it will take. */
 uint64_t manifest_cost(const char *text);
-/* NULL, with an error, when it is malformed or from a later version. */
+/*
+ * Parses a comment that starts with MANIFEST_PREFIX. Returns NULL, with an error, when it is
+ * malformed or from a later version. Free the result with json_object_put().
+ */
 struct json_object *manifest_parse(const char *text, struct error *error);
-/* Returns how many events there are. */
+/* Fills in the events' names, which the manifest owns, and returns how many there are. */
 size_t manifest_event_names(struct json_object *manifest, const char *names[MAX_EVENTS]);
-/* Of the events, only those that are `picked` are described. */
+/*
+ * Gives `named` the events that are `picked`, and the run's host, target and kind. The manifest
+ * must outlive it.
+ */
 void manifest_describe(struct json_object *manifest, const bool picked[],
                        struct named_source *named);
+/* Adds the saved notes to the profile's. Here and below, a NULL manifest is an empty one. */
 void manifest_add_notes(struct json_object *manifest, struct profile *profile);
 /* Seals the manifest's slices that end by `time`. Their activity is that of the manifest's first
  * event, and is left as it was counted unless that is kept. */
 void manifest_seal_until(struct json_object *manifest, size_t *sealed, uint64_t time,
                          bool keeps_first_event, struct profile *profile);
+/*
+ * Gives the kind of code in the file's mapping `id`, and the enum name_failure that says why it
+ * lacks names. For a mapping that the manifest does not have, `kind` is left as it is.
+ */
 void manifest_mapping(struct json_object *manifest, uint64_t id, enum code_kind *kind,
                       uint8_t *gap);

@@ -16,10 +16,12 @@ struct named_source {
     uint64_t charged;          /* bytes of memory, beside the profile's tables */
 };
 
-/* Takes over `contents`. */
+/*
+ * Sets up a recorded source without events, for the reader to complete. It takes over `contents`.
+ */
 void named_source_init(struct named_source *named, const struct input_request *request,
                        struct contents *contents);
-/* Call it once the kinds are complete. */
+/* Returns the source, for the engine. Call it once the kinds are complete. */
 struct source *named_source_ready(struct named_source *named);
 /* Begins the filling. Returns the profile to fill. */
 struct profile *named_source_begin(struct named_source *named, struct ingest *ingest);

@@ -13,7 +13,9 @@ struct perf_counts {
     struct sample_extras extras;  /* its counts are those that are left */
 };
 
+/* Starts with every counter at 0. */
 void perf_counts_init(struct perf_counts *counts);
+/* Frees what it holds, but not the structure itself. */
 void perf_counts_destroy(struct perf_counts *counts);
 /* False when the sample has no counts, and stands for itself. Otherwise the raw record must stay
  * where it is until perf_counts_next() returns false. */

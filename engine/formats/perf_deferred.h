@@ -13,7 +13,9 @@ struct perf_deferred {
     uint64_t given_up; /* samples that too many records piled up behind */
 };
 
+/* Starts with no record held. */
 void perf_deferred_init(struct perf_deferred *deferred);
+/* Drops the records that are still held. */
 void perf_deferred_destroy(struct perf_deferred *deferred);
 /* Keeps a copy of the record if it has to wait, and then returns true. `cookie` is that of a sample
  * whose user stack is deferred, and otherwise 0. */

@@ -22,15 +22,27 @@ struct recorded_event {
     GBytes *ids;
 };
 
+/* Starts with no events, and with this machine's architecture. */
 void perf_features_init(struct perf_features *features);
+/* Frees all that it has read. Copies of its pointers, such as `host`, become invalid. */
 void perf_features_destroy(struct perf_features *features);
 
-/* `in` starts at an attr. False when it is malformed or one too many. */
+/*
+ * Adds the event whose attr `in` starts at, and steps over that. All of `ids` are its ids. False
+ * when it is malformed or one too many.
+ */
 bool perf_features_add_event(struct perf_features *features, struct cursor *in, struct cursor *ids);
-/* A damaged feature costs only what it would have told. */
+/*
+ * Takes in one section, whose number is an enum perf_feature. An unknown one is skipped, and a
+ * damaged one costs only what it would have told.
+ */
 void perf_features_read(struct perf_features *features, uint64_t feature, struct cursor in);
+/* Takes in the body of a TOOL_EVENT_UPDATE record, which may give an event its name. */
 void perf_features_update_event(struct perf_features *features, struct cursor in);
-/* Describes the events to the decoder, and those that the request picks to the engine. */
+/*
+ * Describes the events to the decoder, and those that the request picks to the engine. It fails
+ * when the request names an event that the file lacks.
+ */
 bool perf_features_apply(const struct perf_features *features, const struct input_request *request,
                          struct kinds *kinds, struct decoder *decoder, struct error *error);
 /* Whether it is the event of `perf record --off-cpu`, whose periods are nanoseconds. */

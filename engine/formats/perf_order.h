@@ -17,12 +17,17 @@ struct perf_order {
     bool ended;
 };
 
+/* Starts empty. The caller sets `longest_round` before reading. */
 void perf_order_init(struct perf_order *order);
+/* Drops the records that were not handed out. */
 void perf_order_destroy(struct perf_order *order);
-/* `record` need not be aligned. */
+/* Copies a record that the caller has read from the stream itself. It need not be aligned. */
 void perf_order_add(struct perf_order *order, struct decoder *decoder, const void *record,
                     const struct perf_event_header *header);
-/* Valid until the next call; NULL at the end. `time` is what the record was sorted by. */
+/*
+ * Returns the oldest record, reading more of `stream` as needed; NULL at the end. It is valid until
+ * the next call. `time` is set to what it was sorted by.
+ */
 const struct perf_event_header *perf_order_next(struct perf_order *order,
                                                 struct perf_stream *stream, struct decoder *decoder,
                                                 uint64_t *time);

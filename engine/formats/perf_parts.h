@@ -24,14 +24,16 @@ struct perf_parts {
  * perf_parts_close() whether or not it succeeds. */
 bool perf_parts_open(struct perf_parts *parts, const char *path, gzFile file, int fd,
                      struct error *error);
+/* Closes every part's file. */
 void perf_parts_close(struct perf_parts *parts);
-/* Valid until the next call; NULL at the end. */
+/* Returns the oldest record of any part, valid until the next call; NULL at the end. */
 const struct perf_event_header *perf_parts_next(struct perf_parts *parts, struct decoder *decoder);
 /* How much has been read; 0 when that is not known. */
 int perf_parts_percent(const struct perf_parts *parts);
 /* Why the records of some part end early, or NULL. */
 const char *perf_parts_problem(const struct perf_parts *parts);
 
+/* The part at `index`. There is always one at 0. */
 static inline struct perf_part *perf_part_at(const struct perf_parts *parts, size_t index)
 {
     return parts->all->pdata[index];

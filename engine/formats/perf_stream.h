@@ -24,11 +24,15 @@ struct perf_stream {
     const char *problem; /* why the records end early, or NULL */
 };
 
-/* `file` has been read past its magic. Call perf_stream_close() whether or not it succeeds. */
+/*
+ * Reads the header. It takes over `file`, which reads `fd` and has been read past its magic. Call
+ * perf_stream_close() whether or not it succeeds.
+ */
 bool perf_stream_open(struct perf_stream *stream, gzFile file, int fd, struct error *error);
 /* The same for a part of a folder, which has `size` bytes of records and no header. Takes over
  * `fd`. */
 void perf_stream_open_records(struct perf_stream *stream, int fd, uint64_t size);
+/* Closes the file, and frees the features. */
 void perf_stream_close(struct perf_stream *stream);
 /* One of the kernel's records or the end of a round, valid until the next call; NULL at the end. */
 const void *perf_stream_next(struct perf_stream *stream, struct perf_event_header *header);

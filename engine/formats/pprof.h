@@ -1,4 +1,4 @@
-/* pprof, the format of snapshots. docs/files.md describes the labels and the comment. */
+/* pprof, the format of saved profiles. docs/files.md describes the labels and the comment. */
 #pragma once
 
 #include "engine/formats/named_source.h"
@@ -11,6 +11,9 @@ enum { MANIFEST_VERSION = 1 };
 
 /* Whether a file that starts so is pprof. 64 bytes are enough. */
 bool pprof_recognise(struct cursor start);
-/* Takes over `contents`. */
+/*
+ * Reads all but the samples, and returns a source whose `fill` reads those; or NULL with an error.
+ * It takes over `contents` in either case.
+ */
 struct source *pprof_open(const struct input_request *request, struct contents *contents,
                           struct error *error);

@@ -102,7 +102,7 @@ static void add_location(struct writer *writer, uint64_t id)
     writer->located[id] = true;
     const struct frame *frame = archive_frame(writer->archive, (uint32_t)id);
     Pprof__Line lines[MAX_INLINE_DEPTH], *pointers[MAX_INLINE_DEPTH];
-    size_t count = frame->lines ? frame->lines->count : 1;
+    size_t count = frame_level_count(frame);
     for (size_t i = 0; i < count; i++) {
         const struct frame_line *line =
             frame->lines ? &frame->lines->at[i] : &(struct frame_line){0};

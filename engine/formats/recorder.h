@@ -9,9 +9,12 @@
 
 struct recorder;
 
-/* Nothing in the folder changes until recorder_begin(). */
+/*
+ * Prepares to record a live source to `path`, or returns NULL with an error. Nothing in the folder
+ * changes until recorder_begin(). recorder_close() frees it.
+ */
 struct recorder *recorder_open(const char *path, const struct source *source, struct error *error);
-/* For the engine to call. */
+/* What the engine is to pass each record to, on the aggregation thread. The recorder owns it. */
 struct observer *recorder_observer(struct recorder *recorder);
 /* Says that the run is under way: the file takes its name, and one that had it becomes PATH.old.
  * Any thread may call it. */

@@ -5,7 +5,7 @@
 
 #include "engine/query/snapshot.h"
 
-/* As a saved snapshot. */
+/* Writes gzipped pprof with a manifest, which viewer can open again with its whole history. */
 void pprof_write(FILE *out, const struct snapshot *snapshot);
 /* One paragraph a sample, as `perf script` prints them. */
 void script_write(FILE *out, const struct snapshot *snapshot);

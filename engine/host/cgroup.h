@@ -22,7 +22,10 @@ bool cgroup_hierarchies_holding(const char *path, int32_t pid, uint64_t *hierarc
 /* Where `path` would be in version 2's file system, or NULL if there is none. Free with g_free().
  */
 char *cgroup_unified_folder(const char *path);
-/* The path that the user means by a path, a folder in /sys/fs/cgroup, or a unit's name. */
+/*
+ * The path that the user means by a path, a folder in /sys/fs/cgroup, or a unit's name. Free it
+ * with g_free(). NULL, with an error, when there is none.
+ */
 char *cgroup_find(const char *typed, struct error *error);
 
 /* The pod, container or systemd unit that the path stands for; failing that, its last part. The
@@ -34,4 +37,5 @@ struct stalls {
     int64_t throttled, waiting;
 };
 
+/* Reads how long the cgroup has been throttled, and how long its tasks have waited for a CPU. */
 struct stalls cgroup_stalls(const char *path);

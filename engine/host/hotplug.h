@@ -10,6 +10,7 @@ struct hotplug {
     bool of_cpus, of_modules;
 };
 
-/* A descriptor that is readable when there is news, or -1. */
+/* A descriptor that is readable when there is news, or -1. The caller closes it. */
 int hotplug_listen(void);
+/* Reads all announcements that have come, without waiting. If some were lost, it reports both. */
 struct hotplug hotplug_take(int listener);

@@ -7,21 +7,26 @@
 
 /* kernel_read() of a formatted path. */
 char *proc_read(const char *format, ...) G_GNUC_PRINTF(1, 2);
-/* The value of a sysctl such as "kernel/perf_event_paranoid". */
+/*
+ * The value of a sysctl such as "kernel/perf_event_paranoid", or `otherwise` if it is unreadable.
+ */
 long proc_setting(const char *name, long otherwise);
 /* The number after "FIELD:" in a thread's status, or -1. */
 long proc_status_field(int32_t tid, const char *field);
 
-/* Lists of ids are GArrays of int32_t. */
+/* Returns an empty list of ids, a GArray of int32_t. The caller frees this and the lists below. */
 GArray *ids_new(void);
+/* The id at `index`, which must be below the list's length. */
 static inline int32_t ids_at(const GArray *ids, size_t index)
 {
     return g_array_index(ids, int32_t, index);
 }
 
+/* The ids of all processes that viewer can see. */
 GArray *proc_processes(void);
+/* The ids of a process's threads; none if it is gone. */
 GArray *proc_threads(int32_t pid);
-/* The thread's name, or NULL. */
+/* The thread's name, or NULL. Free it with g_free(). */
 char *proc_name(int32_t pid, int32_t tid);
 /* The effective user, or -1. */
 int64_t proc_owner(int32_t pid);
@@ -37,7 +42,9 @@ struct proc_stat {
     uint64_t born; /* nanoseconds since boot */
 };
 
+/* Reads a thread's line in /proc. False when the thread is gone. */
 bool proc_stat(int32_t pid, int32_t tid, struct proc_stat *stat);
+/* Whether the thread exists and has not exited. A sleeping one counts, and a zombie does not. */
 bool proc_thread_runs(int32_t tid);
 /* A process lives until its last thread ends, whatever became of the first. */
 bool proc_process_runs(int32_t pid);

@@ -14,7 +14,11 @@ int paranoid_level(void);
 /* How to reach what `level` of kernel.perf_event_paranoid allows. Free with g_free(). */
 char *paranoid_remedy(int level);
 
-/* Both explain errno, leave it as it was, and return false. */
+/*
+ * Sets the error from errno, after perf_event_open(2) failed for the event `name` on `tid`, which
+ * is -1 for a whole CPU. It leaves errno as it was, and returns false.
+ */
 bool refusal_explain(struct error *error, const char *name, const struct perf_event_attr *attr,
                      int32_t tid);
+/* The same, after a ring of `size` bytes could not be mapped. */
 bool refusal_explain_ring(struct error *error, size_t size);

@@ -15,8 +15,12 @@ struct user_change {
 
 struct user_watch;
 
-/* NULL where the kernel does not tell: in a container, and before Linux 6.6 to others than root. */
+/*
+ * Starts to listen. Returns NULL where the kernel does not tell: in a container, and before Linux
+ * 6.6 to others than root.
+ */
 struct user_watch *user_watch_new(bool rings_at_execs);
+/* Stops listening, and drops the changes that were not taken. It accepts NULL. */
 void user_watch_free(struct user_watch *watch);
 /* Readable after a change of user or group, or an exec if asked, until user_watch_read(). */
 int user_watch_bell(const struct user_watch *watch);

@@ -35,12 +35,14 @@ static inline bool attr_samples_each(const struct perf_event_attr *attr)
     return !attr->freq && attr->sample_period == 1;
 }
 
+/* Whether it is cpu-clock or task-clock, whose periods are nanoseconds. */
 static inline bool attr_is_clock(const struct perf_event_attr *attr)
 {
     return attr->type == PERF_TYPE_SOFTWARE &&
            (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
+/* Whether it is that generic hardware event, on whichever kind of core. */
 static inline bool attr_is_hardware(const struct perf_event_attr *attr, uint64_t config)
 {
     return attr->type == PERF_TYPE_HARDWARE && (attr->config & PERF_HW_EVENT_MASK) == config;

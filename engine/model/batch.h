@@ -13,11 +13,13 @@ static inline void *batch_reserve(GByteArray *batch)
     return g_byte_array_set_size(batch, length)->data + length;
 }
 
+/* The record that starts `offset` bytes into the batch, valid until the batch grows. */
 static inline const struct record *batch_at(const GByteArray *batch, size_t offset)
 {
     return (const void *)(batch->data + offset);
 }
 
+/* Keeps the record that was written into the last reservation. */
 static inline void batch_commit(GByteArray *batch)
 {
     g_byte_array_set_size(batch, batch->len + batch_at(batch, batch->len)->size);

@@ -14,6 +14,8 @@ struct code *code_ref(struct code *code)
     return code;
 }
 
+/* The count is sequentially consistent, so the last holder frees the code after all others' reads.
+ */
 void code_unref(struct code *code)
 {
     if (!code || atomic_fetch_sub(&code->references, 1) > 1)

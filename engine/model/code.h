@@ -44,8 +44,9 @@ struct code {
     struct instruction instructions[];
 };
 
-/* Both accept NULL, and may be called from any thread. */
+/* Takes a reference and returns the code. It accepts NULL, and any thread may call it. */
 struct code *code_ref(struct code *code);
+/* Drops a reference, and frees the code with the last. It accepts NULL, from any thread. */
 void code_unref(struct code *code);
 /* Drops its references to its texts. */
 void frame_line_release(struct frame_line *line);

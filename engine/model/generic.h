@@ -6,8 +6,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Gives the type and config of the event with this name, in any case. False if there is none. */
 bool generic_find(const char *name, uint32_t *type, uint64_t *config);
-/* NULL for an event that is not generic. Free with g_free(). */
+/* The usual name of an event, or NULL for one that is not generic. Free it with g_free(). */
 char *generic_name(uint32_t type, uint64_t config);
 /*
  * The number of the generic hardware event that `attr` counts, or PERF_COUNT_HW_MAX. Among a PMU's

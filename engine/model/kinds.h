@@ -71,13 +71,22 @@ struct kinds {
 /* Whether the text starts as the name of a probe does. */
 bool is_probe_name(const char *text);
 
+/* Starts with no events and no fields. */
 void kinds_init(struct kinds *kinds);
+/* Frees every kind and field. No source that was given them may be used afterwards. */
 void kinds_destroy(struct kinds *kinds);
-/* `format` is a tracepoint's description, or NULL. The kind is valid until the next is added. */
+/*
+ * Adds an event, with the traits that its name and attr imply, and returns it for the caller to
+ * complete. It is valid until the next is added. `format` is a tracepoint's description, or NULL.
+ */
 struct event_kind *kinds_add(struct kinds *kinds, const char *name,
                              const struct perf_event_attr *attr, const char *format);
-/* NULL when no event has it. */
+/* The field with this name, or NULL when no event has it. */
 struct field *kinds_field(const struct kinds *kinds, const char *name);
+/*
+ * Makes each event that has this numeric field sum it, in place of counting. It fails, and lists
+ * the fields that would do, when there is no such number.
+ */
 bool kinds_weigh_by(struct kinds *kinds, const char *field, struct error *error);
 
 /* Whether its samples come whenever a CPU runs, rather than when something occurs. */
@@ -86,6 +95,7 @@ static inline bool kind_follows_time(const struct event_kind *kind)
     return kind->tracks_time || (kind->role == ROLE_CYCLES && kind->frequency);
 }
 
+/* The event with this number, valid until the next is added. */
 static inline struct event_kind *kinds_at(const struct kinds *kinds, size_t index)
 {
     return &g_array_index(kinds->events, struct event_kind, index);

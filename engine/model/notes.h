@@ -31,25 +31,41 @@ struct remedy_context {
     bool has_servers, may_download; /* for debug files */
 };
 
+/*
+ * What a run with this source has turned on. `may_download` says whether debug files are fetched.
+ */
 struct remedy_context remedy_context_of(const struct source *source, bool may_download);
 
+/* Returns an empty list, which owns the texts of its notes. Free it with g_array_unref(). */
 GArray *notes_new(void);
-/* Takes over the texts. */
+/* Appends a note. It takes over `brief` and `text`, and copies `remedy`, which may be "". */
 void notes_add(GArray *notes, struct text *brief, struct text *text, const char *remedy);
+/* Appends the note that a source sent, unless the list has one with the same text. */
 void notes_add_record(GArray *notes, const struct note_record *record);
+/* Appends copies of `others`. No copy counts as progress. */
 void notes_add_all(GArray *notes, const GArray *others);
+/* Appends a note for each tally that is not 0 and tells of a shortcoming, such as lost samples. */
 void notes_add_tallies(GArray *notes, const uint64_t tallies[TALLIES],
                        const struct remedy_context *context);
+/* Appends a note for each cause of missing names that concerns at least 0.1% of `total_weight`. */
 void notes_add_unnamed(GArray *notes, const struct unnamed_tally unnamed[NAME_FAILURES],
                        uint64_t total_weight, const struct remedy_context *context);
+/*
+ * Appends a note on stacks that lack their outer callers, if they are at least 0.1% of the weight.
+ */
 void notes_add_cut(GArray *notes, uint64_t cut_weight, uint64_t total_weight,
                    const struct remedy_context *context);
 /* For a view with Total, if some of the samples came without a stack. */
 void notes_add_flat(GArray *notes, const uint64_t tallies[TALLIES]);
+/* Appends the note that the default rate has been divided by `slowdown`. */
 void notes_add_slowdown(GArray *notes, unsigned slowdown);
 
+/*
+ * Counts a weight without a name, and keeps the first few libraries as examples. It borrows `dso`.
+ */
 void unnamed_tally_add(struct unnamed_tally *tally, const struct text *dso, uint64_t weight);
 
+/* The note at `index`, valid until the list changes. */
 static inline const struct note *notes_at(const GArray *notes, size_t index)
 {
     return &g_array_index(notes, struct note, index);

@@ -29,6 +29,7 @@ struct open_calls {
     uint64_t opened;
 };
 
+/* Forgets all calls and frees their memory. The table can be used again. */
 void open_calls_clear(struct open_calls *calls);
 /* The sample's raw data, or NULL when it is too short to be that of a user probe. */
 const struct probe_hit *probe_hit_of(const struct sample_record *sample);
@@ -40,7 +41,7 @@ struct call_key call_key_of(const struct sample_record *sample, unsigned event);
  * without an exit. When the table is full, the older half of it is dropped first.
  */
 void *open_calls_add(struct open_calls *calls, struct call_key key, size_t size);
-/* NULL when there is no such call. */
+/* The bytes that open_calls_add() gave for the call, or NULL when there is no such call. */
 void *open_calls_find(const struct open_calls *calls, struct call_key key);
-/* Whether there was such a call. */
+/* Forgets the call and frees its bytes. Returns whether there was such a call. */
 bool open_calls_remove(struct open_calls *calls, struct call_key key);

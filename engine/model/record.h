@@ -152,30 +152,38 @@ struct note_record {
 void *record_start(void *buffer, size_t size, struct record head);
 /* Appends `count` strings at `at`, the record's flexible member. Very long ones are cut. */
 void record_add_strings(struct record *record, char *at, const char *const strings[], size_t count);
+/* Builds a task_record with this name, whose birth and parent are not known. */
 void record_task(void *buffer, struct record head, const char *name);
+/* Builds a count_record. What `count` means depends on the type in `head`. */
 void record_count(void *buffer, struct record head, uint64_t count, uint16_t event);
+/* Builds a RECORD_NOTE, without a time. */
 void record_note(void *buffer, const char *brief, const char *text, const char *remedy);
 
+/* Rounds a size up to the 8 bytes that records are aligned to. */
 static inline uint32_t record_align(size_t size)
 {
     return (uint32_t)(size + 7) & ~UINT32_C(7);
 }
 
+/* The stack that follows the raw data. The sample's `has_stack` must be set. */
 static inline const struct sampled_stack *sample_stack(const struct sample_record *sample)
 {
     return (const void *)((const char *)(sample + 1) + record_align(sample->raw_size));
 }
 
+/* The `user_depth` addresses that the kernel found in user code, innermost first. */
 static inline const uint64_t *sampled_user_chain(const struct sampled_stack *stack)
 {
     return stack->words + stack->kernel_depth;
 }
 
+/* The `register_count` user registers, in the order of the bits of `register_mask`. */
 static inline const uint64_t *sampled_registers(const struct sampled_stack *stack)
 {
     return sampled_user_chain(stack) + stack->user_depth;
 }
 
+/* The `copy_size` bytes of the user's stack, from the stack pointer upwards. */
 static inline const void *sampled_copy(const struct sampled_stack *stack)
 {
     return sampled_registers(stack) + stack->register_count;

@@ -22,8 +22,10 @@ static inline uint64_t cadence_next(const struct cadence *cadence, uint64_t time
 {
     uint64_t elapsed = clock_span(cadence->start, time);
     uint64_t next = (elapsed / cadence->slice + 1) * cadence->slice;
-    if (elapsed < 500 * MILLISECOND)
-        next = MIN(next, elapsed < 100 * MILLISECOND ? 100 * MILLISECOND : 500 * MILLISECOND);
+    if (elapsed < 100 * MILLISECOND)
+        next = MIN(next, 100 * MILLISECOND);
+    else if (elapsed < 500 * MILLISECOND)
+        next = MIN(next, 500 * MILLISECOND);
     return cadence->start + next;
 }
 
@@ -84,17 +86,23 @@ struct source {
     void (*destroy)(struct source *source);
 };
 
+/*
+ * Returns room in the queue for any one record, and waits for it if need be. queue_commit() sends
+ * it.
+ */
 static inline void *source_reserve(struct queue *queue)
 {
     return queue_reserve(queue, RECORD_MAX_SIZE);
 }
 
+/* Copies a whole record into the queue, and waits for room if need be. */
 static inline void source_send(struct queue *queue, const struct record *record)
 {
     memcpy(source_reserve(queue), record, record->size);
     queue_commit(queue);
 }
 
+/* Points the source to its events and fields, which it borrows. Call it again if any are added. */
 static inline void source_set_kinds(struct source *source, struct kinds *kinds)
 {
     source->kinds = kinds;

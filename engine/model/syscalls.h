@@ -4,10 +4,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A call's number, in the low 32 bits, and the kind of program that made it. Snapshots hold it. */
+enum { SYSCALL_32_BIT_SHIFT = 41 };
+
+/* A call's number, in the low 32 bits, and the kind of program that made it. Saved files hold it.
+ */
 static inline uint64_t syscall_value(uint64_t number, bool is_32_bit)
 {
-    return (uint64_t)is_32_bit << 41 | (uint32_t)number;
+    return (uint64_t)is_32_bit << SYSCALL_32_BIT_SHIFT | (uint32_t)number;
 }
 
 /*

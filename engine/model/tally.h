@@ -31,11 +31,13 @@ struct stall_shares {
     double throttled, waiting;
 };
 
+/* All the ticks that a load covers, busy or not. */
 static inline uint64_t load_total(const struct load *load)
 {
     return load->user + load->kernel + load->idle + load->stolen;
 }
 
+/* Adds each kind of time in `load` to that in `sum`. */
 static inline void load_add(struct load *sum, const struct load *load)
 {
     sum->user += load->user;

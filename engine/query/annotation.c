@@ -37,16 +37,14 @@ static bool is_in_focus(const struct selection *selection, const struct resolved
 /* Moves the resolved cell out through its inlined functions and callers until it is in focus. */
 static bool find_focus(const struct selection *selection, struct resolved_cell *resolved)
 {
-    const struct stacks *stacks = &selection->profile->stacks;
     do {
-        for (resolved->level = 0;
-             resolved->frame->named &&
-             (resolved->frame->naming.address || resolved->frame->module != MODULE_NAMED) &&
-             resolved->level < (resolved->frame->lines ? resolved->frame->lines->count : 1);
-             resolved->level++)
+        const struct frame *frame = resolved->frame;
+        bool has_code = frame->named && (frame->naming.address || frame->module != MODULE_NAMED);
+        size_t levels = has_code ? frame_level_count(frame) : 0;
+        for (resolved->level = 0; resolved->level < levels; resolved->level++)
             if (is_in_focus(selection, resolved))
                 return true;
-    } while (resolved_to_caller(stacks, resolved));
+    } while (resolved_to_caller(&selection->profile->stacks, resolved));
     return false;
 }
 

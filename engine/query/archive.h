@@ -15,9 +15,15 @@ struct archive {
     uint32_t cut_frame;
 };
 
+/*
+ * Gives a snapshot of SHAPE_ARCHIVE its archive, which shares only immutable texts with the
+ * profile. Unless the query has `no_lines`, the source lines of its frames are wanted.
+ */
 void archive_build(struct snapshot *snapshot, const struct selection *selection);
+/* Frees the copy and drops its texts. It accepts NULL, and any thread may call it. */
 void archive_free(struct archive *archive);
 
+/* The frame with an id from one of the archive's cells or stacks. */
 static inline const struct frame *archive_frame(const struct archive *archive, uint32_t id)
 {
     return table_at(&archive->frames, id);

@@ -57,10 +57,9 @@ static void list_path(GArray *path, struct grouping *grouping, const struct stac
     struct resolved_cell resolved = stack_sum_resolve(profile, stack_sum);
     g_array_set_size(path, 0);
     do {
-        size_t levels = grouping_levels(grouping, &resolved);
-        for (resolved.level = 0; resolved.level < levels; resolved.level++)
-            g_array_append_vals(path, &(size_t){grouping_row(grouping, &resolved)}, 1);
-    } while (resolved_to_caller(&profile->stacks, &resolved));
+        size_t row = grouping_row(grouping, &resolved);
+        g_array_append_val(path, row);
+    } while (grouping_step_out(grouping, &resolved));
     if (stacks_is_cut(&profile->stacks, stack_sum->callers))
         add_label(path, grouping, &resolved, profile->stacks.cut_label);
     if (grouping->selection->query->by_thread && !profile->source->roots_are_threads)

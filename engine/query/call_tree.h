@@ -3,7 +3,12 @@
 
 #include "engine/query/stack_sums.h"
 
+/* Makes `nodes` a tree that has only its root. call_tree_finish() frees it. */
 void call_tree_init(struct table *nodes);
+/*
+ * Adds the path of each stack sum of the query's event, and makes rows for the callers. With
+ * `as_baseline`, the weights count as `before`. Paths that find no room end in [thinned].
+ */
 void call_tree_add(struct table *nodes, const struct table *stack_sums, struct grouping *grouping,
                    bool as_baseline);
 /* Gives the snapshot its calls, and frees the nodes. */

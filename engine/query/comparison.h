@@ -3,5 +3,9 @@
 
 #include "engine/query/call_tree.h"
 
-/* `tree` is NULL unless the query is for one. */
+/*
+ * Sets each row's `before`, adds rows that only the baseline has, and sets the snapshot's
+ * comparison. It does nothing if the baseline is empty, or is another run while the query goes by
+ * ids. `tree` is NULL unless the query is for one.
+ */
 void comparison_add(struct grouping *grouping, struct table *tree);

@@ -48,11 +48,12 @@ extern const struct key fixed_keys[FIXED_KEYS];
 /* The key that groups by a tracepoint's field, which must outlive it. */
 struct key key_for_field(const struct field *field);
 
-/* NULL when there is no such key. */
+/* The fixed key with this name or alias, in any case; or NULL. */
 const struct key *key_named(const char *name);
 /* Takes a reference to the text of each value, or with a `change` of -1 drops one. */
 void values_hold(const struct value *values, size_t count, int change);
 
+/* Whether its values are functions, with or without the inlined ones. `key` may be NULL. */
 static inline bool key_is_symbol(const struct key *key)
 {
     return key == &fixed_keys[KEY_SYMBOL] || key == &fixed_keys[KEY_INLINED];

@@ -8,5 +8,8 @@ struct neighbour {
     uint64_t weight; /* of the samples in which that call is on the stack, each counted once */
 };
 
-/* A GArray, heaviest first. `row` is the function's. */
+/*
+ * The callers, or else the callees, of the function in `row`, heaviest first. The caller frees the
+ * array of struct neighbour.
+ */
 GArray *neighbours_of(const struct snapshot *snapshot, size_t row, bool callers);

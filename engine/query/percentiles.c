@@ -14,9 +14,10 @@ void latencies_init(struct latencies *latencies)
 
 void latencies_add(struct latencies *latencies, size_t row, const struct cell *cell)
 {
-    struct bucket *bucket = table_entry(
-        &latencies->buckets, &(uint64_t){row << 8 | (uint64_t)cell->detail >> DETAIL_BITS},
-        sizeof(uint64_t));
+    struct bucket *bucket =
+        table_entry(&latencies->buckets,
+                    &(uint64_t){row << LATENCY_BUCKET_BITS | (uint64_t)cell->detail >> DETAIL_BITS},
+                    sizeof(uint64_t));
     bucket->count += cell_samples(cell);
     bucket->sum += cell->weight;
     bucket->peak = MAX(bucket->peak, cell_peak(cell));
@@ -33,10 +34,13 @@ static void summarise(struct latency *latency, const struct bucket *first, const
     uint64_t all = 0, seen = 0;
     for (const struct bucket *bucket = first; bucket < end; bucket++)
         all += bucket->count;
-    for (const struct bucket *bucket = first; bucket < end; seen += bucket++->count) {
+    for (const struct bucket *bucket = first; bucket < end; bucket++) {
         uint64_t mean = bucket->sum / MAX(bucket->count, 1);
-        latency->p50 = seen * 2 < all ? mean : latency->p50;
-        latency->p99 = seen * 100 < all * 99 ? mean : latency->p99;
+        if (seen * 2 < all)
+            latency->p50 = mean;
+        if (seen * 100 < all * 99)
+            latency->p99 = mean;
+        seen += bucket->count;
         latency->max = MAX(bucket->peak, mean);
         size_t bin = 0;
         while (bin + 1 < LATENCY_BINS && mean >= latency_bin_end(bin))
@@ -53,9 +57,9 @@ void latencies_finish(struct latencies *latencies, struct snapshot *snapshot)
     if (source_has_detail(snapshot->source, DETAIL_LATENCY) || latencies->buckets.count)
         snapshot->latencies = g_new0(struct latency, snapshot->row_count);
     for (struct bucket *next = first; first < end; first = next) {
-        while (next < end && next->key >> 8 == first->key >> 8)
+        while (next < end && next->key >> LATENCY_BUCKET_BITS == first->key >> LATENCY_BUCKET_BITS)
             next++;
-        summarise(&snapshot->latencies[first->key >> 8], first, next);
+        summarise(&snapshot->latencies[first->key >> LATENCY_BUCKET_BITS], first, next);
     }
     table_destroy(&latencies->buckets);
 }

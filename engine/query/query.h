@@ -89,6 +89,7 @@ static inline void query_count_inlined(struct query *query)
         query->keys[index] = &fixed_keys[KEY_INLINED];
 }
 
+/* How many of the query's keys depend on the frame alone. */
 static inline size_t query_code_keys(const struct query *query)
 {
     size_t count = 0;
@@ -97,9 +98,15 @@ static inline size_t query_code_keys(const struct query *query)
     return count;
 }
 
+/* What samples may differ in without a change to the answer, judging by its keys and filters. */
 static inline struct ignored query_ignores(const struct query *query)
 {
-    struct ignored ignored = {query->no_totals || !query_code_keys(query), true, true, true};
+    struct ignored ignored = {
+        .stacks = query->no_totals || !query_code_keys(query),
+        .cpus = true,
+        .tasks = true,
+        .code = true,
+    };
     for (size_t i = 0; i < query->key_count + query->filter_count; i++) {
         const struct key *key = query_key_or_filter(query, i);
         bool of_cpu = key == &fixed_keys[KEY_CPU] || key->of_location;

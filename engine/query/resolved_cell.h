@@ -21,7 +21,8 @@ static inline bool resolved_to_caller(const struct stacks *stacks, struct resolv
     if (resolved->callers <= STACK_CUT)
         return false;
     const struct stack *caller = stacks_at(stacks, resolved->callers);
-    resolved->frame = stacks_frame(stacks, resolved->frame_id = caller->frame);
+    resolved->frame_id = caller->frame;
+    resolved->frame = stacks_frame(stacks, caller->frame);
     resolved->callers = caller->caller;
     return true;
 }
@@ -30,6 +31,7 @@ static inline bool resolved_to_caller(const struct stacks *stacks, struct resolv
 struct value field_value(const struct profile *profile, const struct field *field,
                          const struct cell *cell);
 
+/* Adds the cell's samples, weight and time on a CPU. The first two stop at their largest value. */
 static inline void measure_add(struct measure *measure, const struct cell *cell)
 {
     measure->samples = saturating_add(measure->samples, cell_samples(cell));

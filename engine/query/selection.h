@@ -16,7 +16,10 @@ struct selection {
     struct wants *wants, *baseline_wants; /* of `profile`, and of the input's baseline */
 };
 
-/* Whole slices only, up to the one that holds `end`, and at least one unless the floor forbids. */
+/*
+ * Selects the query's span up to the time `end`. It takes whole slices only, up to the one that
+ * holds `end`, and at least one unless the floor forbids. It is valid until the profile changes.
+ */
 struct selection selection_make(const struct profile *profile, const struct query *query,
                                 uint64_t end);
 
@@ -26,7 +29,10 @@ struct cell_cursor {
     size_t index;
 };
 
-/* Gives the next cells that the filters admit, all of one slice. Returns 0 at the end. */
+/*
+ * Resolves the next cells that the filters admit, all of one slice, and returns how many there are;
+ * 0 at the end.
+ */
 size_t selection_take(const struct selection *selection, struct cell_cursor *at,
                       struct resolved_cell batch[TABLE_BATCH]);
 
@@ -37,6 +43,9 @@ struct selection_walk {
     size_t count, next;
 };
 
+/*
+ * Gives the next cell that the filters admit, or returns false at the end. `walk` starts as zeroes.
+ */
 static inline bool selection_next(const struct selection *selection, struct selection_walk *walk,
                                   struct resolved_cell *resolved)
 {
@@ -69,9 +78,10 @@ static inline struct value selection_value(const struct selection *selection, co
                       : key->of(resolved);
 }
 
-/* For a cell from outside the store. Fills in its resolved cell. */
+/* Resolves a cell from outside the slices, and returns whether the filters admit it. */
 bool selection_admits(const struct selection *selection, const struct cell *cell,
                       struct resolved_cell *resolved);
+/* Whether the cell's present frame passes all filters of the query's focus. */
 bool selection_in_focus(const struct selection *selection, const struct resolved_cell *resolved);
 /* Applies only the filters by socket and node. */
 bool selection_admits_cpu(const struct selection *selection, const struct resolved_cell *resolved);

@@ -1,5 +1,6 @@
 /*
- * The answer to a query. It never changes, shares nothing mutable, and is the front end's to free.
+ * The answer to a query, which is all that "snapshot" means in the code. (The manual also calls a
+ * saved profile so.) It never changes, shares nothing mutable, and is the front end's to free.
  */
 #pragma once
 
@@ -20,7 +21,9 @@ struct measure {
 static inline uint64_t measure_cpu_time(const struct measure *measure,
                                         const struct event_kind *kind)
 {
-    return kind->is_clock ? measure->weight : kind->tracks_time ? measure->cpu_time : 0;
+    if (kind->is_clock)
+        return measure->weight;
+    return kind->tracks_time ? measure->cpu_time : 0;
 }
 
 enum { LATENCY_BINS = 12 };
@@ -56,6 +59,7 @@ struct call {
 /* Two whole runs of commands are compared by what they spent in all, in seconds or as a count. */
 enum comparison_unit { UNIT_NONE, UNIT_CORES, UNIT_RATE, UNIT_PERCENT, UNIT_SECONDS, UNIT_COUNT };
 
+/* The word for the unit in reports and on the screen. */
 static inline const char *comparison_unit_name(enum comparison_unit unit)
 {
     static const char *const names[] = {
@@ -152,20 +156,23 @@ struct snapshot {
         *code; /* for SHAPE_CODE; NULL while it is being read, or when nothing is in focus */
 };
 
-/* Accepts NULL. */
+/* Frees all that the snapshot holds. It accepts NULL, and any thread may call it. */
 void snapshot_free(struct snapshot *snapshot);
 
+/* A row's values, one for each of the query's keys. */
 static inline const struct value *snapshot_values(const struct snapshot *snapshot, size_t row)
 {
     return &snapshot->values[row * snapshot->query.key_count];
 }
 
+/* What a row has of one event. */
 static inline const struct measure *snapshot_measure(const struct snapshot *snapshot, size_t row,
                                                      size_t event)
 {
     return &snapshot->measures[row * snapshot->source->event_count + event];
 }
 
+/* The length of the time that is covered. It is never 0, so that it can be divided by. */
 static inline double snapshot_seconds(const struct snapshot *snapshot)
 {
     return clock_seconds(MAX(snapshot->to - snapshot->from, 1));
@@ -187,6 +194,7 @@ static inline const char *snapshot_name(const struct snapshot *snapshot, size_t 
     return snapshot_values(snapshot, row)[snapshot->query.key_count - 1].text->chars;
 }
 
+/* How much a weight has grown since the baseline, in the comparison's unit. */
 static inline double comparison_change(const struct comparison *comparison, uint64_t now,
                                        uint64_t before)
 {

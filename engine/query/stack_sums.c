@@ -13,13 +13,10 @@ void stack_sums_total(const struct table *stack_sums, struct grouping *grouping)
         struct resolved_cell resolved = stack_sum_resolve(profile, stack_sum);
         size_t event = stack_sum->cell->event;
         do {
-            size_t levels = grouping_levels(grouping, &resolved);
-            for (resolved.level = 0; resolved.level < levels; resolved.level++) {
-                size_t row = grouping_row(grouping, &resolved);
-                if (snapshot->rows[row].last_stack_sum != id)
-                    snapshot->measures[row * events + event].total += stack_sum->weight;
-                snapshot->rows[row].last_stack_sum = id;
-            }
-        } while (resolved_to_caller(&profile->stacks, &resolved));
+            size_t row = grouping_row(grouping, &resolved);
+            if (snapshot->rows[row].last_stack_sum != id)
+                snapshot->measures[row * events + event].total += stack_sum->weight;
+            snapshot->rows[row].last_stack_sum = id;
+        } while (grouping_step_out(grouping, &resolved));
     }
 }

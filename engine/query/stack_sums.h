@@ -14,7 +14,7 @@ struct stack_sum {
 
 #define STACK_SUM_KEY_SIZE offsetof(struct stack_sum, samples)
 
-/* `stack_sums` is a table of them. */
+/* Adds a cell, which belongs to `row`, to a table of struct stack_sum. It borrows the cell. */
 static inline void stack_sums_add(struct table *stack_sums, const struct query *query,
                                   const struct resolved_cell *resolved, size_t row)
 {
@@ -27,15 +27,17 @@ static inline void stack_sums_add(struct table *stack_sums, const struct query *
     stack_sum->frame = resolved->frame_id;
 }
 
+/* The resolved cell from which to walk up the sum's stack. It has no slice. */
 static inline struct resolved_cell stack_sum_resolve(const struct profile *profile,
                                                      const struct stack_sum *stack_sum)
 {
-    return (struct resolved_cell){NULL,
-                                  stack_sum->cell,
-                                  tasks_at(&profile->tasks, stack_sum->cell->task),
-                                  stacks_frame(&profile->stacks, stack_sum->frame),
-                                  stack_sum->frame,
-                                  .callers = stack_sum->callers};
+    return (struct resolved_cell){
+        .cell = stack_sum->cell,
+        .task = tasks_at(&profile->tasks, stack_sum->cell->task),
+        .frame = stacks_frame(&profile->stacks, stack_sum->frame),
+        .frame_id = stack_sum->frame,
+        .callers = stack_sum->callers,
+    };
 }
 
 /* Fills in each row's weight with that of its callees. Recursion counts once. */

@@ -11,5 +11,10 @@ struct wants {
     uint32_t function_frame;  /* one of its frames, or 0 */
 };
 
+/*
+ * Asks for the source lines of a frame, once however often it is called. The profile must gain no
+ * frames between calls.
+ */
 void wants_add_lines(struct wants *wants, const struct profile *profile, uint32_t frame);
+/* Frees the lists, and cancels nothing that was asked of the loader. */
 void wants_destroy(struct wants *wants);

@@ -12,10 +12,14 @@ uint32_t cpu_time_encode(uint64_t time)
 /* A float's bits are a logarithm already: four buckets to each doubling, from one nanosecond. */
 struct cell cell_with_latency(struct cell cell, uint64_t span)
 {
+    enum { FLOAT_MANTISSA_BITS = 23, FLOAT_EXPONENT_BIAS = 127, BITS_PER_DOUBLING = 2 };
+    float nanoseconds = (float)MAX(span, 1);
     uint32_t bits;
-    memcpy(&bits, &(float){(float)MAX(span, 1)}, sizeof bits);
-    cell.detail = (detail_id(cell.detail) | MIN((bits >> 21) - (127 << 2), 255) << DETAIL_BITS) &
-                  LOW_BITS(CELL_DETAIL_BITS);
-    cell.count = cell_count_of(0, bits >> 7);
+    memcpy(&bits, &nanoseconds, sizeof bits);
+    uint32_t bucket = (bits >> (FLOAT_MANTISSA_BITS - BITS_PER_DOUBLING)) -
+                      (FLOAT_EXPONENT_BIAS << BITS_PER_DOUBLING);
+    bucket = MIN(bucket, (uint32_t)LOW_BITS(LATENCY_BUCKET_BITS));
+    cell.detail = (detail_id(cell.detail) | bucket << DETAIL_BITS) & LOW_BITS(CELL_DETAIL_BITS);
+    cell.count = cell_count_of(0, bits >> PEAK_DROPPED_BITS);
     return cell;
 }

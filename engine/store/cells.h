@@ -5,6 +5,7 @@
 
 #include "engine/base/number.h"
 #include "engine/base/table.h"
+#include "engine/model/kinds.h"
 #include "engine/model/record.h"
 
 /* The widths of the fields of a cell's key, which fill two words. */
@@ -43,6 +44,7 @@ struct cell {
 #define CELL_KEY_SIZE offsetof(struct cell, count)
 
 static_assert(CELL_KEY_SIZE == 2 * sizeof(uint64_t), "the key's fields fill two words");
+static_assert(MAX_EVENTS - 1 <= LOW_BITS(CELL_EVENT_BITS), "every event's number fits");
 static_assert(CPU_UNKNOWN == LOW_BITS(CELL_CPU_BITS), "the last number is for an unknown CPU");
 
 /* Where a sample was taken. */
@@ -74,6 +76,7 @@ static inline bool cell_rekey(struct cell *cell, struct cell other)
     return changes;
 }
 
+/* How many samples the cell counts, without the peak that may share their word. */
 static inline uint64_t cell_samples(const struct cell *cell)
 {
     return cell->count & CELL_HAS_PEAK ? cell->count & LOW_BITS(CELL_SHORT_COUNT_BITS)
@@ -107,31 +110,45 @@ struct cell_sums {
     size_t pending_count;
 };
 
+/* Starts with no sums. */
 void cells_init(struct cell_sums *sums);
+/* Drops the sums that were not taken. */
 void cells_destroy(struct cell_sums *sums);
+/* Adds the pending cells to the table, so that it is complete. */
 void cells_flush(struct cell_sums *sums);
 /* Returns the sums, in order of first appearance, and starts afresh. Free them with g_free(). */
 struct cell *cells_take(struct cell_sums *sums, size_t *count);
 
 /* The same without a copy, when few or no more sums will follow. */
 struct cell *cells_finish(struct cell_sums *sums, size_t *count);
-/* Adds `others` to `cells`, which it takes over and in which no two keys are equal. */
+/*
+ * Adds `others` to `cells`, which it takes over and in which no two keys are equal. Returns the
+ * sums, and sets `count` to their number.
+ */
 struct cell *cells_join(struct cell *cells, size_t *count, const struct cell *others,
                         size_t other_count);
-/* Takes over `cells`, and adds up in place those with equal keys. */
+/*
+ * Takes over `cells`, and adds up in place those with equal keys. Returns the sums, which may have
+ * moved, and updates `count`.
+ */
 struct cell *cells_unify(struct cell *cells, size_t *count);
 /* The reverse of cells_finish(): takes over `cells`, in which no two keys are equal. */
 void cells_resume(struct cell_sums *sums, struct cell *cells, size_t count);
 
+/* Whether nothing has been added since the sums were last taken. */
 static inline bool cells_are_empty(const struct cell_sums *sums)
 {
     return !sums->table.count && !sums->pending_count;
 }
 
-/* Takes the key and the peak from `cell`. */
+/*
+ * Adds samples and their weight under the key of `cell`, whose peak counts too and whose own sums
+ * do not.
+ */
 static inline void cells_add(struct cell_sums *sums, struct cell cell, uint64_t samples,
                              uint64_t weight)
 {
+    assert(sums->pending_count < TABLE_BATCH);
     struct cell *pending = &sums->pending[sums->pending_count++];
     pending->key[0] = cell.key[0];
     pending->key[1] = cell.key[1];

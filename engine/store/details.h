@@ -8,11 +8,15 @@
 #include "engine/model/fields.h"
 #include "engine/model/source.h"
 
+#include <assert.h>
+
 enum {
     MAX_DETAILS = 65536,
     DETAIL_OTHER = 1, /* all that came after the table was full */
     DETAIL_BITS = 17, /* of a cell's detail; a latency's bucket is above them */
 };
+
+static_assert(MAX_DETAILS + 1 < 1 << DETAIL_BITS, "every id fits");
 
 /* All of it is the key. A text stands as its hash. */
 struct detail {
@@ -30,21 +34,37 @@ struct details {
     struct text *other, *absent;
 };
 
-/* `source` has the fields, and says how system calls are numbered. */
+/*
+ * Starts with no field tracked. `source` has the fields, says how system calls are numbered, and
+ * must outlive the details.
+ */
 void details_init(struct details *details, const struct source *source);
+/* Frees the table, and drops its texts. */
 void details_destroy(struct details *details);
-/* 0 when nothing is tracked. */
+/*
+ * Returns the id of the sample's values of the tracked fields: 0 when nothing is tracked or it has
+ * no raw data, and DETAIL_OTHER when they are new and there is no room.
+ */
 uint32_t details_intern(struct details *details, const struct sample_record *sample,
                         bool is_32_bit);
 /* For values from a file: a text is kept first, and stands as the hash that this returns. */
 uint64_t details_keep_text(struct details *details, const char *text);
+/* Returns the id of these values, or DETAIL_OTHER when they are new and the table is full. */
 uint32_t details_add(struct details *details, const struct detail *detail);
+/*
+ * Removes the entries whose `keep[id]` is false, and the texts that only they used. It sets
+ * `keep[DETAIL_OTHER]`.
+ */
 void details_sweep(struct details *details, bool *keep);
 
-/* False when the value is not known. `text` says why not, or what the value is or stands for. */
+/*
+ * Gives one field's value in a detail, or returns false when that is not known. `text` says why
+ * not, or what the value is or stands for. It is borrowed, and NULL for a plain number.
+ */
 bool details_look_up(const struct details *details, uint32_t detail, const struct field *field,
                      uint64_t *value, struct text **text);
 
+/* The id of the fields' values in a cell's detail, without the bits above it. */
 static inline uint32_t detail_id(uint64_t detail)
 {
     return detail & ((1 << DETAIL_BITS) - 1);

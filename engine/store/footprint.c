@@ -7,7 +7,7 @@
 #define LARGEST_BUDGET ((size_t)32 << 30)
 
 /*
- * As much again must be free: for the copy that is saved as a snapshot, for the answer to a query,
+ * As much again must be free: for the copy that is saved to a file, for the answer to a query,
  * or for the scratch memory of merging and thinning.
  */
 size_t footprint_limit(const struct profile *profile)

@@ -39,8 +39,9 @@ static inline bool footprint_has_frames(const struct profile *profile)
     return !profile->source->fill;
 }
 
-/* An entry with its share of the texts that it holds. */
+/* The bytes of a frame and its lines, with its share of the texts that it holds. */
 size_t footprint_of_frame(const struct frame *frame);
+/* The bytes of a task, with its share of the texts that it holds. */
 size_t footprint_of_task(const struct task *task);
 /* Counts the names anew after a sweep, which left `modules` for the sake of their frames alone. */
 void footprint_recount(struct profile *profile, size_t modules);

@@ -20,16 +20,24 @@ struct maps {
     GTree *tree;
 };
 
+/* Returns an empty address space with one reference, which is the caller's. */
 struct maps *maps_new(void);
+/* Takes a reference and returns the maps. Only the aggregation thread may hold references. */
 struct maps *maps_ref(struct maps *maps);
+/* Drops a reference, and frees the maps with the last. */
 void maps_unref(struct maps *maps);
 
-/* The kernel does not report munmap(), so a new mapping replaces whatever it overlaps. */
+/*
+ * Adds a mapping. The kernel does not report munmap(), so it replaces whatever it overlaps. If
+ * others share the maps, `*shared` becomes a copy first.
+ */
 void maps_insert(struct maps **shared, struct mapping mapping);
+/* As maps_find(), without trying the recent mappings first. */
 const struct mapping *maps_search(struct maps *maps, uint64_t address);
 /* Sets `used[module]` for every mapping. */
 void maps_mark_modules(const struct maps *maps, bool *used);
 
+/* The mapping that holds `address`, or NULL. It is valid until the next insertion. */
 static inline const struct mapping *maps_find(struct maps *maps, uint64_t address)
 {
     for (size_t i = 0; i < RECENT_MAPPINGS; i++)

@@ -47,17 +47,28 @@ struct module_entry {
     struct module *module;
 };
 
+/* Starts with the fixed modules. */
 void modules_init(struct modules *modules);
+/* Returns the id of the module with this origin. If it is new, it gets a copy of the origin. */
 uint32_t modules_add(struct modules *modules, enum code_kind kind, const struct origin *origin);
-/* MODULE_ANONYMOUS for memory that no file describes. */
+/*
+ * Returns the id of the module that a record maps, and adds it if it is new. Memory that no file
+ * describes is MODULE_ANONYMOUS.
+ */
 uint32_t modules_intern(struct modules *modules, const struct map_record *map);
-/* Takes out the modules that are not to be kept (all, without `keep`) and returns them. */
+/*
+ * Takes out the modules that are not to be kept (all, without `keep`) and returns them. The caller
+ * frees the array, and each module once the loader is done with it.
+ */
 GPtrArray *modules_sweep(struct modules *modules, const bool *keep);
-/* An id can be swept and used again. An identity cannot. */
+/* Gives a module's identity. An id can be swept and used again, but an identity cannot. */
 void modules_identity(const struct modules *modules, uint32_t id, uint64_t identity[2]);
+/* The module with that identity, or NULL when it has been swept. */
 struct module *modules_find(const struct modules *modules, const uint64_t identity[2]);
+/* Frees a module that has been swept. Its binary is the loader's to close beforehand. */
 void module_free(struct module *module);
 
+/* The module with this id, or NULL for 0 and for an id that was swept. A module never moves. */
 static inline struct module *modules_at(const struct modules *modules, uint32_t id)
 {
     return ((struct module_entry *)table_at(&modules->table, id))->module;

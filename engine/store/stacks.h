@@ -65,15 +65,25 @@ struct stacks {
     struct text *placeholder, *cut_label, *thinned_label;
 };
 
+/* Starts with no frames, and with STACK_CUT as the only stack. It borrows `modules`. */
 void stacks_init(struct stacks *stacks, struct modules *modules);
+/* Frees all frames and stacks, and drops their texts. */
 void stacks_destroy(struct stacks *stacks);
-/* For a key that is not there yet. `thread` has the module mapped, by `mapping` if that is not
- * NULL. */
+/*
+ * Adds a frame whose key is not there yet, and returns its id. It has a placeholder for a name
+ * until the loader answers. `thread` has the module mapped, by `mapping` if that is not NULL.
+ */
 uint32_t stacks_add_frame(struct stacks *stacks, const struct frame_key *key,
                           const struct thread *thread, const struct mapping *mapping);
-/* The stack of `frame` when called from `caller`. */
+/*
+ * Returns the id of the stack of `frame` when called from the stack `caller`, and adds it if it is
+ * new. `caller` is 0 for an outermost frame, and STACK_CUT where the callers are missing.
+ */
 uint32_t stacks_push(struct stacks *stacks, uint32_t caller, uint32_t frame);
-/* A frame that is known by its names alone. An address of 0 stands for the whole function. */
+/*
+ * Returns the id of a frame that is known by its names alone, and adds it if it is new. An address
+ * of 0 stands for the whole function.
+ */
 uint32_t stacks_named_frame(struct stacks *stacks, const char *dso, const char *symbol,
                             uint64_t address, enum code_kind kind);
 /* To the marked stacks and frames, adds the callers, frames and modules that they need. */
@@ -81,24 +91,36 @@ void stacks_mark(const struct stacks *stacks, uint32_t *marked_stacks, uint32_t 
                  bool *marked_modules);
 /* Gives stacks and frames their new ids, as table_compact() does. */
 void stacks_compact(struct stacks *stacks, const uint32_t *stack_ids, const uint32_t *frame_ids);
+/* Drops its references to its texts. */
 void naming_release(struct naming *naming);
 /* Takes over the texts, and releases those that were there. */
 void frame_set_naming(struct frame *frame, struct naming naming);
+/* Returns `count` zeroed lines. Free them with frame_lines_free(). */
 struct frame_lines *frame_lines_new(size_t count);
-/* Both accept NULL. */
+/* Returns a copy with its own references to the texts, or NULL for NULL. */
 struct frame_lines *frame_lines_copy(const struct frame_lines *lines);
+/* Frees the lines and drops their texts. It accepts NULL. */
 void frame_lines_free(struct frame_lines *lines);
+/* Drops the names and lines of a struct frame that is leaving its table. */
 void frame_release(void *frame);
-/* Lines are read only for the frames that a query needs them for. */
+/* Queues a frame for the loader to read its source lines, which is done only on demand. */
 void stacks_want_lines(struct stacks *stacks, uint32_t id);
 /* Has all of a module's frames looked up again. */
 void stacks_rename(struct stacks *stacks, struct module *module);
 
+/* How many functions the frame stands for: the one that holds it, and those inlined there. */
+static inline size_t frame_level_count(const struct frame *frame)
+{
+    return frame->lines ? frame->lines->count : 1;
+}
+
+/* The key of the frame at an address within the mapping. */
 static inline struct frame_key frame_key_in(const struct mapping *mapping, uint64_t address)
 {
     return (struct frame_key){address - mapping->start + mapping->offset, mapping->module};
 }
 
+/* Returns the id of the frame with this key, and adds it with stacks_add_frame() if it is new. */
 static inline uint32_t stacks_intern_frame(struct stacks *stacks, const struct frame_key *key,
                                            const struct thread *thread,
                                            const struct mapping *mapping)
@@ -107,17 +129,22 @@ static inline uint32_t stacks_intern_frame(struct stacks *stacks, const struct f
                ?: stacks_add_frame(stacks, key, thread, mapping);
 }
 
+/* The stack with this id, valid until the next is added. Id 0 has no frame and no caller. */
 static inline const struct stack *stacks_at(const struct stacks *stacks, uint32_t id)
 {
     return table_at(&stacks->stacks, id);
 }
 
+/* The frame with this id, valid until the next is added. */
 static inline struct frame *stacks_frame(const struct stacks *stacks, uint32_t id)
 {
     return table_at(&stacks->frames, id);
 }
 
-/* Frame pointers give out in the C library's start-up code. Nothing of interest is missing then. */
+/*
+ * Whether outer callers of the stack are missing. Frame pointers give out in the C library's
+ * start-up code; nothing of interest is missing then, so that does not count.
+ */
 static inline bool stacks_is_cut(const struct stacks *stacks, uint32_t id)
 {
     uint32_t outer = stacks_at(stacks, id)->outer;

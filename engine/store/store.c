@@ -58,6 +58,7 @@ static size_t slice_bytes(const struct slice *slice)
 
 void store_seal(struct store *store, uint64_t end)
 {
+    assert(!store->open.cells);
     struct slice next = {.start = end};
     store->open.end = end;
     if (store->holds_back) {
@@ -73,9 +74,11 @@ void store_seal(struct store *store, uint64_t end)
 
 void store_release(struct store *store)
 {
-    struct slice *last = store_slice(store, store->slices->len - 1);
     if (!store->holds_back)
         return;
+    assert(store->slices->len > 0);
+    struct slice *last = store_slice(store, store->slices->len - 1);
+    assert(!last->cells);
     store->holds_back = false;
     last->cells = cells_finish(&store->cells, &last->cell_count);
     last->tallies[TALLY_THINNED] = store->open.tallies[TALLY_THINNED];
@@ -125,7 +128,10 @@ void store_forget(struct store *store, uint64_t time)
 
 void store_merge(struct store *store, size_t index)
 {
+    assert(index + 1 < store->slices->len);
     struct slice *first = store_slice(store, index), *second = first + 1;
+    assert(first->end == second->start);
+    assert(store->bytes >= slice_bytes(first) + slice_bytes(second));
     store->bytes -= slice_bytes(first) + slice_bytes(second);
     slice_drop_digest(first);
     first->cells = cells_join(first->cells, &first->cell_count, second->cells, second->cell_count);

@@ -44,13 +44,20 @@ struct store {
     bool holds_back; /* sealing leaves the cells open, which spares merging them later */
 };
 
+/* Starts with no sealed slice, and an open one from the time 0. */
 void store_init(struct store *store);
+/* Frees every slice. */
 void store_destroy(struct store *store);
 
+/* Adds to the load of one CPU in the open slice. */
 void store_add_load(struct store *store, size_t cpu, const struct load *load);
+/*
+ * Ends the open slice at `end`, appends it to the sealed ones, and opens the next there. The store
+ * must not be paused. Pointers to slices become invalid.
+ */
 void store_seal(struct store *store, uint64_t end);
 
-/* Gives the last slice all the cells that were held back. */
+/* Gives the last slice all the cells that were held back. There must be a sealed slice. */
 void store_release(struct store *store);
 /* Gives the open slice its cells as an array like any other's, to be changed there. */
 void store_pause(struct store *store);
@@ -60,16 +67,22 @@ void store_resume(struct store *store);
 void store_unify(struct store *store, struct slice *slice);
 /* Drops the cells of all slices that end by `time`, and makes one slice of them. */
 void store_forget(struct store *store, uint64_t time);
+/* Frees the cells, loads and digest of a struct slice, but not the slice itself. */
 void slice_clear(void *slice);
+/* Frees the digest, if there is one. Whoever changes the slice's cells must call this. */
 void slice_drop_digest(struct slice *slice);
-/* Makes one slice of the one at `index` and the next. */
+/* Makes one slice of the one at `index` and the next. All sums stay exact. */
 void store_merge(struct store *store, size_t index);
 
 /* Adds `count` loads to an array that grows to hold them. */
 void loads_add(struct load **sums, size_t *sum_count, const struct load *loads, size_t count);
 
+/*
+ * The sealed slice at `index`, oldest first. The index after the last gives the end of the array.
+ */
 static inline struct slice *store_slice(const struct store *store, size_t index)
 {
+    assert(index <= store->slices->len);
     return &g_array_index(store->slices, struct slice, index);
 }
 

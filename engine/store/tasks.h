@@ -78,25 +78,44 @@ struct tasks {
     uint64_t boot_offset; /* CLOCK_BOOTTIME less the records' clock */
 };
 
+/* Starts with no threads, processes or tasks. */
 void tasks_init(struct tasks *tasks);
+/* Frees every thread, process and task. */
 void tasks_destroy(struct tasks *tasks);
 
-/* The thread that a record is about, created if it is new. */
+/*
+ * Returns the thread that a record is about. If it is new, or its ids now mean another, it is made,
+ * with its process if need be. `tasks` owns it, and any later record may replace it.
+ */
 struct thread *tasks_thread(struct tasks *tasks, const struct record *record);
+/* As tasks_task_of(), without trying the task that the thread last had. */
 uint32_t tasks_intern(struct tasks *tasks, struct thread *thread);
-/* For a task that no thread stands behind. The names are clean already, or will be made so. */
+/*
+ * Returns the id of a task that no thread stands behind, and adds it if it is new. The names are
+ * copied, and made safe to print.
+ */
 uint32_t tasks_intern_named(struct tasks *tasks, const struct named_task *named);
+/* Takes references to the texts of a task that has been copied. */
 void task_hold(struct task *task);
+/* Drops the references of a struct task to its texts. */
 void task_release(void *task);
 
-/* All of these can be applied twice. */
+/*
+ * Adds the child as a thread of the parent's process, or of a new process that shares its mappings.
+ * This and the next three may be given the same record twice.
+ */
 void tasks_fork(struct tasks *tasks, const struct thread *parent, const struct record *child);
+/* Replaces the process with one that has no mappings yet, and keeps its cgroup and ancestors. */
 void tasks_exec(struct tasks *tasks, const struct task_record *exec);
+/*
+ * Names a thread, and its process too if it is the first thread. Earlier samples keep the old name.
+ */
 void tasks_name(struct tasks *tasks, const struct task_record *named);
+/* Marks the thread as exited, if it is known. tasks_free_exited() frees it later. */
 void tasks_exit(struct tasks *tasks, const struct record *exit);
 /* Takes back an exit that turned out to be none. */
 void tasks_revive(struct tasks *tasks, struct thread *thread);
-/* Treats threads not seen since `time` as having exited then. */
+/* Treats threads that were last seen before `time` as having exited then. */
 void tasks_exit_unseen(struct tasks *tasks, uint64_t time);
 /* Forgets threads that exited before `time`. Samples can follow an exit, so not at once. */
 void tasks_free_exited(struct tasks *tasks, uint64_t time);
@@ -106,19 +125,23 @@ void tasks_free_exited(struct tasks *tasks, uint64_t time);
  * there are many, this forgets them, which changes no row.
  */
 void tasks_forget_unnamed(struct tasks *tasks);
+/* Whether `pid` is still the process with that serial number, and some thread of it is kept. */
 bool tasks_process_lives(const struct tasks *tasks, int32_t pid, uint64_t serial);
-/* `mapping` may be NULL. */
+/* What another thread needs to find the process's files in /proc. `mapping` may be NULL. */
 struct process_ref thread_process_ref(const struct thread *thread, const struct mapping *mapping);
 
+/* Sets `used[module]` for every module that some process has mapped. */
 void tasks_mark_modules(const struct tasks *tasks, bool *used);
 /* Gives tasks their new ids, as table_compact() does. */
 void tasks_compact(struct tasks *tasks, const uint32_t *new_ids);
 
+/* The place for `tid` in the cache of threads. It may hold NULL, or another thread. */
 static inline struct thread **tasks_recent(struct tasks *tasks, int32_t tid)
 {
     return &tasks->recent[(uint32_t)tid % RECENT_THREADS];
 }
 
+/* The id of the thread's task under its present names and cgroup. It is added if it is new. */
 static inline uint32_t tasks_task_of(struct tasks *tasks, struct thread *thread)
 {
     return thread->task && thread->named_at == thread->process->changes
@@ -126,6 +149,7 @@ static inline uint32_t tasks_task_of(struct tasks *tasks, struct thread *thread)
                : tasks_intern(tasks, thread);
 }
 
+/* The task with this id, valid until the next is added. */
 static inline const struct task *tasks_at(const struct tasks *tasks, uint32_t id)
 {
     return table_at(&tasks->table, id);

@@ -26,7 +26,9 @@ struct thinning {
     uint32_t other, thinned; /* the frames for a forgotten function, and for forgotten callers */
 };
 
+/* Starts at `step`, with no stand-ins known. It borrows the profile. */
 void thinning_init(struct thinning *thinning, struct profile *profile, enum thinning_step step);
+/* Frees its own lists. The stand-ins that it made stay in the profile. */
 void thinning_destroy(struct thinning *thinning);
 
 /* What stands for a sample's own frame at this step. */

@@ -25,18 +25,31 @@ struct report_format {
 /* Ends with a NULL name. The first is the default. */
 extern const struct report_format report_formats[];
 
+/* The format with this name, in any case; or NULL. */
 const struct report_format *report_format_named(const char *name);
+/* The format of --format, or else the one that the extension of -o implies, or else text. */
 const struct report_format *report_format_chosen(const struct options *options);
 
-/* The rows of one event, sorted and within the user's limits, and their columns. */
+/*
+ * Gives the rows of one event, sorted and within the user's limits, and their columns. The caller
+ * destroys the listing.
+ */
 void report_table(const struct report *report, enum medium medium, size_t event,
                   struct columns *columns, struct listing *listing);
 
 /* What a stack counts for: samples, the field of --weight, or microseconds of waiting. */
 uint64_t report_count(const struct snapshot *snapshot, uint64_t samples, uint64_t weight);
 
+/*
+ * Writes a heading with the notes, and then the query's event as a table or as annotated code. Here
+ * and below, a failure shows in ferror() of the report's file.
+ */
 void write_text(const struct report *report);
+/* Writes one line: an object with the notes, and the rows of every event. */
 void write_json(const struct report *report);
+/* Writes a line for each row of each event, and before the first report a header. */
 void write_csv(const struct report *report);
+/* Writes a line for each stack that has a count, from a snapshot of SHAPE_TREE. */
 void write_folded(const struct report *report);
+/* Writes a flame graph that can be zoomed and searched, from a snapshot of SHAPE_TREE. */
 void write_svg(const struct report *report);

@@ -22,14 +22,21 @@ struct command {
     int status;
 };
 
-/* Call this before starting any thread. */
+/*
+ * Forks a child that waits to run `argv`, which must outlive it. Call this before starting any
+ * thread, and command_finish() at the end.
+ */
 bool command_fork(struct command *command, char **argv, enum command_output output,
                   struct error *error);
+/*
+ * Lets the child run the command, if there is one, and waits for its exec. It fails if that does.
+ */
 bool command_release(struct command *command, struct error *error);
-/* Whether it has just ended. */
+/* Collects the command's status, without waiting. True only for the call that finds it ended. */
 bool command_reap(struct command *command);
 /* A descriptor to wait on, or -1; when it is readable, call command_read(). */
 int command_output_fd(const struct command *command);
+/* Holds what the command has written. Beyond 4 MB, the oldest output is dropped. */
 void command_read(struct command *command);
 /* Ends it if it still runs, then prints its held output and how it ended. False when that
  * output could not be written. */

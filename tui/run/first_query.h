@@ -9,7 +9,11 @@ struct first_query {
     size_t field_count;
 };
 
-/* Call first_query_destroy() whether or not it succeeds, and not before the engine is freed. */
+/*
+ * Builds the query for this source. It fails when -s names an unknown key, or too many. Call
+ * first_query_destroy() whether or not it succeeds.
+ */
 bool first_query_init(struct first_query *first_query, const struct options *options,
                       const struct source *source, struct error *error);
+/* Frees the keys and lists that queries point to, so the engine must have been freed already. */
 void first_query_destroy(struct first_query *first_query);

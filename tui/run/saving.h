@@ -1,5 +1,5 @@
 /*
- * Saves snapshots under names of their own. A save is a client of the engine and has a thread, so
+ * Saves the profile in files of new names. A save is a client of the engine and has a thread, so
  * that neither keys, nor the screen's queries, nor samples wait for it.
  */
 #pragma once
@@ -21,8 +21,9 @@ struct saved {
     struct error error;
 };
 
+/* Connects to the run's engine as a further client. The thread starts with the first save. */
 void saver_init(struct saver *saver, const struct run *run);
-/* Every save must have been taken. */
+/* Ends the thread. Every save must have been taken. */
 void saver_destroy(struct saver *saver);
 
 /*
@@ -30,5 +31,8 @@ void saver_destroy(struct saver *saver);
  * ever replaced. Saves take turns, since there is memory for one copy of the history.
  */
 void saver_start(struct saver *saver, uint64_t from, const char *folder);
-/* False when none has ended by `deadline`. The caller frees the path. */
+/*
+ * Gives the outcome of the oldest save, or returns false when none is under way or none has ended
+ * by `deadline`. The caller frees the path.
+ */
 bool saver_take(struct saver *saver, struct saved *saved, uint64_t deadline);

@@ -56,6 +56,10 @@ struct options {
     uint64_t kept_files;
 };
 
-/* Both with their defaults. */
+/* The time between refreshes: that of -d, or else a second. */
 uint64_t options_refresh(const struct options *options);
+/*
+ * How far back a view looks: one refresh with -z, or that of --window, or else all of a file and
+ * ten seconds of a live run.
+ */
 uint64_t options_window(const struct options *options);

@@ -20,9 +20,16 @@ struct action {
 /* Ends with a NULL help. */
 extern const struct action actions[];
 
+/* The action that a byte or an ncurses key code is bound to, or NULL. */
 const struct action *action_for(int key);
 /* Moves the selection down, or scrolls the overlay if there is one. */
 void action_move(struct screen *screen, int lines);
+/*
+ * Whether it moves up or down, as a key may do during a search or in an overlay. It accepts NULL.
+ */
 bool action_moves(const struct action *action);
-/* `action` is NULL for a key that has none. */
+/*
+ * Runs the action, which is NULL for a key that has none. In an overlay, any key that does not
+ * scroll only closes it.
+ */
 void action_perform(struct screen *screen, const struct action *action);

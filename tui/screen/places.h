@@ -3,6 +3,9 @@
 
 #include "tui/screen/views.h"
 
+/*
+ * Shows the same samples in another view. For the Fields view, a repeat goes on to the next field.
+ */
 void place_show(struct screen *screen, const struct view *view);
 /* Goes one step deeper, with the same filters. Takes over `crumb`. NULL when it is too deep. */
 struct place *place_push(struct screen *screen, const struct view *view, struct text *crumb);
@@ -16,10 +19,13 @@ size_t place_zoomed_on(const struct screen *screen, const struct key *key);
 
 /* Describes what is selected in the current pane, if that is a set of frames. */
 bool place_focus(struct screen *screen, struct focus *focus);
-/* Always true. */
+/*
+ * Sets `focus` to the frames that have the row's values, and borrows its name from the snapshot. It
+ * returns true, so that a pane's `focus` can end in it.
+ */
 bool focus_on_row(const struct snapshot *snapshot, size_t row, struct focus *focus);
 
-/* For panes that are lists of `count` lines. */
+/* Moves the cursor down by `lines`, or up if that is negative, within a list of `count` lines. */
 void list_move(struct place *place, size_t count, long lines);
 /* Scrolls the cursor into sight. */
 void list_scroll(struct place *place, size_t count, int height);

@@ -5,8 +5,9 @@
 
 /* Shows the slices from `from` up to `to`, while sampling goes on. */
 void rewind_to(struct screen *screen, uint64_t from, uint64_t to);
-/* By one slice, or by the range's own length. */
+/* Moves the range by one slice: later if `direction` is positive, and otherwise earlier. */
 void rewind_step(struct screen *screen, int direction);
+/* The same, by the range's own length. */
 void rewind_leap(struct screen *screen, int direction);
 /* Halves or doubles the range. */
 void rewind_resize(struct screen *screen, int direction);

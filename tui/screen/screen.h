@@ -72,7 +72,12 @@ struct screen {
     size_t hotspot_count;
 };
 
+/*
+ * Opens the view that the command line implies, and asks the first query. It borrows `run`, and
+ * draws nothing.
+ */
 void screen_init(struct screen *screen, struct run *run);
+/* Frees all that the screen holds. Every save must have been taken. */
 void screen_destroy(struct screen *screen);
 
 /* Asks the engine anew, after a change to the view or the query. */
@@ -81,21 +86,25 @@ void screen_ask(struct screen *screen);
 void screen_accept(struct screen *screen, struct snapshot *snapshot);
 /* Rebuilds the list from the same snapshot, after a change of order or search. */
 void screen_arrange(struct screen *screen);
-/* Asks for the whole history, and saves it when it comes. */
+/* Starts to save the whole history in a new file in the current folder. */
 void screen_save(struct screen *screen, int unused);
-/* Says how saves have ended. Returns whether any has. */
+/* Takes one save that ends by `deadline`, and says in the footer how. False if there is none. */
 bool screen_take_saved(struct screen *screen, uint64_t deadline);
+/* Holds the range that is shown, or follows the present again. Sampling goes on either way. */
 void screen_pause(struct screen *screen, bool paused);
 void screen_reset_lines(struct screen *screen, size_t line_size);
 /* Lays everything out, and sends nothing to the terminal. */
 void screen_compose(struct screen *screen);
+/* Lays everything out and updates the terminal. No answer may be awaited. */
 void screen_draw(struct screen *screen);
 
+/* Shows a message in the footer, until the next key or click. */
 void screen_say(struct screen *screen, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Makes what `pen` has drawn since `x` answer a click. */
 void screen_add_hotspot(struct screen *screen, const struct pen *pen, int x,
                         void (*click)(struct screen *, const void *), const void *target);
 
+/* The place that the user is at. */
 static inline struct place *screen_place(struct screen *screen)
 {
     return &screen->places[screen->depth];

@@ -2,10 +2,12 @@
 
 #include "tui/screen/screen.h"
 
-/* The target's load over time, and the machine's beside it. */
-void timeline_draw(struct screen *screen, struct pen pen);
 /*
- * A click shows one column's time, and a drag all that it spans. False when the press is elsewhere.
+ * Draws the whole history on one line with the shown range marked, or the progress of reading a
+ * file. It notes where the columns are, for the mouse.
  */
+void timeline_draw(struct screen *screen, struct pen pen);
+/* Shows the time of the column that was pressed, and begins a drag. False when it is elsewhere. */
 bool timeline_press(struct screen *screen, int y, int x);
+/* Ends a drag, if there is one, and shows all the time that it spans. */
 void timeline_release(struct screen *screen, int x);

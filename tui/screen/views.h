@@ -56,6 +56,11 @@ extern const struct view views[VIEWS];
 
 /* The view that shows what -s asks for. */
 const struct view *view_for(const struct query *first_query);
+/* Whether the header offers the view: it has a key, and this run has something to show in it. */
 bool view_has_tab(const struct view *view, const struct screen *screen);
+/*
+ * Sets the shape and keys of `query` to the view's. A view without keys has those of `first_query`.
+ * With `inlined`, inlined functions are rows of their own.
+ */
 void view_shape_query(const struct view *view, const struct query *first_query, bool inlined,
                       struct query *query);

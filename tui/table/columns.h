@@ -1,4 +1,4 @@
-/* Lays out the columns of the screen and of every tabular report, and gives their cells. */
+/* Lays out the columns of the screen and of every tabular report, and gives their values. */
 #pragma once
 
 #include "tui/table/figures.h"
@@ -10,14 +10,23 @@ struct columns {
     size_t count;
 };
 
+/* Replaces `columns` with those that apply to the request, in the order in which they are shown. */
 void columns_lay_out(struct columns *columns, const struct layout_request *request);
 
+/*
+ * The column that rows go by until the user chooses: Change with a baseline, Total where Self would
+ * not tell rows apart, and otherwise Self. It must be among `columns`.
+ */
 const struct column *columns_default_sort(const struct columns *columns,
                                           const struct snapshot *snapshot, size_t event);
 
+/* The number that a column has in a row, for sorting and for charts. */
 double column_number(const struct column *column, const struct snapshot *snapshot, size_t row);
-/* Whether the cell holds text. One in a column of numbers does where the number is not known. */
+/*
+ * Whether the column has text in this row. A column of numbers does where the number is not known.
+ */
 bool column_has_name(const struct column *column, const struct snapshot *snapshot, size_t row);
+/* The text of a key's column in a row, or "". The snapshot owns it. */
 const char *column_name(const struct column *column, const struct snapshot *snapshot, size_t row);
 /* The text of any column; it may point into `room`. */
 const char *column_text(const struct column *column, const struct snapshot *snapshot, size_t row,

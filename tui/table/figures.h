@@ -24,6 +24,7 @@ struct figures {
     uint32_t row, event; /* so that the whole is passed in registers */
 };
 
+/* Picks one row and one event of a snapshot, which it borrows. */
 static inline struct figures figures_of(const struct snapshot *snapshot, size_t row, size_t event)
 {
     return (struct figures){snapshot, (uint32_t)row, (uint32_t)event};
@@ -57,10 +58,15 @@ struct column {
 /* Each ends with an entry without a title. The very first is the row's share. */
 extern const struct column figures_before_keys[], figures_after_keys[];
 
+/* Self: the row's own weight, as a percentage of all that passes the filters. */
 double figures_percent(struct figures figures);
+/* Total: the same with the weight of its callees. The snapshot must have totals. */
 double figures_total_percent(struct figures figures);
+/* How much the row has grown since the baseline, in the comparison's unit. */
 double figures_change(struct figures figures);
+/* The load of the CPU that is the row's first key; zeroes when it is not known. */
 const struct load *figures_load(struct figures figures);
+/* The row's percentiles and histogram; zeroes unless the event has DETAIL_LATENCY. */
 const struct latency *figures_latency(struct figures figures);
 /* 1 when the change from the baseline is more than noise, else 0. */
 double figures_change_is_clear(struct figures figures);

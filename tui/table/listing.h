@@ -27,13 +27,20 @@ struct listing {
     size_t sorted_from, sorted_to;
 };
 
+/* Chooses the rows, and sorts none yet. It borrows the snapshot and the request's column. */
 void listing_init(struct listing *listing, const struct snapshot *snapshot,
                   const struct listing_request *request);
+/* Frees the entries and leaves the listing empty. All zeroes is an empty listing too. */
 void listing_destroy(struct listing *listing);
 
-/* Sorting is lazy, because a screen shows a few dozen of what may be 100,000 rows. */
+/*
+ * Puts the positions from `from` up to `to` in their final order. Sorting is lazy, because a screen
+ * shows a few dozen of what may be 100,000 rows.
+ */
 void listing_sort(struct listing *listing, size_t from, size_t to);
-/* The snapshot's row at a position. */
+/*
+ * The snapshot's row at a position, which must be below the count. It sorts as far as it needs to.
+ */
 size_t listing_row(struct listing *listing, size_t position);
 /* Sets the position of the row with `id`, if it is listed. */
 bool listing_find(const struct listing *listing, uint64_t id, size_t *position);
