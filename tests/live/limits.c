@@ -144,8 +144,8 @@ TEST(shares_and_cores_stay_right_when_the_rate_is_lowered)
 
     double busy = clock_seconds(measure_cpu_time(snapshot->totals, snapshot->source->events));
     assert_near(busy / clock_seconds(clock_read(its_clock) - before), 1, 0.15);
-    /* At the full rate, a sample would stand for about a millisecond. */
-    require(snapshot->totals->weight / snapshot->totals->samples > 11 * MILLISECOND / 10);
+    uint64_t full_rate_period = SECOND / snapshot->source->events->frequency;
+    require(snapshot->totals->weight > snapshot->totals->samples * full_rate_period);
 
     double seventy =
         (double)snapshot_measure(snapshot, row_named(snapshot, "hot_seventy"), 0)->weight;

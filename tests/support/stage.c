@@ -218,7 +218,7 @@ void stage_expect_styled(struct stage *stage, const char *name)
     g_autoptr(GPtrArray) styles = g_ptr_array_new();
     g_autoptr(GString) text = g_string_new(NULL);
     for (int y = 0; y < LINES; y++) {
-        g_autofree char *letters = g_malloc0((size_t)COLS + 1);
+        char *letters = format("%*s", COLS, "");
         for (int x = 0; x < COLS; x++)
             letters[x] = letter_for(styles, style_at(y, x));
         g_string_append_printf(text, "|%s\n", lines[y]);

@@ -61,7 +61,8 @@ TEST(samples_are_told_apart_by_numbers_and_by_texts)
     add_io(replay, 1, PID, ENTRY, (struct io){.disk = -2, .verb = "read", .path = "/a"});
     add_io(replay, 2, PID, ENTRY, (struct io){.disk = -2, .verb = "read\0x", .path = "/a"});
     add_io(replay, 3, PID, ENTRY, (struct io){.disk = -2, .verb = "read", .path = "/b"});
-    add_io(replay, 4, PID, ENTRY, (struct io){.disk = 7, .verb = "append", 'x', .path = "/a"});
+    add_io(replay, 4, PID, ENTRY,
+           (struct io){.disk = 7, .verb = "append", .bytes = 'x', .path = "/a"});
     assert_string_equal(rows_text(report_by(replay, "disk,verb,path"), ENTRY),
                         "-2 read /a: 2 2\n"
                         "-2 read /b: 1 1\n"
@@ -229,7 +230,8 @@ static void play_random_calls(struct replay *replay, struct timed_calls *timed)
 /* A percentile is the mean of its bucket, which is at most a quarter wider than its start. */
 static void check_percentile(uint64_t shown, const uint64_t *sorted, size_t count, size_t percent)
 {
-    double exact = (double)sorted[(count * percent + 99) / 100 - 1];
+    size_t rank = (count * percent + 99) / 100;
+    double exact = (double)sorted[rank - 1];
     assert_near((double)shown, exact, exact / 4);
 }
 

@@ -226,24 +226,21 @@ OPAQUE static void sample_here(struct replay *replay)
                                                  .stack_copy = copy, .copy_size = (size_t)size});
 }
 
-OPAQUE static void descend(struct replay *replay, size_t depth)
+/* Its frame has no fixed size, so its caller is found through the frame pointer. */
+OPAQUE static void call_with_room(struct replay *replay, size_t size)
 {
-    volatile char *varying = g_alloca(1 + depth * 24);
-    varying[0] = 1;
-    if (depth)
-        descend(replay, depth - 1);
-    else
-        sample_here(replay);
-    require(varying[0]);
+    volatile char *room = g_alloca(size);
+    room[0] = 1;
+    sample_here(replay);
+    require(room[0]);
 }
 
 TEST(a_real_stack_of_compiled_code_is_unwound)
 {
     struct replay *replay = recorded_self(false);
-    descend(replay, 2);
+    call_with_room(replay, 100);
     assert_contains(stacks_text(calls_of(replay, 0, false)),
-                    ";a_real_stack_of_compiled_code_is_unwound;descend;descend;descend;"
-                    "sample_here 1\n");
+                    "a_real_stack_of_compiled_code_is_unwound;call_with_room;sample_here 1\n");
 }
 
 #else
