@@ -268,13 +268,14 @@ static uint64_t answer_if_due(struct aggregator *aggregator, struct client *clie
 
 void *aggregator_run(void *argument)
 {
-    enum { RECORDS, QUERIES, NAMES, JIT_NAMES, BASELINE_LINES, QUIT, BELLS };
+    enum { RECORDS, QUERIES, NAMES, JIT_NAMES, CGROUPS, BASELINE_LINES, QUIT, BELLS };
     struct aggregator *aggregator = argument;
     struct pollfd bells[BELLS] = {
         [RECORDS].fd = queue_bell(aggregator->queue),
         [QUERIES].fd = aggregator->queries.bell,
         [NAMES].fd = aggregator->ingest.loader.done.bell,
         [JIT_NAMES].fd = aggregator->ingest.jits.done.bell,
+        [CGROUPS].fd = aggregator->ingest.cgroups.done.bell,
         [BASELINE_LINES].fd = aggregator->baseline ? aggregator->baseline->loader.done.bell : -1,
         [QUIT].fd = aggregator->quit_bell,
     };

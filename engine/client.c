@@ -76,16 +76,17 @@ static void load_code(struct client *client, struct ingest *ingest, const struct
                                                  : NULL);
 }
 
-static void read_stall_shares(struct snapshot *snapshot, GHashTable *cgroups)
+static void read_stall_shares(struct snapshot *snapshot, struct cgroups *cgroups)
 {
     int key = query_key_index(&snapshot->query, &fixed_keys[KEY_CGROUP]);
-    if (key < 0 || !cgroups || snapshot->query.shape != SHAPE_ROWS ||
+    if (key < 0 || !cgroups->is_live || snapshot->query.shape != SHAPE_ROWS ||
         snapshot->to + 2 * SECOND < snapshot->now)
         return;
     snapshot->stall_shares = g_new(struct stall_shares, snapshot->row_count);
     for (size_t row = 0; row < snapshot->row_count; row++)
         snapshot->stall_shares[row] =
             cgroups_stall_shares(cgroups, snapshot_values(snapshot, row)[key].text->chars);
+    cgroups_send(cgroups);
 }
 
 struct snapshot *client_serve(struct client *client, struct ingest *ingest, struct ingest *baseline,
@@ -112,7 +113,7 @@ struct snapshot *client_serve(struct client *client, struct ingest *ingest, stru
     wants_destroy(&wants.of_profile);
     wants_destroy(&wants.of_baseline);
 
-    read_stall_shares(snapshot, ingest->cgroups);
+    read_stall_shares(snapshot, &ingest->cgroups);
     loader_add_notes(&ingest->loader, snapshot->notes);
     snapshot->names_pending = ingest_is_naming(ingest) || (baseline && ingest_is_naming(baseline));
     snapshot->downloads_pending = downloads_are_busy(ingest->loader.downloads);

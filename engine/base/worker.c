@@ -14,17 +14,32 @@ struct worker {
 
 static struct job stop_request;
 
+struct thread_start {
+    const char *name;
+    void *(*main)(void *);
+    void *argument;
+};
+
+/* A thread names itself, since naming another one means writing to /proc. */
+static void *name_and_run(void *argument)
+{
+    struct thread_start start = *(struct thread_start *)argument;
+    g_free(argument);
+    pthread_setname_np(pthread_self(), start.name);
+    return start.main(start.argument);
+}
+
 pthread_t thread_start(const char *name, void *(*main)(void *), void *argument)
 {
     pthread_t thread;
-    int failure = pthread_create(&thread, NULL, main, argument);
+    struct thread_start start = {.name = name, .main = main, .argument = argument};
+    int failure = pthread_create(&thread, NULL, name_and_run, g_memdup2(&start, sizeof start));
     if (failure) {
         struct error error;
         error_set(&error, "cannot start a thread: %s", g_strerror(failure));
         error_remedy(&error, "raise the limit on tasks: ulimit -u, or the cgroup's pids.max");
         error_fatal(&error);
     }
-    pthread_setname_np(thread, name);
     return thread;
 }
 
@@ -69,6 +84,14 @@ bool worker_stop(struct worker *worker)
     mailbox_destroy(&worker->inbox, NULL);
     g_free(worker);
     return true;
+}
+
+bool jobs_finish_next(struct mailbox *done, uint64_t deadline)
+{
+    struct job *job = mailbox_wait(done, deadline);
+    if (job)
+        job->finish(job);
+    return job != NULL;
 }
 
 void jobs_finish(struct mailbox *done)

@@ -11,7 +11,7 @@ struct job {
     void (*finish)(struct job *job); /* on the owner's thread; frees the job */
 };
 
-/* Starts a joinable thread, whose `name` has at most 15 bytes. Failing to start it is fatal. */
+/* Starts a joinable thread, whose `name` is static and has at most 15 bytes. Failure is fatal. */
 pthread_t thread_start(const char *name, void *(*main)(void *), void *argument);
 
 struct worker;
@@ -31,3 +31,8 @@ bool worker_stop(struct worker *worker);
 
 /* Calls `finish` for every job that is in `done` now, without waiting for more. */
 void jobs_finish(struct mailbox *done);
+/*
+ * Waits for the next job in `done`, and calls its `finish`. False when none has come by `deadline`,
+ * on clock_now(). To wait for some job, call this while that is unfinished and this returns true.
+ */
+bool jobs_finish_next(struct mailbox *done, uint64_t deadline);

@@ -422,10 +422,8 @@ static void write_ending(struct recorder *recorder)
     perf_header_write_features(features, recorder->source, recorder->size);
     submit(recorder, features, recorder->size, false);
     rewrite_header(recorder, recorder->size - recorder->header_size);
-    while (recorder->waiting) {
-        struct job *job = mailbox_wait(&recorder->done, FOREVER);
-        job->finish(job);
-    }
+    while (recorder->waiting)
+        jobs_finish_next(&recorder->done, FOREVER);
     worker_stop(recorder->worker);
     /* A file server may tell of a full disk only now. */
     if (!recorder->failure && fsync(fileno(recorder->output.stream)) != 0)

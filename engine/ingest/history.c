@@ -150,8 +150,8 @@ static void await_names(struct ingest *ingest)
     struct loader *loader = &ingest->loader;
     loader_request(loader, true);
     uint64_t deadline = ingest->profile.source->is_recorded ? clock_now() + NAMES_PATIENCE : 0;
-    for (struct job *done; loader->load_jobs && (done = mailbox_wait(&loader->done, deadline));)
-        done->finish(done);
+    while (loader->load_jobs && jobs_finish_next(&loader->done, deadline)) {
+    }
 }
 
 /* Half of the room is shared evenly among all slices. The youngest keep their detail in the rest.

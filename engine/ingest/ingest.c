@@ -10,7 +10,6 @@ void ingest_init(struct ingest *ingest, const struct source *source, uint64_t sl
                  struct retention retention)
 {
     *ingest = (struct ingest){.retention = retention,
-                              .cgroups = source->is_live ? cgroups_new() : NULL,
                               .addresses = g_new(uint64_t, LARGEST_MAX_STACK),
                               .stack_pointers = g_new(uint64_t, LARGEST_MAX_STACK),
                               .kernel = MODULE_KERNEL};
@@ -23,12 +22,14 @@ void ingest_init(struct ingest *ingest, const struct source *source, uint64_t sl
     loader_init(&ingest->loader, &profile->stacks, source->kallsyms);
     jits_init(&ingest->jits, &profile->stacks);
     unwinder_init(&ingest->unwinder, &profile->stacks);
+    cgroups_init(&ingest->cgroups, &profile->tasks, source->is_live);
     table_init(&ingest->paths, sizeof(uint64_t), sizeof(struct known_path));
 }
 
 bool ingest_destroy(struct ingest *ingest)
 {
-    if (!jits_destroy(&ingest->jits) || !unwinder_destroy(&ingest->unwinder))
+    if (!jits_destroy(&ingest->jits) || !unwinder_destroy(&ingest->unwinder) ||
+        !cgroups_destroy(&ingest->cgroups))
         return false;
     loader_discard(&ingest->loader, modules_sweep(&ingest->profile.modules, NULL));
     if (!loader_destroy(&ingest->loader))
@@ -36,7 +37,6 @@ bool ingest_destroy(struct ingest *ingest)
     table_destroy(&ingest->paths);
     g_free(ingest->addresses);
     g_free(ingest->stack_pointers);
-    g_clear_pointer(&ingest->cgroups, g_hash_table_unref);
     cpu_times_destroy(&ingest->cpu_times);
     trackers_destroy(&ingest->trackers);
     g_ptr_array_unref(ingest->retention.holds);
@@ -51,13 +51,15 @@ void ingest_collect(struct ingest *ingest)
     jobs_finish(&ingest->loader.done);
     jobs_finish(&ingest->jits.done);
     jobs_finish(&ingest->unwinder.done);
+    jobs_finish(&ingest->cgroups.done);
+    cgroups_send(&ingest->cgroups);
     if (profile->stacks.renames != renames)
         loader_request(&ingest->loader, true);
 }
 
 bool ingest_is_naming(const struct ingest *ingest)
 {
-    return ingest->loader.load_jobs || ingest->jits.reads;
+    return ingest->loader.load_jobs || ingest->jits.reads || ingest->cgroups.awaited;
 }
 
 static void seal(struct ingest *ingest, uint64_t end)
@@ -128,7 +130,7 @@ static void start_thread(struct ingest *ingest, const struct fork_record *fork)
         &profile->tasks,
         &(struct record){.time = child->time, .pid = fork->parent_pid, .tid = fork->parent_tid});
     if (!profile->ignored.tasks)
-        cgroups_follow(ingest->cgroups, parent->process, child->time);
+        cgroups_follow(&ingest->cgroups, parent->process, child->time);
     tasks_fork(&profile->tasks, parent, child);
 }
 

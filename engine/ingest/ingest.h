@@ -36,7 +36,6 @@ struct ingest {
     struct retention retention;
     struct trackers trackers;
     struct cpu_times cpu_times;
-    GHashTable *cgroups;                           /* NULL unless the source is live */
     struct observer *observer;                     /* or NULL */
     uint32_t any_task, any_frames[MODE_OTHER + 1]; /* stand for all those ignored; 0 at first */
 
@@ -44,6 +43,7 @@ struct ingest {
     struct loader loader;
     struct jits jits;
     struct unwinder unwinder;
+    struct cgroups cgroups;
 
     struct table paths;                   /* struct known_path */
     uint64_t *addresses, *stack_pointers; /* room for the deepest stack */
@@ -62,5 +62,5 @@ bool ingest_destroy(struct ingest *ingest);
 void ingest_apply(struct ingest *ingest, const struct record *record);
 /* Takes in what the other threads have found, and gives them what is waiting. */
 void ingest_collect(struct ingest *ingest);
-/* Whether names are being read from files. */
+/* Whether names, or facts about cgroups, are being read that an answer would lack. */
 bool ingest_is_naming(const struct ingest *ingest);

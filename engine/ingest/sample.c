@@ -20,7 +20,7 @@ static uint32_t task_for(struct ingest *ingest, struct thread *thread, uint64_t 
     struct profile *profile = &ingest->profile;
     if (profile->ignored.tasks && thread->process->pid)
         return ingest->any_task ?: (ingest->any_task = tasks_task_of(&profile->tasks, thread));
-    cgroups_follow(ingest->cgroups, thread->process, time);
+    cgroups_follow(&ingest->cgroups, thread->process, time);
     return tasks_task_of(&profile->tasks, thread);
 }
 

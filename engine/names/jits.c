@@ -163,6 +163,33 @@ static void name_frames(struct jit *jit)
     g_array_set_size(module->unnamed, (unsigned)jit->tried);
 }
 
+struct close_job {
+    struct job job;
+    struct jit_file *file;
+};
+
+static void run_close(struct job *job)
+{
+    jit_file_free(((struct close_job *)job)->file);
+}
+
+static void finish_close(struct job *job)
+{
+    g_free(job);
+}
+
+/* Closing can wait for the disk too, as when the file has been deleted. Accepts NULL. */
+static void close_file(struct jits *jits, struct jit_file *file)
+{
+    if (!file || !jits->worker) {
+        jit_file_free(file);
+        return;
+    }
+    struct close_job *job = g_new(struct close_job, 1);
+    *job = (struct close_job){{run_close, finish_close}, file};
+    worker_submit(jits->worker, &job->job);
+}
+
 static void start_read(struct jit *jit);
 
 static void finish_read(struct job *job)
@@ -192,7 +219,7 @@ static void start_read(struct jit *jit)
     struct reading *reading = &jit->reading;
     if (!reading->file || (jit->dump.path && !jit->follows_dump)) {
         jit->follows_dump = jit->dump.path != NULL;
-        jit_file_free(reading->file);
+        close_file(jit->jits, reading->file);
         reading->file =
             jit_file_new(&jit->module->process_ref, jit->follows_dump ? &jit->dump : NULL);
     }
@@ -232,7 +259,7 @@ static void jit_free(void *pointer)
     jit->module->jit = NULL;
     g_clear_pointer(&jit->module->unnamed, g_array_unref);
     jit_table_destroy(&jit->table);
-    jit_file_free(jit->reading.file);
+    close_file(jit->jits, jit->reading.file);
     backlog_clear(&jit->pending);
     g_free((void *)jit->dump.path);
     g_free(jit);
@@ -310,8 +337,8 @@ void jits_locate(struct jits *jits, const struct thread *thread, uint64_t addres
         if (jit->module->process_ref.is_recorded)
             deadline = FOREVER;
         start_read(jit);
-        for (struct job *job; jit->is_reading && (job = mailbox_wait(&jits->done, deadline));)
-            job->finish(job);
+        while (jit->is_reading && jobs_finish_next(&jits->done, deadline)) {
+        }
     }
     key->module = jit->module->id;
     key->offset = jit_table_offset(&jit->table, address);

@@ -68,9 +68,8 @@ static void await_table(const struct rule_lookup *lookup, struct module *module,
         {load_table, keep_table}, unwinder, module, thread_process_ref(thread, mapping), NULL};
     g_ptr_array_add(unwinder->loading, module);
     worker_submit(unwinder->worker, &job->job);
-    for (struct job *done;
-         unwinder->loading->len && (done = mailbox_wait(&unwinder->done, deadline));)
-        done->finish(done);
+    while (unwinder->loading->len && jobs_finish_next(&unwinder->done, deadline)) {
+    }
 }
 
 /* NULL when the file's table is not there. */

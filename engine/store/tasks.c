@@ -12,10 +12,12 @@ enum { FEWEST_TO_FORGET = 16 * 1024 };
 
 void tasks_init(struct tasks *tasks)
 {
-    *tasks = (struct tasks){.threads = g_hash_table_new(NULL, NULL),
-                            .processes = g_hash_table_new(NULL, NULL),
-                            .recent = g_new0(struct thread *, RECENT_THREADS),
-                            .stand_ins = g_array_new(FALSE, TRUE, sizeof(uint32_t))};
+    *tasks = (struct tasks){
+        .threads = g_hash_table_new(NULL, NULL),
+        .processes = g_hash_table_new(NULL, NULL),
+        .unsettled = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+        .recent = g_new0(struct thread *, RECENT_THREADS),
+        .stand_ins = g_array_new(FALSE, TRUE, sizeof(uint32_t))};
     tasks->boot_offset = clock_read(CLOCK_BOOTTIME);
     tasks->boot_offset -= clock_now();
     table_init(&tasks->table, TASK_KEY_SIZE, sizeof(struct task));
@@ -52,6 +54,7 @@ void tasks_destroy(struct tasks *tasks)
         free_thread(tasks, thread);
     g_hash_table_unref(tasks->threads);
     g_hash_table_unref(tasks->processes);
+    g_hash_table_unref(tasks->unsettled);
     g_free(tasks->recent);
     g_array_unref(tasks->stand_ins);
     table_destroy(&tasks->table);
@@ -134,11 +137,18 @@ void task_release(void *task)
     text_unref(((struct task *)task)->cgroup_unit);
 }
 
+static void set_cgroup(struct task *task, struct text *cgroup)
+{
+    if (!cgroup || task->cgroup == cgroup)
+        return;
+    text_replace(&task->cgroup, text_ref(cgroup));
+    text_replace(&task->cgroup_unit, cgroup_unit_name(cgroup->chars));
+}
+
 static uint32_t intern(struct tasks *tasks, struct task task)
 {
     task.name_id = task.name->id;
     task.process_name_id = task.process_name->id;
-    task.cgroup_id = task.cgroup ? task.cgroup->id : 0;
     uint32_t id = table_intern(&tasks->table, &task, TASK_KEY_SIZE);
     struct task *entry = table_at(&tasks->table, id);
     if (!entry->name) {
@@ -152,18 +162,70 @@ uint32_t tasks_intern(struct tasks *tasks, struct thread *thread)
 {
     const struct process *process = thread->process;
     thread->named_at = process->changes;
-    return thread->task = intern(
-               tasks, (struct task){thread->serial, .process_serial = process->serial, process->pid,
-                                    thread->tid, thread->name, process->name, process->cgroup});
+    thread->task = intern(tasks, (struct task){.thread_serial = thread->serial,
+                                               .cgroup_key = process->cgroup_moves,
+                                               .process_serial = process->serial,
+                                               .pid = process->pid,
+                                               .tid = thread->tid,
+                                               .name = thread->name,
+                                               .process_name = process->name,
+                                               .cgroup = process->cgroup});
+    /* The task may be from before the cgroup was asked for. */
+    set_cgroup(table_at(&tasks->table, thread->task), process->cgroup);
+    GArray *unsettled =
+        process->cgroup_is_expected
+            ? g_hash_table_lookup(tasks->unsettled, GSIZE_TO_POINTER(process->serial))
+            : NULL;
+    if (unsettled)
+        g_array_append_val(unsettled, thread->task);
+    return thread->task;
+}
+
+void tasks_expect_cgroup(struct tasks *tasks, struct process *process)
+{
+    assert(!process->cgroup_is_expected);
+    process->cgroup_is_expected = true;
+    process->changes++;
+    g_hash_table_insert(tasks->unsettled, GSIZE_TO_POINTER(process->serial),
+                        g_array_new(FALSE, FALSE, sizeof(uint32_t)));
+}
+
+void tasks_settle_cgroup(struct tasks *tasks, int32_t pid, uint64_t serial, struct text *cgroup)
+{
+    const GArray *ids = g_hash_table_lookup(tasks->unsettled, GSIZE_TO_POINTER(serial));
+    assert(ids);
+    for (size_t i = 0; i < ids->len; i++)
+        if (g_array_index(ids, uint32_t, i))
+            set_cgroup(table_at(&tasks->table, g_array_index(ids, uint32_t, i)), cgroup);
+    g_hash_table_remove(tasks->unsettled, GSIZE_TO_POINTER(serial));
+    struct process *process = look_up(tasks->processes, pid);
+    if (!process || process->serial != serial)
+        return;
+    process->cgroup_is_expected = process->cgroup_is_unsure = false;
+    if (cgroup)
+        text_replace(&process->cgroup, text_ref(cgroup));
+}
+
+void process_move(struct process *process, struct text *cgroup)
+{
+    text_replace(&process->cgroup, cgroup);
+    process->cgroup_moves++;
+    process->changes++;
+}
+
+static void inherit_cgroup(struct process *process, const struct process *from)
+{
+    process->cgroup = text_ref(from->cgroup);
+    process->cgroup_is_unsure = from->cgroup_is_unsure || from->cgroup_is_expected;
 }
 
 uint32_t tasks_intern_named(struct tasks *tasks, const struct named_task *named)
 {
     g_autoptr(Text) name = text_new(named->name), process_name = text_new(named->process_name),
                     cgroup = named->cgroup ? text_new(named->cgroup) : NULL;
-    return intern(tasks,
-                  (struct task){named->thread_serial, .process_serial = named->process_serial,
-                                named->pid, named->tid, name, process_name, cgroup});
+    return intern(tasks, (struct task){named->thread_serial, .cgroup_key = cgroup ? cgroup->id : 0,
+                                       .process_serial = named->process_serial, named->pid,
+                                       named->tid, name, process_name, cgroup});
 }
 
 static void descend_from(struct process *child, int32_t parent_pid, const struct process *parent)
@@ -181,7 +243,7 @@ void tasks_fork(struct tasks *tasks, const struct thread *parent, const struct r
                               maps_ref(process->maps));
         process->program = parent->process->program;
 
-        process->cgroup = text_ref(parent->process->cgroup);
+        inherit_cgroup(process, parent->process);
         process->is_32_bit = parent->process->is_32_bit;
         process->jit_remedy = parent->process->jit_remedy;
         process->born = child->time + tasks->boot_offset;
@@ -199,7 +261,7 @@ void tasks_exec(struct tasks *tasks, const struct task_record *exec)
     process->born = head->time + tasks->boot_offset;
     if (before) {
         memcpy(process->ancestors, before->ancestors, sizeof process->ancestors);
-        process->cgroup = text_ref(before->cgroup);
+        inherit_cgroup(process, before);
     }
     add_thread(tasks, process, head, process->name);
 }
@@ -286,6 +348,11 @@ void tasks_forget_unnamed(struct tasks *tasks)
     tasks->unforgotten = g_hash_table_size(tasks->threads);
 }
 
+struct process *tasks_find_process(const struct tasks *tasks, int32_t pid)
+{
+    return look_up(tasks->processes, pid);
+}
+
 bool tasks_process_lives(const struct tasks *tasks, int32_t pid, uint64_t serial)
 {
     const struct process *process = look_up(tasks->processes, pid);
@@ -313,8 +380,18 @@ void tasks_mark_modules(const struct tasks *tasks, bool *used)
             maps_mark_modules(thread->process->maps, used);
 }
 
+/* A task that is gone leaves a 0. */
+static void renumber_unsettled(void *serial G_GNUC_UNUSED, void *value, void *new_ids)
+{
+    GArray *ids = value;
+    for (size_t i = 0; i < ids->len; i++)
+        g_array_index(ids, uint32_t, i) =
+            ((const uint32_t *)new_ids)[g_array_index(ids, uint32_t, i)];
+}
+
 void tasks_compact(struct tasks *tasks, const uint32_t *new_ids)
 {
+    g_hash_table_foreach(tasks->unsettled, renumber_unsettled, (void *)new_ids);
     table_compact(&tasks->table, new_ids, task_release);
     g_array_set_size(tasks->stand_ins, 0);
     FOR_EACH_THREAD (thread, tasks)

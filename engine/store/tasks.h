@@ -22,12 +22,15 @@ struct process {
     uint64_t serial;
     uint64_t since; /* its birth or exec, or 0 when that was before the run */
     struct text *name;
-    struct text *cgroup;    /* or NULL */
-    bool is_recorded;       /* it is known from a file */
-    bool is_described;      /* to a recorder */
-    bool has_recorded_maps; /* the recorder has written all of its mappings */
-    uint32_t program;       /* the module that it runs */
-    uint64_t born;          /* as in struct process_ref */
+    struct text *cgroup;     /* or NULL */
+    unsigned cgroup_moves;   /* since it was first looked up */
+    bool cgroup_is_expected; /* that first lookup is under way */
+    bool cgroup_is_unsure;   /* it was inherited from a process that had yet to learn its own */
+    bool is_recorded;        /* it is known from a file */
+    bool is_described;       /* to a recorder */
+    bool has_recorded_maps;  /* the recorder has written all of its mappings */
+    uint32_t program;        /* the module that it runs */
+    uint64_t born;           /* as in struct process_ref */
     int32_t ancestors[ANCESTORS];
     struct jit *jit;        /* or NULL */
     const char *jit_remedy; /* or NULL */
@@ -51,7 +54,8 @@ struct thread {
 
 /* A thread under one name. The first four members are the key. */
 struct task {
-    uint64_t thread_serial, name_id, process_name_id, cgroup_id;
+    uint64_t thread_serial, name_id, process_name_id;
+    uint64_t cgroup_key; /* the process's `cgroup_moves`, or for a named task its cgroup's id */
     uint64_t process_serial;
     int32_t pid, tid;
     struct text *name, *process_name;
@@ -72,6 +76,7 @@ struct tasks {
     struct table table;              /* struct task */
     GArray *stand_ins;      /* what thinning has put in place of tasks, since the last sweep */
     struct thread **recent; /* the last one looked up, by the low bits of its tid */
+    GHashTable *unsettled;  /* by process serial: the ids of tasks whose cgroup is expected */
     uint64_t serials;
     size_t unforgotten; /* how many threads tasks_forget_unnamed() last left */
     bool are_recorded;
@@ -127,6 +132,19 @@ void tasks_free_exited(struct tasks *tasks, uint64_t time);
 void tasks_forget_unnamed(struct tasks *tasks);
 /* Whether `pid` is still the process with that serial number, and some thread of it is kept. */
 bool tasks_process_lives(const struct tasks *tasks, int32_t pid, uint64_t serial);
+/* The process that has the PID now, or NULL. */
+struct process *tasks_find_process(const struct tasks *tasks, int32_t pid);
+
+/* Says that the process's cgroup is being looked up for the first time. Its samples do not wait. */
+void tasks_expect_cgroup(struct tasks *tasks, struct process *process);
+/*
+ * Gives the answer to that process, which may be gone, and to the tasks that it has had meanwhile.
+ * With NULL they keep the cgroup that they have.
+ */
+void tasks_settle_cgroup(struct tasks *tasks, int32_t pid, uint64_t serial, struct text *cgroup);
+/* Takes over `cgroup`, which holds for the process's samples from now on. */
+void process_move(struct process *process, struct text *cgroup);
+
 /* What another thread needs to find the process's files in /proc. `mapping` may be NULL. */
 struct process_ref thread_process_ref(const struct thread *thread, const struct mapping *mapping);
 
