@@ -29,12 +29,15 @@ static void print_for_bash(const struct option_entry *entry, const char *choices
 
 static void print_for_zsh(const struct option_entry *entry, const char *choices)
 {
-    g_autofree char *action = choices ? g_strdup_printf(": :(%s)", choices)
-                                      : g_strdup(takes_path(entry) ? ": :_files"
-                                                 : entry->argument ? ": : "
-                                                                   : ""),
-                    *rest = g_strdup_printf("[%s]%s", entry->help, action),
-                    *quoted = g_shell_quote(rest);
+    g_autofree char *action = NULL;
+    if (choices)
+        action = g_strdup_printf(": :(%s)", choices);
+    else if (takes_path(entry))
+        action = g_strdup(": :_files");
+    else
+        action = g_strdup(entry->argument ? ": : " : "");
+    g_autofree char *rest = g_strdup_printf("[%s]%s", entry->help, action);
+    g_autofree char *quoted = g_shell_quote(rest);
     printf("    --%s%s \\\n", entry->name, quoted);
     if (entry->letter)
         printf("    -%c%s \\\n", entry->letter, quoted);
@@ -48,7 +51,10 @@ static void print_for_fish(const struct option_entry *entry, const char *choices
         printf(" -s %c", entry->letter);
     if (choices)
         printf(" -a '%s'", choices);
-    puts(takes_path(entry) ? " -r" : entry->argument ? " -x" : "");
+    if (takes_path(entry))
+        puts(" -r");
+    else
+        puts(entry->argument ? " -x" : "");
 }
 
 static const struct shell shells[] = {
@@ -61,9 +67,12 @@ static const struct shell shells[] = {
 
 static bool parse_shell(const char *text, void *value)
 {
-    for (const struct shell *shell = shells; shell < shells + G_N_ELEMENTS(shells); shell++)
-        if (g_str_equal(text, shell->name))
-            return (*(const struct shell **)value = shell);
+    for (const struct shell *shell = shells; shell < shells + G_N_ELEMENTS(shells); shell++) {
+        if (g_str_equal(text, shell->name)) {
+            *(const struct shell **)value = shell;
+            return true;
+        }
+    }
     return false;
 }
 

@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "engine/base/bell.h"
 #include "engine/base/output.h"
 #include "tui/run/saving.h"
 #include "tui/table/quantities.h"
@@ -35,8 +34,10 @@ static double measure(const struct snapshot *snapshot, enum trigger_metric metri
     const struct measure *all = snapshot->totals;
     double cores =
         clock_seconds(measure_cpu_time(all, source->events)) / snapshot_seconds(snapshot);
-    if (metric != METRIC_CPU)
-        return metric == METRIC_CORES ? cores : (double)all->weight / snapshot_seconds(snapshot);
+    if (metric == METRIC_CORES)
+        return cores;
+    if (metric == METRIC_RATE)
+        return (double)all->weight / snapshot_seconds(snapshot);
     if (!source->is_whole_machine)
         return 100 * cores;
     struct load load = {0};
@@ -79,24 +80,19 @@ static void take_saved(struct flight *flight, uint64_t deadline)
     }
 }
 
-static struct snapshot *await_answer(struct flight *flight, const struct query *query)
+static uint64_t before_sleep(void *flight)
 {
-    struct run *run = flight->run;
-    client_ask(run->client, query);
-    struct snapshot *snapshot;
-    while (!(snapshot = client_answer(run->client, 0))) {
-        sleep_on_any((struct pollfd[]){{.fd = run->signals},
-                                       {.fd = client_bell(run->client)},
-                                       {.fd = flight->saver.done.bell}},
-                     3, FOREVER);
-        take_saved(flight, 0);
-        for (int signal; (signal = run_take_signal(run));) {
-            flight->is_asked_for |= signal == SIGUSR1;
-            if (signal != SIGUSR1)
-                engine_stop(run->engine);
-        }
-    }
-    return snapshot;
+    take_saved(flight, 0);
+    return FOREVER;
+}
+
+static void on_signal(void *context, int signal)
+{
+    struct flight *flight = context;
+    if (signal == SIGUSR1)
+        flight->is_asked_for = true;
+    else
+        engine_stop(flight->run->engine);
 }
 
 bool flight_loop(struct run *run, struct error *error)
@@ -106,8 +102,12 @@ bool flight_loop(struct run *run, struct error *error)
     query.key_count = 0;
     query.span = options_refresh(run->options);
     saver_init(&flight.saver, run);
+    const struct waiter waiter = {.bell = flight.saver.done.bell,
+                                  .before_sleep = before_sleep,
+                                  .on_signal = on_signal,
+                                  .context = &flight};
     for (bool ended = false; !ended;) {
-        g_autoptr(Snapshot) snapshot = await_answer(&flight, &query);
+        g_autoptr(Snapshot) snapshot = run_ask(run, &query, &waiter);
         query.seen = snapshot->revision;
         ended = snapshot->ending;
         watch(&flight, snapshot);

@@ -110,26 +110,32 @@ static char *spelling(const struct option_entry *entry)
                          : g_strconcat("--", entry->name, NULL);
 }
 
+static int argument_rule(const struct option_entry *entry)
+{
+    if (!entry->argument)
+        return no_argument;
+    return *entry->argument == '[' ? optional_argument : required_argument;
+}
+
 static void describe_to_getopt(GString *letters, struct option *names)
 {
     for (const struct option_entry *entry = entries; entry < entries + ENTRIES; entry++) {
         if (entry->letter)
             g_string_append_printf(letters, entry->argument ? "%c:" : "%c", entry->letter);
         if (entry->name)
-            *names++ = (struct option){entry->name,
-                                       !entry->argument          ? no_argument
-                                       : *entry->argument == '[' ? optional_argument
-                                                                 : required_argument,
-                                       NULL, code_of(entry)};
+            *names++ = (struct option){
+                .name = entry->name, .has_arg = argument_rule(entry), .val = code_of(entry)};
     }
 }
 
 static bool reject(int code, const char *word, struct error *error)
 {
     const struct option_entry *entry = entry_of(optopt);
-    g_autofree char *option = entry    ? spelling(entry)
-                              : optopt ? g_strdup_printf("-%c", optopt)
-                                       : g_strdup(word);
+    g_autofree char *option = NULL;
+    if (entry)
+        option = spelling(entry);
+    else
+        option = optopt ? g_strdup_printf("-%c", optopt) : g_strdup(word);
     if (!entry)
         error_usage(error, "unknown option %s", option);
     else if (code == ':')
@@ -145,10 +151,12 @@ static bool check(const struct options *options, struct error *error)
         return error_usage(error, "give -F or -c, not both");
     const struct capture_request *capture = &options->capture;
     const struct target_request *target = &capture->target;
-    if (options->input &&
-        (target->all_cpus || target->pids || target->tids || target->user || target->cpus ||
-         target->cgroup || options->command || capture->frequency || capture->period ||
-         capture->duration || capture->switches || options->record || options->trigger.metric))
+    bool has_target = target->all_cpus || target->pids || target->tids || target->user ||
+                      target->cpus || target->cgroup || options->command;
+    bool says_how_to_sample =
+        capture->frequency || capture->period || capture->duration || capture->switches;
+    bool records = options->record || options->trigger.metric;
+    if (options->input && (has_target || says_how_to_sample || records))
         return error_usage(
             error, "-i reads what was recorded: it takes no target, rate, duration or recording");
     for (size_t i = 0; options->input && i < capture->events.count; i++)
@@ -180,10 +188,10 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
         const struct option_entry *entry = entry_of(code);
         if (!entry)
             return reject(code, argv[optind - 1], error);
-        const char *value = optarg
-                                ?: !entry->argument || optind == argc || *argv[optind] == '-'
-                                   ? ""
-                                   : argv[optind++];
+        /* getopt takes an optional argument only after "=", and people also put a space. */
+        const char *value = optarg ?: "";
+        if (!optarg && entry->argument && optind < argc && *argv[optind] != '-')
+            value = argv[optind++];
         if (!entry->kind->parse(value, (char *)options + entry->offset)) {
             g_autofree char *option = spelling(entry);
             error_usage(error, "%s cannot be '%s'", option, value);

@@ -47,7 +47,10 @@ static bool load_baseline(const struct options *options, struct engine_settings 
     if (!options->baseline.path)
         return true;
     struct source *source = open_file(options, options->baseline.path, error);
-    return source && (settings->baseline = engine_load(source, error));
+    if (!source)
+        return false;
+    settings->baseline = engine_load(source, error);
+    return settings->baseline != NULL;
 }
 
 static struct source *open_live(const struct run *run, struct error *error)
@@ -69,18 +72,24 @@ static bool check_descriptors(struct error *error)
 static bool start_engine(struct run *run, enum front_end front_end, struct error *error)
 {
     const struct options *options = run->options;
-    struct engine_settings settings = {
-        options_refresh(options), options_window(options), options->history ?: DEFAULT_HISTORY,
-        .first_query = &run->first_query.query, .thins_whole_files = options->history != 0};
+    struct engine_settings settings = {.refresh = options_refresh(options),
+                                       .window = options_window(options),
+                                       .history = options->history ?: DEFAULT_HISTORY,
+                                       .first_query = &run->first_query.query,
+                                       .thins_whole_files = options->history != 0};
     if (front_end == FRONT_REPORT)
         report_adjust_settings(options, &settings);
     struct source *source = options->input ? open_file(options, options->input, error) : NULL;
     bool ready = (source || !options->input) && load_baseline(options, &settings, error);
     /* Until here there was nothing to report, so Ctrl-C simply ended a wait for a pipe. */
     signals_defer();
-    ready = ready && (source = source ?: open_live(run, error)) &&
-            first_query_init(&run->first_query, options, source, error) &&
-            (!options->record || (run->recorder = recorder_open(options->record, source, error)));
+    if (ready && !source)
+        source = open_live(run, error);
+    ready = ready && source && first_query_init(&run->first_query, options, source, error);
+    if (ready && options->record) {
+        run->recorder = recorder_open(options->record, source, error);
+        ready = run->recorder != NULL;
+    }
     if (!ready) {
         g_clear_pointer(&settings.baseline, engine_free);
         if (source)
@@ -145,15 +154,27 @@ static bool check_files_differ(const struct options *options, struct error *erro
     return true;
 }
 
+static enum front_end choose_front_end(const struct options *options)
+{
+    if (options->trigger.metric)
+        return FRONT_FLIGHT;
+    return report_is_wanted(options) || !isatty(STDOUT_FILENO) ? FRONT_REPORT : FRONT_SCREEN;
+}
+
+static enum command_output choose_command_output(const struct options *options,
+                                                 enum front_end front_end)
+{
+    if (front_end == FRONT_SCREEN)
+        return COMMAND_IS_HELD;
+    if (front_end == FRONT_REPORT && options->output)
+        return COMMAND_KEEPS_OUTPUT;
+    return COMMAND_WRITES_TO_STDERR;
+}
+
 bool run_viewer(const struct options *options, struct error *error)
 {
-    enum front_end front_end = options->trigger.metric                               ? FRONT_FLIGHT
-                               : report_is_wanted(options) || !isatty(STDOUT_FILENO) ? FRONT_REPORT
-                                                                                     : FRONT_SCREEN;
-    enum command_output command_output = front_end == FRONT_SCREEN ? COMMAND_IS_HELD
-                                         : front_end == FRONT_REPORT && options->output
-                                             ? COMMAND_KEEPS_OUTPUT
-                                             : COMMAND_WRITES_TO_STDERR;
+    enum front_end front_end = choose_front_end(options);
+    enum command_output command_output = choose_command_output(options, front_end);
     struct run run = {.options = options};
     bool done = check_descriptors(error) && check_files_differ(options, error) &&
                 (!options->command ||

@@ -29,7 +29,8 @@ static bool parse_amount(const char *text, const struct suffix *units, double le
 
 static bool parse_flag(const char *text G_GNUC_UNUSED, void *value)
 {
-    return *(bool *)value = true;
+    *(bool *)value = true;
+    return true;
 }
 
 static bool parse_string(const char *text, void *value)
@@ -137,9 +138,10 @@ static bool parse_trigger(const char *text, void *value)
     struct trigger *trigger = value;
     const char *sign = strpbrk(text, "<>");
     g_autofree char *name = g_strstrip(g_strndup(text, strcspn(text, "<>")));
-    for (trigger->metric = METRIC_RATE;
-         trigger->metric && g_ascii_strcasecmp(name, metrics[trigger->metric]) != 0;)
-        trigger->metric--;
+    trigger->metric = METRIC_NONE;
+    for (unsigned metric = 0; metric < G_N_ELEMENTS(metrics); metric++)
+        if (metrics[metric] && g_ascii_strcasecmp(name, metrics[metric]) == 0)
+            trigger->metric = metric;
     trigger->above = sign && *sign == '>';
     return sign && trigger->metric &&
            parse_amount(sign + 1 + (sign[1] == '='), units, 0, 1e18, &trigger->level);
@@ -157,8 +159,10 @@ static bool parse_events(const char *text, void *value)
 static bool parse_filter(const char *text, void *value)
 {
     struct event_request *events = value;
-    return events->count && !events->filters[events->count - 1] &&
-           (events->filters[events->count - 1] = text);
+    if (!events->count || events->filters[events->count - 1])
+        return false;
+    events->filters[events->count - 1] = text;
+    return true;
 }
 
 static bool parse_stacks(const char *text, void *value)
@@ -166,18 +170,24 @@ static bool parse_stacks(const char *text, void *value)
     g_auto(GStrv) words = list_split(text);
     size_t count = g_strv_length(words);
     bool is_whole = count && g_ascii_strcasecmp(*words, "dwarf") == 0;
+    bool is_pointers = count == 1 && g_ascii_strcasecmp(*words, "fp") == 0;
+    if (!is_pointers && !(is_whole && count <= 2))
+        return false;
+    /* The kernel takes the size of the copy as a multiple of 8 that fits in 16 bits. */
+    enum { LARGEST_TYPED = 64 * 1024, LARGEST_COPY = LARGEST_TYPED - 8 };
     double copy = 0;
-    if (!count || count > 1U + is_whole || (!is_whole && g_ascii_strcasecmp(*words, "fp") != 0) ||
-        (count == 2 && !parse_bytes(words[1], 1, 65536, &copy)))
+    if (count == 2 && !parse_bytes(words[1], 1, LARGEST_TYPED, &copy))
         return false;
     *(struct stack_request *)value = (struct stack_request){
-        is_whole ? STACKS_WHOLE : STACKS_POINTERS, MIN(record_align((size_t)copy), 65528)};
+        is_whole ? STACKS_WHOLE : STACKS_POINTERS, MIN(record_align((size_t)copy), LARGEST_COPY)};
     return true;
 }
 
 static bool parse_format(const char *text, void *value)
 {
-    return (*(const struct report_format **)value = report_format_named(text)) != NULL;
+    const struct report_format *format = report_format_named(text);
+    *(const struct report_format **)value = format;
+    return format != NULL;
 }
 
 const struct value_kind

@@ -2,6 +2,7 @@
 #include "engine/base/number.h"
 #include "tests/support/stage.h"
 #include "tests/support/testing.h"
+#include "tui/screen/table_pane.h"
 
 enum { ROWS = 100000, REPEATS = 9 };
 
@@ -40,7 +41,7 @@ TEST(keys_with_many_rows)
             replay_until(replay, replay->now + SECOND);
     }
     struct stage *stage = stage_new(replay, "", 200, 60, "C.UTF-8");
-    assert_int_equal(stage->screen.listing.count, ROWS);
+    assert_int_equal(table_listing(&stage->screen)->count, ROWS);
     time_key(stage, "down a row", "", 'j', "");
     time_key(stage, "to the last row", "", KEY_END, "21");
     time_key(stage, "sort by name", "", '<', ">");

@@ -1,5 +1,6 @@
 #include "tests/screens/shop.h"
 #include "tui/screen/input.h"
+#include "tui/screen/table_pane.h"
 #include "tui/screen/timeline.h"
 
 /* A spike in seconds 12 and 13, long over. */
@@ -46,7 +47,7 @@ TEST(a_baseline_ranks_rows_and_marks_the_flame_graph_by_change)
     const struct snapshot *snapshot = stage->screen.snapshot;
     for (size_t position = 0; position < snapshot->row_count; position++)
         assert_int_equal(figures_change_is_clear(figures_of(
-                             snapshot, listing_row(&stage->screen.listing, position), 0)),
+                             snapshot, listing_row(table_listing(&stage->screen), position), 0)),
                          position == 0);
     stage_type(stage, "7");
     assert_contains(stage_text(stage), "+heap_page_prune");

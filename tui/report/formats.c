@@ -35,10 +35,12 @@ const struct report_format *report_format_chosen(const struct options *options)
 {
     if (options->format)
         return options->format;
-    for (const struct report_format *format = report_formats;
-         options->output && !options->plain_text && format->name; format++)
+    if (!options->output || options->plain_text)
+        return report_formats;
+    const char *dot = strrchr(options->output, '.');
+    for (const struct report_format *format = report_formats; format->name; format++)
         if (g_str_has_suffix(options->output, format->extension) ||
-            g_str_equal((strrchr(options->output, '.') ?: ".") + 1, format->name))
+            (dot && g_str_equal(dot + 1, format->name)))
             return format;
     return report_formats;
 }
@@ -47,9 +49,13 @@ void report_table(const struct report *report, enum medium medium, size_t event,
                   struct columns *columns, struct listing *listing)
 {
     const struct options *options = report->options;
-    columns_lay_out(columns,
-                    &(struct layout_request){report->snapshot, medium, event, options->show_samples,
-                                             report_format_chosen(options)->write == write_csv});
+    columns_lay_out(columns, &(struct layout_request){
+                                 .snapshot = report->snapshot,
+                                 .medium = medium,
+                                 .event = event,
+                                 .show_samples = options->show_samples,
+                                 .every_event = report_format_chosen(options)->write == write_csv,
+                             });
     /* An annotation keeps all of its instructions, in their order. */
     bool is_code = report->snapshot->query.shape == SHAPE_CODE;
     listing_init(listing, report->snapshot,
@@ -66,5 +72,7 @@ void report_table(const struct report *report, enum medium medium, size_t event,
 uint64_t report_count(const struct snapshot *snapshot, uint64_t samples, uint64_t weight)
 {
     const struct event_kind *kind = &snapshot->source->events[snapshot->query.event];
-    return kind->weighs_time ? weight / 1000 : kind->weight || kind->has_amounts ? weight : samples;
+    if (kind->weighs_time)
+        return weight / 1000;
+    return kind->weight || kind->has_amounts ? weight : samples;
 }

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "engine/base/bell.h"
 #include "tui/report/formats.h"
 
 bool report_is_wanted(const struct options *options)
@@ -53,34 +52,44 @@ static uint64_t show_progress(const struct run *run, bool is_done)
     return clock_now() + SECOND / 5;
 }
 
-/* A first signal ends the run. A second gives up on names that are slow to come. */
-static struct snapshot *ask(struct run *run, struct query *query, unsigned *interruptions)
+/* The query that the reports ask, and how often the user has interrupted them. */
+struct pending_report {
+    struct run *run;
+    struct query *query;
+    unsigned interruptions;
+};
+
+static uint64_t before_sleep(void *context)
 {
-    client_ask(run->client, query);
-    struct snapshot *snapshot;
-    while (!(snapshot = client_answer(run->client, 0))) {
-        sleep_on_any((struct pollfd[]){{.fd = run->signals}, {.fd = client_bell(run->client)}}, 2,
-                     show_progress(run, false));
-        if (!run_take_signal(run))
-            continue;
-        engine_stop(run->engine);
-        /* Once the run has ended by itself, the first is already the second. */
-        *interruptions += query->seen ? 2 : 1;
-        if (*interruptions > 1) {
-            query->patience = query->seen = 0;
-            client_ask(run->client, query);
-        }
+    const struct pending_report *pending = context;
+    return show_progress(pending->run, false);
+}
+
+/* A first signal ends the run. A second gives up on names that are slow to come. */
+static void on_signal(void *context, int signal G_GNUC_UNUSED)
+{
+    struct pending_report *pending = context;
+    struct query *query = pending->query;
+    engine_stop(pending->run->engine);
+    /* Once the run has ended by itself, the first is already the second. */
+    pending->interruptions += query->seen ? 2 : 1;
+    if (pending->interruptions > 1) {
+        query->patience = 0;
+        query->seen = 0;
+        client_ask(pending->run->client, query);
     }
-    show_progress(run, true);
-    return snapshot;
 }
 
 /* The last report waits for all names, and for downloads, whose progress is shown meanwhile. */
-static struct snapshot *ask_patiently(struct run *run, struct query *query, unsigned *interruptions)
+static struct snapshot *ask_until_named(struct pending_report *pending)
 {
+    const struct waiter waiter = {
+        .bell = -1, .before_sleep = before_sleep, .on_signal = on_signal, .context = pending};
+    struct query *query = pending->query;
     for (query->seen = 0;;) {
-        struct snapshot *snapshot = ask(run, query, interruptions);
-        if (!snapshot->downloads_pending || !snapshot->ending || *interruptions > 1)
+        struct snapshot *snapshot = run_ask(pending->run, query, &waiter);
+        show_progress(pending->run, true);
+        if (!snapshot->downloads_pending || !snapshot->ending || pending->interruptions > 1)
             return snapshot;
         for (size_t i = 0; i < snapshot->notes->len; i++)
             if (notes_at(snapshot->notes, i)->is_progress)
@@ -117,19 +126,21 @@ bool report_loop(struct run *run, struct output *output, struct error *error)
     query.span = slides ? options->window : FOREVER;
     if (format->shape == SHAPE_ARCHIVE && !format->needs_samples && isatty(fileno(output->stream)))
         return error_usage(error, "pprof is not for a terminal: give -o FILE");
-    unsigned interruptions = 0;
+    struct pending_report pending = {.run = run, .query = &query};
     uint64_t last = options->range.to ?: FOREVER;
     for (uint64_t reported = options->range.from;;) {
         query.end = by_interval ? MIN(reported + options_refresh(options), last) : last;
         query.floor = slides ? 0 : reported;
-        g_autoptr(Snapshot) snapshot = ask_patiently(run, &query, &interruptions);
+        g_autoptr(Snapshot) snapshot = ask_until_named(&pending);
         if (options->input && !run_check_ranges(run, snapshot, error))
             return false;
         if (options->annotate && !snapshot->code && !by_interval) {
             error_set(error, "no samples fell in a function named '%s'", options->annotate);
             return error_remedy(error, "give a name as the Symbol column shows it");
         }
-        format->write(&(struct report){output->stream, snapshot, options,
+        format->write(&(struct report){.out = output->stream,
+                                       .snapshot = snapshot,
+                                       .options = options,
                                        .is_first = reported == options->range.from});
         bool is_last = (snapshot->ending && snapshot->to == snapshot->now) || snapshot->to >= last;
         /* Samples come in parts, and a file gets its name only when it has them all. */

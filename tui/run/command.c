@@ -37,9 +37,11 @@ bool command_fork(struct command *command, char **argv, enum command_output outp
                   struct error *error)
 {
     int gate[2], held[2];
-    pid_t pid;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) != 0 ||
-        pipe2(held, O_CLOEXEC) != 0 || (pid = fork()) < 0)
+        pipe2(held, O_CLOEXEC) != 0)
+        return error_errno(error, "cannot start %s", argv[0]);
+    pid_t pid = fork();
+    if (pid < 0)
         return error_errno(error, "cannot start %s", argv[0]);
     if (pid == 0) {
         close(gate[0]);

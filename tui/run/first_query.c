@@ -56,7 +56,10 @@ static GArray *ids_of_names(const char *list, const struct key *key)
     GArray *ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     int depth = 0;
     for (const char *start = list, *at = list;; at++) {
-        depth += *at && strchr("(<", *at) ? 1 : *at && strchr(")>", *at) ? -1 : 0;
+        if (*at == '(' || *at == '<')
+            depth++;
+        else if (*at == ')' || *at == '>')
+            depth--;
         if (*at && (*at != ',' || depth > 0))
             continue;
         g_autofree char *name = g_strstrip(g_strndup(start, (size_t)(at - start)));
@@ -76,8 +79,10 @@ static GArray *ids_of_names(const char *list, const struct key *key)
 /* A derived event is what the others were asked for. */
 static size_t first_event(const struct source *source)
 {
-    size_t last = source->event_count - 1;
-    return source->events[last].is_derived ? last : source->default_event;
+    for (size_t event = source->event_count; event-- > 0;)
+        if (source->events[event].is_derived)
+            return event;
+    return source->default_event;
 }
 
 bool first_query_init(struct first_query *first_query, const struct options *options,
@@ -104,7 +109,8 @@ bool first_query_init(struct first_query *first_query, const struct options *opt
             query->filters[query->filter_count++] =
                 (struct filter){key, .any_of = ids_of_names(options->name_lists[i], key)};
     }
-    if (!add_keys(first_query, options->sort ?: options->syscalls ? "id" : "dso,symbol", error))
+    const char *default_keys = options->syscalls ? "id" : "dso,symbol";
+    if (!add_keys(first_query, options->sort ?: default_keys, error))
         return false;
     if (options->inlined || query_key_index(query, &fixed_keys[KEY_SRCLINE]) >= 0)
         query_count_inlined(query);

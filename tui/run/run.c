@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "engine/base/bell.h"
 #include "tui/run/signals.h"
 
 /* Whether the command that has just ended was the target, and nothing cut the run short. */
@@ -27,6 +28,21 @@ int run_take_signal(struct run *run)
     }
     run->was_interrupted |= signal == SIGINT || signal == SIGTERM || signal == SIGHUP;
     return signal;
+}
+
+struct snapshot *run_ask(struct run *run, const struct query *query, const struct waiter *waiter)
+{
+    client_ask(run->client, query);
+    for (;;) {
+        struct snapshot *snapshot = client_answer(run->client, 0);
+        if (snapshot)
+            return snapshot;
+        struct pollfd bells[] = {
+            {.fd = run->signals}, {.fd = client_bell(run->client)}, {.fd = waiter->bell}};
+        sleep_on_any(bells, G_N_ELEMENTS(bells), waiter->before_sleep(waiter->context));
+        for (int signal = run_take_signal(run); signal; signal = run_take_signal(run))
+            waiter->on_signal(waiter->context, signal);
+    }
 }
 
 static bool check_range(const char *option, struct time_range range,

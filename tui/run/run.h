@@ -21,5 +21,18 @@ struct run {
 
 /* The next signal, or 0. The end of the command stops the engine, and is not passed on. */
 int run_take_signal(struct run *run);
+/* What a front end without a screen does while it waits for an answer. */
+struct waiter {
+    int bell; /* one more descriptor that ends a sleep, or -1 */
+    /* Comes before each sleep, and returns the time at which that ends at the latest. */
+    uint64_t (*before_sleep)(void *context);
+    /* Comes for each signal that run_take_signal() gives. It may ask another query. */
+    void (*on_signal)(void *context, int signal);
+    void *context;
+};
+
+/* Asks the query of the run's client, and waits for an answer, which the caller frees. */
+struct snapshot *run_ask(struct run *run, const struct query *query, const struct waiter *waiter);
+
 /* Fails if this answer shows that --time or --baseline names a range that the profile lacks. */
 bool run_check_ranges(const struct run *run, const struct snapshot *snapshot, struct error *error);

@@ -12,5 +12,7 @@ uint64_t options_window(const struct options *options)
 {
     if (options->last_refresh_only)
         return options_refresh(options);
-    return options->window ?: options->input ? FOREVER : DEFAULT_WINDOW;
+    if (options->window)
+        return options->window;
+    return options->input ? FOREVER : DEFAULT_WINDOW;
 }

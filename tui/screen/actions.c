@@ -44,7 +44,12 @@ static void go_back(struct screen *screen, int unused G_GNUC_UNUSED)
 static void move_sideways(struct screen *screen, int step)
 {
     const struct pane *pane = screen_place(screen)->view->pane;
-    (pane->move_sideways ?: step < 0 ? go_back : enter)(screen, step);
+    if (pane->move_sideways)
+        pane->move_sideways(screen, step);
+    else if (step < 0)
+        go_back(screen, 0);
+    else
+        enter(screen, 0);
 }
 
 /* As in perf top, the same key zooms out again. A row that spans many values lists them first. */
@@ -74,8 +79,12 @@ static void start_search(struct screen *screen, int unused G_GNUC_UNUSED)
 
 static void reverse_order(struct screen *screen, int unused G_GNUC_UNUSED)
 {
-    screen_place(screen)->reversed ^= true;
-    (screen_place(screen)->view->pane->inverts ? screen_ask : screen_arrange)(screen);
+    struct place *place = screen_place(screen);
+    place->reversed = !place->reversed;
+    if (place->view->pane->inverts)
+        screen_ask(screen);
+    else
+        screen_arrange(screen);
 }
 
 static void toggle_samples(struct screen *screen, int unused G_GNUC_UNUSED)
@@ -126,9 +135,11 @@ static void toggle_zero(struct screen *screen, int unused G_GNUC_UNUSED)
 
 static void toggle_inlined(struct screen *screen, int unused G_GNUC_UNUSED)
 {
-    bool inlined = screen->inlined[screen->query.shape == SHAPE_TREE] ^= true;
-    screen_say(screen, inlined ? "Inlined functions are shown under their own names."
-                               : "Inlined functions count for the function that holds them.");
+    bool *inlines =
+        screen->query.shape == SHAPE_TREE ? &screen->inlines_in_trees : &screen->inlines_in_tables;
+    *inlines = !*inlines;
+    screen_say(screen, *inlines ? "Inlined functions are shown under their own names."
+                                : "Inlined functions count for the function that holds them.");
     screen_ask(screen);
 }
 

@@ -7,15 +7,35 @@
 
 enum relation { CALLER = 1, ITSELF, CALLEE };
 
-/* The screen's lines are these. */
+/* One line of the pane. */
 struct relative {
     struct neighbour neighbour;
     enum relation relation;
 };
 
+struct callers_state {
+    GArray *lines; /* struct relative; NULL until it is first arranged */
+};
+
+static struct callers_state *state_of(const struct screen *screen)
+{
+    return screen_pane_state(screen, &callers_pane);
+}
+
+static void destroy_state(void *memory)
+{
+    struct callers_state *state = memory;
+    g_clear_pointer(&state->lines, g_array_unref);
+}
+
+static GArray *lines_of(const struct screen *screen)
+{
+    return state_of(screen)->lines;
+}
+
 static const struct relative *relative_at(const struct screen *screen, size_t line)
 {
-    return &g_array_index(screen->lines, struct relative, line);
+    return &g_array_index(lines_of(screen), struct relative, line);
 }
 
 static uint64_t id_of(const struct screen *screen, size_t line)
@@ -44,12 +64,12 @@ static void add_relatives(struct screen *screen, size_t row, enum relation relat
 {
     g_autoptr(GArray) neighbours = neighbours_of(screen->snapshot, row, relation == CALLER);
     for (size_t i = 0; i < neighbours->len; i++) {
-        struct relative relative = {g_array_index(neighbours, struct neighbour,
-                                                  relation == CALLER ? neighbours->len - 1 - i : i),
-                                    relation};
+        size_t index = relation == CALLER ? neighbours->len - 1 - i : i;
+        struct relative relative = {.neighbour = g_array_index(neighbours, struct neighbour, index),
+                                    .relation = relation};
         if (strcasestr(snapshot_name(screen->snapshot, relative.neighbour.row),
                        screen_place(screen)->search))
-            g_array_append_val(screen->lines, relative);
+            g_array_append_val(lines_of(screen), relative);
     }
 }
 
@@ -62,28 +82,30 @@ static void arrange(struct screen *screen)
         if (total_of(snapshot, row) > itself.neighbour.weight &&
             is_in_focus(snapshot, row, &place->focus))
             itself.neighbour = (struct neighbour){row, total_of(snapshot, row)};
-    screen_reset_lines(screen, sizeof itself);
+    struct callers_state *state = state_of(screen);
+    g_clear_pointer(&state->lines, g_array_unref);
+    state->lines = g_array_new(FALSE, FALSE, sizeof(struct relative));
     if (!itself.neighbour.weight)
         return;
     add_relatives(screen, itself.neighbour.row, CALLER);
-    place->cursor = screen->lines->len;
-    g_array_append_val(screen->lines, itself);
+    place->cursor = lines_of(screen)->len;
+    g_array_append_val(lines_of(screen), itself);
     add_relatives(screen, itself.neighbour.row, CALLEE);
-    for (size_t line = 0; line < screen->lines->len; line++)
+    for (size_t line = 0; line < lines_of(screen)->len; line++)
         if (id_of(screen, line) == place->selected)
             place->cursor = line;
 }
 
 static void move(struct screen *screen, long lines)
 {
-    list_move(screen_place(screen), screen->lines->len, lines);
-    if (screen->lines->len)
+    list_move(screen_place(screen), lines_of(screen)->len, lines);
+    if (lines_of(screen)->len)
         screen_place(screen)->selected = id_of(screen, screen_place(screen)->cursor);
 }
 
 static bool focus(struct screen *screen, struct focus *focus)
 {
-    return screen->lines->len &&
+    return lines_of(screen)->len &&
            focus_on_row(screen->snapshot,
                         relative_at(screen, screen_place(screen)->cursor)->neighbour.row, focus);
 }
@@ -91,24 +113,24 @@ static bool focus(struct screen *screen, struct focus *focus)
 void callers_open(struct screen *screen, int unused G_GNUC_UNUSED)
 {
     struct focus focus;
-    const struct text *name = place_focus(screen, &focus) ? focus.name : NULL;
+    if (!place_focus(screen, &focus) || !focus.name) {
+        screen_say(screen, "Select a function first.");
+        return;
+    }
     /* A walk can be longer than the breadcrumb. Then its last step is replaced. */
-    if (name && screen->depth + 2 >= MAX_PLACES &&
-        screen_place(screen)->view == &views[VIEW_CALLERS])
+    if (screen->depth + 2 >= MAX_PLACES && screen_place(screen)->view == &views[VIEW_CALLERS])
         text_unref(screen->places[screen->depth--].crumb);
-    struct place *place =
-        name ? place_push(screen, &views[VIEW_CALLERS], text_new(name->chars)) : NULL;
+    struct place *place = place_push(screen, &views[VIEW_CALLERS], text_new(focus.name->chars));
     if (place) {
         place->focus = focus;
         screen_ask(screen);
-    } else if (!name) {
-        screen_say(screen, "Select a function first.");
     }
 }
 
 static void enter(struct screen *screen)
 {
-    if (screen->lines->len && relative_at(screen, screen_place(screen)->cursor)->relation != ITSELF)
+    if (lines_of(screen)->len &&
+        relative_at(screen, screen_place(screen)->cursor)->relation != ITSELF)
         callers_open(screen, 0);
 }
 
@@ -137,15 +159,14 @@ static void draw(struct screen *screen, struct area area)
     calls_draw_hint(screen, &area);
     screen->body = area;
     uint64_t whole = 0;
-    for (size_t line = 0; line < screen->lines->len; line++)
-        whole += relative_at(screen, line)->relation == ITSELF
-                     ? relative_at(screen, line)->neighbour.weight
-                     : 0;
+    for (size_t line = 0; line < lines_of(screen)->len; line++)
+        if (relative_at(screen, line)->relation == ITSELF)
+            whole = relative_at(screen, line)->neighbour.weight;
     if (!place->selected)
         place->top = place->cursor - MIN(place->cursor, (size_t)area.height / 2);
-    list_scroll(place, screen->lines->len, area.height);
-    for (size_t line = place->top; line < MIN(screen->lines->len, place->top + (size_t)area.height);
-         line++) {
+    list_scroll(place, lines_of(screen)->len, area.height);
+    for (size_t line = place->top;
+         line < MIN(lines_of(screen)->len, place->top + (size_t)area.height); line++) {
         pen = area_line(area, (int)(line - place->top));
         pen.selected = line == place->cursor;
         draw_relative(&pen, screen->snapshot, relative_at(screen, line), whole);
@@ -154,5 +175,14 @@ static void draw(struct screen *screen, struct area area)
     pen_text(&pen, STYLE_DIM, whole ? "" : "  That function has no samples in this window.");
 }
 
-const struct pane callers_pane = {SHAPE_TREE, arrange,    draw,          move,
-                                  enter,      list_click, .focus = focus};
+const struct pane callers_pane = {
+    .shape = SHAPE_TREE,
+    .arrange = arrange,
+    .draw = draw,
+    .move = move,
+    .enter = enter,
+    .click = list_click,
+    .focus = focus,
+    .state_size = sizeof(struct callers_state),
+    .destroy_state = destroy_state,
+};

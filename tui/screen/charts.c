@@ -7,10 +7,11 @@
 
 enum style heat_style(double percent)
 {
-    return percent >= 20    ? STYLE_HOT
-           : percent >= 5   ? STYLE_WARM
-           : percent >= 0.5 ? STYLE_PLAIN
-                            : STYLE_DIM;
+    if (percent >= 20)
+        return STYLE_HOT;
+    if (percent >= 5)
+        return STYLE_WARM;
+    return percent >= 0.5 ? STYLE_PLAIN : STYLE_DIM;
 }
 
 enum style code_style(unsigned code_kind)

@@ -40,7 +40,9 @@ void code_go_to_hottest(struct screen *screen, int unused G_GNUC_UNUSED)
     if (place->view->pane != &code_pane || !screen->snapshot->row_count)
         return;
     size_t row = screen->previous_key == 'H' ? next_hottest(screen, place->cursor) : SIZE_MAX;
-    if (row != SIZE_MAX || (row = next_hottest(screen, SIZE_MAX)) != SIZE_MAX)
+    if (row == SIZE_MAX)
+        row = next_hottest(screen, SIZE_MAX);
+    if (row != SIZE_MAX)
         select_row(screen, row, true);
 }
 
@@ -130,9 +132,11 @@ static void click(struct screen *screen, int y, int x G_GNUC_UNUSED)
 {
     struct place *place = screen_place(screen);
     size_t row = place->top;
-    for (y -= screen->body.y;
-         row < screen->snapshot->row_count && (y -= lines_of(screen, row)) >= 0;)
-        row++;
+    for (int line = screen->body.y; row < screen->snapshot->row_count; row++) {
+        line += lines_of(screen, row);
+        if (line > y)
+            break;
+    }
     if (row == place->cursor)
         enter(screen);
     else if (row < screen->snapshot->row_count)
@@ -156,10 +160,21 @@ static void scroll_to_cursor(struct screen *screen, int height)
 {
     struct place *place = screen_place(screen);
     size_t top = place->cursor;
-    for (height -= lines_of(screen, top);
-         top > place->top && (height -= lines_of(screen, top - 1)) >= 0;)
+    int room = height - lines_of(screen, top);
+    while (top > place->top && lines_of(screen, top - 1) <= room) {
         top--;
+        room -= lines_of(screen, top);
+    }
     place->top = top;
+}
+
+static const char *direction_of(const struct instruction *instruction, size_t row)
+{
+    if (instruction->callee)
+        return "→";
+    if (instruction->jumps_to < 0)
+        return " ";
+    return (size_t)instruction->jumps_to > row ? "↓" : "↑";
 }
 
 /* An arrow runs from the selected jump to its target. Other jumps show their direction. */
@@ -175,12 +190,7 @@ static void draw_gutter(struct screen *screen, struct pen *pen, size_t row, bool
         return;
     }
     pen_text(pen, STYLE_ACCENT, row > first && row <= last ? "│" : " ");
-    pen_text(pen, STYLE_DIM,
-             is_source                    ? " "
-             : at->callee                 ? "→"
-             : at->jumps_to < 0           ? " "
-             : (size_t)at->jumps_to > row ? "↓"
-                                          : "↑");
+    pen_text(pen, STYLE_DIM, is_source ? " " : direction_of(at, row));
 }
 
 static void draw_row(struct screen *screen, struct area *area, size_t row)
@@ -200,15 +210,22 @@ static void draw_row(struct screen *screen, struct area *area, size_t row)
     g_autofree char *instruction = code_row_instruction(snapshot, row);
     pen.selected = row == screen_place(screen)->cursor;
     pen_right(&pen, heat_style(percent), percent > 0 ? show_percent(percent).chars : "", 7);
-    pen_right(&pen,
-              found                                    ? STYLE_ALERT
-              : instruction_at(screen, row)->is_target ? STYLE_BOLD
-                                                       : STYLE_DIM,
-              code_row_address(snapshot, row), address_width + 2);
+    enum style address_style = instruction_at(screen, row)->is_target ? STYLE_BOLD : STYLE_DIM;
+    pen_right(&pen, found ? STYLE_ALERT : address_style, code_row_address(snapshot, row),
+              address_width + 2);
     pen_text(&pen, STYLE_PLAIN, " ");
     draw_gutter(screen, &pen, row, false);
     pen_text(&pen, STYLE_PLAIN, "   ");
     pen_left(&pen, percent >= 5 ? heat_style(percent) : STYLE_PLAIN, instruction, pen_room(&pen));
+}
+
+/* Why there is no code, or what is amiss with it; or NULL. */
+static const char *caveat_of(const struct snapshot *snapshot)
+{
+    if (snapshot->code)
+        return snapshot->code->caveat ? snapshot->code->caveat->chars : NULL;
+    return snapshot->names_pending ? "Reading the code…"
+                                   : "That function has no samples in this window.";
 }
 
 static void draw(struct screen *screen, struct area area)
@@ -221,9 +238,7 @@ static void draw(struct screen *screen, struct area area)
                   show_integer((double)snapshot->totals[screen->query.event].samples).chars,
                   code->dso->chars);
     pen_repeat(&pen, STYLE_TITLES, " ", pen_room(&pen));
-    const char *caveat = code                      ? code->caveat ? code->caveat->chars : NULL
-                         : snapshot->names_pending ? "Reading the code…"
-                                                   : "That function has no samples in this window.";
+    const char *caveat = caveat_of(snapshot);
     if (caveat) {
         pen = area_line(area_take(&area, 1), 0);
         pen_print(&pen, STYLE_WARM, " %s", caveat);
@@ -236,4 +251,11 @@ static void draw(struct screen *screen, struct area area)
         draw_row(screen, &area, row);
 }
 
-const struct pane code_pane = {SHAPE_CODE, arrange, draw, move, enter, .click = click};
+const struct pane code_pane = {
+    .shape = SHAPE_CODE,
+    .arrange = arrange,
+    .draw = draw,
+    .move = move,
+    .enter = enter,
+    .click = click,
+};

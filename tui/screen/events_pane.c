@@ -60,4 +60,11 @@ static void draw(struct screen *screen, struct area area)
     pen_text(&pen, STYLE_DIM, snapshot->row_count ? "" : "  No events, among the latest, to show.");
 }
 
-const struct pane events_pane = {SHAPE_EVENTS, arrange, draw, move, enter, .click = list_click};
+const struct pane events_pane = {
+    .shape = SHAPE_EVENTS,
+    .arrange = arrange,
+    .draw = draw,
+    .move = move,
+    .enter = enter,
+    .click = list_click,
+};

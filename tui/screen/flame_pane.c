@@ -23,9 +23,11 @@ struct flame {
 static struct flame flame_of(struct screen *screen)
 {
     const struct snapshot *snapshot = screen->snapshot;
-    return (struct flame){snapshot, snapshot->calls,
-                          &snapshot->calls[call_with_id(snapshot, screen_place(screen)->root)],
-                          canvas_area().width};
+    size_t root = call_with_id(snapshot, screen_place(screen)->root);
+    return (struct flame){.snapshot = snapshot,
+                          .calls = snapshot->calls,
+                          .root = &snapshot->calls[root],
+                          .width = canvas_area().width};
 }
 
 static struct span span_of(const struct flame *flame, const struct call *call)
@@ -89,9 +91,12 @@ static void move_sideways(struct screen *screen, int step)
 {
     struct flame flame = flame_of(screen);
     const struct call *from = &flame.calls[screen_place(screen)->cursor], *to = from;
-    for (const struct call *call = flame.root; call; call = next_visible(&flame, call))
-        if (call->depth == from->depth && (step < 0 ? call < from : call > from && to == from))
+    for (const struct call *call = flame.root; call; call = next_visible(&flame, call)) {
+        /* To the left the last such call is the nearest, and to the right the first. */
+        bool is_nearer = step < 0 ? call < from : call > from && to == from;
+        if (call->depth == from->depth && is_nearer)
             to = call;
+    }
     select_call(screen, to);
 }
 
@@ -144,16 +149,38 @@ static enum style style_of(const struct snapshot *snapshot, const struct call *c
 {
     unsigned kind = call->depth ? snapshot->rows[call->row].kind : CODE_UNKNOWN,
              shade = g_str_hash(call_name(snapshot, call));
-    if (snapshot->comparison.unit)
-        return !comparison_is_clear(&snapshot->comparison, call->total, call->before) ? STYLE_TITLES
-               : comparison_change(&snapshot->comparison, call->total, call->before) > 0
-                   ? STYLE_FLAME_MORE
-                   : STYLE_FLAME_LESS;
-    if (kind == CODE_USER)
+    const struct comparison *comparison = &snapshot->comparison;
+    if (comparison->unit) {
+        if (!comparison_is_clear(comparison, call->total, call->before))
+            return STYLE_TITLES;
+        bool has_grown = comparison_change(comparison, call->total, call->before) > 0;
+        return has_grown ? STYLE_FLAME_MORE : STYLE_FLAME_LESS;
+    }
+    switch (kind) {
+    case CODE_USER:
         return STYLE_FLAME_USER + shade % FLAME_USER_SHADES;
-    return kind == CODE_UNKNOWN
-               ? STYLE_TITLES
-               : (kind == CODE_KERNEL ? STYLE_FLAME_KERNEL : STYLE_FLAME_JIT) + shade % 2;
+    case CODE_KERNEL:
+        return STYLE_FLAME_KERNEL + shade % 2;
+    case CODE_JIT:
+        return STYLE_FLAME_JIT + shade % 2;
+    default:
+        return STYLE_TITLES;
+    }
+}
+
+/* The first column of a box, which tells its style where there are no colours. */
+static const char *edge_of(enum style style)
+{
+    switch (style) {
+    case STYLE_FLAME_MATCH:
+        return "*";
+    case STYLE_FLAME_MORE:
+        return "+";
+    case STYLE_FLAME_LESS:
+        return "-";
+    default:
+        return "▏";
+    }
 }
 
 static void draw_call(struct screen *screen, const struct flame *flame, const struct call *call)
@@ -165,11 +192,7 @@ static void draw_call(struct screen *screen, const struct flame *flame, const st
     pen.x = span.from;
     pen.end = MIN(pen.end, span.to);
     pen.selected = call == &flame->calls[screen_place(screen)->cursor];
-    pen_text(&pen, style,
-             found                       ? "*"
-             : style == STYLE_FLAME_MORE ? "+"
-             : style == STYLE_FLAME_LESS ? "-"
-                                         : "▏");
+    pen_text(&pen, style, edge_of(style));
     g_autofree char *name = shorten_symbol(call_name(flame->snapshot, call), pen_room(&pen));
     /* A narrow box has no room to say that scopes are missing, and a tiny one none for a name. */
     const char *shown = g_str_has_prefix(name, "…") && text_width(name) > pen_room(&pen)
@@ -210,7 +233,15 @@ static void draw(struct screen *screen, struct area area)
         draw_call(screen, &flame, call);
 }
 
-const struct pane flame_pane = {SHAPE_TREE,     arrange,       draw,
-                                move,           enter,         click,
-                                focus,          move_sideways, .matched = calls_matched,
-                                .inverts = true};
+const struct pane flame_pane = {
+    .shape = SHAPE_TREE,
+    .arrange = arrange,
+    .draw = draw,
+    .move = move,
+    .enter = enter,
+    .click = click,
+    .focus = focus,
+    .move_sideways = move_sideways,
+    .matched = calls_matched,
+    .inverts = true,
+};

@@ -137,10 +137,9 @@ static char *tab_label(struct screen *screen, const struct view *view, int squee
         return g_strdup_printf(" %s ", view->name);
     const char *name =
         view->brief && text_width(view->name) > TIGHTEST - squeeze ? view->brief : view->name;
-    return g_strdup_printf(squeeze < TIGHTEST - 1 ? " %s"
-                           : squeeze < TIGHTEST   ? " %.3s"
-                                                  : "%.0s",
-                           name);
+    if (squeeze < TIGHTEST - 1)
+        return g_strdup_printf(" %s", name);
+    return squeeze < TIGHTEST ? g_strdup_printf(" %.3s", name) : g_strdup("");
 }
 
 static bool tabs_fit(struct screen *screen, int squeeze, int room)
@@ -214,13 +213,15 @@ static void draw_breadcrumb(struct screen *screen, struct pen pen)
              : g_strdup(query->baseline.is_a_range ? "no baseline yet" : "no baseline by id");
     draw_badge(&pen, screen->snapshot->ending && !screen->snapshot->source->is_recorded,
                STYLE_ALERT, "exited");
-    draw_badge(&pen, query->baseline.to && query->shape <= SHAPE_TREE, STYLE_TITLES, comparison);
+    bool can_compare = query->shape == SHAPE_ROWS || query->shape == SHAPE_TREE;
+    draw_badge(&pen, query->baseline.to && can_compare, STYLE_TITLES, comparison);
     draw_badge(&pen, query->end, STYLE_ALERT, "paused");
     draw_badge(&pen, query->hide_kernel || query->hide_user, STYLE_TITLES,
                query->hide_user ? "user hidden" : "kernel hidden");
     for (size_t depth = 0; depth <= screen->depth; depth++) {
         const struct place *place = &screen->places[depth];
-        const char *crumb = depth ? place->crumb->chars : place->filter_count ? "filtered" : "all";
+        const char *whole = place->filter_count ? "filtered" : "all";
+        const char *crumb = depth ? place->crumb->chars : whole;
         pen_text(&pen, STYLE_DIM, depth ? " › " : " ");
         int x = pen.x, share = pen_room(&pen) / (int)(screen->depth - depth + 1);
         g_autofree char *shorter = shorten_symbol(crumb, share);

@@ -125,10 +125,14 @@ void overlay_scroll(struct screen *screen, long lines)
 static const char *line_end(const char *text, int width)
 {
     const char *at = text, *after_space = NULL;
-    for (; *at && (width -= character_width(g_utf8_get_char(at))) >= 0; at = g_utf8_next_char(at))
+    for (; *at; at = g_utf8_next_char(at)) {
+        width -= character_width(g_utf8_get_char(at));
+        if (width < 0)
+            return after_space ?: MAX(at, g_utf8_next_char(text));
         if (*at == ' ')
             after_space = at + 1;
-    return !*at ? at : after_space ? after_space : MAX(at, g_utf8_next_char(text));
+    }
+    return at;
 }
 
 /* Returns the number of lines. Those outside `area` are counted and not drawn. */
@@ -174,7 +178,8 @@ void overlay_draw(struct screen *screen)
     box.height = MIN(whole.height, lines + 2);
     box.y = (whole.height - box.height) / 2;
     box.x = (whole.width - box.width) / 2;
-    inside = (struct area){box.y + 1, box.x + MARGIN, box.height - 2, inside.width};
+    inside = (struct area){
+        .y = box.y + 1, .x = box.x + MARGIN, .height = box.height - 2, .width = inside.width};
     screen->overlay_top = MIN(screen->overlay_top, lines - inside.height);
 
     for (int line = 1; line < box.height - 1; line++)

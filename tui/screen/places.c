@@ -26,7 +26,8 @@ void place_show(struct screen *screen, const struct view *view)
     if (view == &views[VIEW_FIELDS] && (place->view == view || !screen->field))
         next_field(screen);
     if (place->view != view)
-        *place = (struct place){view, place->crumb, .filter_count = place->filter_count};
+        *place = (struct place){
+            .view = view, .crumb = place->crumb, .filter_count = place->filter_count};
     screen_ask(screen);
 }
 
@@ -38,7 +39,8 @@ struct place *place_push(struct screen *screen, const struct view *view, struct 
         return NULL;
     }
     size_t filter_count = screen_place(screen)->filter_count;
-    screen->places[++screen->depth] = (struct place){view, crumb, .filter_count = filter_count};
+    screen->places[++screen->depth] =
+        (struct place){.view = view, .crumb = crumb, .filter_count = filter_count};
     return screen_place(screen);
 }
 

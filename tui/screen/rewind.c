@@ -36,7 +36,10 @@ void rewind_step(struct screen *screen, int direction)
 void rewind_leap(struct screen *screen, int direction)
 {
     const struct snapshot *snapshot = screen->snapshot;
-    end_at(screen, direction > 0 ? 2 * snapshot->to - snapshot->from : snapshot->from ?: snapshot->to);
+    if (direction > 0)
+        end_at(screen, snapshot->to + (snapshot->to - snapshot->from));
+    else
+        end_at(screen, snapshot->from ?: snapshot->to);
 }
 
 void rewind_resize(struct screen *screen, int direction)

@@ -17,14 +17,19 @@ void screen_init(struct screen *screen, struct run *run)
     screen->query.with_idle_cpus = true;
     screen->window = options_window(run->options);
     saver_init(&screen->saver, run);
-    screen->inlined[0] = run->options->inlined;
-    screen->inlined[1] = !run->options->not_inlined;
+    screen->inlines_in_tables = run->options->inlined;
+    screen->inlines_in_trees = !run->options->not_inlined;
     screen->has_stacks = run->options->capture.stacks.mode != STACKS_NONE;
-    screen->unfolded = g_hash_table_new(NULL, NULL);
+    screen->pane_states = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     screen->places[0] = (struct place){.view = view_for(&run->first_query.query),
                                        .filter_count = run->first_query.query.filter_count};
     screen->first_view = screen->places[0].view;
     screen_ask(screen);
+}
+
+static void destroy_pane_state(void *pane, void *state, void *unused G_GNUC_UNUSED)
+{
+    ((const struct pane *)pane)->destroy_state(state);
 }
 
 void screen_destroy(struct screen *screen)
@@ -32,25 +37,30 @@ void screen_destroy(struct screen *screen)
     for (size_t i = 0; i <= screen->depth; i++)
         text_unref(screen->places[i].crumb);
     saver_destroy(&screen->saver);
-    listing_destroy(&screen->listing);
+    g_hash_table_foreach(screen->pane_states, destroy_pane_state, NULL);
+    g_hash_table_unref(screen->pane_states);
     snapshot_free(screen->snapshot);
     text_unref(screen->message);
-    g_clear_pointer(&screen->lines, g_array_unref);
-    g_hash_table_unref(screen->unfolded);
 }
 
-void screen_reset_lines(struct screen *screen, size_t line_size)
+void *screen_pane_state(const struct screen *screen, const struct pane *pane)
 {
-    g_clear_pointer(&screen->lines, g_array_unref);
-    screen->lines = g_array_new(FALSE, FALSE, (unsigned)line_size);
+    g_assert(pane->state_size && pane->destroy_state);
+    void *state = g_hash_table_lookup(screen->pane_states, pane);
+    if (!state) {
+        state = g_malloc0(pane->state_size);
+        g_hash_table_insert(screen->pane_states, (void *)pane, state);
+    }
+    return state;
 }
 
 void screen_ask(struct screen *screen)
 {
     struct query *query = &screen->query;
     const struct place *place = screen_place(screen);
+    bool is_tree = place->view->pane->shape == SHAPE_TREE;
     view_shape_query(place->view, &screen->run->first_query.query,
-                     screen->inlined[place->view->pane->shape == SHAPE_TREE], query);
+                     is_tree ? screen->inlines_in_trees : screen->inlines_in_tables, query);
     query->inverted = place->view->pane->inverts && place->reversed;
     query->filter_count = place->filter_count;
     query->no_totals = screen->run->first_query.query.no_totals && query->shape == SHAPE_ROWS;
@@ -61,7 +71,6 @@ void screen_ask(struct screen *screen)
         query->keys[0] = screen->field;
     query->floor = MAX(query->end && query->end <= screen->stacks_since ? 0 : screen->stacks_since,
                        place->view == &views[VIEW_FIELDS] ? screen->field_since : 0);
-    memset(screen->name_widths, 0, sizeof screen->name_widths);
     query->serial++;
     query->seen = 0;
     query->patience = screen->snapshot ? 0 : NAME_PATIENCE;
@@ -169,5 +178,5 @@ void screen_add_hotspot(struct screen *screen, const struct pen *pen, int x,
 {
     if (screen->hotspot_count < MAX_HOTSPOTS && pen->x > x)
         screen->hotspots[screen->hotspot_count++] =
-            (struct hotspot){pen->y, x, pen->x, click, target};
+            (struct hotspot){.y = pen->y, .x = x, .end = pen->x, .click = click, .target = target};
 }

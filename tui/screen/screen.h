@@ -23,6 +23,7 @@ struct place {
     char search[MAX_SEARCH];
 };
 
+struct pane;
 struct screen;
 
 /* A stretch of one line that answers a click. */
@@ -55,19 +56,14 @@ struct screen {
     uint64_t stacks_since;
     size_t depth; /* the index of the current place */
     bool searching, show_samples, has_stacks;
-    bool inlined[2]; /* in tables, and in trees */
+    bool inlines_in_tables, inlines_in_trees; /* inlined functions are rows of their own */
     int previous_key;
     const struct overlay *overlay;
     int overlay_top;
     struct text *message; /* in the footer, until the next key */
 
-    struct columns columns;
-    int name_widths[MAX_KEYS];
-    struct listing listing;
-    GArray *lines; /* of a pane that is a list and no table; each has its own type for them */
-    GHashTable *unfolded; /* by a call's id, whether the user opened or closed it */
-    int folding;          /* enum folding, for all other calls */
-    struct area body;     /* where the list was last drawn */
+    GHashTable *pane_states; /* by struct pane; see screen_pane_state() */
+    struct area body;        /* where the list was last drawn */
     struct hotspot hotspots[MAX_HOTSPOTS];
     size_t hotspot_count;
 };
@@ -92,7 +88,11 @@ void screen_save(struct screen *screen, int unused);
 bool screen_take_saved(struct screen *screen, uint64_t deadline);
 /* Holds the range that is shown, or follows the present again. Sampling goes on either way. */
 void screen_pause(struct screen *screen, bool paused);
-void screen_reset_lines(struct screen *screen, size_t line_size);
+/*
+ * What the pane keeps for itself: `state_size` bytes, which start as zeroes, never move, and last
+ * as long as the screen does.
+ */
+void *screen_pane_state(const struct screen *screen, const struct pane *pane);
 /* Lays everything out, and sends nothing to the terminal. */
 void screen_compose(struct screen *screen);
 /* Lays everything out and updates the terminal. No answer may be awaited. */

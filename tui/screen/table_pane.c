@@ -22,9 +22,11 @@ static int wanted_width(const struct column *column, struct listing *listing, si
     if (!column->key)
         return column->width ? column->width : USUAL_NAME;
     bool is_name = column->look == LOOK_NAME;
-    int width = MAX(text_width(column->title) + 1, is_name              ? USUAL_NAME
-                                                   : column->key->label ? USUAL_ID
-                                                                        : 0);
+    int width = text_width(column->title) + 1;
+    if (is_name)
+        width = MAX(width, USUAL_NAME);
+    else if (column->key->label)
+        width = MAX(width, USUAL_ID);
     struct number_text room;
     for (size_t position = from; position < to; position++)
         width = MAX(width, text_width(column_text(column, listing->snapshot,
@@ -32,14 +34,22 @@ static int wanted_width(const struct column *column, struct listing *listing, si
     return is_name ? (width + NAME_STEP - 1) / NAME_STEP * NAME_STEP : width;
 }
 
+/* What a column needs before any that can be spared gets room. */
+static int needed_width(const struct column *column)
+{
+    enum { NEEDED_SYMBOL = 24, NEEDED_NAME = 10 };
+    if (!column->key)
+        return column->width;
+    if (key_is_symbol(column->key))
+        return NEEDED_SYMBOL;
+    return column->look == LOOK_NAME ? NEEDED_NAME : USUAL_ID;
+}
+
 static int least_width(const struct columns *columns)
 {
     int width = 0;
     for (const struct column *column = columns->at; column < columns->at + columns->count; column++)
-        width += COLUMN_GAP + (!column->key                 ? column->width
-                               : key_is_symbol(column->key) ? 24
-                               : column->look == LOOK_NAME  ? 10
-                                                            : USUAL_ID);
+        width += COLUMN_GAP + needed_width(column);
     return width;
 }
 
@@ -87,12 +97,18 @@ static void fit_columns(const struct columns *columns, struct listing *listing, 
     for (size_t i = 0; i < columns->count; i++) {
         widths[i] = MIN(wanted_width(&columns->at[i], listing, from, to), canvas_area().width);
         int *widest = &names[columns->at[i].key_index];
-        if (columns->at[i].look == LOOK_NAME)
-            widths[i] = *widest = MAX(*widest, widths[i]);
+        if (columns->at[i].look == LOOK_NAME) {
+            *widest = MAX(*widest, widths[i]);
+            widths[i] = *widest;
+        }
         room -= widths[i] + (i ? COLUMN_GAP : 0);
     }
-    for (int *widest; room < 0 && (widest = widest_elastic(columns, widths)); room++)
+    for (; room < 0; room++) {
+        int *widest = widest_elastic(columns, widths);
+        if (!widest)
+            break;
         --*widest;
+    }
     if (is_elastic(&columns->at[columns->count - 1]) && room > 0)
         widths[columns->count - 1] += room - 1;
 }
@@ -205,22 +221,50 @@ static void draw_value(struct pen *pen, const struct column *column,
     }
 }
 
+struct table_state {
+    struct columns columns;
+    struct listing listing;
+    int name_widths[MAX_KEYS]; /* the widest that each key's name has been, */
+    uint64_t widths_serial;    /* in the answers to this query */
+};
+
+static struct table_state *state_of(const struct screen *screen)
+{
+    return screen_pane_state(screen, &table_pane);
+}
+
+static void destroy_state(void *memory)
+{
+    struct table_state *state = memory;
+    listing_destroy(&state->listing);
+}
+
+struct listing *table_listing(const struct screen *screen)
+{
+    return &state_of(screen)->listing;
+}
+
 static const struct column *sorted_column(struct screen *screen)
 {
+    const struct columns *columns = &state_of(screen)->columns;
     const char *title = screen_place(screen)->sort;
-    for (size_t i = 0; title && i < screen->columns.count; i++)
-        if (g_str_equal(screen->columns.at[i].title, title) &&
-            (screen->columns.at[i].key || screen->columns.at[i].event == screen->query.event))
-            return &screen->columns.at[i];
-    return columns_default_sort(&screen->columns, screen->snapshot, screen->query.event);
+    for (size_t i = 0; title && i < columns->count; i++) {
+        const struct column *column = &columns->at[i];
+        if (g_str_equal(column->title, title) &&
+            (column->key || column->event == screen->query.event))
+            return column;
+    }
+    return columns_default_sort(columns, screen->snapshot, screen->query.event);
 }
 
 static void lay_out(struct screen *screen)
 {
-    columns_lay_out(&screen->columns,
-                    &(struct layout_request){screen->snapshot, ON_SCREEN, screen->query.event,
+    columns_lay_out(&state_of(screen)->columns,
+                    &(struct layout_request){.snapshot = screen->snapshot,
+                                             .medium = ON_SCREEN,
+                                             .event = screen->query.event,
                                              .show_samples = screen->show_samples});
-    drop_spare_columns(&screen->columns, canvas_area().width);
+    drop_spare_columns(&state_of(screen)->columns, canvas_area().width);
 }
 
 static void arrange(struct screen *screen)
@@ -228,8 +272,8 @@ static void arrange(struct screen *screen)
     struct place *place = screen_place(screen);
     const struct options *options = screen->run->options;
     lay_out(screen);
-    listing_destroy(&screen->listing);
-    listing_init(&screen->listing, screen->snapshot,
+    listing_destroy(table_listing(screen));
+    listing_init(table_listing(screen), screen->snapshot,
                  &(struct listing_request){.event = screen->query.event,
                                            .sort = sorted_column(screen),
                                            .reversed = place->reversed,
@@ -238,22 +282,22 @@ static void arrange(struct screen *screen)
                                            .percent_limit = options->percent_limit,
                                            .row_limit = options->row_limit});
     if (place->selected)
-        listing_find(&screen->listing, place->selected, &place->cursor);
-    list_move(place, screen->listing.count, 0);
+        listing_find(table_listing(screen), place->selected, &place->cursor);
+    list_move(place, table_listing(screen)->count, 0);
 }
 
 bool table_selected_row(struct screen *screen, size_t *row)
 {
-    if (screen_place(screen)->view->pane != &table_pane || !screen->listing.count)
+    if (screen_place(screen)->view->pane != &table_pane || !table_listing(screen)->count)
         return false;
-    *row = listing_row(&screen->listing, screen_place(screen)->cursor);
+    *row = listing_row(table_listing(screen), screen_place(screen)->cursor);
     return true;
 }
 
 static void move(struct screen *screen, long lines)
 {
     size_t row;
-    list_move(screen_place(screen), screen->listing.count, lines);
+    list_move(screen_place(screen), table_listing(screen)->count, lines);
     if (table_selected_row(screen, &row))
         screen_place(screen)->selected = screen->snapshot->rows[row].id;
 }
@@ -290,7 +334,7 @@ static bool focus(struct screen *screen, struct focus *focus)
 
 static uint64_t matched(struct screen *screen)
 {
-    return screen->listing.weight;
+    return table_listing(screen)->weight;
 }
 
 static void sort_by(struct screen *screen, const void *target)
@@ -311,28 +355,30 @@ void table_step_sort(struct screen *screen, int steps)
 {
     if (screen_place(screen)->view->pane != &table_pane)
         return;
-    int count = (int)screen->columns.count, at = (int)(sorted_column(screen) - screen->columns.at);
+    const struct columns *columns = &state_of(screen)->columns;
+    int count = (int)columns->count;
+    int at = (int)(sorted_column(screen) - columns->at);
     do
         at = (at + steps + count) % count;
-    while (!*screen->columns.at[at].title);
-    sort_by(screen, &screen->columns.at[at]);
+    while (!*columns->at[at].title);
+    sort_by(screen, &columns->at[at]);
 }
 
 static void draw_titles(struct screen *screen, struct pen pen, const int widths[])
 {
     const struct column *sorted = sorted_column(screen);
     pen_text(&pen, STYLE_TITLES, " ");
-    for (size_t i = 0; i < screen->columns.count; i++) {
-        const struct column *column = &screen->columns.at[i];
+    for (size_t i = 0; i < state_of(screen)->columns.count; i++) {
+        const struct column *column = &state_of(screen)->columns.at[i];
         bool rises = (column->key != NULL) != screen_place(screen)->reversed;
-        g_autofree char *title = g_strconcat(column->title,
-                                             column != sorted ? ""
-                                             : rises          ? "▲"
-                                                              : "▼",
-                                             NULL);
+        const char *arrow = rises ? "▲" : "▼";
+        g_autofree char *title = g_strconcat(column->title, column == sorted ? arrow : "", NULL);
+        enum style style = column == sorted ? STYLE_SORTED : STYLE_TITLES;
         int x = pen.x;
-        (column->look <= LOOK_HEAT ? pen_right : pen_left)(
-            &pen, column == sorted ? STYLE_SORTED : STYLE_TITLES, title, widths[i]);
+        if (column->look == LOOK_NUMBER || column->look == LOOK_CHANGE || column->look == LOOK_HEAT)
+            pen_right(&pen, style, title, widths[i]);
+        else
+            pen_left(&pen, style, title, widths[i]);
         if (*column->title)
             screen_add_hotspot(screen, &pen, x, sort_by, column);
         pen_repeat(&pen, STYLE_TITLES, " ", COLUMN_GAP);
@@ -352,23 +398,28 @@ static const char *why_empty(struct screen *screen)
 static void draw(struct screen *screen, struct area area)
 {
     struct place *place = screen_place(screen);
-    struct listing *listing = &screen->listing;
+    struct table_state *state = state_of(screen);
+    struct listing *listing = &state->listing;
     struct pen titles = area_line(area_take(&area, 1), 0);
     screen->body = area;
     list_scroll(place, listing->count, area.height);
     size_t end = MIN(listing->count, place->top + (size_t)area.height);
     listing_sort(listing, place->top, end);
 
+    if (state->widths_serial != screen->query.serial) {
+        memset(state->name_widths, 0, sizeof state->name_widths);
+        state->widths_serial = screen->query.serial;
+    }
     int widths[MAX_COLUMNS];
-    fit_columns(&screen->columns, listing, place->top, end, area.width - 1, screen->name_widths,
+    fit_columns(&state->columns, listing, place->top, end, area.width - 1, state->name_widths,
                 widths);
     draw_titles(screen, titles, widths);
     for (size_t position = place->top; position < end; position++) {
         struct pen pen = area_line(area, (int)(position - place->top));
         pen.selected = position == place->cursor;
         pen_text(&pen, STYLE_PLAIN, " ");
-        for (size_t i = 0; i < screen->columns.count; i++) {
-            draw_value(&pen, &screen->columns.at[i], screen->snapshot,
+        for (size_t i = 0; i < state->columns.count; i++) {
+            draw_value(&pen, &state->columns.at[i], screen->snapshot,
                        listing_row(listing, position), widths[i]);
             pen_space(&pen, COLUMN_GAP);
         }
@@ -380,5 +431,15 @@ static void draw(struct screen *screen, struct area area)
     }
 }
 
-const struct pane table_pane = {SHAPE_ROWS, arrange,    draw,  move,
-                                enter,      list_click, focus, .matched = matched};
+const struct pane table_pane = {
+    .shape = SHAPE_ROWS,
+    .arrange = arrange,
+    .draw = draw,
+    .move = move,
+    .enter = enter,
+    .click = list_click,
+    .focus = focus,
+    .matched = matched,
+    .state_size = sizeof(struct table_state),
+    .destroy_state = destroy_state,
+};

@@ -5,6 +5,8 @@
 
 extern const struct pane table_pane;
 
+/* The table's rows in the order that it shows them, as of when it was last arranged. */
+struct listing *table_listing(const struct screen *screen);
 /* Sets `row` to the snapshot's row under the cursor, if the current pane has one. */
 bool table_selected_row(struct screen *screen, size_t *row);
 /* Sorts by the column `steps` to the right of the present one. */

@@ -70,18 +70,18 @@ void timeline_draw(struct screen *screen, struct pen pen)
         top = MAX(top, levels[i]);
     }
     pen_repeat(&pen, STYLE_DIM, "·", (int)(width - count));
-    screen->timeline = (struct timeline_scale){pen.y, pen.x, (int)count, step};
+    screen->timeline =
+        (struct timeline_scale){.y = pen.y, .x = pen.x, .width = (int)count, .step = step};
     for (size_t i = 0; i < count; i++) {
         uint64_t from = (steps - count + i) * step;
         bool in_window = from + step > snapshot->from && from < snapshot->to;
         const struct baseline *baseline = &snapshot->query.baseline;
         bool in_baseline =
             baseline->is_a_range && from + step > baseline->from && from < baseline->to;
-        chart_spark(&pen,
-                    in_window     ? snapshot->query.end ? STYLE_SELECTED : STYLE_TREND
-                    : in_baseline ? STYLE_WARM
-                                  : STYLE_DIM,
-                    levels[i] / top);
+        enum style style = in_baseline ? STYLE_WARM : STYLE_DIM;
+        if (in_window)
+            style = snapshot->query.end ? STYLE_SELECTED : STYLE_TREND;
+        chart_spark(&pen, style, levels[i] / top);
     }
     g_free(levels);
     double level = level_between(snapshot, snapshot->from, snapshot->to);

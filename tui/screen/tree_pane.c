@@ -7,15 +7,38 @@
 
 #define HOT_PERCENT 10
 
-/* The screen's lines are these. */
+/* One line of the pane. */
 struct branch {
     uint32_t call, indent;
     bool is_open;
 };
 
+struct tree_state {
+    GArray *lines;        /* struct branch; like the next, NULL until it is first arranged */
+    GHashTable *unfolded; /* by a call's id, whether the user opened or closed it */
+    enum folding folding; /* of all other calls */
+};
+
+static struct tree_state *state_of(const struct screen *screen)
+{
+    return screen_pane_state(screen, &tree_pane);
+}
+
+static void destroy_state(void *memory)
+{
+    struct tree_state *state = memory;
+    g_clear_pointer(&state->lines, g_array_unref);
+    g_clear_pointer(&state->unfolded, g_hash_table_unref);
+}
+
+static GArray *lines_of(const struct screen *screen)
+{
+    return state_of(screen)->lines;
+}
+
 static struct branch *branch_at(const struct screen *screen, size_t line)
 {
-    return &g_array_index(screen->lines, struct branch, line);
+    return &g_array_index(lines_of(screen), struct branch, line);
 }
 
 static bool leads_to_match(const struct snapshot *snapshot, const struct call *call,
@@ -27,13 +50,14 @@ static bool leads_to_match(const struct snapshot *snapshot, const struct call *c
 static bool is_open(struct screen *screen, const struct call *call, const uint32_t *matches_before)
 {
     void *chosen;
-    if (g_hash_table_lookup_extended(screen->unfolded, GSIZE_TO_POINTER(call->id), NULL, &chosen))
+    if (g_hash_table_lookup_extended(state_of(screen)->unfolded, GSIZE_TO_POINTER(call->id), NULL,
+                                     &chosen))
         return chosen != NULL;
     if (*screen_place(screen)->search)
         return leads_to_match(screen->snapshot, call, matches_before);
-    return screen->folding == FOLD_COLD
-               ? percent_of(call->total, screen->snapshot->calls->total) >= HOT_PERCENT
-               : screen->folding == FOLD_NONE;
+    if (state_of(screen)->folding == FOLD_COLD)
+        return percent_of(call->total, screen->snapshot->calls->total) >= HOT_PERCENT;
+    return state_of(screen)->folding == FOLD_NONE;
 }
 
 static int lightest_first(const void *first, const void *second, void *calls)
@@ -49,15 +73,14 @@ static void push_children(GArray *stack, const struct call *calls, struct branch
 {
     const struct call *above = &calls[parent.call];
     size_t first = stack->len;
-    for (uint32_t child = parent.call + 1; child < calls[parent.call].end; child = calls[child].end)
-        g_array_append_vals(
-            stack,
-            &(struct branch){child,
-                             parent.indent +
-                                 (parent.call && (calls[child].total < above->total ||
-                                                  above->total < calls[above->parent].total)),
-                             false},
-            1);
+    bool has_siblings = above->total < calls[above->parent].total;
+    for (uint32_t child = parent.call + 1; child < above->end; child = calls[child].end) {
+        struct branch branch = {.call = child, .indent = parent.indent};
+        bool takes_all = calls[child].total >= above->total;
+        if (parent.call && (has_siblings || !takes_all))
+            branch.indent++;
+        g_array_append_val(stack, branch);
+    }
     if (stack->len > first)
         qsort_r(&g_array_index(stack, struct branch, first), stack->len - first, sizeof parent,
                 lightest_first, (void *)calls);
@@ -71,36 +94,42 @@ static void arrange(struct screen *screen)
     for (size_t i = 0; i < snapshot->call_count; i++)
         matches_before[i + 1] =
             matches_before[i] + call_matches(snapshot, &snapshot->calls[i], place->search);
-    screen_reset_lines(screen, sizeof(struct branch));
+    struct tree_state *state = state_of(screen);
+    if (!state->lines) {
+        state->lines = g_array_new(FALSE, FALSE, sizeof(struct branch));
+        state->unfolded = g_hash_table_new(NULL, NULL);
+    }
+    g_array_set_size(state->lines, 0);
     g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(struct branch));
     push_children(stack, snapshot->calls, (struct branch){0});
     while (stack->len) {
         struct branch branch = g_array_index(stack, struct branch, --stack->len);
         const struct call *call = &snapshot->calls[branch.call];
-        if (*place->search && matches_before[call->end] == matches_before[branch.call] &&
-            !g_hash_table_lookup(screen->unfolded,
-                                 GSIZE_TO_POINTER(snapshot->calls[call->parent].id)))
+        bool has_match = matches_before[call->end] > matches_before[branch.call];
+        void *parent_id = GSIZE_TO_POINTER(snapshot->calls[call->parent].id);
+        if (*place->search && !has_match && !g_hash_table_lookup(state->unfolded, parent_id))
             continue;
         if (call->id == place->selected)
-            place->cursor = screen->lines->len;
-        if ((branch.is_open = is_open(screen, call, matches_before)))
+            place->cursor = lines_of(screen)->len;
+        branch.is_open = is_open(screen, call, matches_before);
+        if (branch.is_open)
             push_children(stack, snapshot->calls, branch);
-        g_array_append_val(screen->lines, branch);
+        g_array_append_val(lines_of(screen), branch);
     }
     g_free(matches_before);
-    list_move(place, screen->lines->len, 0);
+    list_move(place, lines_of(screen)->len, 0);
 }
 
 static const struct call *selected_call(struct screen *screen)
 {
-    return screen->lines->len
+    return lines_of(screen)->len
                ? &screen->snapshot->calls[branch_at(screen, screen_place(screen)->cursor)->call]
                : NULL;
 }
 
 static void move(struct screen *screen, long lines)
 {
-    list_move(screen_place(screen), screen->lines->len, lines);
+    list_move(screen_place(screen), lines_of(screen)->len, lines);
     if (selected_call(screen))
         screen_place(screen)->selected = selected_call(screen)->id;
 }
@@ -108,7 +137,7 @@ static void move(struct screen *screen, long lines)
 static void set_open(struct screen *screen, bool open)
 {
     move(screen, 0);
-    g_hash_table_insert(screen->unfolded, GSIZE_TO_POINTER(selected_call(screen)->id),
+    g_hash_table_insert(state_of(screen)->unfolded, GSIZE_TO_POINTER(selected_call(screen)->id),
                         GINT_TO_POINTER(open));
     arrange(screen);
 }
@@ -121,8 +150,8 @@ void tree_fold(struct screen *screen, int folding)
         set_open(screen, !branch_at(screen, screen_place(screen)->cursor)->is_open);
         return;
     }
-    screen->folding = folding;
-    g_hash_table_remove_all(screen->unfolded);
+    state_of(screen)->folding = (enum folding)folding;
+    g_hash_table_remove_all(state_of(screen)->unfolded);
     arrange(screen);
 }
 
@@ -134,10 +163,13 @@ static void enter(struct screen *screen)
 static void move_sideways(struct screen *screen, int step)
 {
     const struct call *call = selected_call(screen);
-    if (call && (step > 0 || (branch_at(screen, screen_place(screen)->cursor)->is_open &&
-                              call->self < call->total))) {
+    if (!call)
+        return;
+    bool shows_callees =
+        branch_at(screen, screen_place(screen)->cursor)->is_open && call->self < call->total;
+    if (step > 0 || shows_callees) {
         set_open(screen, step > 0);
-    } else if (call) {
+    } else {
         screen_place(screen)->selected = screen->snapshot->calls[call->parent].id;
         arrange(screen);
     }
@@ -161,10 +193,10 @@ static void draw(struct screen *screen, struct area area)
              pen_room(&pen));
     calls_draw_hint(screen, &area);
     screen->body = area;
-    list_scroll(place, screen->lines->len, area.height);
-    size_t end = MIN(screen->lines->len, place->top + (size_t)area.height);
+    list_scroll(place, lines_of(screen)->len, area.height);
+    size_t end = MIN(lines_of(screen)->len, place->top + (size_t)area.height);
     /* A deep tree slides left, to keep the selected call's name on the screen. */
-    int slide = screen->lines->len
+    int slide = lines_of(screen)->len
                     ? MAX(0, (int)branch_at(screen, place->cursor)->indent - area.width / 4)
                     : 0;
     for (size_t line = place->top; line < end; line++) {
@@ -178,16 +210,25 @@ static void draw(struct screen *screen, struct area area)
         pen_right(&pen, heat_style(self), self > 0 ? show_percent(self).chars : "", 8);
         pen_repeat(&pen, STYLE_PLAIN, " ",
                    2 + CLAMP((int)branch->indent - slide, 0, area.width / 2));
-        pen_text(&pen, STYLE_ACCENT,
-                 call->end == branch->call + 1 ? "  "
-                 : branch->is_open             ? "- "
-                                               : "+ ");
+        bool is_leaf = call->end == branch->call + 1;
+        const char *handle = branch->is_open ? "- " : "+ ";
+        pen_text(&pen, STYLE_ACCENT, is_leaf ? "  " : handle);
         calls_draw_name(&pen, snapshot, call->row,
                         call_matches(snapshot, call, place->search) ? STYLE_ALERT : STYLE_PLAIN);
     }
 }
 
-const struct pane tree_pane = {SHAPE_TREE,     arrange,       draw,
-                               move,           enter,         list_click,
-                               focus,          move_sideways, .matched = calls_matched,
-                               .inverts = true};
+const struct pane tree_pane = {
+    .shape = SHAPE_TREE,
+    .arrange = arrange,
+    .draw = draw,
+    .move = move,
+    .enter = enter,
+    .click = list_click,
+    .focus = focus,
+    .move_sideways = move_sideways,
+    .matched = calls_matched,
+    .inverts = true,
+    .state_size = sizeof(struct tree_state),
+    .destroy_state = destroy_state,
+};

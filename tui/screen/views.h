@@ -6,10 +6,15 @@
 /* The part of the screen between header and footer, for one shape of snapshot. */
 struct pane {
     enum shape shape;
+    /* Rebuilds what it shows, after a new snapshot or a change of order or search. */
     void (*arrange)(struct screen *screen);
+    /* Draws in `area`, and sets the screen's `body` to the part that answers clicks. */
     void (*draw)(struct screen *screen, struct area area);
+    /* Moves the selection down, or up if `lines` is negative. */
     void (*move)(struct screen *screen, long lines);
+    /* Opens what is selected. */
     void (*enter)(struct screen *screen);
+    /* Acts on a click within the body. `y` and `x` count from the terminal's corner. */
     void (*click)(struct screen *screen, int y, int x);
     /* Describes what is selected. NULL, or false, when that is no set of frames. */
     bool (*focus)(struct screen *screen, struct focus *focus);
@@ -18,6 +23,10 @@ struct pane {
     /* The weight that the search matches. May be NULL. */
     uint64_t (*matched)(struct screen *screen);
     bool inverts; /* reversing it turns the tree around */
+
+    /* What the pane keeps for itself; see screen_pane_state(). */
+    size_t state_size;
+    void (*destroy_state)(void *state); /* frees what the state points to */
 };
 
 enum view_id {

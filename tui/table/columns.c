@@ -62,8 +62,9 @@ static void add_events(struct columns *columns, const struct layout_request *req
         column->width = MAX(column->width, text_width(column->title) + 1);
         column->needs_room = event == request->event ? 0 : 1;
         /* Beside their latency, entries and exits only repeat its count. */
+        enum event_role role = source->events[event].role;
         if (event != request->event && source->events[request->event].detail == DETAIL_LATENCY &&
-            source->events[event].role >= ROLE_ENTRY)
+            (role == ROLE_ENTRY || role == ROLE_EXIT))
             columns->count--;
     }
 }
@@ -90,13 +91,13 @@ const struct column *columns_default_sort(const struct columns *columns,
     bool by_total = snapshot->has_totals &&
                     snapshot->source->events[event].detail == DETAIL_STATE &&
                     !snapshot->query.hide_kernel;
+    double (*number)(struct figures) = by_total ? figures_total_percent : figures_percent;
+    if (snapshot->comparison.unit && event == snapshot->query.event)
+        number = figures_change;
     const struct column *column = columns->at;
-    while (column->event != event ||
-           column->number != (snapshot->comparison.unit && event == snapshot->query.event
-                                  ? figures_change
-                              : by_total ? figures_total_percent
-                                         : figures_percent))
+    while (column->event != event || column->number != number)
         column++;
+    g_assert(column < columns->at + columns->count);
     return column;
 }
 

@@ -109,19 +109,30 @@ static bool matches(const struct snapshot *snapshot, size_t row, const char *sea
     return false;
 }
 
+static bool is_listed(const struct snapshot *snapshot, size_t row,
+                      const struct listing_request *request, uint64_t misses[MAX_KEYS])
+{
+    const struct measure *measure = snapshot_measure(snapshot, row, request->event);
+    if (request->sampled_only && !snapshot->splits_time) {
+        bool is_sampled = measure->samples || measure->weight || measure->total;
+        if (!is_sampled && !snapshot->rows[row].before)
+            return false;
+    }
+    if (request->search && *request->search && !matches(snapshot, row, request->search, misses))
+        return false;
+    if (request->percent_limit <= 0)
+        return true;
+    uint64_t weight = MAX(measure->weight, measure->total);
+    return percent_of(weight, snapshot->totals[request->event].weight) >= request->percent_limit;
+}
+
 static void choose_rows(struct listing *listing, const struct listing_request *request)
 {
     const struct snapshot *snapshot = listing->snapshot;
     uint64_t misses[MAX_KEYS] = {0};
     for (size_t row = 0; row < snapshot->row_count; row++) {
         const struct measure *measure = snapshot_measure(snapshot, row, request->event);
-        if ((request->sampled_only && !measure->samples && !measure->weight && !measure->total &&
-             !snapshot->rows[row].before && !snapshot->splits_time) ||
-            (request->search && *request->search &&
-             !matches(snapshot, row, request->search, misses)) ||
-            (request->percent_limit > 0 &&
-             percent_of(MAX(measure->weight, measure->total),
-                        snapshot->totals[request->event].weight) < request->percent_limit))
+        if (!is_listed(snapshot, row, request, misses))
             continue;
         listing->entries[listing->count++] = (struct listing_entry){
             .rank = snapshot->comparison.unit

@@ -35,7 +35,11 @@ struct number_text show_hundredths(double number)
 
 static struct number_text show_significant(double number, const char *unit)
 {
-    int decimals = number >= 99.95 || number == floor(number) ? 0 : number >= 9.995 ? 1 : 2;
+    int decimals = 2;
+    if (number >= 99.95 || number == floor(number))
+        decimals = 0;
+    else if (number >= 9.995)
+        decimals = 1;
     return show("%.*f%s", decimals, number, unit);
 }
 
@@ -87,9 +91,11 @@ struct number_text show_sampling(const struct event_kind *kind)
 
 int character_width(gunichar character)
 {
-    return character < 0x7f                   ? 1
-           : g_unichar_iszerowidth(character) ? 0
-                                              : 1 + g_unichar_iswide(character);
+    if (character < 0x7f)
+        return 1;
+    if (g_unichar_iszerowidth(character))
+        return 0;
+    return g_unichar_iswide(character) ? 2 : 1;
 }
 
 int text_width(const char *text)

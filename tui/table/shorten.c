@@ -22,11 +22,15 @@ static void collapse(GString *name, const char brackets[2], int depth)
     int level = 0;
     for (const char *at = whole; *at;) {
         size_t length = operator_length(whole, at);
-        level -= !length && *at == brackets[1] && level > 0;
+        if (!length && *at == brackets[1] && level > 0)
+            level--;
         if (level < depth)
             g_string_append_len(name, at, (gssize)MAX(length, 1));
-        if (!length && *at == brackets[0] && ++level == depth && at[1] != brackets[1])
-            g_string_append(name, "…");
+        if (!length && *at == brackets[0]) {
+            level++;
+            if (level == depth && at[1] != brackets[1])
+                g_string_append(name, "…");
+        }
         at += MAX(length, 1);
     }
 }
@@ -36,9 +40,11 @@ static bool drop_front(GString *name)
 {
     const char *start = name->str + (g_str_has_prefix(name->str, "…") ? strlen("…") : 0);
     for (const char *at = start; *at && !g_str_has_prefix(at, "operator"); at++) {
-        const char *rest = g_str_has_prefix(at, "::") ? at + 2
-                           : *at == ' ' || *at == '/' ? at + 1
-                                                      : NULL;
+        const char *rest = NULL;
+        if (g_str_has_prefix(at, "::"))
+            rest = at + 2;
+        else if (*at == ' ' || *at == '/')
+            rest = at + 1;
         /* Closures and qualifiers belong to the name before them. */
         if (!rest || !*rest || strchr("{[<", *rest) || (*at == ' ' && at > start && at[-1] == ')'))
             continue;
