@@ -52,7 +52,8 @@ static struct text *text_of_clean(const char *chars, size_t length)
 struct text *text_new(const char *foreign)
 {
     size_t safe = 0;
-    for (size_t length; (length = printable_length(foreign + safe));)
+    for (size_t length = printable_length(foreign); length;
+         length = printable_length(foreign + safe))
         safe += length;
     if (!foreign[safe])
         return text_of_clean(foreign, safe);

@@ -46,8 +46,10 @@ pthread_t thread_start(const char *name, void *(*main)(void *), void *argument)
 static void *worker_main(void *argument)
 {
     struct worker *worker = argument;
-    struct job *job;
-    while ((job = mailbox_wait(&worker->inbox, FOREVER)) != &stop_request) {
+    for (;;) {
+        struct job *job = mailbox_wait(&worker->inbox, FOREVER);
+        if (job == &stop_request)
+            break;
         job->run(job);
         mailbox_post(worker->done, job);
     }

@@ -218,15 +218,17 @@ static bool survey(struct folded_source *file, struct error *error)
 /* The flame-graph tools mark kinds of code with a suffix. */
 static uint32_t frame_named(struct folded_source *file, struct stacks *stacks, const char *name)
 {
-    bool is_kernel = g_str_has_suffix(name, "_[k]"), is_jit = g_str_has_suffix(name, "_[j]");
-    uint32_t known = stacks->frames.count, frame = stacks_named_frame(stacks,
-                                                                      is_kernel ? "[kernel]"
-                                                                      : is_jit  ? "[jit]"
-                                                                                : "-",
-                                                                      *name ? name : "[unknown]", 0,
-                                                                      is_kernel ? CODE_KERNEL
-                                                                      : is_jit  ? CODE_JIT
-                                                                                : CODE_USER);
+    const char *dso = "-";
+    enum code_kind kind = CODE_USER;
+    if (g_str_has_suffix(name, "_[k]")) {
+        dso = "[kernel]";
+        kind = CODE_KERNEL;
+    } else if (g_str_has_suffix(name, "_[j]")) {
+        dso = "[jit]";
+        kind = CODE_JIT;
+    }
+    uint32_t known = stacks->frames.count;
+    uint32_t frame = stacks_named_frame(stacks, dso, *name ? name : "[unknown]", 0, kind);
     if (stacks->frames.count > known)
         named_source_charge_text(&file->named, name);
     return frame;
@@ -247,9 +249,11 @@ static void add_stack(struct folded_source *file, struct profile *profile, struc
         root = root ?: name;
         root_frame = root_frame ?: callchain.frame;
     }
-    uint32_t task = named_source_task(
-        &file->named, profile,
-        &(struct named_task){root_frame, root_frame, .name = root, .process_name = root});
+    uint32_t task = named_source_task(&file->named, profile,
+                                      &(struct named_task){.thread_serial = root_frame,
+                                                           .process_serial = root_frame,
+                                                           .name = root,
+                                                           .process_name = root});
     long double exact =
         times_power_of_ten(line->count.digits, line->count.exponent - file->exponent);
     uint64_t count = (uint64_t)MIN(exact, (long double)CELL_MOST_SAMPLES);

@@ -158,8 +158,16 @@ uint64_t manifest_cost(const char *text)
     /* What json-c takes for each, and what a note or a load made of them does. */
     enum { OBJECT = 1024, ARRAY = 512, VALUE = 192, CHARACTER = 12 };
     uint64_t cost = 0;
-    for (; *text; text++)
-        cost += *text == '{' ? OBJECT : *text == '[' ? ARRAY : *text == ',' ? VALUE : CHARACTER;
+    for (; *text; text++) {
+        if (*text == '{')
+            cost += OBJECT;
+        else if (*text == '[')
+            cost += ARRAY;
+        else if (*text == ',')
+            cost += VALUE;
+        else
+            cost += CHARACTER;
+    }
     return cost;
 }
 
@@ -256,15 +264,19 @@ void manifest_seal_until(struct json_object *manifest, size_t *sealed, uint64_t 
             uint64_t ticks[4];
             for (size_t i = 0; i < G_N_ELEMENTS(ticks); i++)
                 ticks[i] = g_ascii_strtoull(at, &at, 10);
-            store_add_load(store, cpu, &(struct load){ticks[0], ticks[1], ticks[2], ticks[3]});
+            store_add_load(
+                store, cpu,
+                &(struct load){
+                    .user = ticks[0], .kernel = ticks[1], .idle = ticks[2], .stolen = ticks[3]});
         }
         store_seal(store, MAX(number(item, "end"), store->open.start + 1));
     }
 }
 
-void manifest_mapping(struct json_object *manifest, uint64_t id, enum code_kind *kind, uint8_t *gap)
+void manifest_mapping(struct json_object *manifest, uint64_t id, enum code_kind *kind,
+                      uint8_t *failure)
 {
     struct json_object *item = item_at(manifest, "mappings", id - 1);
     *kind = item ? choice(item, "kind", kind_names, G_N_ELEMENTS(kind_names)) : *kind;
-    *gap = (uint8_t)choice(item, "gap", failure_names, NAME_FAILURES);
+    *failure = (uint8_t)choice(item, "gap", failure_names, NAME_FAILURES);
 }

@@ -40,4 +40,4 @@ void manifest_seal_until(struct json_object *manifest, size_t *sealed, uint64_t 
  * lacks names. For a mapping that the manifest does not have, `kind` is left as it is.
  */
 void manifest_mapping(struct json_object *manifest, uint64_t id, enum code_kind *kind,
-                      uint8_t *gap);
+                      uint8_t *failure);

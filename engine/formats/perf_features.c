@@ -21,9 +21,10 @@ static void clear_event(void *event)
 void perf_features_init(struct perf_features *features)
 {
     *features = (struct perf_features){
-        g_array_new(FALSE, FALSE, sizeof(struct recorded_event)),
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-        g_hash_table_new_full(NULL, NULL, NULL, g_free), .machine = OWN_MACHINE};
+        .events = g_array_new(FALSE, FALSE, sizeof(struct recorded_event)),
+        .build_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .tracepoints = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .machine = OWN_MACHINE};
     g_array_set_clear_func(features->events, clear_event);
 }
 
@@ -107,6 +108,13 @@ static void read_tracing_data(struct perf_features *features, struct cursor in)
         read_formats(features, &in, cursor_string(&in));
 }
 
+static unsigned machine_named(const char *name)
+{
+    if (g_str_equal(name, "x86_64"))
+        return EM_X86_64;
+    return g_str_equal(name, "aarch64") ? EM_AARCH64 : EM_NONE;
+}
+
 void perf_features_read(struct perf_features *features, uint64_t feature, struct cursor in)
 {
     g_autofree char *text = feature == FEATURE_HOSTNAME || feature == FEATURE_ARCH
@@ -121,9 +129,7 @@ void perf_features_read(struct perf_features *features, uint64_t feature, struct
     else if (feature == FEATURE_HOSTNAME && !features->host)
         features->host = g_steal_pointer(&text);
     else if (feature == FEATURE_ARCH)
-        features->machine = g_str_equal(text, "x86_64")    ? EM_X86_64
-                            : g_str_equal(text, "aarch64") ? EM_AARCH64
-                                                           : EM_NONE;
+        features->machine = machine_named(text);
 }
 
 void perf_features_update_event(struct perf_features *features, struct cursor in)

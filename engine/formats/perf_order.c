@@ -52,8 +52,10 @@ static void drop_handed_out(struct perf_order *order)
 {
     g_array_remove_range(order->entries, 0, (unsigned)order->ready);
     order->next = order->ready = 0;
-    if (order->rounds_read++)
-        g_byte_array_set_size(order->rounds[order->round ^= true], 0);
+    if (order->rounds_read++) {
+        order->round = !order->round;
+        g_byte_array_set_size(order->rounds[order->round], 0);
+    }
 }
 
 static int by_time(const void *a, const void *b)

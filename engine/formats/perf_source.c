@@ -49,7 +49,8 @@ static void choose_kallsyms(struct perf_source *file, const struct map_record *k
     const char *reference = kernel->path + strlen(KERNEL_PATH);
     struct build_id running = kallsyms_running_build_id();
     g_autofree char *cached = id ? origin_cached_path(id, "kallsyms") : NULL;
-    id = id ?: kernel->build_id.size ? &kernel->build_id : NULL;
+    if (!id && kernel->build_id.size)
+        id = &kernel->build_id;
     if (file->kallsyms)
         return;
     if ((!id || build_id_equal(id, &running)) &&
@@ -202,9 +203,10 @@ static void commit(struct perf_source *file, struct queue *queue, struct record 
         const struct event_kind *kind = &file->source.events[sample->event];
         if (record->time >= file->last_time && !file->source.is_timeless) {
             file->last_time = record->time;
-            file->last_interval = kind->is_clock    ? sample->period
-                                  : kind->frequency ? SECOND / kind->frequency
-                                                    : 0;
+            if (kind->is_clock)
+                file->last_interval = sample->period;
+            else
+                file->last_interval = kind->frequency ? SECOND / kind->frequency : 0;
         }
         record->time = file->last_time;
     }
@@ -252,11 +254,12 @@ static void run(struct source *source, struct queue *queue,
         commit(file, queue, memcpy(source_reserve(queue), early, early->size));
     }
     g_clear_pointer(&file->opening, g_byte_array_unref);
-    struct record *record;
     struct relay *relay = relay_start(perf_part_at(&file->parts, 0)->stream.fd, stop_bell);
     bool is_stopped = false;
-    for (size_t count = 1; !is_stopped && next_record(file, record = source_reserve(queue));
-         count++) {
+    for (size_t count = 1; !is_stopped; count++) {
+        struct record *record = source_reserve(queue);
+        if (!next_record(file, record))
+            break;
         commit(file, queue, record);
         if (count % RECORDS_PER_CHECK)
             continue;
@@ -374,8 +377,10 @@ struct source *perf_source_open(const struct input_request *request, const char 
         destroy(&file->source);
         return NULL;
     }
+    if (!file->features->host)
+        file->features->host = g_strdup("");
     file->source = (struct source){
-        .host = file->features->host = file->features->host ?: g_strdup(""),
+        .host = file->features->host,
         .target = file->name,
         .kallsyms = file->kallsyms,
         .kernel_modules = file->kernel_modules,

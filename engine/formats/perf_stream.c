@@ -58,8 +58,8 @@ static void read_features(struct perf_stream *stream, const struct perf_file_hea
 
 static void init(struct perf_stream *stream, gzFile file, int fd)
 {
-    *stream = (struct perf_stream){file,
-                                   fd,
+    *stream = (struct perf_stream){.file = file,
+                                   .fd = fd,
                                    .size = UINT64_MAX,
                                    .left = UINT64_MAX,
                                    .outer.bytes = g_malloc(BUFFER_SIZE),
@@ -108,7 +108,8 @@ void perf_stream_close(struct perf_stream *stream)
 
 static void compact(struct perf_buffer *buffer)
 {
-    memmove(buffer->bytes, buffer->bytes + buffer->start, buffer->end -= buffer->start);
+    buffer->end -= buffer->start;
+    memmove(buffer->bytes, buffer->bytes + buffer->start, buffer->end);
     buffer->start = 0;
 }
 

@@ -230,8 +230,10 @@ static bool read_manifest(struct pprof_source *file, struct error *error)
         if (!g_str_has_prefix(comment, MANIFEST_PREFIX))
             continue;
         file->named.charged += manifest_cost(comment);
-        return named_source_fits(&file->named, NULL, error) &&
-               (file->manifest = manifest_parse(comment, error));
+        if (!named_source_fits(&file->named, NULL, error))
+            return false;
+        file->manifest = manifest_parse(comment, error);
+        return file->manifest != NULL;
     }
     return true;
 }
@@ -241,8 +243,11 @@ static bool describe(struct pprof_source *file, const struct input_request *requ
 {
     for (size_t i = 0; i < file->tables->n_sample_type; i++)
         named_source_charge_text(&file->named, type_name(file, i));
-    if (!named_source_fits(&file->named, NULL, error) || !read_manifest(file, error) ||
-        !(file->manifest ? describe_own_file : describe_foreign)(file, request, error))
+    if (!named_source_fits(&file->named, NULL, error) || !read_manifest(file, error))
+        return false;
+    bool is_described = file->manifest ? describe_own_file(file, request, error)
+                                       : describe_foreign(file, request, error);
+    if (!is_described)
         return false;
     file->named.source.wall_start = (uint64_t)MAX(file->tables->time_nanos, 0);
     file->named.source.default_event = default_event(file);
@@ -333,8 +338,8 @@ static void add_frame(struct pprof_source *file, const Pprof__Location *location
     g_autofree char *dso = g_path_get_basename(path);
     struct frame_lines *lines = lines_of(file, location, &symbol);
     enum code_kind kind = g_str_has_prefix(dso, "[kernel") ? CODE_KERNEL : CODE_USER;
-    uint8_t gap;
-    manifest_mapping(file->manifest, location->mapping_id, &kind, &gap);
+    uint8_t failure;
+    manifest_mapping(file->manifest, location->mapping_id, &kind, &failure);
     named_source_charge_text(&file->named, dso);
     named_source_charge_text(&file->named, symbol);
     uint32_t id = stacks_named_frame(stacks, dso, symbol, place_of(location->address, lines), kind);
@@ -342,7 +347,7 @@ static void add_frame(struct pprof_source *file, const Pprof__Location *location
     frame_lines_free(frame->lines);
     frame->lines = lines;
     frame->naming.address = location->address;
-    frame->naming.failure = gap;
+    frame->naming.failure = failure;
     g_hash_table_insert(file->frames, GSIZE_TO_POINTER(location->id), GUINT_TO_POINTER(id));
 }
 
@@ -449,15 +454,22 @@ static void add_cells(struct pprof_source *file, const Pprof__Sample *sample,
                       const struct sample_labels *labels, struct callchain callchain,
                       struct profile *profile)
 {
-    uint32_t task = named_source_task(
-        &file->named, profile,
-        &(struct named_task){(uint64_t)(labels->thread_serial ?: labels->tid),
-                             (uint64_t)(labels->process_serial ?: labels->pid),
-                             (int32_t)labels->pid, (int32_t)labels->tid, labels->comm,
-                             labels->process ?: labels->comm, labels->cgroup});
-    uint32_t detail = labels->other_fields       ? DETAIL_OTHER
-                      : labels->detail.fields[0] ? details_add(&profile->details, &labels->detail)
-                                                 : 0;
+    uint32_t task =
+        named_source_task(&file->named, profile,
+                          &(struct named_task){
+                              .thread_serial = (uint64_t)(labels->thread_serial ?: labels->tid),
+                              .process_serial = (uint64_t)(labels->process_serial ?: labels->pid),
+                              .pid = (int32_t)labels->pid,
+                              .tid = (int32_t)labels->tid,
+                              .name = labels->comm,
+                              .process_name = labels->process ?: labels->comm,
+                              .cgroup = labels->cgroup,
+                          });
+    uint32_t detail = 0;
+    if (labels->other_fields)
+        detail = DETAIL_OTHER;
+    else if (labels->detail.fields[0])
+        detail = details_add(&profile->details, &labels->detail);
     for (unsigned event = 0; event < profile->source->event_count; event++) {
         const struct event_kind *kind = &profile->source->events[event];
         uint64_t samples = (uint64_t)MAX(sample->value[file->columns[event].samples], 0),
@@ -467,7 +479,7 @@ static void add_cells(struct pprof_source *file, const Pprof__Sample *sample,
                       kind->detail == DETAIL_STATE
                           ? (uint32_t)CLAMP(labels->state, STATE_RUNNING, STATE_BLOCKED)
                           : detail);
-        if (kind->detail == DETAIL_STATE && cell.detail == STATE_RUNNING)
+        if (cell_is_time_running(kind, &cell))
             weight = (uint64_t)MAX(labels->running, 0);
         if (kind->tracks_time && !kind->is_clock)
             cell.detail = (detail | cpu_time_encode((uint64_t)MAX(labels->cpu_time, 0))) &
@@ -491,10 +503,12 @@ static bool read_sample(struct pprof_source *file, struct cursor body, struct pr
 {
     Pprof__Sample *sample = pprof__sample__unpack(NULL, body.left, body.at);
     struct callchain callchain = {0};
-    bool sound = sample && sample->n_value == file->tables->n_sample_type
-                     ? add_to_sums(file, sample, error) &&
-                           read_stack(file, sample, &profile->stacks, &callchain, error)
-                     : error_set(error, "a sample is damaged");
+    bool sound;
+    if (!sample || sample->n_value != file->tables->n_sample_type)
+        sound = error_set(error, "a sample is damaged");
+    else
+        sound = add_to_sums(file, sample, error) &&
+                read_stack(file, sample, &profile->stacks, &callchain, error);
     if (sample && sound) {
         struct sample_labels labels = read_labels(file, sample, &profile->details);
         manifest_seal_until(file->manifest, &file->sealed, (uint64_t)MAX(labels.time, 0),

@@ -17,7 +17,7 @@ struct writer {
     const struct archive *archive;
     GHashTable *strings;    /* to their index */
     struct table functions; /* by name and file */
-    struct table mappings;  /* by name, kind and gap */
+    struct table mappings;  /* by name, kind and name failure */
     GPtrArray *mapped;      /* a frame of each mapping */
     bool *located;          /* by frame */
     GArray *path;
@@ -191,8 +191,7 @@ static void write_cell(struct writer *writer, const struct slice *slice, const s
         add_location(writer, callchain.frame);
     /* Time on the CPU only completes a thread's split, and must not add to pprof's total of time
      * off it. */
-    bool is_running =
-        source->events[cell->event].detail == DETAIL_STATE && cell->detail == STATE_RUNNING;
+    bool is_running = cell_is_time_running(&source->events[cell->event], cell);
     if (is_running)
         add_label(writer, &labels, "running", NULL, (int64_t)cell->weight, "nanoseconds");
     int64_t *values = &writer->values[2 * cell->event];

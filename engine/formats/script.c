@@ -24,7 +24,7 @@ static void write_sample(FILE *out, const struct snapshot *snapshot, const struc
     fputc('\n', out);
 }
 
-/* A snapshot has counts and no single samples, so these are spread evenly over their slice. */
+/* A saved profile has counts and no single samples, so these are spread evenly over their slice. */
 static void write_slice(FILE *out, const struct snapshot *snapshot, const struct slice *slice)
 {
     uint64_t count = 0, written = 0;

@@ -160,7 +160,9 @@ static char *find_name(const char *name)
 
 char *cgroup_find(const char *typed, struct error *error)
 {
-    char *path = *typed ? find_folder(typed) ?: find_name(typed) : NULL;
+    char *path = NULL;
+    if (*typed)
+        path = find_folder(typed) ?: find_name(typed);
     if (!path) {
         error_set(error, "there is no cgroup '%s'", typed);
         error_remedy(error, "give a path or a name from the Cgroups view (viewer -s unit,cgroup)");

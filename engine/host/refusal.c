@@ -32,7 +32,9 @@ char *paranoid_remedy(int level)
 static void explain_permission(struct error *error, const char *name,
                                const struct perf_event_attr *attr, int32_t tid)
 {
-    int needed = tid < 0 ? ALLOWS_CPUS : attr->exclude_kernel ? ALLOWS_OWN : ALLOWS_KERNEL;
+    int needed = ALLOWS_CPUS;
+    if (tid >= 0)
+        needed = attr->exclude_kernel ? ALLOWS_OWN : ALLOWS_KERNEL;
     int64_t owner = tid > 0 ? proc_owner(tid) : -1;
     if (errno == EPERM && proc_status_field(getpid(), "Seccomp") == SECCOMP_FILTERING) {
         error_set(error, "cannot open %s: a seccomp policy blocks perf_event_open", name);

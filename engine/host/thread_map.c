@@ -18,6 +18,7 @@ struct thread_map {
 
 static struct slot *slot_at(const struct thread_map *map, size_t index)
 {
+    g_assert(index < map->slots->len);
     return &g_array_index(map->slots, struct slot, index);
 }
 

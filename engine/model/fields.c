@@ -15,12 +15,18 @@ bool field_number(const struct field *field, const struct sample_record *sample,
 {
     const struct field_place *place = &field->places[sample->event];
     struct cursor in = cursor_at(sample, place->offset);
-    *number = place->size == 8   ? cursor_u64(&in)
-              : place->size == 4 ? cursor_u32(&in)
-              : place->size == 2 ? cursor_u16(&in)
-                                 : cursor_u8(&in);
-    if (place->is_signed && place->size && place->size < 8 && *number >> (8 * place->size - 1))
-        *number |= UINT64_MAX << 8 * place->size;
+    if (place->size == 8)
+        *number = cursor_u64(&in);
+    else if (place->size == 4)
+        *number = cursor_u32(&in);
+    else if (place->size == 2)
+        *number = cursor_u16(&in);
+    else
+        *number = cursor_u8(&in);
+    unsigned bits = 8U * place->size;
+    bool is_narrow = bits > 0 && bits < 64;
+    if (place->is_signed && is_narrow && *number >> (bits - 1))
+        *number |= UINT64_MAX << bits;
     return place->size && !in.failed;
 }
 
@@ -68,8 +74,10 @@ void fields_describe(GString *out, const GPtrArray *fields, const struct sample_
             !(field->is_text ? field_text(field, sample, &text, &length)
                              : field_number(field, sample, &number)))
             continue;
-        g_string_append(
-            g_string_append(g_string_append(out, out->len > start ? " " : ""), field->name), "=");
+        if (out->len > start)
+            g_string_append_c(out, ' ');
+        g_string_append(out, field->name);
+        g_string_append_c(out, '=');
         if (field->is_text)
             g_string_append_len(out, text, (gssize)length);
         else

@@ -31,12 +31,16 @@ enum { CACHE_EVENTS = G_N_ELEMENTS(caches) * G_N_ELEMENTS(accesses) * 2 };
 static char **event_at(size_t index, uint32_t *type, uint64_t *config)
 {
     *type = PERF_TYPE_HARDWARE;
-    if ((*config = index) < G_N_ELEMENTS(hardware))
-        return g_strsplit(hardware[*config], " ", 2);
+    *config = index;
+    if (index < G_N_ELEMENTS(hardware))
+        return g_strsplit(hardware[index], " ", 2);
+    index -= G_N_ELEMENTS(hardware);
     *type = PERF_TYPE_SOFTWARE;
-    if ((*config -= G_N_ELEMENTS(hardware)) < G_N_ELEMENTS(software))
-        return g_strsplit(software[*config], " ", 2);
-    if ((index = *config - G_N_ELEMENTS(software)) >= CACHE_EVENTS)
+    *config = index;
+    if (index < G_N_ELEMENTS(software))
+        return g_strsplit(software[index], " ", 2);
+    index -= G_N_ELEMENTS(software);
+    if (index >= CACHE_EVENTS)
         return NULL;
     size_t misses = index % 2, access = index / 2 % G_N_ELEMENTS(accesses),
            cache = index / 2 / G_N_ELEMENTS(accesses);

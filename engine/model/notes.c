@@ -154,7 +154,8 @@ GArray *notes_new(void)
 
 void notes_add(GArray *notes, struct text *brief, struct text *text, const char *remedy)
 {
-    g_array_append_vals(notes, &(struct note){brief, text, text_new(remedy), false}, 1);
+    g_array_append_vals(
+        notes, &(struct note){.brief = brief, .text = text, .remedy = text_new(remedy)}, 1);
 }
 
 void notes_add_record(GArray *notes, const struct note_record *record)

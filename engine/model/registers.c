@@ -16,7 +16,11 @@ uint64_t registers_mask(bool all)
 {
     if (OWN_MACHINE == EM_AARCH64)
         return all ? (UINT64_C(2) << ARM64_PC) - 1 : UINT64_C(15) << ARM64_FP;
-    return OWN_MACHINE != EM_X86_64 ? 0 : all ? 0xff01ff : 7 << X86_BP;
+    if (OWN_MACHINE != EM_X86_64)
+        return 0;
+    /* AX to IP and R8 to R15, or else BP, SP and IP. */
+    enum { X86_AX_TO_IP = (2 << X86_IP) - 1, X86_R8_TO_R15 = 0xff << 16 };
+    return all ? X86_AX_TO_IP | X86_R8_TO_R15 : 7 << X86_BP;
 }
 
 static unsigned dwarf_number(unsigned elf_machine, unsigned number)
@@ -31,10 +35,10 @@ static unsigned dwarf_number(unsigned elf_machine, unsigned number)
 bool registers_translate(unsigned elf_machine, const struct sampled_stack *sample,
                          struct unwind_input *input)
 {
-    const struct machine *machine = input->machine =
-        machine_of(!sample->is_32_bit         ? elf_machine
-                   : elf_machine == EM_X86_64 ? EM_386
-                                              : EM_NONE);
+    if (sample->is_32_bit)
+        elf_machine = elf_machine == EM_X86_64 ? EM_386 : EM_NONE;
+    const struct machine *machine = machine_of(elf_machine);
+    input->machine = machine;
     const uint64_t *value = sampled_registers(sample);
     input->known = 0;
     for (uint64_t mask = machine ? sample->register_mask : 0; mask; mask &= mask - 1, value++) {
@@ -44,5 +48,5 @@ bool registers_translate(unsigned elf_machine, const struct sampled_stack *sampl
             input->known |= UINT64_C(1) << number;
         }
     }
-    return machine && input->known >> machine->pc & input->known >> machine->sp & 1;
+    return machine && (input->known >> machine->pc & 1) && (input->known >> machine->sp & 1);
 }

@@ -117,7 +117,10 @@ static size_t row_at(const struct snapshot *snapshot, uint64_t address)
     size_t low = 0;
     for (size_t high = snapshot->row_count; high - low > 1;) {
         size_t middle = (low + high) / 2;
-        *(snapshot->rows[middle].id <= address + 1 ? &low : &high) = middle;
+        if (snapshot->rows[middle].id <= address + 1)
+            low = middle;
+        else
+            high = middle;
     }
     return low;
 }
@@ -126,7 +129,8 @@ static void build_rows(struct snapshot *snapshot, const struct selection *select
 {
     const struct code *code = snapshot->code;
     g_autoptr(GArray) addresses = list_addresses(code, selection);
-    size_t events = snapshot->source->event_count, count = snapshot->row_count = addresses->len;
+    size_t events = snapshot->source->event_count, count = addresses->len;
+    snapshot->row_count = count;
     snapshot->rows = g_new0(struct row, count);
     snapshot->values = g_new0(struct value, count * CODE_KEYS);
     snapshot->measures = g_new0(struct measure, count * events);

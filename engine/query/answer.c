@@ -32,8 +32,8 @@ static void copy_timeline(struct snapshot *snapshot, const struct store *store)
     snapshot->timeline = g_new(struct timeline_slice, snapshot->timeline_count);
     for (size_t i = 0; i < snapshot->timeline_count; i++) {
         const struct slice *slice = store_slice(store, i);
-        snapshot->timeline[i] =
-            (struct timeline_slice){slice->start, slice->end, slice->tallies[TALLY_ACTIVITY]};
+        snapshot->timeline[i] = (struct timeline_slice){
+            .start = slice->start, .end = slice->end, .activity = slice->tallies[TALLY_ACTIVITY]};
     }
 }
 
@@ -44,8 +44,10 @@ static struct selection select_slices(const struct query *query, const struct qu
         selection_make(input->profile, query, query->end ?: input->refreshed);
     struct ignored ignored = query_ignores(query);
     /* A sliding window goes over each slice many times. */
-    selection.uses_digests = ignored.cpus && ignored.tasks && !query->by_thread &&
-                             query->shape <= SHAPE_TREE && !query->end && query->span < FOREVER;
+    bool slides = !query->end && query->span < FOREVER;
+    bool has_rows = query->shape == SHAPE_ROWS || query->shape == SHAPE_TREE;
+    bool merges_tasks = ignored.cpus && ignored.tasks && !query->by_thread;
+    selection.uses_digests = slides && has_rows && merges_tasks;
     selection.input = input;
     selection.wants = wants ? &wants->of_profile : NULL;
     selection.baseline_wants = wants ? &wants->of_baseline : NULL;

@@ -95,10 +95,11 @@ static void copy_tables(struct archive *archive, const struct profile *profile)
         struct stack *stack = table_at(&archive->stacks, id);
         /* Whether a stack counts as cut is settled here, while the names that decide it are at
          * hand. */
-        if (stack->outer == id && !stacks_is_cut(&profile->stacks, id))
-            ((struct stack *)table_at(&archive->stacks,
-                                      stack->caller == STACK_CUT ? id : stack->caller))
-                ->caller = 0;
+        if (stack->outer != id || stacks_is_cut(&profile->stacks, id))
+            continue;
+        struct stack *outermost =
+            stack->caller == STACK_CUT ? stack : table_at(&archive->stacks, stack->caller);
+        outermost->caller = 0;
     }
     archive->texts = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)text_unref);
     g_hash_table_foreach(profile->details.texts, copy_text, archive->texts);
@@ -110,7 +111,8 @@ void archive_build(struct snapshot *snapshot, const struct selection *selection)
     copy_cells(archive, selection);
     copy_log(archive, selection);
     copy_tables(archive, selection->profile);
-    notes_add_all(archive->notes = notes_new(), selection->profile->notes);
+    archive->notes = notes_new();
+    notes_add_all(archive->notes, selection->profile->notes);
 }
 
 void archive_free(struct archive *archive)

@@ -36,9 +36,10 @@ static size_t label_row(struct grouping *grouping, const struct resolved_cell *s
                         struct text *label)
 {
     struct text *dso = modules_at(&grouping->selection->profile->modules, MODULE_UNKNOWN)->name;
-    struct frame frame = {.naming = {dso, label, dso->id, .symbol_id = label->id},
-                          .kind = CODE_UNKNOWN,
-                          .lines_asked = true};
+    struct frame frame = {
+        .naming = {.dso = dso, .symbol = label, .dso_id = dso->id, .symbol_id = label->id},
+        .kind = CODE_UNKNOWN,
+        .lines_asked = true};
     return grouping_row(grouping, &(struct resolved_cell){
                                       .cell = sample->cell, .task = sample->task, .frame = &frame});
 }
@@ -98,8 +99,12 @@ static void push_children(GArray *stack, const struct table *nodes, const struct
     size_t first = stack->len;
     for (uint32_t id = node->first_child; id; id = node_at(nodes, id)->next_sibling) {
         const struct node *child = node_at(nodes, id);
-        struct pending pending = {child, snapshot_name(snapshot, child->row),
-                                  snapshot->rows[child->row].id, parent};
+        struct pending pending = {
+            .node = child,
+            .name = snapshot_name(snapshot, child->row),
+            .row_id = snapshot->rows[child->row].id,
+            .parent = parent,
+        };
         if (child->total || child->samples)
             g_array_append_val(stack, pending);
     }
@@ -122,16 +127,18 @@ static void list_calls(const struct table *nodes, struct snapshot *snapshot)
     for (; stack->len; count++) {
         struct pending next = g_array_index(stack, struct pending, --stack->len);
         const struct call *parent = &calls[next.parent];
-        calls[count] = (struct call){hash_pair(parent->id, next.row_id),
-                                     next.node->row,
-                                     next.parent,
-                                     count + 1,
-                                     parent->depth + 1,
-                                     parent->left + filled[next.parent],
-                                     next.node->self,
-                                     next.node->total,
-                                     next.node->samples,
-                                     next.node->before};
+        calls[count] = (struct call){
+            .id = hash_pair(parent->id, next.row_id),
+            .row = next.node->row,
+            .parent = next.parent,
+            .end = count + 1,
+            .depth = parent->depth + 1,
+            .left = parent->left + filled[next.parent],
+            .self = next.node->self,
+            .total = next.node->total,
+            .samples = next.node->samples,
+            .before = next.node->before,
+        };
         filled[next.parent] += next.node->total;
         push_children(stack, nodes, next.node, count, snapshot);
     }
@@ -203,8 +210,12 @@ void call_tree_add(struct table *nodes, const struct table *stack_sums, struct g
             if (magnitude_of(stack_sum) != magnitude || stack_sum->cell->event != query->event)
                 continue;
             struct node *node = add_path(nodes, most, path, grouping, stack_sum);
-            *(as_baseline ? &node->before : &node->self) += stack_sum->weight;
-            node->samples += as_baseline ? 0 : stack_sum->samples;
+            if (as_baseline) {
+                node->before += stack_sum->weight;
+            } else {
+                node->self += stack_sum->weight;
+                node->samples += stack_sum->samples;
+            }
         }
     }
 }

@@ -121,9 +121,10 @@ void comparison_add(struct grouping *grouping, struct table *tree)
 
     const struct event_kind *old = &profile->source->events[query.event];
     enum comparison_unit unit = choose_unit(present, &before);
-    snapshot->comparison =
-        (struct comparison){unit,
-                            scale_of(unit, kind, &snapshot->totals[present->query->event],
-                                     snapshot->to - snapshot->from),
-                            scale_of(unit, old, &all, before.to - before.from)};
+    snapshot->comparison = (struct comparison){
+        .unit = unit,
+        .now = scale_of(unit, kind, &snapshot->totals[present->query->event],
+                        snapshot->to - snapshot->from),
+        .before = scale_of(unit, old, &all, before.to - before.from),
+    };
 }

@@ -40,9 +40,10 @@ void events_build(struct snapshot *snapshot, const struct selection *selection)
     snapshot->rows = g_new0(struct row, MOST_ROWS);
     snapshot->values = g_new0(struct value, (size_t)MOST_ROWS * EVENT_KEYS);
     g_autoptr(GString) fields = g_string_new(NULL);
-    const struct kept_event *event;
-    for (uint64_t back = 0;
-         snapshot->row_count < MOST_ROWS && (event = event_ring_back(ring, back)); back++) {
+    for (uint64_t back = 0; snapshot->row_count < MOST_ROWS; back++) {
+        const struct kept_event *event = event_ring_back(ring, back);
+        if (!event)
+            break;
         const struct sample_record *sample = event_ring_record(ring, event);
         struct resolved_cell resolved;
         if (!selection_admits(selection, &event->cell, &resolved))

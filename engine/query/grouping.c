@@ -65,7 +65,8 @@ static uint64_t identify(const struct selection *selection, const struct resolve
     for (size_t i = 0; i < selection->query->key_count; i++) {
         struct value value = selection_value(selection, selection->query->keys[i], resolved);
         /* One by one: copying it whole so soon after it was written would stall. */
-        id = hash_pair(id, values[i].id = value.id);
+        id = hash_pair(id, value.id);
+        values[i].id = value.id;
         values[i].number = value.number;
         values[i].text = value.text;
     }

@@ -45,13 +45,16 @@ static struct value process_of(const struct resolved_cell *resolved)
 
 static struct value pid_of(const struct resolved_cell *resolved)
 {
-    return (struct value){resolved->task->process_serial, resolved->task->pid,
-                          resolved->task->process_name};
+    return (struct value){.id = resolved->task->process_serial,
+                          .number = resolved->task->pid,
+                          .text = resolved->task->process_name};
 }
 
 static struct value tid_of(const struct resolved_cell *resolved)
 {
-    return (struct value){resolved->task->thread_serial, resolved->task->tid, resolved->task->name};
+    return (struct value){.id = resolved->task->thread_serial,
+                          .number = resolved->task->tid,
+                          .text = resolved->task->name};
 }
 
 static struct value cpu_of(const struct resolved_cell *resolved)
@@ -92,21 +95,38 @@ static int node_of(struct cpu_location location)
 }
 
 const struct key fixed_keys[FIXED_KEYS] = {
-    [KEY_SYMBOL] = {"symbol", "sym", "Symbol", .of = symbol_of, .of_code = true},
-    [KEY_DSO] = {"dso", NULL, "Library", .of = dso_of, .of_code = true},
-    [KEY_COMM] = {"comm", NULL, "Thread", .of = comm_of},
-    [KEY_PROCESS] = {"process", NULL, "Process", .of = process_of},
-    [KEY_PID] = {"pid", NULL, "PID", "process", "Process", pid_of, .numeric = true},
-    [KEY_TID] = {"tid", NULL, "TID", "comm", "Thread", tid_of, .numeric = true},
-    [KEY_CPU] = {"cpu", NULL, "CPU", .of = cpu_of, .numeric = true},
-    [KEY_SRCLINE] = {"srcline", NULL, "Line", .of = srcline_of, .needs_lines = true,
+    [KEY_SYMBOL] =
+        {.name = "symbol", .alias = "sym", .title = "Symbol", .of = symbol_of, .of_code = true},
+    [KEY_DSO] = {.name = "dso", .title = "Library", .of = dso_of, .of_code = true},
+    [KEY_COMM] = {.name = "comm", .title = "Thread", .of = comm_of},
+    [KEY_PROCESS] = {.name = "process", .title = "Process", .of = process_of},
+    [KEY_PID] = {.name = "pid",
+                 .title = "PID",
+                 .label = "process",
+                 .label_title = "Process",
+                 .of = pid_of,
+                 .numeric = true},
+    [KEY_TID] = {.name = "tid",
+                 .title = "TID",
+                 .label = "comm",
+                 .label_title = "Thread",
+                 .of = tid_of,
+                 .numeric = true},
+    [KEY_CPU] = {.name = "cpu", .title = "CPU", .of = cpu_of, .numeric = true},
+    [KEY_SRCLINE] = {.name = "srcline",
+                     .title = "Line",
+                     .of = srcline_of,
+                     .needs_lines = true,
                      .of_code = true},
-    [KEY_CGROUP] = {"cgroup", NULL, "Cgroup", .of = cgroup_of},
-    [KEY_CGROUP_UNIT] = {"unit", NULL, "Unit", .of = unit_of},
-    [KEY_SOCKET] = {"socket", NULL, "Socket", .of_location = socket_of, .numeric = true},
-    [KEY_NODE] = {"node", NULL, "Node", .of_location = node_of, .numeric = true},
+    [KEY_CGROUP] = {.name = "cgroup", .title = "Cgroup", .of = cgroup_of},
+    [KEY_CGROUP_UNIT] = {.name = "unit", .title = "Unit", .of = unit_of},
+    [KEY_SOCKET] = {.name = "socket", .title = "Socket", .of_location = socket_of, .numeric = true},
+    [KEY_NODE] = {.name = "node", .title = "Node", .of_location = node_of, .numeric = true},
 
-    [KEY_INLINED] = {"symbol", NULL, "Symbol", .of = inlined_of, .needs_lines = true,
+    [KEY_INLINED] = {.name = "symbol",
+                     .title = "Symbol",
+                     .of = inlined_of,
+                     .needs_lines = true,
                      .of_code = true},
 };
 
@@ -137,11 +157,10 @@ struct key key_for_field(const struct field *field)
 {
     g_autofree char *prefixed = g_strconcat("field.", field->name, NULL);
     const char *name = key_named(field->name) ? g_intern_string(prefixed) : field->name;
-    return (struct key){name,
-                        NULL,
-                        name,
-                        field->is_syscall ? "syscall" : NULL,
-                        "System call",
+    return (struct key){.name = name,
+                        .title = name,
+                        .label = field->is_syscall ? "syscall" : NULL,
+                        .label_title = "System call",
                         .field = field,
                         .numeric = !field->is_text};
 }
@@ -150,10 +169,10 @@ struct value field_value(const struct profile *profile, const struct field *fiel
                          const struct cell *cell)
 {
     struct value value = {0};
-    uint32_t detail =
-        profile->source->events[cell->event].detail == DETAIL_STATE ? 0 : detail_id(cell->detail);
+    uint32_t detail = cell_fields_id(&profile->source->events[cell->event], cell);
     if (!details_look_up(&profile->details, detail, field, &value.id, &value.text))
-        return (struct value){value.text->id, -1, value.text};
-    value.number = field->is_text ? 0 : field->is_syscall ? (int32_t)value.id : (int64_t)value.id;
+        return (struct value){.id = value.text->id, .number = -1, .text = value.text};
+    if (!field->is_text)
+        value.number = field->is_syscall ? (int32_t)value.id : (int64_t)value.id;
     return value;
 }

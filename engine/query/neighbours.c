@@ -11,23 +11,23 @@ static int by_weight(const void *first, const void *second, void *snapshot)
 
 GArray *neighbours_of(const struct snapshot *snapshot, size_t row, bool callers)
 {
-    struct tally {
+    struct count {
         uint64_t weight;
         uint32_t counted_until; /* calls before this index are inside one that was counted */
-    } *tallies = g_new0(struct tally, snapshot->row_count);
+    } *counts = g_new0(struct count, snapshot->row_count);
     for (uint32_t i = 1; i < snapshot->call_count; i++) {
         const struct call *call = &snapshot->calls[i], *parent = &snapshot->calls[call->parent];
         if (!call->parent || (callers ? call : parent)->row != row)
             continue;
-        struct tally *tally = &tallies[(callers ? parent : call)->row];
-        if (i >= tally->counted_until)
-            *tally = (struct tally){tally->weight + call->total, call->end};
+        struct count *count = &counts[(callers ? parent : call)->row];
+        if (i >= count->counted_until)
+            *count = (struct count){count->weight + call->total, call->end};
     }
     GArray *neighbours = g_array_new(FALSE, FALSE, sizeof(struct neighbour));
     for (uint32_t other = 0; other < snapshot->row_count; other++)
-        if (tallies[other].weight)
-            g_array_append_vals(neighbours, &(struct neighbour){other, tallies[other].weight}, 1);
-    g_free(tallies);
+        if (counts[other].weight)
+            g_array_append_vals(neighbours, &(struct neighbour){other, counts[other].weight}, 1);
+    g_free(counts);
     g_array_sort_with_data(neighbours, by_weight, (void *)snapshot);
     return neighbours;
 }

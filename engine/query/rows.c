@@ -48,10 +48,9 @@ static void count_unnamed(struct counting *counting, const struct resolved_cell 
 {
     const struct profile *profile = counting->grouping.selection->profile;
     const struct frame *frame = resolved->frame;
-    enum name_failure failure =
-        frame->naming.failure
-            ?: counting->shows_lines && !frame->lines && frame->kind == CODE_USER ? NAME_NO_LINES
-                                                                                  : NAME_FOUND;
+    enum name_failure failure = frame->naming.failure;
+    if (!failure && counting->shows_lines && !frame->lines && frame->kind == CODE_USER)
+        failure = NAME_NO_LINES;
     if (!failure || profile->ignored.code)
         return;
     struct unnamed_tally *tally = &counting->unnamed[failure];
@@ -62,8 +61,7 @@ static void count_unnamed(struct counting *counting, const struct resolved_cell 
 
 static bool is_time_running(const struct snapshot *snapshot, const struct cell *cell)
 {
-    return snapshot->source->events[cell->event].detail == DETAIL_STATE &&
-           cell->detail == STATE_RUNNING;
+    return cell_is_time_running(&snapshot->source->events[cell->event], cell);
 }
 
 static void count_cell(struct counting *counting, const struct resolved_cell *resolved, size_t row,
@@ -166,7 +164,7 @@ static void add_idle_cpus(struct grouping *grouping, const struct selection *sel
 {
     const struct snapshot *snapshot = grouping->snapshot;
     for (size_t cpu = 0; cpu < snapshot->load_count; cpu++) {
-        struct resolved_cell idle = {.cell = &(struct cell){.cpu = cpu & 0x1fff},
+        struct resolved_cell idle = {.cell = &(struct cell){.cpu = cpu & LOW_BITS(CELL_CPU_BITS)},
                                      .frame = &(struct frame){0}};
         if (load_total(&snapshot->loads[cpu]) && selection_admits_cpu(selection, &idle))
             grouping_row(grouping, &idle);

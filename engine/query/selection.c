@@ -112,18 +112,19 @@ static inline bool admits(const struct selection *selection, struct resolved_cel
         if (query->hide_kernel)
             leave_kernel(&selection->profile->stacks, resolved);
     }
-    return !(resolved->frame->kind == CODE_KERNEL ? query->hide_kernel : query->hide_user) &&
-           !is_idle_time(selection->profile, resolved) &&
+    bool is_hidden = resolved->frame->kind == CODE_KERNEL ? query->hide_kernel : query->hide_user;
+    return !is_hidden && !is_idle_time(selection->profile, resolved) &&
            passes_all(selection, query->filters, query->filter_count, resolved);
 }
 
-static void describe(struct resolved_cell *resolved, const struct profile *profile,
-                     const struct slice *slice, const struct cell *cell)
+static void resolve(struct resolved_cell *resolved, const struct profile *profile,
+                    const struct slice *slice, const struct cell *cell)
 {
     resolved->slice = slice;
     resolved->cell = cell;
     resolved->task = tasks_at(&profile->tasks, cell->task);
-    resolved->frame = stacks_frame(&profile->stacks, resolved->frame_id = cell->frame);
+    resolved->frame_id = cell->frame;
+    resolved->frame = stacks_frame(&profile->stacks, cell->frame);
     resolved->callers = cell->callers;
     resolved->level = 0;
 }
@@ -131,7 +132,7 @@ static void describe(struct resolved_cell *resolved, const struct profile *profi
 bool selection_admits(const struct selection *selection, const struct cell *cell,
                       struct resolved_cell *resolved)
 {
-    describe(resolved, selection->profile, NULL, cell);
+    resolve(resolved, selection->profile, NULL, cell);
     return admits(selection, resolved);
 }
 
@@ -156,7 +157,7 @@ size_t selection_take(const struct selection *selection, struct cell_cursor *at,
             prefetch(stacks_at(&profile->stacks, cells[i].callers));
         }
         for (size_t i = at->index; i < end; i++) {
-            describe(&batch[taken], profile, slice, &cells[i]);
+            resolve(&batch[taken], profile, slice, &cells[i]);
             taken += admits(selection, &batch[taken]);
         }
         *at = end < count ? (struct cell_cursor){slice, end} : (struct cell_cursor){slice + 1, 0};

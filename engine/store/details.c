@@ -62,12 +62,11 @@ static void keep_texts(struct details *details, const struct sample_record *samp
     for (size_t i = 0; i < details->tracked_count; i++) {
         const char *text;
         size_t length;
-        g_autofree char *ended =
-            details->tracked[i]->is_text && field_text(details->tracked[i], sample, &text, &length)
-                ? g_strndup(text, length)
-                : NULL;
-        if (ended)
-            details_keep_text(details, ended);
+        const struct field *field = details->tracked[i];
+        if (!field->is_text || !field_text(field, sample, &text, &length))
+            continue;
+        g_autofree char *ended = g_strndup(text, length);
+        details_keep_text(details, ended);
     }
 }
 
@@ -81,13 +80,16 @@ uint32_t details_intern(struct details *details, const struct sample_record *sam
         const char *text;
         size_t length;
         uint64_t number;
-        if (field->is_text ? !field_text(field, sample, &text, &length)
-                           : !field_number(field, sample, &number))
-            continue;
+        if (field->is_text) {
+            if (!field_text(field, sample, &text, &length))
+                continue;
+            detail.values[i] = XXH3_64bits(text, length);
+        } else {
+            if (!field_number(field, sample, &number))
+                continue;
+            detail.values[i] = field->is_syscall ? syscall_value(number, is_32_bit) : number;
+        }
         detail.fields[i] = field->number;
-        detail.values[i] = field->is_text      ? XXH3_64bits(text, length)
-                           : field->is_syscall ? syscall_value(number, is_32_bit)
-                                               : number;
     }
     if (details->text_bytes > details->most_text_bytes)
         return table_find(&details->table, &detail, sizeof detail) ?: DETAIL_OTHER;

@@ -11,8 +11,10 @@ static void digest(struct slice *slice, const struct tasks *tasks)
     for (const struct cell *cell = slice->cells; cell < slice->cells + slice->cell_count; cell++) {
         if (cell + TABLE_BATCH < slice->cells + slice->cell_count)
             prefetch(&tasks_at(tasks, cell[TABLE_BATCH].task)->pid);
-        uint32_t task =
-            tasks_at(tasks, cell->task)->pid ? any_task = any_task ?: cell->task : cell->task;
+        bool is_idle = tasks_at(tasks, cell->task)->pid == 0;
+        if (!is_idle && !any_task)
+            any_task = cell->task;
+        uint32_t task = is_idle ? cell->task : any_task;
         struct cell plain = cell_make(task, 0, cell->event,
                                       (struct callchain){cell->frame, cell->callers}, cell->detail);
         plain.count = cell->count;

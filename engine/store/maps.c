@@ -1,5 +1,6 @@
 #include "engine/store/maps.h"
 
+#include <assert.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -10,6 +11,7 @@ static int by_end(const void *a, const void *b, void *unused G_GNUC_UNUSED)
     return COMPARE(((const struct mapping *)a)->end, ((const struct mapping *)b)->end);
 }
 
+/* Two engines can count at once. The counter orders nothing else: it only has to be atomic. */
 static uint64_t next_version(void)
 {
     static atomic_uint_fast64_t versions;
@@ -33,6 +35,7 @@ struct maps *maps_ref(struct maps *maps)
 
 void maps_unref(struct maps *maps)
 {
+    assert(maps->references > 0);
     if (--maps->references)
         return;
     g_tree_unref(maps->tree);
@@ -65,11 +68,14 @@ void maps_insert(struct maps **shared, struct mapping mapping)
 {
     if (mapping.end <= mapping.start)
         return;
-    struct maps *maps = *shared = make_private(*shared);
+    struct maps *maps = make_private(*shared);
+    *shared = maps;
     memset(maps->recent, 0, sizeof maps->recent);
     maps->version = next_version();
-    for (const struct mapping *old;
-         (old = first_ending_after(maps, mapping.start)) && old->start < mapping.end;) {
+    for (;;) {
+        const struct mapping *old = first_ending_after(maps, mapping.start);
+        if (!old || old->start >= mapping.end)
+            break;
         struct mapping below = *old, above = *old;
         g_tree_remove(maps->tree, &below);
         below.end = mapping.start;
@@ -88,7 +94,8 @@ const struct mapping *maps_search(struct maps *maps, uint64_t address)
     const struct mapping *mapping = first_ending_after(maps, address);
     if (!mapping || mapping->start > address)
         return NULL;
-    return maps->recent[maps->next_recent++ % RECENT_MAPPINGS] = mapping;
+    maps->recent[maps->next_recent++ % RECENT_MAPPINGS] = mapping;
+    return mapping;
 }
 
 void maps_mark_modules(const struct maps *maps, bool *used)

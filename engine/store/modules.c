@@ -1,5 +1,6 @@
 #include "engine/store/modules.h"
 
+#include <assert.h>
 #include <xxhash.h>
 
 #include "engine/base/clock.h"
@@ -36,6 +37,7 @@ void modules_init(struct modules *modules)
     modules_add(modules, CODE_UNKNOWN, &(struct origin){.path = "[unknown]"});
     modules_add(modules, CODE_JIT, &(struct origin){.path = "[jit]"});
     modules_add(modules, CODE_UNKNOWN, &(struct origin){.path = "[named]"});
+    assert(modules->table.limit == FIXED_MODULES);
 }
 
 static bool is_anonymous(const char *path)
@@ -57,7 +59,10 @@ uint32_t modules_intern(struct modules *modules, const struct map_record *map)
     g_autofree char *path = g_strdup(map->path);
     if (g_str_has_suffix(path, deleted))
         path[strlen(path) - strlen(deleted)] = '\0';
-    struct origin origin = {path, map->build_id, map->inode, map->inode ? map->mapped_at : 0};
+    struct origin origin = {.path = path,
+                            .build_id = map->build_id,
+                            .inode = map->inode,
+                            .mapped_at = map->inode ? map->mapped_at : 0};
     /* A 32-bit process has a vdso of its own kind. */
     if (*path == '[')
         origin.inode = map->start <= UINT32_MAX;

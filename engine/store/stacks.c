@@ -69,7 +69,8 @@ void stacks_destroy(struct stacks *stacks)
     text_unref(stacks->thinned_label);
 }
 
-static void enlist(struct stacks *stacks, struct module *module, GArray **list, uint32_t frame)
+static void queue_for_loader(struct stacks *stacks, struct module *module, GArray **list,
+                             uint32_t frame)
 {
     if (!module->unnamed && !module->unlined)
         g_ptr_array_add(stacks->waiting, module);
@@ -84,7 +85,7 @@ void stacks_want_lines(struct stacks *stacks, uint32_t id)
     struct module *module = modules_at(stacks->modules, frame->module);
     frame->lines_asked = true;
     if (module->kind == CODE_USER)
-        enlist(stacks, module, &module->unlined, id);
+        queue_for_loader(stacks, module, &module->unlined, id);
 }
 
 void stacks_rename(struct stacks *stacks, struct module *module)
@@ -94,7 +95,7 @@ void stacks_rename(struct stacks *stacks, struct module *module)
         struct frame *frame = stacks_frame(stacks, id);
         if (frame->module == module->id) {
             frame->lines_asked = false;
-            enlist(stacks, module, &module->unnamed, id);
+            queue_for_loader(stacks, module, &module->unnamed, id);
         }
     }
 }
@@ -110,7 +111,7 @@ uint32_t stacks_add_frame(struct stacks *stacks, const struct frame_key *key,
                                             .symbol = text_ref(stacks->placeholder)});
     if (!module->jit)
         module->process_ref = thread_process_ref(thread, mapping);
-    enlist(stacks, module, &module->unnamed, id);
+    queue_for_loader(stacks, module, &module->unnamed, id);
     return id;
 }
 
@@ -122,8 +123,10 @@ uint32_t stacks_named_frame(struct stacks *stacks, const char *dso, const char *
     uint32_t id = table_intern(&stacks->frames, &key, FRAME_KEY_SIZE);
     struct frame *frame = stacks_frame(stacks, id);
     if (!frame->named)
-        frame_set_naming(frame, (struct naming){text_new(dso), text_new(symbol),
-                                                .function = function, .address = address});
+        frame_set_naming(frame, (struct naming){.dso = text_new(dso),
+                                                .symbol = text_new(symbol),
+                                                .function = function,
+                                                .address = address});
     frame->kind = (uint8_t)kind;
     frame->named = frame->lines_asked = true;
     return id;
@@ -137,8 +140,11 @@ uint32_t stacks_push(struct stacks *stacks, uint32_t caller, uint32_t frame)
     if (!is_new)
         return id;
     const struct stack *above = stacks_at(stacks, caller);
-    *(struct stack *)table_at(&stacks->stacks, id) = (struct stack){
-        frame, caller, caller == STACK_CUT || above->caller == STACK_CUT ? id : above->outer};
+    assert(caller < id && frame < stacks->frames.limit);
+    bool is_near_cut = caller == STACK_CUT || above->caller == STACK_CUT;
+    struct stack *stack = table_at(&stacks->stacks, id);
+    *stack =
+        (struct stack){.frame = frame, .caller = caller, .outer = is_near_cut ? id : above->outer};
     return id;
 }
 
@@ -171,8 +177,9 @@ void stacks_compact(struct stacks *stacks, const uint32_t *stack_ids, const uint
     for (uint32_t id = 1; id < stacks->stacks.limit; id++) {
         struct stack *stack = table_at(&stacks->stacks, id);
         if (stack_ids[id])
-            *stack = (struct stack){frame_ids[stack->frame], stack_ids[stack->caller],
-                                    stack_ids[stack->outer]};
+            *stack = (struct stack){.frame = frame_ids[stack->frame],
+                                    .caller = stack_ids[stack->caller],
+                                    .outer = stack_ids[stack->outer]};
     }
     for (uint32_t id = 1; id < stacks->modules->table.limit; id++) {
         struct module *module = modules_at(stacks->modules, id);

@@ -31,6 +31,7 @@ static void *look_up(GHashTable *table, int32_t id)
 static void free_thread(struct tasks *tasks, struct thread *thread)
 {
     struct process *process = thread->process;
+    assert(process->threads > 0);
     if (!--process->threads) {
         if (look_up(tasks->processes, process->pid) == process)
             g_hash_table_remove(tasks->processes, GINT_TO_POINTER(process->pid));
@@ -102,10 +103,10 @@ static struct text *placeholder_name(int32_t pid)
 
 struct thread *tasks_thread(struct tasks *tasks, const struct record *record)
 {
-    struct thread **recent = tasks_recent(tasks, record->tid),
-                  *thread = *recent && (*recent)->tid == record->tid
-                                ? *recent
-                                : look_up(tasks->threads, record->tid);
+    struct thread **recent = tasks_recent(tasks, record->tid);
+    struct thread *thread = *recent;
+    if (!thread || thread->tid != record->tid)
+        thread = look_up(tasks->threads, record->tid);
     if (!thread || thread->process->pid != record->pid || thread->process->is_replaced) {
         struct process *process = look_up(tasks->processes, record->pid);
         bool is_by_id = tasks->are_recorded && record->type == RECORD_SAMPLE;
@@ -118,7 +119,8 @@ struct thread *tasks_thread(struct tasks *tasks, const struct record *record)
         if (is_by_id)
             thread->serial = SERIAL_BY_ID | hash_pair(process->serial, (uint32_t)record->tid) >> 3;
     }
-    return *recent = thread;
+    *recent = thread;
+    return thread;
 }
 
 void task_hold(struct task *task)
@@ -223,9 +225,15 @@ uint32_t tasks_intern_named(struct tasks *tasks, const struct named_task *named)
 {
     g_autoptr(Text) name = text_new(named->name), process_name = text_new(named->process_name),
                     cgroup = named->cgroup ? text_new(named->cgroup) : NULL;
-    return intern(tasks, (struct task){named->thread_serial, .cgroup_key = cgroup ? cgroup->id : 0,
-                                       .process_serial = named->process_serial, named->pid,
-                                       named->tid, name, process_name, cgroup});
+    return intern(tasks, (struct task){
+                             .thread_serial = named->thread_serial,
+                             .process_serial = named->process_serial,
+                             .pid = named->pid,
+                             .tid = named->tid,
+                             .name = name,
+                             .process_name = process_name,
+                             .cgroup = cgroup,
+                         });
 }
 
 static void descend_from(struct process *child, int32_t parent_pid, const struct process *parent)
@@ -315,8 +323,11 @@ void tasks_exit_unseen(struct tasks *tasks, uint64_t time)
 
 void tasks_free_exited(struct tasks *tasks, uint64_t time)
 {
-    for (struct thread *thread;
-         (thread = g_queue_peek_head(&tasks->exited)) && thread->exited < time;) {
+    while (!g_queue_is_empty(&tasks->exited)) {
+        struct thread *thread = g_queue_peek_head(&tasks->exited);
+        assert(thread->exited);
+        if (thread->exited >= time)
+            break;
         g_hash_table_remove(tasks->threads, GINT_TO_POINTER(thread->tid));
         free_thread(tasks, thread);
     }
@@ -362,10 +373,10 @@ bool tasks_process_lives(const struct tasks *tasks, int32_t pid, uint64_t serial
 struct process_ref thread_process_ref(const struct thread *thread, const struct mapping *mapping)
 {
     const struct process *process = thread->process;
-    struct process_ref process_ref = {process->pid,
-                                      thread->tid,
-                                      mapping ? mapping->start : 0,
-                                      mapping ? mapping->end : 0,
+    struct process_ref process_ref = {.pid = process->pid,
+                                      .tid = thread->tid,
+                                      .start = mapping ? mapping->start : 0,
+                                      .end = mapping ? mapping->end : 0,
                                       .is_recorded = process->is_recorded,
                                       .born = process->born};
     memcpy(process_ref.ancestors, process->ancestors, sizeof process_ref.ancestors);

@@ -1,5 +1,6 @@
 #include "engine/store/thinning.h"
 
+#include "engine/store/cell_detail.h"
 #include "engine/store/footprint.h"
 
 enum { TASK_LEVELS = 3 };
@@ -55,7 +56,8 @@ static uint32_t learn(GArray *stand_ins, size_t index, uint32_t id)
 {
     if (index >= stand_ins->len)
         g_array_set_size(stand_ins, (unsigned)index + 1);
-    return g_array_index(stand_ins, uint32_t, index) = id;
+    g_array_index(stand_ins, uint32_t, index) = id;
+    return id;
 }
 
 static uint32_t whole_function(struct thinning *thinning, uint32_t id)
@@ -180,8 +182,8 @@ static struct cell thin_light_cell(struct thinning *thinning, const struct cell 
         callchain.callers = step >= FORGET_CALLERS ? thinning_callees(thinning, 0)
                                                    : whole_functions(thinning, cell->callers);
     uint32_t detail = cell->detail;
-    if (step == FORGET_FUNCTION && detail_id(detail) &&
-        thinning->profile->source->events[cell->event].detail != DETAIL_STATE)
+    const struct event_kind *kind = &thinning->profile->source->events[cell->event];
+    if (step == FORGET_FUNCTION && cell_fields_id(kind, cell))
         detail += DETAIL_OTHER - detail_id(detail);
     return cell_make(step >= FORGET_THREAD ? thinning_task(thinning, cell->task) : cell->task,
                      step >= FORGET_CPU ? CPU_UNKNOWN : cell->cpu, cell->event, callchain, detail);
@@ -193,8 +195,11 @@ static uint64_t threshold_for(const struct slice *slice, size_t count)
     size_t by_magnitude[64] = {0}, magnitude = 63;
     for (size_t i = 0; i < slice->cell_count; i++)
         by_magnitude[g_bit_storage(cell_samples(&slice->cells[i]))]++;
-    for (size_t heavier = 0; magnitude && (heavier += by_magnitude[magnitude]) <= count;)
-        magnitude--;
+    for (size_t heavier = 0; magnitude; magnitude--) {
+        heavier += by_magnitude[magnitude];
+        if (heavier > count)
+            break;
+    }
     return UINT64_C(1) << magnitude;
 }
 

@@ -22,6 +22,7 @@ enum {
 static struct {
     sigset_t caught, for_front_end;
     struct mailbox mailbox;
+    /* These two are plain facts for the signal thread: neither publishes any other memory. */
     atomic_bool is_deferred;
     _Atomic pid_t command;
     pthread_mutex_t lock; /* of `engine` */

@@ -20,7 +20,9 @@ static struct {
     FILE *input;
     struct termios modes;
     char reset[256];
-    atomic_bool is_open; /* and not suspended */
+    /* True unless it is closed or suspended. It is first set after `modes` and `reset` are written,
+     * so a thread that sees it set sees those whole. */
+    atomic_bool is_open;
 } terminal;
 
 void terminal_unblock(void)

@@ -149,7 +149,7 @@ static bool has_ipc(const struct layout_request *request)
     unsigned roles = 0;
     for (size_t event = 0; event < request->snapshot->source->event_count; event++)
         roles |= 1U << request->snapshot->source->events[event].role;
-    return roles >> ROLE_CYCLES & roles >> ROLE_INSTRUCTIONS & 1;
+    return (roles & 1U << ROLE_CYCLES) && (roles & 1U << ROLE_INSTRUCTIONS);
 }
 
 static bool is_latency(const struct layout_request *request)
