@@ -222,6 +222,9 @@ static bool is_due(const struct aggregator *aggregator, const struct query *quer
     const struct profile *profile = &aggregator->ingest.profile;
     if (due_time(aggregator, query) > profile_now(profile) && !profile->ending)
         return false;
+    /* An event that has just been added may still be on its way through the queue. */
+    if (query->event >= profile->source->event_count)
+        return false;
     /* At the horizon nothing newer will come. */
     return (aggregator->revision && query->seen != aggregator->revision) ||
            profile_now(profile) >= aggregator->horizon;

@@ -66,6 +66,7 @@ struct source *engine_open_live(const struct capture_request *request, struct er
 {
     struct source *source = live_open(request, error);
     if (source) {
+        source->add_derived_kinds = trackers_declare;
         trackers_declare(source->kinds);
         source_set_kinds(source, source->kinds);
     }
@@ -138,4 +139,19 @@ bool engine_want_stacks(struct engine *engine, bool wanted)
     if (engine->source->want_stacks)
         engine->source->want_stacks(engine->source, wanted);
     return engine->source->want_stacks != NULL;
+}
+
+bool engine_add_events(struct engine *engine, const struct event_addition *addition,
+                       struct event_range *numbers, struct error *error)
+{
+    if (!engine->source->add_events)
+        return error_set(error, "events can be added only to a live run");
+    return engine->source->add_events(engine->source, addition, numbers, error);
+}
+
+bool engine_remove_events(struct engine *engine, size_t number, struct error *error)
+{
+    if (!engine->source->remove_events)
+        return error_set(error, "events can be removed only from a live run");
+    return engine->source->remove_events(engine->source, number, error);
 }

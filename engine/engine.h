@@ -52,3 +52,17 @@ struct client *engine_main_client(struct engine *engine);
 struct client *engine_connect(struct engine *engine);
 /* Turns stacks on or off. False when the source cannot change. */
 bool engine_want_stacks(struct engine *engine, bool wanted);
+/*
+ * Adds events to a live run, without a gap in the others. When it returns they are running, under
+ * new `numbers`; a query about one of those is answered once the profile has it. An event for one
+ * process is named NAME@PID, and a name that the run has had before gets #2, #3 and so on. If it
+ * fails, nothing has changed. It waits for the reader thread, so the caller must not be holding up
+ * the engine, as one does who leaves a full log of samples untaken.
+ */
+bool engine_add_events(struct engine *engine, const struct event_addition *addition,
+                       struct event_range *numbers, struct error *error);
+/*
+ * Ends the events that were added together with event `number`, and waits in the same way. They
+ * keep their numbers, their names and all that they have counted.
+ */
+bool engine_remove_events(struct engine *engine, size_t number, struct error *error);

@@ -67,7 +67,7 @@ static bool locks_rings(const char *unused G_GNUC_UNUSED, struct error *error)
     enum { USUAL_RING = 512 * 1024 };
     g_autoptr(CpuMap) online = cpu_map_online(error);
     struct event_list *list = online ? event_list_new(online) : NULL;
-    bool works = list && event_list_map(list, USUAL_RING, error) && list->ring_size == USUAL_RING;
+    bool works = list && event_list_map(list, USUAL_RING, error) && list->rings->size == USUAL_RING;
     event_list_free(list);
     return works;
 }

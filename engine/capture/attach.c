@@ -49,57 +49,64 @@ static size_t descriptors_per_thread(const struct event_list *list,
     return count;
 }
 
-static void note_left_out(struct capture *capture, size_t processes)
+static void note_left_out(struct capture *capture, const struct target *target, size_t processes)
 {
-    if (processes && capture->target.family)
+    if (processes && target->family)
         batch_note(capture->notes, "some children", "run viewer as root",
                    "%zu child processes are not sampled: this user may not trace them", processes);
 }
 
-static bool open_on_threads(struct capture *capture, struct thread_map *threads, size_t per_thread,
-                            struct error *error)
+static size_t descriptors_taken(const struct capture *capture)
+{
+    size_t taken = SPARE_FDS + capture->list->rings->count + event_list_open_count(capture->list);
+    return taken + (capture->old_list ? event_list_open_count(capture->old_list) : 0);
+}
+
+static bool open_on_threads(struct capture *capture, struct target *target,
+                            struct thread_map *threads, size_t per_thread, struct error *error)
 {
     struct event_list *list = capture->list;
     size_t files = descriptors_raise_limit();
-    size_t taken = SPARE_FDS + (size_t)list->cpus->count + event_list_open_count(list) +
-                   (capture->outgoing ? event_list_open_count(capture->outgoing) : 0);
-    size_t most = MAX(1, (files - MIN(files, taken)) / per_thread), left_out = 0;
-    for (int listing = 0; listing < MAX_LISTINGS && !list->lacks_threads; listing++) {
+    size_t taken = descriptors_taken(capture);
+    size_t most = MAX(1, (files - MIN(files, taken)) / per_thread);
+    size_t left_out = 0;
+    for (int listing = 0; listing < MAX_LISTINGS; listing++) {
         size_t before = thread_map_count(threads);
         g_autoptr(ThreadMap) found = thread_map_new(NULL, 0);
-        if (capture->has_run || capture->target.kind != TARGET_COMMAND)
-            target_find_children(&capture->target);
-        left_out = target_add_threads(&capture->target, found);
+        if (capture->has_run || target->kind != TARGET_COMMAND)
+            target_find_children(target);
+        left_out = target_add_threads(target, found);
         if (thread_map_count(found))
             add_busiest(threads, found, most);
         if (thread_map_count(threads) == before)
             break;
-        list->may_repeat = listing > 0;
+        if (listing > 0)
+            event_list_expect_copies(list);
         if (!event_list_open(list, error))
             return false;
-        if ((list->lacks_threads = thread_map_count(found) > most)) {
+        if (thread_map_count(found) > most) {
             g_autofree char *remedy =
                 g_strdup_printf("%sraise the limit: ulimit -n %zu",
-                                capture->target.cpu_wide ? "" : "run viewer as root, or ",
+                                target->cpu_wide ? "" : "run viewer as root, or ",
                                 taken + thread_map_count(found) * per_thread);
             batch_note(
                 capture->notes, "some threads", remedy,
                 "only the busiest %zu of %zu threads are sampled: the limit is %zu open files",
                 most, thread_map_count(found), files);
+            list->lacks_threads = true;
+            break;
         }
     }
-    note_left_out(capture, left_out);
+    note_left_out(capture, target, left_out);
     return true;
 }
 
-bool attach(struct capture *capture, struct thread_map *threads, struct error *error)
+bool attach_events(struct capture *capture, struct target *target, struct thread_map *threads,
+                   struct error *error)
 {
-    struct event_list *list = capture->list;
-    size_t per_thread = descriptors_per_thread(list, threads);
+    size_t per_thread = descriptors_per_thread(capture->list, threads);
     descriptors_raise_limit();
-    if (!event_list_open(list, error) ||
-        (per_thread && !open_on_threads(capture, threads, per_thread, error)))
+    if (!event_list_open(capture->list, error))
         return false;
-    return event_list_open_count(list) > 0 || capture->target.kind == TARGET_GROUP ||
-           error_set(error, "%s ended before viewer could attach", capture->target.description);
+    return !per_thread || open_on_threads(capture, target, threads, per_thread, error);
 }

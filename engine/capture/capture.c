@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "engine/base/descriptors.h"
+#include "engine/base/worker.h"
 #include "engine/capture/attach.h"
 #include "engine/capture/counter_clock.h"
 #include "engine/capture/plan.h"
@@ -15,12 +16,24 @@
 
 enum { MOST_THREAD_EVENTS = 16 * 1024 /* descriptors, where following CPUs is possible instead */ };
 
-/* The threads that the events of a new list are opened on. */
-struct followed {
+/* The events of the request or of one addition, on their way onto the list. */
+struct opening {
+    struct capture *capture;
+    const struct event_specs *specs;
+    uint16_t first_number;
+    int32_t only_pid;          /* or 0 */
+    bool only_replaces;        /* events that do not change with stacks are open already */
     struct thread_map *any;    /* for events that follow CPUs */
-    struct thread_map *all;    /* those of the target's processes; attach() fills it */
+    struct thread_map *all;    /* those of the target's processes; attach_events() fills it */
     struct thread_map *listed; /* those of -t; otherwise the same as `all` */
-    bool are_too_many;         /* for events that could follow CPUs instead */
+    bool has_too_many_threads; /* for events that could follow CPUs instead */
+};
+
+/* A thread that closes descriptors, after the one before it has closed its own. */
+struct closing {
+    pthread_t thread;
+    GArray *fds;
+    struct closing *earlier; /* or NULL */
 };
 
 /*
@@ -29,41 +42,48 @@ struct followed {
  * it follows the target's threads. So does a user probe: the kernel plants it in the processes
  * whose threads it follows, or else in every process.
  */
-static bool spec_follows_threads(const struct capture *capture, const struct followed *followed,
-                                 const struct event_spec *spec)
+static bool spec_follows_threads(const struct opening *opening, const struct event_spec *spec)
 {
-    const struct target *target = &capture->target;
-    if (!target->cpu_wide)
+    const struct target *target = &opening->capture->target;
+    if (!target->cpu_wide || opening->only_pid)
         return true;
     if (spec->is_probe)
         return target->kind != TARGET_SYSTEM;
-    return target->family && (spec_is_exact(spec) || spec->is_switches) &&
-           attr_samples_each(&spec->attr) && !capture->avoids_threads && !followed->are_too_many;
+    if (!target->family || opening->capture->avoids_threads || opening->has_too_many_threads)
+        return false;
+    return (spec_is_exact(spec) || spec->is_switches) && attr_samples_each(&spec->attr);
 }
 
-/* The members of a group go together, on CPUs unless there is a probe among them. */
-static bool group_follows_threads(const struct capture *capture, const struct followed *followed,
-                                  const GArray *specs, size_t leader)
+/* What the members of a group have to share. */
+struct group_traits {
+    bool follows_threads, changes_with_stacks;
+};
+
+/* A group is on CPUs if any member would be, unless there is a probe among them. */
+static struct group_traits traits_of_group(const struct opening *opening, const GArray *specs,
+                                           size_t leader)
 {
-    bool all_do = true;
+    bool all_follow_threads = true, has_probe_on_threads = false, has_stacks = false;
     for (size_t i = leader; i < specs->len; i++) {
         const struct event_spec *spec = &g_array_index(specs, struct event_spec, i);
         if (i - (size_t)spec->leader != leader)
             continue;
-        bool does = spec_follows_threads(capture, followed, spec);
-        if (does && spec->is_probe)
-            return true;
-        all_do &= does;
+        bool follows_threads = spec_follows_threads(opening, spec);
+        all_follow_threads &= follows_threads;
+        has_probe_on_threads |= follows_threads && spec->is_probe;
+        has_stacks |= !spec->without_stacks;
     }
-    return all_do;
+    return (struct group_traits){.follows_threads = all_follow_threads || has_probe_on_threads,
+                                 .changes_with_stacks = has_stacks};
 }
 
-static void follow_threads(const struct capture *capture, struct perf_event_attr *attr, bool tracks)
+static void follow_threads(const struct opening *opening, struct perf_event_attr *attr,
+                           bool is_side_band)
 {
-    const struct target *target = &capture->target;
-    attr->inherit = target->kind != TARGET_THREADS || tracks;
-    attr->inherit_thread = attr->inherit && !target->with_children;
-    attr->enable_on_exec = target->kind == TARGET_COMMAND && !capture->has_run;
+    const struct target *target = &opening->capture->target;
+    attr->inherit = target->kind != TARGET_THREADS || is_side_band;
+    attr->inherit_thread = attr->inherit && (!target->with_children || opening->only_pid);
+    attr->enable_on_exec = target->kind == TARGET_COMMAND && !opening->capture->has_run;
 }
 
 static void track_tasks(struct perf_event_attr *attr)
@@ -86,102 +106,120 @@ static void note_side_effects(struct capture *capture, const struct event_spec *
     }
 }
 
-static bool add_event(struct capture *capture, struct event_spec *spec, uint16_t number,
-                      const struct followed *followed, bool on_threads, struct error *error)
+/* Puts one event on the list, changed as the kernel demands. NULL if it will not open at all. */
+static struct event *add_event(const struct opening *opening, struct event_spec *spec,
+                               uint16_t number, bool on_threads, struct error *error)
 {
+    struct capture *capture = opening->capture;
     const struct target *target = &capture->target;
-    bool tracks = is_side_band_event(number);
+    bool is_side_band = is_side_band_event(number);
     /* An inherited event must cover every CPU, or the tasks that it tracks would go unheard. */
-    struct cpu_map *wanted =
-        on_threads || tracks || spec->is_switches ? target->online : target->cpus;
+    bool needs_all_cpus = (on_threads && !opening->only_pid) || is_side_band || spec->is_switches;
+    struct cpu_map *wanted = needs_all_cpus ? target->online : target->cpus;
     g_autoptr(CpuMap) cpus = cpu_map_intersect(wanted, spec->cpus ?: wanted);
     spec->attr.read_format |=
         PERF_FORMAT_LOST | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     if (on_threads)
-        follow_threads(capture, &spec->attr, tracks);
+        follow_threads(opening, &spec->attr, is_side_band);
     if (capture->cgroups && number != CGROUP_MOVE_EVENT)
         cgroup_watch_prepare(capture->cgroups, &spec->attr);
     if (spec->is_probe && !target->cpu_wide) {
         error_set(error, "cannot open %s: probes need privileges", spec->name);
-        return error_remedy(error, "run viewer as root");
+        error_remedy(error, "run viewer as root");
+        return NULL;
     }
     if (cpus->count &&
         !negotiate(spec, on_threads ? getpid() : ANY_THREAD, cpus->cpus[0], capture->notes, error))
-        return false;
+        return NULL;
     spec->attr.exclude_idle |= target->kind != TARGET_SYSTEM && attr_is_clock(&spec->attr);
-    struct thread_map *threads = !on_threads ? followed->any
-                                 : tracks    ? followed->all
-                                             : followed->listed;
-    struct event *event =
-        event_list_add(capture->list, spec->name, &spec->attr, number, cpus, threads);
+
+    struct event_list *list = capture->list;
+    struct thread_map *threads = opening->any;
+    if (on_threads)
+        threads = is_side_band ? opening->all : opening->listed;
+    struct event *event = event_list_add(list, spec->name, &spec->attr, number, cpus, threads);
     event->follows_threads = on_threads;
+    event->only_pid = opening->only_pid;
     event->filter = spec->filter;
-    event->leader =
-        spec->leader
-            ? event_list_at(capture->list, capture->list->events->len - 1 - (size_t)spec->leader)
-            : NULL;
+    event->tracepoint = spec->format;
+    if (spec->leader)
+        event->leader = event_list_at(list, list->events->len - 1 - (size_t)spec->leader);
     note_side_effects(capture, spec);
-    return true;
+    return event;
 }
 
-static bool add_counter_clocks(struct capture *capture, const struct followed *followed,
-                               struct error *error)
+/* For the events of the list from `first` on. */
+static bool add_counter_clocks(const struct opening *opening, size_t first, struct error *error)
 {
-    struct event_list *list = capture->list;
-    for (size_t i = 0, count = list->events->len; i < count; i++) {
+    struct event_list *list = opening->capture->list;
+    for (size_t i = first, end = list->events->len; i < end; i++) {
         const struct event *counter = event_list_at(list, i);
         if (!counter_needs_clock(counter))
             continue;
-        struct event_spec clock = counter_clock_spec(counter);
-        if (!add_event(capture, &clock, counter->number, followed, counter->follows_threads, error))
+        struct event_spec spec = counter_clock_spec(counter);
+        const struct event *clock =
+            add_event(opening, &spec, counter->number, counter->follows_threads, error);
+        if (!clock)
             return false;
-        counter_clock_mark(list, event_list_at(list, list->events->len - 1));
-        if (!capture->has_run)
-            kinds_at(&capture->kinds, counter->number)->tracks_time = true;
+        counter_clock_mark(list, clock);
     }
     return true;
 }
 
-static bool add_side_band_events(struct capture *capture, const struct followed *followed,
-                                 struct error *error)
+static bool add_side_band_events(const struct opening *opening, struct error *error)
 {
-    struct event_spec side_band = {"the event for tasks and mappings",
+    const struct capture *capture = opening->capture;
+    struct event_spec side_band = {.name = "the event for tasks and mappings",
                                    .attr = event_attr_new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY)};
     side_band.attr.exclude_kernel = 1;
     track_tasks(&side_band.attr);
-    if (!add_event(capture, &side_band, NO_EVENT, followed, !capture->target.cpu_wide, error))
+    if (!add_event(opening, &side_band, NO_EVENT, !capture->target.cpu_wide, error))
         return false;
-    const struct event_spec *moves = capture->cgroups ? cgroup_watch_moves(capture->cgroups) : NULL;
-    return !moves || add_event(capture, (struct event_spec[]){*moves}, CGROUP_MOVE_EVENT, followed,
-                               false, error);
+    if (!capture->cgroups || !cgroup_watch_moves(capture->cgroups))
+        return true;
+    struct event_spec moves = *cgroup_watch_moves(capture->cgroups);
+    return add_event(opening, &moves, CGROUP_MOVE_EVENT, false, error) != NULL;
 }
 
-static bool add_events(struct capture *capture, const struct followed *followed,
-                       struct error *error)
+/*
+ * A side-band event of its own keeps lost samples apart from other losses. On threads it would
+ * double the descriptors, which is worth it only where counts are exact.
+ */
+static bool can_track_tasks_too(const struct opening *opening, const struct event_spec *spec)
 {
-    g_autoptr(GArray) specs = plan_events(capture);
+    return !opening->capture->target.cpu_wide && opening->listed == opening->all &&
+           spec->attr.freq && !spec->cpus && !specs_have_exact(opening->specs);
+}
+
+static bool add_events(const struct opening *opening, struct error *error)
+{
+    struct capture *capture = opening->capture;
+    g_autoptr(GArray) specs = plan_events(capture, opening->specs);
     struct event_spec *first = &g_array_index(specs, struct event_spec, 0);
-    /* A side-band event of its own keeps lost samples apart from other losses. On threads it would
-     * double the descriptors, which is worth it only where counts are exact. */
-    bool first_tracks = !capture->target.cpu_wide && followed->listed == followed->all &&
-                        first->attr.freq && !first->cpus && !plan_has_exact_events(capture);
-    if (first_tracks)
+    bool needs_side_band = opening->specs == &capture->specs;
+    if (needs_side_band && can_track_tasks_too(opening, first)) {
         track_tasks(&first->attr);
-    struct kinds *kinds = capture->has_run ? NULL : &capture->kinds;
-    size_t next_number = 0;
+        needs_side_band = false;
+    }
+    size_t first_on_list = capture->list->events->len;
+    size_t next_number = opening->first_number;
     for (size_t i = 0; i < specs->len; i++) {
         struct event_spec *spec = first + i;
-        bool is_new_event = !spec->joins_previous && !spec->is_switches;
-        next_number += is_new_event;
-        size_t number = spec->is_switches ? SWITCH_EVENT : next_number - 1;
-        bool on_threads = group_follows_threads(capture, followed, specs, i - (size_t)spec->leader);
-        if (!add_event(capture, spec, (uint16_t)number, followed, on_threads, error))
+        if (!spec->joins_previous && !spec->is_switches)
+            next_number++;
+        uint16_t number = spec->is_switches ? SWITCH_EVENT : (uint16_t)(next_number - 1);
+        struct group_traits group = traits_of_group(opening, specs, i - (size_t)spec->leader);
+        if (opening->only_replaces && !group.changes_with_stacks)
+            continue;
+        struct event *event = add_event(opening, spec, number, group.follows_threads, error);
+        if (!event)
             return false;
-        if (kinds && is_new_event)
-            kinds_add(kinds, spec->name, &spec->attr, spec->format);
+        event->changes_with_stacks = group.changes_with_stacks;
     }
-    return add_counter_clocks(capture, followed, error) &&
-           (first_tracks || add_side_band_events(capture, followed, error));
+    if (opening->only_replaces)
+        return true;
+    return add_counter_clocks(opening, first_on_list, error) &&
+           (!needs_side_band || add_side_band_events(opening, error));
 }
 
 static bool map_rings(struct capture *capture, struct error *error)
@@ -189,44 +227,216 @@ static bool map_rings(struct capture *capture, struct error *error)
     size_t size = plan_ring_size(capture);
     if (!event_list_map(capture->list, size, error))
         return false;
-    if (capture->list->ring_size < MIN(size, capture->request.ring_size ?: 512 * 1024))
+    size_t mapped = capture->list->rings->size;
+    if (mapped < MIN(size, capture->request.ring_size ?: 512 * 1024))
         batch_note(capture->notes, "small rings",
                    "end this user's other profilers, or raise ulimit -l",
                    "each CPU's ring is %zu KB, not %zu KB: no more memory may be locked",
-                   capture->list->ring_size / 1024, size / 1024);
+                   mapped / 1024, size / 1024);
     return true;
 }
 
-static bool has_too_many_threads(const struct capture *capture)
+static bool has_too_many_threads(const struct capture *capture, const struct event_specs *specs)
 {
     const struct target *target = &capture->target;
-    if (!target->cpu_wide || !target->family || target->kind == TARGET_THREADS ||
-        !(plan_has_exact_events(capture) || capture->request.switches))
+    if (!target->cpu_wide || !target->family || target->kind == TARGET_THREADS)
+        return false;
+    if (!specs_have_exact(specs) && !capture->request.switches)
         return false;
     g_autoptr(ThreadMap) threads = thread_map_new(NULL, 0);
     target_add_threads(target, threads);
-    return thread_map_count(threads) * (size_t)target->online->count * capture->specs.list->len >
-           MIN(MOST_THREAD_EVENTS, descriptors_raise_limit() / 4);
+    size_t needed = thread_map_count(threads) * (size_t)target->online->count * specs->list->len;
+    return needed > MIN(MOST_THREAD_EVENTS, descriptors_raise_limit() / 4);
+}
+
+/* Opens the events of an addition, or with NULL those of the request. */
+static bool open_specs(struct capture *capture, const struct addition *addition, bool only_replaces,
+                       struct error *error)
+{
+    struct target *target = &capture->target;
+    g_autoptr(ThreadMap) any = thread_map_new_dummy();
+    g_autoptr(ThreadMap) all = thread_map_new(NULL, 0);
+    g_autoptr(ThreadMap) listed =
+        target->kind == TARGET_THREADS
+            ? thread_map_new((const void *)target->ids->data, target->ids->len)
+            : thread_map_ref(all);
+    struct opening opening = {
+        .capture = capture,
+        .specs = addition ? &addition->specs : &capture->specs,
+        .first_number = addition ? (uint16_t)addition->numbers.first : 0,
+        .only_pid = addition ? addition->pid : 0,
+        .only_replaces = only_replaces,
+        .any = any,
+        .all = all,
+        .listed = listed,
+    };
+    opening.has_too_many_threads =
+        !opening.only_pid && has_too_many_threads(capture, opening.specs);
+    if (!add_events(&opening, error))
+        return false;
+    if (!opening.only_pid)
+        return attach_events(capture, target, all, error);
+    struct target process = target_of_process(target, opening.only_pid);
+    bool attached = attach_events(capture, &process, all, error);
+    target_destroy(&process);
+    return attached;
+}
+
+static bool open_all_specs(struct capture *capture, bool only_replaces, struct error *error)
+{
+    capture->list->lacks_threads = false;
+    if (!open_specs(capture, NULL, only_replaces, error))
+        return false;
+    for (size_t i = 0; i < capture->additions->len; i++) {
+        const struct addition *addition = capture->additions->pdata[i];
+        if (addition->is_on && !open_specs(capture, addition, only_replaces, error))
+            return false;
+    }
+    return true;
+}
+
+static bool check_any_is_open(const struct capture *capture, struct error *error)
+{
+    if (event_list_open_count(capture->list) > 0 || capture->target.kind == TARGET_GROUP)
+        return true;
+    return error_set(error, "%s ended before viewer could attach", capture->target.description);
 }
 
 bool capture_open_events(struct capture *capture, struct error *error)
 {
     assert(!capture->list);
-    const struct target *target = &capture->target;
-    capture->list = event_list_new(target->online);
+    capture->list = event_list_new(capture->target.online);
     capture->list->decoder.wall_zero = clock_read(CLOCK_REALTIME) - clock_now();
-    g_autoptr(ThreadMap) any = thread_map_new_dummy(), all = thread_map_new(NULL, 0);
-    g_autoptr(ThreadMap) listed =
-        target->kind == TARGET_THREADS
-            ? thread_map_new((const void *)target->ids->data, target->ids->len)
-            : thread_map_ref(all);
-    const struct followed followed = {any, all, listed, has_too_many_threads(capture)};
-    bool opened = map_rings(capture, error) && add_events(capture, &followed, error) &&
-                  attach(capture, all, error);
+    bool opened = map_rings(capture, error) && open_all_specs(capture, false, error) &&
+                  check_any_is_open(capture, error);
     capture->has_run = true;
     if (!opened)
         g_clear_pointer(&capture->list, event_list_free);
     return opened;
+}
+
+bool capture_open_replacements(struct capture *capture, struct error *error)
+{
+    return open_all_specs(capture, true, error);
+}
+
+static size_t count_events(const struct event_specs *specs)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < specs->list->len; i++)
+        count += !specs_at(specs, i)->joins_previous;
+    return count;
+}
+
+bool capture_open_addition(struct capture *capture, struct addition *addition, struct error *error)
+{
+    assert(capture->has_run && !addition->numbers.count);
+    size_t added = 0;
+    for (size_t i = 0; i < capture->additions->len; i++)
+        added += ((const struct addition *)capture->additions->pdata[i])->numbers.count;
+    struct event_range numbers = {.first = capture->kinds.events->len,
+                                  .count = count_events(&addition->specs)};
+    if (added + numbers.count > MAX_ADDED_EVENTS || numbers.first + numbers.count >= MAX_EVENTS) {
+        error_set(error, "a run can have no more than %d added events, and %d in all",
+                  MAX_ADDED_EVENTS, MAX_EVENTS - 1);
+        return error_remedy(error, "start viewer again, with -e");
+    }
+    addition->numbers = numbers;
+    return open_specs(capture, addition, false, error);
+}
+
+static bool is_name_taken(const struct kinds *kinds, const char *name)
+{
+    for (size_t i = 0; i < kinds->events->len; i++)
+        if (g_str_equal(kinds_at(kinds, i)->name, name))
+            return true;
+    return false;
+}
+
+/* "name", "name@PID" for one process, and "name#2" when there has been one of that name. */
+static char *name_added_event(const struct kinds *kinds, const struct event *event)
+{
+    g_autofree char *plain = event->only_pid
+                                 ? g_strdup_printf("%s@%d", event->name, event->only_pid)
+                                 : g_strdup(event->name);
+    char *name = g_strdup(plain);
+    for (unsigned serial = 2; is_name_taken(kinds, name); serial++) {
+        g_free(name);
+        name = g_strdup_printf("%s#%u", plain, serial);
+    }
+    return name;
+}
+
+void capture_add_kinds(struct capture *capture)
+{
+    struct kinds *kinds = &capture->kinds;
+    size_t first_new = kinds->events->len;
+    for (size_t i = 0; i < capture->list->events->len; i++) {
+        const struct event *event = event_list_at(capture->list, i);
+        if (is_counter_clock(capture->list, event)) {
+            if (event->number >= first_new)
+                kinds_at(kinds, event->number)->tracks_time = true;
+        } else if (event->number == kinds->events->len) {
+            g_autofree char *name =
+                first_new ? name_added_event(kinds, event) : g_strdup(event->name);
+            kinds_add(kinds, name, &event->attr, event->tracepoint);
+        }
+    }
+}
+
+/* Accepts NULL. */
+static void closing_finish(struct closing *closing)
+{
+    if (!closing)
+        return;
+    pthread_join(closing->thread, NULL);
+    g_array_unref(closing->fds);
+    g_free(closing);
+}
+
+static void *close_descriptors(void *argument)
+{
+    const struct closing *closing = argument;
+    closing_finish(closing->earlier);
+    for (size_t i = 0; i < closing->fds->len; i++)
+        close(ids_at(closing->fds, i));
+    return NULL;
+}
+
+void capture_remove_events(struct capture *capture, enum event_phase phase)
+{
+    struct closing *closing = g_new(struct closing, 1);
+    closing->fds = event_list_remove(capture->list, phase);
+    closing->earlier = capture->closing;
+    closing->thread = thread_start("viewer-close", close_descriptors, closing);
+    capture->closing = closing;
+}
+
+void capture_wait_for_closing(struct capture *capture)
+{
+    g_clear_pointer(&capture->closing, closing_finish);
+}
+
+struct addition *addition_new(const struct capture *capture, const struct event_addition *wanted,
+                              struct error *error)
+{
+    struct addition *addition = g_new0(struct addition, 1);
+    addition->pid = wanted->pid;
+    GArray *pids = NULL;
+    if (wanted->pid)
+        pids = g_array_append_val(ids_new(), wanted->pid);
+    else if (capture->target.kind != TARGET_SYSTEM)
+        pids = target_find_processes(&capture->target);
+    specs_init(&addition->specs, pids, NULL);
+    if (!syntax_parse(&addition->specs, wanted->events, wanted->filter, error))
+        g_clear_pointer(&addition, addition_free);
+    return addition;
+}
+
+void addition_free(struct addition *addition)
+{
+    specs_destroy(&addition->specs);
+    g_free(addition);
 }
 
 static bool parse_events(struct capture *capture, struct error *error)
@@ -262,7 +472,10 @@ static bool changes_identity(const char *command)
 bool capture_open(struct capture *capture, const struct capture_request *request,
                   struct error *error)
 {
-    *capture = (struct capture){*request, .notes = g_byte_array_new()};
+    *capture =
+        (struct capture){.request = *request,
+                         .additions = g_ptr_array_new_with_free_func((GDestroyNotify)addition_free),
+                         .notes = g_byte_array_new()};
     struct target *target = &capture->target;
     kinds_init(&capture->kinds);
     capture->kinds.has_switches = request->switches;
@@ -276,7 +489,9 @@ bool capture_open(struct capture *capture, const struct capture_request *request
         capture->cgroups = cgroup_watch_new(target->cgroup, target->cpus->cpus[0]);
     if (!parse_events(capture, error) || !capture_open_events(capture, error))
         return false;
+    capture_add_kinds(capture);
     event_list_enable(capture->list);
+    event_list_settle(capture->list);
     /* The records tell of children that are born from here on. */
     if (target->kind != TARGET_COMMAND)
         target_find_children(target);
@@ -286,6 +501,8 @@ bool capture_open(struct capture *capture, const struct capture_request *request
 void capture_close(struct capture *capture)
 {
     event_list_free(capture->list);
+    capture_wait_for_closing(capture);
+    g_ptr_array_unref(capture->additions);
     cgroup_watch_free(capture->cgroups);
     target_destroy(&capture->target);
     specs_destroy(&capture->specs);

@@ -37,15 +37,26 @@ struct capture_request {
     bool on_clock;     /* the default event is known not to work */
 };
 
+/* Events that were added during the run. */
+struct addition {
+    struct event_specs specs;
+    int32_t pid;                /* the one process that they are for; 0 for the whole target */
+    struct event_range numbers; /* given when they are first opened */
+    bool is_on;
+};
+
+/* Once the run has begun, it belongs to the reader thread. */
 struct capture {
     struct capture_request request;
     struct target target;
-    struct event_list *list;
-    struct event_specs specs;
+    struct event_list *list;      /* NULL only when reopening has failed */
+    struct event_list *old_list;  /* that `list` is replacing; or NULL */
+    struct event_specs specs;     /* those of the request */
+    GPtrArray *additions;         /* struct addition, on or off */
     struct kinds kinds;           /* by event number, as first opened */
     GByteArray *notes;            /* a batch: what was done differently from the request */
     struct cgroup_watch *cgroups; /* for a cgroup target; or NULL */
-    struct event_list *outgoing;  /* the events that `list` is replacing; or NULL */
+    struct closing *closing;      /* see capture_remove_events(); or NULL */
     bool avoids_threads;          /* the command would shed events that followed its threads */
     bool has_run;
 };
@@ -53,9 +64,34 @@ struct capture {
 /* The events are running when it returns. Call capture_close() whether or not it succeeds. */
 bool capture_open(struct capture *capture, const struct capture_request *request,
                   struct error *error);
+void capture_close(struct capture *capture);
+
 /*
- * Opens a new list, disabled, for the request as it is now. There must be no list; if it fails
- * there is none.
+ * Opens a new list, disabled, for the request and the additions as they are now. There must be no
+ * list; if it fails there is none.
  */
 bool capture_open_events(struct capture *capture, struct error *error);
-void capture_close(struct capture *capture);
+/*
+ * These two open further events on the list, disabled and incoming. If they fail, some may be left
+ * on it. The first opens anew, for the request as it is now, the events that change with stacks.
+ */
+bool capture_open_replacements(struct capture *capture, struct error *error);
+bool capture_open_addition(struct capture *capture, struct addition *addition, struct error *error);
+/* Gives a kind to each event of the list that has none yet. */
+void capture_add_kinds(struct capture *capture);
+/*
+ * Takes the events of one phase off the list. The kernel can take long to close a tracepoint or a
+ * probe, so another thread waits for that.
+ */
+void capture_remove_events(struct capture *capture, enum event_phase phase);
+/* Returns once the descriptors of all removed events are free again. */
+void capture_wait_for_closing(struct capture *capture);
+
+/*
+ * Parses what is to be added, which may read the target's files. Any thread may call it. NULL on
+ * failure.
+ */
+struct addition *addition_new(const struct capture *capture, const struct event_addition *wanted,
+                              struct error *error);
+/* Its events must have been closed. */
+void addition_free(struct addition *addition);

@@ -1,8 +1,8 @@
 #include "engine/capture/event_list.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -28,6 +28,7 @@ struct event_list *event_list_new(struct cpu_map *cpus)
 {
     struct event_list *list = g_new0(struct event_list, 1);
     list->events = g_ptr_array_new_with_free_func(event_free);
+    list->by_layout = g_ptr_array_new();
     list->cpus = cpu_map_ref(cpus);
     list->counts_lost = true;
     decoder_init(&list->decoder);
@@ -41,6 +42,8 @@ void event_list_free(struct event_list *list)
     event_list_close(list);
     event_list_unmap(list);
     g_ptr_array_unref(list->events);
+    g_ptr_array_unref(list->by_layout);
+    copies_free(list->copies);
     cpu_map_unref(list->cpus);
     decoder_destroy(&list->decoder);
     g_free(list);
@@ -63,6 +66,7 @@ struct event *event_list_add(struct event_list *list, const char *name,
         .name = g_strdup(name),
         .attr = *attr,
         .number = number,
+        .phase = EVENT_INCOMING,
         .cpus = cpu_map_ref(cpus),
         .threads = thread_map_ref(threads),
         .fds = g_new(GArray *, (size_t)cpus->count),
@@ -71,9 +75,43 @@ struct event *event_list_add(struct event_list *list, const char *name,
     };
     for (int i = 0; i < cpus->count; i++)
         event->fds[i] = ids_new();
+    assert(event->layout == list->by_layout->len);
+    g_ptr_array_add(list->by_layout, event);
     g_ptr_array_add(list->events, event);
     list->counts_lost &= (attr->read_format & PERF_FORMAT_LOST) != 0;
     return event;
+}
+
+static void append_open_fds(GArray *fds, const struct event *event)
+{
+    for (int position = 0; position < event->cpus->count; position++) {
+        for (size_t i = 0; i < event->fds[position]->len; i++) {
+            int fd = ids_at(event->fds[position], i);
+            if (fd >= 0)
+                g_array_append_val(fds, fd);
+        }
+    }
+}
+
+GArray *event_list_remove(struct event_list *list, enum event_phase phase)
+{
+    GArray *fds = ids_new();
+    for (unsigned i = list->events->len; i-- > 0;) {
+        const struct event *event = event_list_at(list, i);
+        assert(!event->leader || event->leader->phase == event->phase);
+        if (event->phase != phase)
+            continue;
+        append_open_fds(fds, event);
+        list->by_layout->pdata[event->layout] = NULL;
+        g_ptr_array_remove_index(list->events, i);
+    }
+    return fds;
+}
+
+void event_list_settle(struct event_list *list)
+{
+    for (size_t i = 0; i < list->events->len; i++)
+        event_list_at(list, i)->phase = EVENT_STEADY;
 }
 
 /* Where a walk has got to. */
@@ -83,18 +121,18 @@ struct step {
     GArray *fds;
     int cpu, ring_fd;
     struct ring *ring;
-    struct error *error;
+    void *context;
 };
 
 /* The kernel does an event's work on the event's CPU, so all events of one CPU go together. */
-static bool walk(struct event_list *list, bool (*visit)(const struct step *), struct error *error)
+static bool walk(struct event_list *list, bool (*visit)(const struct step *), void *context)
 {
     for (size_t i = 0; i < list->events->len; i++)
         event_list_at(list, i)->position = 0;
     for (int position = 0; position < list->cpus->count; position++) {
-        struct step step = {.list = list, .cpu = list->cpus->cpus[position], .error = error};
-        step.ring_fd = list->ring_fds ? list->ring_fds[position] : -1;
-        step.ring = list->rings ? &list->rings[position] : NULL;
+        struct step step = {.list = list, .cpu = list->cpus->cpus[position], .context = context};
+        step.ring_fd = list->rings ? list->rings->fds[position] : -1;
+        step.ring = list->rings ? &list->rings->each[position] : NULL;
         for (size_t i = 0; i < list->events->len; i++) {
             struct event *event = step.event = event_list_at(list, i);
             if (event->position == event->cpus->count ||
@@ -111,6 +149,7 @@ static bool walk(struct event_list *list, bool (*visit)(const struct step *), st
 static bool open_new_threads(const struct step *step)
 {
     struct event *event = step->event;
+    struct error *error = step->context;
     step->ring->largest_record = MAX(step->ring->largest_record, largest_record(&event->attr));
     while (step->fds->len < thread_map_count(event->threads)) {
         int32_t tid = thread_map_tid(event->threads, step->fds->len);
@@ -121,21 +160,20 @@ static bool open_new_threads(const struct step *step)
         attr.disabled = !event->leader;
         int fd = kernel_open_event(&attr, tid, step->cpu, group);
         if (fd < 0 && errno != ESRCH)
-            return refusal_explain(step->error, event->name, &event->attr, tid);
+            return refusal_explain(error, event->name, &event->attr, tid);
         g_array_append_val(step->fds, fd);
         if (fd < 0)
             continue;
         uint64_t id;
         if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, step->ring_fd) != 0 ||
             ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0)
-            return error_errno(step->error, "cannot join %s to the ring of CPU %d", event->name,
+            return error_errno(error, "cannot join %s to the ring of CPU %d", event->name,
                                step->cpu);
         decoder_add_id(&step->list->decoder, id, event->layout);
         if (event->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, event->filter) != 0) {
-            error_usage(step->error, "%s does not accept the filter '%s'", event->name,
-                        event->filter);
+            error_usage(error, "%s does not accept the filter '%s'", event->name, event->filter);
             return error_remedy(
-                step->error,
+                error,
                 "compare its fields with == != < > & or ~, as in 'id == 1 && comm ~ \"post*\"'");
         }
     }
@@ -144,7 +182,49 @@ static bool open_new_threads(const struct step *step)
 
 bool event_list_open(struct event_list *list, struct error *error)
 {
+    assert(list->rings);
     return walk(list, open_new_threads, error);
+}
+
+void event_list_expect_copies(struct event_list *list)
+{
+    if (!list->copies)
+        list->copies = copies_new();
+}
+
+struct redirection {
+    void (*meanwhile)(void *context);
+    void *context;
+    int last_fd, last_ring_fd;
+};
+
+/* The kernel has allowed the same for the same event when it was opened. */
+static bool redirect(const struct step *step)
+{
+    struct redirection *redirection = step->context;
+    if (step->event->phase != EVENT_STEADY)
+        return true;
+    step->ring->largest_record =
+        MAX(step->ring->largest_record, largest_record(&step->event->attr));
+    for (size_t i = 0; i < step->fds->len; i++) {
+        if (ids_at(step->fds, i) < 0)
+            continue;
+        redirection->last_fd = ids_at(step->fds, i);
+        redirection->last_ring_fd = step->ring_fd;
+        ioctl(redirection->last_fd, PERF_EVENT_IOC_SET_OUTPUT, step->ring_fd);
+        redirection->meanwhile(redirection->context);
+    }
+    return true;
+}
+
+void event_list_redirect(struct event_list *list, void (*meanwhile)(void *context), void *context)
+{
+    assert(list->rings && list->old_rings);
+    struct redirection redirection = {.meanwhile = meanwhile, .context = context, .last_fd = -1};
+    walk(list, redirect, &redirection);
+    /* One more grace period sees the end of any record that was begun in an old ring. */
+    if (redirection.last_fd >= 0)
+        ioctl(redirection.last_fd, PERF_EVENT_IOC_SET_OUTPUT, redirection.last_ring_fd);
 }
 
 static void control_from(const GArray *fds, size_t first, unsigned long request)
@@ -182,6 +262,16 @@ void event_list_disable(struct event_list *list)
     walk(list, disable, NULL);
 }
 
+static bool disable_if_outgoing(const struct step *step)
+{
+    return step->event->phase != EVENT_OUTGOING || disable(step);
+}
+
+void event_list_disable_outgoing(struct event_list *list)
+{
+    walk(list, disable_if_outgoing, NULL);
+}
+
 /* Not before: closing the descriptor of a dead thread would end its descendants' copies too. */
 static bool close_all(const struct step *step)
 {
@@ -198,27 +288,50 @@ void event_list_close(struct event_list *list)
     walk(list, close_all, NULL);
 }
 
+static struct ring_set ring_set_of(struct event_list *list, const struct cpu_rings *rings)
+{
+    if (!rings)
+        return (struct ring_set){.decoder = &list->decoder};
+    return (struct ring_set){
+        .rings = rings->each, .count = rings->count, .decoder = &list->decoder};
+}
+
 struct ring_set event_list_rings(struct event_list *list)
 {
-    return (struct ring_set){list->rings, list->rings ? (size_t)list->cpus->count : 0,
-                             &list->decoder};
+    return ring_set_of(list, list->rings);
 }
 
-/* Each event has added one layout. */
-const struct event *event_list_writer(struct event_list *list, const struct perf_event_header *raw)
+struct ring_set event_list_old_rings(struct event_list *list)
 {
+    return ring_set_of(list, list->old_rings);
+}
+
+bool event_list_find_writer(struct event_list *list, const struct perf_event_header *raw,
+                            const struct event **writer)
+{
+    if (!decoder_time(&list->decoder, raw))
+        return false;
     const struct layout *first = (const void *)list->decoder.layouts->data;
-    return decoder_time(&list->decoder, raw)
-               ? event_list_at(list, (size_t)(list->decoder.last_layout - first))
-               : NULL;
+    *writer = list->by_layout->pdata[list->decoder.last_layout - first];
+    return true;
 }
 
-struct thread_map *event_list_threads(const struct event_list *list)
+GPtrArray *event_list_thread_maps(const struct event_list *list)
 {
-    for (size_t i = 0; i < list->events->len; i++)
-        if (event_list_at(list, i)->follows_threads)
-            return event_list_at(list, i)->threads;
-    return NULL;
+    GPtrArray *maps = g_ptr_array_new();
+    for (size_t i = 0; i < list->events->len; i++) {
+        const struct event *event = event_list_at(list, i);
+        if (event->follows_threads && !event->only_pid &&
+            !g_ptr_array_find(maps, event->threads, NULL))
+            g_ptr_array_add(maps, event->threads);
+    }
+    return maps;
+}
+
+bool event_list_follows_threads(const struct event_list *list)
+{
+    g_autoptr(GPtrArray) maps = event_list_thread_maps(list);
+    return maps->len > 0;
 }
 
 size_t event_list_open_count(const struct event_list *list)
@@ -226,6 +339,15 @@ size_t event_list_open_count(const struct event_list *list)
     size_t count = 0;
     for (size_t i = 0; i < list->events->len; i++)
         count += event_open_count(event_list_at(list, i));
+    return count;
+}
+
+size_t event_list_open_count_in(const struct event_list *list, enum event_phase phase)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < list->events->len; i++)
+        if (event_list_at(list, i)->phase == phase)
+            count += event_open_count(event_list_at(list, i));
     return count;
 }
 
@@ -272,53 +394,15 @@ uint64_t event_take_lost(struct event *event, int cpu)
     return event->lost[position] - before;
 }
 
-/*
- * A ring belongs to a silent event on viewer itself. Were it the target's, poll() would report
- * hang-up for ever once that thread had ended.
- */
-static bool map_ring(struct event_list *list, int position, struct error *error)
-{
-    size_t page = (size_t)getpagesize();
-    struct perf_event_attr attr = event_attr_new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
-    attr.exclude_kernel = attr.exclude_hv = attr.watermark = 1;
-    attr.wakeup_watermark = (uint32_t)(list->ring_size / 4);
-    int cpu = list->cpus->cpus[position];
-    int fd = list->ring_fds[position] = kernel_open_event(&attr, getpid(), cpu, -1);
-    if (fd < 0)
-        return refusal_explain(error, "an event", &attr, getpid());
-    char *memory = mmap(NULL, page + list->ring_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (memory == MAP_FAILED)
-        return refusal_explain_ring(error, list->ring_size);
-    ring_init(&list->rings[position], (void *)memory, memory + page, list->ring_size, cpu);
-    return true;
-}
-
 bool event_list_map(struct event_list *list, size_t size, struct error *error)
 {
-    for (list->ring_size = size; list->ring_size >= (size_t)getpagesize(); list->ring_size /= 2) {
-        list->rings = g_new0(struct ring, (size_t)list->cpus->count);
-        list->ring_fds = g_new0(int, (size_t)list->cpus->count);
-        int mapped = 0;
-        while (mapped < list->cpus->count && map_ring(list, mapped, error))
-            mapped++;
-        if (mapped == list->cpus->count)
-            return true;
-        bool opened = list->ring_fds[mapped] >= 0;
-        close(list->ring_fds[mapped]);
-        event_list_unmap(list);
-        if (!opened)
-            break;
-    }
-    return false;
+    assert(!list->rings);
+    list->rings = cpu_rings_map(list->cpus, size, error);
+    return list->rings != NULL;
 }
 
 void event_list_unmap(struct event_list *list)
 {
-    for (int i = 0; list->rings && i < list->cpus->count && list->rings[i].control; i++) {
-        munmap(list->rings[i].control, (size_t)getpagesize() + list->ring_size);
-        ring_destroy(&list->rings[i]);
-        close(list->ring_fds[i]);
-    }
-    g_clear_pointer(&list->rings, g_free);
-    g_clear_pointer(&list->ring_fds, g_free);
+    g_clear_pointer(&list->rings, cpu_rings_free);
+    g_clear_pointer(&list->old_rings, cpu_rings_free);
 }

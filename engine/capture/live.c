@@ -3,52 +3,158 @@
 #include <unistd.h>
 
 #include "engine/base/bell.h"
+#include "engine/base/mailbox.h"
+#include "engine/capture/change.h"
 #include "engine/capture/plan.h"
-#include "engine/capture/retune.h"
 #include "engine/capture/strays.h"
-#include "engine/host/hotplug.h"
+#include "engine/capture/tuner.h"
 #include "engine/host/proc.h"
 #include "engine/host/topology.h"
 #include "symbols/machine.h"
 
-#define FIRST_SCAN_PATIENCE (2 * SECOND)
+struct live {
+    struct source source;
+    struct cpu_map *first_cpus;
+    GArray *topology;
+    enum stack_mode usual_stacks; /* what turning them on means */
+
+    /* The reader thread's. */
+    struct capture capture;
+    struct reader *reader;
+    struct tuner tuner;
+    struct strays strays;
+
+    /* What other threads ask of it. */
+    atomic_int wanted_stacks; /* enum stack_mode */
+    int stacks_bell;
+    struct mailbox calls; /* struct call_to_reader */
+    GMutex ending_lock;   /* so that no call is posted after the last has been answered */
+    bool has_ended;
+};
+
+/* An addition or a removal. It lives on the stack of the thread that waits for it. */
+struct call_to_reader {
+    struct addition *addition; /* NULL for a removal */
+    struct event_range numbers;
+    struct error *error;
+    bool has_succeeded;
+    GAsyncQueue *answers; /* gets the call back */
+};
 
 static void want_stacks(struct source *source, bool wanted)
 {
     struct live *live = (struct live *)source;
     atomic_store(&live->wanted_stacks, wanted ? (int)live->usual_stacks : STACKS_NONE);
-    bell_ring(live->change_bell);
+    bell_ring(live->stacks_bell);
 }
 
-static enum ending read_until_end(struct live *live, const struct cadence *cadence, int stop_bell)
+static void refuse_call(struct call_to_reader *call)
 {
-    enum { STOP, CHANGE, HOTPLUG, SCOPE, RINGS };
-    struct pollfd fds[RINGS + MAX_CPUS];
+    g_clear_pointer(&call->addition, addition_free);
+    error_set(call->error, "nothing is being sampled any more");
+    g_async_queue_push(call->answers, call);
+}
+
+static bool call_reader(struct live *live, struct call_to_reader *call)
+{
+    call->answers = g_async_queue_new();
+    g_mutex_lock(&live->ending_lock);
+    if (live->has_ended)
+        refuse_call(call);
+    else
+        mailbox_post(&live->calls, call);
+    g_mutex_unlock(&live->ending_lock);
+    g_async_queue_pop(call->answers);
+    g_async_queue_unref(call->answers);
+    return call->has_succeeded;
+}
+
+static bool add_events(struct source *source, const struct event_addition *wanted,
+                       struct event_range *numbers, struct error *error)
+{
+    struct live *live = (struct live *)source;
+    struct call_to_reader call = {.addition = addition_new(&live->capture, wanted, error),
+                                  .error = error};
+    if (!call.addition || !call_reader(live, &call))
+        return false;
+    *numbers = call.numbers;
+    return true;
+}
+
+static bool remove_events(struct source *source, size_t number, struct error *error)
+{
+    struct call_to_reader call = {.numbers.first = number, .error = error};
+    return call_reader((struct live *)source, &call);
+}
+
+static void answer_call(struct live *live)
+{
+    struct call_to_reader *call = mailbox_take(&live->calls);
+    if (call->addition)
+        call->has_succeeded =
+            change_add_events(live->reader, call->addition, &call->numbers, call->error);
+    else
+        call->has_succeeded = change_remove_events(live->reader, call->numbers.first, call->error);
+    g_async_queue_push(call->answers, call);
+}
+
+static void refuse_further_calls(struct live *live)
+{
+    g_mutex_lock(&live->ending_lock);
+    live->has_ended = true;
+    g_mutex_unlock(&live->ending_lock);
+    for (struct call_to_reader *call; (call = mailbox_take(&live->calls));)
+        refuse_call(call);
+}
+
+/* False if the events do not run any more. */
+static bool follow_wanted_stacks(struct live *live)
+{
+    bell_silence(live->stacks_bell);
+    return change_stacks(live->reader, (enum stack_mode)atomic_load(&live->wanted_stacks));
+}
+
+/* What the reader thread sleeps on. */
+enum { STOP, STACKS, CALLS, HOTPLUG, SCOPE, RINGS };
+
+static void sleep_until_next_pass(struct live *live, int stop_bell, struct pollfd *fds)
+{
+    const struct cpu_rings *rings = live->capture.list->rings;
     fds[STOP].fd = stop_bell;
-    fds[CHANGE].fd = live->change_bell;
-    fds[HOTPLUG].fd = live->hotplug;
-    fds[SCOPE].fd = scope_bell(live->scope);
-    for (uint64_t target_checked = 0;;) {
-        size_t rings = (size_t)live->capture.list->cpus->count;
-        for (size_t i = 0; i < rings; i++)
-            fds[RINGS + i].fd = live->capture.list->ring_fds[i];
-        if (live->reached < live->urgent_until)
-            queue_flush(live->queue);
-        uint64_t wake = MIN(cadence_next(cadence, live->reached), live->end);
-        if (wake > live->reached + PASS_INTERVAL * 3 / 2)
-            wake = live->reached + PASS_INTERVAL;
-        sleep_on_any(fds, RINGS + rings, MIN(wake, strays_next_pass(live)));
+    fds[STACKS].fd = live->stacks_bell;
+    fds[CALLS].fd = live->calls.bell;
+    fds[HOTPLUG].fd = live->tuner.hotplug;
+    fds[SCOPE].fd = scope_bell(reader_scope(live->reader));
+    for (size_t i = 0; i < rings->count; i++)
+        fds[RINGS + i].fd = rings->fds[i];
+    uint64_t usual = reader_prepare_to_sleep(live->reader);
+    uint64_t for_strays = strays_next_pass(live->reader);
+    sleep_on_any(fds, RINGS + rings->count, MIN(usual, for_strays));
+}
+
+static enum ending read_until_end(struct live *live, int stop_bell)
+{
+    struct reader *reader = live->reader;
+    struct pollfd fds[RINGS + MAX_CPUS];
+    uint64_t target_checked = 0;
+    for (;;) {
+        sleep_until_next_pass(live, stop_bell, fds);
         uint64_t now = clock_now();
-        if (fds[STOP].revents || now >= live->end)
+        if (fds[STOP].revents || now >= reader_end(reader))
             return ENDING_STOPPED;
         if (now - target_checked >= PASS_INTERVAL / 2) {
             target_checked = now;
             if (target_has_exited(&live->capture.target))
                 return ENDING_TARGET_EXITED;
         }
-        reader_advance(live, cadence, now);
-        if (!retune(live, cadence, fds[CHANGE].revents, fds[HOTPLUG].revents))
+        reader_advance(reader, now);
+        if (fds[STACKS].revents && !follow_wanted_stacks(live))
             return ENDING_TARGET_EXITED;
+        if (!tuner_review(&live->tuner, reader, fds[HOTPLUG].revents) ||
+            !strays_attach(&live->strays, reader))
+            return ENDING_TARGET_EXITED;
+        if (fds[CALLS].revents)
+            answer_call(live);
     }
 }
 
@@ -56,18 +162,12 @@ static void run(struct source *source, struct queue *queue, const struct cadence
                 int stop_bell)
 {
     struct live *live = (struct live *)source;
-    live->queue = queue;
-    reader_send_batch(live, live->capture.notes);
-    reader_send_scanned(live, clock_now() + FIRST_SCAN_PATIENCE);
-    enum ending ending = read_until_end(live, cadence, stop_bell);
-    if (live->capture.list)
-        event_list_disable(live->capture.list);
-    uint64_t disabled = clock_now();
-    live->end = MIN(live->end, disabled);
-    reader_finish(live, cadence, disabled > live->end);
-    strays_own_up(live);
-    reader_send_count(live, RECORD_END, live->end, ending, NO_EVENT);
-    queue_flush(queue);
+    reader_start(live->reader, source, queue, cadence);
+    enum ending ending = read_until_end(live, stop_bell);
+    refuse_further_calls(live);
+    reader_finish(live->reader);
+    strays_report_rest(live->reader);
+    reader_send_end(live->reader, ending);
     if (live->capture.list)
         event_list_close(live->capture.list);
 }
@@ -75,27 +175,22 @@ static void run(struct source *source, struct queue *queue, const struct cadence
 static void destroy(struct source *source)
 {
     struct live *live = (struct live *)source;
-    scanner_free(live->scanner);
-    scope_free(live->scope);
-    gauges_free(live->gauges);
-    losses_destroy(&live->losses);
-    open_calls_clear(&live->probed_calls);
-    copies_free(live->copies[0]);
+    reader_free(live->reader);
     capture_close(&live->capture);
+    tuner_destroy(&live->tuner);
     thread_map_unref(source->threads);
-    close(live->change_bell);
-    if (live->hotplug >= 0)
-        close(live->hotplug);
+    close(live->stacks_bell);
+    mailbox_destroy(&live->calls, NULL);
+    g_mutex_clear(&live->ending_lock);
     cpu_map_unref(live->first_cpus);
     g_clear_pointer(&live->topology, g_array_unref);
-    kinds_destroy(&live->clock_kinds);
     g_free(live);
 }
 
 static struct setup setup_of(const struct live *live)
 {
     const struct capture *capture = &live->capture;
-    size_t ring_size = capture->list->ring_size;
+    size_t ring_size = capture->list->rings->size;
     uint64_t most = (uint64_t)proc_setting("kernel/perf_event_max_sample_rate", INT32_MAX);
     return (struct setup){
         .is_root = geteuid() == 0,
@@ -120,46 +215,39 @@ struct source *live_open(const struct capture_request *request, struct error *er
 {
     struct live *live = g_new0(struct live, 1);
     struct capture *capture = &live->capture;
-    live->change_bell = bell_new();
-    live->hotplug = hotplug_listen();
-    live->own_pid = getpid();
-    kinds_init(&live->clock_kinds);
-    losses_init(&live->losses);
+    live->stacks_bell = bell_new();
+    mailbox_init(&live->calls);
+    g_mutex_init(&live->ending_lock);
+    tuner_init(&live->tuner);
     live->usual_stacks = request->stacks.mode ?: STACKS_WHOLE;
     if (!capture_open(capture, request, error)) {
         destroy(&live->source);
         return NULL;
     }
-    live->reached = live->last_gauges = clock_now();
-    live->end = live->reached + (request->duration ? request->duration : FOREVER);
-    live->scope = scope_new(&capture->target, capture->cgroups,
-                            event_list_threads(capture->list) != NULL, capture->notes);
-    live->copies[0] = capture->list->may_repeat ? copies_new() : NULL;
-    live->gauges = gauges_new(capture->target.cpus);
-    live->scanner = scanner_new(&capture->target, request->switches);
-    /* After the events are on, so that nothing falls between the scan and the records. */
-    scanner_start(live->scanner, scope_family(live->scope), false);
+    live->reader = reader_new(capture);
     live->first_cpus = cpu_map_ref(capture->target.cpus);
     live->topology = topology_read(capture->target.online);
 
+    uint64_t start = reader_reached(live->reader);
     live->source = (struct source){
         .host = g_get_host_name(),
         .target = capture->target.description,
         .is_whole_machine = capture->target.kind == TARGET_SYSTEM,
-        .wall_start = capture->list->decoder.wall_zero + live->reached,
+        .wall_start = capture->list->decoder.wall_zero + start,
         .threads = copy_threads(event_list_at(capture->list, 0)->threads),
         .cpus = live->first_cpus,
         .topology = live->topology,
         .setup = setup_of(live),
         .is_live = true,
-        .on_clock = &live->on_clock,
         .kallsyms = "/proc/kallsyms",
         .follows_threads = !capture->target.cpu_wide,
-        .start = live->reached,
+        .start = start,
         .machine = OWN_MACHINE,
         .max_stack = request->max_stack,
-        .queue_size = CLAMP(capture->list->ring_size / 4, 512 << 10, 1 << 20),
+        .queue_size = CLAMP(capture->list->rings->size / 4, 512 << 10, 1 << 20),
         .want_stacks = want_stacks,
+        .add_events = add_events,
+        .remove_events = remove_events,
         .run = run,
         .destroy = destroy,
     };

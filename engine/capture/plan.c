@@ -29,21 +29,29 @@ enum {
 
 static uint64_t choose_frequency(const struct capture *capture)
 {
-    uint64_t most = (uint64_t)proc_setting("kernel/perf_event_max_sample_rate", DEFAULT_FREQUENCY),
-             requested = capture->request.frequency;
+    uint64_t most = (uint64_t)proc_setting("kernel/perf_event_max_sample_rate", DEFAULT_FREQUENCY);
+    uint64_t requested = capture->request.frequency;
     if (requested)
         return requested == FREQUENCY_MAX ? most : requested;
     uint64_t share = (DEFAULT_TOTAL_RATE / (uint64_t)MAX(1, capture->target.cpus->count)) | 1;
-    return MAX(1, MIN(most, CLAMP(share, LOWEST_FREQUENCY, DEFAULT_FREQUENCY)) /
-                      MAX(1, capture->request.slowdown));
+    uint64_t frequency = MIN(most, CLAMP(share, LOWEST_FREQUENCY, DEFAULT_FREQUENCY));
+    return MAX(1, frequency / MAX(1, capture->request.slowdown));
 }
 
-bool plan_has_exact_events(const struct capture *capture)
+/* -c was given with the first events in mind, and says nothing of those that are added. */
+static uint64_t requested_period(const struct capture *capture, const struct event_specs *specs)
 {
-    for (size_t i = 0; i < capture->specs.list->len; i++)
-        if (spec_is_exact(specs_at(&capture->specs, i)))
+    return specs == &capture->specs ? capture->request.period : 0;
+}
+
+static bool has_any_exact_event(const struct capture *capture)
+{
+    for (size_t i = 0; i < capture->additions->len; i++) {
+        const struct addition *addition = capture->additions->pdata[i];
+        if (addition->is_on && specs_have_exact(&addition->specs))
             return true;
-    return false;
+    }
+    return specs_have_exact(&capture->specs);
 }
 
 bool plan_has_default_rate(const struct capture *capture)
@@ -53,52 +61,63 @@ bool plan_has_default_rate(const struct capture *capture)
             return false;
     const struct capture_request *request = &capture->request;
     return !request->frequency && !request->period && !request->switches &&
-           !plan_has_exact_events(capture);
+           !has_any_exact_event(capture);
 }
 
-static uint64_t expected_rate(const struct capture *capture)
+/* Samples a second on one CPU. */
+static uint64_t expected_rate(const struct capture *capture, const struct event_specs *specs)
 {
-    if (plan_has_exact_events(capture))
+    if (specs_have_exact(specs))
         return STORM_RATE;
-    return capture->request.period ? MAX(1, SECOND / capture->request.period)
-                                   : choose_frequency(capture);
+    uint64_t period = requested_period(capture, specs);
+    return period ? MAX(1, SECOND / period) : choose_frequency(capture);
+}
+
+static uint64_t wanted_ring_size(const struct capture *capture)
+{
+    const struct capture_request *request = &capture->request;
+    if (has_any_exact_event(capture))
+        return LARGEST_RING;
+    uint64_t rate = expected_rate(capture, &capture->specs);
+    if (request->stacks.mode == STACKS_NONE)
+        return rate * FLAT_SIZE;
+    if (request->stacks.mode == STACKS_POINTERS)
+        return rate * 2 * CHAIN_SIZE;
+    if (request->switches)
+        return LARGEST_RING;
+    /* A copy of the stack takes its whole size in the ring, however little of it is used. */
+    return 2 * rate * (request->stacks.copy ?: LARGEST_COPY) / DELAYS_PER_SECOND;
 }
 
 size_t plan_ring_size(const struct capture *capture)
 {
-    const struct capture_request *request = &capture->request;
-    if (request->ring_size)
-        return request->ring_size;
-    /* A copy of the stack takes its whole size in the ring, however little of it is used. */
-    uint64_t rate = expected_rate(capture),
-             wanted = rate * (request->stacks.mode == STACKS_POINTERS ? 2 * CHAIN_SIZE : FLAT_SIZE);
-    if (request->stacks.mode == STACKS_WHOLE)
-        wanted = request->switches
-                     ? LARGEST_RING
-                     : 2 * rate * (request->stacks.copy ?: LARGEST_COPY) / DELAYS_PER_SECOND;
-    if (plan_has_exact_events(capture))
-        wanted = LARGEST_RING;
+    if (capture->request.ring_size)
+        return capture->request.ring_size;
+    uint64_t wanted = MIN(wanted_ring_size(capture), LARGEST_RING);
     size_t size = SMALLEST_RING;
-    while (size < MIN(wanted, LARGEST_RING) &&
-           2 * size * (size_t)capture->target.online->count <= ALL_RINGS)
+    while (size < wanted && 2 * size * (size_t)capture->target.online->count <= ALL_RINGS)
         size *= 2;
     return size;
 }
 
-/* The copy is as large as the rings allow. */
+/* The copy is as large as the rings allow at `rate` samples a second, up to `most` bytes. */
 static void ask_for_stacks(const struct capture *capture, struct perf_event_attr *attr,
-                           uint32_t most)
+                           uint64_t rate, uint32_t most)
 {
     const struct stack_request *stacks = &capture->request.stacks;
     if (stacks->mode == STACKS_NONE)
         return;
     attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-    if (!(attr->sample_regs_user = registers_mask(stacks->mode == STACKS_WHOLE)))
+    attr->sample_regs_user = registers_mask(stacks->mode == STACKS_WHOLE);
+    if (!attr->sample_regs_user)
         return;
-    uint64_t room = capture->list->ring_size * DELAYS_PER_SECOND / expected_rate(capture);
-    uint64_t copy = stacks->mode == STACKS_POINTERS ? POINTER_COPY : stacks->copy ?: CLAMP(room, SMALLEST_COPY, most);
+    size_t ring_size = capture->list->rings->size;
+    uint64_t room = ring_size * DELAYS_PER_SECOND / rate;
+    uint64_t copy = POINTER_COPY;
+    if (stacks->mode == STACKS_WHOLE)
+        copy = stacks->copy ?: CLAMP(room, SMALLEST_COPY, most);
     attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-    attr->sample_stack_user = (uint32_t)MIN(copy, capture->list->ring_size / 4) & ~UINT32_C(7);
+    attr->sample_stack_user = (uint32_t)MIN(copy, ring_size / 4) & ~UINT32_C(7);
 }
 
 /*
@@ -123,13 +142,12 @@ static void limit_clock(const struct capture *capture, struct event_spec *spec)
     }
 }
 
-static void set_rate(const struct capture *capture, struct event_spec *spec)
+static void set_rate(const struct capture *capture, struct event_spec *spec, uint64_t period)
 {
     struct perf_event_attr *attr = &spec->attr;
     if (!attr->sample_period) {
-        attr->freq = !capture->request.period && !spec_is_exact(spec);
-        attr->sample_period =
-            attr->freq ? choose_frequency(capture) : MAX(capture->request.period, 1);
+        attr->freq = !period && !spec_is_exact(spec);
+        attr->sample_period = attr->freq ? choose_frequency(capture) : MAX(period, 1);
     }
     if (attr_is_clock(attr))
         limit_clock(capture, spec);
@@ -143,34 +161,37 @@ static void set_rate(const struct capture *capture, struct event_spec *spec)
         attr->sample_type |= PERF_SAMPLE_PERIOD;
 }
 
-static struct event_spec spec_for_switches(const struct capture *capture)
+static struct event_spec spec_for_switches(const struct capture *capture, uint64_t rate)
 {
     struct event_spec spec = {"off-cpu",
                               event_attr_new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES),
                               .is_switches = true};
     spec.attr.sample_period = 1;
     spec.attr.context_switch = spec.attr.exclude_idle = 1;
-    ask_for_stacks(capture, &spec.attr, SWITCH_COPY);
+    ask_for_stacks(capture, &spec.attr, rate, SWITCH_COPY);
     return spec;
 }
 
-GArray *plan_events(const struct capture *capture)
+GArray *plan_events(const struct capture *capture, const struct event_specs *specs)
 {
-    GArray *specs = g_array_copy(capture->specs.list);
-    for (size_t i = 0; i < specs->len; i++) {
-        struct event_spec *spec = &g_array_index(specs, struct event_spec, i);
+    GArray *planned = g_array_copy(specs->list);
+    uint64_t rate = expected_rate(capture, specs);
+    for (size_t i = 0; i < planned->len; i++) {
+        struct event_spec *spec = &g_array_index(planned, struct event_spec, i);
         if (spec->is_default && capture->request.on_clock)
             spec_for_clock(spec);
         /* A precise address is from another instant than the stack, and may not fit on it. */
         if (spec->is_default && capture->request.stacks.mode != STACKS_NONE)
             spec->attr.precise_ip = 0;
-        set_rate(capture, spec);
+        set_rate(capture, spec, requested_period(capture, specs));
         if (spec->caveat)
             batch_note(capture->notes, "probe", "", "%s", spec->caveat);
         if (!spec->without_stacks)
-            ask_for_stacks(capture, &spec->attr, LARGEST_COPY);
+            ask_for_stacks(capture, &spec->attr, rate, LARGEST_COPY);
     }
-    if (capture->request.switches)
-        g_array_append_vals(specs, (struct event_spec[]){spec_for_switches(capture)}, 1);
-    return specs;
+    if (capture->request.switches && specs == &capture->specs) {
+        struct event_spec switches = spec_for_switches(capture, rate);
+        g_array_append_val(planned, switches);
+    }
+    return planned;
 }

@@ -4,10 +4,12 @@
 #include "engine/capture/capture.h"
 #include "engine/capture/negotiate.h"
 
-bool plan_has_exact_events(const struct capture *capture);
-/* The ring that would ride out the reader's delays. */
+/* The ring that would ride out the reader's delays, with the events and stacks wanted now. */
 size_t plan_ring_size(const struct capture *capture);
-/* A GArray of struct event_spec, in the order of their event numbers. The rings must be mapped. */
-GArray *plan_events(const struct capture *capture);
+/*
+ * Gives the capture's own specs, or an addition's, their rates and stacks. Returns a GArray of
+ * struct event_spec, in the order of their event numbers. The rings must be mapped.
+ */
+GArray *plan_events(const struct capture *capture, const struct event_specs *specs);
 /* Whether the number of records follows from a rate that viewer chose. */
 bool plan_has_default_rate(const struct capture *capture);

@@ -1,215 +1,456 @@
 #include "engine/capture/reader.h"
 
-#include "engine/capture/counter_clock.h"
+#include <assert.h>
+#include <unistd.h>
 
+#include "engine/capture/counter_clock.h"
+#include "engine/capture/gauges.h"
 #include "engine/capture/hits.h"
+#include "engine/capture/losses.h"
+#include "engine/capture/scan.h"
 #include "engine/events/target_files.h"
 
 #define GAUGE_INTERVAL (100 * MILLISECOND) /* /proc/stat counts in hundredths of a second */
+#define FIRST_SCAN_PATIENCE (2 * SECOND)
 
-void reader_send_count(struct live *live, enum record_type type, uint64_t time, uint64_t count,
+struct reader {
+    struct capture *capture;
+    struct scope *scope;
+    struct scanner *scanner;
+    struct gauges *gauges;
+    struct losses losses;
+    struct open_calls probed_calls;
+    struct handover *handover; /* while incoming and outgoing events both write; or NULL */
+
+    struct source *source; /* the latest that the engine has been told of */
+    GPtrArray *later_sources;
+    struct queue *queue;
+    const struct cadence *cadence;
+
+    uint64_t end, reached;
+    uint64_t last_gauges;
+    uint64_t urgent_until; /* the engine is woken after each pass, and not only after each slice */
+    int32_t own_pid;
+    bool has_heard_samples;
+    bool needs_scan;
+};
+
+/* The sets of rings that are merged. The second is there only while rings are being replaced. */
+enum { CURRENT_RINGS, OLD_RINGS, RING_SETS };
+
+struct reader *reader_new(struct capture *capture)
+{
+    assert(capture->list);
+    struct reader *reader = g_new0(struct reader, 1);
+    reader->capture = capture;
+    reader->later_sources = g_ptr_array_new_with_free_func(g_free);
+    reader->own_pid = getpid();
+    reader->reached = reader->last_gauges = clock_now();
+    reader->end = reader->reached + (capture->request.duration ?: FOREVER);
+    losses_init(&reader->losses);
+    reader->scope = scope_new(&capture->target, capture->cgroups,
+                              event_list_follows_threads(capture->list), capture->notes);
+    reader->gauges = gauges_new(capture->target.cpus);
+    reader->scanner = scanner_new(&capture->target, capture->request.switches);
+    /* After the events are on, so that nothing falls between the scan and the records. */
+    scanner_start(reader->scanner, scope_family(reader->scope), false);
+    return reader;
+}
+
+void reader_free(struct reader *reader)
+{
+    if (!reader)
+        return;
+    scanner_free(reader->scanner);
+    scope_free(reader->scope);
+    gauges_free(reader->gauges);
+    losses_destroy(&reader->losses);
+    open_calls_clear(&reader->probed_calls);
+    g_ptr_array_unref(reader->later_sources);
+    g_free(reader);
+}
+
+struct capture *reader_capture(const struct reader *reader)
+{
+    return reader->capture;
+}
+
+struct scope *reader_scope(const struct reader *reader)
+{
+    return reader->scope;
+}
+
+uint64_t reader_reached(const struct reader *reader)
+{
+    return reader->reached;
+}
+
+uint64_t reader_elapsed(const struct reader *reader)
+{
+    return reader->reached - reader->cadence->start;
+}
+
+uint64_t reader_end(const struct reader *reader)
+{
+    return reader->end;
+}
+
+bool reader_has_heard_samples(const struct reader *reader)
+{
+    return reader->has_heard_samples;
+}
+
+static void send_count(struct reader *reader, enum record_type type, uint64_t time, uint64_t count,
                        uint16_t event)
 {
-    record_count(source_reserve(live->queue), (struct record){.type = (uint16_t)type, .time = time},
-                 count, event);
-    queue_commit(live->queue);
+    struct record head = {.type = (uint16_t)type, .time = time};
+    record_count(source_reserve(reader->queue), head, count, event);
+    queue_commit(reader->queue);
 }
 
-/* The sets of rings that are merged. */
-enum { CURRENT, OUTGOING };
-
-static struct event_list *list_of(const struct live *live, size_t set)
+static void send_tick(struct reader *reader, uint64_t time)
 {
-    return set == CURRENT ? live->capture.list : live->capture.outgoing;
+    send_count(reader, RECORD_TICK, time, 0, NO_EVENT);
 }
 
-void reader_send_gap(struct live *live, uint64_t from, uint64_t until)
+void reader_send_count(struct reader *reader, enum record_type type, uint64_t count)
 {
-    reader_send_count(live, RECORD_GAP, from, until, NO_EVENT);
-    scope_hear_of_gap(live->scope, until);
+    send_count(reader, type, 0, count, NO_EVENT);
+}
+
+void reader_send_gap(struct reader *reader, uint64_t from, uint64_t until)
+{
+    send_count(reader, RECORD_GAP, from, until, NO_EVENT);
+    scope_hear_of_gap(reader->scope, until);
     /* Which threads are asleep is no longer known. */
-    live->needs_scan |= live->capture.request.switches;
+    if (reader->capture->request.switches)
+        reader_request_scan(reader);
+}
+
+void reader_send_batch(struct reader *reader, const GByteArray *batch)
+{
+    for (size_t at = 0; at < batch->len; at += batch_at(batch, at)->size) {
+        const struct record *record = batch_at(batch, at);
+        if (record->type == RECORD_FOUND)
+            scope_adopt(reader->scope, record->pid);
+        bool is_thread_state = record->type == RECORD_SWITCH || record->type == RECORD_SLEEPER;
+        if (is_thread_state && !scope_holds(reader->scope, record))
+            continue;
+        source_send(reader->queue, record);
+        reader->urgent_until = reader->reached + SECOND;
+    }
+}
+
+void reader_send_notes(struct reader *reader)
+{
+    reader_send_batch(reader, reader->capture->notes);
+    g_byte_array_set_size(reader->capture->notes, 0);
+}
+
+void reader_request_scan(struct reader *reader)
+{
+    reader->needs_scan = true;
+}
+
+/* Other threads may be reading the present source, so the new one is a copy. */
+void reader_announce_kinds(struct reader *reader)
+{
+    struct source *present = reader->source;
+    assert(!present->next && present->events != kinds_at(&reader->capture->kinds, 0));
+    if (present->add_derived_kinds)
+        present->add_derived_kinds(&reader->capture->kinds);
+    struct source *next = g_memdup2(present, sizeof *present);
+    next->first = present->first ?: present;
+    source_set_kinds(next, &reader->capture->kinds);
+    g_ptr_array_add(reader->later_sources, next);
+    present->next = next;
+    reader->source = next;
+    reader_send_count(reader, RECORD_EVENTS_CHANGED, 0);
+    queue_flush(reader->queue);
+}
+
+void reader_update_family(struct reader *reader)
+{
+    struct target *target = &reader->capture->target;
+    GArray *family = scope_family(reader->scope);
+    g_clear_pointer(&target->family, g_array_unref);
+    target->family = family;
+}
+
+void reader_follow_cpus(struct reader *reader)
+{
+    gauges_follow(reader->gauges, reader->capture->target.cpus);
+}
+
+static struct event_list *list_of(const struct reader *reader, size_t set)
+{
+    const struct capture *capture = reader->capture;
+    return set == OLD_RINGS && capture->old_list ? capture->old_list : capture->list;
 }
 
 static void take_overflow(void *context, size_t set, struct overflow overflow)
 {
-    struct live *live = context;
+    struct reader *reader = context;
     /* The ring has been emptied up to this place, so it takes records again by now. */
-    overflow.from = MAX(overflow.from, live->reached);
+    overflow.from = MAX(overflow.from, reader->reached);
     overflow.until = MAX(overflow.from, MIN(overflow.until, clock_now()));
-    if (losses_add_overflow(&live->losses, list_of(live, set), overflow))
-        reader_send_gap(live, overflow.from, overflow.until);
+    if (losses_add_overflow(&reader->losses, list_of(reader, set), overflow))
+        reader_send_gap(reader, overflow.from, overflow.until);
 }
 
-static bool is_repeated(struct live *live, size_t set, const struct event *event,
-                        const struct record *record)
+static void take_corruption(struct reader *reader, size_t set, int cpu)
 {
-    const struct event_list *list = list_of(live, set);
-    if (live->copies[set] &&
-        !copies_admit(live->copies[set], record, event->layout, list->decoder.last_id))
+    take_overflow(reader, set, (struct overflow){.cpu = cpu, .lost = 1, .is_corruption = true});
+}
+
+/* Whether another copy of the event, or the one that replaces it, accounts for this record. */
+static bool is_repeated(struct reader *reader, const struct event_list *list,
+                        const struct event *event, const struct record *record)
+{
+    if (list->copies && !copies_admit(list->copies, record, event->layout, list->decoder.last_id))
         return true;
-    if (!live->capture.outgoing)
+    if (!reader->handover || event->phase == EVENT_STEADY)
         return false;
+    bool is_old = event->phase == EVENT_OUTGOING;
     if (record->type == RECORD_SAMPLE && !attr_samples_each(&event->attr))
-        return !handover_admits_sampled(&live->handover, record->time, set == OUTGOING);
-    return !handover_admits_exact(&live->handover, record, event->number, set == OUTGOING);
+        return !handover_admits_sampled(reader->handover, record->time, is_old);
+    return !handover_admits_exact(reader->handover, record, event->number, is_old);
 }
 
 /* It is judged by its first bytes, so that another process's stack is never copied. */
-static bool wants_sample(struct live *live, size_t set, const struct event *event,
-                         const struct perf_event_header *raw, int cpu)
+static bool wants_sample(struct reader *reader, const struct event_list *list,
+                         const struct event *event, const struct perf_event_header *raw, int cpu)
 {
     const struct sample_start *start = (const void *)raw;
-    const struct record head = {0,           RECORD_SAMPLE, (uint16_t)cpu,
-                                start->time, start->pid,    start->tid};
-    bool is_counted = !is_counter_clock(list_of(live, set), event);
-    live->heard_samples |= is_counted && event->number == 0;
+    const struct record head = {.type = RECORD_SAMPLE,
+                                .cpu = (uint16_t)cpu,
+                                .time = start->time,
+                                .pid = start->pid,
+                                .tid = start->tid};
+    bool is_counted = !is_counter_clock(list, event);
+    if (is_counted && event->number == 0)
+        reader->has_heard_samples = true;
     /* What viewer does in answer to an event must not count as more of them. */
-    if ((head.pid == live->own_pid && attr_samples_each(&event->attr)) ||
-        is_repeated(live, set, event, &head))
+    if (head.pid == reader->own_pid && attr_samples_each(&event->attr))
         return false;
-    if (event->attr.sample_type & PERF_SAMPLE_CGROUP && head.pid > 0)
-        scope_hear_of_cgroup(
-            live->scope, cgroup_watch_read_sample(live->capture.cgroups, raw, head.pid), head.time);
-    enum verdict verdict = scope_judge(live->scope, &head, event->follows_threads);
+    /* Before Linux 5.13, children inherit what is meant for a process's threads. */
+    if (event->only_pid && head.pid != event->only_pid)
+        return false;
+    if (is_repeated(reader, list, event, &head))
+        return false;
+    if (event->attr.sample_type & PERF_SAMPLE_CGROUP && head.pid > 0) {
+        struct cgroup_news news = cgroup_watch_read_sample(reader->capture->cgroups, raw, head.pid);
+        scope_hear_of_cgroup(reader->scope, news, head.time);
+    }
+    enum verdict verdict = scope_judge(reader->scope, &head, event->follows_threads);
     if (verdict == VERDICT_UNKNOWN && is_counted)
-        reader_send_count(live, RECORD_LOST, 0, 1, event->number);
+        send_count(reader, RECORD_LOST, 0, 1, event->number);
     return verdict == VERDICT_TARGET;
 }
 
-static bool wants_side_band(struct live *live, size_t set, const struct event *event,
-                            struct record *record)
+static bool wants_side_band(struct reader *reader, const struct event_list *list,
+                            const struct event *event, struct record *record)
 {
-    struct cgroup_news news;
     if (event->number == CGROUP_MOVE_EVENT && record->type == RECORD_SAMPLE) {
-        if (cgroup_watch_read_move(live->capture.cgroups, (void *)record, &news))
-            scope_hear_of_cgroup(live->scope, news, record->time);
+        struct cgroup_news news;
+        if (cgroup_watch_read_move(reader->capture->cgroups, (void *)record, &news))
+            scope_hear_of_cgroup(reader->scope, news, record->time);
         return false;
     }
-    if (is_repeated(live, set, event, record) ||
-        scope_judge(live->scope, record, event->follows_threads) != VERDICT_TARGET)
+    if (is_repeated(reader, list, event, record) ||
+        scope_judge(reader->scope, record, event->follows_threads) != VERDICT_TARGET)
         return false;
-    live->urgent_until = record->time + SECOND;
+    reader->urgent_until = record->time + SECOND;
     return true;
 }
 
-static bool is_occurrence(struct live *live, const struct sample_record *sample)
+static bool is_occurrence(struct reader *reader, const struct sample_record *sample)
 {
-    return !sample->raw_size || !kinds_at(&live->capture.kinds, sample->event)->has_hits ||
-           hit_is_occurrence(&live->probed_calls, sample);
+    if (!sample->raw_size || !kinds_at(&reader->capture->kinds, sample->event)->has_hits)
+        return true;
+    return hit_is_occurrence(&reader->probed_calls, sample);
 }
 
-static void note_missed_file(struct live *live, const char *path)
+/* Whether a probe names the file, and is not in this copy of it. */
+static bool lacks_probe(struct capture *capture, const struct map_record *map)
 {
-    g_autofree char *text = g_strdup_printf(
-        "the target has loaded %s, which has no probe: calls in it are not counted", path);
-    record_note(source_reserve(live->queue), "not probed", text, "give the probe that path");
-    queue_commit(live->queue);
+    for (size_t i = 0; i < capture->additions->len; i++) {
+        struct addition *addition = capture->additions->pdata[i];
+        bool applies = addition->is_on && (!addition->pid || addition->pid == map->head.pid);
+        if (applies && target_files_missed(&addition->specs, map->path))
+            return true;
+    }
+    return target_files_missed(&capture->specs, map->path);
+}
+
+/* The record is the one that is reserved in the queue. */
+static void commit_mapping(struct reader *reader, const struct map_record *map)
+{
+    g_autofree char *note = NULL;
+    if (lacks_probe(reader->capture, map))
+        note = g_strdup_printf(
+            "the target has loaded %s, which has no probe: calls in it are not counted", map->path);
+    queue_commit(reader->queue);
+    if (note) {
+        record_note(source_reserve(reader->queue), "not probed", note, "give the probe that path");
+        queue_commit(reader->queue);
+    }
 }
 
 /* Decodes straight into the queue. While that is full, the record waits in its ring. */
 static void forward(void *context, size_t set, const struct perf_event_header *raw, int cpu)
 {
-    struct live *live = context;
-    struct event_list *list = list_of(live, set);
-    const struct event *event = event_list_writer(list, raw);
-    bool is_sample = event && raw->type == PERF_RECORD_SAMPLE && !is_side_band_event(event->number);
-    if (is_sample && !wants_sample(live, set, event, raw, cpu))
+    struct reader *reader = context;
+    struct event_list *list = list_of(reader, set);
+    const struct event *event;
+    if (!event_list_find_writer(list, raw, &event)) {
+        take_corruption(reader, set, cpu);
         return;
-    if (raw->type == PERF_RECORD_CGROUP && live->capture.cgroups)
-        cgroup_watch_add_cgroup(live->capture.cgroups, raw);
-    struct record *record = source_reserve(live->queue);
-    enum decoded result =
-        event ? decoder_decode(&list->decoder, raw, cpu, record) : DECODED_CORRUPT;
+    }
+    if (!event)
+        return;
+    bool is_sample = raw->type == PERF_RECORD_SAMPLE && !is_side_band_event(event->number);
+    if (is_sample && !wants_sample(reader, list, event, raw, cpu))
+        return;
+    if (raw->type == PERF_RECORD_CGROUP && reader->capture->cgroups)
+        cgroup_watch_add_cgroup(reader->capture->cgroups, raw);
+
+    struct record *record = source_reserve(reader->queue);
+    enum decoded result = decoder_decode(&list->decoder, raw, cpu, record);
     if (result == DECODED_CORRUPT)
-        take_overflow(live, set, (struct overflow){cpu, .lost = 1, .is_corruption = true});
-    if (result != DECODED_RECORD || !(is_sample ? is_occurrence(live, (const void *)record)
-                                                : wants_side_band(live, set, event, record)))
+        take_corruption(reader, set, cpu);
+    if (result != DECODED_RECORD)
         return;
-    const char *path = record->type == RECORD_MAP ? ((struct map_record *)record)->path : NULL;
-    char *missed = path && target_files_missed(&live->capture.specs, path) ? g_strdup(path) : NULL;
-    queue_commit(live->queue);
-    if (missed) {
-        note_missed_file(live, missed);
-        g_free(missed);
+    bool is_wanted = is_sample ? is_occurrence(reader, (const void *)record)
+                               : wants_side_band(reader, list, event, record);
+    if (is_wanted && record->type == RECORD_MAP)
+        commit_mapping(reader, (const void *)record);
+    else if (is_wanted)
+        queue_commit(reader->queue);
+}
+
+static void drain(struct reader *reader, uint64_t horizon)
+{
+    const struct capture *capture = reader->capture;
+    if (capture->list) {
+        assert(!capture->old_list || !capture->list->old_rings);
+        const struct ring_set sets[RING_SETS] = {
+            [CURRENT_RINGS] = event_list_rings(capture->list),
+            [OLD_RINGS] = capture->old_list ? event_list_rings(capture->old_list)
+                                            : event_list_old_rings(capture->list)};
+        const struct merge_visitor visitor = {
+            .record = forward, .overflow = take_overflow, .context = reader};
+        merge_rings(sets, RING_SETS, horizon, &visitor);
+    }
+    reader->reached = MAX(reader->reached, horizon);
+}
+
+/* Sends what the scanner has found, waiting for the end of its scan until `deadline`. */
+static void send_scanned(struct reader *reader, uint64_t deadline)
+{
+    GByteArray *batch;
+    while ((batch = scanner_take(reader->scanner, deadline))) {
+        reader_send_batch(reader, batch);
+        g_byte_array_unref(batch);
     }
 }
 
-static void drain(struct live *live, uint64_t horizon)
+static void rescan_if_needed(struct reader *reader)
 {
-    struct ring_set sets[OUTGOING + 1];
-    size_t count = 0;
-    for (; count <= OUTGOING && list_of(live, count); count++)
-        sets[count] = event_list_rings(list_of(live, count));
-    merge_rings(sets, count, horizon, &(struct merge_visitor){forward, take_overflow, live});
-    live->reached = MAX(live->reached, horizon);
-}
-
-/* Batched records describe how things stand, so they take effect at once, whatever their time. */
-void reader_send_batch(struct live *live, const GByteArray *batch)
-{
-    for (size_t at = 0; at < batch->len; at += batch_at(batch, at)->size) {
-        const struct record *record = batch_at(batch, at);
-        if (record->type == RECORD_FOUND)
-            scope_adopt(live->scope, record->pid);
-        if ((record->type == RECORD_SWITCH || record->type == RECORD_SLEEPER) &&
-            !scope_holds(live->scope, record))
-            continue;
-        source_send(live->queue, record);
-        live->urgent_until = live->reached + SECOND;
-    }
-}
-
-void reader_send_scanned(struct live *live, uint64_t deadline)
-{
-    for (GByteArray *batch; (batch = scanner_take(live->scanner, deadline));
-         g_byte_array_unref(batch))
-        reader_send_batch(live, batch);
-}
-
-static void rescan_if_needed(struct live *live)
-{
-    live->needs_scan |= live->losses.of_tracking;
-    live->losses.of_tracking = false;
-    if (!live->needs_scan || !scanner_is_rested(live->scanner))
+    reader->needs_scan |= reader->losses.of_tracking;
+    reader->losses.of_tracking = false;
+    if (!reader->needs_scan || !scanner_is_rested(reader->scanner))
         return;
-    scanner_start(live->scanner, scope_family(live->scope), true);
-    live->needs_scan = false;
+    scanner_start(reader->scanner, scope_family(reader->scope), true);
+    reader->needs_scan = false;
 }
 
-static void close_slice(struct live *live, uint64_t end, bool is_last)
+static void close_slice(struct reader *reader, uint64_t end, bool is_last)
 {
-    drain(live, end);
-    losses_count(&live->losses);
-    losses_send(&live->losses, live->queue, end);
-    if (end >= live->last_gauges + GAUGE_INTERVAL || is_last) {
-        gauges_send(live->gauges, live->queue, 0);
-        live->last_gauges = end;
+    drain(reader, end);
+    losses_count(&reader->losses);
+    losses_send(&reader->losses, reader->queue, end);
+    if (end >= reader->last_gauges + GAUGE_INTERVAL || is_last) {
+        gauges_send(reader->gauges, reader->queue, 0);
+        reader->last_gauges = end;
     }
 }
 
-void reader_advance(struct live *live, const struct cadence *cadence, uint64_t horizon)
+void reader_start(struct reader *reader, struct source *source, struct queue *queue,
+                  const struct cadence *cadence)
 {
-    reader_send_scanned(live, 0);
-    scope_begin_pass(live->scope);
-    for (uint64_t end;
-         (end = cadence_next(cadence, live->reached)) <= horizon && end < live->end;) {
-        close_slice(live, end, false);
-        reader_send_count(live, RECORD_TICK, end, 0, NO_EVENT);
-        live->urgent_until = MAX(live->urgent_until, horizon + 1);
-    }
-    drain(live, horizon);
-    scope_end_pass(live->scope, horizon);
-    reader_send_count(live, RECORD_TICK, horizon, 0, NO_EVENT);
-    losses_count(&live->losses);
-    rescan_if_needed(live);
+    assert(!reader->queue);
+    reader->source = source;
+    reader->queue = queue;
+    reader->cadence = cadence;
+    reader_send_notes(reader);
+    send_scanned(reader, clock_now() + FIRST_SCAN_PATIENCE);
 }
 
-void reader_finish(struct live *live, const struct cadence *cadence, bool has_overrun)
+uint64_t reader_prepare_to_sleep(struct reader *reader)
 {
-    reader_advance(live, cadence, live->end - 1);
-    close_slice(live, live->end, true);
+    if (reader->reached < reader->urgent_until)
+        queue_flush(reader->queue);
+    uint64_t slice_end = MIN(cadence_next(reader->cadence, reader->reached), reader->end);
+    bool is_far = slice_end > reader->reached + PASS_INTERVAL * 3 / 2;
+    return is_far ? reader->reached + PASS_INTERVAL : slice_end;
+}
+
+void reader_advance(struct reader *reader, uint64_t horizon)
+{
+    assert(reader->queue && horizon < reader->end);
+    send_scanned(reader, 0);
+    scope_begin_pass(reader->scope);
+    uint64_t slice_end = cadence_next(reader->cadence, reader->reached);
+    while (slice_end <= horizon) {
+        close_slice(reader, slice_end, false);
+        send_tick(reader, slice_end);
+        reader->urgent_until = MAX(reader->urgent_until, horizon + 1);
+        slice_end = cadence_next(reader->cadence, reader->reached);
+    }
+    drain(reader, horizon);
+    scope_end_pass(reader->scope, horizon);
+    send_tick(reader, horizon);
+    losses_count(&reader->losses);
+    rescan_if_needed(reader);
+}
+
+void reader_catch_up(struct reader *reader)
+{
+    uint64_t now = clock_now();
+    reader_advance(reader, MIN(now, reader->end - 1));
+}
+
+void reader_hand_over(struct reader *reader)
+{
+    assert(!reader->handover);
+    const struct capture *capture = reader->capture;
+    event_list_enable(capture->list);
+    struct handover handover;
+    handover_init(&handover, clock_now());
+    event_list_disable_outgoing(capture->old_list ?: capture->list);
+    reader->handover = &handover;
+    reader_catch_up(reader);
+    reader->handover = NULL;
+    handover_destroy(&handover);
+}
+
+void reader_finish(struct reader *reader)
+{
+    if (reader->capture->list)
+        event_list_disable(reader->capture->list);
+    uint64_t disabled = clock_now();
+    reader->end = MIN(reader->end, disabled);
+    reader_advance(reader, reader->end - 1);
+    close_slice(reader, reader->end, true);
     /* Unless the events ran on past the end, all that they lost is the run's. */
-    if (!has_overrun)
-        losses_send(&live->losses, live->queue, FOREVER);
+    if (disabled == reader->end)
+        losses_send(&reader->losses, reader->queue, FOREVER);
+}
+
+void reader_send_end(struct reader *reader, enum ending ending)
+{
+    assert(reader->reached >= reader->end);
+    send_count(reader, RECORD_END, reader->end, ending, NO_EVENT);
+    queue_flush(reader->queue);
 }

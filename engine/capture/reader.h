@@ -1,64 +1,75 @@
-/* The reader thread's state, and how it moves records from the rings to the queue. */
+/*
+ * The reader moves the target's records from a capture's rings to the engine's queue, in time
+ * order, and with them the ticks, losses and readings of each slice. Between reader_start() and
+ * reader_finish() only the reader thread may use it.
+ */
 #pragma once
 
-#include <stdatomic.h>
-
 #include "engine/capture/capture.h"
-#include "engine/capture/gauges.h"
-#include "engine/capture/governor.h"
-#include "engine/capture/losses.h"
-#include "engine/capture/repeats.h"
-#include "engine/capture/scan.h"
 #include "engine/capture/scope.h"
-#include "engine/model/open_calls.h"
 
 /* The kernel wakes the reader only when a ring is a quarter full. Passes in between let the engine
  * open the files of a short-lived process while it is still there. */
 #define PASS_INTERVAL (250 * MILLISECOND)
 
-struct live {
-    struct source source;
-    struct source on_clock;
-    struct kinds clock_kinds;
-    struct capture capture;
-    struct scope *scope;
-    struct scanner *scanner;
-    struct gauges *gauges;
-    struct losses losses;
-    struct open_calls probed_calls;
-    struct copies *copies[2]; /* for the list and the outgoing one, if they may repeat; or NULL */
-    struct handover handover; /* while there is an outgoing list */
+struct reader;
 
-    struct governor governor;
-    struct cpu_map *first_cpus;
-    GArray *topology;
-    int hotplug;
-    struct queue *queue;
-    uint64_t end;     /* from --duration */
-    uint64_t reached; /* everything before this has been sent */
-    uint64_t last_gauges;
-    uint64_t urgent_until; /* the engine is woken after each pass, and not only after each slice */
-    int32_t own_pid;
-    bool heard_samples, noted_multiplexing;
-    uint64_t next_counter_check;
-    size_t added_threads; /* to the list, since it was opened */
-    int change_bell;
-    atomic_int wanted_stacks;     /* enum stack_mode */
-    enum stack_mode usual_stacks; /* what turning them on means */
-    bool needs_scan;              /* mappings or names may have been lost */
-};
+/* The capture's events must be running. The run begins now, and so does the first scan of /proc. */
+struct reader *reader_new(struct capture *capture);
+/* Frees the sources that reader_announce_kinds() made too. Accepts NULL. */
+void reader_free(struct reader *reader);
 
-void reader_send_count(struct live *live, enum record_type type, uint64_t time, uint64_t count,
-                       uint16_t event);
-/* Says that records may be missing between the two times, and sees to what that needs. */
-void reader_send_gap(struct live *live, uint64_t from, uint64_t until);
-void reader_send_batch(struct live *live, const GByteArray *batch);
-/* Sends what the scanner has found, waiting for the end of its scan until `deadline`. */
-void reader_send_scanned(struct live *live, uint64_t deadline);
-/* Sends everything from before `horizon`, with a tick at the end of each slice. */
-void reader_advance(struct live *live, const struct cadence *cadence, uint64_t horizon);
+struct capture *reader_capture(const struct reader *reader);
+struct scope *reader_scope(const struct reader *reader);
+/* Everything before this time has been sent. */
+uint64_t reader_reached(const struct reader *reader);
+/* The same, counted from the start of the run. */
+uint64_t reader_elapsed(const struct reader *reader);
+/* When the run's duration is over. */
+uint64_t reader_end(const struct reader *reader);
+/* Whether the first event has given any sample, of the target or not. */
+bool reader_has_heard_samples(const struct reader *reader);
+
+/* Sends the capture's notes and the first scan, which it waits a little for. */
+void reader_start(struct reader *reader, struct source *source, struct queue *queue,
+                  const struct cadence *cadence);
+/* Wakes the engine if what was sent should not wait, and returns when the next pass is due. */
+uint64_t reader_prepare_to_sleep(struct reader *reader);
 /*
- * Sends what is left of the last slice, which ends at live->end. The events must be disabled;
- * `has_overrun` says that this happened after the end.
+ * Makes a pass over the rings: sends everything from before `horizon`, a time that has passed and
+ * is before the end, with a tick at the end of each slice.
  */
-void reader_finish(struct live *live, const struct cadence *cadence, bool has_overrun);
+void reader_advance(struct reader *reader, uint64_t horizon);
+/* The same up to the present, or to just before the end if that has come. */
+void reader_catch_up(struct reader *reader);
+/* Disables the events, and sends what is left of the last slice. The run ends now at the latest. */
+void reader_finish(struct reader *reader);
+/* Sends the last record, after reader_finish(). */
+void reader_send_end(struct reader *reader, enum ending ending);
+
+/* Sends a count_record that takes effect at once. */
+void reader_send_count(struct reader *reader, enum record_type type, uint64_t count);
+/* Says that records may be missing between the two times, and sees to what that needs. */
+void reader_send_gap(struct reader *reader, uint64_t from, uint64_t until);
+/* Sends records that describe how things stand. They take effect at once, whatever their time. */
+void reader_send_batch(struct reader *reader, const GByteArray *batch);
+/* Sends the capture's notes, and clears them. */
+void reader_send_notes(struct reader *reader);
+/* Has /proc scanned again soon, since tasks or mappings may have been missed. */
+void reader_request_scan(struct reader *reader);
+/*
+ * Tells the engine that the capture's kinds have changed, since kinds_renew(). Call it before the
+ * next pass, which may bring samples of a new one.
+ */
+void reader_announce_kinds(struct reader *reader);
+/* Brings the target's list of processes up to what the records have told. */
+void reader_update_family(struct reader *reader);
+/* Call it when the target's CPUs may have changed. */
+void reader_follow_cpus(struct reader *reader);
+
+/*
+ * Enables the incoming events and disables the outgoing ones, which may be those of the capture's
+ * old list. Where one takes the place of another, each occurrence and each moment counts once. When
+ * it returns, all that the outgoing events wrote has been sent.
+ */
+void reader_hand_over(struct reader *reader);

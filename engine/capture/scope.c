@@ -113,13 +113,22 @@ struct scope *scope_new(const struct target *target, struct cgroup_watch *cgroup
         add_member(scope, ids_at(target->family, i),
                    (struct member){.ties = 1, .awaits_exec = target->kind == TARGET_COMMAND});
     bool is_group = target->kind == TARGET_GROUP;
-    if (target->cpu_wide && (finds_strays || (is_group && !target->cgroup)))
-        scope->users = user_watch_new(finds_strays && target->cgroup);
+    if (target->cpu_wide && is_group && !target->cgroup)
+        scope->users = user_watch_new(false);
     if (is_group && target->cpu_wide)
         start_group(scope, notes);
     if (finds_strays)
-        scope->strays = g_array_new(FALSE, FALSE, sizeof(struct stray));
+        scope_find_strays(scope);
     return scope;
+}
+
+void scope_find_strays(struct scope *scope)
+{
+    if (scope->strays)
+        return;
+    scope->strays = g_array_new(FALSE, FALSE, sizeof(struct stray));
+    if (scope->target->cpu_wide && !scope->users)
+        scope->users = user_watch_new(scope->target->cgroup != NULL);
 }
 
 void scope_free(struct scope *scope)
@@ -333,8 +342,12 @@ enum verdict scope_judge(struct scope *scope, const struct record *record, bool 
 {
     if (scope->target->kind == TARGET_SYSTEM)
         return VERDICT_TARGET;
-    switch (record->type) {
+    /* There is no default, so that the compiler asks where each new type of record belongs. */
+    switch ((enum record_type)record->type) {
     case RECORD_SAMPLE:
+    case RECORD_CPU_TIME:
+    case RECORD_SWITCH_STACK:
+    case RECORD_SLEEPER:
     case RECORD_SWITCH:
     case RECORD_THROTTLE:
         follow_users(scope, record->time);
@@ -343,12 +356,26 @@ enum verdict scope_judge(struct scope *scope, const struct record *record, bool 
     case RECORD_FORK:
     case RECORD_EXEC:
     case RECORD_RENAME:
+    case RECORD_FOUND:
     case RECORD_EXIT:
         follow_users(scope, record->time);
         return judge_tracking(scope, record, from_thread);
-    default:
-        return VERDICT_TARGET;
+    case RECORD_SCANNED:
+    case RECORD_KERNEL_CODE:
+    case RECORD_KERNEL_CHANGED:
+    case RECORD_EVENTS_CHANGED:
+    case RECORD_SLOWED:
+    case RECORD_GAP:
+    case RECORD_LOST:
+    case RECORD_UNWATCHED:
+    case RECORD_LOAD:
+    case RECORD_COST:
+    case RECORD_NOTE:
+    case RECORD_TICK:
+    case RECORD_END:
+        return VERDICT_TARGET; /* these are about no task */
     }
+    return VERDICT_OTHER;
 }
 
 bool scope_holds(struct scope *scope, const struct record *found)

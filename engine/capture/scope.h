@@ -29,7 +29,10 @@ struct scope;
  */
 struct scope *scope_new(const struct target *target, struct cgroup_watch *cgroups,
                         bool finds_strays, GByteArray *notes);
+/* Accepts NULL. */
 void scope_free(struct scope *scope);
+/* From now on it is as with `finds_strays`. */
+void scope_find_strays(struct scope *scope);
 
 /* Call it before each pass over the rings, after reading the pass's horizon. */
 void scope_begin_pass(struct scope *scope);

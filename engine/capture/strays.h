@@ -6,10 +6,15 @@
 
 #include "engine/capture/reader.h"
 
+/* It starts as zeroes. */
+struct strays {
+    size_t added_threads; /* since all events were last opened anew for their sake */
+};
+
 /* When the next pass should be, for the sake of a process that may be about to stray; or FOREVER.
  */
-uint64_t strays_next_pass(const struct live *live);
+uint64_t strays_next_pass(const struct reader *reader);
 /* Call it after each pass. False if the events do not run any more. */
-bool strays_take_in(struct live *live, const struct cadence *cadence);
-/* At the end of the run: tallies those that were never taken in. */
-void strays_own_up(struct live *live);
+bool strays_attach(struct strays *strays, struct reader *reader);
+/* At the end of the run: tallies those that the events were never opened on. */
+void strays_report_rest(struct reader *reader);

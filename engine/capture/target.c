@@ -178,6 +178,18 @@ static bool resolve_kind(struct target *target, const struct target_request *req
     return true;
 }
 
+/* Those that were named, or whose threads were; NULL if none were. */
+static GArray *named_processes(const struct target *target)
+{
+    GArray *pids = target->ids->len ? ids_new() : NULL;
+    for (size_t i = 0; i < target->ids->len; i++) {
+        int32_t id = ids_at(target->ids, i);
+        add_once(pids,
+                 target->kind == TARGET_THREADS ? (int32_t)proc_status_field(id, "Tgid") : id);
+    }
+    return pids;
+}
+
 bool target_resolve(struct target *target, const struct target_request *request, GByteArray *notes,
                     struct error *error)
 {
@@ -189,14 +201,7 @@ bool target_resolve(struct target *target, const struct target_request *request,
         return false;
     target->with_children =
         target->kind == TARGET_GROUP || (target->kind != TARGET_THREADS && !request->no_inherit);
-    if (target->ids->len) {
-        target->family = ids_new();
-        for (size_t i = 0; i < target->ids->len; i++) {
-            int32_t id = ids_at(target->ids, i);
-            add_once(target->family,
-                     target->kind == TARGET_THREADS ? (int32_t)proc_status_field(id, "Tgid") : id);
-        }
-    }
+    target->family = named_processes(target);
 
     g_autofree char *tasks = target->description, *cpus = cpu_map_format(target->cpus);
     if (request->cpus)
@@ -204,6 +209,15 @@ bool target_resolve(struct target *target, const struct target_request *request,
     else
         target->description = g_strdup(*tasks ? tasks : "all CPUs");
     return true;
+}
+
+struct target target_of_process(const struct target *target, int32_t pid)
+{
+    return (struct target){.kind = TARGET_PROCESSES,
+                           .ids = g_array_append_val(ids_new(), pid),
+                           .family = g_array_append_val(ids_new(), pid),
+                           .user = -1,
+                           .cpu_wide = target->cpu_wide};
 }
 
 void target_destroy(struct target *target)
@@ -263,6 +277,28 @@ GArray *target_processes(const struct target *target)
             g_array_remove_index(pids, i);
     }
     return pids;
+}
+
+GArray *target_find_processes(const struct target *target)
+{
+    struct target copy = {.kind = target->kind,
+                          .family = named_processes(target),
+                          .user = target->user,
+                          .cgroup = target->cgroup,
+                          .with_children = target->with_children};
+    target_find_children(&copy);
+    GArray *pids = target_processes(&copy);
+    target_destroy(&copy);
+    return pids;
+}
+
+bool target_has_process(const struct target *target, int32_t pid)
+{
+    g_autoptr(GArray) pids = target_processes(target);
+    for (size_t i = 0; i < pids->len; i++)
+        if (ids_at(pids, i) == pid)
+            return proc_process_runs(pid);
+    return false;
 }
 
 static bool is_named(const struct target *target, int32_t pid)

@@ -30,6 +30,8 @@ struct target {
 
 bool target_resolve(struct target *target, const struct target_request *request, GByteArray *notes,
                     struct error *error);
+/* One process of a target, without its children. It has no CPUs and no description. */
+struct target target_of_process(const struct target *target, int32_t pid);
 void target_destroy(struct target *target);
 
 /* Takes in CPUs that have come or gone. `listed` is as given to -C, or NULL. */
@@ -44,6 +46,13 @@ void target_find_children(struct target *target);
 
 /* The processes that the target has now. */
 GArray *target_processes(const struct target *target);
+/*
+ * The same from /proc alone, so without children whose parents have ended. It reads nothing that
+ * changes during a run, so any thread may call it.
+ */
+GArray *target_find_processes(const struct target *target);
+/* Whether `pid` is a running process, and one of target_processes(). */
+bool target_has_process(const struct target *target, int32_t pid);
 /* Adds all their threads. Returns how many processes this user may not watch, which are left out.
  */
 size_t target_add_threads(const struct target *target, struct thread_map *threads);

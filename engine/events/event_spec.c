@@ -40,3 +40,11 @@ struct event_spec *specs_add(struct event_specs *specs, const char *name, uint32
     g_array_append_val(specs->list, spec);
     return specs_at(specs, specs->list->len - 1);
 }
+
+bool specs_have_exact(const struct event_specs *specs)
+{
+    for (size_t i = 0; i < specs->list->len; i++)
+        if (spec_is_exact(specs_at(specs, i)))
+            return true;
+    return false;
+}

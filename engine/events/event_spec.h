@@ -40,11 +40,15 @@ struct event_specs {
 
 /* Takes over `pids`. */
 void specs_init(struct event_specs *specs, GArray *pids, const char *command);
+/* Removes the probes too, whose events must have been closed. Accepts specs that are all zeroes. */
 void specs_destroy(struct event_specs *specs);
 /* The spec is valid until the next is added. */
 struct event_spec *specs_add(struct event_specs *specs, const char *name, uint32_t type,
                              uint64_t config);
+/* A copy of the string that lasts as long as the specs. */
 const char *specs_keep(struct event_specs *specs, const char *string);
+/* Whether any is spec_is_exact(). */
+bool specs_have_exact(const struct event_specs *specs);
 
 static inline struct event_spec *specs_at(const struct event_specs *specs, size_t index)
 {

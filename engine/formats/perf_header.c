@@ -1,5 +1,6 @@
 #include "engine/formats/perf_header.h"
 
+#include <assert.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -9,11 +10,12 @@
 /* perf 6.1 refuses anything longer. */
 enum { ATTR_SIZE = 128 };
 
-size_t perf_header_event_count(const struct source *source)
+/* Derived events are left out, since a reader derives them again. */
+static size_t count_written_events(const struct source *source)
 {
     size_t count = 0;
-    while (count < source->event_count && !source->events[count].is_derived)
-        count++;
+    for (size_t event = 0; event < source->event_count; event++)
+        count += !source->events[event].is_derived;
     return count;
 }
 
@@ -65,23 +67,32 @@ static bool has_tracepoints(const struct source *source)
 
 void perf_header_write(GByteArray *out, const struct source *source, uint64_t data_size)
 {
-    size_t count = perf_header_event_count(source);
+    size_t count = count_written_events(source);
     struct perf_file_header header = {PERF_MAGIC, sizeof header,
                                       .attr_size = ATTR_SIZE + sizeof(struct perf_section)};
+    size_t most = count_written_events(source->first ?: source) + MAX_ADDED_EVENTS;
+    size_t size = sizeof header + most * (sizeof(uint64_t) + header.attr_size);
+    assert(count <= most && !out->len);
     header.attrs = (struct perf_section){sizeof header + count * 8, count * header.attr_size};
-    header.data = (struct perf_section){header.attrs.offset + header.attrs.size, data_size};
+    header.data = (struct perf_section){size, data_size};
     if (data_size)
         header.features[0] = (unsigned)has_tracepoints(source) << FEATURE_TRACING_DATA |
                              1U << FEATURE_HOSTNAME | 1U << FEATURE_ARCH |
                              1U << FEATURE_CPU_COUNTS | 1U << FEATURE_EVENT_DESC;
     put_bytes(out, &header, sizeof header);
-    for (size_t i = 0; i < count; i++)
-        PUT(out, uint64_t, i + 1);
-    for (size_t i = 0; i < count; i++) {
-        put_attr(out, source, i);
-        put_bytes(out, &(struct perf_section){sizeof header + i * 8, 8},
-                  sizeof(struct perf_section));
+    for (size_t event = 0; event < source->event_count; event++)
+        if (!source->events[event].is_derived)
+            PUT(out, uint64_t, event + 1);
+    struct perf_section id = {.offset = sizeof header, .size = sizeof(uint64_t)};
+    for (size_t event = 0; event < source->event_count; event++) {
+        if (source->events[event].is_derived)
+            continue;
+        put_attr(out, source, event);
+        put_bytes(out, &id, sizeof id);
+        id.offset += id.size;
     }
+    while (out->len < size)
+        PUT(out, uint64_t, 0);
 }
 
 static void put_string(GByteArray *out, const char *string)
@@ -150,9 +161,11 @@ static void put_cpu_counts(GByteArray *out, const struct source *source)
 
 static void put_names(GByteArray *out, const struct source *source)
 {
-    PUT(out, uint32_t, (uint32_t)perf_header_event_count(source));
+    PUT(out, uint32_t, (uint32_t)count_written_events(source));
     PUT(out, uint32_t, ATTR_SIZE);
-    for (size_t i = 0; i < perf_header_event_count(source); i++) {
+    for (size_t i = 0; i < source->event_count; i++) {
+        if (source->events[i].is_derived)
+            continue;
         put_attr(out, source, i);
         PUT(out, uint32_t, 1);
         put_string(out, source->events[i].name);

@@ -10,13 +10,9 @@
      PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN)
 
 /*
- * How many of the source's events are written. Derived events come last and have no samples, so
- * they are left out. The id of each of the others is its number + 1.
- */
-size_t perf_header_event_count(const struct source *source);
-/*
- * Appends all that comes before the records. With a `data_size` of 0, it is the header of an
- * unfinished file. Its size does not depend on that.
+ * Writes all that comes before the records to `out`, which must be empty. With a `data_size` of 0,
+ * it is the header of an unfinished file. Its size does not depend on that, and it has room for the
+ * events that a run can add. Derived events are left out; the id of any other is its number + 1.
  */
 void perf_header_write(GByteArray *out, const struct source *source, uint64_t data_size);
 /* Appends the sections that follow the records. `offset` is where they will be in the file. */

@@ -347,7 +347,7 @@ static void hear(struct observer *observer, struct ingest *ingest, const struct 
         recorder->has_unwritten_gap = ingest->trackers.count > 0;
     } else if (record->type == RECORD_THROTTLE && record->tid && has_room) {
         put_throttle(recorder->out, &now);
-    } else if (record->type == RECORD_ON_CLOCK) {
+    } else if (record->type == RECORD_EVENTS_CHANGED) {
         recorder->source = profile->source;
         rewrite_header(recorder, 0);
     } else if (record->type == RECORD_TICK && has_room) {

@@ -228,7 +228,7 @@ void ingest_apply(struct ingest *ingest, const struct record *record)
         break;
     case RECORD_SWITCH:
         /* What a scan of /proc found holds at once, whatever its time. */
-        if (count->count < SWITCH_FOUND_ASLEEP)
+        if (count->count != SWITCH_FOUND_ASLEEP && count->count != SWITCH_FOUND_RUNNING)
             advance(ingest, record->time);
         break;
     case RECORD_SLEEPER:
@@ -258,8 +258,9 @@ void ingest_apply(struct ingest *ingest, const struct record *record)
     case RECORD_KERNEL_CHANGED:
         renew_kernel(ingest);
         break;
-    case RECORD_ON_CLOCK:
-        profile->source = profile->source->on_clock;
+    case RECORD_EVENTS_CHANGED:
+        profile_follow_source(profile);
+        trackers_start_new(&ingest->trackers, ingest);
         break;
     case RECORD_SLOWED:
         profile->slowdown = (unsigned)count->count;

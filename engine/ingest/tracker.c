@@ -22,6 +22,9 @@ void tracker_declare(const struct tracker_type *type, struct kinds *kinds)
     static const struct perf_event_attr none = {.type = PERF_TYPE_MAX, .sample_period = 1};
     if (kinds->events->len >= MAX_EVENTS || !type->declare(kinds))
         return;
+    for (size_t event = 0; event < kinds->events->len; event++)
+        if (kinds_at(kinds, event)->tracker == type)
+            return;
     struct event_kind *kind = kinds_add(kinds, type->name, &none, NULL);
     kind->is_derived = true;
     kind->tracker = type;
@@ -37,9 +40,15 @@ void trackers_declare(struct kinds *kinds)
 
 void trackers_init(struct trackers *trackers, struct ingest *ingest)
 {
-    const struct source *source = ingest->profile.source;
     *trackers = (struct trackers){0};
-    for (unsigned event = 0; event < source->event_count; event++) {
+    trackers_start_new(trackers, ingest);
+}
+
+void trackers_start_new(struct trackers *trackers, struct ingest *ingest)
+{
+    const struct source *source = ingest->profile.source;
+    unsigned first = trackers->count ? trackers->each[trackers->count - 1].event + 1 : 0;
+    for (unsigned event = first; event < source->event_count; event++) {
         const struct tracker_type *type = source->events[event].tracker;
         if (!type)
             continue;

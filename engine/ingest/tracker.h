@@ -80,7 +80,7 @@ void tracker_count(const struct tracker *tracker, struct thread *thread,
 
 /* Adds the tracker's event to a source's own, if it can be derived from them. */
 void tracker_declare(const struct tracker_type *type, struct kinds *kinds);
-/* Does that for every tracker in the table. */
+/* Does that for every tracker in the table. It may be called again when events have been added. */
 void trackers_declare(struct kinds *kinds);
 
 struct trackers {
@@ -91,6 +91,8 @@ struct trackers {
 
 /* Starts one for each event of the ingest's source that was declared so. */
 void trackers_init(struct trackers *trackers, struct ingest *ingest);
+/* The same for the events that have been added since. */
+void trackers_start_new(struct trackers *trackers, struct ingest *ingest);
 void trackers_destroy(struct trackers *trackers);
 
 /* Each of these calls the function of its name in every tracker. */

@@ -1,11 +1,30 @@
 #include "engine/model/kinds.h"
 
+#include <assert.h>
+
 #include "engine/model/attr.h"
 #include "engine/model/generic.h"
 #include "engine/model/probe_hit.h"
 #include "engine/model/tracepoint_format.h"
 
 enum { MAX_FIELDS = 4096, MAX_ELEMENTS = 8 };
+
+struct retired {
+    void *pointer;
+    GDestroyNotify release;
+};
+
+static void clear_retired(void *pointer)
+{
+    const struct retired *retired = pointer;
+    retired->release(retired->pointer);
+}
+
+static void retire(struct kinds *kinds, void *pointer, GDestroyNotify release)
+{
+    struct retired retired = {.pointer = pointer, .release = release};
+    g_array_append_val(kinds->retired, retired);
+}
 
 static void clear_kind(void *kind)
 {
@@ -24,13 +43,33 @@ void kinds_init(struct kinds *kinds)
     *kinds = (struct kinds){g_array_new(FALSE, FALSE, sizeof(struct event_kind)),
                             .fields = g_ptr_array_new_with_free_func(free_field)};
     g_array_set_clear_func(kinds->events, clear_kind);
+    kinds->retired = g_array_new(FALSE, FALSE, sizeof(struct retired));
+    g_array_set_clear_func(kinds->retired, clear_retired);
 }
 
 void kinds_destroy(struct kinds *kinds)
 {
     g_array_unref(kinds->events);
     g_ptr_array_unref(kinds->fields);
+    g_array_unref(kinds->retired);
     g_clear_pointer(&kinds->tep, tep_free);
+}
+
+/* The new arrays own the names and the fields from now on. */
+void kinds_renew(struct kinds *kinds)
+{
+    GArray *old_events = kinds->events;
+    kinds->events = g_array_new(FALSE, FALSE, sizeof(struct event_kind));
+    g_array_append_vals(kinds->events, old_events->data, old_events->len);
+    g_array_set_clear_func(kinds->events, clear_kind);
+    g_array_set_clear_func(old_events, NULL);
+    retire(kinds, old_events, (GDestroyNotify)g_array_unref);
+
+    GPtrArray *old_fields = kinds->fields;
+    kinds->fields = g_ptr_array_new_with_free_func(free_field);
+    g_ptr_array_extend(kinds->fields, old_fields, NULL, NULL);
+    g_ptr_array_set_free_func(old_fields, NULL);
+    retire(kinds, old_fields, (GDestroyNotify)g_ptr_array_unref);
 }
 
 struct field *kinds_field(const struct kinds *kinds, const char *name)
@@ -81,7 +120,8 @@ static void add_place(struct kinds *kinds, const char *name,
     if ((!is_text && size != 1 && size != 2 && size != 4 && size != 8) || offset > UINT16_MAX ||
         size > UINT16_MAX || (!field && kinds->fields->len == MAX_FIELDS))
         return;
-    if (!field) {
+    bool is_first_use = !field;
+    if (is_first_use) {
         field = g_new0(struct field, 1);
         field->name = g_strdup(name);
         field->number = (uint16_t)(kinds->fields->len + 1);
@@ -105,7 +145,9 @@ static void add_place(struct kinds *kinds, const char *name,
     };
     if (!is_text && g_str_equal(described->event->system, "syscalls"))
         narrow_argument(described, place);
-    field->is_signed |= place->is_signed;
+    /* Other threads may be reading a field that an earlier event has. */
+    if (is_first_use || !kinds->retired->len)
+        field->is_signed |= place->is_signed;
 }
 
 static void add_fields(struct kinds *kinds, const struct tep_event *format)
@@ -159,11 +201,10 @@ bool is_probe_name(const char *text)
            (g_str_has_prefix(text + 1, "probe:") || g_str_has_prefix(text + 1, "retprobe:"));
 }
 
-struct event_kind *kinds_add(struct kinds *kinds, const char *name,
-                             const struct perf_event_attr *attr, const char *format)
+static struct event_kind kind_of(const char *name, const struct perf_event_attr *attr)
 {
     g_autoptr(Text) clean = text_new(name);
-    struct event_kind kind = {
+    return (struct event_kind){
         .name = g_strdup(clean->chars),
         .frequency = attr->freq ? attr->sample_freq : 0,
         .period = attr->freq ? 0 : attr->sample_period,
@@ -173,11 +214,27 @@ struct event_kind *kinds_add(struct kinds *kinds, const char *name,
         .is_probe = is_probe_name(name),
         .attr = *attr,
     };
+}
+
+struct event_kind *kinds_add(struct kinds *kinds, const char *name,
+                             const struct perf_event_attr *attr, const char *format)
+{
+    struct event_kind kind = kind_of(name, attr);
     g_array_append_val(kinds->events, kind);
     struct event_kind *added = kinds_at(kinds, kinds->events->len - 1);
     if (format)
         parse_format(kinds, added, format);
     return added;
+}
+
+void kinds_replace(struct kinds *kinds, size_t index, const char *name,
+                   const struct perf_event_attr *attr)
+{
+    assert(index < kinds->events->len);
+    struct event_kind *kind = kinds_at(kinds, index);
+    assert(!kind->tracepoint_text);
+    retire(kinds, kind->name, g_free);
+    *kind = kind_of(name, attr);
 }
 
 bool kinds_weigh_by(struct kinds *kinds, const char *name, struct error *error)

@@ -64,6 +64,7 @@ struct field {
 struct kinds {
     GArray *events;    /* struct event_kind */
     GPtrArray *fields; /* struct field */
+    GArray *retired;   /* what kinds_renew() and kinds_replace() have left to other readers */
     struct tep_handle *tep;
     bool has_switches; /* beside these events, the source tells when threads leave and enter CPUs */
 };
@@ -81,6 +82,14 @@ void kinds_destroy(struct kinds *kinds);
  */
 struct event_kind *kinds_add(struct kinds *kinds, const char *name,
                              const struct perf_event_attr *attr, const char *format);
+/*
+ * Moves the kinds and fields to new arrays, which can then change while other threads go on reading
+ * the old ones. Those last until kinds_destroy().
+ */
+void kinds_renew(struct kinds *kinds);
+/* Puts another event in the place of one that is no tracepoint. */
+void kinds_replace(struct kinds *kinds, size_t index, const char *name,
+                   const struct perf_event_attr *attr);
 /* The field with this name, or NULL when no event has it. */
 struct field *kinds_field(const struct kinds *kinds, const char *name);
 /*

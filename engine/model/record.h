@@ -28,7 +28,7 @@ enum record_type {
     RECORD_SCANNED, /* a count_record: threads not heard of since the time in `count` are gone */
     RECORD_KERNEL_CODE,    /* a BPF program came or went */
     RECORD_KERNEL_CHANGED, /* kernel modules did */
-    RECORD_ON_CLOCK,       /* cpu-clock has taken the place of a silent default event */
+    RECORD_EVENTS_CHANGED, /* the source's `next` describes the events from here on */
     RECORD_SLOWED,         /* a count_record: what the default rate is divided by from now on */
 
     RECORD_GAP,  /* a count_record: records may be missing from its time until the one in `count` */

@@ -43,6 +43,21 @@ struct setup {
     bool has_whole_stacks; /* whenever it has stacks */
 };
 
+/* Events to add to a run that is under way. */
+struct event_addition {
+    const char *events; /* a list in the syntax of -e */
+    const char *filter; /* or NULL */
+    int32_t pid; /* one process of the target, with its threads and not its children; 0 for all */
+};
+
+/* Event numbers in a row. */
+struct event_range {
+    size_t first, count;
+};
+
+/* In one run, those that have been removed again included. */
+enum { MAX_ADDED_EVENTS = 256 };
+
 struct ingest;
 
 struct source {
@@ -50,14 +65,13 @@ struct source {
     struct kinds *kinds;       /* that the next three are from; may be NULL */
     struct event_kind *events;
     size_t event_count;
-    size_t default_event;          /* the one that a file asks to be shown first */
-    const GPtrArray *fields;       /* struct field; may be NULL */
-    const struct source *on_clock; /* the same, after RECORD_ON_CLOCK */
-    const char *kallsyms;          /* the file that names kernel addresses */
-    const GArray *kernel_modules;  /* struct kernel_module; NULL where kallsyms alone tells */
-    unsigned machine;              /* ELF's number for the architecture */
-    size_t max_stack;              /* frames; 0 for the default */
-    const GArray *topology;        /* struct cpu_location by CPU; may be NULL */
+    size_t default_event;         /* the one that a file asks to be shown first */
+    const GPtrArray *fields;      /* struct field; may be NULL */
+    const char *kallsyms;         /* the file that names kernel addresses */
+    const GArray *kernel_modules; /* struct kernel_module; NULL where kallsyms alone tells */
+    unsigned machine;             /* ELF's number for the architecture */
+    size_t max_stack;             /* frames; 0 for the default */
+    const GArray *topology;       /* struct cpu_location by CPU; may be NULL */
     struct setup setup;
     bool is_whole_machine;
     atomic_bool is_whole_run;   /* of a command, to its exit; a live one is so only once it ends */
@@ -74,6 +88,16 @@ struct source {
     size_t queue_size;          /* enough to ride out a pause of the engine */
 
     /*
+     * Other threads read a source without a lock, so its events never change. When those of the run
+     * do, a copy describes them, in which each earlier event keeps its number. All copies last as
+     * long as the first, and only the first one's functions may be called.
+     */
+    const struct source *first; /* NULL in the first itself */
+    const struct source *next;  /* may be read only after RECORD_EVENTS_CHANGED */
+    /* Adds the events that can be derived from the others, after a change. May be NULL. */
+    void (*add_derived_kinds)(struct kinds *kinds);
+
+    /*
      * Runs on the reader thread and sends records, RECORD_END last, until they run out or
      * `stop_bell` rings. A live source sends a tick at each end of a slice.
      */
@@ -83,6 +107,10 @@ struct source {
     bool (*fill)(struct source *source, struct ingest *ingest, struct error *error);
     /* Turns stacks on or off. Any thread may call it. NULL for a source that is not live. */
     void (*want_stacks)(struct source *source, bool wanted);
+    /* See engine_add_events() and engine_remove_events(). NULL for a source that is not live. */
+    bool (*add_events)(struct source *source, const struct event_addition *addition,
+                       struct event_range *numbers, struct error *error);
+    bool (*remove_events)(struct source *source, size_t number, struct error *error);
     void (*destroy)(struct source *source);
 };
 
@@ -114,7 +142,7 @@ static inline void source_set_kinds(struct source *source, struct kinds *kinds)
 /* perf.data tells a command's run by events that were turned on at its exec. */
 static inline bool source_is_whole_run(const struct source *source)
 {
-    return atomic_load(&source->is_whole_run) ||
+    return atomic_load(&(source->first ?: source)->is_whole_run) ||
            (source->is_recorded && source->events->attr.enable_on_exec);
 }
 

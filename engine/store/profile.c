@@ -19,6 +19,15 @@ void profile_init(struct profile *profile, const struct source *source, uint64_t
     details_init(&profile->details, source);
 }
 
+void profile_follow_source(struct profile *profile)
+{
+    const struct source *next = profile->source->next;
+    assert(next && next->event_count >= profile->source->event_count);
+    profile->source = profile->details.source = next;
+    if (!profile->events && source_has_occurrences(next))
+        profile->events = g_new0(struct event_ring, 1);
+}
+
 void profile_destroy(struct profile *profile)
 {
     g_clear_pointer(&profile->log, g_array_unref);

@@ -41,6 +41,8 @@ struct profile {
 /* An empty profile, whose slices are `slice` long. */
 void profile_init(struct profile *profile, const struct source *source, uint64_t slice,
                   size_t budget);
+/* Goes on to the source that describes the events after RECORD_EVENTS_CHANGED. */
+void profile_follow_source(struct profile *profile);
 /* Its modules must have been swept and freed, which takes the loader. */
 void profile_destroy(struct profile *profile);
 

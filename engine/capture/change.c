@@ -1,0 +1,188 @@
+#include "engine/capture/change.h"
+
+#include <assert.h>
+
+#include "engine/capture/plan.h"
+#include "engine/capture/reopen.h"
+#include "engine/model/batch.h"
+
+/* More descriptors than this would take seconds to redirect to other rings. */
+enum { MOST_REDIRECTED = 128 };
+
+static bool can_redirect(const struct event_list *list)
+{
+    return event_list_open_count_in(list, EVENT_STEADY) <= MOST_REDIRECTED;
+}
+
+/* Maps rings for the events that are wanted now, if better ones can be had beside those in use. */
+static void map_planned_rings(struct capture *capture)
+{
+    struct event_list *list = capture->list;
+    assert(!list->old_rings && !capture->old_list);
+    size_t planned = plan_ring_size(capture);
+    if (planned == list->rings->size || !can_redirect(list))
+        return;
+    struct cpu_rings *rings = cpu_rings_map(list->cpus, planned, &(struct error){0});
+    if (rings && (rings->size == planned || rings->size > list->rings->size)) {
+        list->old_rings = list->rings;
+        list->rings = rings;
+    } else {
+        cpu_rings_free(rings);
+    }
+}
+
+/* Nothing that runs has been touched yet. */
+static void abandon(struct capture *capture)
+{
+    struct event_list *list = capture->list;
+    capture_remove_events(capture, EVENT_INCOMING);
+    event_list_settle(list);
+    if (list->old_rings) {
+        cpu_rings_free(list->rings);
+        list->rings = g_steal_pointer(&list->old_rings);
+    }
+    g_byte_array_set_size(capture->notes, 0);
+}
+
+static void catch_up(void *reader)
+{
+    reader_catch_up(reader);
+}
+
+/* Starts the incoming events, which are open, and ends the outgoing ones. */
+static void carry_out(struct reader *reader)
+{
+    struct capture *capture = reader_capture(reader);
+    struct event_list *list = capture->list;
+    if (list->old_rings)
+        event_list_redirect(list, catch_up, reader);
+    reader_catch_up(reader); /* so that the rings have room while both write */
+    reader_hand_over(reader);
+    capture_remove_events(capture, EVENT_OUTGOING);
+    event_list_settle(list);
+    g_clear_pointer(&list->old_rings, cpu_rings_free);
+    if (event_list_follows_threads(list))
+        scope_find_strays(reader_scope(reader));
+    reader_send_notes(reader);
+}
+
+/* A rate over a range that the events did not run through would be misread without this. */
+static void note_change(struct reader *reader, const struct addition *addition)
+{
+    const struct capture *capture = reader_capture(reader);
+    struct event_range numbers = addition->numbers;
+    g_autofree char *others =
+        numbers.count > 1 ? g_strdup_printf(" and %zu more", numbers.count - 1) : g_strdup("");
+    batch_note(capture->notes, addition->is_on ? "event added" : "event removed", "",
+               "%s%s: counted only %s %.1f s into the run",
+               kinds_at(&capture->kinds, numbers.first)->name, others,
+               addition->is_on ? "from" : "until", clock_seconds(reader_elapsed(reader)));
+    reader_send_notes(reader);
+}
+
+static bool check_process(struct target *target, int32_t pid, struct error *error)
+{
+    if (!pid)
+        return true;
+    target_find_children(target);
+    return target_has_process(target, pid) ||
+           error_set(error, "%d is not a running process of %s", pid, target->description);
+}
+
+bool change_add_events(struct reader *reader, struct addition *addition,
+                       struct event_range *numbers, struct error *error)
+{
+    struct capture *capture = reader_capture(reader);
+    reader_update_family(reader);
+    /* It is kept even if it fails, since its probes can go only once their events are closed. */
+    g_ptr_array_add(capture->additions, addition);
+    if (!check_process(&capture->target, addition->pid, error))
+        return false;
+    addition->is_on = true;
+    map_planned_rings(capture);
+    if (!capture_open_addition(capture, addition, error)) {
+        addition->is_on = false;
+        addition->numbers = (struct event_range){0};
+        abandon(capture);
+        return false;
+    }
+    kinds_renew(&capture->kinds);
+    capture_add_kinds(capture);
+    assert(capture->kinds.events->len == addition->numbers.first + addition->numbers.count);
+    reader_announce_kinds(reader);
+    carry_out(reader);
+    note_change(reader, addition);
+    *numbers = addition->numbers;
+    return true;
+}
+
+static bool is_among(size_t number, struct event_range numbers)
+{
+    return number >= numbers.first && number < numbers.first + numbers.count;
+}
+
+static struct addition *find_addition(const struct capture *capture, size_t number)
+{
+    for (size_t i = 0; i < capture->additions->len; i++) {
+        struct addition *addition = capture->additions->pdata[i];
+        if (addition->is_on && is_among(number, addition->numbers))
+            return addition;
+    }
+    return NULL;
+}
+
+bool change_remove_events(struct reader *reader, size_t number, struct error *error)
+{
+    struct capture *capture = reader_capture(reader);
+    struct addition *addition = find_addition(capture, number);
+    if (!addition)
+        return error_usage(error, "event %zu was not added to this run, or is removed already",
+                           number);
+    for (size_t i = 0; i < capture->list->events->len; i++) {
+        struct event *event = event_list_at(capture->list, i);
+        if (is_among(event->number, addition->numbers))
+            event->phase = EVENT_OUTGOING;
+    }
+    /* The rings are made smaller only once these events have stopped filling them. */
+    carry_out(reader);
+    addition->is_on = false;
+    note_change(reader, addition);
+    map_planned_rings(capture);
+    if (capture->list->old_rings)
+        carry_out(reader);
+    return true;
+}
+
+/* False, with nothing changed but the request, where the new events do not fit beside the old. */
+static bool replace_in_place(struct reader *reader)
+{
+    struct capture *capture = reader_capture(reader);
+    struct event_list *list = capture->list;
+    for (size_t i = 0; i < list->events->len; i++)
+        if (event_list_at(list, i)->changes_with_stacks)
+            event_list_at(list, i)->phase = EVENT_OUTGOING;
+    bool can_have_rings = plan_ring_size(capture) <= list->rings->size || can_redirect(list);
+    reader_update_family(reader);
+    map_planned_rings(capture);
+    if (!can_have_rings || !capture_open_replacements(capture, &(struct error){0}) ||
+        list->lacks_threads) {
+        abandon(capture);
+        return false;
+    }
+    carry_out(reader);
+    return true;
+}
+
+bool change_stacks(struct reader *reader, enum stack_mode mode)
+{
+    struct capture *capture = reader_capture(reader);
+    const struct capture_request before = capture->request;
+    if (mode == before.stacks.mode)
+        return true;
+    capture->request.stacks.mode = mode;
+    if (replace_in_place(reader))
+        return true;
+    const struct capture_request wanted = capture->request;
+    capture->request = before;
+    return reopen_events(reader, &wanted);
+}

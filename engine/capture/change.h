@@ -1,0 +1,21 @@
+/*
+ * Adds, removes and replaces some events of a run that is under way. The others stay open and go on
+ * writing, so there is no gap in them. The rings grow and shrink with what they have to hold.
+ */
+#pragma once
+
+#include "engine/capture/reader.h"
+
+/*
+ * Takes over the addition. When it returns true, its events are running and have their numbers, and
+ * the engine has been sent their kinds. Otherwise nothing has changed.
+ */
+bool change_add_events(struct reader *reader, struct addition *addition,
+                       struct event_range *numbers, struct error *error);
+/* Ends the events that were added together with event `number`. Their kinds stay. */
+bool change_remove_events(struct reader *reader, size_t number, struct error *error);
+/*
+ * Replaces the events that change with stacks. If old and new ones cannot be open at once, it is as
+ * reopen_events(). False if the events do not run any more.
+ */
+bool change_stacks(struct reader *reader, enum stack_mode mode);
