@@ -217,7 +217,7 @@ static size_t find_some(struct binary *binary, const uint64_t *addresses, size_t
     for (size_t i = first; i < end; i++) {
         enum name_failure failure;
         if (!read_symbol(&in, &failure, &read)) {
-            binary->troubles.names = helper_reject_reply(&call);
+            binary->troubles.names = helper_reject_reply();
             return i;
         }
         struct symbol symbol = read;
@@ -306,7 +306,7 @@ static void find_some_lines(struct binary *binary, const uint64_t *addresses, si
     }
     binary->lacks_split_unit = cursor_u8(&in);
     if (in.failed)
-        binary->troubles.lines = helper_reject_reply(&call);
+        binary->troubles.lines = helper_reject_reply();
 }
 
 void binary_lines(struct binary *binary, const uint64_t *addresses, size_t count,

@@ -36,6 +36,6 @@ GArray *disassemble(unsigned machine, const uint8_t *code, size_t size, uint64_t
         return NULL;
     GArray *decoded = read_instructions(message_cursor(reply), size, address);
     if (!decoded)
-        *trouble = helper_reject_reply(&call);
+        *trouble = helper_reject_reply();
     return decoded;
 }

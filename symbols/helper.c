@@ -19,6 +19,7 @@ enum {
     MOST_STILL_TICKS = 30,
     MOST_TICKS_ON_DISK = 300,
     MOST_FILES_ASKED = 1024, /* in one call */
+    MOST_LISTED = 8,         /* helpers at one time */
 };
 
 static const char crashed[] = "crashed", hung[] = "stopped answering", too_slow[] = "took too long",
@@ -31,10 +32,7 @@ struct helper {
     int socket;
     uint64_t serial; /* no two helpers have the same, on whichever thread */
     size_t objects;
-};
-
-struct thread_helpers {
-    struct helper plain, with_capstone;
+    bool has_capstone;
 };
 
 /* One call under way. */
@@ -46,6 +44,24 @@ struct exchange {
 };
 
 static atomic_uint_fast64_t last_serial;
+static _Atomic pid_t listed[MOST_LISTED]; /* the helpers that run, and zeroes */
+
+static void replace_listed(pid_t old, pid_t new)
+{
+    for (size_t i = 0; i < MOST_LISTED; i++) {
+        pid_t expected = old;
+        if (atomic_compare_exchange_strong(&listed[i], &expected, new))
+            return;
+    }
+}
+
+bool helper_is_process(int32_t pid)
+{
+    for (size_t i = 0; pid > 0 && i < MOST_LISTED; i++)
+        if (atomic_load_explicit(&listed[i], memory_order_relaxed) == pid)
+            return true;
+    return false;
+}
 
 /* Returns its wait status. One that is stuck in the kernel is left behind, to die when it can. */
 static int end_helper(struct helper *helper)
@@ -56,29 +72,24 @@ static int end_helper(struct helper *helper)
     kill(helper->pid, SIGKILL);
     bool is_gone = poll(&(struct pollfd){.fd = helper->socket}, 1, 4 * TICK_MS) > 0;
     waitpid(helper->pid, &status, is_gone ? 0 : WNOHANG);
+    replace_listed(helper->pid, 0);
     close(helper->socket);
     *helper = (struct helper){0};
     return status;
 }
 
-static void free_helpers(void *pointer)
+static void free_helper(void *helper)
 {
-    struct thread_helpers *helpers = pointer;
-    end_helper(&helpers->plain);
-    end_helper(&helpers->with_capstone);
-    g_free(helpers);
+    end_helper(helper);
+    g_free(helper);
 }
 
-static GPrivate own_helpers = G_PRIVATE_INIT(free_helpers);
-
-static struct helper *own_helper(bool with_capstone)
+static struct helper *own_helper(void)
 {
-    struct thread_helpers *helpers = g_private_get(&own_helpers);
-    if (!helpers) {
-        helpers = g_new0(struct thread_helpers, 1);
-        g_private_set(&own_helpers, helpers);
-    }
-    return with_capstone ? &helpers->with_capstone : &helpers->plain;
+    static GPrivate own = G_PRIVATE_INIT(free_helper);
+    if (!g_private_get(&own))
+        g_private_set(&own, g_new0(struct helper, 1));
+    return g_private_get(&own);
 }
 
 /* Only what the program needs in order to load. The rest can hold secrets. */
@@ -121,8 +132,9 @@ static pid_t spawn(int socket, bool with_capstone)
 
 static bool start_helper(struct helper *helper, bool with_capstone)
 {
-    /* One that has died or spoken between calls is replaced, with no file to blame. */
-    if (helper->pid && poll(&(struct pollfd){.fd = helper->socket, .events = POLLIN}, 1, 0) > 0)
+    /* One that has died or spoken between calls is replaced too, with no file to blame. */
+    struct pollfd socket = {.fd = helper->socket, .events = POLLIN};
+    if (helper->pid && ((with_capstone && !helper->has_capstone) || poll(&socket, 1, 0) > 0))
         end_helper(helper);
     if (helper->pid)
         return true;
@@ -131,11 +143,14 @@ static bool start_helper(struct helper *helper, bool with_capstone)
         return false;
     pid_t pid = spawn(ends[1], with_capstone);
     close(ends[1]);
-    if (pid)
-        *helper = (struct helper){.pid = pid, .socket = ends[0], .serial = ++last_serial};
-    else
+    if (!pid) {
         close(ends[0]);
-    return pid != 0;
+        return false;
+    }
+    *helper = (struct helper){
+        .pid = pid, .socket = ends[0], .serial = ++last_serial, .has_capstone = with_capstone};
+    replace_listed(0, pid);
+    return true;
 }
 
 /* In nanoseconds. */
@@ -343,8 +358,7 @@ static GBytes *call_once(struct helper *helper, const struct helper_call *call,
 GBytes *helper_call(const struct helper_call *call, const char **trouble)
 {
     g_assert(call->file_count <= MESSAGE_MOST_FILES);
-    g_assert(!call->object || !call->needs_capstone);
-    struct helper *helper = own_helper(call->needs_capstone);
+    struct helper *helper = own_helper();
     size_t own_objects = call->object && helper_has(call->object) ? 1 : 0;
     bool holds_others = helper->objects > own_objects;
     const char *cause = NULL;
@@ -357,21 +371,21 @@ GBytes *helper_call(const struct helper_call *call, const char **trouble)
     return reply;
 }
 
-const char *helper_reject_reply(const struct helper_call *call)
+const char *helper_reject_reply(void)
 {
-    end_helper(own_helper(call->needs_capstone));
+    end_helper(own_helper());
     return nonsense;
 }
 
 bool helper_has(const struct helper_object *object)
 {
-    return object->helper && object->helper == own_helper(false)->serial;
+    return object->helper && object->helper == own_helper()->serial;
 }
 
 void helper_forget(struct helper_object *object)
 {
     if (helper_has(object)) {
-        struct helper *helper = own_helper(false);
+        struct helper *helper = own_helper();
         struct message_header header = {.kind = MESSAGE_FORGET, .object = object->id};
         helper->objects--;
         if (send(helper->socket, &header, sizeof header, MSG_DONTWAIT | MSG_NOSIGNAL) !=
@@ -381,14 +395,14 @@ void helper_forget(struct helper_object *object)
     *object = (struct helper_object){0};
 }
 
-void helper_start(void)
+void helper_start(bool with_capstone)
 {
-    start_helper(own_helper(false), false);
+    start_helper(own_helper(), with_capstone);
 }
 
 void helper_stop(void)
 {
-    g_private_replace(&own_helpers, NULL);
+    end_helper(own_helper());
 }
 
 int helper_output_new(void)

@@ -40,7 +40,7 @@ struct helper_call {
     /* Or NULL. Any call may reach a new helper, which makes the object again from `files`. */
     struct helper_object *object;
     unsigned seconds; /* of CPU time that it may take; 0 for the usual limit */
-    /* Such calls go to a second helper, since capstone is slow to load. They have no `object`. */
+    /* capstone is slow to load, and only a new helper can, so this may replace the thread's. */
     bool needs_capstone;
     /* Answers request_ask_for_file() with a descriptor, which is closed for it, or -1. Or NULL. */
     int (*open_file)(void *context, struct cursor *question);
@@ -53,7 +53,7 @@ struct helper_call {
  */
 GBytes *helper_call(const struct helper_call *call, const char **trouble);
 /* The trouble for a caller to report when a reply fails its checks. It ends that helper too. */
-const char *helper_reject_reply(const struct helper_call *call);
+const char *helper_reject_reply(void);
 
 /* Whether this thread's helper has the object, as far as is known. */
 bool helper_has(const struct helper_object *object);
@@ -61,9 +61,11 @@ bool helper_has(const struct helper_object *object);
 void helper_forget(struct helper_object *object);
 
 /* Starts this thread's helper ahead of its first call, without waiting for it. */
-void helper_start(void);
-/* Ends this thread's helpers now, for a thread that goes on without needing them. */
+void helper_start(bool with_capstone);
+/* Ends this thread's helper now, for a thread that goes on without needing it. */
 void helper_stop(void);
+/* Whether the process is a helper of any thread's. It is quick, and takes no lock. */
+bool helper_is_process(int32_t pid);
 
 /* For a large result: a file in memory, to be passed in `files` and written by the helper; or -1.
  */

@@ -76,7 +76,7 @@ struct sites *sites_find(const struct elf_file *file, const char *path,
     g_autoptr(GBytes) reply = helper_call(&call, trouble);
     struct sites *sites = reply ? read_sites(message_cursor(reply), file) : NULL;
     if (reply && !sites)
-        *trouble = helper_reject_reply(&call);
+        *trouble = helper_reject_reply();
     return sites;
 }
 

@@ -36,7 +36,7 @@ static const char *demangle_some(char **const *names, size_t count)
     for (size_t i = 0; i < count; i++) {
         const char *plain = cursor_string(&in);
         if (in.failed)
-            return helper_reject_reply(&call);
+            return helper_reject_reply();
         g_free(*names[i]);
         *names[i] = g_strdup(plain);
     }

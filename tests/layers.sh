@@ -1,6 +1,7 @@
 #!/bin/sh
 # Checks that every folder includes only those before it in this list, and that the front ends see
-# nothing of the store, even through other headers. The arguments are the compiler and its flags.
+# nothing of the store, even through other headers. Checks also that only the helper process has the
+# libraries that parse other users' files. The arguments are the compiler and its flags.
 set -eu
 order='symbols symbols/helper engine/base engine/model engine/host engine/events engine/capture engine/store
     engine/names engine/ingest engine/query engine/formats engine
@@ -29,3 +30,10 @@ find symbols engine tui -name '*.[ch]' -exec grep -H '^#include "' {} + | awk -v
         if ($i ~ /^engine\/(store|names|ingest)\//) { print file ": sees " $i; failed = 1 }
     } }
     END { exit failed }'
+
+libraries='libelf|gelf|elfutils/libdw[a-z]*|libiberty/[a-z]*|(capstone/)?capstone|lzma'
+if grep -rE "^#include (<($libraries)\.h>|\"symbols/helper/)" symbols engine tui |
+    grep -v -e '^symbols/helper/' -e '^tui/main.c:#include "symbols/helper/serve.h"'; then
+    echo 'Only the files in symbols/helper may include these.'
+    exit 1
+fi

@@ -76,7 +76,7 @@ FUZZ_SECONDS ?= 30
 
 $(BUILD)/fuzz-%: $(BUILD)/tests/fuzz/%.o $(call objects_in,fuzz/support) $(filter-out %/tui/main.o,$(OBJECTS))
 	$(COMPILE) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES) \
-		-Wl,--wrap=helper_call,--wrap=helper_forget,--wrap=request_ask_for_file
+		-Wl,--wrap=helper_start,--wrap=helper_call,--wrap=helper_forget,--wrap=request_ask_for_file
 
 fuzzers: $(FUZZERS:%=$(BUILD)/fuzz-%)
 .SECONDARY: $(call objects_in,fuzz fuzz/support)

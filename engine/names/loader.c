@@ -1,6 +1,7 @@
 #include "engine/names/loader.h"
 
 #include "engine/model/notes.h"
+#include "symbols/helper.h"
 
 struct frames_job {
     struct load_job load_job;
@@ -8,6 +9,11 @@ struct frames_job {
     struct frame_lines **lines; /* and likewise */
     size_t count;
     uint64_t offsets[];
+};
+
+struct start_job {
+    struct job job;
+    bool will_disassemble;
 };
 
 struct discard_job {
@@ -36,6 +42,23 @@ bool loader_destroy(struct loader *loader)
     resolver_free(loader->resolver);
     mailbox_destroy(&loader->done, NULL);
     return true;
+}
+
+static void start_helper(struct job *job)
+{
+    helper_start(((struct start_job *)job)->will_disassemble);
+}
+
+static void free_job(struct job *job)
+{
+    g_free(job);
+}
+
+void loader_prepare(struct loader *loader, bool will_disassemble)
+{
+    struct start_job *job = g_new(struct start_job, 1);
+    *job = (struct start_job){{start_helper, free_job}, will_disassemble};
+    worker_submit(loader->worker, &job->job);
 }
 
 static void run_load_job(struct job *job)

@@ -36,6 +36,8 @@ void loader_init(struct loader *loader, struct stacks *stacks, const char *kalls
 /* False when it is stuck in a file: then it lives on, and so must all that load_jobs point to. */
 bool loader_destroy(struct loader *loader);
 
+/* Starts the helper process, so that it is ready by the time that there is work for it. */
+void loader_prepare(struct loader *loader, bool will_disassemble);
 void loader_send(struct loader *loader, struct module *module, struct load_job *load_job);
 /* Sends off the frames that wait for names or lines. Without `all`, only those whose file might be
  * gone later.

@@ -1,6 +1,8 @@
 #include "symbols/helper/decoder.h"
 
 #include <capstone.h>
+#include <link.h>
+#include <sys/mman.h>
 
 #define LIBRARY_IS_LINKED
 #include "symbols/helper/requests.h"
@@ -15,12 +17,25 @@ static struct {
     FUNCTIONS(DECLARE)
 } capstone;
 
+/* Its first segment holds 2 MB of relocations, which nothing reads again once they are applied. */
+static int release_relocations(struct dl_phdr_info *library, size_t size G_GNUC_UNUSED,
+                               void *context G_GNUC_UNUSED)
+{
+    const ElfW(Phdr) *first = library->dlpi_phdr;
+    if (strstr(library->dlpi_name, "/libcapstone.") && first->p_type == PT_LOAD &&
+        !(first->p_flags & PF_W))
+        madvise(GSIZE_TO_POINTER(library->dlpi_addr + first->p_vaddr), first->p_memsz,
+                MADV_DONTNEED);
+    return 0;
+}
+
 void decoder_load(void)
 {
     void *library = LIBRARY_OPEN("libcapstone.so." G_STRINGIFY(CS_API_MAJOR));
     if (library) {
         FUNCTIONS(LOOK_UP)
     }
+    dl_iterate_phdr(release_relocations, NULL);
 }
 
 static bool open_for(unsigned machine, csh *handle)

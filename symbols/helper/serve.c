@@ -1,6 +1,7 @@
 #include "symbols/helper/serve.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
@@ -10,7 +11,7 @@
 #include "symbols/helper/decoder.h"
 #include "symbols/helper/requests.h"
 
-enum { SOCKET = STDIN_FILENO };
+enum { SOCKET = STDIN_FILENO, LARGE_BLOCK = 2 << 20 };
 
 struct kept_object {
     void *object;
@@ -71,8 +72,11 @@ static struct message_header receive_header(int files[MESSAGE_MOST_FILES])
                              .msg_iovlen = 1,
                              .msg_control = &control,
                              .msg_controllen = sizeof control};
-    if (recvmsg(SOCKET, &message, MSG_WAITALL) != sizeof header || message.msg_flags & MSG_CTRUNC)
+    if (recvmsg(SOCKET, &message, MSG_WAITALL) != sizeof header)
         _exit(EXIT_SUCCESS);
+    /* It is out of descriptors, and as with memory a new helper may have enough. */
+    if (message.msg_flags & MSG_CTRUNC)
+        _exit(HELPER_EXIT_NO_MEMORY);
     struct cursor attached = cursor_over(control.space + CMSG_LEN(0), sizeof control - CMSG_LEN(0));
     for (size_t i = 0; i < MESSAGE_MOST_FILES; i++)
         files[i] = header.files & 1U << i ? cursor_i32(&attached) : -1;
@@ -101,6 +105,7 @@ static void serve_message(GHashTable *objects)
     void *key = GSIZE_TO_POINTER(header.object);
     if (header.kind == MESSAGE_FORGET) {
         g_hash_table_remove(objects, key);
+        malloc_trim(0);
         return;
     }
     g_autofree void *arguments = g_malloc(header.size);
@@ -135,6 +140,9 @@ void helper_main(int argc, char **argv)
         decoder_load();
     if (!confine_process())
         _exit(HELPER_EXIT_UNCONFINED);
+    /* Large tables, which are read only to be indexed, go back to the kernel at once. */
+    mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
+    mallopt(M_TRIM_THRESHOLD, LARGE_BLOCK);
     g_log_set_default_handler(on_glib_message, NULL);
     atexit(exit_if_out_of_memory);
     GHashTable *objects = g_hash_table_new_full(NULL, NULL, NULL, free_kept_object);

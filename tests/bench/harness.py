@@ -11,12 +11,14 @@ import struct
 import subprocess
 import tempfile
 import termios
+import threading
 import time
 from dataclasses import dataclass, field
 from typing import Callable, Iterator, Optional
 
 BUILD = os.path.abspath(os.environ.get("BUILD", "build"))
 VIEWER = f"{BUILD}/viewer"
+HELPER = "viewer-helper"
 WORKLOAD = f"{BUILD}/workloads/workload"
 COMPILES = "while :; do clang -O2 -D_GNU_SOURCE -I. -c tests/workloads/workload.c -o /dev/null; done"
 ROUNDS = int(os.environ.get("ROUNDS", "3"))
@@ -36,19 +38,52 @@ def running(*command: str) -> Iterator[int]:
             os.killpg(process.pid, signal.SIGKILL)
 
 
+def status_of(pid: str) -> dict[str, str]:
+    """The first word of each field. Empty once the process has gone."""
+    try:
+        with open(f"/proc/{pid}/status") as file:
+            return {words[0].rstrip(":"): words[1] for line in file if len(words := line.split()) > 1}
+    except OSError:
+        return {}
+
+
 @dataclass
 class Meter:
-    """GNU time stands between, because a child of Python would inherit its peak memory."""
+    """GNU time stands between, because a child of Python would inherit its peak memory.
+
+    CPU time includes that of viewer's helpers, since viewer waits for them. GNU time's peak is only
+    that of the largest process. So viewer's own peak is added to its helpers', without their pages
+    of the program and its libraries, which viewer maps too. Those peaks are read every 10 ms, so the
+    last moments can be missed, and GNU time's figure is taken if it is greater.
+    """
 
     path: str
+    kilobytes: int = 0
+    ended: threading.Event = field(default_factory=threading.Event)
+
+    def sample(self, timer: str) -> None:
+        parents: dict[str, str] = {}
+        while not self.ended.wait(0.01):
+            pids = [name for name in os.listdir("/proc") if name.isdigit()]
+            parents = {pid: parents.get(pid) or status_of(pid).get("PPid", "") for pid in pids}
+            for program in (pid for pid in pids if parents[pid] == timer):
+                children = [status_of(pid) for pid in pids if parents[pid] == program]
+                helpers = [child for child in children if child.get("Name") == HELPER and "VmHWM" in child]
+                if helpers:
+                    theirs = sum(int(helper["VmHWM"]) - int(helper["RssFile"]) for helper in helpers)
+                    self.kilobytes = max(self.kilobytes, int(status_of(program).get("VmHWM", 0)) + theirs)
+
+    def watch(self, timer: int) -> None:
+        threading.Thread(target=self.sample, args=(str(timer),), daemon=True).start()
 
     def wrap(self, command: list[str]) -> list[str]:
         return ["time", "-q", "-f", "%M", "-o", self.path, *command]
 
     def finish(self, pid: int) -> Figures:
         _, status, usage = os.wait4(pid, 0)
+        self.ended.set()
         with open(self.path) as file:
-            memory = int(file.read()) / 1024
+            memory = max(int(file.read()), self.kilobytes) / 1024
         return {"CPU": usage.ru_utime + usage.ru_stime, "memory": memory, "status": status}
 
 
@@ -93,6 +128,7 @@ def terminal(command: list[str]) -> Iterator[Terminal]:
             fcntl.ioctl(0, termios.TIOCSWINSZ, struct.pack("HHHH", 50, 160, 0, 0))
             os.environ.update(TERM="xterm-256color", LC_ALL="C.UTF-8")
             os.execvp("time", meter.wrap(command))
+        meter.watch(pid)
         screen = Terminal(fd)
         yield screen
         # perf top can ask for confirmation, or be too busy to answer at all.
@@ -131,6 +167,7 @@ def to_completion(command: list[str], output: str = os.devnull) -> Figures:
     with metered() as meter, open(output, "wb") as out:
         began = time.monotonic()
         process = subprocess.Popen(meter.wrap(command), stdout=out, stderr=subprocess.DEVNULL)
+        meter.watch(process.pid)
         figures = meter.finish(process.pid)
         process.returncode = 0
         assert not figures["status"], command

@@ -5,12 +5,21 @@
 
 #include "engine/host/mappings.h"
 #include "engine/host/proc.h"
+#include "tests/support/binaries.h"
 #include "tests/support/process.h"
 #include "tests/support/replay.h"
 
-static double megabytes(const char *field)
+static double megabytes(int32_t pid, const char *field)
 {
-    return (double)proc_status_field(getpid(), field) / 1024;
+    return (double)proc_status_field(pid, field) / 1024;
+}
+
+/* Its peak, less the pages of the program and its libraries, which this process has as well. */
+static double helper_megabytes(void)
+{
+    int helper = helper_of(getpid());
+    require(helper);
+    return megabytes(helper, "VmHWM") - megabytes(helper, "RssFile");
 }
 
 static void time_names(const char *label, const char *path, bool with_memory)
@@ -28,7 +37,7 @@ static void time_names(const char *label, const char *path, bool with_memory)
         replay_engine(replay, (struct engine_settings){SECOND, SECOND, .history = 0});
     struct query query = {.span = SECOND, .keys = {&fixed_keys[KEY_SYMBOL]}, .key_count = 1};
 
-    double before = megabytes("VmRSS");
+    double before = megabytes(getpid(), "VmRSS");
     uint64_t began = clock_now();
     replay_end(replay, SECOND);
     client_ask(engine_main_client(engine), &query);
@@ -37,7 +46,8 @@ static void time_names(const char *label, const char *path, bool with_memory)
     require(ask_engine(engine, query)->row_count > 500);
     printf("figure: %s: %f\n", label, clock_seconds(clock_now() - began) * 1000);
     if (with_memory)
-        printf("figure: %s' memory: %f\n", label, megabytes("VmHWM") - before);
+        printf("figure: %s' memory: %f\n", label,
+               megabytes(getpid(), "VmHWM") - before + helper_megabytes());
 }
 
 TEST(a_million_symbols)

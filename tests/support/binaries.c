@@ -1,5 +1,7 @@
 #include "tests/support/binaries.h"
 
+#include "engine/host/proc.h"
+#include "symbols/message.h"
 #include "tests/support/testing.h"
 
 struct binary *try_open_binary(const char *path, enum name_failure *failure)
@@ -65,4 +67,17 @@ size_t find_lines(struct binary *binary, uint64_t address,
     struct answer answer = {.places = places};
     binary_lines(binary, &address, 1, keep_places, &answer);
     return answer.depth;
+}
+
+int helper_of(int pid)
+{
+    g_autoptr(GArray) all = proc_processes();
+    for (size_t i = 0; i < all->len; i++) {
+        int32_t other = ids_at(all, i);
+        g_autofree char *name = proc_name(other, other);
+        if (g_strcmp0(name, HELPER_NAME) == 0 && proc_status_field(other, "PPid") == pid &&
+            proc_process_runs(other))
+            return other;
+    }
+    return 0;
 }

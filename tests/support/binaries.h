@@ -9,3 +9,6 @@ enum name_failure find_symbol(struct binary *binary, uint64_t address, struct sy
 /* Returns how many places there are. */
 size_t find_lines(struct binary *binary, uint64_t address,
                   struct source_place places[MAX_INLINE_DEPTH]);
+
+/* The pid of a living helper process whose parent is `pid`, or 0. */
+int helper_of(int pid);

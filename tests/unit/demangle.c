@@ -1,3 +1,4 @@
+#include "symbols/helper.h"
 #include "symbols/symbol.h"
 #include "tests/support/testing.h"
 
@@ -48,4 +49,20 @@ TEST(a_name_that_is_searched_without_end_stays_mangled)
     const char *name = format("_Z1fI1pIiiEEvDp%s", doubling_types("S1_"));
     assert_string_equal(plain(name), name);
     assert_string_equal(plain("_ZN4shop4Cart3addEi"), "shop::Cart::add(int)");
+}
+
+TEST(a_call_that_outruns_its_time_is_ended)
+{
+#ifdef __SANITIZE_THREAD__
+    test_skip("ThreadSanitizer holds signals back while a library runs");
+#endif
+    g_autoptr(GByteArray) names = g_byte_array_new();
+    const char *endless = format("_Z1fI1pIiiEEvDp%s", doubling_types("S1_"));
+    for (int i = 0; i < 10000; i++)
+        message_add_string(names, endless);
+    const char *trouble = NULL;
+    struct helper_call call = {.request = HELPER_DEMANGLE, .arguments = names, .seconds = 1};
+    assert_null(helper_call(&call, &trouble));
+    assert_string_equal(trouble, "took too long");
+    assert_string_equal(plain("_Z1fv"), "f()");
 }

@@ -7,6 +7,7 @@
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 __typeof__(helper_call) __wrap_helper_call;
+__typeof__(helper_start) __wrap_helper_start;
 __typeof__(helper_forget) __wrap_helper_forget;
 __typeof__(request_ask_for_file) __wrap_request_ask_for_file;
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
@@ -33,8 +34,10 @@ GBytes *__wrap_helper_call(const struct helper_call *call, const char **trouble 
 {
     if (forged_reply)
         return forge(call);
-    if (call->needs_capstone)
+    static bool has_capstone;
+    if (!has_capstone)
         decoder_load();
+    has_capstone = true;
     current = call;
     struct request *request = request_of(call->object) ?: g_new0(struct request, 1);
     if (call->arguments)
@@ -52,6 +55,10 @@ GBytes *__wrap_helper_call(const struct helper_call *call, const char **trouble 
     else
         g_free(request);
     return reply;
+}
+
+void __wrap_helper_start(bool with_capstone G_GNUC_UNUSED)
+{
 }
 
 void __wrap_helper_forget(struct helper_object *object)

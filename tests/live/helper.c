@@ -1,0 +1,133 @@
+/* The helper process, as it is seen from outside a running viewer. */
+
+#include <signal.h>
+#include <unistd.h>
+
+#include "engine/host/proc.h"
+#include "tests/support/binaries.h"
+#include "tests/support/fixtures.h"
+
+static int await_helper(int viewer)
+{
+    PATIENTLY ("viewer has no confined helper") {
+        int helper = helper_of(viewer);
+        /* In a container viewer has a filter too. Before Linux 5.9 they are not counted. */
+        if (helper && proc_status_field(helper, "Seccomp") == 2 &&
+            proc_status_field(helper, "Seccomp_filters") !=
+                MAX(proc_status_field(viewer, "Seccomp_filters"), 0))
+            return helper;
+    }
+}
+
+static struct child *watch_spin(const char *as)
+{
+    build_fixture("spin", "gcc", "spin.c", "");
+    int spin = start_ready("%s $SCRATCH/spin", as);
+    return start("SECRET=hunter2 exec %s " PROFILE "-p %d", as, spin);
+}
+
+static void expect_confined(int helper, int viewer)
+{
+    const char *status = read_file(format("/proc/%d/status", helper));
+    assert_contains(status, "CapPrm:\t0000000000000000\nCapEff:\t0000000000000000\n");
+    assert_contains(status, "CapAmb:\t0000000000000000\n");
+    assert_contains(status, "NoNewPrivs:\t1\nSeccomp:\t2\n");
+    assert_lacks(must_run("grep 'address space' /proc/%d/limits", helper), "unlimited");
+    /* So the terminal's signals do not reach it. */
+    require(getsid(helper) == helper && getsid(viewer) != helper);
+}
+
+static void has_no_privileges_and_still_gives_names(const char *as, long user)
+{
+    struct child *viewer = watch_spin(as);
+    int helper = await_helper(viewer->pid);
+    expect_confined(helper, viewer->pid);
+    assert_int_equal(proc_status_field(helper, "Uid"), user < 0 ? proc_owner(viewer->pid) : user);
+    PATIENTLY ("the helper has read nothing")
+        if (proc_status_field(helper, "voluntary_ctxt_switches") > 1)
+            break;
+    g_usleep(300000);
+    if (geteuid() == 0) {
+        assert_lacks(must_run("tr '\\0' ' ' </proc/%d/environ", helper), "hunter2");
+        /* Beside the files that it was handed. */
+        assert_string_equal(must_run("for fd in /proc/%d/fd/*; do test -f $fd || readlink $fd; "
+                                     "done | cut -d: -f1 | xargs",
+                                     helper),
+                            "socket pipe pipe\n");
+    }
+    kill(viewer->pid, SIGINT);
+    require(sum_of(parse_report(finish(viewer).out), "samples", "symbol=hidden_hot") > 0);
+    require(!proc_process_runs(helper));
+}
+
+TEST(the_helper_of_root_is_nobody)
+{
+    needs_root();
+    has_no_privileges_and_still_gives_names("", 65534);
+}
+
+TEST(the_helper_of_an_ordinary_user_is_confined_too)
+{
+    needs_unprivileged_sampling();
+    has_no_privileges_and_still_gives_names("$UNPRIVILEGED", -1);
+}
+
+TEST(the_helper_is_confined_where_root_may_not_change_its_user)
+{
+    needs_root();
+    has_no_privileges_and_still_gives_names("setpriv --bounding-set -setuid,-setgid", 0);
+}
+
+TEST(the_helper_works_where_there_is_no_user_nobody)
+{
+    needs_sampling();
+    if (run("unshare -Ur true").status != 0)
+        test_skip("user namespaces are not allowed");
+    build_fixture("spin", "gcc", "spin.c", "");
+    must_run("$VIEWER -F 4000 --record $SCRATCH/data -- $SCRATCH/spin 60");
+    expect_hot(report_of("unshare -Ur $VIEWER --format json -i $SCRATCH/data"),
+               "symbol=hidden_hot");
+}
+
+TEST_BOTH_WAYS(even_a_stopped_helper_dies_with_viewer)
+{
+    struct child *viewer = watch_spin(as);
+    int helper = await_helper(viewer->pid);
+    kill(helper, SIGSTOP);
+    kill(viewer->pid, SIGKILL);
+    PATIENTLY ("the helper lives on")
+        if (!proc_process_runs(helper))
+            break;
+}
+
+TEST(a_hung_helper_costs_one_file_its_names_and_the_report_says_so)
+{
+    needs_sampling();
+    build_fixture("first", "gcc", "spin.c", "-static -DNAME=first_hot");
+    build_fixture("second", "gcc", "spin.c", "-static -DNAME=second_hot");
+    must_run("mkfifo $SCRATCH/go");
+    struct child *viewer =
+        start("exec " PROFILE "-K -- sh -c 'read go <$SCRATCH/go; $SCRATCH/first 100; "
+              "$SCRATCH/second 100' ");
+    kill(await_helper(viewer->pid), SIGSTOP);
+    must_run("echo >$SCRATCH/go");
+    struct json_object *report = parse_report(succeeded(finish(viewer)));
+    const char *notes = json_text(member_at(report, "/notes"));
+    assert_contains(notes, "the helper process stopped answering while it read ");
+    /* Which file it was asked about first is a matter of chance. */
+    const char *blamed = strstr(notes, "while it read ") + strlen("while it read ");
+    assert_int_equal(sum_of(report, "samples", "symbol=first_hot") > 0,
+                     !g_str_has_prefix(blamed, "first"));
+    assert_int_equal(sum_of(report, "samples", "symbol=second_hot") > 0,
+                     !g_str_has_prefix(blamed, "second"));
+}
+
+TEST_BOTH_WAYS(the_helper_is_no_child_of_the_target)
+{
+    build_fixture("spin", "gcc", "spin.c", "-g");
+    struct json_object *report = report_of("%s sh -c '$SCRATCH/spin 400 >/dev/null & " PROFILE
+                                           "-s comm,srcline -p $$ --duration 0.3; wait'",
+                                           as);
+    require(sum_of(report, "samples", "comm=spin") > 0);
+    assert_near(sum_of(report, "samples", "comm=viewer*"), 0, 0);
+}
