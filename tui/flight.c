@@ -28,7 +28,7 @@ bool flight_prepare(const struct options *options, struct error *error)
     return output_make_folder(options->output, error);
 }
 
-static double measure(const struct snapshot *snapshot, enum trigger_metric metric)
+static double level_of(const struct snapshot *snapshot, enum trigger_metric metric)
 {
     const struct source *source = snapshot->source;
     const struct measure *all = snapshot->totals;
@@ -52,7 +52,7 @@ static void watch(struct flight *flight, const struct snapshot *snapshot)
     const struct options *options = flight->run->options;
     if (snapshot->to - snapshot->from < MIN(options_refresh(options), SECOND) / 2)
         return;
-    double level = measure(snapshot, options->trigger.metric);
+    double level = level_of(snapshot, options->trigger.metric);
     bool holds =
         options->trigger.above ? level > options->trigger.level : level < options->trigger.level;
     if (holds && !flight->holds && !flight->is_due) {

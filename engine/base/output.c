@@ -314,9 +314,11 @@ bool output_is_same_file(const char *path, const char *other)
         return S_ISREG(first.st_mode) && is_same_inode(&first, &second);
     struct error ignored;
     g_auto(Walk) to_first = {.follows_last = true}, to_second = {.follows_last = true};
-    return resolve(&to_first, path, &ignored) && resolve(&to_second, other, &ignored) &&
-           fstat(to_first.folder, &first) == 0 && fstat(to_second.folder, &second) == 0 &&
-           is_same_inode(&first, &second) && g_str_equal(to_first.name, to_second.name);
+    if (!resolve(&to_first, path, &ignored) || !resolve(&to_second, other, &ignored))
+        return false;
+    if (fstat(to_first.folder, &first) != 0 || fstat(to_second.folder, &second) != 0)
+        return false;
+    return is_same_inode(&first, &second) && g_str_equal(to_first.name, to_second.name);
 }
 
 bool output_make_folder(const char *path, struct error *error)

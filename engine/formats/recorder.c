@@ -21,6 +21,7 @@ struct recorder {
     char *path;
     struct worker *worker;
     struct mailbox done;
+    /* Any thread may use these two. Each is a plain fact that publishes no other memory. */
     atomic_bool has_begun;
     atomic_int failure; /* the first errno */
 
@@ -74,7 +75,13 @@ static void free_chunk(struct job *job)
 static void submit(struct recorder *recorder, GByteArray *bytes, uint64_t offset, bool publishes)
 {
     struct chunk *chunk = g_new(struct chunk, 1);
-    *chunk = (struct chunk){{write_chunk, free_chunk}, recorder, bytes, offset, publishes};
+    *chunk = (struct chunk){
+        .job = {.run = write_chunk, .finish = free_chunk},
+        .recorder = recorder,
+        .bytes = bytes,
+        .offset = offset,
+        .publishes = publishes,
+    };
     recorder->waiting += bytes->len;
     worker_submit(recorder->worker, &chunk->job);
 }
@@ -188,12 +195,11 @@ static void describe_thread(struct recorder *recorder, const struct profile *pro
 
 static void put_chain(GByteArray *out, const struct sample_record *sample, const struct trace *user)
 {
-    enum { DEEPEST = 4096 }; /* so that a sample stays below 64 KiB */
+    enum { DEEPEST = 4096, DEEPEST_KERNEL = 1024 }; /* so that a sample stays below 64 KiB */
     const struct sampled_stack *stack = sample->has_stack ? sample_stack(sample) : NULL;
-    size_t kernel_depth = sample->mode == MODE_USER ? 0
-                          : stack                   ? MIN(stack->kernel_depth, 1024)
-                                                    : 0,
-           user_depth = stack ? MIN(user->count, DEEPEST) : 0;
+    size_t kernel_depth =
+        stack && sample->mode != MODE_USER ? MIN(stack->kernel_depth, DEEPEST_KERNEL) : 0;
+    size_t user_depth = stack ? MIN(user->count, DEEPEST) : 0;
     PUT(out, uint64_t, kernel_depth + !!kernel_depth + user_depth + !!user_depth);
     if (kernel_depth)
         g_byte_array_append(PUT(out, uint64_t, (uint64_t)PERF_CONTEXT_KERNEL),
@@ -204,16 +210,20 @@ static void put_chain(GByteArray *out, const struct sample_record *sample, const
         PUT(out, uint64_t, user->addresses[i] + (i > 0));
 }
 
+static unsigned misc_of_mode(enum mode mode)
+{
+    if (mode == MODE_USER)
+        return PERF_RECORD_MISC_USER;
+    return mode == MODE_KERNEL ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_HYPERVISOR;
+}
+
 static void put_sample(struct recorder *recorder, struct profile *profile,
                        const struct sample_record *sample, const struct trace *user)
 {
     const struct record *head = &sample->head;
     GByteArray *out = recorder->out;
     describe_thread(recorder, profile, tasks_thread(&profile->tasks, head), head);
-    size_t start = begin_record(out, PERF_RECORD_SAMPLE,
-                                sample->mode == MODE_USER     ? PERF_RECORD_MISC_USER
-                                : sample->mode == MODE_KERNEL ? PERF_RECORD_MISC_KERNEL
-                                                              : PERF_RECORD_MISC_HYPERVISOR);
+    size_t start = begin_record(out, PERF_RECORD_SAMPLE, misc_of_mode(sample->mode));
     g_byte_array_append(
         out,
         (const uint8_t *)(uint64_t[]){sample->event + 1U, sample->ip,

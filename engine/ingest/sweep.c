@@ -1,5 +1,6 @@
 #include "engine/ingest/sweep.h"
 
+#include "engine/store/cell_detail.h"
 #include "engine/store/footprint.h"
 
 /* The first three are by id: at first whether it stays, and then its new id. */
@@ -30,10 +31,11 @@ static inline void visit_cell(const struct sweep *sweep, struct cell *cell)
     struct callchain callchain = {cell->frame, cell->callers};
     visit_id(sweep, sweep->tasks, &task);
     visit_callchain(sweep, &callchain);
+    const struct event_kind *kind = &sweep->ingest->profile.source->events[cell->event];
     if (sweep->renumbers)
         cell_rekey(cell, cell_make(task, cell->cpu, cell->event, callchain, cell->detail));
-    else if (sweep->ingest->profile.source->events[cell->event].detail != DETAIL_STATE)
-        sweep->details[detail_id(cell->detail)] = true;
+    else
+        sweep->details[cell_fields_id(kind, cell)] = true;
 }
 
 static void visit_cells(const struct sweep *sweep, struct cell *cells, size_t count)

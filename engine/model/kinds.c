@@ -117,8 +117,10 @@ static void add_place(struct kinds *kinds, const char *name,
 {
     bool is_text = described->flags & TEP_FIELD_IS_STRING;
     struct field *field = kinds_field(kinds, name);
-    if ((!is_text && size != 1 && size != 2 && size != 4 && size != 8) || offset > UINT16_MAX ||
-        size > UINT16_MAX || (!field && kinds->fields->len == MAX_FIELDS))
+    bool is_number = size == 1 || size == 2 || size == 4 || size == 8;
+    if ((!is_text && !is_number) || offset > UINT16_MAX || size > UINT16_MAX)
+        return;
+    if (!field && kinds->fields->len == MAX_FIELDS)
         return;
     bool is_first_use = !field;
     if (is_first_use) {
@@ -242,10 +244,12 @@ bool kinds_weigh_by(struct kinds *kinds, const char *name, struct error *error)
     const struct field *field = kinds_field(kinds, name);
     if (!field || field->is_text) {
         g_autoptr(GString) numbers = g_string_new(NULL);
-        for (size_t i = 0; i < kinds->fields->len; i++)
-            if (!(field = kinds->fields->pdata[i])->is_text)
+        for (size_t i = 0; i < kinds->fields->len; i++) {
+            field = kinds->fields->pdata[i];
+            if (!field->is_text)
                 g_string_append_printf(numbers, numbers->len ? ", %s" : "choose among %s",
                                        field->name);
+        }
         error_usage(error, "no event has a number called '%s' to weigh by", name);
         return error_remedy(error, "%s",
                             numbers->len ? numbers->str : "only tracepoints have fields");

@@ -68,9 +68,12 @@ bool selection_in_focus(const struct selection *selection, const struct resolved
 static bool is_on_a_counter(const struct event_kind *kind)
 {
     uint32_t type = kind->attr.type;
-    return kind->role == ROLE_CYCLES || kind->role == ROLE_INSTRUCTIONS ||
-           type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW ||
-           (type > PERF_TYPE_MAX && kind->frequency);
+    if (kind->role == ROLE_CYCLES || kind->role == ROLE_INSTRUCTIONS)
+        return true;
+    if (type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW)
+        return true;
+    /* A PMU with a type of its own may be for probes, but those are not sampled at a frequency. */
+    return type > PERF_TYPE_MAX && kind->frequency;
 }
 
 /* Where idle time is left out, so is what counters count in it, or their ratios would be wrong. */

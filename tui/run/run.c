@@ -18,8 +18,8 @@ static bool has_seen_whole_command(const struct run *run)
 
 int run_take_signal(struct run *run)
 {
-    int signal;
-    while ((signal = signals_take()) == SIGCHLD) {
+    int signal = signals_take();
+    for (; signal == SIGCHLD; signal = signals_take()) {
         if (command_reap(&run->command)) {
             signals_set_command(0);
             atomic_store(&run->source->is_whole_run, has_seen_whole_command(run));

@@ -73,11 +73,14 @@ static void describe(GString *crumb, const struct key *key, const struct value *
 /* A symbol says enough without its library, and a thread without its process. */
 static bool is_implied(const struct key *key, const struct key *const *of, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        if ((key == &fixed_keys[KEY_DSO] && key_is_symbol(of[i])) ||
-            (key == &fixed_keys[KEY_PID] && of[i] == &fixed_keys[KEY_TID]) ||
-            (key == &fixed_keys[KEY_PROCESS] && of[i] == &fixed_keys[KEY_COMM]))
+    for (size_t i = 0; i < count; i++) {
+        if (key == &fixed_keys[KEY_DSO] && key_is_symbol(of[i]))
             return true;
+        if (key == &fixed_keys[KEY_PID] && of[i] == &fixed_keys[KEY_TID])
+            return true;
+        if (key == &fixed_keys[KEY_PROCESS] && of[i] == &fixed_keys[KEY_COMM])
+            return true;
+    }
     return false;
 }
 

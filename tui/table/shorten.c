@@ -45,8 +45,11 @@ static bool drop_front(GString *name)
             rest = at + 2;
         else if (*at == ' ' || *at == '/')
             rest = at + 1;
+        if (!rest || !*rest)
+            continue;
         /* Closures and qualifiers belong to the name before them. */
-        if (!rest || !*rest || strchr("{[<", *rest) || (*at == ' ' && at > start && at[-1] == ')'))
+        bool follows_parameters = *at == ' ' && at > start && at[-1] == ')';
+        if (strchr("{[<", *rest) || follows_parameters)
             continue;
         if (g_str_has_prefix(rest, "operator()") && strstr(start, "{lambda"))
             return false;
