@@ -55,6 +55,9 @@ struct engine *engine_start(struct source *source, const struct engine_settings 
             return NULL;
         }
         aggregator->ingest.profile.ending = ENDING_STOPPED;
+    } else {
+        bool is_for_screen = settings->asking == ASKS_ANYTHING && settings->first_query;
+        loader_prepare(&aggregator->ingest.loader, is_for_screen);
     }
     engine->has_threads = true;
     engine->aggregation_thread = thread_start("viewer-engine", aggregator_run, aggregator);

@@ -9,6 +9,7 @@
 #include "engine/capture/losses.h"
 #include "engine/capture/scan.h"
 #include "engine/events/target_files.h"
+#include "symbols/helper.h"
 
 #define GAUGE_INTERVAL (100 * MILLISECOND) /* /proc/stat counts in hundredths of a second */
 #define FIRST_SCAN_PATIENCE (2 * SECOND)
@@ -231,7 +232,8 @@ static bool wants_sample(struct reader *reader, const struct event_list *list,
     if (is_counted && event->number == 0)
         reader->has_heard_samples = true;
     /* What viewer does in answer to an event must not count as more of them. */
-    if (head.pid == reader->own_pid && attr_samples_each(&event->attr))
+    if (attr_samples_each(&event->attr) &&
+        (head.pid == reader->own_pid || helper_is_process(head.pid)))
         return false;
     /* Before Linux 5.13, children inherit what is meant for a process's threads. */
     if (event->only_pid && head.pid != event->only_pid)

@@ -9,6 +9,7 @@
 #include "engine/host/proc.h"
 #include "engine/host/refusal.h"
 #include "engine/model/batch.h"
+#include "symbols/helper.h"
 
 enum { COMM_LENGTH = 15 };
 
@@ -272,8 +273,8 @@ GArray *target_processes(const struct target *target)
     GArray *pids = proc_processes();
     for (unsigned i = pids->len; target->kind == TARGET_GROUP && i-- > 0;) {
         uint64_t ties;
-        if (ids_at(pids, i) == getpid() || !target_group_ties(target, ids_at(pids, i), &ties) ||
-            !ties)
+        if (ids_at(pids, i) == getpid() || helper_is_process(ids_at(pids, i)) ||
+            !target_group_ties(target, ids_at(pids, i), &ties) || !ties)
             g_array_remove_index(pids, i);
     }
     return pids;

@@ -131,3 +131,15 @@ TEST_BOTH_WAYS(the_helper_is_no_child_of_the_target)
     require(sum_of(report, "samples", "comm=spin") > 0);
     assert_near(sum_of(report, "samples", "comm=viewer*"), 0, 0);
 }
+
+TEST(what_the_helper_does_is_not_counted_as_events)
+{
+    needs_root();
+    build_fixture("spin", "gcc", "spin.c", "-g");
+    struct child *viewer = start("exec $VIEWER --format json -a -e page-faults -c 1 -s pid,srcline "
+                                 "-- sh -c '$SCRATCH/spin 100; sleep 0.5' ");
+    int helper = await_helper(viewer->pid);
+    struct json_object *report = parse_report(succeeded(finish(viewer)));
+    require(number_at(report, "/events/0/samples") > 0);
+    assert_near(sum_of(report, "samples", format("pid=%d", helper)), 0, 0);
+}
