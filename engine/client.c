@@ -115,6 +115,7 @@ struct snapshot *client_serve(struct client *client, struct ingest *ingest, stru
 
     read_stall_shares(snapshot, &ingest->cgroups);
     loader_add_notes(&ingest->loader, snapshot->notes);
+    unwinder_add_notes(&ingest->unwinder, snapshot->notes);
     snapshot->names_pending = ingest_is_naming(ingest) || (baseline && ingest_is_naming(baseline));
     snapshot->downloads_pending = downloads_are_busy(ingest->loader.downloads);
     return snapshot;

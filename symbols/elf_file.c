@@ -340,13 +340,18 @@ bool elf_file_has_dwarf(const struct elf_file *file)
            elf_file_section_named(file, ".zdebug_info", &header);
 }
 
+GBytes *elf_file_part(const struct elf_file *file, uint64_t offset, uint64_t size)
+{
+    void *contents = size ? read_part(file, offset, size) : NULL;
+    return contents ? g_bytes_new_take(contents, size) : NULL;
+}
+
 GBytes *elf_file_contents(const struct elf_file *file, size_t index)
 {
     Elf64_Shdr header;
-    if (!index || !elf_file_section_at(file, index, &header) || !header.sh_size)
+    if (!index || !elf_file_section_at(file, index, &header))
         return NULL;
-    void *contents = read_part(file, header.sh_offset, header.sh_size);
-    return contents ? g_bytes_new_take(contents, header.sh_size) : NULL;
+    return elf_file_part(file, header.sh_offset, header.sh_size);
 }
 
 GPtrArray *elf_file_dynamic_strings(const struct elf_file *file, uint64_t tag, size_t most)

@@ -58,6 +58,8 @@ size_t elf_file_section_named(const struct elf_file *file, const char *name, Elf
 bool elf_file_section_at(const struct elf_file *file, size_t index, Elf64_Shdr *header);
 bool elf_file_has_dwarf(const struct elf_file *file);
 
+/* A copy of some of the file. NULL when that is empty, absurdly large or cut short. */
+GBytes *elf_file_part(const struct elf_file *file, uint64_t offset, uint64_t size);
 /* A copy of a section as it is in the file. NULL when `index` is 0, or it is empty or cut short. */
 GBytes *elf_file_contents(const struct elf_file *file, size_t index);
 /* The first `most` strings of the dynamic section that have a tag, such as DT_NEEDED. */

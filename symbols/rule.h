@@ -1,7 +1,6 @@
 /* How to get from a frame to its caller, in a form that is small to keep and quick to apply. */
 #pragma once
 
-#include <elfutils/libdw.h>
 #include <stdbool.h>
 
 #include "symbols/machine.h"
@@ -47,8 +46,14 @@ struct rule {
     uint32_t kind, flags; /* so wide that there is no padding, and a rule can be a key */
 };
 
-/* Reduces libdw's answer for `address`. What is too intricate gets BASE_UNKNOWN. */
-struct rule rule_from_frame(const struct machine *machine, Dwarf_Frame *frame, uint64_t address);
+/* `base` + `offset`. Here and below, what a formula cannot express gets BASE_UNKNOWN. */
+struct formula formula_sum(uint64_t base, uint64_t offset);
+/* The same for a number from a file, which must be a register's. */
+struct formula formula_of_register(uint64_t number, uint64_t offset);
+struct formula formula_add(struct formula formula, uint64_t amount);
+/* The word at the address that `formula` gives. */
+struct formula formula_load(struct formula formula);
+
 /* For a function that has not touched the stack. */
 struct rule rule_at_entry(const struct machine *machine);
 struct rule rule_by_frame_pointer(const struct machine *machine);

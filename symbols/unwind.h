@@ -1,6 +1,8 @@
 /* Walks a copy of a thread's stack. */
 #pragma once
 
+#include <stddef.h>
+
 #include "symbols/rule.h"
 
 struct unwind_input {

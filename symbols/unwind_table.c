@@ -1,55 +1,51 @@
 #include "symbols/unwind_table.h"
 
-#include <stdlib.h>
-#include <time.h>
-#include <unistd.h>
-
+#include "symbols/cfi_file.h"
 #include "symbols/debug_file.h"
 #include "symbols/go_rule.h"
-#include "symbols/helper/dwarf_file.h"
-#include "symbols/helper/functions.h"
-#include "symbols/helper/plt.h"
 
-enum { ENTRY_CODE = 64 /* bytes */, LOOKUPS_REMEMBERED = 256 };
-enum { SLOW_LOOKUP = 20000000, MOST_WASTED = 2000000000 /* nanoseconds */ };
+enum { ENTRY_CODE = 64 /* bytes */ };
+
+static const char *const stub_sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
 
 struct unwind_table {
     const struct machine *machine;
-    struct elf_file *file, *debug;
-    struct dwarf_file *frames, *debug_frames;
-    Elf *whole; /* a second handle, for a file without sections */
-    Dwarf_CFI *eh_frame;
-    bool is_indexed; /* by .eh_frame_hdr */
-    unsigned lookups;
-    int64_t wasted; /* nanoseconds, in slow lookups */
-    Dwarf *dwarf;   /* for .debug_frame */
+    struct elf_file *file; /* detached */
+    struct cfi eh_frame, debug_frame;
     struct go_table *go;
-    struct functions *functions; /* or NULL, where they would be slow to list */
-    struct plt *plt;
+    Elf64_Shdr stubs[G_N_ELEMENTS(stub_sections)];
+    size_t stub_section_count;
     uint64_t signal_return, thunk, loader_entry; /* addresses, or 0 */
+    const char *trouble;
 };
-
-static bool has_debug_frame(const struct elf_file *file)
-{
-    GElf_Shdr header;
-    return file && (elf_file_section_named(file, ".debug_frame", &header) ||
-                    elf_file_section_named(file, ".zdebug_frame", &header));
-}
 
 static void load_debug_frame(struct unwind_table *table, const struct origin *origin,
                              const struct process_ref *process_ref)
 {
-    if (!has_debug_frame(table->file)) {
+    g_autoptr(ElfFile) debug = NULL;
+    if (!cfi_has_debug_frame(table->file)) {
         g_autoptr(Root) root = root_of_binary(table->file, origin->path, process_ref);
-        table->debug =
-            debug_file_find(table->file, origin->path, &(struct debug_search){.root = root});
+        debug = debug_file_find(table->file, origin->path, &(struct debug_search){.root = root});
     }
-    const struct elf_file *holder = table->debug ?: table->file;
-    table->dwarf = has_debug_frame(holder)
-                       ? dwarf_open(table->debug_frames = dwarf_file_new(dup(holder->fd)))
-                       : NULL;
-    if (!table->dwarf)
-        g_clear_pointer(&table->debug, elf_file_free);
+    table->debug_frame = cfi_load_debug_frame(debug ?: table->file, table->machine,
+                                              table->file->header.e_entry, &table->trouble);
+}
+
+/* lld and mold give stubs no rules. */
+static void find_stubs(struct unwind_table *table)
+{
+    Elf64_Shdr header;
+    for (size_t i = 0; i < G_N_ELEMENTS(stub_sections); i++)
+        if (elf_file_section_named(table->file, stub_sections[i], &header))
+            table->stubs[table->stub_section_count++] = header;
+}
+
+static bool is_in_stub(const struct unwind_table *table, uint64_t address)
+{
+    for (size_t i = 0; i < table->stub_section_count; i++)
+        if (address - table->stubs[i].sh_addr < table->stubs[i].sh_size)
+            return true;
+    return false;
 }
 
 static uint64_t find_code(const struct elf_file *file, uint64_t from, uint64_t length,
@@ -76,39 +72,6 @@ static void find_undescribed_code(struct unwind_table *table, const char *path)
         table->loader_entry = entry;
 }
 
-/* libdw uses .eh_frame_hdr only if it is listed first, and otherwise parses all of .eh_frame. gold
- * lists it second. Returns whether there is such an index. */
-static bool list_index_first(const struct elf_file *file, Elf *elf)
-{
-    enum { EMPTY_INDEX = 12 };
-    GElf_Shdr index_header, frames_header;
-    Elf_Scn *index = elf_getscn(elf, elf_file_section_named(file, ".eh_frame_hdr", &index_header)),
-            *frames = elf_getscn(elf, elf_file_section_named(file, ".eh_frame", &frames_header));
-    if (!elf_ndxscn(index) || index_header.sh_size <= EMPTY_INDEX ||
-        index_header.sh_size > ELF_MAX_TABLE)
-        return false;
-    return elf_ndxscn(index) < elf_ndxscn(frames) ||
-           (gelf_update_shdr(frames, &index_header) && gelf_update_shdr(index, &frames_header));
-}
-
-/* Without the section libdw reads the whole file, and libelf then leaks what it had read before. */
-static void load_eh_frame(struct unwind_table *table, struct elf_file *file)
-{
-    GElf_Shdr header;
-    if (elf_file_section_named(file, ".eh_frame", &header)) {
-        table->is_indexed = list_index_first(file, table->frames->elf);
-        table->eh_frame =
-            header.sh_size > ELF_MAX_TABLE ? NULL : dwarf_getcfi_elf(table->frames->elf);
-        return;
-    }
-    GElf_Phdr segment;
-    for (int i = 0; !table->whole && gelf_getphdr(table->frames->elf, i, &segment); i++)
-        if (segment.p_type == PT_GNU_EH_FRAME && (uint64_t)file->status.st_size <= ELF_MAX_TABLE)
-            table->whole = elf_begin(file->fd, ELF_C_READ, NULL);
-    if (elf_cntl(table->whole, ELF_C_FDREAD) == 0)
-        table->eh_frame = dwarf_getcfi_elf(table->whole);
-}
-
 struct unwind_table *unwind_table_load(const struct origin *origin,
                                        const struct process_ref *process_ref)
 {
@@ -118,20 +81,16 @@ struct unwind_table *unwind_table_load(const struct origin *origin,
     if (!machine)
         return NULL;
     struct unwind_table *table = g_new(struct unwind_table, 1);
-    *table = (struct unwind_table){machine, .go = go_table_load(file), .plt = plt_new(file)};
-    table->frames = dwarf_file_new(dup(file->fd));
-    if (table->frames)
-        load_eh_frame(table, file);
-    table->functions = table->is_indexed ? functions_load(file) : NULL;
+    *table = (struct unwind_table){.machine = machine,
+                                   .eh_frame = cfi_load_eh_frame(file, machine),
+                                   .go = go_table_load(file)};
     table->file = g_steal_pointer(&file);
-    /* Go keeps frame pointers, and its .debug_frame would bring all of its DWARF along. */
+    /* Go keeps frame pointers, and its own table says more than its .debug_frame. */
     if (!table->go)
         load_debug_frame(table, origin, process_ref);
     find_undescribed_code(table, origin->path);
-    dwarf_file_detach(table->frames);
-    dwarf_file_detach(table->debug_frames);
+    find_stubs(table);
     elf_file_detach(table->file);
-    elf_file_detach(table->debug);
     return table;
 }
 
@@ -139,47 +98,22 @@ void unwind_table_free(struct unwind_table *table)
 {
     if (!table)
         return;
-    dwarf_cfi_end(table->eh_frame);
-    elf_end(table->whole);
-    dwarf_end(table->dwarf);
+    cfi_destroy(&table->eh_frame);
+    cfi_destroy(&table->debug_frame);
     go_table_free(table->go);
-    functions_free(table->functions);
-    plt_free(table->plt);
-    dwarf_file_free(table->frames);
-    dwarf_file_free(table->debug_frames);
-    elf_file_free(table->debug);
     elf_file_free(table->file);
     g_free(table);
 }
 
-/* libdw keeps each entry that it has met in a tree, which soon is slower than the file's index. */
-static void forget_entries(struct unwind_table *table)
+const char *unwind_table_trouble(const struct unwind_table *table)
 {
-    if (!table->eh_frame || !table->is_indexed || ++table->lookups % LOOKUPS_REMEMBERED)
-        return;
-    dwarf_cfi_end(table->eh_frame);
-    table->eh_frame = dwarf_getcfi_elf(table->frames->elf);
+    return table ? table->trouble : NULL;
 }
 
-/*
- * A corrupt entry can make libdw clear gigabytes for its registers, at each lookup. Such a file
- * loses its rules. The dearer clock, which leaves out waiting, is read only once there is cause.
- */
-static Dwarf_Frame *find_frame(struct unwind_table *table, uint64_t address)
+static bool find_described(struct unwind_table *table, uint64_t address, struct rule *rule)
 {
-    if (table->wasted > MOST_WASTED)
-        return NULL;
-    clockid_t clock = table->wasted ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC;
-    struct timespec before, after;
-    Dwarf_Frame *frame;
-    clock_gettime(clock, &before);
-    bool found = dwarf_cfi_addrframe(table->eh_frame, address, &frame) == 0 ||
-                 dwarf_cfi_addrframe(dwarf_getcfi(table->dwarf), address, &frame) == 0;
-    clock_gettime(clock, &after);
-    int64_t took = nanoseconds(after) - nanoseconds(before);
-    if (took > SLOW_LOOKUP)
-        table->wasted += table->wasted ? took : 1;
-    return found ? frame : NULL;
+    return cfi_rule_at(&table->eh_frame, address, rule) ||
+           cfi_rule_at(&table->debug_frame, address, rule);
 }
 
 struct rule unwind_table_rule(struct unwind_table *table, uint64_t offset)
@@ -190,26 +124,19 @@ struct rule unwind_table_rule(struct unwind_table *table, uint64_t offset)
     /* As a return address it is looked up one byte early. */
     if (table->signal_return && address + 1 - table->signal_return <= 8)
         return rule_for_signal(table->machine);
-    forget_entries(table);
-
-    Dwarf_Frame *frame = find_frame(table, address);
-    if (frame) {
-        struct rule rule = rule_from_frame(table->machine, frame, address);
-        free(frame);
-        return rule;
-    }
-    struct rule rule = {.kind = RULE_NONE};
-    if (go_rule_at(table->go, table->machine, address, &rule))
+    struct rule rule;
+    if (find_described(table, address, &rule) ||
+        go_rule_at(table->go, table->machine, address, &rule))
         return rule;
     if (table->loader_entry && address - table->loader_entry < ENTRY_CODE)
         return (struct rule){.kind = RULE_OUTERMOST};
-    /* lld and mold give stubs no rules. */
-    if ((table->thunk && address - table->thunk < 4) || plt_contains(table->plt, address))
+    if ((table->thunk && address - table->thunk < 4) || is_in_stub(table, address))
         return rule_at_entry(table->machine);
-    frame = find_frame(table, address + 1);
-    rule.flags = frame ? RULE_BEFORE_FUNCTION : 0;
-    free(frame);
-    return rule;
+    /* Without the rules that it may have, following its frame pointer would be a guess. */
+    if (table->trouble)
+        return rule_dead_end();
+    bool is_before_function = find_described(table, address + 1, &rule);
+    return (struct rule){.kind = RULE_NONE, .flags = is_before_function ? RULE_BEFORE_FUNCTION : 0};
 }
 
 uint64_t unwind_table_function(const struct unwind_table *table, uint64_t offset)
@@ -220,5 +147,5 @@ uint64_t unwind_table_function(const struct unwind_table *table, uint64_t offset
         return 0;
     if (go_table_find(table->go, address, &symbol))
         return symbol.start | UINT64_C(1) << 63;
-    return table->functions ? functions_position(table->functions, address) : 0;
+    return cfi_index_rank(&table->eh_frame.index, address);
 }

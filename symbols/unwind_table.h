@@ -10,9 +10,9 @@ struct unwind_table;
 struct unwind_table *unwind_table_load(const struct origin *origin,
                                        const struct process_ref *process_ref);
 void unwind_table_free(struct unwind_table *table);
-/*
- * Slow: keep the answer, and for this very offset only. The ranges that libdw gives can be wrong.
- */
+/* What went wrong with the helper process, if that has cost the file rules; or NULL. */
+const char *unwind_table_trouble(const struct unwind_table *table);
+/* The rule for this very offset. It runs a function's instructions anew, so keep the answer. */
 struct rule unwind_table_rule(struct unwind_table *table, uint64_t offset);
 /* A number that the offsets of one function share, or 0 when the table cannot tell. */
 uint64_t unwind_table_function(const struct unwind_table *table, uint64_t offset);

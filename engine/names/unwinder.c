@@ -1,6 +1,7 @@
 #include "engine/names/unwinder.h"
 
 #include "engine/base/clock.h"
+#include "engine/model/notes.h"
 #include "symbols/unwind_table.h"
 
 #define TABLE_PATIENCE (100 * MILLISECOND)
@@ -31,6 +32,7 @@ bool unwinder_destroy(struct unwinder *unwinder)
     mailbox_destroy(&unwinder->done, NULL);
     table_destroy(&unwinder->rules);
     g_ptr_array_unref(unwinder->loading);
+    text_unref(unwinder->helper_failure);
     g_free(unwinder->recent);
     return true;
 }
@@ -45,6 +47,12 @@ static void keep_table(struct job *base)
 {
     struct table_job *job = (struct table_job *)base;
     job->module->unwind_table = job->table;
+    const char *trouble = unwind_table_trouble(job->table);
+    if (trouble && !job->unwinder->helper_failure)
+        job->unwinder->helper_failure =
+            text_format("the helper process %s while it read the unwind tables of %s, so stacks "
+                        "are cut there",
+                        trouble, job->module->name->chars);
     g_ptr_array_remove_fast(job->unwinder->loading, job->module);
     g_free(job);
 }
@@ -130,6 +138,13 @@ bool unwinder_is_same_function(struct rule_lookup *lookup, uint64_t a, uint64_t 
     uint64_t first = unwind_table_function(module->unwind_table, frame_key_in(mapping, a).offset);
     uint64_t second = unwind_table_function(module->unwind_table, frame_key_in(mapping, b).offset);
     return first || second ? first == second : addresses_are_near(a, b);
+}
+
+void unwinder_add_notes(const struct unwinder *unwinder, GArray *notes)
+{
+    if (unwinder->helper_failure)
+        notes_add(notes, text_new("no unwind tables"), text_ref(unwinder->helper_failure),
+                  "the file may be damaged or too large; a new helper reads the other files");
 }
 
 void unwinder_sweep(struct unwinder *unwinder, bool *used_modules)

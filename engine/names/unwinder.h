@@ -1,6 +1,7 @@
 /*
- * Gives unwinding its rules. A helper thread reads each file's table on first need; the engine
- * waits for that a moment, with samples queuing behind it, and otherwise goes on without.
+ * Gives unwinding its rules. A worker reads each file's table on first need. The aggregation thread
+ * waits a moment for that, with samples queuing behind it, and otherwise goes on with cut stacks.
+ * Lookups in a table that has come touch no file, and need no helper process.
  */
 #pragma once
 
@@ -14,8 +15,9 @@ struct unwinder {
     struct stacks *stacks;
     struct worker *worker;
     struct mailbox done;
-    GPtrArray *loading; /* modules */
-    struct table rules; /* the few different ones, which frames refer to */
+    GPtrArray *loading;          /* modules */
+    struct text *helper_failure; /* the first one, or NULL */
+    struct table rules;          /* the few different ones, which frames refer to */
     struct recent_rule {
         uint64_t address, maps_version;
         struct rule rule;
@@ -41,8 +43,9 @@ void unwinder_init(struct unwinder *unwinder, struct stacks *stacks);
 bool unwinder_destroy(struct unwinder *unwinder);
 /* For struct unwind_input, with a struct rule_lookup as its context. */
 const struct rule *unwinder_rule_at(void *context, uint64_t address);
-/* Whether two addresses of the thread's are in one function. Without tables, whether they are near.
- */
+/* Whether two addresses are in one function. Without tables, whether they are near. */
 bool unwinder_is_same_function(struct rule_lookup *lookup, uint64_t a, uint64_t b);
+/* Tells of a file that lost rules to a failure of the helper process. */
+void unwinder_add_notes(const struct unwinder *unwinder, GArray *notes);
 /* Marks the modules that are being read, and forgets the rules that no frame has. */
 void unwinder_sweep(struct unwinder *unwinder, bool *used_modules);

@@ -9,9 +9,7 @@ struct functions;
 struct functions *functions_load(const struct elf_file *file);
 void functions_free(struct functions *functions);
 /*
- * True with the bounds of the function at `address`, or false with those of the failure that it is
+ * True with the bounds of the function at `address`, or false with those of the gap that it is
  * in.
  */
 bool functions_find(struct functions *functions, uint64_t address, uint64_t *start, uint64_t *end);
-/* How many functions start at or before the address. It does not read the file. */
-size_t functions_position(const struct functions *functions, uint64_t address);

@@ -6,6 +6,7 @@ static void (*const handlers[HELPER_REQUESTS])(struct request *request) = {
     [HELPER_NAMES] = serve_names,
     [HELPER_LINES] = serve_lines,
     [HELPER_UNPACK_SYMBOLS] = serve_unpack_symbols,
+    [HELPER_INFLATE] = serve_inflate,
     [HELPER_SITES] = serve_sites,
     [HELPER_IS_EXPORTED] = serve_is_exported,
 };

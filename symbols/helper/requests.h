@@ -26,5 +26,6 @@ void serve_disassemble(struct request *request);
 void serve_names(struct request *request);
 void serve_lines(struct request *request);
 void serve_unpack_symbols(struct request *request);
+void serve_inflate(struct request *request);
 void serve_sites(struct request *request);
 void serve_is_exported(struct request *request);

@@ -3,7 +3,7 @@
 set -eu
 fixtures=$PWD/tests/fixtures
 cd "$1"
-mkdir -p split records lines elf code jit events format files
+mkdir -p cfi split records lines elf code jit events format files
 
 printf '\007\001\001\0\0\0\0\0\011\0\0\0\002\0\0\0' | cat - /dev/zero | head -c 128 >records/sample
 printf '\007\001\001\0\0\0\0\0\012\0\0\0\002\0\0\0' | cat - /dev/zero | head -c 128 >records/map
@@ -17,6 +17,9 @@ gcc -g $small -o elf/dwarf
 gcc -g -gz $small -o elf/compressed
 xz -c elf/dwarf >seed.xz
 objcopy -S --add-gnu-debuglink=seed.c --add-section .gnu_debugdata=seed.xz elf/dwarf elf/stripped
+objcopy --dump-section .eh_frame=cfi/eh_frame --dump-section .eh_frame_hdr=cfi/index elf/dwarf copy
+gcc -g -fno-asynchronous-unwind-tables $small -o elf/debug_frame
+objcopy --dump-section .debug_frame=cfi/debug_frame elf/debug_frame copy
 gcc -g -gsplit-dwarf $small -o skeleton
 cp skeleton-seed.dwo split/unit
 llvm-dwp split/unit -o split/package
