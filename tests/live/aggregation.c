@@ -6,6 +6,8 @@ static bool is_harmless(const char *call)
     static const char *const names[] = {
         /* Sleeping, clocks and memory. */
         "ppoll", "futex", "clock_gettime", "mmap", "munmap", "mremap", "mprotect", "madvise", "brk",
+        /* Numbers that the kernel has at hand. qsort() asks for the size of memory. */
+        "geteuid", "getpid", "sysinfo",
         /* Starting workers, and its own start and end. */
         "clone", "clone3", "rt_sigprocmask", "rt_sigaction", "sigaltstack", "sched_yield", "gettid",
         "sched_getaffinity", "prctl", "getrandom", "exit", NULL};
