@@ -148,7 +148,8 @@ static enum ending read_until_end(struct live *live, int stop_bell)
                 return ENDING_TARGET_EXITED;
         }
         reader_advance(reader, now);
-        if (fds[STACKS].revents && !follow_wanted_stacks(live))
+        /* Stacks that were asked for before a call are seen to before it. */
+        if ((fds[STACKS].revents || fds[CALLS].revents) && !follow_wanted_stacks(live))
             return ENDING_TARGET_EXITED;
         if (!tuner_review(&live->tuner, reader, fds[HOTPLUG].revents) ||
             !strays_attach(&live->strays, reader))

@@ -44,14 +44,28 @@ static uint64_t requested_period(const struct capture *capture, const struct eve
     return specs == &capture->specs ? capture->request.period : 0;
 }
 
-static bool has_any_exact_event(const struct capture *capture)
+/*
+ * Whether nothing limits the rate. What is added shares its rings with events that must not lose by
+ * it, so there any event with a period of its own is feared too.
+ */
+static bool can_storm(const struct capture *capture, const struct event_specs *specs)
+{
+    for (size_t i = 0; specs != &capture->specs && i < specs->list->len; i++) {
+        const struct perf_event_attr *attr = &specs_at(specs, i)->attr;
+        if (attr->sample_period && !attr->freq && !attr_is_clock(attr))
+            return true;
+    }
+    return specs_have_exact(specs);
+}
+
+static bool can_any_storm(const struct capture *capture)
 {
     for (size_t i = 0; i < capture->additions->len; i++) {
         const struct addition *addition = capture->additions->pdata[i];
-        if (addition->is_on && specs_have_exact(&addition->specs))
+        if (addition->is_on && can_storm(capture, &addition->specs))
             return true;
     }
-    return specs_have_exact(&capture->specs);
+    return can_storm(capture, &capture->specs);
 }
 
 bool plan_has_default_rate(const struct capture *capture)
@@ -60,14 +74,13 @@ bool plan_has_default_rate(const struct capture *capture)
         if (specs_at(&capture->specs, i)->attr.sample_period)
             return false;
     const struct capture_request *request = &capture->request;
-    return !request->frequency && !request->period && !request->switches &&
-           !has_any_exact_event(capture);
+    return !request->frequency && !request->period && !request->switches && !can_any_storm(capture);
 }
 
 /* Samples a second on one CPU. */
 static uint64_t expected_rate(const struct capture *capture, const struct event_specs *specs)
 {
-    if (specs_have_exact(specs))
+    if (can_storm(capture, specs))
         return STORM_RATE;
     uint64_t period = requested_period(capture, specs);
     return period ? MAX(1, SECOND / period) : choose_frequency(capture);
@@ -76,7 +89,7 @@ static uint64_t expected_rate(const struct capture *capture, const struct event_
 static uint64_t wanted_ring_size(const struct capture *capture)
 {
     const struct capture_request *request = &capture->request;
-    if (has_any_exact_event(capture))
+    if (can_any_storm(capture))
         return LARGEST_RING;
     uint64_t rate = expected_rate(capture, &capture->specs);
     if (request->stacks.mode == STACKS_NONE)

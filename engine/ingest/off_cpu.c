@@ -28,6 +28,12 @@ static struct stay *stay_of(const struct tracker *tracker, struct thread *thread
     return *slot;
 }
 
+/* Whether the thread left while stacks were off. A label has no callers either, but says so. */
+static bool is_flat(const struct profile *profile, struct callchain stack)
+{
+    return !stack.callers && stacks_frame(&profile->stacks, stack.frame)->module != MODULE_NAMED;
+}
+
 /* The tracker's state is the nanoseconds that are left out and not yet in TALLY_UNFOLLOWED. */
 static void charge(const struct tracker *tracker, struct thread *thread, uint64_t time)
 {
@@ -52,7 +58,8 @@ static void charge(const struct tracker *tracker, struct thread *thread, uint64_
                                     .continues = stay->is_counted};
     tracker_count(tracker, thread, sample);
     stay->is_counted = true;
-    profile->store.open.tallies[TALLY_STACKS] += stay->state != STATE_RUNNING;
+    if (stay->state != STATE_RUNNING)
+        profile->store.open.tallies[is_flat(profile, stay->stack) ? TALLY_FLAT : TALLY_STACKS]++;
 }
 
 static void enter(const struct tracker *tracker, struct thread *thread, uint64_t time,

@@ -231,16 +231,35 @@ void notes_add_cut(GArray *notes, uint64_t cut_weight, uint64_t total_weight,
                   remedy);
 }
 
-void notes_add_flat(GArray *notes, const uint64_t tallies[TALLIES])
+#define STACKS_REMEDY "choose a range in which stacks were on throughout"
+
+void notes_add_partial_stacks(GArray *notes, double percent, uint64_t from, uint64_t to)
 {
-    if (tallies[TALLY_FLAT] && tallies[TALLY_STACKS])
-        notes_add(
-            notes, text_new("partly without stacks"),
-            text_format(
-                "%" PRIu64
-                " samples in this range were taken without stacks: they add to no caller's Total",
-                tallies[TALLY_FLAT]),
-            "choose a range in which stacks were on");
+    notes_add(notes, text_new("partly without stacks"),
+              text_format("only %.1f%% of this range's samples have stacks, taken between %.1f s "
+                          "and %.1f s: Total, callers, trees and flame graphs show shares of those "
+                          "alone; a table's Self is of all",
+                          percent, clock_seconds(from), clock_seconds(to)),
+              STACKS_REMEDY);
+}
+
+void notes_add_no_stacks(GArray *notes, const char *event)
+{
+    notes_add(notes, text_new("without stacks"),
+              text_format("these samples of %s were taken without stacks, so their Total is only "
+                          "their Self",
+                          event),
+              STACKS_REMEDY);
+}
+
+void notes_add_partial_baseline(GArray *notes, bool has_stacks)
+{
+    notes_add(notes, text_new("baseline lacks stacks"),
+              text_new(has_stacks ? "part of the baseline was taken without stacks: its calls are "
+                                    "estimated from the rest"
+                                  : "the baseline was taken without stacks, so every call in this "
+                                    "range looks new"),
+              STACKS_REMEDY);
 }
 
 void notes_add_slowdown(GArray *notes, unsigned slowdown)

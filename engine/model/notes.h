@@ -55,8 +55,12 @@ void notes_add_unnamed(GArray *notes, const struct unnamed_tally unnamed[NAME_FA
  */
 void notes_add_cut(GArray *notes, uint64_t cut_weight, uint64_t total_weight,
                    const struct remedy_context *context);
-/* For a view with Total, if some of the samples came without a stack. */
-void notes_add_flat(GArray *notes, const uint64_t tallies[TALLIES]);
+/* For a view with Total, of a range in which only `percent` of the weight has stacks. */
+void notes_add_partial_stacks(GArray *notes, double percent, uint64_t from, uint64_t to);
+/* The same when the event has none at all, though other samples have. */
+void notes_add_no_stacks(GArray *notes, const char *event);
+/* For calls that are compared with a baseline in which some or all samples have no stacks. */
+void notes_add_partial_baseline(GArray *notes, bool has_stacks);
 /* Appends the note that the default rate has been divided by `slowdown`. */
 void notes_add_slowdown(GArray *notes, unsigned slowdown);
 

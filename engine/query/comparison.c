@@ -75,7 +75,35 @@ static struct scale scale_of(enum comparison_unit unit, const struct event_kind 
                           whole / (double)MAX(all->samples, 1)};
 }
 
-void comparison_add(struct grouping *grouping, struct table *tree)
+/* Calls come from the samples with stacks, which must then stand for their whole range. */
+static void scale_to_calls(struct scale *scale, const struct stack_coverage *coverage, size_t event,
+                           uint64_t weight)
+{
+    uint64_t included = stack_coverage_weight(coverage, event, weight);
+    if (included == weight)
+        return;
+    double factor = (double)weight / (double)included;
+    scale->weight *= factor;
+    scale->sample *= factor;
+}
+
+/* The same for both sides of the snapshot's comparison, with a note on what the baseline lacks. */
+static void compare_calls(struct snapshot *snapshot, const struct stack_coverage *coverage,
+                          const struct stack_coverage *old_coverage, size_t old_event,
+                          const struct measure *old, bool old_has_stacks)
+{
+    size_t event = snapshot->query.event;
+    struct comparison *comparison = &snapshot->comparison;
+    scale_to_calls(&comparison->now, coverage, event, snapshot->totals[event].weight);
+    scale_to_calls(&comparison->before, old_coverage, old_event, old->weight);
+    if (stack_coverage_weight(old_coverage, old_event, old->weight) < old->weight)
+        notes_add_partial_baseline(snapshot->notes, true);
+    else if (old->weight && !old_has_stacks && snapshot->tallies[TALLY_STACKS])
+        notes_add_partial_baseline(snapshot->notes, false);
+}
+
+void comparison_add(struct grouping *grouping, struct table *tree,
+                    const struct stack_coverage *coverage)
 {
     struct snapshot *snapshot = grouping->snapshot;
     const struct selection *present = grouping->selection;
@@ -102,6 +130,10 @@ void comparison_add(struct grouping *grouping, struct table *tree)
         grouping_ignore_libraries(grouping);
 
     struct measure all = {0};
+    bool has_stacks = false;
+    struct stack_coverage old_coverage = {0};
+    if (tree)
+        old_coverage = stack_coverage_measure(&before);
     struct table stack_sums;
     table_init(&stack_sums, STACK_SUM_KEY_SIZE, sizeof(struct stack_sum));
     grouping_select(grouping, &before);
@@ -111,7 +143,8 @@ void comparison_add(struct grouping *grouping, struct table *tree)
         size_t row = grouping_row(grouping, &resolved);
         snapshot->rows[row].before += resolved.cell->weight;
         measure_add(&all, resolved.cell);
-        if (tree)
+        has_stacks |= resolved.cell->callers != 0;
+        if (tree && stack_coverage_includes(&old_coverage, &resolved))
             stack_sums_add(&stack_sums, &query, &resolved, row);
     }
     if (tree)
@@ -127,4 +160,7 @@ void comparison_add(struct grouping *grouping, struct table *tree)
                         snapshot->to - snapshot->from),
         .before = scale_of(unit, old, &all, before.to - before.from),
     };
+    if (tree)
+        compare_calls(snapshot, coverage, &old_coverage, query.event, &all, has_stacks);
+    stack_coverage_destroy(&old_coverage);
 }

@@ -2,10 +2,12 @@
 
 #include "engine/query/comparison.h"
 #include "engine/query/percentiles.h"
+#include "engine/query/stack_coverage.h"
 #include "engine/store/footprint.h"
 
 struct counting {
     struct grouping grouping;
+    struct stack_coverage coverage;
     struct table stack_sums;
     struct table nodes, *tree; /* `tree` is NULL, or points to `nodes` */
     struct latencies latencies;
@@ -78,7 +80,7 @@ static void count_cell(struct counting *counting, const struct resolved_cell *re
     measure_add(&snapshot->totals[cell->event], cell);
     if (snapshot->source->events[cell->event].detail == DETAIL_LATENCY)
         latencies_add(&counting->latencies, row, cell);
-    if (snapshot->has_totals)
+    if (snapshot->has_totals && stack_coverage_includes(&counting->coverage, resolved))
         stack_sums_add(&counting->stack_sums, &snapshot->query, resolved, row);
     if (cell->event != snapshot->query.event)
         return;
@@ -153,7 +155,7 @@ static void count_stacks(struct counting *counting)
     struct table *tree = counting->tree;
     count_stack_sums(counting);
     if (selection->query->baseline.to)
-        comparison_add(&counting->grouping, tree);
+        comparison_add(&counting->grouping, tree, &counting->coverage);
     if (tree)
         call_tree_finish(tree, counting->grouping.snapshot);
     note_thinned(counting->grouping.snapshot, counting->grouping.thinned_samples);
@@ -189,6 +191,8 @@ void rows_build(struct snapshot *snapshot, const struct selection *selection)
     }
     latencies_init(&counting.latencies);
     lay_out_trend(&counting, selection);
+    if (!selection->profile->ignored.stacks)
+        counting.coverage = stack_coverage_measure(selection);
     count_cells(&counting);
     count_stacks(&counting);
     if (query->with_idle_cpus && query->key_count == 1 && query->keys[0] == &fixed_keys[KEY_CPU])
@@ -198,9 +202,9 @@ void rows_build(struct snapshot *snapshot, const struct selection *selection)
     struct remedy_context context = remedy_context_of(snapshot->source, query->may_download);
     notes_add_unnamed(snapshot->notes, counting.unnamed, snapshot->totals[query->event].weight,
                       &context);
-    if (snapshot->has_totals)
-        notes_add_flat(snapshot->notes, snapshot->tallies);
+    stack_coverage_report(&counting.coverage, snapshot);
+    stack_coverage_destroy(&counting.coverage);
     snapshot->cut_weight = counting.cut_weight;
-    notes_add_cut(snapshot->notes, counting.cut_weight, snapshot->totals[query->event].weight,
+    notes_add_cut(snapshot->notes, counting.cut_weight, snapshot->totals[query->event].total,
                   &context);
 }

@@ -136,7 +136,11 @@ struct snapshot {
     struct timeline_slice *timeline;
     size_t timeline_count;
 
-    struct measure *totals; /* for each event, of the samples that pass the filters */
+    /*
+     * For each event, of the samples that pass the filters. For rows and trees, its `total` is what
+     * the rows' and the calls' totals are shares of; see stack_coverage.h.
+     */
+    struct measure *totals;
     size_t row_count;
     struct row *rows;                  /* in no particular order */
     struct value *values;              /* for each row, one for each key */
@@ -144,14 +148,16 @@ struct snapshot {
     float trend_seconds[TREND_POINTS]; /* what each point covers; 0 before the range */
     uint64_t cut_weight;               /* of the query's event, in stacks that are not whole */
     bool has_totals, splits_time;
-    struct times *times;               /* for each row, with `splits_time` */
-    struct latency *latencies;         /* for each row, if the source has that event */
+    bool is_partly_without_stacks; /* with `has_totals`: some of the query's event's samples are */
+    double percent_with_stacks;    /* then, of its weight */
+    struct times *times;           /* for each row, with `splits_time` */
+    struct latency *latencies;     /* for each row, if the source has that event */
     struct stall_shares *stall_shares; /* for each row, if rows are cgroups as they are now */
 
     struct call *calls; /* for SHAPE_TREE */
     size_t call_count;
-    struct comparison comparison;
-    struct archive *archive; /* for SHAPE_ARCHIVE */
+    struct comparison comparison; /* in a tree its scales are for the calls, and else for rows */
+    struct archive *archive;      /* for SHAPE_ARCHIVE */
     struct code
         *code; /* for SHAPE_CODE; NULL while it is being read, or when nothing is in focus */
 };

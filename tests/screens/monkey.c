@@ -293,7 +293,6 @@ static struct monkey set_loose(struct replay *replay, void (*play_second)(struct
         /* The whole run, with nothing hidden, is sure to have rows to go into. */
         screen->query.end = 0;
         screen->query.span = FOREVER;
-        screen->stacks_since = 0;
         screen->query.hide_kernel = screen->query.hide_user = false;
         stage_type(monkey.stage, ways_in[way]);
         look(&monkey);

@@ -78,9 +78,14 @@ void write_svg(const struct report *report)
         if (is_drawn(snapshot, &snapshot->calls[i]))
             levels = MAX(levels, snapshot->calls[i].depth + 1);
     unsigned height = TOP + levels * LEVEL + BOTTOM;
-    g_autoptr(Text) title = text_format("%s: %s, %s", snapshot->source->target,
-                                        snapshot->source->events[snapshot->query.event].name,
-                                        show_span((double)(snapshot->to - snapshot->from)).chars);
+    g_autoptr(Text) coverage = snapshot->percent_with_stacks > 0
+                                   ? text_format(", of the %.1f%% of samples that have stacks",
+                                                 snapshot->percent_with_stacks)
+                                   : text_new("");
+    g_autoptr(Text) title =
+        text_format("%s: %s, %s%s", snapshot->source->target,
+                    snapshot->source->events[snapshot->query.event].name,
+                    show_span((double)(snapshot->to - snapshot->from)).chars, coverage->chars);
     print_escaped(
         report->out,
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<svg xmlns=\"http://www.w3.org/2000/svg\" "

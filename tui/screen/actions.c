@@ -93,7 +93,6 @@ static void toggle_samples(struct screen *screen, int unused G_GNUC_UNUSED)
     screen_arrange(screen);
 }
 
-/* Samples without stacks would distort the totals, so the window starts afresh. */
 static void toggle_stacks(struct screen *screen, int unused G_GNUC_UNUSED)
 {
     if (screen->snapshot->ending || !engine_want_stacks(screen->run->engine, !screen->has_stacks)) {
@@ -101,7 +100,6 @@ static void toggle_stacks(struct screen *screen, int unused G_GNUC_UNUSED)
         return;
     }
     screen->has_stacks ^= true;
-    screen->stacks_since = screen->has_stacks ? screen->snapshot->now : 0;
     screen_say(screen, screen->has_stacks ? "Stacks are on from now." : "Stacks are off from now.");
     screen_ask(screen);
 }

@@ -36,8 +36,25 @@ uint64_t calls_matched(struct screen *screen)
     return weight;
 }
 
+void calls_draw_coverage(const struct snapshot *snapshot, struct area *area)
+{
+    if (!snapshot->is_partly_without_stacks)
+        return;
+    struct pen pen = area_line(area_take(area, 1), 0);
+    if (snapshot->percent_with_stacks == 0)
+        pen_text(&pen, STYLE_WARM, " These samples have no stacks, so Total is only Self.");
+    else if (snapshot->calls)
+        pen_print(&pen, STYLE_WARM, " Shares are of the %.1f%% of samples that have stacks.",
+                  snapshot->percent_with_stacks);
+    else
+        pen_print(&pen, STYLE_WARM,
+                  " Total is of the %.1f%% of samples that have stacks; Self is of all.",
+                  snapshot->percent_with_stacks);
+}
+
 void calls_draw_hint(struct screen *screen, struct area *area)
 {
+    calls_draw_coverage(screen->snapshot, area);
     bool has_stacks = screen->snapshot->tallies[TALLY_STACKS];
     if (has_stacks && screen->snapshot->calls->total)
         return;

@@ -13,6 +13,8 @@ bool call_matches(const struct snapshot *snapshot, const struct call *call, cons
 uint64_t calls_matched(struct screen *screen);
 /* Says how to get stacks, if there are none, and takes that line off `area`. */
 void calls_draw_hint(struct screen *screen, struct area *area);
+/* If only some samples have stacks, takes a line from the area to say what Total is of. */
+void calls_draw_coverage(const struct snapshot *snapshot, struct area *area);
 /* Fills the rest of the line with a row's function and library. */
 void calls_draw_name(struct pen *pen, const struct snapshot *snapshot, size_t row,
                      enum style style);

@@ -31,11 +31,11 @@ static void draw_search(struct screen *screen, struct pen pen)
     pen_text(&pen, STYLE_BOLD, search->chars);
     pen_text(&pen, screen->searching ? STYLE_SELECTED : STYLE_PLAIN, " ");
     const struct pane *pane = screen_place(screen)->view->pane;
+    const struct measure *all = &screen->snapshot->totals[screen->query.event];
+    uint64_t whole = screen->snapshot->calls ? all->total : all->weight;
     if (*search->chars && pane->matched)
         pen_print(&pen, STYLE_PLAIN, "  %s matches",
-                  show_percent(percent_of(pane->matched(screen),
-                                          screen->snapshot->totals[screen->query.event].weight))
-                      .chars);
+                  show_percent(percent_of(pane->matched(screen), whole)).chars);
     pen_text(&pen, STYLE_DIM, screen->searching ? "  Enter keeps, Esc clears" : "  Esc clears");
 }
 

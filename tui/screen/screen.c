@@ -69,8 +69,7 @@ void screen_ask(struct screen *screen)
     g_strlcpy(query->search, place->search, sizeof query->search);
     if (place->view == &views[VIEW_FIELDS])
         query->keys[0] = screen->field;
-    query->floor = MAX(query->end && query->end <= screen->stacks_since ? 0 : screen->stacks_since,
-                       place->view == &views[VIEW_FIELDS] ? screen->field_since : 0);
+    query->floor = place->view == &views[VIEW_FIELDS] ? screen->field_since : 0;
     query->serial++;
     query->seen = 0;
     query->patience = screen->snapshot ? 0 : NAME_PATIENCE;
@@ -118,7 +117,6 @@ static void widen_to_whole_run(struct screen *screen)
         return;
     if (!screen->query.end && screen->query.span == screen->window) {
         screen->query.span = FOREVER;
-        screen->stacks_since = 0;
         screen_ask(screen);
     }
     screen->window = FOREVER;

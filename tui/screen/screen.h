@@ -53,8 +53,7 @@ struct screen {
     const struct view *first_view;
     const struct key *field; /* of the Fields view */
     uint64_t field_since;    /* when its values began to be kept */
-    uint64_t stacks_since;
-    size_t depth; /* the index of the current place */
+    size_t depth;            /* the index of the current place */
     bool searching, show_samples, has_stacks;
     bool inlines_in_tables, inlines_in_trees; /* inlined functions are rows of their own */
     int previous_key;

@@ -1,6 +1,7 @@
 #include "tui/screen/table_pane.h"
 
 #include "tui/screen/callers_pane.h"
+#include "tui/screen/calls.h"
 #include "tui/screen/canvas.h"
 #include "tui/screen/charts.h"
 #include "tui/screen/code_pane.h"
@@ -400,6 +401,7 @@ static void draw(struct screen *screen, struct area area)
     struct place *place = screen_place(screen);
     struct table_state *state = state_of(screen);
     struct listing *listing = &state->listing;
+    calls_draw_coverage(screen->snapshot, &area);
     struct pen titles = area_line(area_take(&area, 1), 0);
     screen->body = area;
     list_scroll(place, listing->count, area.height);

@@ -12,7 +12,7 @@ double figures_percent(struct figures figures)
 
 double figures_total_percent(struct figures figures)
 {
-    return percent_of(measure_of(figures)->total, figures.snapshot->totals[figures.event].weight);
+    return percent_of(measure_of(figures)->total, figures.snapshot->totals[figures.event].total);
 }
 
 static double samples(struct figures figures)

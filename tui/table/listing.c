@@ -122,8 +122,9 @@ static bool is_listed(const struct snapshot *snapshot, size_t row,
         return false;
     if (request->percent_limit <= 0)
         return true;
-    uint64_t weight = MAX(measure->weight, measure->total);
-    return percent_of(weight, snapshot->totals[request->event].weight) >= request->percent_limit;
+    const struct measure *all = &snapshot->totals[request->event];
+    return percent_of(measure->weight, all->weight) >= request->percent_limit ||
+           percent_of(measure->total, all->total) >= request->percent_limit;
 }
 
 static void choose_rows(struct listing *listing, const struct listing_request *request)

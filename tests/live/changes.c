@@ -1,0 +1,369 @@
+/* Events that are added, removed and replaced while the others run, against the real kernel. */
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "engine/formats/pprof.h"
+#include "engine/formats/recorder.h"
+#include "tests/support/answers.h"
+#include "tests/support/fixtures.h"
+#include "tests/support/replay.h"
+#include "tests/support/stand_in.h"
+
+#define GETPPID "syscalls:sys_enter_getppid"
+#define GETSID_PAIR "syscalls:sys_enter_getsid,syscalls:sys_exit_getsid"
+
+/* tests/fixtures/on_demand.c, running in a folder of its own. */
+struct program {
+    struct child *child;
+    int pid;
+    int in, out;
+};
+
+static void close_kept(void *fd)
+{
+    close(GPOINTER_TO_INT(fd));
+}
+
+static void order(const struct program *program, const char *letters)
+{
+    for (char answer; *letters; letters++)
+        require(write(program->in, letters, 1) == 1 && read(program->out, &answer, 1) == 1);
+}
+
+/* The program is started by its exec only once `before` has run in its shell. */
+static struct program start_program_after(const char *folder, const char *before)
+{
+    if (!g_file_test(scratch("on_demand"), G_FILE_TEST_EXISTS))
+        build_fixture("on_demand", "gcc", "on_demand.c", "-pthread");
+    must_run("cd $SCRATCH; mkdir %s; mkfifo %s/in %s/out", folder, folder, folder);
+    struct program program = {.child =
+                                  start("cd $SCRATCH/%s; %s; exec ../on_demand", folder, before),
+                              .in = open(scratch(format("%s/in", folder)), O_RDWR | O_CLOEXEC),
+                              .out = open(scratch(format("%s/out", folder)), O_RDWR | O_CLOEXEC)};
+    program.pid = program.child->pid;
+    test_keep(GINT_TO_POINTER(program.in), close_kept);
+    test_keep(GINT_TO_POINTER(program.out), close_kept);
+    return program;
+}
+
+static struct program start_program(const char *folder)
+{
+    struct program program = start_program_after(folder, "true");
+    order(&program, "-");
+    return program;
+}
+
+static struct capture_request request_for(const struct program *program, const char *events)
+{
+    return (struct capture_request){.target.pids = format("%d", program->pid),
+                                    .events = {{events}, .count = events != NULL}};
+}
+
+static struct engine *start_engine(struct capture_request request, struct recorder **recorder)
+{
+    struct error error = {0};
+    struct source *source = engine_open_live(&request, &error);
+    check(source, "%s", error.message);
+    struct engine_settings settings = {.refresh = SECOND, .window = FOREVER};
+    if (recorder) {
+        *recorder = recorder_open(scratch("data"), source, &error);
+        check(*recorder, "%s", error.message);
+        settings.observer = recorder_observer(*recorder);
+        recorder_begin(*recorder);
+    }
+    return test_keep(engine_start(source, &settings, NULL), (GDestroyNotify)engine_free);
+}
+
+static size_t add(struct engine *engine, const char *events, int pid)
+{
+    struct error error = {0};
+    struct event_range numbers;
+    check(engine_add_events(engine, &(struct event_addition){.events = events, .pid = pid},
+                            &numbers, &error),
+          "%s", error.message);
+    return numbers.first;
+}
+
+static void remove_again(struct engine *engine, size_t number)
+{
+    struct error error = {0};
+    check(engine_remove_events(engine, number, &error), "%s", error.message);
+}
+
+static const char *refusal_of(struct engine *engine, struct event_addition addition)
+{
+    struct error error = {0};
+    require(!engine_add_events(engine, &addition, &(struct event_range){0}, &error));
+    return format("%s", error.message);
+}
+
+/* The reader sees to stacks before it answers any call that came later, even one that it refuses.
+ */
+static void set_stacks(struct engine *engine, bool wanted)
+{
+    require(engine_want_stacks(engine, wanted));
+    require(!engine_remove_events(engine, 0, &(struct error){0}));
+}
+
+/* Ends the run, and returns all of it. Nothing may be missing from it. */
+static const struct snapshot *whole_run(struct engine *engine, const char *keys)
+{
+    engine_stop(engine);
+    const struct snapshot *snapshot = ask_engine(engine, query_by(NULL, keys));
+    assert_int_equal(snapshot->tallies[TALLY_LOST], 0);
+    assert_int_equal(snapshot->tallies[TALLY_UNWATCHED], 0);
+    assert_int_equal(snapshot->tallies[TALLY_UNFOLLOWED], 0);
+    return snapshot;
+}
+
+static const struct measure *measure_of(const struct snapshot *snapshot, const char *label,
+                                        size_t event)
+{
+    return snapshot_measure(snapshot, row_named(snapshot, label), event);
+}
+
+struct steady_work {
+    uint64_t calls, cpu_time;
+};
+
+static struct steady_work stop_steady_work(const struct program *program)
+{
+    order(program, "q");
+    g_auto(GStrv) words = g_strsplit(await_output(program->child, " ns"), " ", -1);
+    return (struct steady_work){.calls = g_ascii_strtoull(words[1], NULL, 10),
+                                .cpu_time = g_ascii_strtoull(words[3], NULL, 10)};
+}
+
+/* The run's own events are GETSID_PAIR, so number 2 is their latency. */
+static void expect_counts_beside_steady_pairs(struct engine *engine, const struct program *program)
+{
+    order(program, "sp");
+    size_t everywhere = add(engine, GETPPID, 0);
+    order(program, "pc");
+    size_t in_one = add(engine, GETPPID, program->pid);
+    order(program, "pc");
+    set_stacks(engine, true);
+    order(program, "pc");
+    remove_again(engine, everywhere);
+    order(program, "pc");
+    set_stacks(engine, false);
+    remove_again(engine, in_one);
+    order(program, "pc");
+    uint64_t calls = stop_steady_work(program).calls;
+
+    const struct snapshot *snapshot = whole_run(engine, "comm");
+    assert_int_equal(everywhere, 3);
+    assert_int_equal(in_one, 4);
+    assert_string_equal(snapshot->source->events[everywhere].name, GETPPID);
+    assert_string_equal(snapshot->source->events[in_one].name, format(GETPPID "@%d", program->pid));
+    assert_int_equal(measure_of(snapshot, "on_demand", everywhere)->samples, 6000);
+    assert_int_equal(snapshot->totals[in_one].samples, 3000);
+    for (size_t event = 0; event < 3; event++)
+        assert_int_equal(measure_of(snapshot, "on_demand", event)->samples, calls);
+}
+
+TEST(added_events_count_exactly_and_leave_pairs_whole_in_a_process)
+{
+    needs_root();
+    struct program program = start_program("one");
+    expect_counts_beside_steady_pairs(start_engine(request_for(&program, GETSID_PAIR), NULL),
+                                      &program);
+}
+
+TEST(added_events_count_exactly_and_leave_pairs_whole_in_a_command)
+{
+    needs_root();
+    struct program program = start_program_after("one", "echo ready; read -n 1 <in");
+    await_ready(program.child);
+    struct capture_request request = request_for(&program, GETSID_PAIR);
+    request.target = (struct target_request){.command_pid = program.pid, .command_name = "true"};
+    struct engine *engine = start_engine(request, NULL);
+    require(write(program.in, "-", 1) == 1);
+    expect_counts_beside_steady_pairs(engine, &program);
+}
+
+TEST(an_event_for_one_process_of_the_machine_counts_no_other)
+{
+    needs_root();
+    struct program chosen = start_program("one"), other = start_program("other");
+    struct capture_request request = {.target.all_cpus = true,
+                                      .events = {{"cpu-clock"}, .count = 1}};
+    struct engine *engine = start_engine(request, NULL);
+    size_t in_one = add(engine, GETPPID, chosen.pid);
+    size_t everywhere = add(engine, GETPPID, 0);
+    order(&chosen, "pc");
+    order(&other, "pp");
+    const struct snapshot *snapshot = whole_run(engine, "comm");
+    assert_int_equal(snapshot->totals[in_one].samples, 1000);
+    assert_int_equal(measure_of(snapshot, "on_demand", everywhere)->samples, 4000);
+}
+
+TEST(a_probe_comes_and_goes_and_a_pair_that_is_added_has_its_latency)
+{
+    needs_root();
+    struct program program = start_program("one");
+    struct engine *engine = start_engine(request_for(&program, "cpu-clock"), NULL);
+    const char *pair =
+        format("uprobe:%s:marked,uretprobe:%s:marked", scratch("on_demand"), scratch("on_demand"));
+    size_t first = add(engine, pair, program.pid);
+    order(&program, "p");
+    remove_again(engine, first + 1);
+    order(&program, "p");
+    size_t again = add(engine, pair, program.pid);
+    order(&program, "pp");
+
+    const struct snapshot *snapshot = whole_run(engine, "comm");
+    assert_string_equal(snapshot->source->events[first + 2].name, "latency");
+    assert_contains(snapshot->source->events[again].name, "#2");
+    assert_int_equal(snapshot->totals[first].samples, 1000);
+    assert_int_equal(snapshot->totals[again + 1].samples, 2000);
+    assert_int_equal(snapshot->totals[first + 2].samples, 3000);
+}
+
+/* As a user without privileges, who may not follow whole CPUs or sample the kernel. */
+static int refuse_privileges(struct perf_event_attr *attr, int32_t tid, int cpu G_GNUC_UNUSED)
+{
+    return tid < 0 || !attr->exclude_kernel ? EACCES : 0;
+}
+
+TEST(events_come_and_go_without_privileges)
+{
+    needs_sampling();
+    stand_in_kernel(refuse_privileges);
+    struct program program = start_program("one");
+    struct engine *engine = start_engine(request_for(&program, "cpu-clock"), NULL);
+    order(&program, "f");
+    size_t faults = add(engine, "page-faults/period=1,call-graph=no/", 0);
+    order(&program, "f");
+    set_stacks(engine, true);
+    size_t own_faults = add(engine, "page-faults/period=1,call-graph=no/", program.pid);
+    order(&program, "f");
+    remove_again(engine, faults);
+    order(&program, "ff");
+    const struct snapshot *snapshot = whole_run(engine, "symbol");
+    require(snapshot->source->follows_threads);
+    assert_int_equal(measure_of(snapshot, "touch_pages", faults)->samples, 2000);
+    assert_int_equal(measure_of(snapshot, "touch_pages", own_faults)->samples, 3000);
+}
+
+TEST(a_sleep_goes_on_under_its_stack_while_events_change)
+{
+    needs_root();
+    struct program program = start_program("one");
+    struct capture_request request = request_for(&program, "cpu-clock");
+    request.switches = true;
+    request.stacks.mode = STACKS_WHOLE;
+    struct engine *engine = start_engine(request, NULL);
+    order(&program, "-");
+    uint64_t asleep = clock_now();
+    remove_again(engine, add(engine, GETPPID, 0));
+    set_stacks(engine, false);
+    set_stacks(engine, true);
+    uint64_t span = clock_now() - asleep;
+    whole_run(engine, "comm");
+    struct query query = query_by(NULL, "symbol");
+    query.event = 1;
+    require(measure_of(ask_engine(engine, query), "main", 1)->total > span * 9 / 10);
+}
+
+/* A second clock without stacks is not replaced, and so tells what the first should have got. */
+TEST(stacks_come_and_go_with_no_time_missing_or_doubled)
+{
+    needs_sampling();
+    enum { SWITCHES = 6, SLACK = 2 * SWITCHES + 2 /* samples, on each CPU */ };
+    struct program program = start_program("one");
+    struct capture_request request = request_for(&program, "cpu-clock,cpu-clock/call-graph=no/");
+    request.frequency = 997;
+    struct engine *engine = start_engine(request, NULL);
+    order(&program, "s");
+    for (int i = 1; i <= SWITCHES; i++) {
+        g_usleep(50000);
+        set_stacks(engine, i % 2);
+    }
+    stop_steady_work(&program);
+    const struct snapshot *snapshot = whole_run(engine, "symbol");
+    double steady = (double)snapshot->totals[1].samples;
+    require(steady > 0 && snapshot->is_partly_without_stacks);
+    assert_near((double)snapshot->totals[0].samples, steady, SLACK + 4 * sqrt(steady));
+}
+
+static size_t opened_without_stacks;
+
+static int count_opened(struct perf_event_attr *attr, int32_t tid G_GNUC_UNUSED,
+                        int cpu G_GNUC_UNUSED)
+{
+    bool owns_ring = attr->watermark;
+    opened_without_stacks += !owns_ring && !(attr->sample_type & PERF_SAMPLE_CALLCHAIN);
+    return 0;
+}
+
+TEST(turning_stacks_on_opens_only_the_events_that_get_them)
+{
+    needs_root();
+    struct program program = start_program("one");
+    struct capture_request request = request_for(&program, "cpu-clock,page-faults/call-graph=no/");
+    struct engine *engine = start_engine(request, NULL);
+    opened_without_stacks = 0;
+    stand_in_kernel(count_opened);
+    set_stacks(engine, true);
+    assert_int_equal(opened_without_stacks, 0);
+    /* The events that stayed have moved to larger rings, and still tell of new processes. */
+    order(&program, "cccccccccc");
+    const struct snapshot *snapshot = whole_run(engine, "comm");
+    assert_int_equal(snapshot->row_count, 1);
+    require(measure_of(snapshot, "on_demand", 1)->samples > 0);
+}
+
+TEST(added_events_are_in_recordings_and_saved_snapshots)
+{
+    needs_root();
+    struct program program = start_program("one");
+    struct recorder *recorder;
+    struct engine *engine = start_engine(request_for(&program, GETSID_PAIR), &recorder);
+    size_t added = add(engine, GETPPID, 0);
+    order(&program, "pp");
+    remove_again(engine, added);
+    whole_run(engine, "comm");
+    FILE *file = fopen(scratch("saved"), "w");
+    require(file);
+    pprof_write(file, ask_engine(engine, (struct query){.shape = SHAPE_ARCHIVE, .no_lines = true}));
+    require(fclose(file) == 0);
+    engine_finish(engine);
+    struct error error = {0};
+    check(recorder_close(recorder, true, &error), "%s", error.message);
+
+    static const char *const files[] = {"data", "saved"};
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+        struct json_object *report = report_of(
+            "$VIEWER -i $SCRATCH/%s -e " GETPPID " -s __syscall_nr --format json", files[i]);
+        assert_string_equal(json_object_get_string(member_at(report, "/events/0/name")), GETPPID);
+        assert_near(number_at(report, "/events/0/samples"), 2000, 0);
+    }
+    assert_contains(must_run("$VIEWER -i $SCRATCH/saved --stdio"), GETPPID ": counted only from");
+    needs_program("perf");
+    assert_string_equal(
+        must_run("perf script -i $SCRATCH/data -F event | grep -c sys_enter_getppid"), "2000\n");
+}
+
+TEST(a_refused_addition_says_why_and_changes_nothing)
+{
+    needs_root();
+    struct program program = start_program("one"), other = start_program("other");
+    struct engine *engine = start_engine(request_for(&program, "cpu-clock"), NULL);
+    assert_contains(refusal_of(engine, (struct event_addition){.events = "nonsense"}), "nonsense");
+    assert_contains(
+        refusal_of(engine, (struct event_addition){.events = GETPPID, .pid = other.pid}),
+        "is not a running process of");
+    assert_contains(refusal_of(engine, (struct event_addition){.events = GETPPID, .filter = "(("}),
+                    "does not accept the filter");
+    assert_contains(refusal_of(engine, (struct event_addition){.events = "syscalls:sys_enter_*"}),
+                    "no more than 256 added events");
+    size_t added = add(engine, GETPPID, 0);
+    assert_int_equal(added, 1);
+    order(&program, "p");
+    remove_again(engine, added);
+    require(!engine_remove_events(engine, added, &(struct error){0}));
+    assert_int_equal(whole_run(engine, "comm")->totals[added].samples, 1000);
+    assert_contains(refusal_of(engine, (struct event_addition){.events = GETPPID}), "any more");
+}
