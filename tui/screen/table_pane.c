@@ -110,6 +110,7 @@ static void fit_columns(const struct columns *columns, struct listing *listing, 
             break;
         --*widest;
     }
+    g_assert(columns->count > 0);
     if (is_elastic(&columns->at[columns->count - 1]) && room > 0)
         widths[columns->count - 1] += room - 1;
 }
@@ -412,7 +413,7 @@ static void draw(struct screen *screen, struct area area)
         memset(state->name_widths, 0, sizeof state->name_widths);
         state->widths_serial = screen->query.serial;
     }
-    int widths[MAX_COLUMNS];
+    int widths[MAX_COLUMNS] = {0};
     fit_columns(&state->columns, listing, place->top, end, area.width - 1, state->name_widths,
                 widths);
     draw_titles(screen, titles, widths);
