@@ -9,16 +9,18 @@
  */
 enum { SKID_FRAMES = 3 };
 
-static void append(struct frame_list *list, struct segment segment)
+/* Member by member, since copying a structure that was just put together stalls the CPU. */
+static struct segment *append(struct frame_list *list, enum mode mode, const uint64_t *addresses,
+                              size_t count)
 {
-    assert(list->count < MAX_SEGMENTS);
-    if (segment.count)
-        list->segments[list->count++] = segment;
-}
-
-static void append_frame(struct frame_list *list, enum mode mode, const uint64_t *address)
-{
-    append(list, (struct segment){.addresses = address, .count = 1, .mode = mode});
+    assert(list->count < MAX_SEGMENTS && count > 0);
+    struct segment *segment = &list->segments[list->count++];
+    segment->addresses = addresses;
+    segment->count = (uint32_t)count;
+    segment->path = 0;
+    segment->mode = mode;
+    segment->has_return_addresses = false;
+    return segment;
 }
 
 /* Which of the chain's first frames is the sample's own. SKID_FRAMES if none is. */
@@ -37,13 +39,26 @@ static void append_kernel_callers(struct frame_list *list, const struct unwound 
         return;
     size_t first = find_own_kernel_frame(unwound) + 1;
     if (first > SKID_FRAMES) {
-        append_frame(list, MODE_OTHER, &unknown_caller);
+        append(list, MODE_OTHER, &unknown_caller, 1);
         first = MIN(2, unwound->kernel_depth);
     }
-    append(list, (struct segment){.addresses = unwound->kernel + first,
-                                  .count = (uint32_t)(unwound->kernel_depth - first),
-                                  .mode = MODE_KERNEL,
-                                  .has_return_addresses = true});
+    size_t count = unwound->kernel_depth - first;
+    if (count)
+        append(list, MODE_KERNEL, unwound->kernel + first, count)->has_return_addresses = true;
+}
+
+static void append_user_callers(struct frame_list *list, const struct unwound *unwound)
+{
+    const struct trace *user = &unwound->user;
+    size_t first = unwound->mode == MODE_USER ? 1 : 0;
+    /* A known path leaves out the innermost frame, so that needs a segment of its own. */
+    if (first == 0 && unwound->user_path) {
+        append(list, MODE_USER, user->addresses, 1);
+        first = 1;
+    }
+    size_t count = user->count - first;
+    if (count)
+        append(list, MODE_USER, user->addresses + first, count)->path = unwound->user_path;
 }
 
 /* Makes the user part start at the sample's own address. */
@@ -75,7 +90,7 @@ void splice_frames(struct unwound *unwound, struct rule_lookup *lookup, struct f
     assert(user->checked == user->count);
     list->count = 0;
     /* Self time never depends on unwinding. */
-    append_frame(list, unwound->mode, &unwound->ip);
+    append(list, unwound->mode, &unwound->ip, 1);
     if (unwound->mode == MODE_KERNEL)
         append_kernel_callers(list, unwound);
     if (!user->count) {
@@ -83,13 +98,8 @@ void splice_frames(struct unwound *unwound, struct rule_lookup *lookup, struct f
         list->is_cut = unwound->mode == MODE_USER || !user->capacity;
         return;
     }
-    if (unwound->mode == MODE_KERNEL)
-        append_frame(list, MODE_USER, &user->addresses[0]);
-    else if (user->addresses[0] != unwound->ip)
+    if (unwound->mode == MODE_USER && user->addresses[0] != unwound->ip)
         fit_to_precise_ip(unwound, lookup);
-    append(list, (struct segment){.addresses = user->addresses + 1,
-                                  .count = (uint32_t)user->count - 1,
-                                  .path = unwound->user_path,
-                                  .mode = MODE_USER});
+    append_user_callers(list, unwound);
     list->is_cut = !user->whole;
 }

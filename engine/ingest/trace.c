@@ -191,9 +191,10 @@ struct callchain trace_intern(struct ingest *ingest, const struct thread *thread
     struct frame_list list;
     unwind_sample(ingest, &lookup, sample, &unwound);
     splice_frames(&unwound, &lookup, &list);
+    struct callchain callchain = intern_list(ingest, thread, time, &list);
     if (user)
         *user = unwound.user;
-    return intern_list(ingest, thread, time, &list);
+    return callchain;
 }
 
 void trace_prefetch(struct ingest *ingest, const struct sample_record *const *samples,
