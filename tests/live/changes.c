@@ -75,6 +75,13 @@ static struct engine *start_engine(struct capture_request request, struct record
     return test_keep(engine_start(source, &settings, NULL), (GDestroyNotify)engine_free);
 }
 
+static void finish_recording(struct engine *engine, struct recorder *recorder)
+{
+    engine_finish(engine);
+    struct error error = {0};
+    check(recorder_close(recorder, true, &error), "%s", error.message);
+}
+
 static size_t add(struct engine *engine, const char *events, int pid)
 {
     struct error error = {0};
@@ -275,7 +282,8 @@ TEST(stacks_come_and_go_with_no_time_missing_or_doubled)
     struct program program = start_program("one");
     struct capture_request request = request_for(&program, "cpu-clock,cpu-clock/call-graph=no/");
     request.frequency = 997;
-    struct engine *engine = start_engine(request, NULL);
+    struct recorder *recorder;
+    struct engine *engine = start_engine(request, &recorder);
     order(&program, "s");
     for (int i = 1; i <= SWITCHES; i++) {
         g_usleep(50000);
@@ -286,6 +294,8 @@ TEST(stacks_come_and_go_with_no_time_missing_or_doubled)
     double steady = (double)snapshot->totals[1].samples;
     require(steady > 0 && snapshot->is_partly_without_stacks);
     assert_near((double)snapshot->totals[0].samples, steady, SLACK + 4 * sqrt(steady));
+    finish_recording(engine, recorder);
+    assert_contains(must_run("$VIEWER -i $SCRATCH/data --stdio"), "samples have stacks");
 }
 
 static size_t opened_without_stacks;
@@ -302,14 +312,15 @@ TEST(turning_stacks_on_opens_only_the_events_that_get_them)
 {
     needs_root();
     struct program program = start_program("one");
-    struct capture_request request = request_for(&program, "cpu-clock,page-faults/call-graph=no/");
+    struct capture_request request = request_for(&program, "cpu-clock,cpu-clock/call-graph=no/");
     struct engine *engine = start_engine(request, NULL);
     opened_without_stacks = 0;
     stand_in_kernel(count_opened);
     set_stacks(engine, true);
     assert_int_equal(opened_without_stacks, 0);
     /* The events that stayed have moved to larger rings, and still tell of new processes. */
-    order(&program, "cccccccccc");
+    for (int i = 0; i < 200; i++)
+        order(&program, "c");
     const struct snapshot *snapshot = whole_run(engine, "comm");
     assert_int_equal(snapshot->row_count, 1);
     require(measure_of(snapshot, "on_demand", 1)->samples > 0);
@@ -329,9 +340,7 @@ TEST(added_events_are_in_recordings_and_saved_snapshots)
     require(file);
     pprof_write(file, ask_engine(engine, (struct query){.shape = SHAPE_ARCHIVE, .no_lines = true}));
     require(fclose(file) == 0);
-    engine_finish(engine);
-    struct error error = {0};
-    check(recorder_close(recorder, true, &error), "%s", error.message);
+    finish_recording(engine, recorder);
 
     static const char *const files[] = {"data", "saved"};
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {

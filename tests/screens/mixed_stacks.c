@@ -72,6 +72,31 @@ TEST(merged_slices_still_tell_which_samples_had_stacks)
     expect_shares_of_the_stacks(engine);
 }
 
+TEST(thinned_samples_still_tell_whether_they_had_stacks)
+{
+    enum { SECONDS = 20, PROCESSES = 4000 };
+    struct replay *replay = replay_new("serve handle copy sort");
+    for (int second = 0; second < SECONDS; second++) {
+        for (int pid = 1; pid <= PROCESSES; pid++) {
+            struct replay_sample sample = {.pid = pid, .tid = pid, .period = MILLISECOND};
+            if (second % 4 == 1)
+                sample.kernel_stack = pid % 2 ? "serve;handle;copy" : "serve;sort";
+            else
+                sample.ip = REPLAY_KERNEL + SORT;
+            replay_sample(replay, sample);
+        }
+        replay_advance(replay, (uint64_t)(second + 1) * SECOND);
+    }
+    replay_end(replay, SECONDS * SECOND);
+    struct engine *engine =
+        replay_engine(replay, (struct engine_settings){SECOND, SECOND, .history = 1 << 20});
+    const struct snapshot *calls = ask_engine(engine, query_of_calls(0));
+    require(calls->tallies[TALLY_THINNED] > 0);
+    assert_int_equal(calls->totals->samples, SECONDS * PROCESSES);
+    assert_int_equal(calls->calls->total, MILLISECOND * SECONDS / 4 * PROCESSES);
+    assert_contains(notes_text(calls), "only 25.0% of this range's samples have stacks");
+}
+
 TEST(a_saved_snapshot_still_tells_which_samples_had_stacks)
 {
     struct engine *engine = engine_of(off_on_off());
