@@ -203,36 +203,22 @@ static void end_run(struct ingest *ingest, const struct count_record *end)
     seal(ingest, time);
     store_release(&profile->store);
     jits_advance(&ingest->jits, &profile->tasks, FOREVER, false);
-    profile->ending = (enum ending)end->count;
+    profile->ending = (enum ending)end->ending;
 }
 
-void ingest_apply(struct ingest *ingest, const struct record *record)
+/* What a scan of /proc found holds at once, whatever its time. */
+static bool is_from_scan(const struct count_record *change)
 {
-    struct profile *profile = &ingest->profile;
-    assert(!profile->ending && record->size % 8 == 0);
+    return change->switch_kind == SWITCH_FOUND_ASLEEP ||
+           change->switch_kind == SWITCH_FOUND_RUNNING;
+}
+
+/* For the records that tell of tasks and their code. */
+static void apply_to_tasks(struct ingest *ingest, const struct record *record)
+{
+    struct tasks *tasks = &ingest->profile.tasks;
     const void *whole = record;
-    const struct count_record *count = whole;
-    uint64_t *tallies = profile->store.open.tallies;
-    switch ((enum record_type)record->type) {
-    case RECORD_SAMPLE:
-        advance(ingest, record->time);
-        if (record->time >= profile->cadence.start)
-            sample_count(ingest, whole);
-        break;
-    case RECORD_CPU_TIME:
-        if (record->time >= profile->cadence.start)
-            cpu_times_add(&ingest->cpu_times, whole);
-        break;
-    case RECORD_SWITCH_STACK:
-        advance(ingest, record->time);
-        break;
-    case RECORD_SWITCH:
-        /* What a scan of /proc found holds at once, whatever its time. */
-        if (count->count != SWITCH_FOUND_ASLEEP && count->count != SWITCH_FOUND_RUNNING)
-            advance(ingest, record->time);
-        break;
-    case RECORD_SLEEPER:
-        break;
+    switch (record->type) {
     case RECORD_MAP:
         add_mapping(ingest, whole);
         break;
@@ -244,13 +230,13 @@ void ingest_apply(struct ingest *ingest, const struct record *record)
         break;
     case RECORD_RENAME:
     case RECORD_FOUND:
-        tasks_name(&profile->tasks, whole);
+        tasks_name(tasks, whole);
         break;
     case RECORD_EXIT:
         end_thread(ingest, record);
         break;
     case RECORD_SCANNED:
-        tasks_exit_unseen(&profile->tasks, count->count);
+        tasks_exit_unseen(tasks, ((const struct count_record *)whole)->scan_start);
         break;
     case RECORD_KERNEL_CODE:
         jits_note_kernel_code(&ingest->jits, whole);
@@ -258,19 +244,31 @@ void ingest_apply(struct ingest *ingest, const struct record *record)
     case RECORD_KERNEL_CHANGED:
         renew_kernel(ingest);
         break;
+    default:
+        g_assert_not_reached();
+    }
+}
+
+/* For the records that tell how the run itself is going. */
+static void apply_to_run(struct ingest *ingest, const struct record *record)
+{
+    struct profile *profile = &ingest->profile;
+    const void *whole = record;
+    const struct count_record *count = whole;
+    uint64_t *tallies = profile->store.open.tallies;
+    switch (record->type) {
     case RECORD_EVENTS_CHANGED:
         profile_follow_source(profile);
         trackers_start_new(&ingest->trackers, ingest);
         break;
     case RECORD_SLOWED:
-        profile->slowdown = (unsigned)count->count;
+        profile->slowdown = (unsigned)count->slowdown;
         break;
-
     case RECORD_GAP:
-        open_gap(ingest, record->time, count->count);
+        open_gap(ingest, record->time, count->gap_end);
         break;
     case RECORD_UNWATCHED:
-        tallies[TALLY_UNWATCHED] += (count->count + MILLISECOND - 1) / MILLISECOND;
+        tallies[TALLY_UNWATCHED] += (count->duration + MILLISECOND - 1) / MILLISECOND;
         break;
     case RECORD_LOST:
         lose(ingest, count);
@@ -288,13 +286,64 @@ void ingest_apply(struct ingest *ingest, const struct record *record)
     case RECORD_NOTE:
         notes_add_record(profile->notes, whole);
         break;
+    default:
+        g_assert_not_reached();
+    }
+}
+
+void ingest_apply(struct ingest *ingest, const struct record *record)
+{
+    struct profile *profile = &ingest->profile;
+    assert(!profile->ending && record->size % 8 == 0);
+    const void *whole = record;
+    switch ((enum record_type)record->type) {
+    case RECORD_SAMPLE:
+        advance(ingest, record->time);
+        if (record->time >= profile->cadence.start)
+            sample_count(ingest, whole);
+        break;
+    case RECORD_CPU_TIME:
+        if (record->time >= profile->cadence.start)
+            cpu_times_add(&ingest->cpu_times, whole);
+        break;
+    case RECORD_SWITCH_STACK:
+        advance(ingest, record->time);
+        break;
+    case RECORD_SWITCH:
+        if (!is_from_scan(whole))
+            advance(ingest, record->time);
+        break;
+    case RECORD_SLEEPER:
+        break;
+    case RECORD_MAP:
+    case RECORD_FORK:
+    case RECORD_EXEC:
+    case RECORD_RENAME:
+    case RECORD_FOUND:
+    case RECORD_EXIT:
+    case RECORD_SCANNED:
+    case RECORD_KERNEL_CODE:
+    case RECORD_KERNEL_CHANGED:
+        apply_to_tasks(ingest, record);
+        break;
+    case RECORD_EVENTS_CHANGED:
+    case RECORD_SLOWED:
+    case RECORD_GAP:
+    case RECORD_UNWATCHED:
+    case RECORD_LOST:
+    case RECORD_THROTTLE:
+    case RECORD_LOAD:
+    case RECORD_COST:
+    case RECORD_NOTE:
+        apply_to_run(ingest, record);
+        break;
     case RECORD_TICK:
         advance(ingest, record->time);
         loader_request(&ingest->loader, false);
         jits_advance(&ingest->jits, &profile->tasks, record->time, false);
         break;
     case RECORD_END:
-        end_run(ingest, count);
+        end_run(ingest, whole);
         break;
     }
     trackers_hear(&ingest->trackers, record);

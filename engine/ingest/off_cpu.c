@@ -89,18 +89,19 @@ static void follow_switch(const struct tracker *tracker, struct thread *thread,
                           const struct count_record *change)
 {
     struct stay *stay = stay_of(tracker, thread);
-    if (change->count == SWITCH_FOUND_ASLEEP || change->count == SWITCH_FOUND_RUNNING) {
+    if (change->switch_kind == SWITCH_FOUND_ASLEEP || change->switch_kind == SWITCH_FOUND_RUNNING) {
         presume(tracker, stay,
-                change->count == SWITCH_FOUND_ASLEEP ? STATE_BLOCKED : STATE_RUNNING);
+                change->switch_kind == SWITCH_FOUND_ASLEEP ? STATE_BLOCKED : STATE_RUNNING);
         return;
     }
-    bool is_in = change->count == SWITCH_IN;
+    bool is_in = change->switch_kind == SWITCH_IN;
     /* The scan may have looked after this very switch, and seen the state that follows it. */
     if (stay->is_presumed && is_in == (stay->state == STATE_RUNNING)) {
         stay->state = is_in ? STATE_BLOCKED : STATE_RUNNING;
         stay->stack = (struct callchain){0};
     }
-    enum thread_state off = change->count == SWITCH_PREEMPTED ? STATE_PREEMPTED : STATE_BLOCKED;
+    enum thread_state off =
+        change->switch_kind == SWITCH_PREEMPTED ? STATE_PREEMPTED : STATE_BLOCKED;
     enter(tracker, thread, change->head.time, is_in ? STATE_RUNNING : off);
     stay->cpu = change->head.cpu;
     stay->stack = stay->next_stack;

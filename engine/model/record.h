@@ -14,32 +14,31 @@
 
 enum record_type {
     RECORD_SAMPLE,
-    RECORD_CPU_TIME, /* a sample_record: the task has run for `period` nanoseconds; see cpu_time.h
-                      */
+    RECORD_CPU_TIME,     /* a sample_record: the task has run for `period` nanoseconds */
     RECORD_SWITCH_STACK, /* a sample_record: the stack of a thread that is about to switch out */
     RECORD_SLEEPER,      /* a sample_record: the stack of a thread that was found asleep */
-    RECORD_SWITCH,       /* a count_record with an enum switch_kind */
+    RECORD_SWITCH,       /* a count_record */
     RECORD_MAP,
     RECORD_FORK,
     RECORD_EXEC,   /* a task_record */
     RECORD_RENAME, /* a task_record */
     RECORD_FOUND,  /* a task_record: a thread that was there already */
     RECORD_EXIT,
-    RECORD_SCANNED, /* a count_record: threads not heard of since the time in `count` are gone */
-    RECORD_KERNEL_CODE,    /* a BPF program came or went */
+    RECORD_SCANNED,     /* a count_record: threads not seen since a scan of /proc began are gone */
+    RECORD_KERNEL_CODE, /* a BPF program came or went */
     RECORD_KERNEL_CHANGED, /* kernel modules did */
     RECORD_EVENTS_CHANGED, /* the source's `next` describes the events from here on */
-    RECORD_SLOWED,         /* a count_record: what the default rate is divided by from now on */
+    RECORD_SLOWED,         /* a count_record: the default rate has changed */
 
-    RECORD_GAP,  /* a count_record: records may be missing from its time until the one in `count` */
-    RECORD_LOST, /* a count_record: how many were dropped in the open slice's gaps */
-    RECORD_UNWATCHED, /* a count_record: nanoseconds in which some events did not run */
+    RECORD_GAP,       /* a count_record: records may be missing from its time on */
+    RECORD_LOST,      /* a count_record: records were dropped in the open slice's gaps */
+    RECORD_UNWATCHED, /* a count_record: some events did not run for a while */
     RECORD_THROTTLE,
     RECORD_LOAD,
     RECORD_COST,
     RECORD_NOTE,
     RECORD_TICK, /* everything before this time has been sent */
-    RECORD_END,  /* the last record; a count_record with an enum ending */
+    RECORD_END,  /* the last record; a count_record */
 };
 
 enum { CPU_UNKNOWN = 8191 };
@@ -118,9 +117,18 @@ enum {
     CGROUP_MOVE_EVENT = UINT16_MAX - 3, /* its samples do not go beyond the reader */
 };
 
+/* A record with one number. Each type reads it under a name of its own. */
 struct count_record {
     struct record head;
-    uint64_t count;
+    union {
+        uint64_t count;       /* RECORD_LOST: of records */
+        uint64_t switch_kind; /* RECORD_SWITCH: an enum switch_kind */
+        uint64_t scan_start;  /* RECORD_SCANNED: a time */
+        uint64_t slowdown;    /* RECORD_SLOWED: what the rate is divided by from now on */
+        uint64_t gap_end;     /* RECORD_GAP: a time */
+        uint64_t duration;    /* RECORD_UNWATCHED: nanoseconds */
+        uint64_t ending;      /* RECORD_END: an enum ending */
+    };
     uint16_t event; /* whose records were lost; NO_EVENT when none were samples */
 };
 
