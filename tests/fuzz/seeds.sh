@@ -3,7 +3,7 @@
 set -eu
 fixtures=$PWD/tests/fixtures
 cd "$1"
-mkdir -p cfi split records lines elf code jit events format files
+mkdir -p replies cfi split records lines elf code jit events format files
 
 printf '\007\001\001\0\0\0\0\0\011\0\0\0\002\0\0\0' | cat - /dev/zero | head -c 128 >records/sample
 printf '\007\001\001\0\0\0\0\0\012\0\0\0\002\0\0\0' | cat - /dev/zero | head -c 128 >records/map
@@ -27,6 +27,10 @@ llvm-dwp split/unit -o split/package
 printf '_ZN1a1bISt6vectorIiSaIiEEEclERKT_' >code/cxx
 printf '_RNvNtCs1234_7mycrate3foo3bar' >code/rust
 printf '\361\377\377\377\0\0\001\004\001\0\0\0' | cat - /dev/zero | head -c 96 >code/go
+
+for request in 0 1 2 3 5; do
+	printf "\\00$request\\001\\001" | cat - /dev/zero | head -c 96 >replies/$request
+done
 
 printf '1000 20 first\n1010 8 second\n' >jit/map
 gcc -D_GNU_SOURCE -o runtime "$fixtures/jit.c" && rm -f jit/*.dump && ./runtime jit 0 one two >/dev/null
