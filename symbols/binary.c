@@ -4,8 +4,8 @@
 #include "symbols/helper.h"
 
 enum {
-    /* So few that the helper stays within its time even if no name among them can be demangled. */
-    ADDRESSES_IN_A_CALL = 128,
+    /* On a busy machine each call costs two waits for a CPU. */
+    ADDRESSES_IN_A_CALL = 1024,
     /* The first call inflates all of the DWARF. */
     LINES_SECONDS = 20,
 };
