@@ -62,8 +62,8 @@ bool cfi_has_debug_frame(const struct elf_file *file)
 }
 
 /*
- * HELPER_INFLATE gives the contents of a section, or nothing if it is corrupt. They are trusted no
- * more than the file. Few files need this, so the helper is not kept.
+ * HELPER_INFLATE gives the contents of a section, or nothing if it is corrupt or too large. They
+ * are trusted no more than the file. Few files need this, so the helper is not kept.
  */
 static GBytes *inflate_section(const struct elf_file *file, size_t index, const char **trouble)
 {
@@ -73,6 +73,8 @@ static GBytes *inflate_section(const struct elf_file *file, size_t index, const 
         .request = HELPER_INFLATE, .arguments = arguments, .files = {file->fd}, .file_count = 1};
     GBytes *contents = helper_call(&call, trouble);
     helper_stop();
+    if (contents && !g_bytes_get_size(contents))
+        *trouble = "could not inflate a section";
     return contents;
 }
 

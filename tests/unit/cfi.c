@@ -1,10 +1,11 @@
 /* Rules from call frame information that the assembler wrote, in each form that a file can have. */
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "symbols/helper.h"
 #include "symbols/unwind_table.h"
-#include "tests/support/process.h"
+#include "tests/support/fixtures.h"
 
 /* Each nop is one byte, so the row after the Nth of them holds at CODE + N. */
 static const char program[] =
@@ -122,4 +123,21 @@ TEST(a_helper_that_fails_costs_the_rules_and_says_so_and_nothing_is_guessed)
     struct rule rule = unwind_table_rule(table, CODE), dead_end = rule_dead_end();
     assert_memory_equal(&rule, &dead_end, sizeof rule);
     expect_all_rules();
+}
+
+TEST(a_section_that_cannot_be_inflated_costs_stacks_with_a_note_and_no_samples)
+{
+    needs_sampling();
+    build_fixture("paths", "gcc", "many_paths.c",
+                  "-g -gz -fno-asynchronous-unwind-tables -pthread");
+    g_autoptr(ElfFile) file = elf_file_new(open(scratch("paths"), O_RDWR | O_CLOEXEC));
+    Elf64_Shdr header;
+    require(file && elf_file_section_named(file, ".debug_frame", &header));
+    require(header.sh_flags & SHF_COMPRESSED);
+    require(pwrite(file->fd, "junk", 4, (off_t)(header.sh_offset + sizeof(Elf64_Chdr))) == 4);
+    elf_file_detach(file);
+    struct json_object *report = report_of(PROFILE "-g --duration 0.3 -- $SCRATCH/paths");
+    assert_contains(json_text(report),
+                    "could not inflate a section while it read the unwind tables of paths");
+    require(sum_of(report, "samples", "symbol=grind") > 0 && number_at(report, "/lost") == 0);
 }
