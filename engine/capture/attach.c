@@ -14,12 +14,13 @@ enum {
 
 struct candidate {
     int32_t tid;
-    uint64_t merit;
+    uint64_t busyness;
 };
 
-static int by_merit(const void *a, const void *b)
+static int busiest_first(const void *a, const void *b)
 {
-    return COMPARE(((const struct candidate *)b)->merit, ((const struct candidate *)a)->merit);
+    return COMPARE(((const struct candidate *)b)->busyness,
+                   ((const struct candidate *)a)->busyness);
 }
 
 /* Threads that are running now come first, then those that have run the most. */
@@ -31,9 +32,9 @@ static void add_busiest(struct thread_map *threads, const struct thread_map *fou
         struct proc_stat stat;
         int32_t tid = candidates[i].tid = thread_map_tid(found, i);
         if (count > most && proc_stat(tid, tid, &stat))
-            candidates[i].merit = stat.cpu_ticks + (stat.state == 'R' ? FOREVER : 0);
+            candidates[i].busyness = stat.cpu_ticks + (stat.state == 'R' ? FOREVER : 0);
     }
-    qsort(candidates, count, sizeof *candidates, by_merit);
+    qsort(candidates, count, sizeof *candidates, busiest_first);
     for (size_t i = 0; i < count && thread_map_count(threads) < most; i++)
         thread_map_add(threads, candidates[i].tid);
     g_free(candidates);

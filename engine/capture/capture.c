@@ -32,8 +32,9 @@ struct opening {
 /* A thread that closes descriptors, after the one before it has closed its own. */
 struct closing {
     pthread_t thread;
-    GArray *fds;
-    struct closing *earlier; /* or NULL */
+    GArray *fds;              /* or NULL */
+    struct event_specs specs; /* destroyed afterwards; or zeroes */
+    struct closing *earlier;  /* or NULL */
 };
 
 /*
@@ -141,7 +142,7 @@ static struct event *add_event(const struct opening *opening, struct event_spec 
     event->follows_threads = on_threads;
     event->only_pid = opening->only_pid;
     event->filter = spec->filter;
-    event->tracepoint = spec->format;
+    event->tracepoint_text = spec->tracepoint_text;
     if (spec->leader)
         event->leader = event_list_at(list, list->events->len - 1 - (size_t)spec->leader);
     note_side_effects(capture, spec);
@@ -289,7 +290,7 @@ static bool open_all_specs(struct capture *capture, bool only_replaces, struct e
         return false;
     for (size_t i = 0; i < capture->additions->len; i++) {
         const struct addition *addition = capture->additions->pdata[i];
-        if (addition->is_on && !open_specs(capture, addition, only_replaces, error))
+        if (!open_specs(capture, addition, only_replaces, error))
             return false;
     }
     return true;
@@ -331,18 +332,19 @@ static size_t count_events(const struct event_specs *specs)
 bool capture_open_addition(struct capture *capture, struct addition *addition, struct error *error)
 {
     assert(capture->has_run && !addition->numbers.count);
-    size_t added = 0;
-    for (size_t i = 0; i < capture->additions->len; i++)
-        added += ((const struct addition *)capture->additions->pdata[i])->numbers.count;
     struct event_range numbers = {.first = capture->kinds.events->len,
                                   .count = count_events(&addition->specs)};
-    if (added + numbers.count > MAX_ADDED_EVENTS || numbers.first + numbers.count >= MAX_EVENTS) {
+    if (capture->added_events + numbers.count > MAX_ADDED_EVENTS ||
+        numbers.first + numbers.count >= MAX_EVENTS) {
         error_set(error, "a run can have no more than %d added events, and %d in all",
                   MAX_ADDED_EVENTS, MAX_EVENTS - 1);
         return error_remedy(error, "start viewer again, with -e");
     }
     addition->numbers = numbers;
-    return open_specs(capture, addition, false, error);
+    if (!open_specs(capture, addition, false, error))
+        return false;
+    capture->added_events += numbers.count;
+    return true;
 }
 
 static bool is_name_taken(const struct kinds *kinds, const char *name)
@@ -379,7 +381,7 @@ void capture_add_kinds(struct capture *capture)
         } else if (event->number == kinds->events->len) {
             g_autofree char *name =
                 first_new ? name_added_event(kinds, event) : g_strdup(event->name);
-            kinds_add(kinds, name, &event->attr, event->tracepoint);
+            kinds_add(kinds, name, &event->attr, event->tracepoint_text);
         }
     }
 }
@@ -390,26 +392,37 @@ static void closing_finish(struct closing *closing)
     if (!closing)
         return;
     pthread_join(closing->thread, NULL);
-    g_array_unref(closing->fds);
+    g_clear_pointer(&closing->fds, g_array_unref);
     g_free(closing);
 }
 
-static void *close_descriptors(void *argument)
+static void *close_in_turn(void *argument)
 {
-    const struct closing *closing = argument;
+    struct closing *closing = argument;
     closing_finish(closing->earlier);
-    for (size_t i = 0; i < closing->fds->len; i++)
+    for (size_t i = 0; closing->fds && i < closing->fds->len; i++)
         close(ids_at(closing->fds, i));
+    specs_destroy(&closing->specs);
     return NULL;
+}
+
+static void start_closing(struct capture *capture, struct closing what)
+{
+    what.earlier = capture->closing;
+    capture->closing = g_memdup2(&what, sizeof what);
+    capture->closing->thread = thread_start("viewer-close", close_in_turn, capture->closing);
 }
 
 void capture_remove_events(struct capture *capture, enum event_phase phase)
 {
-    struct closing *closing = g_new(struct closing, 1);
-    closing->fds = event_list_remove(capture->list, phase);
-    closing->earlier = capture->closing;
-    closing->thread = thread_start("viewer-close", close_descriptors, closing);
-    capture->closing = closing;
+    start_closing(capture, (struct closing){.fds = event_list_remove(capture->list, phase)});
+}
+
+void capture_drop_addition(struct capture *capture, struct addition *addition)
+{
+    start_closing(capture, (struct closing){.specs = addition->specs});
+    addition->specs = (struct event_specs){0};
+    g_ptr_array_remove(capture->additions, addition);
 }
 
 void capture_wait_for_closing(struct capture *capture)

@@ -42,7 +42,6 @@ struct addition {
     struct event_specs specs;
     int32_t pid;                /* the one process that they are for; 0 for the whole target */
     struct event_range numbers; /* given when they are first opened */
-    bool is_on;
 };
 
 /* Once the run has begun, it belongs to the reader thread. */
@@ -52,7 +51,8 @@ struct capture {
     struct event_list *list;      /* NULL only when reopening has failed */
     struct event_list *old_list;  /* that `list` is replacing; or NULL */
     struct event_specs specs;     /* those of the request */
-    GPtrArray *additions;         /* struct addition, on or off */
+    GPtrArray *additions;         /* struct addition, those that are running */
+    size_t added_events;          /* in the whole run */
     struct kinds kinds;           /* by event number, as first opened */
     GByteArray *notes;            /* a batch: what was done differently from the request */
     struct cgroup_watch *cgroups; /* for a cgroup target; or NULL */
@@ -84,6 +84,8 @@ void capture_add_kinds(struct capture *capture);
  * probe, so another thread waits for that.
  */
 void capture_remove_events(struct capture *capture, enum event_phase phase);
+/* Frees one of the additions, and in the same way its probes. Its events must be off the list. */
+void capture_drop_addition(struct capture *capture, struct addition *addition);
 /* Returns once the descriptors of all removed events are free again. */
 void capture_wait_for_closing(struct capture *capture);
 

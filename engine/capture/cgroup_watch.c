@@ -52,7 +52,7 @@ static bool find_tracepoint(struct cgroup_watch *watch, int cpu)
         return false;
     struct event_spec *spec = specs_at(&watch->specs, 0);
     spec->attr.sample_period = 1;
-    kinds_add(&watch->kinds, spec->name, &spec->attr, spec->format);
+    kinds_add(&watch->kinds, spec->name, &spec->attr, spec->tracepoint_text);
     return kinds_field(&watch->kinds, "dst_root") && kinds_field(&watch->kinds, "dst_path") &&
            kinds_field(&watch->kinds, "pid") && event_opens(spec->attr, ANY_THREAD, cpu);
 }
@@ -127,17 +127,17 @@ void cgroup_watch_add_cgroup(struct cgroup_watch *watch, const struct perf_event
 }
 
 /* Of the fields that viewer asks for, the id is the last. */
-struct cgroup_news cgroup_watch_read_sample(const struct cgroup_watch *watch,
-                                            const struct perf_event_header *raw, int32_t pid)
+struct cgroup_membership cgroup_watch_read_sample(const struct cgroup_watch *watch,
+                                                  const struct perf_event_header *raw, int32_t pid)
 {
     uint64_t id;
     memcpy(&id, (const char *)raw + raw->size - sizeof id, sizeof id);
-    return (struct cgroup_news){pid, UNIFIED,
-                                g_hash_table_contains(watch->ids, GSIZE_TO_POINTER(id))};
+    return (struct cgroup_membership){pid, UNIFIED,
+                                      g_hash_table_contains(watch->ids, GSIZE_TO_POINTER(id))};
 }
 
 bool cgroup_watch_read_move(const struct cgroup_watch *watch, struct sample_record *move,
-                            struct cgroup_news *news)
+                            struct cgroup_membership *membership)
 {
     uint64_t hierarchy, pid;
     const char *text;
@@ -148,7 +148,7 @@ bool cgroup_watch_read_move(const struct cgroup_watch *watch, struct sample_reco
         !field_text(kinds_field(&watch->kinds, "dst_path"), move, &text, &length))
         return false;
     g_autofree char *path = g_strndup(text, length);
-    *news = (struct cgroup_news){(int32_t)pid, cgroup_hierarchy_bit(hierarchy),
-                                 cgroup_is_within(path, watch->path)};
-    return news->hierarchy & watch->moved_hierarchies;
+    *membership = (struct cgroup_membership){(int32_t)pid, cgroup_hierarchy_bit(hierarchy),
+                                             cgroup_is_within(path, watch->path)};
+    return membership->hierarchy & watch->moved_hierarchies;
 }

@@ -67,16 +67,15 @@ static void carry_out(struct reader *reader)
 }
 
 /* A rate over a range that the events did not run through would be misread without this. */
-static void note_change(struct reader *reader, const struct addition *addition)
+static void note_change(struct reader *reader, struct event_range numbers, bool are_added)
 {
     const struct capture *capture = reader_capture(reader);
-    struct event_range numbers = addition->numbers;
     g_autofree char *others =
         numbers.count > 1 ? g_strdup_printf(" and %zu more", numbers.count - 1) : g_strdup("");
-    batch_note(capture->notes, addition->is_on ? "event added" : "event removed", "",
+    batch_note(capture->notes, are_added ? "event added" : "event removed", "",
                "%s%s: counted only %s %.1f s into the run",
-               kinds_at(&capture->kinds, numbers.first)->name, others,
-               addition->is_on ? "from" : "until", clock_seconds(reader_elapsed(reader)));
+               kinds_at(&capture->kinds, numbers.first)->name, others, are_added ? "from" : "until",
+               clock_seconds(reader_elapsed(reader)));
     reader_send_notes(reader);
 }
 
@@ -94,16 +93,12 @@ bool change_add_events(struct reader *reader, struct addition *addition,
 {
     struct capture *capture = reader_capture(reader);
     reader_update_family(reader);
-    /* It is kept even if it fails, since its probes can go only once their events are closed. */
     g_ptr_array_add(capture->additions, addition);
-    if (!check_process(&capture->target, addition->pid, error))
-        return false;
-    addition->is_on = true;
     map_planned_rings(capture);
-    if (!capture_open_addition(capture, addition, error)) {
-        addition->is_on = false;
-        addition->numbers = (struct event_range){0};
+    if (!check_process(&capture->target, addition->pid, error) ||
+        !capture_open_addition(capture, addition, error)) {
         abandon(capture);
+        capture_drop_addition(capture, addition);
         return false;
     }
     kinds_renew(&capture->kinds);
@@ -111,7 +106,7 @@ bool change_add_events(struct reader *reader, struct addition *addition,
     assert(capture->kinds.events->len == addition->numbers.first + addition->numbers.count);
     reader_announce_kinds(reader);
     carry_out(reader);
-    note_change(reader, addition);
+    note_change(reader, addition->numbers, true);
     *numbers = addition->numbers;
     return true;
 }
@@ -125,7 +120,7 @@ static struct addition *find_addition(const struct capture *capture, size_t numb
 {
     for (size_t i = 0; i < capture->additions->len; i++) {
         struct addition *addition = capture->additions->pdata[i];
-        if (addition->is_on && is_among(number, addition->numbers))
+        if (is_among(number, addition->numbers))
             return addition;
     }
     return NULL;
@@ -145,8 +140,8 @@ bool change_remove_events(struct reader *reader, size_t number, struct error *er
     }
     /* The rings are made smaller only once these events have stopped filling them. */
     carry_out(reader);
-    addition->is_on = false;
-    note_change(reader, addition);
+    note_change(reader, addition->numbers, false);
+    capture_drop_addition(capture, addition);
     map_planned_rings(capture);
     if (capture->list->old_rings)
         carry_out(reader);

@@ -27,15 +27,15 @@ bool counters_note_multiplexing(const struct capture *capture, GByteArray *notes
 {
     for (size_t i = 0; i < capture->list->events->len; i++) {
         const struct event *event = event_list_at(capture->list, i);
-        /*
-         * On a thread, an event is enabled wherever the thread runs and counts only on its own CPU.
-         */
+        /* On a thread, an event is enabled wherever that runs, and counts only on its own CPU. */
         bool is_telling =
-            capture->target.cpu_wide || event->cpus->count == capture->list->cpus->count;
-        struct event_reading reading =
-            is_on_hardware(event) && is_telling ? event_read(event) : (struct event_reading){0};
-        uint64_t enabled =
-            reading.enabled / (capture->target.cpu_wide ? 1 : (uint64_t)event->cpus->count);
+            !event->follows_threads || event->cpus->count == capture->list->cpus->count;
+        if (!is_on_hardware(event) || !is_telling)
+            continue;
+        struct event_reading reading = event_read(event);
+        uint64_t enabled = reading.enabled;
+        if (event->follows_threads)
+            enabled /= (uint64_t)event->cpus->count;
         if (enabled >= LONG_ENOUGH && reading.running < enabled / 10 * 9) {
             batch_note(notes, "multiplexed",
                        "ask for fewer hardware events; put those that you compare in a {group}",

@@ -21,12 +21,12 @@ struct event {
     GArray **fds;       /* for each of `cpus`, an int for each of `threads`; -1 if it was gone */
     int position;       /* in `cpus`, during a walk */
     const char *filter; /* or NULL */
-    const char *tracepoint;     /* its description, or NULL */
-    const struct event *leader; /* of its group, with the same CPUs and threads; or NULL */
-    bool follows_threads;       /* rather than CPUs */
-    int32_t only_pid;           /* the one process that it is for; 0 for the whole target */
-    bool changes_with_stacks;   /* it, or another of its group, has stacks while they are on */
-    size_t enabled_threads;     /* how many of `threads` it has been enabled on */
+    const char *tracepoint_text; /* its description, or NULL */
+    const struct event *leader;  /* of its group, with the same CPUs and threads; or NULL */
+    bool follows_threads;        /* rather than CPUs */
+    int32_t only_pid;            /* the one process that it is for; 0 for the whole target */
+    bool changes_with_stacks;    /* it, or another of its group, has stacks while they are on */
+    size_t enabled_threads;      /* how many of `threads` it has been enabled on */
     uint32_t layout;
     uint64_t *lost; /* for each of `cpus`, as last read */
 };

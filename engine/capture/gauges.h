@@ -6,9 +6,11 @@
 
 struct gauges;
 
+/* Takes the first reading, which the next is measured from. */
 struct gauges *gauges_new(struct cpu_map *cpus);
 /* Starts afresh if these are other CPUs than before. */
 void gauges_follow(struct gauges *gauges, struct cpu_map *cpus);
+/* Accepts NULL. */
 void gauges_free(struct gauges *gauges);
 /* Sends the change since the last reading, stamped with `time`. */
 void gauges_send(struct gauges *gauges, struct queue *queue, uint64_t time);

@@ -38,8 +38,10 @@ static bool read_counters(struct losses *losses, struct event_list *list, struct
         struct event *event = event_list_at(list, i);
         if (is_counter_clock(list, event))
             continue; /* its records are not samples */
-        struct loss loss = {overflow.from, overflow.until, event_take_lost(event, overflow.cpu),
-                            is_side_band_event(event->number) ? NO_EVENT : event->number};
+        struct loss loss = {.from = overflow.from,
+                            .until = overflow.until,
+                            .count = event_take_lost(event, overflow.cpu),
+                            .event = is_side_band_event(event->number) ? NO_EVENT : event->number};
         if (loss.count)
             g_array_append_val(losses->unsent, loss);
         losses->of_tracking |= loss.count && event->attr.mmap;
@@ -51,7 +53,10 @@ bool losses_add_overflow(struct losses *losses, struct event_list *list, struct 
 {
     assert(overflow.from <= overflow.until);
     if (overflow.is_corruption || !list->counts_lost) {
-        struct loss loss = {overflow.from, overflow.until, overflow.lost, ANY_EVENT};
+        struct loss loss = {.from = overflow.from,
+                            .until = overflow.until,
+                            .count = overflow.lost,
+                            .event = ANY_EVENT};
         if (loss.count)
             g_array_append_val(losses->unsent, loss);
         losses->of_tracking = true;

@@ -62,7 +62,7 @@ static bool can_any_storm(const struct capture *capture)
 {
     for (size_t i = 0; i < capture->additions->len; i++) {
         const struct addition *addition = capture->additions->pdata[i];
-        if (addition->is_on && can_storm(capture, &addition->specs))
+        if (can_storm(capture, &addition->specs))
             return true;
     }
     return can_storm(capture, &capture->specs);

@@ -241,8 +241,9 @@ static bool wants_sample(struct reader *reader, const struct event_list *list,
     if (is_repeated(reader, list, event, &head))
         return false;
     if (event->attr.sample_type & PERF_SAMPLE_CGROUP && head.pid > 0) {
-        struct cgroup_news news = cgroup_watch_read_sample(reader->capture->cgroups, raw, head.pid);
-        scope_hear_of_cgroup(reader->scope, news, head.time);
+        struct cgroup_membership membership =
+            cgroup_watch_read_sample(reader->capture->cgroups, raw, head.pid);
+        scope_hear_of_cgroup(reader->scope, membership, head.time);
     }
     enum verdict verdict = scope_judge(reader->scope, &head, event->follows_threads);
     if (verdict == VERDICT_UNKNOWN && is_counted)
@@ -254,9 +255,9 @@ static bool wants_side_band(struct reader *reader, const struct event_list *list
                             const struct event *event, struct record *record)
 {
     if (event->number == CGROUP_MOVE_EVENT && record->type == RECORD_SAMPLE) {
-        struct cgroup_news news;
-        if (cgroup_watch_read_move(reader->capture->cgroups, (void *)record, &news))
-            scope_hear_of_cgroup(reader->scope, news, record->time);
+        struct cgroup_membership membership;
+        if (cgroup_watch_read_move(reader->capture->cgroups, (void *)record, &membership))
+            scope_hear_of_cgroup(reader->scope, membership, record->time);
         return false;
     }
     if (is_repeated(reader, list, event, record) ||
@@ -278,7 +279,7 @@ static bool lacks_probe(struct capture *capture, const struct map_record *map)
 {
     for (size_t i = 0; i < capture->additions->len; i++) {
         struct addition *addition = capture->additions->pdata[i];
-        bool applies = addition->is_on && (!addition->pid || addition->pid == map->head.pid);
+        bool applies = !addition->pid || addition->pid == map->head.pid;
         if (applies && target_files_missed(&addition->specs, map->path))
             return true;
     }

@@ -10,7 +10,7 @@
 #include "engine/host/mappings.h"
 
 /* A rare loss is made good at once; only scans that keep coming must wait. */
-#define REST_ON_CREDIT (30 * SECOND)
+#define REST_ALLOWANCE (30 * SECOND)
 
 enum { BATCH_SIZE = 256 * 1024, REST_PER_WORK = 50 };
 
@@ -52,7 +52,7 @@ static void scan_process(const struct scanner *scanner, GByteArray *batch, int32
     /* Reading the stack of every thread on the machine would cost more than it tells. */
     for (size_t i = 0; scanner->finds_sleepers && i < tids->len; i++) {
         head.tid = ids_at(tids, i);
-        sleeper_scan(batch, head, scanner->target.kind >= TARGET_PROCESSES);
+        sleeper_scan(batch, head, scanner->target.family != NULL);
     }
 }
 
@@ -124,7 +124,7 @@ void scanner_start(struct scanner *scanner, GArray *family, bool finds_children)
 
 bool scanner_is_rested(const struct scanner *scanner)
 {
-    return !scanner->busy && clock_now() + REST_ON_CREDIT >= scanner->rested_at;
+    return !scanner->busy && clock_now() + REST_ALLOWANCE >= scanner->rested_at;
 }
 
 GByteArray *scanner_take(struct scanner *scanner, uint64_t deadline)

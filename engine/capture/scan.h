@@ -11,6 +11,7 @@ struct scanner;
 
 /* With `finds_sleepers`, scans say which threads are asleep, and where. */
 struct scanner *scanner_new(const struct target *target, bool finds_sleepers);
+/* Cancels a scan that is under way. Accepts NULL. */
 void scanner_free(struct scanner *scanner);
 
 /* Starts a scan of `family`, which it takes over; NULL for a target that has none. */

@@ -14,12 +14,13 @@ enum { MEMBERS_SWEPT_ABOVE = 1024, MOST_ANCESTORS = 64 };
 
 /* What is known about one process. */
 struct member {
-    uint64_t ties; /* see target_group_ties(); in a family, 1. It is the target's if it has any. */
-    uint64_t checked;   /* when it was looked up, for a group */
-    uint64_t doomed;    /* when a sweep found it gone */
-    bool is_unknown;    /* it was gone before it could be placed */
-    bool awaits_exec;   /* a command's samples count from its exec */
-    uint64_t exec_time; /* until the program is mapped; then 0 */
+    /* See target_group_memberships(); in a family, 1. It is the target's if it has any. */
+    uint64_t memberships;
+    uint64_t checked;    /* when it was looked up, for a group */
+    uint64_t found_gone; /* when a sweep found it gone */
+    bool is_unknown;     /* it was gone before it could be placed */
+    bool awaits_exec;    /* a command's samples count from its exec */
+    uint64_t exec_time;  /* until the program is mapped; then 0 */
 };
 
 struct scope {
@@ -47,12 +48,12 @@ static struct member *add_member(struct scope *scope, int32_t pid, struct member
     return copy;
 }
 
-static void set_ties(struct scope *scope, int32_t pid, uint64_t time, uint64_t ties)
+static void set_memberships(struct scope *scope, int32_t pid, uint64_t time, uint64_t memberships)
 {
     struct member *member = member_of(scope, pid);
-    if (scope->strays && ties && !member->ties)
+    if (scope->strays && memberships && !member->memberships)
         g_array_append_vals(scope->strays, &(struct stray){.pid = pid, .since = time}, 1);
-    member->ties = ties;
+    member->memberships = memberships;
     member->is_unknown = false;
 }
 
@@ -71,11 +72,11 @@ static struct member *member_in_group(struct scope *scope, int32_t pid, uint64_t
     bool may_be_stale = !is_told_of_changes(scope) || member->checked < scope->gap_until;
     /* Where no sample comes, nothing tells of a move into a version 2 cgroup. */
     may_be_stale |= has_changed && scope->strays && scope->target->cgroup;
-    if (!member->checked ||
-        (may_be_stale && (has_changed || clock_span(member->checked, time) > LOOK_UP_INTERVAL))) {
-        uint64_t ties;
-        if (target_group_ties(scope->target, pid, &ties))
-            set_ties(scope, pid, time, ties);
+    bool is_due = has_changed || clock_span(member->checked, time) > LOOK_UP_INTERVAL;
+    if (!member->checked || (may_be_stale && is_due)) {
+        uint64_t memberships;
+        if (target_group_memberships(scope->target, pid, &memberships))
+            set_memberships(scope, pid, time, memberships);
         member->checked = time;
     }
     return member;
@@ -110,8 +111,9 @@ struct scope *scope_new(const struct target *target, struct cgroup_watch *cgroup
     if (target->kind == TARGET_THREADS)
         scope->threads = thread_map_new((const void *)target->ids->data, target->ids->len);
     for (size_t i = 0; target->family && i < target->family->len; i++)
-        add_member(scope, ids_at(target->family, i),
-                   (struct member){.ties = 1, .awaits_exec = target->kind == TARGET_COMMAND});
+        add_member(
+            scope, ids_at(target->family, i),
+            (struct member){.memberships = 1, .awaits_exec = target->kind == TARGET_COMMAND});
     bool is_group = target->kind == TARGET_GROUP;
     if (target->cpu_wide && is_group && !target->cgroup)
         scope->users = user_watch_new(false);
@@ -145,8 +147,8 @@ void scope_free(struct scope *scope)
 void scope_adopt(struct scope *scope, int32_t pid)
 {
     const struct member *member = member_of(scope, pid);
-    if (scope->target->family && (!member || !member->ties))
-        add_member(scope, pid, (struct member){.ties = 1});
+    if (scope->target->family && (!member || !member->memberships))
+        add_member(scope, pid, (struct member){.memberships = 1});
 }
 
 GArray *scope_family(const struct scope *scope)
@@ -158,7 +160,7 @@ GArray *scope_family(const struct scope *scope)
     g_hash_table_iter_init(&members, scope->members);
     for (void *pid, *value; g_hash_table_iter_next(&members, &pid, &value);) {
         const struct member *member = value;
-        if (member->ties)
+        if (member->memberships)
             g_array_append_vals(pids, &(int32_t){GPOINTER_TO_INT(pid)}, 1);
     }
     return pids;
@@ -200,7 +202,7 @@ static void follow_users(struct scope *scope, uint64_t time)
         if (scope->target->user < 0)
             continue;
         member_in_group(scope, change.pid, change.time, false);
-        set_ties(scope, change.pid, change.time, change.user == scope->target->user);
+        set_memberships(scope, change.pid, change.time, change.user == scope->target->user);
     }
 }
 
@@ -218,12 +220,13 @@ void scope_end_pass(struct scope *scope, uint64_t horizon)
     follow_users(scope, horizon);
 }
 
-void scope_hear_of_cgroup(struct scope *scope, struct cgroup_news news, uint64_t time)
+void scope_hear_of_cgroup(struct scope *scope, struct cgroup_membership membership, uint64_t time)
 {
     const struct member *member =
-        member_of(scope, news.pid) ?: member_in_group(scope, news.pid, time, false);
-    set_ties(scope, news.pid, time,
-             news.is_within ? member->ties | news.hierarchy : member->ties & ~news.hierarchy);
+        member_of(scope, membership.pid) ?: member_in_group(scope, membership.pid, time, false);
+    set_memberships(scope, membership.pid, time,
+                    membership.is_within ? member->memberships | membership.hierarchy
+                                         : member->memberships & ~membership.hierarchy);
 }
 
 /* For a process whose birth may have been lost: it is what its nearest known ancestor is. */
@@ -232,14 +235,15 @@ static struct member *place_by_ancestry(struct scope *scope, int32_t pid)
     struct proc_stat stat = {.parent = pid};
     const struct member *ancestor = NULL;
     bool is_gone = false;
-    for (int i = 0; i < MOST_ANCESTORS && stat.parent > 0 && stat.parent != getpid() && !is_gone &&
-                    (!ancestor || ancestor->is_unknown);
-         i++) {
+    for (int i = 0; i < MOST_ANCESTORS && stat.parent > 0 && stat.parent != getpid(); i++) {
         is_gone = !proc_stat(stat.parent, stat.parent, &stat);
         ancestor = is_gone ? NULL : member_of(scope, stat.parent);
+        if (is_gone || (ancestor && !ancestor->is_unknown))
+            break;
     }
-    return add_member(
-        scope, pid, (struct member){.ties = ancestor ? ancestor->ties : 0, .is_unknown = is_gone});
+    return add_member(scope, pid,
+                      (struct member){.memberships = ancestor ? ancestor->memberships : 0,
+                                      .is_unknown = is_gone});
 }
 
 /* NULL for a process that has nothing to do with the target. */
@@ -248,8 +252,8 @@ static struct member *member_in_family(struct scope *scope, int32_t pid, bool fr
     struct member *member = member_of(scope, pid);
     if (!scope->target->with_children || pid <= 0)
         return member;
-    if (from_thread && (!member || !member->ties))
-        return add_member(scope, pid, (struct member){.ties = 1});
+    if (from_thread && (!member || !member->memberships))
+        return add_member(scope, pid, (struct member){.memberships = 1});
     return member || !scope->gap_until ? member : place_by_ancestry(scope, pid);
 }
 
@@ -265,9 +269,9 @@ static struct member *find_member(struct scope *scope, int32_t pid, const struct
 static gboolean is_long_gone(void *pid, void *value, void *record_time)
 {
     struct member *member = value;
-    if (!member->doomed && proc_owner(GPOINTER_TO_INT(pid)) < 0)
-        member->doomed = clock_now();
-    return member->doomed && member->doomed < *(const uint64_t *)record_time;
+    if (!member->found_gone && proc_owner(GPOINTER_TO_INT(pid)) < 0)
+        member->found_gone = clock_now();
+    return member->found_gone && member->found_gone < *(const uint64_t *)record_time;
 }
 
 static void follow_fork(struct scope *scope, const struct fork_record *fork, bool from_thread)
@@ -279,7 +283,7 @@ static void follow_fork(struct scope *scope, const struct fork_record *fork, boo
     const struct member *parent = find_member(scope, fork->parent_pid, &fork->head, from_thread);
     if (parent && !parent->is_unknown && scope->target->with_children)
         add_member(scope, fork->head.pid,
-                   (struct member){.ties = parent->ties,
+                   (struct member){.memberships = parent->memberships,
                                    .checked = is_told_of_changes(scope) ? parent->checked : 0});
     else
         g_hash_table_remove(scope->members, GINT_TO_POINTER(fork->head.pid));
@@ -289,9 +293,12 @@ static void follow_fork(struct scope *scope, const struct fork_record *fork, boo
  */
 static void follow_exec(struct scope *scope, struct member *member, const struct record *record)
 {
-    if (scope->strays && member->ties) {
+    if (scope->strays && member->memberships) {
         if (record->type == RECORD_EXIT && member->exec_time > scope->gap_until)
-            g_array_append_vals(scope->strays, &(struct stray){record->pid, record->time, true}, 1);
+            g_array_append_vals(
+                scope->strays,
+                &(struct stray){.pid = record->pid, .since = record->time, .has_shed_events = true},
+                1);
         if (record->type == RECORD_EXEC)
             scope->pending_exec = record->time;
         else if (member->exec_time == scope->pending_exec)
@@ -318,8 +325,8 @@ static enum verdict judge_activity(struct scope *scope, const struct record *rec
     const struct member *member = find_member(scope, record->pid, record, false);
     if (member && member->is_unknown)
         return VERDICT_UNKNOWN;
-    return member && member->ties && (from_thread || !member->awaits_exec) ? VERDICT_TARGET
-                                                                           : VERDICT_OTHER;
+    return member && member->memberships && (from_thread || !member->awaits_exec) ? VERDICT_TARGET
+                                                                                  : VERDICT_OTHER;
 }
 
 static enum verdict judge_tracking(struct scope *scope, const struct record *record,
@@ -335,7 +342,7 @@ static enum verdict judge_tracking(struct scope *scope, const struct record *rec
     if (member)
         follow_exec(scope, member, record);
     /* Any process may join a group, and then its mappings must be known. */
-    return !target->family || (member && member->ties) ? VERDICT_TARGET : VERDICT_OTHER;
+    return !target->family || (member && member->memberships) ? VERDICT_TARGET : VERDICT_OTHER;
 }
 
 enum verdict scope_judge(struct scope *scope, const struct record *record, bool from_thread)

@@ -38,11 +38,15 @@ void scope_find_strays(struct scope *scope);
 void scope_begin_pass(struct scope *scope);
 /* Call it when every record from before `horizon` has been judged. */
 void scope_end_pass(struct scope *scope, uint64_t horizon);
-/* `from_thread`: the event that wrote the record follows the target's threads, and not a CPU. */
+/*
+ * Says whether the record is the target's, and learns from it which processes are. `from_thread`:
+ * the event that wrote it follows the target's threads, and not a CPU.
+ */
 enum verdict scope_judge(struct scope *scope, const struct record *record, bool from_thread);
 /* Whether a thread that a scan of /proc found is the target's. */
 bool scope_holds(struct scope *scope, const struct record *found);
-void scope_hear_of_cgroup(struct scope *scope, struct cgroup_news news, uint64_t time);
+/* Takes in that a process has been within the cgroup, or outside it, since `time`. */
+void scope_hear_of_cgroup(struct scope *scope, struct cgroup_membership membership, uint64_t time);
 /* Records may be missing from here to `until`. */
 void scope_hear_of_gap(struct scope *scope, uint64_t until);
 /* Takes in a process that a scan of /proc found to be the target's. */

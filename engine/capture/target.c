@@ -15,9 +15,11 @@ enum { COMM_LENGTH = 15 };
 
 static bool resolve_cpus(struct target *target, const char *list, struct error *error)
 {
-    if (!(target->online = cpu_map_online(error)))
+    target->online = cpu_map_online(error);
+    if (!target->online)
         return false;
-    if (!(target->cpus = list ? cpu_map_parse(list, error) : cpu_map_ref(target->online)))
+    target->cpus = list ? cpu_map_parse(list, error) : cpu_map_ref(target->online);
+    if (!target->cpus)
         return false;
     for (int i = 0; i < target->cpus->count; i++) {
         if (cpu_map_index(target->online, target->cpus->cpus[i]) < 0) {
@@ -31,10 +33,10 @@ static bool resolve_cpus(struct target *target, const char *list, struct error *
 
 bool target_renew_cpus(struct target *target, const char *listed, struct error *error)
 {
-    g_autoptr(CpuMap) online = cpu_map_online(error),
-                      wanted = online && listed ? cpu_map_parse(listed, error) : NULL;
+    g_autoptr(CpuMap) online = cpu_map_online(error);
     if (!online)
         return false;
+    g_autoptr(CpuMap) wanted = listed ? cpu_map_parse(listed, error) : NULL;
     cpu_map_unref(target->online);
     cpu_map_unref(target->cpus);
     target->cpus = cpu_map_intersect(online, wanted ?: online);
@@ -156,9 +158,9 @@ static bool resolve_cgroup(struct target *target, const char *typed, GByteArray 
 static bool resolve_kind(struct target *target, const struct target_request *request,
                          GByteArray *notes, struct error *error)
 {
-    if (!!request->pids + !!request->tids + !!request->user + !!request->cgroup +
-            request->all_cpus >
-        1)
+    int given = (request->pids != NULL) + (request->tids != NULL) + (request->user != NULL) +
+                (request->cgroup != NULL) + request->all_cpus;
+    if (given > 1)
         return error_usage(error, "give only one of -a, -p, -t, -u and -G");
     if (request->cgroup)
         return resolve_cgroup(target, request->cgroup, notes, error);
@@ -230,12 +232,16 @@ void target_destroy(struct target *target)
     g_free(target->description);
 }
 
-bool target_group_ties(const struct target *target, int32_t pid, uint64_t *ties)
+bool target_group_memberships(const struct target *target, int32_t pid, uint64_t *memberships)
 {
     int64_t owner = proc_owner(pid);
-    *ties = target->user < 0 || owner == target->user;
-    return owner >= 0 &&
-           (!*ties || !target->cgroup || cgroup_hierarchies_holding(target->cgroup, pid, ties));
+    bool is_users = target->user < 0 || owner == target->user;
+    *memberships = is_users;
+    if (owner < 0)
+        return false;
+    if (!is_users || !target->cgroup)
+        return true;
+    return cgroup_hierarchies_holding(target->cgroup, pid, memberships);
 }
 
 /* /proc lists by pid, so parents come first except where pids have wrapped around. */
@@ -272,9 +278,9 @@ GArray *target_processes(const struct target *target)
         return g_array_copy(target->family);
     GArray *pids = proc_processes();
     for (unsigned i = pids->len; target->kind == TARGET_GROUP && i-- > 0;) {
-        uint64_t ties;
+        uint64_t memberships;
         if (ids_at(pids, i) == getpid() || helper_is_process(ids_at(pids, i)) ||
-            !target_group_ties(target, ids_at(pids, i), &ties) || !ties)
+            !target_group_memberships(target, ids_at(pids, i), &memberships) || !memberships)
             g_array_remove_index(pids, i);
     }
     return pids;
@@ -332,9 +338,10 @@ bool target_has_exited(const struct target *target)
 {
     if (target->kind != TARGET_PROCESSES && target->kind != TARGET_THREADS)
         return false;
-    for (size_t i = 0; i < target->ids->len; i++)
-        if ((target->kind == TARGET_THREADS ? proc_thread_runs
-                                            : proc_process_runs)(ids_at(target->ids, i)))
+    for (size_t i = 0; i < target->ids->len; i++) {
+        int32_t id = ids_at(target->ids, i);
+        if (target->kind == TARGET_THREADS ? proc_thread_runs(id) : proc_process_runs(id))
             return false;
+    }
     return true;
 }

@@ -28,6 +28,7 @@ struct target {
     char *description;
 };
 
+/* What is watched in place of the request goes in `notes`. Destroy the target even if it fails. */
 bool target_resolve(struct target *target, const struct target_request *request, GByteArray *notes,
                     struct error *error);
 /* One process of a target, without its children. It has no CPUs and no description. */
@@ -37,14 +38,14 @@ void target_destroy(struct target *target);
 /* Takes in CPUs that have come or gone. `listed` is as given to -C, or NULL. */
 bool target_renew_cpus(struct target *target, const char *listed, struct error *error);
 /*
- * Gives a bit for each way in which a process is in the group: 1 for a user, and for a cgroup its
- * hierarchies. False when the process is gone.
+ * Gives a bit for each way in which a process is in the group: 1 for a user, and for a
+ * cgroup its hierarchies. False when the process is gone.
  */
-bool target_group_ties(const struct target *target, int32_t pid, uint64_t *ties);
+bool target_group_memberships(const struct target *target, int32_t pid, uint64_t *memberships);
 /* Adds the descendants that the family has now, unless children are left out. */
 void target_find_children(struct target *target);
 
-/* The processes that the target has now. */
+/* The processes that the target has now, in a new array. */
 GArray *target_processes(const struct target *target);
 /*
  * The same from /proc alone, so without children whose parents have ended. It reads nothing that

@@ -9,19 +9,19 @@
 
 enum { LONGEST_COMPARED = 128 };
 
-static GPtrArray *all_names(struct error *trouble)
+static GPtrArray *all_names(struct error *failure)
 {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-    *trouble = (struct error){0};
+    *failure = (struct error){0};
     generic_list(names);
     pmu_list(names);
-    tracepoints_list("*", "*", names, trouble);
+    tracepoints_list("*", "*", names, failure);
     return names;
 }
 
-GPtrArray *catalogue_list(struct error *trouble)
+GPtrArray *catalogue_list(struct error *failure)
 {
-    GPtrArray *names = all_names(trouble);
+    GPtrArray *names = all_names(failure);
     for (unsigned i = names->len; i-- > 0;) {
         uint32_t type;
         uint64_t config;

@@ -3,8 +3,11 @@
 
 #include "engine/base/error.h"
 
-/* Hardware events are listed only if they open. `trouble` is set when tracepoints are left out. */
-GPtrArray *catalogue_list(struct error *trouble);
+/*
+ * The names, in an array that frees them. Hardware events are listed only if they open. `failure`
+ * is set when tracepoints are left out.
+ */
+GPtrArray *catalogue_list(struct error *failure);
 /*
  * Sets an error about a name that is no event, with the nearest one as its remedy. Returns false.
  */

@@ -14,9 +14,9 @@ struct event_spec {
     struct perf_event_attr attr; /* without a rate, unless a term gave one */
     struct cpu_map *cpus;        /* of its PMU; NULL for all */
     const char *filter;
-    const char *format; /* a tracepoint's description */
-    const char *caveat; /* what the user must know to read its counts right, or NULL */
-    int leader;         /* how many specs back its group's leader is; 0 for none */
+    const char *tracepoint_text; /* a tracepoint's description */
+    const char *caveat;          /* what the user must know to read its counts right, or NULL */
+    int leader;                  /* how many specs back its group's leader is; 0 for none */
     bool without_stacks;
     bool needs_every_sample; /* no period may leave out any */
     bool adds_amounts;       /* an occurrence adds more than 1 to its count */
@@ -38,7 +38,7 @@ struct event_specs {
     struct definitions *definitions; /* of the probes, or NULL */
 };
 
-/* Takes over `pids`. */
+/* Starts an empty list. It takes over `pids`, and borrows `command`. */
 void specs_init(struct event_specs *specs, GArray *pids, const char *command);
 /* Removes the probes too, whose events must have been closed. Accepts specs that are all zeroes. */
 void specs_destroy(struct event_specs *specs);

@@ -15,12 +15,14 @@ long pmu_type(const char *pmu)
     return type ? strtol(type, NULL, 10) : -1;
 }
 
-void pmu_confine(struct event_specs *specs, struct event_spec *spec, const char *pmu)
+void pmu_limit_cpus(struct event_specs *specs, struct event_spec *spec, const char *pmu)
 {
     g_autofree char *list =
         proc_read(DEVICES "/%s/cpus", pmu) ?: proc_read(DEVICES "/%s/cpumask", pmu);
     struct error ignored;
-    if (list && (spec->cpus = cpu_map_parse(list, &ignored)))
+    if (list)
+        spec->cpus = cpu_map_parse(list, &ignored);
+    if (list && spec->cpus)
         g_ptr_array_add(specs->cpu_maps, spec->cpus);
 }
 
@@ -41,22 +43,29 @@ GPtrArray *pmu_hybrid_cores(void)
 
 static __u64 *config_named(struct perf_event_attr *attr, const char *name)
 {
-    return g_str_equal(name, "config")    ? &attr->config
-           : g_str_equal(name, "config1") ? &attr->config1
-           : g_str_equal(name, "config2") ? &attr->config2
-                                          : NULL;
+    if (g_str_equal(name, "config"))
+        return &attr->config;
+    if (g_str_equal(name, "config1"))
+        return &attr->config1;
+    return g_str_equal(name, "config2") ? &attr->config2 : NULL;
 }
 
 /* A format such as "config1:1,6-10,44" takes the value's bits, lowest first. */
-static bool scatter(char *format, uint64_t value, struct perf_event_attr *attr)
+static bool scatter_bits(char *format, uint64_t value, struct perf_event_attr *attr)
 {
     __u64 *config = config_named(attr, strsep(&format, ":"));
-    struct error ignored;
-    g_autoptr(CpuMap) bits =
-        config && format ? cpu_map_parse(format, &ignored) : NULL; /* the same syntax */
-    for (int i = 0; bits && i < bits->count && bits->cpus[i] < 64; i++, value >>= 1)
-        *config = (*config & ~(1ULL << bits->cpus[i])) | (value & 1) << bits->cpus[i];
-    return bits && !value;
+    if (!config || !format)
+        return false;
+    /* A list of bits has the syntax of a list of CPUs. */
+    g_autoptr(CpuMap) bits = cpu_map_parse(format, &(struct error){0});
+    if (!bits)
+        return false;
+    for (int i = 0; i < bits->count && bits->cpus[i] < 64; i++) {
+        uint64_t bit = UINT64_C(1) << bits->cpus[i];
+        *config = value & 1 ? *config | bit : *config & ~bit;
+        value >>= 1;
+    }
+    return value == 0;
 }
 
 static bool apply_setting(const char *pmu, const char *term, struct perf_event_attr *attr,
@@ -66,15 +75,18 @@ static bool apply_setting(const char *pmu, const char *term, struct perf_event_a
     uint64_t value = 1;
     if (!*sides || (sides[1] && !number_parse_any(sides[1], &value)))
         return error_usage(error, "the term '%s' needs a number", term);
-    __u64 *config = config_named(attr, g_strstrip(*sides));
-    g_autofree char *format =
-        config || !pmu ? NULL : proc_read(DEVICES "/%s/format/%s", pmu, *sides);
-    if (config)
+    const char *name = g_strstrip(sides[0]);
+    __u64 *config = config_named(attr, name);
+    if (config) {
         *config = value;
-    else if (!format)
-        return error_usage(error, "%s has no term '%s'", pmu ?: "this event", *sides);
-    return config || scatter(format, value, attr) ||
-           error_usage(error, "the value in '%s' has too many bits", term);
+        return true;
+    }
+    g_autofree char *format = pmu ? proc_read(DEVICES "/%s/format/%s", pmu, name) : NULL;
+    if (!format)
+        return error_usage(error, "%s has no term '%s'", pmu ?: "this event", name);
+    if (!scatter_bits(format, value, attr))
+        return error_usage(error, "the value in '%s' has too many bits", term);
+    return true;
 }
 
 static char *event_definition(const char *pmu, const char *event)

@@ -6,7 +6,7 @@
 /* The PMU's number for perf_event_attr.type, or -1 when there is no such PMU. */
 long pmu_type(const char *pmu);
 /* Gives a spec the PMU's CPUs, if it is confined to some. */
-void pmu_confine(struct event_specs *specs, struct event_spec *spec, const char *pmu);
+void pmu_limit_cpus(struct event_specs *specs, struct event_spec *spec, const char *pmu);
 /* The PMUs of a hybrid CPU's kinds of core; empty on any other. */
 GPtrArray *pmu_hybrid_cores(void);
 

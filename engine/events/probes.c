@@ -41,10 +41,10 @@ static struct placed_site *site_at(const struct probe *probe, size_t index)
 }
 
 static struct sites *sites_in(const struct target_file *file, const char *function,
-                              const char **trouble)
+                              const char **failure)
 {
     return sites_find(file->elf, file->path, &(struct debug_search){.root = file->root}, function,
-                      trouble);
+                      failure);
 }
 
 static void place_site(struct probe *probe, const struct target_file *file, struct site site)
@@ -57,10 +57,10 @@ static bool find_function(struct probe *probe, struct error *error)
 {
     for (size_t i = 0; i < probe->files->len; i++) {
         const struct target_file *file = probe->files->pdata[i];
-        const char *trouble;
-        g_autoptr(Sites) sites = sites_in(file, probe->function, &trouble);
+        const char *failure;
+        g_autoptr(Sites) sites = sites_in(file, probe->function, &failure);
         if (!sites)
-            return error_set(error, "cannot read %s: the helper process %s", file->path, trouble);
+            return error_set(error, "cannot read %s: the helper process %s", file->path, failure);
         if (sites->has_resolver) {
             error_usage(error, "'%s' only chooses among implementations, once", probe->function);
             return error_remedy(error, "probe the one that a profile shows");
@@ -89,8 +89,8 @@ static bool add_callee(struct probe *probe, const char *callee)
         const struct target_file *file = probe->used_files->pdata[i];
         if (!sites_may_be_exported(file->elf, callee))
             continue;
-        const char *trouble;
-        g_autoptr(Sites) sites = sites_in(file, callee, &trouble);
+        const char *failure;
+        g_autoptr(Sites) sites = sites_in(file, callee, &failure);
         if (!sites || sites->obstacle || sites->has_resolver) {
             g_array_set_size(probe->sites, before);
             return false;
@@ -161,7 +161,8 @@ static bool needs_silent_sites(const struct probe *probe)
 {
     for (size_t i = 0; i < probe->sites->len; i++) {
         const struct site *site = &site_at(probe, i)->site;
-        if (probe->is_return ? site->is_shared : site->kind == SITE_LOOP_ENTRY && !probe->obstacle)
+        bool is_loop_entry = site->kind == SITE_LOOP_ENTRY && !probe->obstacle;
+        if (probe->is_return ? site->is_shared : is_loop_entry)
             return true;
     }
     return false;
@@ -204,8 +205,9 @@ static bool define_sites(const struct probe *probe, struct error *error)
     for (size_t i = 0; i < probe->sites->len; i++) {
         struct instruction at = {0};
         enum hit_kind kind;
-        if (describe_instruction(probe, i, &at) && choose_hit(probe, at, has_silent_sites, &kind) &&
-            !define_site(probe->specs->definitions, site_at(probe, i), kind))
+        if (!describe_instruction(probe, i, &at) || !choose_hit(probe, at, has_silent_sites, &kind))
+            continue;
+        if (!define_site(probe->specs->definitions, site_at(probe, i), kind))
             return error_errno(error, "cannot place %s in %s", probe->name,
                                site_at(probe, i)->file->path);
     }
@@ -344,12 +346,13 @@ static bool add_kernel_probe(struct event_specs *specs, const char *name, const 
     /* Where addresses are hidden, the kernel can still find a name that only one function has. */
     if (!places->len)
         g_ptr_array_add(places, g_strdup(function));
-    for (size_t i = 0; i < places->len; i++)
-        if (!definitions_add(specs->definitions, is_return, places->pdata[i]) && errno != EEXIST)
-            return errno == ENOENT
-                       ? error_set(error, "cannot open %s: there is no such function to probe",
-                                   name)
-                       : error_errno(error, "the kernel refuses %s", name);
+    for (size_t i = 0; i < places->len; i++) {
+        if (definitions_add(specs->definitions, is_return, places->pdata[i]) || errno == EEXIST)
+            continue;
+        if (errno == ENOENT)
+            return error_set(error, "cannot open %s: there is no such function to probe", name);
+        return error_errno(error, "the kernel refuses %s", name);
+    }
     tracepoints_add(specs, tracepoint)->name = name;
     return true;
 }

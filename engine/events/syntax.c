@@ -16,7 +16,7 @@
 enum { MOST_PRECISE = 3 };
 
 /* One event's text, taken apart: BASE[/TERMS/][:MODIFIERS]. */
-struct parts {
+struct event_text {
     const char *whole;
     char *base, *terms, *modifiers;
 };
@@ -32,9 +32,10 @@ static bool is_modifiers(const char *text)
     return *text && !text[strspn(text, MODIFIERS)];
 }
 
-static bool take_apart(char *text, struct parts *parts, struct error *error)
+static bool split_event_text(char *text, struct event_text *parts, struct error *error)
 {
-    char *slash = may_have_terms(text) ? strchr(text, '/') : NULL, *colon = strrchr(text, ':');
+    char *slash = may_have_terms(text) ? strchr(text, '/') : NULL;
+    char *colon = strrchr(text, ':');
     parts->base = text;
     if (slash) {
         char *rest = slash + 1;
@@ -63,8 +64,12 @@ static bool apply_modifiers(struct perf_event_attr *attr, const char *modifiers,
         attr->exclude_hv = !strchr(modifiers, 'h');
     }
     unsigned precise = attr->precise_ip;
-    for (; *modifiers; modifiers++)
-        precise += *modifiers == 'P' ? MOST_PRECISE : *modifiers == 'p';
+    for (; *modifiers; modifiers++) {
+        if (*modifiers == 'p')
+            precise++;
+        else if (*modifiers == 'P')
+            precise = MOST_PRECISE;
+    }
     attr->precise_ip = MIN(precise, MOST_PRECISE) & MOST_PRECISE;
     return true;
 }
@@ -90,13 +95,16 @@ static bool apply_term(struct event_specs *specs, struct event_spec *spec, const
     return true;
 }
 
-static bool add_breakpoint(struct event_specs *specs, const struct parts *parts,
+static bool add_breakpoint(struct event_specs *specs, const struct event_text *parts,
                            struct error *error)
 {
     g_autofree char *copy = g_strdup(parts->base + strlen("mem:"));
-    char *access = copy, *length = strsep(&access, ":");
-    const char *address = strsep(&length, "/"), *letters = access ?: "rw";
-    uint64_t at, size = strchr(letters, 'x') ? sizeof(long) : 4;
+    char *access = copy;
+    char *length = strsep(&access, ":");
+    const char *address = strsep(&length, "/");
+    const char *letters = access ?: "rw";
+    uint64_t at;
+    uint64_t size = strchr(letters, 'x') ? sizeof(long) : 4;
     if (!number_parse_any(address, &at) || (length && !number_parse(length, 1, 8, &size)) ||
         !*letters || letters[strspn(letters, "rwx")])
         return error_usage(error, "'%s' is not like mem:0x1000/4:rw", parts->whole);
@@ -109,7 +117,7 @@ static bool add_breakpoint(struct event_specs *specs, const struct parts *parts,
     return true;
 }
 
-static bool add_tracepoints(struct event_specs *specs, const struct parts *parts,
+static bool add_tracepoints(struct event_specs *specs, const struct event_text *parts,
                             struct error *error)
 {
     g_auto(GStrv) globs = g_strsplit(parts->base, ":", 2);
@@ -138,12 +146,12 @@ static void add_on_every_core(struct event_specs *specs, const char *name, uint3
             type == PERF_TYPE_RAW ? specs_add(specs, name, (uint32_t)pmu_type(pmu), config)
                                   : specs_add(specs, name, type, pmu_extend_config(pmu, config));
         spec->joins_previous = i > 0;
-        pmu_confine(specs, spec, pmu);
+        pmu_limit_cpus(specs, spec, pmu);
     }
 }
 
 /* Sets `pmu` if the terms are one's. */
-static bool add_base(struct event_specs *specs, const struct parts *parts, const char **pmu,
+static bool add_base(struct event_specs *specs, const struct event_text *parts, const char **pmu,
                      struct error *error)
 {
     const char *base = parts->base, *colon = strchr(base, ':');
@@ -162,8 +170,9 @@ static bool add_base(struct event_specs *specs, const struct parts *parts, const
                g_ascii_string_to_unsigned(base + 1, 16, 0, UINT64_MAX, &config, NULL)) {
         add_on_every_core(specs, parts->whole, PERF_TYPE_RAW, config);
     } else if (parts->terms && *base != '.' && pmu_type(base) >= 0) {
-        pmu_confine(specs, specs_add(specs, parts->whole, (uint32_t)pmu_type(base), 0),
-                    *pmu = base);
+        *pmu = base;
+        struct event_spec *spec = specs_add(specs, parts->whole, (uint32_t)pmu_type(base), 0);
+        pmu_limit_cpus(specs, spec, base);
     } else {
         return catalogue_reject(parts->terms ? parts->whole : base, error);
     }
@@ -174,10 +183,10 @@ static bool add_event(struct event_specs *specs, const char *text, const char *g
                       struct error *error)
 {
     g_autofree char *copy = g_strdup(text);
-    struct parts parts = {.whole = text};
+    struct event_text parts = {.whole = text};
     const char *pmu = NULL;
     size_t first = specs->list->len;
-    if (!take_apart(copy, &parts, error) || !add_base(specs, &parts, &pmu, error))
+    if (!split_event_text(copy, &parts, error) || !add_base(specs, &parts, &pmu, error))
         return false;
     g_auto(GStrv) terms = list_split(parts.terms ?: "");
     for (size_t i = first; i < specs->list->len; i++) {
@@ -198,10 +207,13 @@ static bool add_event(struct event_specs *specs, const char *text, const char *g
 static char *end_of_probe(char *at)
 {
     for (int depth = 0; *at && (*at != ',' || depth > 0); at++) {
+        /* The signs of an operator are no brackets. */
         if (g_str_has_prefix(at, "operator"))
             at += strlen("operator") + strspn(at + strlen("operator"), "<=>-") - 1;
-        else
-            depth += (strchr("(<[", *at) != NULL) - (strchr(")>]", *at) != NULL);
+        else if (strchr("(<[", *at))
+            depth++;
+        else if (strchr(")>]", *at))
+            depth--;
     }
     return at;
 }
@@ -209,16 +221,24 @@ static char *end_of_probe(char *at)
 /* Cuts the next item off a list, at a comma that is neither between slashes nor in braces. */
 static char *next_item(char **rest)
 {
-    char *item = *rest + strspn(*rest, " \t\n"),
-         *at = is_probe_name(item) ? end_of_probe(item) : item;
+    char *item = *rest + strspn(*rest, " \t\n");
+    char *at = is_probe_name(item) ? end_of_probe(item) : item;
     bool has_terms = may_have_terms(item), in_terms = false, in_group = false;
     for (; *at && (*at != ',' || in_terms || in_group); at++) {
-        in_terms ^= *at == '/' && has_terms && !in_group;
-        in_group = *at == '{' || (in_group && *at != '}');
+        if (*at == '/' && has_terms && !in_group)
+            in_terms = !in_terms;
+        else if (*at == '{' || *at == '}')
+            in_group = *at == '{';
     }
     *rest = *at ? at + 1 : NULL;
     *at = '\0';
     return g_strchomp(item);
+}
+
+/* Takes the CPUs of two specs. */
+static bool are_of_one_pmu(const struct cpu_map *a, const struct cpu_map *b)
+{
+    return a && b ? a->cpus[0] == b->cpus[0] : a == b;
 }
 
 /* On a hybrid CPU, a group becomes one for each kind of core. */
@@ -228,7 +248,7 @@ static void join_group(struct event_specs *specs, size_t first)
         struct event_spec *spec = specs_at(specs, i);
         for (size_t leader = i; leader-- > first;) {
             const struct cpu_map *cpus = specs_at(specs, leader)->cpus;
-            if (cpus && spec->cpus ? cpus->cpus[0] == spec->cpus->cpus[0] : cpus == spec->cpus)
+            if (are_of_one_pmu(cpus, spec->cpus))
                 spec->leader = (int)(i - leader);
         }
     }
@@ -257,8 +277,11 @@ bool syntax_parse(struct event_specs *specs, const char *list, const char *filte
     size_t first = specs->list->len, filtered = 0;
     for (char *rest = copy; rest;) {
         char *item = next_item(&rest);
-        if (*item &&
-            !(*item == '{' ? add_group(specs, item, error) : add_event(specs, item, NULL, error)))
+        if (!*item)
+            continue;
+        bool added =
+            *item == '{' ? add_group(specs, item, error) : add_event(specs, item, NULL, error);
+        if (!added)
             return false;
     }
     for (size_t i = first; filter && i < specs->list->len; i++) {

@@ -30,12 +30,12 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-/* `way` is a path by which viewer reaches the file. */
-static void add_file(GPtrArray *files, const char *way, const char *path, const char *root,
+/* viewer reaches the file by `access_path`, and the target by `path`. */
+static void add_file(GPtrArray *files, const char *access_path, const char *path, const char *root,
                      bool is_used)
 {
     struct stat status;
-    if (stat(way, &status) != 0)
+    if (stat(access_path, &status) != 0)
         return;
     for (size_t i = 0; i < files->len; i++) {
         struct target_file *file = files->pdata[i];
@@ -44,7 +44,8 @@ static void add_file(GPtrArray *files, const char *way, const char *path, const 
             return;
         }
     }
-    struct target_file file = {.elf = elf_file_new(file_open_regular(way)), .is_used = is_used};
+    struct target_file file = {.elf = elf_file_new(file_open_regular(access_path)),
+                               .is_used = is_used};
     if (!file.elf)
         return;
     file.path = g_strdup(path);
@@ -58,10 +59,10 @@ static void add_within(GPtrArray *files, const char *root, const char *path)
     int folder = open(root, O_PATH | O_CLOEXEC);
     struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
     int fd = (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
-    g_autofree char *way = g_strdup_printf("/proc/self/fd/%d", fd);
-    g_autofree char *real = g_file_read_link(way, NULL);
+    g_autofree char *access_path = g_strdup_printf("/proc/self/fd/%d", fd);
+    g_autofree char *real = g_file_read_link(access_path, NULL);
     if (real)
-        add_file(files, way, real, root, false);
+        add_file(files, access_path, real, root, false);
     close(fd);
     close(folder);
 }
@@ -85,12 +86,17 @@ static bool is_called(const char *path, const char *name)
 
 /* Whether `name` means the file that the target knows as `path`. `files` are those that it is
  * known to mean. */
-static bool means(const char *name, const char *path, const char *way, const GPtrArray *files)
+static bool name_matches(const char *name, const char *path, const char *access_path,
+                         const GPtrArray *files)
 {
-    if (!name || (strchr(name, '/') ? g_str_equal(name, path) : is_called(path, name)))
+    if (!name)
+        return true;
+    if (!strchr(name, '/'))
+        return is_called(path, name);
+    if (g_str_equal(name, path))
         return true;
     struct stat status;
-    bool exists = strchr(name, '/') && stat(way, &status) == 0;
+    bool exists = stat(access_path, &status) == 0;
     for (size_t i = 0; exists && i < files->len; i++) {
         const struct target_file *file = files->pdata[i];
         if (g_str_equal(file->path, path) || is_same_file(&file->elf->status, &status))
@@ -114,11 +120,11 @@ static void add_mapped(GPtrArray *files, int32_t pid, const char *name)
         g_autofree char *path = g_strdup(map->path);
         if (g_str_has_suffix(path, DELETED))
             path[strlen(path) - strlen(DELETED)] = '\0';
-        g_autofree char *way = g_strdup_printf("%s/map_files/%" PRIx64 "-%" PRIx64, proc,
-                                               map->start, map->start + map->length);
-        if (!map->inode || !means(name, path, way, files))
+        g_autofree char *access_path = g_strdup_printf("%s/map_files/%" PRIx64 "-%" PRIx64, proc,
+                                                       map->start, map->start + map->length);
+        if (!map->inode || !name_matches(name, path, access_path, files))
             continue;
-        add_file(files, way, path, root, true);
+        add_file(files, access_path, path, root, true);
         add_within(files, root, path);
     }
 }
@@ -129,7 +135,8 @@ static void add_needed(GPtrArray *files, const char *command, const char *name)
     g_autoptr(GPtrArray) paths = libraries_of(program ?: command);
     for (size_t i = 0; i < paths->len; i++) {
         g_autofree char *real = realpath(paths->pdata[i], NULL);
-        if (real && (means(name, paths->pdata[i], real, files) || means(name, real, real, files)))
+        if (real && (name_matches(name, paths->pdata[i], real, files) ||
+                     name_matches(name, real, real, files)))
             add_own(files, real, true);
     }
 }

@@ -70,7 +70,7 @@ struct event_spec *tracepoints_add(struct event_specs *specs, const char *name)
                     *format = proc_read("%s/%s/format", events_folder(), folder);
     struct event_spec *spec =
         specs_add(specs, name, PERF_TYPE_TRACEPOINT, id ? strtoul(id, NULL, 10) : 0);
-    spec->format = format ? specs_keep(specs, format) : NULL;
+    spec->tracepoint_text = format ? specs_keep(specs, format) : NULL;
     spec->attr.sample_type |= PERF_SAMPLE_RAW;
     /* These count nanoseconds, which nothing in tracefs tells. */
     spec->adds_amounts = g_str_has_prefix(name, "sched:sched_stat_");
