@@ -1,5 +1,7 @@
 #include "engine/capture/reopen.h"
 
+#include <assert.h>
+
 #include "engine/base/bell.h"
 #include "engine/capture/plan.h"
 #include "engine/model/batch.h"
@@ -21,6 +23,7 @@ static bool open_as(struct reader *reader, const struct capture_request *request
 /* Beside the old list, the new one may have got too few descriptors or too little locked memory. */
 static bool is_short_of_resources(const struct capture *capture)
 {
+    assert(capture->list && capture->old_list);
     size_t needed = MIN(plan_ring_size(capture), capture->old_list->rings->size);
     return capture->list->lacks_threads || capture->list->rings->size < needed;
 }
