@@ -1,32 +1,26 @@
 #include "engine/query/stack_coverage.h"
 
-static bool is_mixed(const struct selection *selection)
-{
-    bool has_stacks = false, has_flat = false;
-    for (const struct slice *slice = selection->first; slice < selection->end; slice++) {
-        has_stacks |= slice->tallies[TALLY_STACKS] > 0;
-        has_flat |= slice->tallies[TALLY_FLAT] > 0;
-    }
-    return has_stacks && has_flat;
-}
-
 struct stack_coverage stack_coverage_measure(const struct selection *selection)
 {
     struct stack_coverage coverage = {.source = selection->profile->source, .from = FOREVER};
-    if (!is_mixed(selection))
+    bool has_flat = false;
+    /* The tallies tell the times, since a store can hold all its cells in its last slice. */
+    for (const struct slice *slice = selection->first; slice < selection->end; slice++) {
+        has_flat |= slice->tallies[TALLY_FLAT] > 0;
+        if (slice->tallies[TALLY_STACKS]) {
+            coverage.from = MIN(coverage.from, slice->start);
+            coverage.to = slice->end;
+        }
+    }
+    if (!has_flat || !coverage.to)
         return coverage;
     coverage.weights = g_new0(uint64_t, coverage.source->event_count);
     struct selection waiting = *selection;
     waiting.with_running = false; /* time on a CPU is no part of the off-CPU event's weight */
     FOR_EACH_SELECTED (resolved, &waiting) {
-        const struct cell *cell = resolved.cell;
-        if (!cell_has_stack(coverage.source, &resolved))
-            continue;
-        coverage.weights[cell->event] = saturating_add(coverage.weights[cell->event], cell->weight);
-        if (cell->event == selection->query->event) {
-            coverage.from = MIN(coverage.from, resolved.slice->start);
-            coverage.to = resolved.slice->end;
-        }
+        uint64_t *weight = &coverage.weights[resolved.cell->event];
+        if (cell_has_stack(coverage.source, &resolved))
+            *weight = saturating_add(*weight, resolved.cell->weight);
     }
     return coverage;
 }

@@ -12,7 +12,7 @@ struct stack_coverage {
     const struct source *source;
     uint64_t
         *weights; /* for each event, of its cells with stacks; NULL unless the range is mixed */
-    uint64_t from, to; /* when the query's event had stacks first and last, in whole slices */
+    uint64_t from, to; /* when there were stacks first and last, in whole slices */
 };
 
 /* Goes over the selected cells once, if the range is mixed. */

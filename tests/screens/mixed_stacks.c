@@ -70,6 +70,7 @@ TEST(merged_slices_still_tell_which_samples_had_stacks)
     struct engine *engine =
         replay_engine(off_on_off(), (struct engine_settings){SECOND, FOREVER, .history = 0});
     expect_shares_of_the_stacks(engine);
+    assert_contains(notes_text(ask_engine(engine, query_of_calls(0))), "between 1.0 s and 2.0 s");
 }
 
 TEST(thinned_samples_still_tell_whether_they_had_stacks)
