@@ -24,14 +24,13 @@ void sites_free(struct sites *sites)
     g_free(sites);
 }
 
-/* NULL unless every site is in the file's code. */
-static struct sites *read_sites(struct cursor in, const struct elf_file *file)
+/* False unless every site is in the file's code. */
+static bool read_sites(struct cursor in, const struct elf_file *file, struct sites *sites)
 {
-    g_autoptr(Sites) sites = sites_new();
     sites->has_resolver = cursor_u8(&in);
     const char *obstacle = message_take_optional(&in);
     if (in.failed || (obstacle && strlen(obstacle) > LONGEST_OBSTACLE))
-        return NULL;
+        return false;
     sites->obstacle = g_intern_string(obstacle);
     while (in.left) {
         struct site site = {.offset = cursor_u64(&in)};
@@ -41,12 +40,12 @@ static struct sites *read_sites(struct cursor in, const struct elf_file *file)
         const char *callee = message_take_optional(&in);
         uint64_t address;
         if (in.failed || kind > SITE_JUMP || !elf_file_address(file, site.offset, &address))
-            return NULL;
+            return false;
         site.kind = kind;
         site.callee = g_strdup(callee);
         g_array_append_val(sites->list, site);
     }
-    return g_steal_pointer(&sites);
+    return true;
 }
 
 /* Both requests take the name, the file, and its debug file if there is one. */
@@ -74,10 +73,14 @@ struct sites *sites_find(const struct elf_file *file, const char *path,
     g_autoptr(GByteArray) arguments = g_byte_array_new();
     struct helper_call call = call_about(HELPER_SITES, name, arguments, file, debug);
     g_autoptr(GBytes) reply = helper_call(&call, trouble);
-    struct sites *sites = reply ? read_sites(message_cursor(reply), file) : NULL;
-    if (reply && !sites)
-        *trouble = helper_reject_reply();
-    return sites;
+    if (!reply)
+        return NULL;
+    struct sites *sites = sites_new();
+    if (read_sites(message_cursor(reply), file, sites))
+        return sites;
+    sites_free(sites);
+    *trouble = helper_reject_reply();
+    return NULL;
 }
 
 bool sites_may_be_exported(const struct elf_file *file, const char *name)

@@ -74,8 +74,8 @@ static int by_address(const void *address, const void *instruction)
 static void link_targets(struct code *code, const struct decoded_instruction *decoded,
                          const struct module *module, struct resolver *resolver)
 {
-    g_autofree uint64_t *targets = g_new(uint64_t, code->count);
-    g_autofree size_t *callers = g_new(size_t, code->count);
+    uint64_t *targets = g_new(uint64_t, code->count);
+    size_t *callers = g_new(size_t, code->count);
     size_t count = 0;
     for (size_t i = 0; i < code->count; i++) {
         if (!decoded[i].target)
@@ -90,8 +90,8 @@ static void link_targets(struct code *code, const struct decoded_instruction *de
             callers[count++] = i;
         }
     }
-    g_autofree struct naming *namings = g_new(struct naming, count);
-    g_autofree struct symbol *bounds = g_new(struct symbol, count);
+    struct naming *namings = g_new(struct naming, count);
+    struct symbol *bounds = g_new(struct symbol, count);
     resolver_name_addresses(resolver, targets, count, namings, bounds);
     for (size_t i = 0; i < count; i++) {
         struct instruction *from = &code->instructions[callers[i]];
@@ -104,6 +104,10 @@ static void link_targets(struct code *code, const struct decoded_instruction *de
             from->callee = text_ref(namings[i].symbol);
         naming_release(&namings[i]);
     }
+    g_free(bounds);
+    g_free(namings);
+    g_free(callers);
+    g_free(targets);
 }
 
 /* What has been found of a function's source. */

@@ -174,10 +174,11 @@ void resolver_name_addresses(struct resolver *resolver, const uint64_t *addresse
         if (module->kind == CODE_KERNEL)
             failure = kallsyms_find(resolver->kallsyms, addresses[i], &symbol);
         /* The kernel's Rust code has mangled names. */
-        g_autofree char *plain = NULL;
-        if (symbol.name && symbol_may_be_mangled(symbol.name))
-            symbol.name = plain = symbol_demangle(symbol.name);
+        bool is_mangled = symbol.name && symbol_may_be_mangled(symbol.name);
+        char *plain = is_mangled ? symbol_demangle(symbol.name) : NULL;
+        symbol.name = plain ?: symbol.name;
         keep_name(&answers, i, failure, &symbol);
+        g_free(plain);
     }
 }
 
@@ -201,7 +202,7 @@ void resolver_name(struct resolver *resolver, const uint64_t *offsets, size_t co
         return;
     }
     g_autofree uint64_t *addresses = g_new(uint64_t, count);
-    g_autofree size_t *positions = g_new(size_t, count);
+    size_t *positions = g_new(size_t, count);
     size_t left = to_addresses(binary, offsets, count, addresses, positions);
     resolver_name_addresses(resolver, addresses, left, namings, NULL);
     /* The answers are spread to their positions from the back, so that none is overwritten. */
@@ -211,6 +212,7 @@ void resolver_name(struct resolver *resolver, const uint64_t *offsets, size_t co
         else
             namings[i] = name_found(resolver, offsets[i], &(struct symbol){0}, NAME_CORRUPT);
     }
+    g_free(positions);
 }
 
 /* Lines are shown by the file's last name, and told apart by its whole path. */
