@@ -41,7 +41,7 @@ def running(*command: str) -> Iterator[int]:
 def status_of(pid: str) -> dict[str, str]:
     """The first word of each field. Empty once the process has gone."""
     try:
-        with open(f"/proc/{pid}/status") as file:
+        with open(f"/proc/{pid}/status", errors="replace") as file:
             return {words[0].rstrip(":"): words[1] for line in file if len(words := line.split()) > 1}
     except OSError:
         return {}
