@@ -74,7 +74,6 @@ static void prepare_for_crash(void)
     for (size_t i = 0; i < G_N_ELEMENTS(undo); i++)
         if (undo[i])
             tputs(undo[i], 1, add_to_reset);
-    atomic_store(&terminal.is_open, true);
     handle_fatal_signals(restore_and_die);
 }
 
@@ -116,8 +115,11 @@ int terminal_open(struct error *error)
         error_errno(error, "cannot read keys from the terminal");
         return -1;
     }
+    /* From here on the modes change, and any write can stall. */
+    atomic_store(&terminal.is_open, true);
     terminal.screen = newterm(known_type(), stdout, terminal.input);
     if (!terminal.screen) {
+        atomic_store(&terminal.is_open, false);
         error_set(error, "cannot draw on this terminal (TERM is '%s')", g_getenv("TERM") ?: "");
         error_remedy(error, "set TERM=xterm, or use --stdio");
         return -1;
