@@ -47,6 +47,7 @@ static const char *mode_options(enum mode mode)
 static const char *target_options(const struct trial *trial)
 {
     const struct ledger *ledger = &trial->ledger;
+    require(ledger->child);
     const char *const options[TARGETS] = {
         [COMMAND] = format("-- sh -c 'exec %s >>%s'", ledger_command(), ledger->child->out_path),
         [PROCESS] = format("-p %d", ledger->master),

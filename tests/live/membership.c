@@ -64,12 +64,13 @@ TEST(a_version_2_cgroup_has_its_short_jobs_and_no_others)
     expect_short_jobs_in_cgroup(false);
 }
 
+/* Probes reach a job a moment after it has joined, so each one waits before its only call. */
 static void expect_probes_on_joiners(const char *target, const char *join)
 {
-    struct json_object *report =
-        report_of(WHOLE_RUN "%s -e uprobe:$WORKLOAD:hot_brief -s pid -- bash -c 'for i in {1..5}; "
-                            "do (%s $WORKLOAD brief 50); done' # $UNPRIVILEGED",
-                  target, join);
+    struct json_object *report = report_of(
+        WHOLE_RUN "%s -e uprobe:$WORKLOAD:hot_brief -s pid -- bash -c 'for i in {1..5}; "
+                  "do (%s sh -c \"sleep 0.1; exec $WORKLOAD brief 50\"); done' # $UNPRIVILEGED",
+        target, join);
     assert_int_equal(json_object_array_length(member_at(report, "/events/0/rows")), 5);
     assert_contains(json_text(report), "joining the target");
 }
