@@ -1,6 +1,7 @@
 #include "engine/serving.h"
 
 #include "engine/query/answer.h"
+#include "engine/query/archive.h"
 #include "engine/store/digest.h"
 
 struct client *client_new(struct mailbox *queries)
@@ -116,6 +117,10 @@ struct snapshot *client_serve(struct client *client, struct ingest *ingest, stru
     read_stall_shares(snapshot, &ingest->cgroups);
     loader_add_notes(&ingest->loader, snapshot->notes);
     unwinder_add_notes(&ingest->unwinder, snapshot->notes);
+    if (snapshot->archive) {
+        loader_add_helper_note(&ingest->loader, snapshot->archive->notes);
+        unwinder_add_notes(&ingest->unwinder, snapshot->archive->notes);
+    }
     snapshot->names_pending = ingest_is_naming(ingest) || (baseline && ingest_is_naming(baseline));
     snapshot->downloads_pending = downloads_are_busy(ingest->loader.downloads);
     return snapshot;

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdatomic.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -22,10 +23,13 @@ enum {
     MOST_LISTED = 8,         /* helpers at one time */
 };
 
+/* How each trouble begins that comes before any file is read. */
+#define NO_START "could not be "
+
 static const char crashed[] = "crashed", hung[] = "stopped answering", too_slow[] = "took too long",
                   no_memory[] = "ran out of memory", nonsense[] = "gave a malformed answer",
-                  not_started[] = "could not be started",
-                  unconfined[] = "could not be confined with seccomp";
+                  not_loaded[] = NO_START "started (its libraries did not load)",
+                  unconfined[] = NO_START "confined with seccomp";
 
 struct helper {
     pid_t pid; /* 0 while there is none */
@@ -43,6 +47,7 @@ struct exchange {
     const char *trouble;
 };
 
+static int own_argument_count;
 static atomic_uint_fast64_t last_serial;
 static _Atomic pid_t listed[MOST_LISTED]; /* the helpers that run, and zeroes */
 
@@ -104,53 +109,107 @@ static char **make_environment(void)
     return environment;
 }
 
-/* A session of its own keeps the terminal, and with it ^C and ^Z, away from the helper. */
-static pid_t spawn(int socket, bool with_capstone)
+void helper_set_argument_count(int argc)
+{
+    own_argument_count = argc;
+}
+
+/*
+ * After `ld.so OPTIONS viewer`, the executable is the dynamic loader, and the kernel's command line
+ * has more words than main() got. The helper is then started with the same ones.
+ */
+static char **make_arguments(bool with_capstone)
+{
+    g_autofree char *line = NULL;
+    size_t size = 0;
+    g_autoptr(GPtrArray) words = g_ptr_array_new();
+    if (own_argument_count && g_file_get_contents("/proc/self/cmdline", &line, &size, NULL))
+        for (size_t at = 0; at < size; at += strlen(line + at) + 1)
+            g_ptr_array_add(words, line + at);
+    int loader_words = (int)words->len - own_argument_count;
+
+    g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
+    if (loader_words > 0) {
+        for (int i = 0; i < loader_words; i++)
+            g_strv_builder_add(arguments, words->pdata[i]);
+        g_strv_builder_add_many(arguments, "--argv0", HELPER_NAME, words->pdata[loader_words],
+                                NULL);
+    } else {
+        g_strv_builder_add(arguments, HELPER_NAME);
+    }
+    if (with_capstone)
+        g_strv_builder_add(arguments, HELPER_WITH_CAPSTONE);
+    return g_strv_builder_end(arguments);
+}
+
+/* Without /proc there is only the path that it was started by, which a set-ID run cannot trust. */
+static const char *own_executable(void)
+{
+    static const char link[] = "/proc/self/exe";
+    if (access(link, F_OK) == 0 || getauxval(AT_SECURE))
+        return link;
+    return GSIZE_TO_POINTER(getauxval(AT_EXECFN));
+}
+
+/*
+ * A service manager or pkill sends these to the helper along with viewer, which still needs it for
+ * the report. They are blocked rather than ignored, since that holds from its first instruction.
+ */
+static sigset_t signals_meant_for_viewer(void)
+{
+    static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGTSTP};
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+        sigaddset(&signals, numbers[i]);
+    return signals;
+}
+
+/* Returns 0 or an errno. A session of its own keeps the terminal away from the helper. */
+static int spawn(pid_t *pid, int socket, bool with_capstone)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
     posix_spawn_file_actions_addclose(&actions, STDOUT_FILENO);
     posix_spawn_file_actions_addclose(&actions, STDERR_FILENO);
-    sigset_t none;
-    sigemptyset(&none);
+    sigset_t blocked = signals_meant_for_viewer();
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigmask(&attributes, &blocked);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
 
-    char name[] = HELPER_NAME, option[] = HELPER_WITH_CAPSTONE;
-    char *arguments[] = {name, with_capstone ? option : NULL, NULL};
+    g_auto(GStrv) arguments = make_arguments(with_capstone);
     g_auto(GStrv) environment = make_environment();
-    pid_t pid;
-    if (posix_spawn(&pid, "/proc/self/exe", &actions, &attributes, arguments, environment) != 0)
-        pid = 0;
+    int failure = posix_spawn(pid, own_executable(), &actions, &attributes, arguments, environment);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
-    return pid;
+    return failure;
 }
 
-static bool start_helper(struct helper *helper, bool with_capstone)
+/* Returns 0 or an errno. */
+static int start_helper(struct helper *helper, bool with_capstone)
 {
     /* One that has died or spoken between calls is replaced too, with no file to blame. */
     struct pollfd socket = {.fd = helper->socket, .events = POLLIN};
     if (helper->pid && ((with_capstone && !helper->has_capstone) || poll(&socket, 1, 0) > 0))
         end_helper(helper);
     if (helper->pid)
-        return true;
+        return 0;
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return false;
-    pid_t pid = spawn(ends[1], with_capstone);
+        return errno;
+    pid_t pid;
+    int failure = spawn(&pid, ends[1], with_capstone);
     close(ends[1]);
-    if (!pid) {
+    if (failure) {
         close(ends[0]);
-        return false;
+        return failure;
     }
     *helper = (struct helper){
         .pid = pid, .socket = ends[0], .serial = ++last_serial, .has_capstone = with_capstone};
     replace_listed(0, pid);
-    return true;
+    return 0;
 }
 
 /* In nanoseconds. */
@@ -328,7 +387,7 @@ static const char *cause_of_death(int status)
     case HELPER_EXIT_UNCONFINED:
         return unconfined;
     case EXIT_NOT_LOADED:
-        return not_started;
+        return not_loaded;
     default:
         return crashed;
     }
@@ -337,8 +396,10 @@ static const char *cause_of_death(int status)
 static GBytes *call_once(struct helper *helper, const struct helper_call *call,
                          const char **trouble)
 {
-    if (!start_helper(helper, call->needs_capstone)) {
-        *trouble = not_started;
+    int failure = start_helper(helper, call->needs_capstone);
+    if (failure) {
+        g_autofree char *words = g_strdup_printf(NO_START "started (%s)", g_strerror(failure));
+        *trouble = g_intern_string(words);
         return NULL;
     }
     if (call->object && !helper_has(call->object)) {
@@ -375,6 +436,11 @@ const char *helper_reject_reply(void)
 {
     end_helper(own_helper());
     return nonsense;
+}
+
+bool helper_never_started(const char *trouble)
+{
+    return g_str_has_prefix(trouble, NO_START);
 }
 
 bool helper_has(const struct helper_object *object)

@@ -55,12 +55,16 @@ struct helper_call {
 GBytes *helper_call(const struct helper_call *call, const char **trouble);
 /* The trouble for a caller to report when a reply fails its checks. It ends that helper too. */
 const char *helper_reject_reply(void);
+/* Whether the trouble is that no helper could start, so that no file is to blame. */
+bool helper_never_started(const char *trouble);
 
 /* Whether this thread's helper has the object, as far as is known. */
 bool helper_has(const struct helper_object *object);
 /* Has the helper free the object. It never waits, and does nothing unless helper_has(). */
 void helper_forget(struct helper_object *object);
 
+/* Takes main()'s argc, before there are threads. It shows whether ld.so was run by hand. */
+void helper_set_argument_count(int argc);
 /* Starts this thread's helper ahead of its first call, without waiting for it. */
 void helper_start(bool with_capstone);
 /* Ends this thread's helper now, for a thread that goes on without needing it. */

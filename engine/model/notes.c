@@ -61,9 +61,9 @@ static const struct wording failure_wordings[NAME_FAILURES] = {
         {"no JIT map",
          "the code was generated at run time, and no perf map or jitdump describes it",
          "have the runtime write /tmp/perf-PID.map"},
-    [NAME_HELPER_FAILED] = {"not read",
-                            "the helper process, which reads symbols, failed on the file",
-                            "check that the file is sound, and start viewer again"},
+    [NAME_HELPER_FAILED] =
+        {"not read", "the helper process, which reads symbols, failed",
+         "see the note on the helper process for the cause, and start viewer again"},
     [NAME_NO_LINES] =
         {"no lines", "there is no debug information for that code",
          "build it with debug information, or install its debug package (-dbgsym, -debuginfo)"},

@@ -13,6 +13,7 @@ struct code_job {
     struct code_ref at;
     bool with_lines;
     struct naming known; /* for generated code, whose names the loader does not have */
+    struct naming shown; /* what the table has, in case the helper fails */
     struct symbol bounds;
     struct code *code;
 };
@@ -40,6 +41,12 @@ static const char *read_code(const struct module_ref *module_ref, const struct s
                : "the kernel's image, /proc/kcore, is missing or needs root";
 }
 
+static const char *blame_helper(const char *trouble)
+{
+    g_autofree char *words = g_strconcat("the helper process ", trouble, NULL);
+    return g_intern_string(words);
+}
+
 static GArray *decode(const struct code_job *asked, const char **trouble)
 {
     const struct symbol *bounds = &asked->bounds;
@@ -57,8 +64,7 @@ static GArray *decode(const struct code_job *asked, const char **trouble)
     GArray *decoded =
         *trouble ? NULL : disassemble(machine, bytes, bounds->size, bounds->start, &helper_trouble);
     if (helper_trouble) {
-        g_autofree char *words = g_strconcat("the helper process ", helper_trouble, NULL);
-        *trouble = g_intern_string(words);
+        *trouble = blame_helper(helper_trouble);
     } else if (!decoded && !*trouble)
         *trouble = "libcapstone is missing, or the code is neither x86 nor arm64";
     g_free(bytes);
@@ -159,21 +165,24 @@ static void build_code(struct load_job *load_job, struct resolver *resolver)
 {
     struct code_job *asked = (struct code_job *)load_job;
     const struct module *module = load_job->module_ref.module;
+    const char *trouble = NULL;
     if (!asked->known.symbol) {
         struct naming again;
         resolver_name(resolver, &asked->at.offset, 1, &asked->known);
         resolver_name_addresses(resolver, &asked->known.address, 1, &again, &asked->bounds);
+        if (again.failure == NAME_HELPER_FAILED)
+            trouble = blame_helper(binary_trouble(module->binary));
         naming_release(&again);
     }
-    const char *trouble = NULL;
-    g_autoptr(GArray) decoded = decode(asked, &trouble);
+    const struct naming *naming = trouble && asked->shown.symbol ? &asked->shown : &asked->known;
+    g_autoptr(GArray) decoded = trouble ? NULL : decode(asked, &trouble);
     size_t count = decoded ? decoded->len : 0;
     struct code *code = asked->code = g_malloc0(sizeof *code + count * sizeof *code->instructions);
     *code = (struct code){1,
                           asked->at,
                           asked->bounds.start,
-                          text_ref(asked->known.dso),
-                          text_ref(asked->known.symbol),
+                          text_ref(naming->dso),
+                          text_ref(naming->symbol),
                           .count = count};
     code->has_lines = asked->with_lines || !module->binary || !decoded;
     if (!decoded) {
@@ -193,6 +202,7 @@ static void keep_code(struct load_job *load_job, bool module_lives G_GNUC_UNUSED
 {
     struct code_job *asked = (struct code_job *)load_job;
     naming_release(&asked->known);
+    naming_release(&asked->shown);
     code_unref(asked->cache->code);
     asked->cache->code = asked->code;
     if (asked->cache->wanted == asked->at.function)
@@ -213,10 +223,13 @@ void code_cache_request(struct code_cache *cache, struct loader *loader, const s
                                cache,
                                *at,
                                .with_lines = code && code->count && module->kind == CODE_USER};
+    if (frame)
+        asked->shown = (struct naming){.dso = text_ref(frame->naming.dso),
+                                       .symbol = text_ref(frame->naming.symbol)};
     if (frame && (module->jit || module->kind == CODE_JIT || module->id == MODULE_NAMED)) {
         struct jit_entry function;
-        asked->known = (struct naming){.dso = text_ref(frame->naming.dso),
-                                       .symbol = text_ref(frame->naming.symbol)};
+        asked->known = asked->shown;
+        asked->shown = (struct naming){0};
         if (module->jit && jit_current_function(module->jit, at->offset, &function))
             asked->bounds = (struct symbol){.start = function.start, .size = function.size};
     }

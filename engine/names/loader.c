@@ -76,6 +76,23 @@ static void run_load_job(struct job *job)
     load_job->wants_debug_file &= binary && !binary_has_all_debug_files(binary);
 }
 
+static void keep_helper_failure(struct loader *loader, const char *trouble,
+                                const struct module *module)
+{
+    if (helper_never_started(trouble)) {
+        loader->helper_failure =
+            text_format("the helper process %s, so names or lines are missing", trouble);
+        loader->helper_remedy = "let viewer execute its own program, start one more process and "
+                                "install a seccomp filter";
+    } else {
+        loader->helper_failure =
+            text_format("the helper process %s while it read %s, so names or lines are missing",
+                        trouble, module->name->chars);
+        loader->helper_remedy =
+            "the file may be damaged or too large; a new helper reads the other files";
+    }
+}
+
 static void finish_load_job(struct job *job)
 {
     struct load_job *load_job = (struct load_job *)job;
@@ -94,9 +111,7 @@ static void finish_load_job(struct job *job)
     if (load_job->lacks_split_unit && !loader->lacks_split_dwarf)
         loader->lacks_split_dwarf = text_ref(module->name);
     if (load_job->trouble && !loader->helper_failure)
-        loader->helper_failure =
-            text_format("the helper process %s while it read %s, so names or lines are missing",
-                        load_job->trouble, module->name->chars);
+        keep_helper_failure(loader, load_job->trouble, module);
     loader->load_jobs--;
     g_free(load_job);
 }
@@ -206,6 +221,13 @@ void loader_request(struct loader *loader, bool all)
     g_ptr_array_set_size(waiting, (int)kept);
 }
 
+void loader_add_helper_note(const struct loader *loader, GArray *notes)
+{
+    if (loader->helper_failure)
+        notes_add(notes, text_new("helper failed"), text_ref(loader->helper_failure),
+                  loader->helper_remedy);
+}
+
 void loader_add_notes(const struct loader *loader, GArray *notes)
 {
     if (loader->lacks_split_dwarf)
@@ -214,9 +236,7 @@ void loader_add_notes(const struct loader *loader, GArray *notes)
             text_format("inlined functions are missing from %s: its split DWARF was not found",
                         loader->lacks_split_dwarf->chars),
             "put its .dwo files, or a package named PROGRAM.dwp, beside it");
-    if (loader->helper_failure)
-        notes_add(notes, text_new("helper failed"), text_ref(loader->helper_failure),
-                  "the file may be damaged or too large; a new helper reads the other files");
+    loader_add_helper_note(loader, notes);
     downloads_add_notes(loader->downloads, notes);
 }
 

@@ -15,6 +15,7 @@ struct loader {
     uint64_t kernel_changes;        /* how often kernel modules have come or gone */
     struct text *lacks_split_dwarf; /* the name of the first module that does, or NULL */
     struct text *helper_failure;    /* what the note says of the first one, or NULL */
+    const char *helper_remedy;
     atomic_bool stopping;
 };
 
@@ -43,6 +44,8 @@ void loader_send(struct loader *loader, struct module *module, struct load_job *
  * gone later.
  */
 void loader_request(struct loader *loader, bool all);
+/* Tells of a failure of the helper process. loader_add_notes() does that too. */
+void loader_add_helper_note(const struct loader *loader, GArray *notes);
 /* Tells of downloads, and of files that were sought in vain. */
 void loader_add_notes(const struct loader *loader, GArray *notes);
 /* Takes over modules that nothing refers to any more, and frees them. */

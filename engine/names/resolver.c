@@ -255,4 +255,7 @@ void resolver_lines(struct resolver *resolver, const uint64_t *offsets, size_t c
     g_autofree size_t *positions = g_new(size_t, count);
     size_t found = to_addresses(binary, offsets, count, addresses, positions);
     binary_lines(binary, addresses, found, keep_lines, &(struct line_answers){positions, lines});
+    /* A blank line, since NULL would say that the file has no debug information. */
+    for (size_t i = 0; binary_trouble(binary) && i < count; i++)
+        lines[i] = lines[i] ?: frame_lines_new(1);
 }

@@ -42,10 +42,9 @@ static bool lower_limit(int resource, rlim_t most)
 static bool set_limits(void)
 {
     g_autofree char *sizes = NULL;
-    if (!g_file_get_contents("/proc/self/statm", &sizes, NULL, NULL))
-        return false;
+    bool has_proc = g_file_get_contents("/proc/self/statm", &sizes, NULL, NULL);
     rlim_t page = (rlim_t)sysconf(_SC_PAGESIZE);
-    rlim_t mapped = g_ascii_strtoull(sizes, NULL, 10) * page;
+    rlim_t mapped = has_proc ? g_ascii_strtoull(sizes, NULL, 10) * page : 0;
     rlim_t half_the_machine = (rlim_t)sysconf(_SC_PHYS_PAGES) * page / 2;
     return lower_limit(RLIMIT_AS, mapped + MIN(MOST_MEMORY, half_the_machine)) &&
            lower_limit(RLIMIT_FSIZE, MOST_OUTPUT) && lower_limit(RLIMIT_CORE, 0);

@@ -7,6 +7,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "symbols/helper.h"
 #include "symbols/helper/confine.h"
 #include "symbols/helper/decoder.h"
 #include "symbols/helper/requests.h"
@@ -134,8 +135,10 @@ static void serve_message(GHashTable *objects)
 
 void helper_main(int argc, char **argv)
 {
-    if (argc < 1 || !g_str_equal(argv[0], HELPER_NAME))
+    if (argc < 1 || !g_str_equal(argv[0], HELPER_NAME)) {
+        helper_set_argument_count(argc);
         return;
+    }
     if (g_strcmp0(argv[1], HELPER_WITH_CAPSTONE) == 0)
         decoder_load();
     if (!confine_process())

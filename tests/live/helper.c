@@ -6,6 +6,7 @@
 #include "engine/host/proc.h"
 #include "tests/support/binaries.h"
 #include "tests/support/fixtures.h"
+#include "tests/support/tmux.h"
 
 static int await_helper(int viewer)
 {
@@ -87,6 +88,84 @@ TEST(the_helper_works_where_there_is_no_user_nobody)
     must_run("$VIEWER -F 4000 --record $SCRATCH/data -- $SCRATCH/spin 60");
     expect_hot(report_of("unshare -Ur $VIEWER --format json -i $SCRATCH/data"),
                "symbol=hidden_hot");
+}
+
+static void record_spin(void)
+{
+    needs_sampling();
+    build_fixture("spin", "gcc", "spin.c", "");
+    must_run("rm -f $SCRATCH/data; $VIEWER -F 4000 --record $SCRATCH/data -- $SCRATCH/spin 60");
+}
+
+/* The path of viewer's dynamic loader. */
+static const char *dynamic_loader(void)
+{
+    char *loader = must_run("readelf -l $VIEWER | sed -n 's/.*interpreter: \\(.*\\)]/\\1/p'");
+    if (!*loader)
+        test_skip("viewer is linked statically");
+    return g_strchomp(loader);
+}
+
+TEST(the_helper_starts_when_viewer_was_started_through_the_dynamic_loader)
+{
+    record_spin();
+    expect_hot(report_of("%s --library-path $SCRATCH $VIEWER --format json -i $SCRATCH/data",
+                         dynamic_loader()),
+               "symbol=hidden_hot");
+}
+
+TEST(a_helper_that_cannot_start_is_not_blamed_on_a_file)
+{
+    needs_sampling();
+    const char *loader = dynamic_loader();
+    build_fixture("spin", "gcc", "spin.c", "");
+    /* The loader finds a program that has been deleted only once. */
+    must_run("cp $VIEWER $SCRATCH/copy; mkfifo $SCRATCH/resume");
+    struct child *viewer = start("exec %s $SCRATCH/copy --format json -- sh -c "
+                                 "'read go <$SCRATCH/resume; $SCRATCH/spin 100' ",
+                                 loader);
+    int helper = await_helper(viewer->pid);
+    must_run("rm $SCRATCH/copy");
+    kill(helper, SIGKILL);
+    PATIENTLY ("the helper lives on")
+        if (!proc_process_runs(helper))
+            break;
+    must_run("echo >$SCRATCH/resume");
+    const char *notes = json_text(member_at(parse_report(succeeded(finish(viewer))), "/notes"));
+    assert_contains(notes, "the helper process could not be started (");
+    assert_lacks(notes, "damaged");
+    assert_lacks(notes, "sound");
+}
+
+TEST(a_function_keeps_its_name_and_a_snapshot_the_note_when_the_helper_hangs)
+{
+    record_spin();
+    tmux_start(160, 30);
+    tmux_enter("cd $SCRATCH; sh -c 'echo $$ >pid; exec $VIEWER -i data'");
+    tmux_await("hidden_hot");
+    kill(await_helper((int)g_ascii_strtoll(read_file(scratch("pid")), NULL, 10)), SIGSTOP);
+    tmux("send-keys a");
+    assert_contains(tmux_await("cannot be read: the helper process stopped answering"),
+                    "hidden_hot");
+    tmux("send-keys Escape");
+    tmux_await("Symbol\n");
+    tmux("send-keys s");
+    PATIENTLY ("no snapshot has the note")
+        if (strstr(run("$VIEWER --stdio -i $SCRATCH/viewer-*.gz").out, "stopped answering"))
+            break;
+}
+
+TEST(lines_that_the_helper_lost_are_not_put_down_to_missing_debug_information)
+{
+    needs_sampling();
+    build_fixture("lined", "gcc", "spin.c", "-g -static");
+    must_run("$VIEWER -F 4000 --record $SCRATCH/lined.data -- $SCRATCH/lined 60");
+    tmux_start(160, 30);
+    tmux_enter("cd $SCRATCH; sh -c 'echo $$ >pid; exec $VIEWER -i lined.data'");
+    tmux_await("hidden_hot");
+    kill(await_helper((int)g_ascii_strtoll(read_file(scratch("pid")), NULL, 10)), SIGSTOP);
+    tmux("send-keys 8");
+    assert_lacks(tmux_await("helper failed"), "no lines");
 }
 
 TEST_BOTH_WAYS(even_a_stopped_helper_dies_with_viewer)

@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -81,6 +83,17 @@ TEST(a_helper_that_dies_between_calls_costs_no_names)
             break;
     assert_int_equal(find_entry(binary), NAME_FOUND);
     assert_null(binary_trouble(binary));
+}
+
+TEST(signals_that_are_meant_for_viewer_leave_the_helper_at_work)
+{
+    static const int signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGTSTP};
+    struct binary *binary = built_binary("signalled", "");
+    int helper = fresh_helper();
+    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
+        kill(helper, signals[i]);
+    assert_int_equal(find_entry(binary), NAME_FOUND);
+    assert_int_equal(helper_of(getpid()), helper);
 }
 
 /* The first that the test's own thread sleeps is for the reply. */
@@ -162,4 +175,26 @@ TEST(a_file_is_not_blamed_for_memory_that_others_took)
     starve(helper);
     assert_int_equal(find_entry(binary), NAME_FOUND);
     require(helper_of(getpid()) != helper);
+}
+
+TEST(the_helper_starts_without_proc)
+{
+    enum { SERVED = 42, CANNOT_HIDE_PROC };
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    test_skip("a sanitizer needs /proc");
+#endif
+    helper_stop();
+    pid_t child = fork();
+    if (child == 0) {
+        if (unshare(CLONE_NEWNS) != 0 ||
+            mount("none", "/", "none", MS_REC | MS_PRIVATE, NULL) != 0 ||
+            mount("none", "/proc", "tmpfs", 0, NULL) != 0)
+            _exit(CANNOT_HIDE_PROC);
+        _exit(g_strcmp0(symbol_demangle("_Z1fv"), "f()") == 0 ? SERVED : 0);
+    }
+    int status;
+    require(waitpid(child, &status, 0) == child && WIFEXITED(status));
+    if (WEXITSTATUS(status) == CANNOT_HIDE_PROC)
+        test_skip("mounting is not allowed");
+    assert_int_equal(WEXITSTATUS(status), SERVED);
 }
