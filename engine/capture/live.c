@@ -1,5 +1,6 @@
 #include "engine/capture/live.h"
 
+#include <semaphore.h>
 #include <unistd.h>
 
 #include "engine/base/bell.h"
@@ -27,8 +28,8 @@ struct live {
     /* What other threads ask of it. */
     atomic_int wanted_stacks; /* enum stack_mode */
     int stacks_bell;
-    struct mailbox calls; /* struct call_to_reader */
-    GMutex ending_lock;   /* so that no call is posted after the last has been answered */
+    struct mailbox calls;        /* struct call_to_reader */
+    pthread_mutex_t ending_lock; /* so that no call is posted after the last has been answered */
     bool has_ended;
 };
 
@@ -38,7 +39,7 @@ struct call_to_reader {
     struct event_range numbers;
     struct error *error;
     bool has_succeeded;
-    GAsyncQueue *answers; /* gets the call back */
+    sem_t answered;
 };
 
 static void want_stacks(struct source *source, bool wanted)
@@ -52,20 +53,20 @@ static void refuse_call(struct call_to_reader *call)
 {
     g_clear_pointer(&call->addition, addition_free);
     error_set(call->error, "nothing is being sampled any more");
-    g_async_queue_push(call->answers, call);
+    sem_post(&call->answered);
 }
 
 static bool call_reader(struct live *live, struct call_to_reader *call)
 {
-    call->answers = g_async_queue_new();
-    g_mutex_lock(&live->ending_lock);
+    sem_init(&call->answered, 0, 0);
+    pthread_mutex_lock(&live->ending_lock);
     if (live->has_ended)
         refuse_call(call);
     else
         mailbox_post(&live->calls, call);
-    g_mutex_unlock(&live->ending_lock);
-    g_async_queue_pop(call->answers);
-    g_async_queue_unref(call->answers);
+    pthread_mutex_unlock(&live->ending_lock);
+    TEMP_FAILURE_RETRY(sem_wait(&call->answered));
+    sem_destroy(&call->answered);
     return call->has_succeeded;
 }
 
@@ -95,14 +96,14 @@ static void answer_call(struct live *live)
             change_add_events(live->reader, call->addition, &call->numbers, call->error);
     else
         call->has_succeeded = change_remove_events(live->reader, call->numbers.first, call->error);
-    g_async_queue_push(call->answers, call);
+    sem_post(&call->answered);
 }
 
 static void refuse_further_calls(struct live *live)
 {
-    g_mutex_lock(&live->ending_lock);
+    pthread_mutex_lock(&live->ending_lock);
     live->has_ended = true;
-    g_mutex_unlock(&live->ending_lock);
+    pthread_mutex_unlock(&live->ending_lock);
     for (struct call_to_reader *call; (call = mailbox_take(&live->calls));)
         refuse_call(call);
 }
@@ -182,7 +183,7 @@ static void destroy(struct source *source)
     thread_map_unref(source->threads);
     close(live->stacks_bell);
     mailbox_destroy(&live->calls, NULL);
-    g_mutex_clear(&live->ending_lock);
+    pthread_mutex_destroy(&live->ending_lock);
     cpu_map_unref(live->first_cpus);
     g_clear_pointer(&live->topology, g_array_unref);
     g_free(live);
@@ -218,7 +219,7 @@ struct source *live_open(const struct capture_request *request, struct error *er
     struct capture *capture = &live->capture;
     live->stacks_bell = bell_new();
     mailbox_init(&live->calls);
-    g_mutex_init(&live->ending_lock);
+    pthread_mutex_init(&live->ending_lock, NULL);
     tuner_init(&live->tuner);
     live->usual_stacks = request->stacks.mode ?: STACKS_WHOLE;
     if (!capture_open(capture, request, error)) {
