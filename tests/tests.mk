@@ -65,6 +65,8 @@ test-fresh:
 
 # GLib's own allocator hides its memory and its locks from the sanitizers.
 sanitize: export G_SLICE = always-malloc
+# The signals' thread outlives main(), for which TSan would add a second to each run of viewer.
+sanitize: export TSAN_OPTIONS = atexit_sleep_ms=10
 sanitize:
 	@$(MAKE) -s test BUILD=$(BUILD)/asan \
 		CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
