@@ -167,8 +167,8 @@ TEST(postgres_reaches_its_entry_point)
         start("cd $SCRATCH; exec $UNPRIVILEGED %s/postgres -D data -F -h '' -k $SCRATCH 2>&1", bin);
     await_output(postgres, "ready to accept");
     const char *pgbench = format("%s/pgbench -h $SCRATCH -U test postgres", bin);
-    const char *folded = must_run("%s -i; " FOLDED "-p %d -- %s -c 2 -t 3000; kill -QUIT %d", pgbench,
-                                  postgres->pid, pgbench, postgres->pid);
+    const char *folded = must_run("%s -i; " FOLDED "-p %d -- %s -c 2 -t 3000; kill -QUIT %d",
+                                  pgbench, postgres->pid, pgbench, postgres->pid);
     expect_stacks(folded, "^[^;]+;(_start|[^;]*\\+0x\\w+;__libc_start_main);", "", 99);
 }
 
