@@ -147,6 +147,7 @@ void comparison_add(struct grouping *grouping, struct table *tree,
         if (tree && stack_coverage_includes(&old_coverage, &resolved))
             stack_sums_add(&stack_sums, &query, &resolved, row);
     }
+    grouping_share_baseline(grouping);
     if (tree)
         call_tree_add(tree, &stack_sums, grouping, true);
     table_destroy(&stack_sums);

@@ -1,5 +1,6 @@
 #include "engine/query/grouping.h"
 
+#include <math.h>
 #include <xxhash.h>
 
 void grouping_select(struct grouping *grouping, const struct selection *selection)
@@ -118,6 +119,40 @@ void grouping_ignore_libraries(struct grouping *grouping)
                           snapshot_measure(snapshot, rival - 1, event)->weight)
             g_hash_table_insert(grouping->by_name, name, GSIZE_TO_POINTER(row + 1));
     }
+}
+
+/* The row that stands for all with this row's names, which may be the row itself. */
+static size_t heaviest_namesake(const struct grouping *grouping, size_t row)
+{
+    const struct snapshot *snapshot = grouping->snapshot;
+    void *name = name_without_library(&snapshot->query, snapshot_values(snapshot, row));
+    size_t namesake = GPOINTER_TO_SIZE(g_hash_table_lookup(grouping->by_name, name));
+    return namesake ? namesake - 1 : row;
+}
+
+void grouping_share_baseline(struct grouping *grouping)
+{
+    struct snapshot *snapshot = grouping->snapshot;
+    size_t event = snapshot->query.event;
+    if (!grouping->by_name || !snapshot->row_count)
+        return;
+    /* By heaviest row: the weight of those namesakes that have not had their share yet. */
+    double *waiting = g_new0(double, snapshot->row_count);
+    for (size_t row = 0; row < snapshot->row_count; row++)
+        waiting[heaviest_namesake(grouping, row)] +=
+            (double)snapshot_measure(snapshot, row, event)->weight;
+    for (size_t row = 0; row < snapshot->row_count; row++) {
+        size_t heaviest = heaviest_namesake(grouping, row);
+        double weight = (double)snapshot_measure(snapshot, row, event)->weight;
+        if (row == heaviest || weight == 0)
+            continue;
+        uint64_t *left = &snapshot->rows[heaviest].before;
+        uint64_t share = (uint64_t)round((double)*left * weight / waiting[heaviest]);
+        snapshot->rows[row].before += share;
+        *left -= share;
+        waiting[heaviest] -= weight;
+    }
+    g_free(waiting);
 }
 
 size_t grouping_look_up(struct grouping *grouping, const struct resolved_cell *resolved)

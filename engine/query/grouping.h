@@ -23,6 +23,8 @@ void grouping_init(struct grouping *grouping, struct snapshot *snapshot,
 void grouping_select(struct grouping *grouping, const struct selection *selection);
 /* From now on, a resolved cell joins a row that differs only in its library. */
 void grouping_ignore_libraries(struct grouping *grouping);
+/* Divides `before` among the rows that were joined in that way, by their own weights. */
+void grouping_share_baseline(struct grouping *grouping);
 /* Frees the grouping, and gives the snapshot references to the texts that it had only borrowed. */
 void grouping_finish(struct grouping *grouping);
 /* As grouping_row(), without its cache by frame. */
