@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "engine/base/descriptors.h"
-#include "engine/base/worker.h"
 #include "engine/capture/attach.h"
 #include "engine/capture/counter_clock.h"
 #include "engine/capture/plan.h"
@@ -27,14 +26,6 @@ struct opening {
     struct thread_map *all;    /* those of the target's processes; attach_events() fills it */
     struct thread_map *listed; /* those of -t; otherwise the same as `all` */
     bool has_too_many_threads; /* for events that could follow CPUs instead */
-};
-
-/* A thread that closes descriptors, after the one before it has closed its own. */
-struct closing {
-    pthread_t thread;
-    GArray *fds;              /* or NULL */
-    struct event_specs specs; /* destroyed afterwards; or zeroes */
-    struct closing *earlier;  /* or NULL */
 };
 
 /*
@@ -347,28 +338,6 @@ bool capture_open_addition(struct capture *capture, struct addition *addition, s
     return true;
 }
 
-static bool is_name_taken(const struct kinds *kinds, const char *name)
-{
-    for (size_t i = 0; i < kinds->events->len; i++)
-        if (g_str_equal(kinds_at(kinds, i)->name, name))
-            return true;
-    return false;
-}
-
-/* "name", "name@PID" for one process, and "name#2" when there has been one of that name. */
-static char *name_added_event(const struct kinds *kinds, const struct event *event)
-{
-    g_autofree char *plain = event->only_pid
-                                 ? g_strdup_printf("%s@%d", event->name, event->only_pid)
-                                 : g_strdup(event->name);
-    char *name = g_strdup(plain);
-    for (unsigned serial = 2; is_name_taken(kinds, name); serial++) {
-        g_free(name);
-        name = g_strdup_printf("%s#%u", plain, serial);
-    }
-    return name;
-}
-
 void capture_add_kinds(struct capture *capture)
 {
     struct kinds *kinds = &capture->kinds;
@@ -380,76 +349,10 @@ void capture_add_kinds(struct capture *capture)
                 kinds_at(kinds, event->number)->tracks_time = true;
         } else if (event->number == kinds->events->len) {
             g_autofree char *name =
-                first_new ? name_added_event(kinds, event) : g_strdup(event->name);
+                first_new ? addition_name_event(kinds, event) : g_strdup(event->name);
             kinds_add(kinds, name, &event->attr, event->tracepoint_text);
         }
     }
-}
-
-/* Accepts NULL. */
-static void closing_finish(struct closing *closing)
-{
-    if (!closing)
-        return;
-    pthread_join(closing->thread, NULL);
-    g_clear_pointer(&closing->fds, g_array_unref);
-    g_free(closing);
-}
-
-static void *close_in_turn(void *argument)
-{
-    struct closing *closing = argument;
-    closing_finish(closing->earlier);
-    for (size_t i = 0; closing->fds && i < closing->fds->len; i++)
-        close(ids_at(closing->fds, i));
-    specs_destroy(&closing->specs);
-    return NULL;
-}
-
-static void start_closing(struct capture *capture, struct closing what)
-{
-    what.earlier = capture->closing;
-    capture->closing = g_memdup2(&what, sizeof what);
-    capture->closing->thread = thread_start("viewer-close", close_in_turn, capture->closing);
-}
-
-void capture_remove_events(struct capture *capture, enum event_phase phase)
-{
-    start_closing(capture, (struct closing){.fds = event_list_remove(capture->list, phase)});
-}
-
-void capture_drop_addition(struct capture *capture, struct addition *addition)
-{
-    start_closing(capture, (struct closing){.specs = addition->specs});
-    addition->specs = (struct event_specs){0};
-    g_ptr_array_remove(capture->additions, addition);
-}
-
-void capture_wait_for_closing(struct capture *capture)
-{
-    g_clear_pointer(&capture->closing, closing_finish);
-}
-
-struct addition *addition_new(const struct capture *capture, const struct event_addition *wanted,
-                              struct error *error)
-{
-    struct addition *addition = g_new0(struct addition, 1);
-    addition->pid = wanted->pid;
-    GArray *pids = NULL;
-    if (wanted->pid)
-        pids = g_array_append_val(ids_new(), wanted->pid);
-    else if (capture->target.kind != TARGET_SYSTEM)
-        pids = target_find_processes(&capture->target);
-    specs_init(&addition->specs, pids, NULL);
-    if (!syntax_parse(&addition->specs, wanted->events, wanted->filter, error))
-        g_clear_pointer(&addition, addition_free);
-    return addition;
-}
-
-void addition_free(struct addition *addition)
-{
-    specs_destroy(&addition->specs);
-    g_free(addition);
 }
 
 static bool parse_events(struct capture *capture, struct error *error)
@@ -514,7 +417,7 @@ bool capture_open(struct capture *capture, const struct capture_request *request
 void capture_close(struct capture *capture)
 {
     event_list_free(capture->list);
-    capture_wait_for_closing(capture);
+    closing_wait(&capture->closing);
     g_ptr_array_unref(capture->additions);
     cgroup_watch_free(capture->cgroups);
     target_destroy(&capture->target);

@@ -1,7 +1,9 @@
 /* Chooses the events for a target, opens them and sets them running. */
 #pragma once
 
+#include "engine/capture/addition.h"
 #include "engine/capture/cgroup_watch.h"
+#include "engine/capture/closing.h"
 #include "engine/capture/event_list.h"
 #include "engine/capture/target.h"
 #include "engine/events/event_spec.h"
@@ -37,13 +39,6 @@ struct capture_request {
     bool on_clock;     /* the default event is known not to work */
 };
 
-/* Events that were added during the run. */
-struct addition {
-    struct event_specs specs;
-    int32_t pid;                /* the one process that they are for; 0 for the whole target */
-    struct event_range numbers; /* given when they are first opened */
-};
-
 /* Once the run has begun, it belongs to the reader thread. */
 struct capture {
     struct capture_request request;
@@ -56,7 +51,7 @@ struct capture {
     struct kinds kinds;           /* by event number, as first opened */
     GByteArray *notes;            /* a batch: what was done differently from the request */
     struct cgroup_watch *cgroups; /* for a cgroup target; or NULL */
-    struct closing *closing;      /* see capture_remove_events(); or NULL */
+    struct closing *closing;      /* of events that were removed; or NULL */
     bool avoids_threads;          /* the command would shed events that followed its threads */
     bool has_run;
 };
@@ -79,21 +74,3 @@ bool capture_open_replacements(struct capture *capture, struct error *error);
 bool capture_open_addition(struct capture *capture, struct addition *addition, struct error *error);
 /* Gives a kind to each event of the list that has none yet. */
 void capture_add_kinds(struct capture *capture);
-/*
- * Takes the events of one phase off the list. The kernel can take long to close a tracepoint or a
- * probe, so another thread waits for that.
- */
-void capture_remove_events(struct capture *capture, enum event_phase phase);
-/* Frees one of the additions, and in the same way its probes. Its events must be off the list. */
-void capture_drop_addition(struct capture *capture, struct addition *addition);
-/* Returns once the descriptors of all removed events are free again. */
-void capture_wait_for_closing(struct capture *capture);
-
-/*
- * Parses what is to be added, which may read the target's files. Any thread may call it. NULL on
- * failure.
- */
-struct addition *addition_new(const struct capture *capture, const struct event_addition *wanted,
-                              struct error *error);
-/* Its events must have been closed. */
-void addition_free(struct addition *addition);

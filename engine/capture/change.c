@@ -31,11 +31,23 @@ static void map_planned_rings(struct capture *capture)
     }
 }
 
+static void remove_events(struct capture *capture, enum event_phase phase)
+{
+    closing_add_descriptors(&capture->closing, event_list_remove(capture->list, phase));
+}
+
+/* Its events must be off the list. */
+static void drop_addition(struct capture *capture, struct addition *addition)
+{
+    closing_add_specs(&capture->closing, &addition->specs);
+    g_ptr_array_remove(capture->additions, addition);
+}
+
 /* Nothing that runs has been touched yet. */
 static void abandon(struct capture *capture)
 {
     struct event_list *list = capture->list;
-    capture_remove_events(capture, EVENT_INCOMING);
+    remove_events(capture, EVENT_INCOMING);
     event_list_settle(list);
     if (list->old_rings) {
         cpu_rings_free(list->rings);
@@ -58,7 +70,7 @@ static void carry_out(struct reader *reader)
         event_list_redirect(list, catch_up, reader);
     reader_catch_up(reader); /* so that the rings have room while both write */
     reader_hand_over(reader);
-    capture_remove_events(capture, EVENT_OUTGOING);
+    remove_events(capture, EVENT_OUTGOING);
     event_list_settle(list);
     g_clear_pointer(&list->old_rings, cpu_rings_free);
     if (event_list_follows_threads(list))
@@ -98,7 +110,7 @@ bool change_add_events(struct reader *reader, struct addition *addition,
     if (!check_process(&capture->target, addition->pid, error) ||
         !capture_open_addition(capture, addition, error)) {
         abandon(capture);
-        capture_drop_addition(capture, addition);
+        drop_addition(capture, addition);
         return false;
     }
     kinds_renew(&capture->kinds);
@@ -141,7 +153,7 @@ bool change_remove_events(struct reader *reader, size_t number, struct error *er
     /* The rings are made smaller only once these events have stopped filling them. */
     carry_out(reader);
     note_change(reader, addition->numbers, false);
-    capture_drop_addition(capture, addition);
+    drop_addition(capture, addition);
     map_planned_rings(capture);
     if (capture->list->old_rings)
         carry_out(reader);

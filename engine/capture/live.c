@@ -74,7 +74,7 @@ static bool add_events(struct source *source, const struct event_addition *wante
                        struct event_range *numbers, struct error *error)
 {
     struct live *live = (struct live *)source;
-    struct call_to_reader call = {.addition = addition_new(&live->capture, wanted, error),
+    struct call_to_reader call = {.addition = addition_new(&live->capture.target, wanted, error),
                                   .error = error};
     if (!call.addition || !call_reader(live, &call))
         return false;

@@ -74,7 +74,7 @@ static bool stop_and_start(struct reader *reader, const struct capture_request *
                            const struct capture_request *before)
 {
     struct capture *capture = reader_capture(reader);
-    capture_wait_for_closing(capture);
+    closing_wait(&capture->closing);
     uint64_t stopped = clock_now();
     event_list_disable(capture->list);
     reader_catch_up(reader);

@@ -1,0 +1,47 @@
+#include "engine/capture/addition.h"
+
+#include "engine/events/syntax.h"
+#include "engine/host/proc.h"
+
+struct addition *addition_new(const struct target *target, const struct event_addition *wanted,
+                              struct error *error)
+{
+    struct addition *addition = g_new0(struct addition, 1);
+    addition->pid = wanted->pid;
+    GArray *pids = NULL;
+    if (wanted->pid)
+        pids = g_array_append_val(ids_new(), wanted->pid);
+    else if (target->kind != TARGET_SYSTEM)
+        pids = target_find_processes(target);
+    specs_init(&addition->specs, pids, NULL);
+    if (!syntax_parse(&addition->specs, wanted->events, wanted->filter, error))
+        g_clear_pointer(&addition, addition_free);
+    return addition;
+}
+
+void addition_free(struct addition *addition)
+{
+    specs_destroy(&addition->specs);
+    g_free(addition);
+}
+
+static bool is_name_taken(const struct kinds *kinds, const char *name)
+{
+    for (size_t i = 0; i < kinds->events->len; i++)
+        if (g_str_equal(kinds_at(kinds, i)->name, name))
+            return true;
+    return false;
+}
+
+char *addition_name_event(const struct kinds *kinds, const struct event *event)
+{
+    g_autofree char *plain = event->only_pid
+                                 ? g_strdup_printf("%s@%d", event->name, event->only_pid)
+                                 : g_strdup(event->name);
+    char *name = g_strdup(plain);
+    for (unsigned serial = 2; is_name_taken(kinds, name); serial++) {
+        g_free(name);
+        name = g_strdup_printf("%s#%u", plain, serial);
+    }
+    return name;
+}
