@@ -2,8 +2,12 @@
 
 #include "engine/base/descriptors.h"
 #include "engine/base/number.h"
+#include "engine/capture/forks.h"
 #include "engine/host/proc.h"
 #include "engine/model/batch.h"
+
+/* A thread that stays in the kernel cannot be told from one in a long fork. */
+#define FORK_PATIENCE (500 * MILLISECOND)
 
 enum {
     /* A thread born to one that is not open yet is missed, so the threads are listed again. A
@@ -63,6 +67,14 @@ static size_t descriptors_taken(const struct capture *capture)
     return taken + (capture->old_list ? event_list_open_count(capture->old_list) : 0);
 }
 
+/* Otherwise nothing is counted until the opening is over, so it must not wait. */
+static bool has_running_events(const struct capture *capture)
+{
+    const struct event_list *list = capture->list;
+    return capture->old_list ||
+           event_list_open_count(list) > event_list_open_count_in(list, EVENT_INCOMING);
+}
+
 static bool open_on_threads(struct capture *capture, struct target *target,
                             struct thread_map *threads, size_t per_thread, struct error *error)
 {
@@ -97,6 +109,9 @@ static bool open_on_threads(struct capture *capture, struct target *target,
             list->lacks_threads = true;
             break;
         }
+        if (has_running_events(capture) && listing + 1 < MAX_LISTINGS)
+            forks_await(threads, before, clock_now() + FORK_PATIENCE, capture->keep_up,
+                        capture->reader);
     }
     note_left_out(capture, target, left_out);
     return true;

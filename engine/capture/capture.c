@@ -129,13 +129,19 @@ static struct event *add_event(const struct opening *opening, struct event_spec 
     struct thread_map *threads = opening->any;
     if (on_threads)
         threads = is_side_band ? opening->all : opening->listed;
-    struct event *event = event_list_add(list, spec->name, &spec->attr, number, cpus, threads);
+    struct event *leader =
+        spec->leader ? event_list_at(list, list->events->len - (size_t)spec->leader) : NULL;
+    struct event *event = event_list_add(list, spec->name, &spec->attr, number,
+                                         leader ? leader->cpus : cpus, threads);
+    event->leader = leader;
     event->follows_threads = on_threads;
     event->only_pid = opening->only_pid;
     event->filter = spec->filter;
     event->tracepoint_text = spec->tracepoint_text;
-    if (spec->leader)
-        event->leader = event_list_at(list, list->events->len - 1 - (size_t)spec->leader);
+    /* The software events share a type, but each clock is a PMU of its own. */
+    if (leader)
+        leader->leads_other_pmus |=
+            event->attr.type != leader->attr.type || event->attr.type == PERF_TYPE_SOFTWARE;
     note_side_effects(capture, spec);
     return event;
 }

@@ -54,6 +54,9 @@ struct capture {
     struct closing *closing;      /* of events that were removed; or NULL */
     bool avoids_threads;          /* the command would shed events that followed its threads */
     bool has_run;
+    /* Empties the rings and renews the target's family, while an opening waits. The reader's. */
+    void (*keep_up)(void *reader);
+    void *reader;
 };
 
 /* The events are running when it returns. Call capture_close() whether or not it succeeds. */

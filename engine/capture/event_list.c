@@ -11,6 +11,8 @@
 #include "engine/host/refusal.h"
 #include "symbols/cursor.h"
 
+enum { MOST_GROUP_TRIES = 32 };
+
 static void event_free(void *pointer)
 {
     struct event *event = pointer;
@@ -146,36 +148,105 @@ static bool walk(struct event_list *list, bool (*visit)(const struct step *), vo
     return true;
 }
 
-static bool open_new_threads(const struct step *step)
+/*
+ * A task that is born just as an event is enabled can inherit a copy that stays disabled. The
+ * kernel swaps the copies of parent and child at a switch, so that one spreads to the parent and
+ * all its later children. An inherited event therefore runs from the start, and what turns it on is
+ * being given a ring, which all its copies share. That will not do for a group of several PMUs: a
+ * member that joins a running leader of another PMU stays silent.
+ */
+static bool starts_with_its_ring(const struct event *event)
 {
-    struct event *event = step->event;
-    struct error *error = step->context;
-    step->ring->largest_record = MAX(step->ring->largest_record, largest_record(&event->attr));
-    while (step->fds->len < thread_map_count(event->threads)) {
-        int32_t tid = thread_map_tid(event->threads, step->fds->len);
-        int group =
-            event->leader ? ids_at(event->leader->fds[event->position - 1], step->fds->len) : -1;
+    const struct event *leader = event->leader ?: event;
+    return event->attr.inherit && !event->attr.enable_on_exec && !leader->leads_other_pmus;
+}
+
+/* The event, and then those that it leads. */
+static GPtrArray *group_of(const struct event_list *list, struct event *leader)
+{
+    GPtrArray *group = g_ptr_array_new();
+    g_ptr_array_add(group, leader);
+    for (size_t i = 0; i < list->events->len; i++)
+        if (event_list_at(list, i)->leader == leader)
+            g_ptr_array_add(group, event_list_at(list, i));
+    return group;
+}
+
+/*
+ * Fills `fds`, with -1 where the thread is gone, and returns NULL. Or it returns the event that was
+ * refused, with errno set and nothing left open.
+ */
+static const struct event *try_group(const GPtrArray *group, int32_t tid, int cpu, int *fds)
+{
+    for (size_t i = 0; i < group->len; i++) {
+        const struct event *event = group->pdata[i];
         /* A member runs whenever its leader does. One that is enabled later stays silent. */
         struct perf_event_attr attr = event->attr;
-        attr.disabled = !event->leader;
-        int fd = kernel_open_event(&attr, tid, step->cpu, group);
-        if (fd < 0 && errno != ESRCH)
-            return refusal_explain(error, event->name, &event->attr, tid);
-        g_array_append_val(step->fds, fd);
-        if (fd < 0)
+        attr.disabled = !event->leader && !starts_with_its_ring(event);
+        fds[i] = kernel_open_event(&attr, tid, cpu, event->leader ? fds[0] : -1);
+        if (fds[i] >= 0 || errno == ESRCH)
             continue;
-        uint64_t id;
-        if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, step->ring_fd) != 0 ||
-            ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0)
-            return error_errno(error, "cannot join %s to the ring of CPU %d", event->name,
-                               step->cpu);
-        decoder_add_id(&step->list->decoder, id, event->layout);
-        if (event->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, event->filter) != 0) {
-            error_usage(error, "%s does not accept the filter '%s'", event->name, event->filter);
-            return error_remedy(
-                error,
-                "compare its fields with == != < > & or ~, as in 'id == 1 && comm ~ \"post*\"'");
+        int cause = errno;
+        for (size_t opened = 0; opened < i; opened++)
+            if (fds[opened] >= 0)
+                close(fds[opened]);
+        errno = cause;
+        return event;
+    }
+    return NULL;
+}
+
+/* A member is refused if the thread has just swapped its leader for a new child's copy. */
+static bool open_group(const GPtrArray *group, int32_t tid, int cpu, int *fds, struct error *error)
+{
+    for (int tries = 1;; tries++) {
+        const struct event *refused = try_group(group, tid, cpu, fds);
+        if (!refused)
+            return true;
+        bool may_have_swapped = errno == EINVAL && refused->leader && refused->attr.inherit;
+        if (!may_have_swapped || tries == MOST_GROUP_TRIES)
+            return refusal_explain(error, refused->name, &refused->attr, tid);
+    }
+}
+
+static bool set_up_descriptor(const struct step *step, const struct event *event, int fd)
+{
+    struct error *error = step->context;
+    uint64_t id;
+    if ((!starts_with_its_ring(event) &&
+         ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, step->ring_fd) != 0) ||
+        ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0)
+        return error_errno(error, "cannot join %s to the ring of CPU %d", event->name, step->cpu);
+    decoder_add_id(&step->list->decoder, id, event->layout);
+    if (event->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, event->filter) != 0) {
+        error_usage(error, "%s does not accept the filter '%s'", event->name, event->filter);
+        return error_remedy(
+            error, "compare its fields with == != < > & or ~, as in 'id == 1 && comm ~ \"post*\"'");
+    }
+    return true;
+}
+
+/* Members are opened with their leader. */
+static bool open_new_threads(const struct step *step)
+{
+    struct event *leader = step->event;
+    step->ring->largest_record = MAX(step->ring->largest_record, largest_record(&leader->attr));
+    if (leader->leader || step->fds->len == thread_map_count(leader->threads))
+        return true;
+    g_autoptr(GPtrArray) group = group_of(step->list, leader);
+    g_autofree int *fds = g_new(int, group->len);
+    while (step->fds->len < thread_map_count(leader->threads)) {
+        int32_t tid = thread_map_tid(leader->threads, step->fds->len);
+        if (!open_group(group, tid, step->cpu, fds, step->context))
+            return false;
+        for (size_t i = 0; i < group->len; i++) {
+            struct event *event = group->pdata[i];
+            assert(event->cpus->count == leader->cpus->count);
+            g_array_append_val(event->fds[leader->position - 1], fds[i]);
         }
+        for (size_t i = 0; i < group->len; i++)
+            if (fds[i] >= 0 && !set_up_descriptor(step, group->pdata[i], fds[i]))
+                return false;
     }
     return true;
 }
@@ -227,17 +298,20 @@ void event_list_redirect(struct event_list *list, void (*meanwhile)(void *contex
         ioctl(redirection.last_fd, PERF_EVENT_IOC_SET_OUTPUT, redirection.last_ring_fd);
 }
 
-static void control_from(const GArray *fds, size_t first, unsigned long request)
+static void control_from(const GArray *fds, size_t first, unsigned long request, int argument)
 {
     for (size_t i = first; i < fds->len; i++)
         if (ids_at(fds, i) >= 0)
-            ioctl(ids_at(fds, i), request, 0);
+            ioctl(ids_at(fds, i), request, argument);
 }
 
 static bool enable(const struct step *step)
 {
-    if (!step->event->attr.enable_on_exec && !step->event->leader)
-        control_from(step->fds, step->event->enabled_threads, PERF_EVENT_IOC_ENABLE);
+    const struct event *event = step->event;
+    if (starts_with_its_ring(event))
+        control_from(step->fds, event->enabled_threads, PERF_EVENT_IOC_SET_OUTPUT, step->ring_fd);
+    else if (!event->attr.enable_on_exec && !event->leader)
+        control_from(step->fds, event->enabled_threads, PERF_EVENT_IOC_ENABLE, 0);
     return true;
 }
 
@@ -253,7 +327,7 @@ void event_list_enable(struct event_list *list)
 
 static bool disable(const struct step *step)
 {
-    control_from(step->fds, 0, PERF_EVENT_IOC_DISABLE);
+    control_from(step->fds, 0, PERF_EVENT_IOC_DISABLE, 0);
     return true;
 }
 

@@ -23,6 +23,7 @@ struct event {
     const char *filter; /* or NULL */
     const char *tracepoint_text; /* its description, or NULL */
     const struct event *leader;  /* of its group, with the same CPUs and threads; or NULL */
+    bool leads_other_pmus;       /* a member of its group may be on another PMU */
     bool follows_threads;        /* rather than CPUs */
     int32_t only_pid;            /* the one process that it is for; 0 for the whole target */
     bool changes_with_stacks;    /* it, or another of its group, has stacks while they are on */
@@ -67,8 +68,9 @@ bool event_list_map(struct event_list *list, size_t size, struct error *error);
  */
 void event_list_redirect(struct event_list *list, void (*meanwhile)(void *context), void *context);
 /*
- * Opens every event, disabled, on those of its threads that are new since the last call. Threads
- * that are gone are skipped. The rings must be mapped. Leaves errno set on failure.
+ * Opens every event on those of its threads that are new since the last call. It writes nothing
+ * there until event_list_enable(). Threads that are gone are skipped. The rings must be mapped.
+ * Leaves errno set on failure.
  */
 bool event_list_open(struct event_list *list, struct error *error);
 /* Call it when a thread may have inherited an event that has also been opened on it. */

@@ -39,11 +39,19 @@ struct reader {
 /* The sets of rings that are merged. The second is there only while rings are being replaced. */
 enum { CURRENT_RINGS, OLD_RINGS, RING_SETS };
 
+static void keep_up(void *reader)
+{
+    reader_catch_up(reader);
+    reader_update_family(reader);
+}
+
 struct reader *reader_new(struct capture *capture)
 {
     assert(capture->list);
     struct reader *reader = g_new0(struct reader, 1);
     reader->capture = capture;
+    capture->keep_up = keep_up;
+    capture->reader = reader;
     reader->later_sources = g_ptr_array_new_with_free_func(g_free);
     reader->own_pid = getpid();
     reader->reached = reader->last_gauges = clock_now();

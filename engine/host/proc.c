@@ -103,6 +103,7 @@ bool proc_stat(int32_t pid, int32_t tid, struct proc_stat *stat)
         .parent = (int32_t)strtol(fields[PARENT], NULL, 10),
         .cpu_ticks =
             strtoul(fields[USER_TICKS], NULL, 10) + strtoul(fields[KERNEL_TICKS], NULL, 10),
+        .user_ticks = strtoul(fields[USER_TICKS], NULL, 10),
         .born = strtoul(fields[BORN], NULL, 10) * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK)),
     };
     return true;

@@ -39,7 +39,8 @@ struct proc_stat {
     bool is_kernel; /* so it is a single thread, and has no mappings */
     int32_t parent;
     uint64_t cpu_ticks;
-    uint64_t born; /* nanoseconds since boot */
+    uint64_t user_ticks; /* those of them outside the kernel */
+    uint64_t born;       /* nanoseconds since boot */
 };
 
 /* Reads a thread's line in /proc. False when the thread is gone. */

@@ -298,6 +298,55 @@ TEST(stacks_come_and_go_with_no_time_missing_or_doubled)
     assert_contains(must_run("$VIEWER -i $SCRATCH/data --stdio"), "samples have stacks");
 }
 
+static void expect_calls_of_brief_tasks(const struct program *program, const char *events,
+                                        int switches)
+{
+    struct engine *engine = start_engine(request_for(program, events), NULL);
+    order(program, "b");
+    for (int i = 1; i <= switches; i++) {
+        g_usleep(5000 + random_below(5000));
+        set_stacks(engine, i % 2);
+    }
+    uint64_t calls = stop_steady_work(program).calls;
+    const struct snapshot *snapshot = whole_run(engine, "comm");
+    for (size_t event = 0; event < 3; event++)
+        assert_int_equal(snapshot->totals[event].samples, calls);
+}
+
+TEST(stacks_come_and_go_with_no_call_of_a_brief_task_missing)
+{
+    needs_root();
+    struct program program = start_program("one");
+    expect_calls_of_brief_tasks(&program, GETSID_PAIR, 40);
+}
+
+TEST(stacks_come_and_go_in_a_group_with_no_call_of_a_brief_task_missing)
+{
+    needs_root();
+    struct program program = start_program("one");
+    expect_calls_of_brief_tasks(&program, "{" GETSID_PAIR "}", 40);
+}
+
+/* On one CPU the kernel often swaps the events of a parent and its new child. */
+TEST(a_group_opens_on_a_process_that_keeps_forking)
+{
+    needs_root();
+    struct program program = start_program("one");
+    must_run("taskset -p -c 0 %d", program.pid);
+    struct engine *engine = start_engine(request_for(&program, "cpu-clock"), NULL);
+    order(&program, "b");
+    for (int i = 0; i < 10; i++)
+        remove_again(engine, add(engine, "{" GETSID_PAIR "}", 0));
+}
+
+TEST(a_child_is_followed_though_stacks_come_and_go_in_the_middle_of_its_fork)
+{
+    needs_root();
+    struct program program = start_program("one");
+    order(&program, "m");
+    expect_calls_of_brief_tasks(&program, GETSID_PAIR, 10);
+}
+
 static size_t opened_without_stacks;
 
 static int count_opened(struct perf_event_attr *attr, int32_t tid G_GNUC_UNUSED,
