@@ -271,13 +271,14 @@ static uint64_t answer_if_due(struct aggregator *aggregator, struct client *clie
 
 void *aggregator_run(void *argument)
 {
-    enum { RECORDS, QUERIES, NAMES, JIT_NAMES, CGROUPS, BASELINE_LINES, QUIT, BELLS };
+    enum { RECORDS, QUERIES, NAMES, JIT_NAMES, RUNTIMES, CGROUPS, BASELINE_LINES, QUIT, BELLS };
     struct aggregator *aggregator = argument;
     struct pollfd bells[BELLS] = {
         [RECORDS].fd = queue_bell(aggregator->queue),
         [QUERIES].fd = aggregator->queries.bell,
         [NAMES].fd = aggregator->ingest.loader.done.bell,
         [JIT_NAMES].fd = aggregator->ingest.jits.done.bell,
+        [RUNTIMES].fd = aggregator->ingest.runtimes.done.bell,
         [CGROUPS].fd = aggregator->ingest.cgroups.done.bell,
         [BASELINE_LINES].fd = aggregator->baseline ? aggregator->baseline->loader.done.bell : -1,
         [QUIT].fd = aggregator->quit_bell,
@@ -324,7 +325,7 @@ static uint64_t choose_slice(const struct engine_settings *settings)
     return slice;
 }
 
-void aggregator_init(struct aggregator *aggregator, const struct source *source,
+void aggregator_init(struct aggregator *aggregator, struct source *source,
                      const struct engine_settings *settings, struct ingest *baseline,
                      struct client *main_client)
 {
@@ -349,6 +350,8 @@ void aggregator_init(struct aggregator *aggregator, const struct source *source,
     };
     ingest_init(&aggregator->ingest, source, choose_slice(settings), budget, retention);
     aggregator->ingest.observer = settings->observer;
+    if (source->is_live && !settings->ignores_runtimes)
+        runtimes_follow(&aggregator->ingest.runtimes, source);
 
     struct profile *profile = &aggregator->ingest.profile;
     bool asks_only_totals = !settings->history || settings->asking == ASKS_WHOLE_RUN;

@@ -32,7 +32,7 @@ struct aggregator {
 };
 
 /* `baseline` may be NULL. It stays the caller's, as do the source and the client. */
-void aggregator_init(struct aggregator *aggregator, const struct source *source,
+void aggregator_init(struct aggregator *aggregator, struct source *source,
                      const struct engine_settings *settings, struct ingest *baseline,
                      struct client *main_client);
 /* The thread must have ended. False when the memory must stay, as for ingest_destroy(). */

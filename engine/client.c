@@ -117,7 +117,9 @@ struct snapshot *client_serve(struct client *client, struct ingest *ingest, stru
     read_stall_shares(snapshot, &ingest->cgroups);
     loader_add_notes(&ingest->loader, snapshot->notes);
     unwinder_add_notes(&ingest->unwinder, snapshot->notes);
+    runtimes_add_notes(&ingest->runtimes, snapshot->notes);
     if (snapshot->archive) {
+        runtimes_add_notes(&ingest->runtimes, snapshot->archive->notes);
         loader_add_helper_note(&ingest->loader, snapshot->archive->notes);
         unwinder_add_notes(&ingest->unwinder, snapshot->archive->notes);
     }

@@ -27,8 +27,9 @@ struct engine_settings {
     struct observer *observer;       /* or NULL */
     enum asking asking;
     bool thins_whole_files; /* `history` also holds for a file that fills the profile at once */
-    bool logs_samples;  /* each answer takes the log so far, and comes early when that is long */
-    bool is_only_query; /* no other will be asked, so what it has no use for can be left out */
+    bool logs_samples;     /* each answer takes the log so far, and comes early when that is long */
+    bool ignores_runtimes; /* only the native view will be asked for */
+    bool is_only_query;    /* no other will be asked, so what it has no use for can be left out */
 };
 
 /* The running kernel as a source, with the events that can be derived from its own. */

@@ -32,6 +32,19 @@ static inline bool read_word(const struct walk *walk, uint64_t address, uint64_t
     return true;
 }
 
+bool unwind_input_read(const struct unwind_input *input, uint64_t address, uint64_t *word)
+{
+    struct walk walk;
+    walk.input = input;
+    walk.bottom = input->registers[input->machine->sp];
+    return read_word(&walk, address, word);
+}
+
+static inline uint64_t known_value(const struct walk *walk, unsigned number)
+{
+    return walk->known & BIT(number) ? walk->values[number] : 0;
+}
+
 static inline bool compute(const struct walk *walk, const struct formula *formula, uint64_t *value)
 {
     *value = walk->values[formula->base] + (uint64_t)formula->offset;
@@ -257,10 +270,13 @@ static inline const struct rule *add_frame(struct walk *walk, struct trace *trac
     const struct rule *rule = input->rule_at(input->context, *pc - !walk->was_interrupted);
     if (!rule && !walk->was_interrupted && undo_return_probe(walk, trace))
         rule = input->rule_at(input->context, *pc - 1);
-    if (rule || !trace->count)
+    if (rule || !trace->count) {
+        if (trace->frame_pointers)
+            trace->frame_pointers[trace->count] = known_value(walk, input->machine->fp);
         append(trace, *pc - !walk->was_interrupted, walk->values[input->machine->sp]);
-    else /* A fiber's first function can have 0 as its return address. */
+    } else { /* A fiber's first function can have 0 as its return address. */
         trace->whole = !*pc && !walk->was_interrupted && !walk->came_by_pointer;
+    }
     trace->checked = trace->count;
     walk->callee_frame = walk->values[input->machine->fp];
     return rule;
@@ -296,6 +312,18 @@ static inline bool is_plain_call(const struct rule *rule)
            !(rule->flags & ~(unsigned)(RULE_HAS_POINTER | RULE_CALLER_HAS_POINTER));
 }
 
+static void amend_rule(const struct walk *walk, struct rule *rule)
+{
+    const struct unwind_input *input = walk->input;
+    const struct machine *machine = input->machine;
+    const struct frame_state frame = {.pc = walk->values[machine->pc],
+                                      .sp = walk->values[machine->sp],
+                                      .fp = known_value(walk, machine->fp),
+                                      .spare = known_value(walk, machine->spare),
+                                      .was_interrupted = walk->was_interrupted};
+    input->amend_rule(input->context, input, &frame, rule);
+}
+
 void unwind(const struct unwind_input *input, struct trace *trace)
 {
     const struct machine *machine = input->machine;
@@ -312,10 +340,16 @@ void unwind(const struct unwind_input *input, struct trace *trace)
 
     *trace = (struct trace){.addresses = trace->addresses,
                             .stack_pointers = trace->stack_pointers,
+                            .frame_pointers = trace->frame_pointers,
                             .capacity = trace->capacity};
     struct rule copy;
     for (const struct rule *found;
          trace->count < trace->capacity && (found = add_frame(&walk, trace));) {
+        if (input->amend_rule) {
+            copy = *found;
+            found = &copy;
+            amend_rule(&walk, &copy);
+        }
         if (trace->count == 1)
             walk.starts_frameless = found->kind == RULE_CALL && found->cfa.base == machine->sp &&
                                     found->cfa.offset == machine->word;

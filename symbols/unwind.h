@@ -5,6 +5,13 @@
 
 #include "symbols/rule.h"
 
+/* A frame that the walk has reached. A register that is not known is 0. */
+struct frame_state {
+    uint64_t pc, sp, fp;
+    uint64_t spare;       /* see struct machine */
+    bool was_interrupted; /* so the pc is no return address */
+};
+
 struct unwind_input {
     const struct machine *machine;
     uint64_t registers[MAX_REGISTERS];
@@ -17,17 +24,27 @@ struct unwind_input {
 
     /* NULL when no code is mapped at the address. The rule may change with the next call. */
     const struct rule *(*rule_at)(void *context, uint64_t address);
+    /*
+     * May be NULL. It is asked about every frame, with a copy of the rule that rule_at() gave, and
+     * may change that. It is for generated code, whose rules only its runtime knows.
+     */
+    void (*amend_rule)(void *context, const struct unwind_input *input,
+                       const struct frame_state *frame, struct rule *rule);
     void *context;
 };
+
+/* Reads a word of a 64-bit stack from its copy. False where the copy does not reach. */
+bool unwind_input_read(const struct unwind_input *input, uint64_t address, uint64_t *word);
 
 /* In a trace, a frame that is known to be there, and no more. */
 enum { UNKNOWN_CALLER = 0 };
 
-/* A list of frames. The caller provides both arrays, with room for `capacity` frames. */
+/* A list of frames. The caller provides the arrays, with room for `capacity` frames. */
 struct trace {
     uint64_t *addresses; /* innermost first; a return address is given less one, inside its call */
     /* Of each frame at its address; 0 for one that only the chain has. NULL if none are wanted. */
     uint64_t *stack_pointers;
+    uint64_t *frame_pointers; /* likewise, but set only for the frames that have a stack pointer */
     size_t count, capacity;
     size_t checked; /* from here on they came from the chain, and await unwind_check() */
     bool whole;

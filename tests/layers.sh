@@ -4,11 +4,12 @@
 # libraries that parse other users' files. The arguments are the compiler and its flags.
 set -eu
 order='symbols symbols/helper engine/base engine/model engine/host engine/events engine/capture engine/store
-    engine/names engine/ingest engine/query engine/formats engine
+    engine/names engine/runtimes engine/ingest engine/query engine/formats engine
     tui/run tui/table tui/report tui/screen tui tests'
 
 find symbols engine tui -name '*.[ch]' -exec grep -H '^#include "' {} + | awk -v order="$order" '
-    function folder(path) { sub("/[^/]*$", "", path); sub("^tests/.*", "tests", path); return path }
+    function folder(path) { sub("/[^/]*$", "", path); sub("^tests/.*", "tests", path)
+        sub("^engine/runtimes/.*", "engine/runtimes", path); return path }
     BEGIN { count = split(order, names); for (i = 1; i <= count; i++) rank[names[i]] = i }
     {
         split($0, parts, /:#include "|"/)
@@ -27,7 +28,7 @@ find symbols engine tui -name '*.[ch]' -exec grep -H '^#include "' {} + | awk -v
 "$@" -MM $(find tui -name '*.c') | awk '
     { for (i = 1; i <= NF; i++) {
         if ($i ~ /\.c$/) file = $i
-        if ($i ~ /^engine\/(store|names|ingest)\//) { print file ": sees " $i; failed = 1 }
+        if ($i ~ /^engine\/(store|names|runtimes|ingest)\//) { print file ": sees " $i; failed = 1 }
     } }
     END { exit failed }'
 

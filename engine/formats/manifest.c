@@ -16,8 +16,11 @@ static const char *const tally_names[TALLIES] = {[TALLY_LOST] = "lost",
                                                  [TALLY_UNFOLLOWED] = "unfollowed_ms",
                                                  [TALLY_FLAT] = "flat",
                                                  [TALLY_ACTIVITY] = "activity"};
-static const char *const kind_names[] = {
-    [CODE_USER] = "user", [CODE_KERNEL] = "kernel", [CODE_JIT] = "jit", [CODE_UNKNOWN] = "unknown"};
+static const char *const kind_names[] = {[CODE_USER] = "user",
+                                         [CODE_KERNEL] = "kernel",
+                                         [CODE_JIT] = "jit",
+                                         [CODE_UNKNOWN] = "unknown",
+                                         [CODE_RUNTIME] = "runtime"};
 static const char *const role_names[] = {[ROLE_NONE] = "",
                                          [ROLE_CYCLES] = "cycles",
                                          [ROLE_INSTRUCTIONS] = "instructions",

@@ -12,6 +12,8 @@ void ingest_init(struct ingest *ingest, const struct source *source, uint64_t sl
     *ingest = (struct ingest){.retention = retention,
                               .addresses = g_new(uint64_t, LARGEST_MAX_STACK),
                               .stack_pointers = g_new(uint64_t, LARGEST_MAX_STACK),
+                              .frame_pointers = g_new(uint64_t, LARGEST_MAX_STACK),
+                              .runtime_frames = g_new(struct runtime_frame, LARGEST_MAX_STACK),
                               .kernel = MODULE_KERNEL};
     struct profile *profile = &ingest->profile;
     profile_init(profile, source, slice, budget);
@@ -23,13 +25,14 @@ void ingest_init(struct ingest *ingest, const struct source *source, uint64_t sl
     jits_init(&ingest->jits, &profile->stacks);
     unwinder_init(&ingest->unwinder, &profile->stacks);
     cgroups_init(&ingest->cgroups, &profile->tasks, source->is_live);
+    runtimes_init(&ingest->runtimes, &profile->stacks, &profile->tasks);
     table_init(&ingest->paths, sizeof(uint64_t), sizeof(struct known_path));
 }
 
 bool ingest_destroy(struct ingest *ingest)
 {
     if (!jits_destroy(&ingest->jits) || !unwinder_destroy(&ingest->unwinder) ||
-        !cgroups_destroy(&ingest->cgroups))
+        !cgroups_destroy(&ingest->cgroups) || !runtimes_destroy(&ingest->runtimes))
         return false;
     loader_discard(&ingest->loader, modules_sweep(&ingest->profile.modules, NULL));
     if (!loader_destroy(&ingest->loader))
@@ -37,6 +40,8 @@ bool ingest_destroy(struct ingest *ingest)
     table_destroy(&ingest->paths);
     g_free(ingest->addresses);
     g_free(ingest->stack_pointers);
+    g_free(ingest->frame_pointers);
+    g_free(ingest->runtime_frames);
     cpu_times_destroy(&ingest->cpu_times);
     trackers_destroy(&ingest->trackers);
     g_ptr_array_unref(ingest->retention.holds);
@@ -52,6 +57,8 @@ void ingest_collect(struct ingest *ingest)
     jobs_finish(&ingest->jits.done);
     jobs_finish(&ingest->unwinder.done);
     jobs_finish(&ingest->cgroups.done);
+    if (ingest->runtimes.source)
+        jobs_finish(&ingest->runtimes.done);
     cgroups_send(&ingest->cgroups);
     if (profile->stacks.renames != renames)
         loader_request(&ingest->loader, true);
@@ -72,6 +79,7 @@ static void seal(struct ingest *ingest, uint64_t end)
     store_seal(&profile->store, end - profile->cadence.start);
     ingest->slice_end = cadence_next(&profile->cadence, end);
     tasks_free_exited(&profile->tasks, clock_span(LINGER, end));
+    runtimes_advance(&ingest->runtimes, end);
     history_trim(ingest);
 }
 
@@ -119,6 +127,7 @@ static void add_mapping(struct ingest *ingest, const struct map_record *map)
     if (g_str_equal(map->path, "[vdso]"))
         process->is_32_bit = map->start <= UINT32_MAX;
     jits_note_mapping(&ingest->jits, thread, map);
+    runtimes_note_mapping(&ingest->runtimes, thread, &mapping);
 }
 
 /* A child that is gone before it is looked up is taken to be in its parent's cgroup. */
@@ -131,7 +140,11 @@ static void start_thread(struct ingest *ingest, const struct fork_record *fork)
         &(struct record){.time = child->time, .pid = fork->parent_pid, .tid = fork->parent_tid});
     if (!profile->ignored.tasks)
         cgroups_follow(&ingest->cgroups, parent->process, child->time);
+    const struct runtime *runtime = parent->process->runtime;
     tasks_fork(&profile->tasks, parent, child);
+    if (runtime)
+        runtimes_note_fork(&ingest->runtimes, runtime,
+                           tasks_thread(&profile->tasks, child)->process);
 }
 
 static void exec(struct ingest *ingest, const struct task_record *record)
@@ -315,6 +328,9 @@ void ingest_apply(struct ingest *ingest, const struct record *record)
         break;
     case RECORD_SLEEPER:
         break;
+    case RECORD_WALK:
+        runtimes_note_walk(&ingest->runtimes, whole);
+        return;
     case RECORD_MAP:
     case RECORD_FORK:
     case RECORD_EXEC:
@@ -347,4 +363,5 @@ void ingest_apply(struct ingest *ingest, const struct record *record)
         break;
     }
     trackers_hear(&ingest->trackers, record);
+    runtimes_forget_walk(&ingest->runtimes);
 }

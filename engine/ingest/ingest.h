@@ -8,6 +8,7 @@
 #include "engine/names/jits.h"
 #include "engine/names/loader.h"
 #include "engine/names/unwinder.h"
+#include "engine/runtimes/runtimes.h"
 #include "engine/store/profile.h"
 #include "symbols/unwind.h"
 
@@ -44,9 +45,12 @@ struct ingest {
     struct jits jits;
     struct unwinder unwinder;
     struct cgroups cgroups;
+    struct runtimes runtimes;
 
-    struct table paths;                   /* struct known_path */
-    uint64_t *addresses, *stack_pointers; /* room for the deepest stack */
+    struct table paths; /* struct known_path */
+    /* Room for the deepest stack. */
+    uint64_t *addresses, *stack_pointers, *frame_pointers;
+    struct runtime_frame *runtime_frames;
     uint32_t kernel; /* the module of kernel frames; another when its addresses change */
 };
 

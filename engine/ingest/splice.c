@@ -71,6 +71,8 @@ static void fit_to_precise_ip(struct unwound *unwound, struct rule_lookup *looku
     if (own < most) {
         user->addresses += own;
         user->stack_pointers += own;
+        if (user->frame_pointers)
+            user->frame_pointers += own;
         user->count -= own;
     } else if (user->count >= SKID_FRAMES) {
         user->addresses[1] = UNKNOWN_CALLER;
@@ -84,11 +86,27 @@ static void fit_to_precise_ip(struct unwound *unwound, struct rule_lookup *looku
         unwound->user_path = 0;
 }
 
-void splice_frames(struct unwound *unwound, struct rule_lookup *lookup, struct frame_list *list)
+static void add_runtime_frames(struct frame_list *list, const struct unwound *unwound,
+                               struct hosted *hosted)
+{
+    struct runtime_frames *frames = &list->runtime;
+    *frames = (struct runtime_frames){.at = hosted->room, .capacity = hosted->capacity};
+    hosted->sample.native = list->user = &unwound->user;
+    hosted->sample.is_in_kernel = unwound->mode == MODE_KERNEL;
+    hosted->runtime->type->list_frames(hosted->runtime->instance, &hosted->sample, frames);
+    /* The places come from the process's own bytes, which may say anything. */
+    uint32_t least = unwound->mode == MODE_USER;
+    for (size_t i = 0; i < frames->count; i++)
+        least = frames->at[i].callees =
+            CLAMP(frames->at[i].callees, least, (uint32_t)unwound->user.count);
+}
+
+void splice_frames(struct unwound *unwound, struct rule_lookup *lookup, struct hosted *hosted,
+                   struct frame_list *list)
 {
     const struct trace *user = &unwound->user;
     assert(user->checked == user->count);
-    list->count = 0;
+    list->count = list->runtime.count = 0;
     /* Self time never depends on unwinding. */
     append(list, unwound->mode, &unwound->ip, 1);
     if (unwound->mode == MODE_KERNEL)
@@ -100,6 +118,15 @@ void splice_frames(struct unwound *unwound, struct rule_lookup *lookup, struct f
     }
     if (unwound->mode == MODE_USER && user->addresses[0] != unwound->ip)
         fit_to_precise_ip(unwound, lookup);
-    append_user_callers(list, unwound);
     list->is_cut = !user->whole;
+    if (hosted)
+        add_runtime_frames(list, unwound, hosted);
+    if (!list->runtime.count) {
+        append_user_callers(list, unwound);
+    } else if (list->runtime.is_cut) {
+        /* Native frames beyond the last that is known would pass for its callers. */
+        unwound->user.count = MAX(1, list->runtime.at[list->runtime.count - 1].callees);
+        unwound->user.checked = unwound->user.count;
+        list->is_cut = true;
+    }
 }

@@ -115,6 +115,7 @@ void sweep(struct ingest *ingest)
     tasks_mark_modules(&profile->tasks, sweep.modules);
     jits_mark_modules(&ingest->jits, sweep.modules);
     unwinder_sweep(&ingest->unwinder, sweep.modules);
+    runtimes_sweep(&ingest->runtimes, sweep.modules);
     size_t mapped = count_marks(sweep.modules, modules);
     stacks_mark(stacks, sweep.stacks, sweep.frames, sweep.modules);
     size_t unmapped = count_marks(sweep.modules, modules) - mapped;

@@ -6,7 +6,10 @@
 #include "engine/ingest/splice.h"
 #include "engine/model/registers.h"
 
-enum { MAX_KNOWN_PATHS = 256 * 1024 };
+enum {
+    MAX_KNOWN_PATHS = 256 * 1024,
+    FLAT_DEPTH = 32, /* how far a sample without a stack is unwound to find a runtime's frame */
+};
 
 /*
  * Most samples have callers that an earlier one had, so those are looked up whole, by a hash of
@@ -53,17 +56,36 @@ static uint32_t check_chain(struct table *paths, const struct rule_lookup *looku
     return id;
 }
 
-/*
- * Step one. Both parts together get at most the source's `max_stack` frames, the kernel's first.
- * The user part lies in the ingest's buffers.
- */
-static void unwind_sample(struct ingest *ingest, struct rule_lookup *lookup,
-                          const struct sample_record *sample, struct unwound *unwound)
+/* The context of unwinding. */
+struct rule_source {
+    struct rule_lookup lookup; /* first, since unwinder_rule_at() takes it for the whole */
+    struct hosted *hosted;     /* or NULL */
+};
+
+static void amend_rule(void *context, const struct unwind_input *input,
+                       const struct frame_state *frame, struct rule *rule)
 {
-    const struct source *source = ingest->profile.source;
-    const struct sampled_stack *sampled = sample_stack(sample);
-    size_t most = source->max_stack ?: DEFAULT_MAX_STACK;
+    const struct hosted *hosted = ((struct rule_source *)context)->hosted;
+    const struct runtime *runtime = hosted->runtime;
+    runtime->type->amend_rule(runtime->instance, hosted->sample.memory, input, frame, rule);
+}
+
+static size_t most_frames(const struct ingest *ingest)
+{
+    size_t most = ingest->profile.source->max_stack ?: DEFAULT_MAX_STACK;
     assert(most <= LARGEST_MAX_STACK);
+    return most;
+}
+
+/*
+ * Step one. Both parts together get at most `most` frames, the kernel's first. The user part lies
+ * in the ingest's buffers.
+ */
+static void unwind_sample(struct ingest *ingest, struct rule_source *rules,
+                          const struct sample_record *sample, size_t most, struct unwound *unwound)
+{
+    const struct sampled_stack *sampled = sample_stack(sample);
+    struct hosted *hosted = rules->hosted;
     bool in_kernel = sample->mode == MODE_KERNEL;
     unwound->mode = sample->mode;
     unwound->ip = sample->ip;
@@ -73,26 +95,30 @@ static void unwind_sample(struct ingest *ingest, struct rule_lookup *lookup,
     unwound->user = (struct trace){
         .addresses = ingest->addresses,
         .stack_pointers = ingest->stack_pointers,
+        .frame_pointers = hosted ? ingest->frame_pointers : NULL,
         .capacity = in_kernel ? most - MAX(unwound->kernel_depth, 1) : most,
     };
 
-    struct unwind_input input; /* not cleared, since its registers are many */
-    input.stack = sampled_copy(sampled);
-    input.stack_size = sampled->copy_size;
-    input.chain = sampled_user_chain(sampled);
-    input.chain_length = sampled->user_depth;
-    input.rule_at = unwinder_rule_at;
-    input.context = lookup;
-    if (!registers_translate(source->machine, sampled, &input)) {
+    struct unwind_input *input = &unwound->input; /* not cleared, since its registers are many */
+    input->stack = sampled_copy(sampled);
+    input->stack_size = sampled->copy_size;
+    input->chain = sampled_user_chain(sampled);
+    input->chain_length = sampled->user_depth;
+    input->rule_at = unwinder_rule_at;
+    input->amend_rule = hosted && hosted->runtime->type->amend_rule ? amend_rule : NULL;
+    input->context = rules;
+    if (!registers_translate(ingest->profile.source->machine, sampled, input)) {
         take_chain(sampled, &unwound->user);
         return;
     }
+    if (hosted)
+        hosted->sample.stack = input;
     /* The kernel puts a precise event's address among the registers, but not in the chain. */
-    if (input.chain_length)
-        input.registers[input.machine->pc] = input.chain[0];
-    unwind(&input, &unwound->user);
+    if (input->chain_length)
+        input->registers[input->machine->pc] = input->chain[0];
+    unwind(input, &unwound->user);
     if (unwound->user.checked < unwound->user.count)
-        unwound->user_path = check_chain(&ingest->paths, lookup, &input, &unwound->user);
+        unwound->user_path = check_chain(&ingest->paths, &rules->lookup, input, &unwound->user);
 }
 
 static uint32_t kernel_module_at(struct ingest *ingest, uint64_t address)
@@ -160,37 +186,132 @@ static uint32_t intern_segment(struct ingest *ingest, const struct thread *threa
     return stack;
 }
 
+/* A native frame of a sample that has a runtime's frames too. */
+static uint32_t intern_hosting_frame(struct ingest *ingest, const struct thread *thread,
+                                     uint64_t time, enum mode mode, uint64_t address)
+{
+    uint32_t id = intern_frame(ingest, thread, time, mode, address);
+    struct frame *frame = stacks_frame(&ingest->profile.stacks, id);
+    if (frame->kind == CODE_JIT && thread->process->runtime->type->generates_code)
+        frame->is_machinery = true;
+    return id;
+}
+
+/* The stack of the runtime's frames and the user frames, without the sample's own. */
+static uint32_t intern_hosted(struct ingest *ingest, const struct thread *thread, uint64_t time,
+                              const struct frame_list *list, uint32_t stack)
+{
+    struct stacks *stacks = &ingest->profile.stacks;
+    const struct runtime_frame *frames = list->runtime.at;
+    size_t own = list->segments[0].mode == MODE_USER;
+    size_t natives = list->user->count, left = list->runtime.count;
+    while (left || natives > own) {
+        uint32_t frame;
+        if (left && frames[left - 1].callees >= natives) {
+            left--;
+            frame = stacks_runtime_frame(stacks, frames[left].function, frames[left].line, thread);
+        } else {
+            natives--;
+            frame = intern_hosting_frame(ingest, thread, time, MODE_USER,
+                                         list->user->addresses[natives]);
+        }
+        stack = stacks_push(stacks, stack, frame);
+    }
+    return stack;
+}
+
 /* Step three. It changes nothing in the list. */
 static struct callchain intern_list(struct ingest *ingest, const struct thread *thread,
                                     uint64_t time, const struct frame_list *list)
 {
     uint32_t callers = list->is_cut ? STACK_CUT : 0;
+    if (list->runtime.count)
+        callers = intern_hosted(ingest, thread, time, list, callers);
     for (size_t i = list->count - 1; i > 0; i--)
         callers = intern_segment(ingest, thread, time, &list->segments[i], callers);
     const struct segment *own = &list->segments[0];
     assert(own->count == 1);
-    return (struct callchain){
-        .frame = intern_frame(ingest, thread, time, own->mode, own->addresses[0]),
-        .callers = callers,
-    };
+    uint32_t frame = list->runtime.count
+                         ? intern_hosting_frame(ingest, thread, time, own->mode, *own->addresses)
+                         : intern_frame(ingest, thread, time, own->mode, *own->addresses);
+    return (struct callchain){frame, callers};
+}
+
+/* Fills in `hosted` and returns it, if the sample's process has a runtime that can be read. */
+static struct hosted *find_runtime(struct ingest *ingest, const struct thread *thread,
+                                   const struct sample_record *sample, struct hosted *hosted)
+{
+    if (!thread->process->runtime)
+        return NULL;
+    hosted->runtime = runtimes_prepare(&ingest->runtimes, thread, &sample->head, &hosted->sample);
+    hosted->room = ingest->runtime_frames;
+    hosted->capacity = most_frames(ingest);
+    return hosted->runtime ? hosted : NULL;
+}
+
+/* Whether a frame's name, which may be still to come, could make it machinery. */
+static bool may_be_machinery(const struct ingest *ingest, const struct runtime *runtime,
+                             uint32_t id)
+{
+    const struct frame *frame = stacks_frame(&ingest->profile.stacks, id);
+    return frame->kind == CODE_JIT ? runtime->type->generates_code
+                                   : frame->module == runtime->mapping.module;
+}
+
+/* A sample without a stack. If it is in a runtime's machinery, it gets the frame being run. */
+static struct callchain intern_flat(struct ingest *ingest, const struct thread *thread,
+                                    const struct sample_record *sample)
+{
+    uint64_t time = sample->head.time, ip = sample->ip, no_pointer = 0;
+    uint32_t own = intern_frame(ingest, thread, time, sample->mode, ip);
+    struct hosted hosted;
+    if (sample->mode != MODE_USER || !find_runtime(ingest, thread, sample, &hosted) ||
+        !may_be_machinery(ingest, hosted.runtime, own))
+        return (struct callchain){own, 0};
+
+    struct rule_source rules = {{.unwinder = &ingest->unwinder, .thread = thread}, &hosted};
+    struct unwound unwound;
+    unwound.mode = MODE_USER;
+    unwound.ip = ip;
+    unwound.user_path = 0;
+    unwound.user = (struct trace){&ip, &no_pointer, .count = 1, .capacity = 1, .checked = 1};
+    if (hosted.runtime->type->reads_stacks && (sample->has_stack || sample->has_stack_top))
+        unwind_sample(ingest, &rules, sample, FLAT_DEPTH, &unwound);
+    struct frame_list list;
+    hosted.capacity = 1;
+    splice_frames(&unwound, &rules.lookup, &hosted, &list);
+    if (!list.runtime.count)
+        return (struct callchain){own, 0};
+    struct stacks *stacks = &ingest->profile.stacks;
+    uint32_t running =
+        stacks_runtime_frame(stacks, list.runtime.at->function, list.runtime.at->line, thread);
+    return (struct callchain){intern_hosting_frame(ingest, thread, time, MODE_USER, ip),
+                              stacks_push(stacks, STACK_FLAT, running)};
 }
 
 struct callchain trace_intern(struct ingest *ingest, const struct thread *thread,
                               const struct sample_record *sample, struct trace *user)
 {
     uint64_t time = sample->head.time;
-    if (!sample->has_stack || ingest->profile.ignored.stacks || sample->mode == MODE_OTHER)
+    bool is_flat =
+        !sample->has_stack || ingest->profile.ignored.stacks || sample->mode == MODE_OTHER;
+    if (is_flat && !thread->process->runtime)
         return (struct callchain){.frame =
                                       intern_frame(ingest, thread, time, sample->mode, sample->ip)};
     /* Only here, so that the id of a path holds through all three steps. */
     if (ingest->paths.count >= MAX_KNOWN_PATHS - MAX_SEGMENTS)
         table_clear(&ingest->paths);
+    if (is_flat)
+        return intern_flat(ingest, thread, sample);
 
-    struct rule_lookup lookup = {.unwinder = &ingest->unwinder, .thread = thread};
+    struct hosted hosted;
+    struct rule_source rules = {{.unwinder = &ingest->unwinder, .thread = thread},
+                                find_runtime(ingest, thread, sample, &hosted)};
+    hosted.sample.wants_callers = true;
     struct unwound unwound;
     struct frame_list list;
-    unwind_sample(ingest, &lookup, sample, &unwound);
-    splice_frames(&unwound, &lookup, &list);
+    unwind_sample(ingest, &rules, sample, most_frames(ingest), &unwound);
+    splice_frames(&unwound, &rules.lookup, rules.hosted, &list);
     struct callchain callchain = intern_list(ingest, thread, time, &list);
     if (user)
         *user = unwound.user;

@@ -1,5 +1,7 @@
 #include "engine/model/code.h"
 
+#include "engine/base/table.h"
+
 void frame_line_release(struct frame_line *line)
 {
     text_unref(line->inlined);
@@ -30,4 +32,13 @@ void code_unref(struct code *code)
     text_unref(code->symbol);
     text_unref(code->caveat);
     g_free(code);
+}
+
+struct frame_line frame_line_at(const char *path, int number)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    struct frame_line line = {
+        .srcline = text_format("%s:%d", name, number), .path = text_new(path), .number = number};
+    line.id = hash_pair(line.path->id, (uint64_t)number);
+    return line;
 }

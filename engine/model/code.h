@@ -5,7 +5,8 @@
 
 #include "engine/base/text.h"
 
-enum code_kind { CODE_USER, CODE_KERNEL, CODE_JIT, CODE_UNKNOWN };
+/* CODE_RUNTIME is a function of a language such as Python, and has no address. */
+enum code_kind { CODE_USER, CODE_KERNEL, CODE_JIT, CODE_UNKNOWN, CODE_RUNTIME };
 
 struct frame_line {
     struct text *inlined;        /* the function, unless it is the one that holds the code */
@@ -48,5 +49,7 @@ struct code {
 struct code *code_ref(struct code *code);
 /* Drops a reference, and frees the code with the last. It accepts NULL, from any thread. */
 void code_unref(struct code *code);
+/* Lines are shown by the file's last name, and told apart by its whole path. */
+struct frame_line frame_line_at(const char *path, int number);
 /* Drops its references to its texts. */
 void frame_line_release(struct frame_line *line);

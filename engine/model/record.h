@@ -18,6 +18,7 @@ enum record_type {
     RECORD_SWITCH_STACK, /* a sample_record: the stack of a thread that is about to switch out */
     RECORD_SLEEPER,      /* a sample_record: the stack of a thread that was found asleep */
     RECORD_SWITCH,       /* a count_record */
+    RECORD_WALK,         /* belongs to the sample or the switch's stack that comes next */
     RECORD_MAP,
     RECORD_FORK,
     RECORD_EXEC,   /* a task_record */
@@ -69,7 +70,8 @@ struct sample_record {
     uint64_t ip, period;
     uint16_t event;
     uint8_t mode;
-    bool has_stack;
+    bool has_stack : 1;
+    bool has_stack_top : 1; /* no stack was asked for, but a runtime needs its innermost part */
     uint32_t raw_size;
 };
 
@@ -80,6 +82,13 @@ struct sampled_stack {
     uint8_t register_count;
     bool is_32_bit;
     uint64_t words[]; /* the kernel's chain, the user's, the registers, and the copy of the stack */
+};
+
+/* What a runtime's walker has collected; see walk.h. */
+struct walk_record {
+    struct record head;
+    uint32_t tag, count;
+    uint64_t words[];
 };
 
 struct map_record {
@@ -173,7 +182,7 @@ static inline uint32_t record_align(size_t size)
     return (uint32_t)(size + 7) & ~UINT32_C(7);
 }
 
-/* The stack that follows the raw data. The sample's `has_stack` must be set. */
+/* The stack that follows the raw data. The sample must have a stack, or the top of one. */
 static inline const struct sampled_stack *sample_stack(const struct sample_record *sample)
 {
     return (const void *)((const char *)(sample + 1) + record_align(sample->raw_size));

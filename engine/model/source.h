@@ -7,6 +7,7 @@
 #include "engine/base/queue.h"
 #include "engine/model/kinds.h"
 #include "engine/model/record.h"
+#include "engine/model/walk.h"
 
 enum { BUDGET_PERCENT = 5 /* of one core, which viewer itself may use */ };
 enum { MAX_RING_SIZE = 1 << 30 };
@@ -111,6 +112,22 @@ struct source {
     bool (*add_events)(struct source *source, const struct event_addition *addition,
                        struct event_range *numbers, struct error *error);
     bool (*remove_events)(struct source *source, size_t number, struct error *error);
+    /*
+     * The next three serve language runtimes, and are NULL for a source that is not live. This one
+     * has samples without stacks carry the top of one from now on. Any thread may call it.
+     */
+    void (*want_stack_tops)(struct source *source);
+    /*
+     * Puts a walker in the kernel, unless it is there. It is slow, and only one thread may call it.
+     * The error's remedy says what BPF needs.
+     */
+    bool (*load_walker)(struct source *source, const struct walker *walker, struct error *error);
+    /*
+     * Has a loaded walker run before each sample of a process, and of children that it forks, so
+     * that a RECORD_WALK precedes the sample. Without a walker it ends that. It never waits.
+     */
+    void (*set_walker)(struct source *source, int32_t pid, const struct walker *walker,
+                       const struct walk_settings *settings);
     void (*destroy)(struct source *source);
 };
 

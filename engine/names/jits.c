@@ -3,7 +3,7 @@
 #include <assert.h>
 
 #include "engine/base/clock.h"
-#include "engine/names/runtimes.h"
+#include "engine/names/jit_remedy.h"
 
 #define READ_PATIENCE                                                                              \
     (50 * MILLISECOND) /* after this, samples go on with the names that are known */
@@ -125,7 +125,7 @@ static void choose_remedy(struct jit *jit)
     if (jit->table.is_full)
         jit->module->remedy = "the runtime has described more code than viewer keeps names for; "
                               "restart the program, so that it starts a new map";
-    else if (jit->progress == JIT_NO_FILE || runtime_remedy_is_repeated(jit->runtime_remedy))
+    else if (jit->progress == JIT_NO_FILE || jit_remedy_is_repeated(jit->runtime_remedy))
         jit->module->remedy = jit->runtime_remedy;
     else
         jit->module->remedy = "the runtime's map leaves this code out, or has not been flushed yet";
@@ -155,8 +155,7 @@ static void name_frames(struct jit *jit)
         naming.function = hash_words(
             (uint64_t[]){jit->process_serial, function ? function->start : 0, naming.symbol->id},
             3 * sizeof(uint64_t));
-        frame_set_naming(frame, naming);
-        frame->named = true;
+        stacks_name_frame(stacks, frame, naming);
         if (!function)
             ids[jit->tried++] = ids[i];
     }
@@ -303,7 +302,7 @@ void jits_note_mapping(struct jits *jits, const struct thread *thread, const str
     const char *name = strrchr(map->path, '/');
     if (!name)
         return;
-    thread->process->jit_remedy = runtime_remedy(name + 1) ?: thread->process->jit_remedy;
+    thread->process->jit_remedy = jit_remedy_for(name + 1) ?: thread->process->jit_remedy;
     if (!g_str_has_prefix(name, "/jit-") || !strstr(name, ".dump"))
         return;
     struct jit *jit = jit_of(jits, thread);

@@ -164,12 +164,10 @@ static void apply_answers(struct load_job *load_job, bool module_lives)
     struct frames_job *frames = (struct frames_job *)load_job;
     for (size_t i = 0; frames->namings && i < frames->count; i++) {
         struct frame *frame = module_lives ? frame_asked_about(frames, i) : NULL;
-        if (frame) {
-            frame_set_naming(frame, frames->namings[i]);
-            frame->named = true;
-        } else {
+        if (frame)
+            stacks_name_frame(load_job->loader->stacks, frame, frames->namings[i]);
+        else
             naming_release(&frames->namings[i]);
-        }
     }
     for (size_t i = 0; frames->lines && i < frames->count; i++) {
         struct frame *frame = module_lives ? frame_asked_about(frames, i) : NULL;

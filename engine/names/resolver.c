@@ -215,17 +215,11 @@ void resolver_name(struct resolver *resolver, const uint64_t *offsets, size_t co
     g_free(positions);
 }
 
-/* Lines are shown by the file's last name, and told apart by its whole path. */
 struct frame_line frame_line_from(const struct source_place *place)
 {
-    struct frame_line line = {.inlined = place->function ? text_new(place->function) : NULL};
-    if (!place->file)
-        return line;
-    g_autofree char *path = source_place_path(place), *name = g_path_get_basename(place->file);
-    line.srcline = text_format("%s:%d", name, place->line);
-    line.path = text_new(path);
-    line.number = place->line;
-    line.id = hash_pair(line.path->id, (uint64_t)place->line);
+    g_autofree char *path = place->file ? source_place_path(place) : NULL;
+    struct frame_line line = path ? frame_line_at(path, place->line) : (struct frame_line){0};
+    line.inlined = place->function ? text_new(place->function) : NULL;
     return line;
 }
 

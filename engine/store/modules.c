@@ -9,15 +9,9 @@
 /* Without a build-id, a file could have been rewritten between any two mappings of it. */
 #define SAME_FILE_WITHIN (50 * MILLISECOND)
 
-uint32_t modules_add(struct modules *modules, enum code_kind kind, const struct origin *origin)
+static uint32_t add_module(struct modules *modules, XXH128_hash_t identity, enum code_kind kind,
+                           const struct origin *origin)
 {
-    struct {
-        uint64_t inode, mapped_at;
-        uint8_t build_id[24];
-    } facts = {origin->inode, origin->mapped_at / SAME_FILE_WITHIN, {0}};
-    memcpy(facts.build_id, origin->build_id.bytes, origin->build_id.size);
-    XXH128_hash_t identity = XXH3_128bits_withSeed(origin->path, strlen(origin->path),
-                                                   XXH3_64bits(&facts, sizeof facts));
     uint32_t id = table_intern(&modules->table, &identity, sizeof identity);
     struct module_entry *entry = table_at(&modules->table, id);
     if (!entry->module) {
@@ -28,6 +22,26 @@ uint32_t modules_add(struct modules *modules, enum code_kind kind, const struct 
         module->origin.path = g_strdup(origin->path);
     }
     return id;
+}
+
+uint32_t modules_add(struct modules *modules, enum code_kind kind, const struct origin *origin)
+{
+    struct {
+        uint64_t inode, mapped_at;
+        uint8_t build_id[24];
+    } facts = {origin->inode, origin->mapped_at / SAME_FILE_WITHIN, {0}};
+    memcpy(facts.build_id, origin->build_id.bytes, origin->build_id.size);
+    XXH128_hash_t identity = XXH3_128bits_withSeed(origin->path, strlen(origin->path),
+                                                   XXH3_64bits(&facts, sizeof facts));
+    return add_module(modules, identity, kind, origin);
+}
+
+uint32_t modules_add_source(struct modules *modules, const struct runtime_function *function)
+{
+    XXH128_hash_t identity = {function->path_id, CODE_RUNTIME};
+    return table_find(&modules->table, &identity, sizeof identity)
+               ?: add_module(modules, identity, CODE_RUNTIME,
+                             &(struct origin){.path = function->path});
 }
 
 void modules_init(struct modules *modules)

@@ -5,6 +5,7 @@
 #include "engine/base/text.h"
 #include "engine/model/code.h"
 #include "engine/model/record.h"
+#include "engine/model/runtime_function.h"
 #include "symbols/origin.h"
 
 /* Modules that are always there. */
@@ -31,7 +32,9 @@ struct module {
     uint64_t unwind_tried_by; /* the serial of a process */
     struct fetch *fetch;      /* of its debug file, or NULL */
     struct jit *jit;          /* while code is being generated in it */
-    const char *remedy;       /* for its missing names, if there is a particular one */
+    /* For the file of a runtime; see struct runtime_type. Otherwise NULL. */
+    bool (*is_machinery)(const char *symbol);
+    const char *remedy; /* for its missing names, if there is a particular one */
 
     /* The loader's. */
     struct binary *binary;
@@ -51,6 +54,8 @@ struct module_entry {
 void modules_init(struct modules *modules);
 /* Returns the id of the module with this origin. If it is new, it gets a copy of the origin. */
 uint32_t modules_add(struct modules *modules, enum code_kind kind, const struct origin *origin);
+/* The same for the source file of a runtime's function. */
+uint32_t modules_add_source(struct modules *modules, const struct runtime_function *function);
 /*
  * Returns the id of the module that a record maps, and adds it if it is new. Memory that no file
  * describes is MODULE_ANONYMOUS.

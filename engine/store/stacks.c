@@ -11,6 +11,8 @@ void stacks_init(struct stacks *stacks, struct modules *modules)
                               .thinned_label = text_new("[thinned]")};
     table_init(&stacks->frames, FRAME_KEY_SIZE, sizeof(struct frame));
     table_init(&stacks->stacks, STACK_KEY_SIZE, sizeof(struct stack));
+    /* Keys must differ, and no other stack lacks a frame. */
+    table_add(&stacks->stacks, &(struct stack){.caller = STACK_FLAT});
     table_add(&stacks->stacks, &(struct stack){0});
 }
 
@@ -26,6 +28,29 @@ void frame_set_naming(struct frame *frame, struct naming naming)
     frame->naming = naming;
     frame->naming.dso_id = naming.dso->id;
     frame->naming.symbol_id = naming.symbol->id;
+}
+
+static void judge_machinery(const struct module *module, struct frame *frame)
+{
+    bool has_name = frame->named && frame->naming.failure == NAME_FOUND;
+    if (module->is_machinery)
+        frame->is_machinery = module->is_machinery(has_name ? frame->naming.symbol->chars : NULL);
+}
+
+void stacks_name_frame(const struct stacks *stacks, struct frame *frame, struct naming naming)
+{
+    frame_set_naming(frame, naming);
+    frame->named = true;
+    judge_machinery(modules_at(stacks->modules, frame->module), frame);
+}
+
+void stacks_set_machinery(struct stacks *stacks, struct module *module,
+                          bool (*is_machinery)(const char *symbol))
+{
+    module->is_machinery = is_machinery;
+    for (uint32_t id = 1; id < stacks->frames.limit; id++)
+        if (stacks_frame(stacks, id)->module == module->id)
+            judge_machinery(module, stacks_frame(stacks, id));
 }
 
 struct frame_lines *frame_lines_new(size_t count)
@@ -109,6 +134,7 @@ uint32_t stacks_add_frame(struct stacks *stacks, const struct frame_key *key,
     frame->kind = (uint8_t)module->kind;
     frame_set_naming(frame, (struct naming){.dso = text_ref(module->name),
                                             .symbol = text_ref(stacks->placeholder)});
+    judge_machinery(module, frame);
     if (!module->jit)
         module->process_ref = thread_process_ref(thread, mapping);
     queue_for_loader(stacks, module, &module->unnamed, id);
@@ -132,6 +158,30 @@ uint32_t stacks_named_frame(struct stacks *stacks, const char *dso, const char *
     return id;
 }
 
+uint32_t stacks_runtime_frame(struct stacks *stacks, const struct runtime_function *function,
+                              int line, const struct thread *thread)
+{
+    struct frame_key key = {hash_pair(function->id, (uint64_t)line),
+                            modules_add_source(stacks->modules, function)};
+    uint32_t id = table_intern(&stacks->frames, &key, FRAME_KEY_SIZE);
+    struct frame *frame = stacks_frame(stacks, id);
+    if (frame->named)
+        return id;
+    struct module *module = modules_at(stacks->modules, frame->module);
+    module->process_ref = thread_process_ref(thread, NULL);
+    frame_set_naming(frame, (struct naming){.dso = text_ref(module->name),
+                                            .symbol = text_ref(function->name),
+                                            .function = function->id,
+                                            .address = (uint64_t)function->first_line});
+    frame->kind = CODE_RUNTIME;
+    frame->named = frame->lines_asked = true;
+    if (line > 0) {
+        frame->lines = frame_lines_new(1);
+        frame->lines->at[0] = frame_line_at(function->path, line);
+    }
+    return id;
+}
+
 uint32_t stacks_push(struct stacks *stacks, uint32_t caller, uint32_t frame)
 {
     uint64_t key = frame | (uint64_t)caller << 32;
@@ -143,15 +193,19 @@ uint32_t stacks_push(struct stacks *stacks, uint32_t caller, uint32_t frame)
     assert(caller < id && frame < stacks->frames.limit);
     bool is_near_cut = caller == STACK_CUT || above->caller == STACK_CUT;
     struct stack *stack = table_at(&stacks->stacks, id);
-    *stack =
-        (struct stack){.frame = frame, .caller = caller, .outer = is_near_cut ? id : above->outer};
+    *stack = (struct stack){
+        .frame = frame,
+        .caller = caller,
+        .outer = (is_near_cut ? id : above->outer) & INT32_MAX,
+        .has_runtime = above->has_runtime || stacks_frame(stacks, frame)->kind == CODE_RUNTIME,
+    };
     return id;
 }
 
 void stacks_mark(const struct stacks *stacks, uint32_t *marked_stacks, uint32_t *marked_frames,
                  bool *marked_modules)
 {
-    marked_stacks[STACK_CUT] = true;
+    marked_stacks[STACK_FLAT] = marked_stacks[STACK_CUT] = true;
     for (uint32_t id = stacks->stacks.limit - 1; id > STACK_CUT; id--) {
         const struct stack *stack = stacks_at(stacks, id);
         assert(stack->caller < id);
@@ -179,7 +233,8 @@ void stacks_compact(struct stacks *stacks, const uint32_t *stack_ids, const uint
         if (stack_ids[id])
             *stack = (struct stack){.frame = frame_ids[stack->frame],
                                     .caller = stack_ids[stack->caller],
-                                    .outer = stack_ids[stack->outer]};
+                                    .outer = stack_ids[stack->outer] & INT32_MAX,
+                                    .has_runtime = stack->has_runtime};
     }
     for (uint32_t id = 1; id < stacks->modules->table.limit; id++) {
         struct module *module = modules_at(stacks->modules, id);

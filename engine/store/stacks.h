@@ -1,7 +1,14 @@
-/* Interned frames and stacks. A stack is its innermost frame and the stack of its caller. */
+/*
+ * Interned frames and stacks. A stack is its innermost frame and the stack of its caller.
+ *
+ * A stack from a language runtime has the native frames and the runtime's, each of the latter just
+ * outside the native frame that runs it. No view shows all of them. The native view leaves out the
+ * runtime's frames, and the usual view the machinery that has a runtime's frame further out.
+ */
 #pragma once
 
 #include "engine/base/number.h"
+#include "engine/model/runtime_function.h"
 #include "engine/store/modules.h"
 #include "engine/store/tasks.h"
 
@@ -10,10 +17,10 @@ struct naming {
     struct text *dso, *symbol;
     uint64_t dso_id, symbol_id; /* copies, which spare a query two cache misses a cell */
     uint64_t function;          /* tells apart functions of the same name */
-    uint64_t address;           /* as the file has it */
-    uint8_t failure;            /* enum name_failure */
-    bool is_entry;              /* where a thread or a program starts */
-    bool is_idle;               /* in the kernel's idle loop */
+    uint64_t address; /* as the file has it; for CODE_RUNTIME, the function's first line */
+    uint8_t failure;  /* enum name_failure */
+    bool is_entry;    /* where a thread or a program starts */
+    bool is_idle;     /* in the kernel's idle loop */
 };
 
 /* A frame's own line, then the line that it was inlined at, and so on outwards. */
@@ -37,6 +44,7 @@ struct frame {
     uint8_t kind;  /* enum code_kind */
     bool named;    /* the loader has answered */
     bool lines_asked;
+    bool is_machinery; /* an interpreter or its like, which works for the function that it runs */
     struct naming naming;
     struct frame_lines *lines; /* NULL when there are none, or none yet */
 };
@@ -47,15 +55,20 @@ struct frame {
 struct stack {
     uint32_t frame;
     uint32_t caller; /* a lower id than its own; 0 for the outermost */
-    uint32_t outer; /* in a cut stack, its second frame from the outside, or its only one; else 0 */
+    /* In a cut stack, its second frame from the outside, or its only one; else 0. */
+    uint32_t outer : 31;
+    uint32_t has_runtime : 1; /* its own frame or a caller's is CODE_RUNTIME */
 };
 
-/* The caller of a stack whose outer part is missing. It has no frame. */
-enum { STACK_CUT = 1 };
+/* Callers that have no frame. */
+enum {
+    STACK_FLAT = 1, /* of the one runtime frame that a sample without a stack has as its callers */
+    STACK_CUT,      /* of a stack whose outer part is missing */
+};
 
 enum stack_label { LABEL_ALREADY_ASLEEP, LABEL_NO_STACK };
 
-#define STACK_KEY_SIZE offsetof(struct stack, outer)
+#define STACK_KEY_SIZE (2 * sizeof(uint32_t))
 
 struct stacks {
     struct table frames, stacks;
@@ -65,7 +78,8 @@ struct stacks {
     struct text *placeholder, *cut_label, *thinned_label;
 };
 
-/* Starts with no frames, and with STACK_CUT as the only stack. It borrows `modules`. */
+/* Starts with no frames, and with STACK_FLAT and STACK_CUT as the only stacks. It borrows
+ * `modules`. */
 void stacks_init(struct stacks *stacks, struct modules *modules);
 /* Frees all frames and stacks, and drops their texts. */
 void stacks_destroy(struct stacks *stacks);
@@ -86,6 +100,16 @@ uint32_t stacks_push(struct stacks *stacks, uint32_t caller, uint32_t frame);
  */
 uint32_t stacks_named_frame(struct stacks *stacks, const char *dso, const char *symbol,
                             uint64_t address, enum code_kind kind);
+/*
+ * Returns the id of the frame at a line of a runtime's function, and adds it if it is new. The line
+ * is 0 when it is not known. Its module is the source file, which `thread` can reach.
+ */
+uint32_t stacks_runtime_frame(struct stacks *stacks, const struct runtime_function *function,
+                              int line, const struct thread *thread);
+/* Says that the module is a runtime's file, which decides anew which of its frames are machinery.
+ */
+void stacks_set_machinery(struct stacks *stacks, struct module *module,
+                          bool (*is_machinery)(const char *symbol));
 /* To the marked stacks and frames, adds the callers, frames and modules that they need. */
 void stacks_mark(const struct stacks *stacks, uint32_t *marked_stacks, uint32_t *marked_frames,
                  bool *marked_modules);
@@ -95,6 +119,8 @@ void stacks_compact(struct stacks *stacks, const uint32_t *stack_ids, const uint
 void naming_release(struct naming *naming);
 /* Takes over the texts, and releases those that were there. */
 void frame_set_naming(struct frame *frame, struct naming naming);
+/* The same for the answer about a frame of `stacks`, which then counts as named. */
+void stacks_name_frame(const struct stacks *stacks, struct frame *frame, struct naming naming);
 /* Returns `count` zeroed lines. Free them with frame_lines_free(). */
 struct frame_lines *frame_lines_new(size_t count);
 /* Returns a copy with its own references to the texts, or NULL for NULL. */

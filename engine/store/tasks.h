@@ -32,8 +32,9 @@ struct process {
     uint32_t program;        /* the module that it runs */
     uint64_t born;           /* as in struct process_ref */
     int32_t ancestors[ANCESTORS];
-    struct jit *jit;        /* or NULL */
-    const char *jit_remedy; /* or NULL */
+    struct runtime *runtime; /* or NULL */
+    struct jit *jit;         /* or NULL */
+    const char *jit_remedy;  /* or NULL */
 };
 
 struct thread {

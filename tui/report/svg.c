@@ -46,8 +46,11 @@ static bool is_drawn(const struct snapshot *snapshot, const struct call *call)
 
 static void write_call(const struct report *report, const struct call *call, uint32_t levels)
 {
-    static const unsigned hues[] = {
-        [CODE_USER] = 12, [CODE_KERNEL] = 190, [CODE_JIT] = 90, [CODE_UNKNOWN] = 0};
+    static const unsigned hues[] = {[CODE_USER] = 12,
+                                    [CODE_KERNEL] = 190,
+                                    [CODE_JIT] = 90,
+                                    [CODE_UNKNOWN] = 0,
+                                    [CODE_RUNTIME] = 90};
     const struct snapshot *snapshot = report->snapshot;
     const char *name = call->depth ? snapshot_name(snapshot, call->row) : "all";
     unsigned kind = call->depth ? snapshot->rows[call->row].kind : CODE_UNKNOWN,

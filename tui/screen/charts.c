@@ -19,7 +19,8 @@ enum style code_style(unsigned code_kind)
     static const enum style styles[] = {[CODE_USER] = STYLE_USER,
                                         [CODE_KERNEL] = STYLE_KERNEL,
                                         [CODE_JIT] = STYLE_JIT,
-                                        [CODE_UNKNOWN] = STYLE_DIM};
+                                        [CODE_UNKNOWN] = STYLE_DIM,
+                                        [CODE_RUNTIME] = STYLE_JIT};
     return styles[code_kind];
 }
 

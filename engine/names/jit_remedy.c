@@ -1,4 +1,4 @@
-#include "engine/names/runtimes.h"
+#include "engine/names/jit_remedy.h"
 
 #include <glib.h>
 
@@ -19,7 +19,7 @@ static const struct {
     {"libjulia", "start julia with ENABLE_JITPROFILING=1"},
 };
 
-const char *runtime_remedy(const char *file_name)
+const char *jit_remedy_for(const char *file_name)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++)
         if (g_str_has_prefix(file_name, runtimes[i].prefix))
@@ -27,7 +27,7 @@ const char *runtime_remedy(const char *file_name)
     return NULL;
 }
 
-bool runtime_remedy_is_repeated(const char *remedy)
+bool jit_remedy_is_repeated(const char *remedy)
 {
     return g_strcmp0(remedy, JAVA) == 0;
 }

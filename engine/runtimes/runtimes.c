@@ -1,0 +1,408 @@
+#include "engine/runtimes/runtimes.h"
+
+#include <assert.h>
+#include <fnmatch.h>
+
+#include "engine/base/clock.h"
+#include "engine/model/notes.h"
+
+#define EXAMINING_PATIENCE (250 * MILLISECOND)
+#define IDLE_MEMORY_LIFE (3 * SECOND)
+
+enum { MOST_CANDIDATES = 8, MOST_KEPT_FILES = 32 };
+
+enum file_state { FILE_UNTOUCHED, FILE_EXAMINING, FILE_EXAMINED };
+enum walker_state { WALKER_NONE, WALKER_LOADING, WALKER_LOADED };
+
+struct runtime_file {
+    struct job job;
+    struct runtimes *runtimes;
+    const struct runtime_type *type;
+    struct module *module;
+    enum file_state state;
+    enum walker_state walker;
+    uint64_t tried_by; /* the serial of the last process through which it was sought */
+    bool has_samples;
+
+    /* The worker's, while it has the job. */
+    struct process_ref process_ref;
+    struct elf_file *elf; /* its headers; NULL when it was not found */
+    void *build;
+    bool has_loaded_walker;
+    struct error error; /* why there is no build, or no walker */
+};
+
+struct candidate {
+    struct runtime_file *file;
+    struct mapping mapping;
+};
+
+static void free_file(void *pointer)
+{
+    struct runtime_file *file = pointer;
+    if (file->build)
+        file->type->free_build(file->build);
+    elf_file_free(file->elf);
+    g_free(file);
+}
+
+static void free_runtime(void *pointer)
+{
+    struct runtime *runtime = pointer;
+    if (runtime->instance)
+        runtime->type->detach(runtime->instance);
+    memory_cache_destroy(&runtime->memory);
+    g_array_unref(runtime->candidates);
+    g_free(runtime);
+}
+
+void runtimes_init(struct runtimes *runtimes, struct stacks *stacks, struct tasks *tasks)
+{
+    *runtimes = (struct runtimes){.stacks = stacks,
+                                  .tasks = tasks,
+                                  .files = g_ptr_array_new_with_free_func(free_file),
+                                  .processes = g_ptr_array_new_with_free_func(free_runtime),
+                                  .notes = notes_new()};
+    runtimes->done.bell = -1;
+}
+
+void runtimes_follow(struct runtimes *runtimes, struct source *source)
+{
+    assert(source->is_live && !runtimes->source);
+    runtimes->source = source;
+    mailbox_init(&runtimes->done);
+    runtimes->worker = worker_new("viewer-runtime", &runtimes->done);
+    memory_reader_init(&runtimes->reader);
+}
+
+bool runtimes_destroy(struct runtimes *runtimes)
+{
+    runtimes->is_stopping = true;
+    if (runtimes->source) {
+        if (!worker_stop(runtimes->worker))
+            return false;
+        jobs_finish(&runtimes->done);
+        mailbox_destroy(&runtimes->done, NULL);
+    }
+    g_ptr_array_unref(runtimes->processes);
+    g_ptr_array_unref(runtimes->files);
+    g_array_unref(runtimes->notes);
+    g_free(runtimes->walk);
+    return !runtimes->source || memory_reader_destroy(&runtimes->reader);
+}
+
+static bool lives(const struct runtimes *runtimes, const struct runtime *runtime)
+{
+    return tasks_process_lives(runtimes->tasks, runtime->pid, runtime->process_serial);
+}
+
+static void start_walks(struct runtimes *runtimes, struct runtime *runtime)
+{
+    if (!runtime->file || runtime->file->walker != WALKER_LOADED || runtime->is_walked)
+        return;
+    runtimes->source->set_walker(runtimes->source, runtime->pid, runtime->type->walker,
+                                 &runtime->settings);
+    runtime->is_walked = true;
+}
+
+/* The mapping may start anywhere in its segment, and up to a page before it. */
+static bool find_bias(const struct elf_file *elf, const struct mapping *mapping, uint64_t *bias)
+{
+    for (size_t i = 0; i < elf->segment_count; i++) {
+        const Elf64_Phdr *segment = &elf->segments[i];
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
+            segment->p_offset < mapping->offset + (mapping->end - mapping->start) &&
+            mapping->offset < segment->p_offset + segment->p_filesz) {
+            *bias = mapping->start - mapping->offset + segment->p_offset - segment->p_vaddr;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Takes the first of the candidates that is known to hold a runtime. */
+static void attach(struct runtimes *runtimes, struct runtime *runtime)
+{
+    for (size_t i = 0; !runtime->type && i < runtime->candidates->len; i++) {
+        const struct candidate *candidate =
+            &g_array_index(runtime->candidates, struct candidate, i);
+        struct runtime_file *file = candidate->file;
+        uint64_t bias;
+        if (file->state != FILE_EXAMINED || !file->build ||
+            !find_bias(file->elf, &candidate->mapping, &bias))
+            continue;
+        runtime->type = file->type;
+        runtime->file = file;
+        runtime->mapping = candidate->mapping;
+        /* A child's first walks are made with its parent's settings, so their tags are equal. */
+        runtime->settings.tag = (uint32_t)hash_pair(file->module->id, bias);
+        runtime->instance = file->type->attach(file->build, bias, &runtime->settings);
+    }
+    start_walks(runtimes, runtime);
+}
+
+static void attach_all(struct runtimes *runtimes)
+{
+    for (size_t i = 0; i < runtimes->processes->len; i++)
+        if (lives(runtimes, runtimes->processes->pdata[i]))
+            attach(runtimes, runtimes->processes->pdata[i]);
+}
+
+static void load_walker(struct job *job)
+{
+    struct runtime_file *file = (struct runtime_file *)job;
+    struct source *source = file->runtimes->source;
+    file->has_loaded_walker = source->load_walker(source, file->type->walker, &file->error);
+}
+
+static void finish_loading(struct job *job)
+{
+    struct runtime_file *file = (struct runtime_file *)job;
+    struct runtimes *runtimes = file->runtimes;
+    file->walker = file->has_loaded_walker ? WALKER_LOADED : WALKER_NONE;
+    if (runtimes->is_stopping)
+        return;
+    if (!file->has_loaded_walker && file->type->reads_stacks)
+        runtimes->source->want_stack_tops(runtimes->source);
+    attach_all(runtimes);
+}
+
+static void examine(struct job *job)
+{
+    struct runtime_file *file = (struct runtime_file *)job;
+    enum name_failure failure;
+    file->elf = origin_open(&file->module->origin, &file->process_ref, &failure);
+    if (file->elf && file->elf->header.e_machine == OWN_MACHINE && file->elf->is_64_bit)
+        file->build = file->type->examine(file->elf, &file->error);
+    elf_file_detach(file->elf);
+}
+
+static void finish_examining(struct job *job)
+{
+    struct runtime_file *file = (struct runtime_file *)job;
+    struct runtimes *runtimes = file->runtimes;
+    struct source *source = runtimes->source;
+    file->state = file->elf ? FILE_EXAMINED : FILE_UNTOUCHED;
+    if (!file->build || runtimes->is_stopping)
+        return;
+    stacks_set_machinery(runtimes->stacks, file->module, file->type->is_machinery);
+    if (file->type->walker && source->load_walker) {
+        file->walker = WALKER_LOADING;
+        file->job = (struct job){load_walker, finish_loading};
+        worker_submit(runtimes->worker, &file->job);
+    } else if (file->type->reads_stacks && source->want_stack_tops) {
+        source->want_stack_tops(source);
+    }
+    attach_all(runtimes);
+}
+
+/* Each process gets one try at a file that others could not lead to. Returns whether it tries. */
+static bool start_examining(const struct candidate *candidate, const struct thread *thread)
+{
+    struct runtime_file *file = candidate->file;
+    if (file->state != FILE_UNTOUCHED || file->tried_by >= thread->process->serial)
+        return false;
+    file->state = FILE_EXAMINING;
+    file->tried_by = thread->process->serial;
+    file->process_ref = thread_process_ref(thread, &candidate->mapping);
+    file->job = (struct job){examine, finish_examining};
+    worker_submit(file->runtimes->worker, &file->job);
+    return true;
+}
+
+static const struct runtime_type *type_named(const char *file_name)
+{
+    for (const struct runtime_type *const *type = runtime_types; *type; type++)
+        for (const char *const *pattern = (*type)->file_names; *pattern; pattern++)
+            if (**pattern == *file_name && fnmatch(*pattern, file_name, 0) == 0)
+                return *type;
+    return NULL;
+}
+
+static struct runtime_file *file_of(struct runtimes *runtimes, struct module *module,
+                                    const struct runtime_type *type)
+{
+    for (size_t i = 0; i < runtimes->files->len; i++)
+        if (((struct runtime_file *)runtimes->files->pdata[i])->module == module)
+            return runtimes->files->pdata[i];
+    struct runtime_file *file = g_new(struct runtime_file, 1);
+    *file = (struct runtime_file){.runtimes = runtimes, .type = type, .module = module};
+    g_ptr_array_add(runtimes->files, file);
+    return file;
+}
+
+static struct runtime *runtime_of(struct runtimes *runtimes, struct process *process)
+{
+    if (!process->runtime) {
+        struct runtime *runtime = process->runtime = g_new0(struct runtime, 1);
+        runtime->pid = process->pid;
+        runtime->process_serial = process->serial;
+        runtime->candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
+        memory_cache_init(&runtime->memory, &runtimes->reader, process->pid);
+        g_ptr_array_add(runtimes->processes, runtime);
+    }
+    return process->runtime;
+}
+
+void runtimes_note_mapping(struct runtimes *runtimes, const struct thread *thread,
+                           const struct mapping *mapping)
+{
+    struct module *module = modules_at(runtimes->stacks->modules, mapping->module);
+    const struct runtime_type *type = runtimes->source ? type_named(module->name->chars) : NULL;
+    if (!type)
+        return;
+    struct runtime *runtime = runtime_of(runtimes, thread->process);
+    if (runtime->type || runtime->candidates->len == MOST_CANDIDATES)
+        return;
+    struct candidate candidate = {file_of(runtimes, module, type), *mapping};
+    g_array_append_val(runtime->candidates, candidate);
+    /* Most machines have an idle interpreter somewhere, which is not worth loading a walker for. */
+    if (!runtimes->source->is_whole_machine)
+        start_examining(&candidate, thread);
+    attach(runtimes, runtime);
+}
+
+void runtimes_note_fork(struct runtimes *runtimes, const struct runtime *parent,
+                        struct process *child)
+{
+    if (child->runtime)
+        return;
+    const GArray *candidates = parent->candidates;
+    struct runtime *runtime = runtime_of(runtimes, child);
+    g_array_append_vals(runtime->candidates, candidates->data, candidates->len);
+    attach(runtimes, runtime);
+}
+
+void runtimes_note_walk(struct runtimes *runtimes, const struct walk_record *walk)
+{
+    assert(walk->head.size >= sizeof *walk + walk->count * sizeof *walk->words);
+    if (!runtimes->walk)
+        runtimes->walk = g_malloc(RECORD_MAX_SIZE);
+    memcpy(runtimes->walk, walk, walk->head.size);
+}
+
+static void await_examining(struct runtimes *runtimes, const struct thread *thread)
+{
+    const GArray *candidates = thread->process->runtime->candidates;
+    for (size_t i = 0; i < candidates->len; i++) {
+        const struct candidate *candidate = &g_array_index(candidates, struct candidate, i);
+        struct runtime_file *file = candidate->file;
+        bool waits = start_examining(candidate, thread) || !file->has_samples;
+        file->has_samples = true;
+        uint64_t deadline = waits ? clock_now() + EXAMINING_PATIENCE : 0;
+        while (waits && file->state == FILE_EXAMINING &&
+               jobs_finish_next(&runtimes->done, deadline)) {
+        }
+    }
+}
+
+static void note_refusal(struct runtimes *runtimes, const struct runtime *runtime)
+{
+    if (runtimes->notes->len)
+        return;
+    notes_add(runtimes->notes, text_format("no %s frames", runtime->type->name),
+              text_format("%s's functions are not shown: viewer may not read the memory of "
+                          "process %d",
+                          runtime->type->name, runtime->pid),
+              "run viewer as root, or give it CAP_SYS_PTRACE");
+}
+
+/* A process that has ended is given the benefit of the doubt, since its names may be known. */
+static bool is_readable(struct runtimes *runtimes, struct runtime *runtime, struct memory *memory)
+{
+    if (!runtime->is_known_readable && !runtime->memory.is_refused) {
+        memory_u8(memory, runtime->mapping.start);
+        runtime->is_known_readable = !runtime->memory.is_refused;
+    }
+    if (runtime->memory.is_refused)
+        note_refusal(runtimes, runtime);
+    return !runtime->memory.is_refused;
+}
+
+struct runtime *runtimes_prepare(struct runtimes *runtimes, const struct thread *thread,
+                                 const struct record *record, struct runtime_sample *sample)
+{
+    struct runtime *runtime = thread->process->runtime;
+    if (!runtime->type)
+        await_examining(runtimes, thread);
+    if (!runtime->type)
+        return NULL;
+    runtime->file->has_samples = true;
+    bool was_found_asleep = record->type == RECORD_SLEEPER;
+    uint64_t time = was_found_asleep ? clock_now() : record->time;
+    *sample = (struct runtime_sample){
+        .memory = memory_cache_for(&runtime->memory, record->tid, time),
+        .time = time,
+        .pid = record->pid,
+        .tid = record->tid,
+        .is_off_cpu = record->type != RECORD_SAMPLE,
+        .was_found_asleep = was_found_asleep,
+    };
+    const struct walk_record *walk = runtimes->walk;
+    if (walk && walk->head.size && walk->head.tid == record->tid &&
+        walk->tag == runtime->settings.tag) {
+        sample->walk = walk->words;
+        sample->walk_count = walk->count;
+    }
+    return is_readable(runtimes, runtime, sample->memory) ? runtime : NULL;
+}
+
+void runtimes_advance(struct runtimes *runtimes, uint64_t time)
+{
+    for (unsigned i = runtimes->processes->len; i-- > 0;) {
+        struct runtime *runtime = runtimes->processes->pdata[i];
+        if (lives(runtimes, runtime)) {
+            memory_cache_expire(&runtime->memory, clock_span(IDLE_MEMORY_LIFE, time));
+            continue;
+        }
+        const struct process *heir = tasks_find_process(runtimes->tasks, runtime->pid);
+        if (runtime->is_walked && !(heir && heir->runtime && heir->runtime->is_walked))
+            runtimes->source->set_walker(runtimes->source, runtime->pid, NULL, NULL);
+        g_ptr_array_remove_index_fast(runtimes->processes, i);
+    }
+}
+
+void runtimes_sweep(struct runtimes *runtimes, bool *mapped_modules)
+{
+    for (size_t i = 0; i < runtimes->processes->len; i++) {
+        const GArray *candidates = ((struct runtime *)runtimes->processes->pdata[i])->candidates;
+        for (size_t j = 0; j < candidates->len; j++)
+            mapped_modules[g_array_index(candidates, struct candidate, j).file->module->id] = true;
+    }
+    /* A build is kept, so that programs which come and go do not have it examined each time. */
+    for (unsigned i = runtimes->files->len; i-- > 0;) {
+        const struct runtime_file *file = runtimes->files->pdata[i];
+        bool is_busy = file->state == FILE_EXAMINING || file->walker == WALKER_LOADING;
+        if (is_busy || (file->build && runtimes->files->len <= MOST_KEPT_FILES))
+            mapped_modules[file->module->id] = true;
+        if (!mapped_modules[file->module->id])
+            g_ptr_array_remove_index_fast(runtimes->files, i);
+    }
+}
+
+static bool has_note(const GArray *notes, const struct text *text)
+{
+    for (size_t i = 0; i < notes->len; i++)
+        if (g_array_index(notes, struct note, i).text->id == text->id)
+            return true;
+    return false;
+}
+
+void runtimes_add_notes(const struct runtimes *runtimes, GArray *notes)
+{
+    for (size_t i = 0; i < runtimes->notes->len; i++) {
+        const struct note *note = &g_array_index(runtimes->notes, struct note, i);
+        notes_add(notes, text_ref(note->brief), text_ref(note->text), note->remedy->chars);
+    }
+    for (size_t i = 0; i < runtimes->files->len; i++) {
+        const struct runtime_file *file = runtimes->files->pdata[i];
+        if (!file->has_samples || file->state != FILE_EXAMINED || file->walker != WALKER_NONE ||
+            !*file->error.message || (file->build && file->type->reads_stacks))
+            continue;
+        g_autoptr(Text) text =
+            text_format("%s's functions are not shown: %s", file->type->name, file->error.message);
+        if (!has_note(notes, text))
+            notes_add(notes, text_format("no %s frames", file->type->name), text_ref(text),
+                      file->error.remedy);
+    }
+}
