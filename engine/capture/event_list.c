@@ -11,8 +11,6 @@
 #include "engine/host/refusal.h"
 #include "symbols/cursor.h"
 
-enum { MOST_GROUP_TRIES = 32 };
-
 static void event_free(void *pointer)
 {
     struct event *event = pointer;
@@ -173,40 +171,14 @@ static GPtrArray *group_of(const struct event_list *list, struct event *leader)
 }
 
 /*
- * Fills `fds`, with -1 where the thread is gone, and returns NULL. Or it returns the event that was
- * refused, with errno set and nothing left open.
+ * The kernel refuses a member if the thread has swapped its leader for a new child's copy. It swaps
+ * nothing while the thread has an event that is not inherited. Returns such an event, or -1.
  */
-static const struct event *try_group(const GPtrArray *group, int32_t tid, int cpu, int *fds)
+static int prevent_swaps(int32_t tid, int cpu)
 {
-    for (size_t i = 0; i < group->len; i++) {
-        const struct event *event = group->pdata[i];
-        /* A member runs whenever its leader does. One that is enabled later stays silent. */
-        struct perf_event_attr attr = event->attr;
-        attr.disabled = !event->leader && !starts_with_its_ring(event);
-        fds[i] = kernel_open_event(&attr, tid, cpu, event->leader ? fds[0] : -1);
-        if (fds[i] >= 0 || errno == ESRCH)
-            continue;
-        int cause = errno;
-        for (size_t opened = 0; opened < i; opened++)
-            if (fds[opened] >= 0)
-                close(fds[opened]);
-        errno = cause;
-        return event;
-    }
-    return NULL;
-}
-
-/* A member is refused if the thread has just swapped its leader for a new child's copy. */
-static bool open_group(const GPtrArray *group, int32_t tid, int cpu, int *fds, struct error *error)
-{
-    for (int tries = 1;; tries++) {
-        const struct event *refused = try_group(group, tid, cpu, fds);
-        if (!refused)
-            return true;
-        bool may_have_swapped = errno == EINVAL && refused->leader && refused->attr.inherit;
-        if (!may_have_swapped || tries == MOST_GROUP_TRIES)
-            return refusal_explain(error, refused->name, &refused->attr, tid);
-    }
+    struct perf_event_attr attr = event_attr_new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+    attr.disabled = attr.exclude_kernel = attr.exclude_hv = 1;
+    return kernel_open_event(&attr, tid, cpu, -1);
 }
 
 static bool set_up_descriptor(const struct step *step, const struct event *event, int fd)
@@ -226,28 +198,47 @@ static bool set_up_descriptor(const struct step *step, const struct event *event
     return true;
 }
 
+static bool open_on_next_thread(const struct step *step, struct event *event)
+{
+    int position = step->event->position - 1;
+    GArray *fds = event->fds[position];
+    int32_t tid = thread_map_tid(event->threads, fds->len);
+    int group = event->leader ? ids_at(event->leader->fds[position], fds->len) : -1;
+    /* A member runs whenever its leader does. One that is enabled later stays silent. */
+    struct perf_event_attr attr = event->attr;
+    attr.disabled = !event->leader && !starts_with_its_ring(event);
+    int fd = kernel_open_event(&attr, tid, step->cpu, group);
+    if (fd < 0 && errno != ESRCH)
+        return refusal_explain(step->context, event->name, &event->attr, tid);
+    g_array_append_val(fds, fd);
+    return fd < 0 || set_up_descriptor(step, event, fd);
+}
+
+static bool open_group_on_next_thread(const struct step *step, const GPtrArray *group)
+{
+    const struct event *leader = step->event;
+    int guard = -1;
+    if (group->len > 1 && leader->attr.inherit)
+        guard = prevent_swaps(thread_map_tid(leader->threads, step->fds->len), step->cpu);
+    bool opened = true;
+    for (size_t i = 0; opened && i < group->len; i++)
+        opened = open_on_next_thread(step, group->pdata[i]);
+    if (guard >= 0)
+        close(guard);
+    return opened;
+}
+
 /* Members are opened with their leader. */
 static bool open_new_threads(const struct step *step)
 {
-    struct event *leader = step->event;
-    step->ring->largest_record = MAX(step->ring->largest_record, largest_record(&leader->attr));
-    if (leader->leader || step->fds->len == thread_map_count(leader->threads))
+    struct event *event = step->event;
+    step->ring->largest_record = MAX(step->ring->largest_record, largest_record(&event->attr));
+    if (event->leader || step->fds->len == thread_map_count(event->threads))
         return true;
-    g_autoptr(GPtrArray) group = group_of(step->list, leader);
-    g_autofree int *fds = g_new(int, group->len);
-    while (step->fds->len < thread_map_count(leader->threads)) {
-        int32_t tid = thread_map_tid(leader->threads, step->fds->len);
-        if (!open_group(group, tid, step->cpu, fds, step->context))
+    g_autoptr(GPtrArray) group = group_of(step->list, event);
+    while (step->fds->len < thread_map_count(event->threads))
+        if (!open_group_on_next_thread(step, group))
             return false;
-        for (size_t i = 0; i < group->len; i++) {
-            struct event *event = group->pdata[i];
-            assert(event->cpus->count == leader->cpus->count);
-            g_array_append_val(event->fds[leader->position - 1], fds[i]);
-        }
-        for (size_t i = 0; i < group->len; i++)
-            if (fds[i] >= 0 && !set_up_descriptor(step, group->pdata[i], fds[i]))
-                return false;
-    }
     return true;
 }
 

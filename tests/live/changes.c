@@ -327,6 +327,13 @@ TEST(stacks_come_and_go_in_a_group_with_no_call_of_a_brief_task_missing)
     expect_calls_of_brief_tasks(&program, "{" GETSID_PAIR "}", 40);
 }
 
+static int open_slowly(struct perf_event_attr *attr G_GNUC_UNUSED, int32_t tid G_GNUC_UNUSED,
+                       int cpu G_GNUC_UNUSED)
+{
+    g_usleep(3000);
+    return 0;
+}
+
 /* On one CPU the kernel often swaps the events of a parent and its new child. */
 TEST(a_group_opens_on_a_process_that_keeps_forking)
 {
@@ -335,8 +342,12 @@ TEST(a_group_opens_on_a_process_that_keeps_forking)
     must_run("taskset -p -c 0 %d", program.pid);
     struct engine *engine = start_engine(request_for(&program, "cpu-clock"), NULL);
     order(&program, "b");
-    for (int i = 0; i < 10; i++)
-        remove_again(engine, add(engine, "{" GETSID_PAIR "}", 0));
+    stand_in_kernel(open_slowly);
+    size_t leader = add(engine, "{" GETPPID ",syscalls:sys_exit_getppid}", 0);
+    order(&program, "pq");
+    const struct snapshot *snapshot = whole_run(engine, "comm");
+    assert_int_equal(snapshot->totals[leader].samples, 1000);
+    assert_int_equal(snapshot->totals[leader + 1].samples, 1000);
 }
 
 TEST(a_child_is_followed_though_stacks_come_and_go_in_the_middle_of_its_fork)
