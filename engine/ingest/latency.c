@@ -60,6 +60,11 @@ static void count_latency(const struct tracker *tracker, struct cell entry, uint
     cells_add(&tracker->ingest->profile.store.cells, cell_with_latency(entry, span), 1, span);
 }
 
+static void count_untimed(const struct tracker *tracker, uint64_t calls)
+{
+    tracker->ingest->profile.store.open.tallies[TALLY_UNTIMED] += calls;
+}
+
 static void follow_call(struct tracker *tracker, const struct event_kind *kind,
                         const struct sample_record *sample, struct cell cell)
 {
@@ -69,6 +74,8 @@ static void follow_call(struct tracker *tracker, const struct event_kind *kind,
     if (kind->role == ROLE_ENTRY) {
         struct timed_call *call = open_calls_add(calls, key, sizeof *call);
         call->entry = (struct open_entry){cell, sample->head.time};
+        count_untimed(tracker, calls->dropped);
+        calls->dropped = 0;
         return;
     }
     const struct timed_call *call = open_calls_find(calls, key);
@@ -88,12 +95,13 @@ static void remove_entry(struct open_entries *entries, size_t index)
             (entries->count - index) * sizeof *entries->at);
 }
 
-static void add_entry(void **slot, struct open_entry entry)
+static void add_entry(const struct tracker *tracker, void **slot, struct open_entry entry)
 {
     struct open_entries *entries = *slot;
     size_t count = entries ? entries->count : 0;
     if (count == MAX_OPEN_ENTRIES) {
         remove_entry(entries, 0);
+        count_untimed(tracker, 1);
     } else if (!entries || count == entries->capacity) {
         size_t capacity = MAX(1, 2 * count);
         entries = *slot = g_realloc(entries, sizeof *entries + capacity * sizeof entry);
@@ -125,7 +133,7 @@ static void follow_thread(struct tracker *tracker, const struct event_kind *kind
     if (open && (is_exit || (kind->tracepoint && !kind->is_probe)))
         remove_entry(entries, (size_t)(open - entries->at));
     if (!is_exit)
-        add_entry(slot, (struct open_entry){cell, sample->head.time});
+        add_entry(tracker, slot, (struct open_entry){cell, sample->head.time});
 }
 
 static void hear_sample(struct tracker *tracker, struct thread *thread,

@@ -35,6 +35,10 @@ static const struct wording tally_wordings[TALLIES] = {
                        "samples in this range have lost detail, to keep the history in its memory; "
                        "totals are exact",
                        "raise --history"},
+    [TALLY_UNTIMED] = {"untimed calls",
+                       "unfinished calls were forgotten, the oldest first, since too many were "
+                       "open at once; latency lacks them, and so some of the longest",
+                       "probe a function that has fewer calls under way, or watch fewer processes"},
     [TALLY_BRIEF_THREADS] =
         {"brief threads",
          "threads ended within two sampling periods, so their time is undercounted",

@@ -48,7 +48,7 @@ void *open_calls_add(struct open_calls *calls, struct call_key key, size_t size)
     if (!calls->table)
         calls->table = g_hash_table_new_full(hash_key, keys_equal, g_free, NULL);
     if (g_hash_table_size(calls->table) == MAX_OPEN_CALLS)
-        g_hash_table_foreach_remove(calls->table, is_old, calls);
+        calls->dropped += g_hash_table_foreach_remove(calls->table, is_old, calls);
     struct open_call *call = g_malloc(size);
     *call = (struct open_call){key, calls->opened++};
     g_hash_table_add(calls->table, call);

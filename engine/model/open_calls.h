@@ -27,6 +27,7 @@ struct open_call {
 struct open_calls {
     GHashTable *table; /* a set of struct open_call, or NULL */
     uint64_t opened;
+    uint64_t dropped; /* from a full table; its user may reset this */
 };
 
 /* Forgets all calls and frees their memory. The table can be used again. */

@@ -11,6 +11,7 @@ enum tally {
     TALLY_UNFOLLOWED,    /* milliseconds, summed over threads, in no known state since a gap */
     TALLY_THROTTLES,
     TALLY_BRIEF_THREADS, /* that ended before their first sampling period did */
+    TALLY_UNTIMED,       /* unfinished calls that were forgotten for lack of room */
     TALLY_THINNED,
     TALLY_STACKS,   /* samples that came with one */
     TALLY_FLAT,     /* samples that came without */

@@ -1,7 +1,8 @@
 /* Fields, weights and latency, from replayed raw data. Times without a unit are nanoseconds. */
-#include "engine/model/probe_hit.h"
+#include "engine/model/open_calls.h"
 #include "tests/support/answers.h"
 #include "tests/support/replay.h"
+#include "tests/support/stand_in.h"
 #include "tests/support/testing.h"
 
 enum { PID = 10 };
@@ -169,11 +170,15 @@ static void add_user_probe(struct replay *replay, uint64_t time, int tid, uint16
                                                  .raw_size = sizeof hit});
 }
 
+static struct replay *with_user_probes(void)
+{
+    return with_pair("uprobe:app:work", "uretprobe:app:work",
+                     "\tfield:u32 " PROBE_HIT_FIELD ";\toffset:44;\tsize:4;\tsigned:0;\n");
+}
+
 TEST(a_user_call_is_known_by_its_place_on_the_stack_whatever_thread_it_ends_on)
 {
-    struct replay *replay =
-        with_pair("uprobe:app:work", "uretprobe:app:work",
-                  "\tfield:u32 " PROBE_HIT_FIELD ";\toffset:44;\tsize:4;\tsigned:0;\n");
+    struct replay *replay = with_user_probes();
     replay_task(replay, RECORD_FOUND, PID, 11, "fiber");
     add_user_probe(replay, 100, PID, ENTRY, 0x7000);
     add_user_probe(replay, 110, PID, ENTRY, 0x6f00); /* an exception skips its exit */
@@ -185,6 +190,37 @@ TEST(a_user_call_is_known_by_its_place_on_the_stack_whatever_thread_it_ends_on)
     add_user_probe(replay, 500, PID, EXIT, 0x7000);
     assert_string_equal(rows_text(report_by(replay, "comm"), LATENCY), "app: 1 50\n"
                                                                        "fiber: 1 200\n");
+}
+
+static void expect_timed_or_noted(struct replay *replay, uint64_t calls)
+{
+    const struct snapshot *snapshot = report_by(replay, "comm");
+    uint64_t untimed = calls - snapshot->totals[LATENCY].samples;
+    require(untimed > 0 && untimed < calls);
+    assert_int_equal(snapshot->tallies[TALLY_UNTIMED], untimed);
+    assert_contains(notes_of(snapshot), format("%lu unfinished calls were forgotten", untimed));
+}
+
+TEST(user_calls_that_find_no_room_are_counted_in_a_note)
+{
+    enum { CALLS = MAX_OPEN_CALLS + 10 };
+    struct replay *replay = with_user_probes();
+    for (uint64_t call = 0; call < CALLS; call++)
+        add_user_probe(replay, 100, PID, ENTRY, 16 * call);
+    for (uint64_t call = 0; call < CALLS; call++)
+        add_user_probe(replay, 200, PID, EXIT, 16 * call);
+    expect_timed_or_noted(replay, CALLS);
+}
+
+TEST(kernel_calls_that_nest_too_deeply_are_counted_in_a_note)
+{
+    enum { CALLS = 300 };
+    struct replay *replay = with_pair("kprobe:submit", "kretprobe:submit", "");
+    for (int call = 0; call < CALLS; call++)
+        add_kernel_probe(replay, 100, ENTRY, "submit");
+    for (int call = 0; call < CALLS; call++)
+        add_kernel_probe(replay, 200, EXIT, "outer");
+    expect_timed_or_noted(replay, CALLS);
 }
 
 static int by_value(const void *a, const void *b)
