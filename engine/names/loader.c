@@ -38,7 +38,7 @@ bool loader_destroy(struct loader *loader)
     jobs_finish(&loader->done);
     downloads_free(loader->downloads);
     text_unref(loader->lacks_split_dwarf);
-    text_unref(loader->helper_failure);
+    helper_note_destroy(&loader->helper_note);
     resolver_free(loader->resolver);
     mailbox_destroy(&loader->done, NULL);
     return true;
@@ -76,23 +76,6 @@ static void run_load_job(struct job *job)
     load_job->wants_debug_file &= binary && !binary_has_all_debug_files(binary);
 }
 
-static void keep_helper_failure(struct loader *loader, const char *trouble,
-                                const struct module *module)
-{
-    if (helper_never_started(trouble)) {
-        loader->helper_failure =
-            text_format("the helper process %s, so names or lines are missing", trouble);
-        loader->helper_remedy = "let viewer execute its own program, start one more process and "
-                                "install a seccomp filter";
-    } else {
-        loader->helper_failure =
-            text_format("the helper process %s while it read %s, so names or lines are missing",
-                        trouble, module->name->chars);
-        loader->helper_remedy =
-            "the file may be damaged or too large; a new helper reads the other files";
-    }
-}
-
 static void finish_load_job(struct job *job)
 {
     struct load_job *load_job = (struct load_job *)job;
@@ -110,8 +93,9 @@ static void finish_load_job(struct job *job)
         downloads_start(loader->downloads, module, &load_job->build_id);
     if (load_job->lacks_split_unit && !loader->lacks_split_dwarf)
         loader->lacks_split_dwarf = text_ref(module->name);
-    if (load_job->trouble && !loader->helper_failure)
-        keep_helper_failure(loader, load_job->trouble, module);
+    if (load_job->trouble)
+        helper_note_keep(&loader->helper_note, load_job->trouble, module->name->chars,
+                         "names or lines are missing");
     loader->load_jobs--;
     g_free(load_job);
 }
@@ -221,9 +205,7 @@ void loader_request(struct loader *loader, bool all)
 
 void loader_add_helper_note(const struct loader *loader, GArray *notes)
 {
-    if (loader->helper_failure)
-        notes_add(notes, text_new("helper failed"), text_ref(loader->helper_failure),
-                  loader->helper_remedy);
+    helper_note_add(&loader->helper_note, "helper failed", notes);
 }
 
 void loader_add_notes(const struct loader *loader, GArray *notes)

@@ -3,6 +3,7 @@
 
 #include "engine/base/worker.h"
 #include "engine/names/downloads.h"
+#include "engine/names/helper_note.h"
 #include "engine/names/resolver.h"
 
 struct loader {
@@ -14,8 +15,7 @@ struct loader {
     size_t load_jobs;
     uint64_t kernel_changes;        /* how often kernel modules have come or gone */
     struct text *lacks_split_dwarf; /* the name of the first module that does, or NULL */
-    struct text *helper_failure;    /* what the note says of the first one, or NULL */
-    const char *helper_remedy;
+    struct helper_note helper_note;
     atomic_bool stopping;
 };
 

@@ -1,7 +1,6 @@
 #include "engine/names/unwinder.h"
 
 #include "engine/base/clock.h"
-#include "engine/model/notes.h"
 #include "symbols/unwind_table.h"
 
 #define TABLE_PATIENCE (100 * MILLISECOND)
@@ -32,7 +31,7 @@ bool unwinder_destroy(struct unwinder *unwinder)
     mailbox_destroy(&unwinder->done, NULL);
     table_destroy(&unwinder->rules);
     g_ptr_array_unref(unwinder->loading);
-    text_unref(unwinder->helper_failure);
+    helper_note_destroy(&unwinder->helper_note);
     g_free(unwinder->recent);
     return true;
 }
@@ -47,12 +46,9 @@ static void keep_table(struct job *base)
 {
     struct table_job *job = (struct table_job *)base;
     job->module->unwind_table = job->table;
-    const char *trouble = unwind_table_trouble(job->table);
-    if (trouble && !job->unwinder->helper_failure)
-        job->unwinder->helper_failure =
-            text_format("the helper process %s while it read the unwind tables of %s, so stacks "
-                        "are cut there",
-                        trouble, job->module->name->chars);
+    g_autofree char *what = g_strconcat("the unwind tables of ", job->module->name->chars, NULL);
+    helper_note_keep(&job->unwinder->helper_note, unwind_table_trouble(job->table), what,
+                     "some stacks are cut");
     g_ptr_array_remove_fast(job->unwinder->loading, job->module);
     g_free(job);
 }
@@ -142,9 +138,7 @@ bool unwinder_is_same_function(struct rule_lookup *lookup, uint64_t a, uint64_t 
 
 void unwinder_add_notes(const struct unwinder *unwinder, GArray *notes)
 {
-    if (unwinder->helper_failure)
-        notes_add(notes, text_new("no unwind tables"), text_ref(unwinder->helper_failure),
-                  "the file may be damaged or too large; a new helper reads the other files");
+    helper_note_add(&unwinder->helper_note, "no unwind tables", notes);
 }
 
 void unwinder_sweep(struct unwinder *unwinder, bool *used_modules)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "engine/base/worker.h"
+#include "engine/names/helper_note.h"
 #include "engine/store/stacks.h"
 #include "symbols/unwind.h"
 
@@ -15,9 +16,9 @@ struct unwinder {
     struct stacks *stacks;
     struct worker *worker;
     struct mailbox done;
-    GPtrArray *loading;          /* modules */
-    struct text *helper_failure; /* the first one, or NULL */
-    struct table rules;          /* the few different ones, which frames refer to */
+    GPtrArray *loading; /* modules */
+    struct helper_note helper_note;
+    struct table rules; /* the few different ones, which frames refer to */
     struct recent_rule {
         uint64_t address, maps_version;
         struct rule rule;

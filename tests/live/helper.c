@@ -114,16 +114,16 @@ TEST(the_helper_starts_when_viewer_was_started_through_the_dynamic_loader)
                "symbol=hidden_hot");
 }
 
-TEST(a_helper_that_cannot_start_is_not_blamed_on_a_file)
+static const char *notes_when_no_helper_starts(const char *compiler_options, const char *options)
 {
     needs_sampling();
     const char *loader = dynamic_loader();
-    build_fixture("spin", "gcc", "spin.c", "");
+    build_fixture("spin", "gcc", "spin.c", compiler_options);
     /* The loader finds a program that has been deleted only once. */
     must_run("cp $VIEWER $SCRATCH/copy; mkfifo $SCRATCH/resume");
-    struct child *viewer = start("exec %s $SCRATCH/copy --format json -- sh -c "
+    struct child *viewer = start("exec %s $SCRATCH/copy %s --format json -- sh -c "
                                  "'read go <$SCRATCH/resume; $SCRATCH/spin 100' ",
-                                 loader);
+                                 loader, options);
     int helper = await_helper(viewer->pid);
     must_run("rm $SCRATCH/copy");
     kill(helper, SIGKILL);
@@ -135,6 +135,20 @@ TEST(a_helper_that_cannot_start_is_not_blamed_on_a_file)
     assert_contains(notes, "the helper process could not be started (");
     assert_lacks(notes, "damaged");
     assert_lacks(notes, "sound");
+    assert_lacks(notes, "while it read");
+    return notes;
+}
+
+TEST(a_helper_that_cannot_start_is_not_blamed_on_a_file)
+{
+    assert_contains(notes_when_no_helper_starts("", ""), "so names or lines are missing");
+}
+
+/* Only packed tables need the helper. */
+TEST(a_helper_that_cannot_start_is_not_blamed_on_unwind_tables)
+{
+    assert_contains(notes_when_no_helper_starts("-g -gz -fno-asynchronous-unwind-tables", "-g"),
+                    "so some stacks are cut");
 }
 
 TEST(a_function_keeps_its_name_and_a_snapshot_the_note_when_the_helper_hangs)
