@@ -150,10 +150,7 @@ TEST(a_silent_hybrid_cpu_gives_way_to_one_clock)
 static int count_as_faults(struct perf_event_attr *attr, int32_t tid G_GNUC_UNUSED,
                            int cpu G_GNUC_UNUSED)
 {
-    if (attr->type == PERF_TYPE_HARDWARE) {
-        attr->type = PERF_TYPE_SOFTWARE;
-        attr->config = PERF_COUNT_SW_PAGE_FAULTS;
-    }
+    count_in_software(attr, PERF_COUNT_SW_PAGE_FAULTS);
     return 0;
 }
 

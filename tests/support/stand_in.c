@@ -32,13 +32,18 @@ void stand_in_kernel(int (*judge)(struct perf_event_attr *attr, int32_t tid, int
     test_keep(&kernel, withdraw);
 }
 
-static int silence_counters(struct perf_event_attr *attr, int32_t tid G_GNUC_UNUSED,
-                            int cpu G_GNUC_UNUSED)
+void count_in_software(struct perf_event_attr *attr, enum perf_sw_ids event)
 {
     if (attr->type == PERF_TYPE_HARDWARE) {
         attr->type = PERF_TYPE_SOFTWARE;
-        attr->config = PERF_COUNT_SW_DUMMY;
+        attr->config = event;
     }
+}
+
+static int silence_counters(struct perf_event_attr *attr, int32_t tid G_GNUC_UNUSED,
+                            int cpu G_GNUC_UNUSED)
+{
+    count_in_software(attr, PERF_COUNT_SW_DUMMY);
     return 0;
 }
 
