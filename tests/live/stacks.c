@@ -231,15 +231,36 @@ TEST_BOTH_WAYS(a_thread_that_never_wakes_is_blocked_throughout)
                       ";start_thread;sleeper;sleep_forever;pause$", "^sleeper", 100);
 }
 
+struct scheduled {
+    double ran, waited;
+};
+
+/* From a copy of a thread's schedstat. */
+static struct scheduled read_scheduled(const char *name)
+{
+    char *rest;
+    double ran = strtod(read_file(scratch(name)), &rest);
+    return (struct scheduled){.ran = ran, .waited = strtod(rest, NULL)};
+}
+
 TEST(threads_that_share_a_cpu_are_preempted)
 {
     needs_sampling();
     needs_two_cpus();
     int first = start_ready("taskset -c 1 $WORKLOAD read-clock");
     start_ready("taskset -c 1 $WORKLOAD read-clock");
+    /* Others may want that CPU too, so the truth is the scheduler's own count. */
+    const char *schedstat = format("/proc/%d/schedstat", first);
+    if (access(schedstat, R_OK) != 0)
+        test_skip("this kernel does not count the time that a thread waits for a CPU");
     struct json_object *report =
-        report_of("taskset -c 0 " PROFILE "--off-cpu -s tid --duration 0.5 -p %d", first);
-    assert_near(sum_in(report, 1, "preempted_percent", ""), 55, 12);
+        report_of("taskset -c 0 " PROFILE "--off-cpu -s tid -p %d -- "
+                  "sh -c 'cat %s >$SCRATCH/before; sleep 0.5; cat %s >$SCRATCH/after'",
+                  first, schedstat, schedstat);
+    struct scheduled before = read_scheduled("before"), after = read_scheduled("after");
+    double ran = after.ran - before.ran, waited = after.waited - before.waited;
+    require(waited > 0);
+    assert_near(sum_in(report, 1, "preempted_percent", ""), 100 * waited / (ran + waited), 10);
     assert_near(sum_in(report, 1, "blocked_percent", ""), 0, 3);
 }
 
