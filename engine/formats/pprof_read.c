@@ -1,14 +1,8 @@
+/* A pprof file as a source: its types of value become events, and its samples cells. */
 #include "engine/formats/manifest.h"
 #include "engine/formats/pprof.h"
+#include "engine/formats/pprof_frames.h"
 #include "engine/store/cell_detail.h"
-#include "pprof.pb-c.h"
-#include "symbols/cursor.h"
-#include "symbols/helper.h"
-
-#define MAX_TABLES ((size_t)1 << 30) /* all but the samples */
-#define MAX_SAMPLE ((size_t)1 << 20)
-
-enum { FIELD_SAMPLE = 2, LAST_FIELD = 20, WIRE_VARINT = 0, WIRE_BYTES = 2 };
 
 /* Where an event's two numbers are among a sample's values. */
 struct columns {
@@ -17,143 +11,24 @@ struct columns {
 
 struct pprof_source {
     struct named_source named;
-    Pprof__Profile *tables;
-    char **strings;
+    struct pprof_tables tables;
     struct json_object *manifest; /* NULL for another tool's file */
     struct columns columns[MAX_EVENTS];
-    uint64_t sums[2 * MAX_EVENTS];             /* of each column */
-    uint64_t negative_values;                  /* how many were met */
-    GHashTable *functions, *mappings, *frames; /* by their ids in the file */
+    uint64_t sums[2 * MAX_EVENTS]; /* of each column */
+    uint64_t negative_values;      /* how many were met */
+    GHashTable *frames;            /* by the ids of their locations; NULL until it is filled */
     size_t sealed;
-    GHashTable *plain_names; /* while frames are added: by the address of the mangled name */
 };
-
-/* A field of the outermost message. Unpacking all samples at once would take many times the file's
- * size, so those fields are gone through one by one. */
-struct field_head {
-    uint64_t number; /* 0 for what is no field of a profile */
-    size_t size;     /* of the head, which for a number is the whole field */
-    uint64_t body_size;
-};
-
-enum { LONGEST_HEAD = 20 };
-/* Names are demangled a few locations at a time, since each can grow to 64 KB. */
-enum { LOCATIONS_AT_ONCE = 64, LONGEST_MANGLED = 16 * 1024 };
-
-static struct field_head head_of(struct cursor in)
-{
-    size_t available = in.left;
-    uint64_t tag = cursor_varint(&in), value = cursor_varint(&in), wire = tag & 7;
-    if (in.failed || (wire != WIRE_BYTES && wire != WIRE_VARINT) || tag >> 3 > LAST_FIELD)
-        return (struct field_head){0};
-    return (struct field_head){tag >> 3, available - in.left, wire == WIRE_BYTES ? value : 0};
-}
-
-/* Text can pass for a field by chance, but it has none of the lowest bytes. Here the first message
- * starts with one, and the first string has the length 0. */
-bool pprof_recognise(struct cursor start)
-{
-    bool is_binary = false;
-    for (size_t i = 0; i < MIN(start.left, 64); i++)
-        is_binary |= start.at[i] < '\t';
-    return is_binary && head_of(start).number;
-}
-
-static bool report_damage(const struct pprof_source *file, struct error *error)
-{
-    return contents_check(file->named.contents, error) &&
-           error_set(error, "it is damaged or cut short");
-}
-
-/* Steps over the field and returns all of it, valid until the next is looked at; or NULL. */
-static const uint8_t *take_field(struct contents *contents, const struct field_head *head)
-{
-    size_t size = head->size + head->body_size;
-    struct cursor in = contents_peek(contents, size);
-    if (in.left < size)
-        return NULL;
-    contents_skip(contents, size);
-    return in.at;
-}
-
-static const char *string_at(const struct pprof_source *file, int64_t index)
-{
-    return (uint64_t)index < file->tables->n_string_table ? file->strings[index] : "";
-}
-
-/* The first reading: appends all that is no sample to `rest`. */
-static bool gather_tables(struct pprof_source *file, GByteArray *rest, struct error *error)
-{
-    struct contents *contents = file->named.contents;
-    for (struct cursor in; (in = contents_peek(contents, LONGEST_HEAD)).left;) {
-        struct field_head head = head_of(in);
-        if (!head.number)
-            return report_damage(file, error);
-        bool is_sample = head.number == FIELD_SAMPLE;
-        if (head.body_size > MAX_TABLES ||
-            (is_sample ? head.body_size > MAX_SAMPLE : rest->len + head.body_size > MAX_TABLES))
-            return error_set(error, "it exceeds the limit of 1 MB a sample, or of 1 GB for names");
-        /* As it is read, as it is gathered, and as a string. */
-        file->named.charged += is_sample ? 0 : 3 * (head.size + head.body_size);
-        if (!is_sample && !named_source_fits(&file->named, NULL, error))
-            return false;
-        const uint8_t *field = take_field(contents, &head);
-        if (!field)
-            return report_damage(file, error);
-        if (!is_sample)
-            g_byte_array_append(rest, field, (unsigned)(head.size + head.body_size));
-    }
-    return contents_check(contents, error);
-}
-
-static void *allocate_within_limit(void *source, size_t size)
-{
-    enum { OVERHEAD = 32 };
-    struct named_source *named = source;
-    struct error ignored;
-    named->charged += size + OVERHEAD;
-    return named_source_fits(named, NULL, &ignored) ? malloc(size) : NULL;
-}
-
-static void release(void *source G_GNUC_UNUSED, void *memory)
-{
-    free(memory);
-}
-
-static bool unpack_tables(struct pprof_source *file, struct error *error)
-{
-    g_autoptr(GByteArray) rest = g_byte_array_new();
-    if (!gather_tables(file, rest, error))
-        return false;
-    ProtobufCAllocator allocator = {allocate_within_limit, release, &file->named};
-    const Pprof__Profile *tables = file->tables =
-        pprof__profile__unpack(&allocator, rest->len, rest->data);
-    if (!named_source_fits(&file->named, NULL, error))
-        return false;
-    if (!tables || !tables->n_sample_type || !tables->n_string_table ||
-        tables->n_sample_type > 2UL * MAX_EVENTS)
-        return error_set(error, "it is no pprof profile, or a damaged one");
-    file->strings = g_new0(char *, tables->n_string_table + 1);
-    for (size_t i = 0; i < tables->n_string_table; i++)
-        file->strings[i] = g_strndup((const char *)tables->string_table[i].data ?: "",
-                                     tables->string_table[i].len);
-    for (size_t i = 0; i < tables->n_function; i++)
-        g_hash_table_insert(file->functions, GSIZE_TO_POINTER(tables->function[i]->id),
-                            tables->function[i]);
-    for (size_t i = 0; i < tables->n_mapping; i++)
-        g_hash_table_insert(file->mappings, GSIZE_TO_POINTER(tables->mapping[i]->id),
-                            tables->mapping[i]);
-    return true;
-}
 
 static const char *type_name(const struct pprof_source *file, size_t column)
 {
-    return string_at(file, file->tables->sample_type[column]->type);
+    return pprof_string(&file->tables, file->tables.message->sample_type[column]->type);
 }
 
 static bool has_unit(const struct pprof_source *file, size_t column, const char *unit)
 {
-    return g_str_equal(string_at(file, file->tables->sample_type[column]->unit), unit);
+    return g_str_equal(pprof_string(&file->tables, file->tables.message->sample_type[column]->unit),
+                       unit);
 }
 
 static void add_foreign_event(struct pprof_source *file, struct columns columns)
@@ -163,8 +38,8 @@ static void add_foreign_event(struct pprof_source *file, struct columns columns)
                                         &(struct perf_event_attr){.type = PERF_TYPE_MAX}, NULL);
     kind->is_clock = kind->tracks_time = g_str_equal(kind->name, "cpu") &&
                                          has_unit(file, columns.weight, "nanoseconds") &&
-                                         file->tables->duration_nanos > 0;
-    kind->period = kind->is_clock ? (uint64_t)MAX(file->tables->period, 0) : 0;
+                                         file->tables.message->duration_nanos > 0;
+    kind->period = kind->is_clock ? (uint64_t)MAX(file->tables.message->period, 0) : 0;
     kind->has_amounts = columns.samples != columns.weight &&
                         !g_str_equal(type_name(file, columns.samples), "samples");
 }
@@ -173,7 +48,7 @@ static void add_foreign_event(struct pprof_source *file, struct columns columns)
 static bool describe_foreign(struct pprof_source *file, const struct input_request *request,
                              struct error *error)
 {
-    size_t count = file->tables->n_sample_type;
+    size_t count = file->tables.message->n_sample_type;
     g_autofree const char **names = g_new(const char *, count);
     g_autofree bool *picked = g_new(bool, count);
     for (size_t i = 0; i < count; i++)
@@ -190,7 +65,7 @@ static bool describe_foreign(struct pprof_source *file, const struct input_reque
             add_foreign_event(file, (struct columns){i, i});
         }
     }
-    file->named.source.is_timeless = file->tables->duration_nanos <= 0;
+    file->named.source.is_timeless = file->tables.message->duration_nanos <= 0;
     return true;
 }
 
@@ -200,7 +75,7 @@ static bool describe_own_file(struct pprof_source *file, const struct input_requ
     const char *names[MAX_EVENTS];
     bool picked[MAX_EVENTS];
     size_t count = manifest_event_names(file->manifest, names);
-    if (2 * count != file->tables->n_sample_type)
+    if (2 * count != file->tables.message->n_sample_type)
         return error_set(error, "its events do not match its values");
     if (!input_pick_events(request, names, count, picked, error))
         return false;
@@ -214,7 +89,7 @@ static bool describe_own_file(struct pprof_source *file, const struct input_requ
 /* That which the file names, and otherwise the last, as in pprof. */
 static size_t default_event(const struct pprof_source *file)
 {
-    const char *name = string_at(file, file->tables->default_sample_type);
+    const char *name = pprof_string(&file->tables, file->tables.message->default_sample_type);
     size_t count = file->named.kinds.events->len;
     for (size_t event = 0; *name && event < count; event++)
         if (g_str_equal(name, type_name(file, file->columns[event].weight)) ||
@@ -225,8 +100,8 @@ static size_t default_event(const struct pprof_source *file)
 
 static bool read_manifest(struct pprof_source *file, struct error *error)
 {
-    for (size_t i = 0; i < file->tables->n_comment; i++) {
-        const char *comment = string_at(file, file->tables->comment[i]);
+    for (size_t i = 0; i < file->tables.message->n_comment; i++) {
+        const char *comment = pprof_string(&file->tables, file->tables.message->comment[i]);
         if (!g_str_has_prefix(comment, MANIFEST_PREFIX))
             continue;
         file->named.charged += manifest_cost(comment);
@@ -241,7 +116,7 @@ static bool read_manifest(struct pprof_source *file, struct error *error)
 static bool describe(struct pprof_source *file, const struct input_request *request,
                      struct error *error)
 {
-    for (size_t i = 0; i < file->tables->n_sample_type; i++)
+    for (size_t i = 0; i < file->tables.message->n_sample_type; i++)
         named_source_charge_text(&file->named, type_name(file, i));
     if (!named_source_fits(&file->named, NULL, error) || !read_manifest(file, error))
         return false;
@@ -249,106 +124,9 @@ static bool describe(struct pprof_source *file, const struct input_request *requ
                                        : describe_foreign(file, request, error);
     if (!is_described)
         return false;
-    file->named.source.wall_start = (uint64_t)MAX(file->tables->time_nanos, 0);
+    file->named.source.wall_start = (uint64_t)MAX(file->tables.message->time_nanos, 0);
     file->named.source.default_event = default_event(file);
     return true;
-}
-
-static const char *function_name(const struct pprof_source *file, const Pprof__Function *function)
-{
-    if (function && *string_at(file, function->name))
-        return string_at(file, function->name);
-    if (function && *string_at(file, function->system_name))
-        return string_at(file, function->system_name);
-    return "[unknown]";
-}
-
-/* The lines beyond the greatest depth are dropped, but for the outermost. */
-static const Pprof__Line *line_at(const Pprof__Location *location, size_t depth)
-{
-    return location->line[depth + 1 == MAX_INLINE_DEPTH ? location->n_line - 1 : depth];
-}
-
-static const Pprof__Function *function_of(const struct pprof_source *file, const Pprof__Line *line)
-{
-    return g_hash_table_lookup(file->functions, GSIZE_TO_POINTER(line->function_id));
-}
-
-/* Fills `plain_names` for some locations. Returns the helper's trouble, or NULL. */
-static const char *demangle_names(struct pprof_source *file, Pprof__Location *const *locations,
-                                  size_t count)
-{
-    g_autoptr(GPtrArray) written = g_ptr_array_new(), plain = g_ptr_array_new();
-    for (size_t i = 0; i < count; i++) {
-        for (size_t depth = 0; depth < MIN(locations[i]->n_line, MAX_INLINE_DEPTH); depth++) {
-            const char *name = function_name(file, function_of(file, line_at(locations[i], depth)));
-            if (symbol_may_be_mangled(name) && strnlen(name, LONGEST_MANGLED) < LONGEST_MANGLED &&
-                g_hash_table_insert(file->plain_names, (void *)name, NULL)) {
-                g_ptr_array_add(written, (void *)name);
-                g_ptr_array_add(plain, g_strdup(name));
-            }
-        }
-    }
-    const char *trouble = symbol_demangle_all((char **)plain->pdata, plain->len);
-    for (size_t i = 0; i < plain->len; i++)
-        g_hash_table_insert(file->plain_names, written->pdata[i], plain->pdata[i]);
-    return trouble;
-}
-
-static struct frame_lines *lines_of(struct pprof_source *file, const Pprof__Location *location,
-                                    const char **symbol)
-{
-    size_t count = MIN(location->n_line, MAX_INLINE_DEPTH);
-    struct frame_lines *lines = frame_lines_new(count);
-    for (size_t i = 0; i < count; i++) {
-        const Pprof__Line *line = line_at(location, i);
-        const Pprof__Function *function = function_of(file, line);
-        const char *path = function ? string_at(file, function->filename) : "";
-        const char *name = function_name(file, function);
-        *symbol = g_hash_table_lookup(file->plain_names, name) ?: name;
-        named_source_charge_text(&file->named, *symbol);
-        named_source_charge_text(&file->named, path);
-        lines->at[i] = frame_line_from(&(struct source_place){
-            i + 1 < count ? *symbol : NULL, NULL, *path ? path : NULL, (int)line->line});
-    }
-    if (count > 1 || (count && lines->at->srcline))
-        return lines;
-    frame_lines_free(lines);
-    return NULL;
-}
-
-/* Locations of one function may differ only in their lines: many tools give no addresses. */
-static uint64_t place_of(uint64_t address, const struct frame_lines *lines)
-{
-    for (size_t i = 0; lines && i < lines->count; i++)
-        address = hash_pair(hash_pair(address, lines->at[i].id),
-                            lines->at[i].inlined ? lines->at[i].inlined->id : 0);
-    return address;
-}
-
-static void add_frame(struct pprof_source *file, const Pprof__Location *location,
-                      struct stacks *stacks)
-{
-    const Pprof__Mapping *mapping =
-        g_hash_table_lookup(file->mappings, GSIZE_TO_POINTER(location->mapping_id));
-    const char *path = mapping && *string_at(file, mapping->filename)
-                           ? string_at(file, mapping->filename)
-                           : "[unknown]",
-               *symbol = "[unknown]";
-    g_autofree char *dso = g_path_get_basename(path);
-    struct frame_lines *lines = lines_of(file, location, &symbol);
-    enum code_kind kind = g_str_has_prefix(dso, "[kernel") ? CODE_KERNEL : CODE_USER;
-    uint8_t failure;
-    manifest_mapping(file->manifest, location->mapping_id, &kind, &failure);
-    named_source_charge_text(&file->named, dso);
-    named_source_charge_text(&file->named, symbol);
-    uint32_t id = stacks_named_frame(stacks, dso, symbol, place_of(location->address, lines), kind);
-    struct frame *frame = stacks_frame(stacks, id);
-    frame_lines_free(frame->lines);
-    frame->lines = lines;
-    frame->naming.address = location->address;
-    frame->naming.failure = failure;
-    g_hash_table_insert(file->frames, GSIZE_TO_POINTER(location->id), GUINT_TO_POINTER(id));
 }
 
 /* What a sample's labels say. */
@@ -363,16 +141,16 @@ static void read_field_label(const struct pprof_source *file, const Pprof__Label
                              struct details *details, struct sample_labels *labels)
 {
     const struct field *field =
-        kinds_field(&file->named.kinds, string_at(file, label->key) + strlen("field."));
+        kinds_field(&file->named.kinds, pprof_string(&file->tables, label->key) + strlen("field."));
     size_t free = 0;
     while (free < MAX_TRACKED_FIELDS && labels->detail.fields[free])
         free++;
     if (!field || free == MAX_TRACKED_FIELDS)
         return;
     labels->detail.fields[free] = field->number;
-    labels->detail.values[free] = field->is_text
-                                      ? details_keep_text(details, string_at(file, label->str))
-                                      : (uint64_t)label->num;
+    labels->detail.values[free] =
+        field->is_text ? details_keep_text(details, pprof_string(&file->tables, label->str))
+                       : (uint64_t)label->num;
 }
 
 static struct sample_labels read_labels(const struct pprof_source *file,
@@ -399,13 +177,13 @@ static struct sample_labels read_labels(const struct pprof_source *file,
         {"other_fields", .number = &labels.other_fields},
     };
     for (Pprof__Label **label = sample->label; label < sample->label + sample->n_label; label++) {
-        const char *key = string_at(file, (*label)->key);
+        const char *key = pprof_string(&file->tables, (*label)->key);
         size_t i = 0;
         while (i < G_N_ELEMENTS(known) &&
                (*key != *known[i].key || !g_str_equal(key, known[i].key)))
             i++;
         if (i < G_N_ELEMENTS(known) && known[i].text)
-            *known[i].text = string_at(file, (*label)->str);
+            *known[i].text = pprof_string(&file->tables, (*label)->str);
         else if (i < G_N_ELEMENTS(known))
             *known[i].number = (*label)->num;
         else if (g_str_has_prefix(key, "field."))
@@ -498,13 +276,20 @@ static bool keeps_first_event(const struct pprof_source *file)
     return file->columns[0].samples == 0;
 }
 
-static bool read_sample(struct pprof_source *file, struct cursor body, struct profile *profile,
-                        struct error *error)
+struct filling {
+    struct pprof_source *file;
+    struct profile *profile;
+};
+
+static bool read_sample(void *context, struct cursor body, struct error *error)
 {
+    const struct filling *filling = context;
+    struct pprof_source *file = filling->file;
+    struct profile *profile = filling->profile;
     Pprof__Sample *sample = pprof__sample__unpack(NULL, body.left, body.at);
     struct callchain callchain = {0};
     bool sound;
-    if (!sample || sample->n_value != file->tables->n_sample_type)
+    if (!sample || sample->n_value != file->tables.message->n_sample_type)
         sound = error_set(error, "a sample is damaged");
     else
         sound = add_to_sums(file, sample, error) &&
@@ -516,57 +301,16 @@ static bool read_sample(struct pprof_source *file, struct cursor body, struct pr
         add_cells(file, sample, &labels, callchain, profile);
     }
     pprof__sample__free_unpacked(sample, NULL);
-    return sound;
-}
-
-/* The second reading. */
-static bool read_samples(struct pprof_source *file, struct profile *profile, struct error *error)
-{
-    struct contents *contents = file->named.contents;
-    contents_rewind(contents);
-    for (struct cursor in; (in = contents_peek(contents, LONGEST_HEAD)).left;) {
-        struct field_head head = head_of(in);
-        const uint8_t *field =
-            head.number && head.body_size <= MAX_TABLES ? take_field(contents, &head) : NULL;
-        if (!field)
-            return report_damage(file, error);
-        if (head.number == FIELD_SAMPLE &&
-            !(read_sample(file, cursor_over(field + head.size, head.body_size), profile, error) &&
-              named_source_fits(&file->named, profile, error)))
-            return false;
-    }
-    return true;
-}
-
-static bool add_frames(struct pprof_source *file, struct profile *profile, struct error *error)
-{
-    Pprof__Location *const *locations = file->tables->location;
-    size_t count = file->tables->n_location;
-    file->plain_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    const char *trouble = NULL;
-    bool fits = true;
-    for (size_t i = 0; fits && i < count; i++) {
-        if (i % LOCATIONS_AT_ONCE == 0 && !trouble) {
-            g_hash_table_remove_all(file->plain_names);
-            trouble = demangle_names(file, locations + i, MIN(LOCATIONS_AT_ONCE, count - i));
-        }
-        add_frame(file, locations[i], &profile->stacks);
-        fits = named_source_fits(&file->named, profile, error);
-    }
-    g_clear_pointer(&file->plain_names, g_hash_table_unref);
-    helper_stop();
-    if (trouble)
-        notes_add(profile->notes, text_new("helper failed"),
-                  text_format("some names are still mangled: the helper process %s", trouble),
-                  "open the file again");
-    return fits;
+    return sound && named_source_fits(&file->named, profile, error);
 }
 
 static bool fill(struct source *source, struct ingest *ingest, struct error *error)
 {
     struct pprof_source *file = (struct pprof_source *)source;
     struct profile *profile = named_source_begin(&file->named, ingest);
-    if (!add_frames(file, profile, error) || !read_samples(file, profile, error))
+    file->frames = pprof_frames_add(&file->tables, file->manifest, &file->named, profile, error);
+    struct filling filling = {.file = file, .profile = profile};
+    if (!file->frames || !pprof_each_sample(file->named.contents, read_sample, &filling, error))
         return named_source_blame(&file->named, error);
     if (file->negative_values)
         notes_add(profile->notes, text_new("negative"),
@@ -578,22 +322,19 @@ static bool fill(struct source *source, struct ingest *ingest, struct error *err
     manifest_seal_until(file->manifest, &file->sealed, FOREVER, keeps_first_event(file), profile);
     if (!cells_are_empty(&profile->store.cells) || !profile->store.slices->len)
         store_seal(&profile->store,
-                   profile_now(profile) + (source->is_timeless
-                                               ? SECOND
-                                               : (uint64_t)CLAMP(file->tables->duration_nanos, 1,
-                                                                 (int64_t)(FOREVER / 2))));
+                   profile_now(profile) +
+                       (source->is_timeless ? SECOND
+                                            : (uint64_t)CLAMP(file->tables.message->duration_nanos,
+                                                              1, (int64_t)(FOREVER / 2))));
     return named_source_finish(&file->named, error);
 }
 
 static void destroy(struct source *source)
 {
     struct pprof_source *file = (struct pprof_source *)source;
-    g_hash_table_unref(file->functions);
-    g_hash_table_unref(file->mappings);
-    g_hash_table_unref(file->frames);
     json_object_put(file->manifest);
-    g_strfreev(file->strings);
-    pprof__profile__free_unpacked(file->tables, NULL);
+    g_clear_pointer(&file->frames, g_hash_table_unref);
+    pprof_tables_destroy(&file->tables);
     named_source_destroy(source);
 }
 
@@ -604,10 +345,7 @@ struct source *pprof_open(const struct input_request *request, struct contents *
     named_source_init(&file->named, request, contents);
     file->named.source.fill = fill;
     file->named.source.destroy = destroy;
-    file->functions = g_hash_table_new(NULL, NULL);
-    file->mappings = g_hash_table_new(NULL, NULL);
-    file->frames = g_hash_table_new(NULL, NULL);
-    if (unpack_tables(file, error) && describe(file, request, error))
+    if (pprof_tables_read(&file->tables, &file->named, error) && describe(file, request, error))
         return named_source_ready(&file->named);
     named_source_blame(&file->named, error);
     destroy(&file->named.source);
