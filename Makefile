@@ -4,6 +4,7 @@ BUILD ?= build
 # Vectors that are put together from single words stall more than they save.
 CFLAGS ?= -O2 -g -fno-tree-slp-vectorize
 PKG_CONFIG ?= pkg-config
+CLANG ?= clang
 
 # Each need is HEADER:DEBIAN-PACKAGE:PKG-CONFIG-NAME.
 NEEDS := glib.h:libglib2.0-dev:glib-2.0 curses.h:libncurses-dev:ncursesw gelf.h:libelf-dev:libelf \
@@ -11,9 +12,11 @@ NEEDS := glib.h:libglib2.0-dev:glib-2.0 curses.h:libncurses-dev:ncursesw gelf.h:
 	capstone.h:libcapstone-dev:capstone zlib.h:zlib1g-dev:zlib lzma.h:liblzma-dev:liblzma \
 	event-parse.h:libtraceevent-dev:libtraceevent zstd.h:libzstd-dev:libzstd \
 	protobuf-c/protobuf-c.h:libprotobuf-c-dev:libprotobuf-c seccomp.h:libseccomp-dev:libseccomp \
-	libiberty/demangle.h:libiberty-dev: elfutils/debuginfod.h:libdebuginfod-dev:
+	libiberty/demangle.h:libiberty-dev: elfutils/debuginfod.h:libdebuginfod-dev: \
+	bpf/libbpf.h:libbpf-dev:
 need = $(foreach entry,$(NEEDS),$(word $1,$(subst :, ,$(entry))))
-BUILD_PACKAGES := gcc libc6-dev pkg-config protobuf-c-compiler ncurses-bin ncurses-base $(call need,2)
+BUILD_PACKAGES := gcc clang libc6-dev pkg-config protobuf-c-compiler ncurses-bin ncurses-base \
+	$(call need,2)
 
 library_flags = $(foreach name,$(call need,3),$(shell $(PKG_CONFIG) $1 $(name) 2>/dev/null))
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wno-format-nonliteral -Wundef -Wvla \
@@ -22,10 +25,16 @@ LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DNCURSES_NOMACROS -DNCURSES_WIDECHAR -I. -
 	$(patsubst -I%,-isystem%,$(filter -I%,$(sort $(call library_flags,--cflags))))
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -pthread
 LIBRARIES := -Wl,--as-needed $(call library_flags,--libs) -liberty -lm
+# BPF has no asm/types.h of its own, and any machine's will do. -g gives the types that libbpf needs.
+BPF_LANGUAGE := -target bpf -std=gnu11 -ffreestanding -fno-strict-aliasing -I. \
+	$(addprefix -idirafter ,$(wildcard /usr/include/$(shell uname -m)-linux-gnu*)) \
+	-DBPF_FOR_$(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 
 SOURCES := $(sort $(shell find symbols engine tui -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/pprof.pb-c.o
-GENERATED := $(BUILD)/built_in_terminfo.h $(BUILD)/pprof.pb-c.h
+BPF_SOURCES := $(shell find engine tests -name '*.bpf.c')
+GENERATED := $(BUILD)/built_in_terminfo.h $(BUILD)/pprof.pb-c.h \
+	$(patsubst %.c,$(BUILD)/%.h,$(notdir $(BPF_SOURCES)))
 JOBS := -j$(shell nproc)
 
 .PHONY: all run deps clean
@@ -38,6 +47,22 @@ $(BUILD)/viewer: $(OBJECTS)
 $(BUILD)/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
 	$(COMPILE) -MMD -MP -c -o $@ $<
+
+# NAME.bpf.c is compiled for the kernel, and embedded as NAME_walker, which <NAME.bpf.h> declares.
+.SECONDARY: $(BPF_SOURCES:%.c=$(BUILD)/%.elf)
+$(BUILD)/%.bpf.elf: %.bpf.c | $(BUILD)/needs-met
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_LANGUAGE) $(WARNINGS) -O2 -g -fdebug-compilation-dir=. -MMD -MP -MF $@.d -c -o $@ $<
+
+$(BPF_SOURCES:%.c=$(BUILD)/%.o): $(BUILD)/%.bpf.o: $(BUILD)/%.bpf.elf
+	{ echo '#include "engine/model/walk.h"'; \
+		echo 'static const _Alignas(8) unsigned char object[] = {'; \
+		od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g'; \
+		echo '}; const struct walker $(*F)_walker = {"$(*F)", object, sizeof object};'; \
+	} | $(CC) -I. -x c -c -o $@ -
+
+$(BUILD)/%.bpf.h: | $(BUILD)/needs-met
+	printf '#include "engine/model/walk.h"\nextern const struct walker $*_walker;\n' >$@
 
 $(BUILD)/pprof.pb-c.c $(BUILD)/pprof.pb-c.h &: engine/formats/pprof.proto | $(BUILD)/needs-met
 	protoc-c --proto_path=$(<D) --c_out=$(BUILD) $<
@@ -55,6 +80,7 @@ $(BUILD)/needs-met: Makefile
 	command -v $(PKG_CONFIG) >/dev/null || missing=" pkg-config"; \
 	command -v protoc-c >/dev/null || missing="$$missing protobuf-c-compiler"; \
 	command -v $(firstword $(CC)) >/dev/null || missing="$$missing gcc"; \
+	command -v $(CLANG) >/dev/null || missing="$$missing clang"; \
 	for entry in $(NEEDS); do \
 		echo "#include <$${entry%%:*}>" | $(COMPILE) -E -x c - >/dev/null 2>&1 || \
 			missing="$$missing $$(echo $$entry | cut -d: -f2)"; \

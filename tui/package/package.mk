@@ -39,7 +39,7 @@ deb:
 		depends=$$(dpkg-shlibdeps -O root/usr/bin/viewer) && \
 		printf '%s\n' 'Package: viewer' 'Version: $(VERSION)' 'Section: devel' 'Priority: optional' \
 			"Architecture: $$(dpkg --print-architecture)" 'Maintainer: The viewer project' \
-			"Depends: $${depends#*=}, $$(dpkg-query -W -f '$${Depends}' libcapstone-dev | cut -d' ' -f1)" \
+			"Depends: $${depends#*=}, $$(dpkg-query -W -f '$${Depends}' libcapstone-dev | cut -d' ' -f1), libbpf1" \
 			'Recommends: libdebuginfod1' 'Description: live profiler in the style of perf top' \
 			>root/DEBIAN/control
 	dpkg-deb --root-owner-group --build $(BUILD)/deb/root $(BUILD)
@@ -48,7 +48,7 @@ deb:
 ABSENT := $(foreach name,ARM Mips PPC Sparc SystemZ XCore M68K TMS320C64x M680X EVM, \
 	-Wl,--defsym=$(name)_global_init=0,--defsym=$(name)_option=0)
 STATIC_PACKAGES := libbz2-dev libpcre2-dev
-STATIC_LIBRARIES := $(ABSENT) -lglib-2.0 -lpcre2-8 -lncursesw -ltinfo -ldw -lelf -ljson-c -lxxhash \
+STATIC_LIBRARIES := $(ABSENT) -lglib-2.0 -lpcre2-8 -lncursesw -ltinfo -lbpf -ldw -lelf -ljson-c -lxxhash \
 	-lcapstone -lz -llzma -lbz2 -ltraceevent -lzstd -lprotobuf-c -lseccomp -liberty -lm
 make_static = $(MAKE) -s $(JOBS) all BUILD=$1 CPPFLAGS='-DSTATIC_BUILD $2' \
 	LDFLAGS='-static -s -Wl,--gc-sections $3' LIBRARIES='$(STATIC_LIBRARIES)'
