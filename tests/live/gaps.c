@@ -3,8 +3,6 @@
 
 #include "tests/support/ledger.h"
 
-#define CALLS "$VIEWER --format json -e syscalls:sys_enter_getppid "
-
 static struct json_object *report_at(char **lines, size_t index)
 {
     require(index < g_strv_length(lines));
@@ -17,12 +15,14 @@ static char **lines_of(struct child *viewer)
                      (GDestroyNotify)g_strfreev);
 }
 
-/* The ring holds the records of tasks that any neighbour could make, and not the ledger's. */
+/* As root the ring would also hold other processes' tasks, which could fill it before the end. */
 TEST(what_is_lost_after_the_end_is_not_the_runs)
 {
-    needs_root();
-    struct ledger ledger = ledger_await(start("exec taskset 1 %s", ledger_command()));
-    struct child *viewer = start("exec " CALLS "-m 16 --duration 0.3 -p %d", ledger.master);
+    needs_unprivileged_sampling();
+    struct ledger ledger = ledger_await(start("exec $UNPRIVILEGED taskset 1 %s", ledger_command()));
+    struct child *viewer = start(
+        "exec $UNPRIVILEGED $VIEWER --format json -e cpu-clock -F 2000 -m 1 --duration 0.3 -p %d",
+        ledger.master);
     await_watching(viewer->pid);
     kill(viewer->pid, SIGSTOP);
     g_usleep(300 * 1000);
