@@ -45,6 +45,7 @@ static const struct option_entry entries[] = {
     {.help = "Rows"},
     {'s', "sort", "KEY,...", &as_string, AT(sort), "what a row stands for (default: dso,symbol)"},
     {0, "inline", NULL, &as_flag, AT(inlined), "show inlined functions under their own names"},
+    {0, "native", NULL, &as_flag, AT(native), "interpreters and VMs as the machine runs them"},
     {0, "debuginfod", NULL, &as_flag, AT(debuginfod), "download debug files from DEBUGINFOD_URLS"},
     {'n', "show-nr-samples", NULL, &as_flag, AT(show_samples), "show sample counts"},
     {'K', "hide_kernel_symbols", NULL, &as_flag, AT(hide_kernel), "hide kernel code"},

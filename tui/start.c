@@ -77,6 +77,7 @@ static bool start_engine(struct run *run, enum front_end front_end, struct error
                                        .history = options->history ?: DEFAULT_HISTORY,
                                        .first_query = &run->first_query.query,
                                        .thins_whole_files = options->history != 0};
+    settings.ignores_runtimes = options->native && front_end == FRONT_REPORT;
     if (front_end == FRONT_REPORT)
         report_adjust_settings(options, &settings);
     struct source *source = options->input ? open_file(options, options->input, error) : NULL;

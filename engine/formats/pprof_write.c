@@ -186,8 +186,10 @@ static void write_cell(struct writer *writer, const struct slice *slice, const s
     labels.count = 0;
     label_cell(writer, &labels, slice, cell);
     g_array_set_size(writer->path, 0);
-    for (struct callchain callchain = {cell->frame, cell->callers}; callchain.frame;
-         callchain = archive_caller(writer->archive, callchain))
+    enum stack_view view =
+        stack_view_choose(&writer->archive->stacks, writer->snapshot->query.is_native);
+    for (struct callchain callchain = archive_callchain(writer->archive, view, cell);
+         callchain.frame; callchain = archive_caller(writer->archive, view, callchain))
         add_location(writer, callchain.frame);
     /* Time on the CPU only completes a thread's split, and must not add to pprof's total of time
      * off it. */
@@ -241,7 +243,7 @@ void pprof_write(FILE *out, const struct snapshot *snapshot)
         .archive = archive,
         .strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .mapped = g_ptr_array_new(),
-        .located = g_new0(bool, archive->frames.limit),
+        .located = g_new0(bool, archive->stacks.frames.limit),
         .path = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
         .values = g_new0(int64_t, 2 * snapshot->source->event_count),
     };

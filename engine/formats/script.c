@@ -13,11 +13,13 @@ static void write_sample(FILE *out, const struct snapshot *snapshot, const struc
     fprintf(out, "%s %d/%d [%03d] %" PRIu64 ".%06" PRIu64 ": %" PRIu64 " %s: \n", task->name->chars,
             task->pid, task->tid, cell->cpu == CPU_UNKNOWN ? 0 : cell->cpu, time / SECOND,
             time % SECOND / 1000, period, source->events[cell->event].name);
-    for (struct callchain callchain = {cell->frame, cell->callers}; callchain.frame;
-         callchain = archive_caller(archive, callchain)) {
+    enum stack_view view = stack_view_choose(&archive->stacks, snapshot->query.is_native);
+    for (struct callchain callchain = archive_callchain(archive, view, cell); callchain.frame;
+         callchain = archive_caller(archive, view, callchain)) {
         const struct frame *frame = archive_frame(archive, callchain.frame);
         const char *dso = frame->naming.dso->chars;
-        fprintf(out, "\t%16" PRIx64 " %s (%s)\n", frame->naming.address,
+        fprintf(out, "\t%16" PRIx64 " %s (%s)\n",
+                frame->kind == CODE_RUNTIME ? 0 : frame->naming.address,
                 frame->naming.symbol->chars,
                 g_str_equal(dso, "[kernel]") ? "[kernel.kallsyms]" : dso);
     }

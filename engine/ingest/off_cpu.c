@@ -3,6 +3,7 @@
  * that it left with. The kernel writes the stack, then the switch out, and later the switch in.
  */
 #include "engine/ingest/trace.h"
+#include "engine/store/stack_view.h"
 
 /* A thread's present stay in one state. */
 struct stay {
@@ -31,7 +32,8 @@ static struct stay *stay_of(const struct tracker *tracker, struct thread *thread
 /* Whether the thread left while stacks were off. A label has no callers either, but says so. */
 static bool is_flat(const struct profile *profile, struct callchain stack)
 {
-    return !stack.callers && stacks_frame(&profile->stacks, stack.frame)->module != MODULE_NAMED;
+    return stacks_is_flat(&profile->stacks, stack.callers) &&
+           stacks_frame(&profile->stacks, stack.frame)->module != MODULE_NAMED;
 }
 
 /* The tracker's state is the nanoseconds that are left out and not yet in TALLY_UNFOLLOWED. */

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "engine/store/footprint.h"
+#include "engine/store/stack_view.h"
 
 /* The leading bits of a positive float are a logarithm: four ranks to each doubling. */
 enum { RANK_SHIFT = 21, RANKS = 1 << (31 - RANK_SHIFT) };
@@ -124,6 +125,18 @@ static void find_kept_parts(struct pruning *pruning)
                                      : pruning->kept_part[stacks_at(stacks, id)->caller];
 }
 
+/* What stands for callers that do not all stay. Only the last step forgets a runtime's function. */
+static uint32_t prune_callers(struct thinning *thinning, const struct pruning *pruning,
+                              struct callchain callchain)
+{
+    const struct stacks *stacks = &pruning->profile->stacks;
+    uint32_t outer = pruning->kept_part[callchain.callers];
+    uint32_t function = stacks_at(stacks, stacks_runtime_part(stacks, callchain.callers))->frame;
+    if (thinning->step < FORGET_FUNCTION || !function || stays(pruning, pruning->frames[function]))
+        return thinning_callers(thinning, callchain, outer);
+    return outer == STACK_FLAT ? 0 : thinning_callees(thinning, outer);
+}
+
 /* A thinning_rule. */
 static struct cell prune_cell(struct thinning *thinning, const struct cell *cell,
                               const void *context)
@@ -133,10 +146,10 @@ static struct cell prune_cell(struct thinning *thinning, const struct cell *cell
     struct callchain callchain = {cell->frame, cell->callers};
     if (!stays(pruning, pruning->tasks[task]))
         task = thinning_task(thinning, task);
+    if (pruning->kept_part[callchain.callers] != callchain.callers)
+        callchain.callers = prune_callers(thinning, pruning, callchain);
     if (!stays(pruning, pruning->frames[callchain.frame]) && footprint_has_frames(pruning->profile))
         callchain.frame = thinning_frame(thinning, callchain.frame);
-    if (pruning->kept_part[callchain.callers] != callchain.callers)
-        callchain.callers = thinning_callees(thinning, pruning->kept_part[callchain.callers]);
     return cell_make(task, cell->cpu, cell->event, callchain, cell->detail);
 }
 

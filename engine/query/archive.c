@@ -70,8 +70,8 @@ static void copy_text(void *hash, void *text, void *texts)
 
 static void add_cut_frame(struct archive *archive, const struct profile *profile)
 {
-    archive->cut_frame = archive->frames.limit++;
-    struct frame *frame = table_at(&archive->frames, archive->cut_frame);
+    archive->cut_frame = archive->stacks.frames.limit++;
+    struct frame *frame = table_at(&archive->stacks.frames, archive->cut_frame);
     *frame = (struct frame){.module = MODULE_NAMED, .kind = CODE_UNKNOWN, .named = true};
     struct text *label = profile->stacks.cut_label;
     frame_set_naming(
@@ -82,23 +82,24 @@ static void add_cut_frame(struct archive *archive, const struct profile *profile
 
 static void copy_tables(struct archive *archive, const struct profile *profile)
 {
-    archive->frames = copy_entries(&profile->stacks.frames);
-    archive->stacks = copy_entries(&profile->stacks.stacks);
+    archive->stacks.frames = copy_entries(&profile->stacks.frames);
+    archive->stacks.stacks = copy_entries(&profile->stacks.stacks);
+    archive->stacks.has_runtime = profile->stacks.has_runtime;
     archive->tasks = copy_entries(&profile->tasks.table);
     archive->details = copy_entries(&profile->details.table);
-    for (uint32_t id = 1; id < archive->frames.limit; id++)
-        hold_frame(table_at(&archive->frames, id));
+    for (uint32_t id = 1; id < archive->stacks.frames.limit; id++)
+        hold_frame(table_at(&archive->stacks.frames, id));
     add_cut_frame(archive, profile);
     for (uint32_t id = 1; id < archive->tasks.limit; id++)
         task_hold(table_at(&archive->tasks, id));
-    for (uint32_t id = STACK_CUT + 1; id < archive->stacks.limit; id++) {
-        struct stack *stack = table_at(&archive->stacks, id);
+    for (uint32_t id = STACK_CUT + 1; id < archive->stacks.stacks.limit; id++) {
+        struct stack *stack = table_at(&archive->stacks.stacks, id);
         /* Whether a stack counts as cut is settled here, while the names that decide it are at
          * hand. */
         if (stack->outer != id || stacks_is_cut(&profile->stacks, id))
             continue;
         struct stack *outermost =
-            stack->caller == STACK_CUT ? stack : table_at(&archive->stacks, stack->caller);
+            stack->caller == STACK_CUT ? stack : table_at(&archive->stacks.stacks, stack->caller);
         outermost->caller = 0;
     }
     archive->texts = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)text_unref);
@@ -115,18 +116,29 @@ void archive_build(struct snapshot *snapshot, const struct selection *selection)
     notes_add_all(archive->notes, selection->profile->notes);
 }
 
+struct callchain archive_caller(const struct archive *archive, enum stack_view view,
+                                struct callchain callchain)
+{
+    if (stack_view_step_out(&archive->stacks, view, &callchain))
+        return callchain;
+    uint32_t outermost = callchain.callers;
+    while (outermost > STACK_CUT)
+        outermost = stacks_at(&archive->stacks, outermost)->caller;
+    return (struct callchain){outermost == STACK_CUT ? archive->cut_frame : 0, 0};
+}
+
 void archive_free(struct archive *archive)
 {
     if (!archive)
         return;
     for (size_t i = 0; i < archive->slice_count; i++)
         slice_clear(&archive->slices[i]);
-    for (uint32_t id = 1; id < archive->frames.limit; id++)
-        frame_release(table_at(&archive->frames, id));
+    for (uint32_t id = 1; id < archive->stacks.frames.limit; id++)
+        frame_release(table_at(&archive->stacks.frames, id));
     for (uint32_t id = 1; id < archive->tasks.limit; id++)
         task_release(table_at(&archive->tasks, id));
-    table_destroy(&archive->frames);
-    table_destroy(&archive->stacks);
+    table_destroy(&archive->stacks.frames);
+    table_destroy(&archive->stacks.stacks);
     table_destroy(&archive->tasks);
     table_destroy(&archive->details);
     g_clear_pointer(&archive->log, g_array_unref);

@@ -9,8 +9,9 @@ struct archive {
     size_t slice_count;
     GArray *log; /* struct logged_sample, if the engine keeps one; or NULL */
     /* Copies of the entries only: they can be indexed and not searched. */
-    struct table frames, stacks, tasks, details;
-    GHashTable *texts; /* of the details */
+    struct table tasks, details;
+    struct stacks stacks; /* only its two tables, and `has_runtime` */
+    GHashTable *texts;    /* of the details */
     GArray *notes;
     uint32_t cut_frame;
 };
@@ -26,14 +27,16 @@ void archive_free(struct archive *archive);
 /* The frame with an id from one of the archive's cells or stacks. */
 static inline const struct frame *archive_frame(const struct archive *archive, uint32_t id)
 {
-    return table_at(&archive->frames, id);
+    return stacks_frame(&archive->stacks, id);
+}
+
+/* Where a walk up the cell's stack starts in this view. */
+static inline struct callchain archive_callchain(const struct archive *archive,
+                                                 enum stack_view view, const struct cell *cell)
+{
+    return stack_view_enter(&archive->stacks, view, (struct callchain){cell->frame, cell->callers});
 }
 
 /* A cut stack ends in a frame named [cut]. After the outermost, the frame is 0. */
-static inline struct callchain archive_caller(const struct archive *archive,
-                                              struct callchain callchain)
-{
-    const struct stack *stack = table_at(&archive->stacks, callchain.callers);
-    return callchain.callers == STACK_CUT ? (struct callchain){archive->cut_frame, 0}
-                                          : (struct callchain){stack->frame, stack->caller};
-}
+struct callchain archive_caller(const struct archive *archive, enum stack_view view,
+                                struct callchain callchain);

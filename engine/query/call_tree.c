@@ -55,7 +55,7 @@ static void add_label(GArray *path, struct grouping *grouping, const struct reso
 static void list_path(GArray *path, struct grouping *grouping, const struct stack_sum *stack_sum)
 {
     const struct profile *profile = grouping->selection->profile;
-    struct resolved_cell resolved = stack_sum_resolve(profile, stack_sum);
+    struct resolved_cell resolved = stack_sum_resolve(grouping->selection, stack_sum);
     g_array_set_size(path, 0);
     do {
         size_t row = grouping_row(grouping, &resolved);
@@ -169,7 +169,7 @@ static struct node *add_path(struct table *nodes, size_t most, GArray *path,
         size_t row = g_array_index(path, size_t, is_inverted ? i : path->len - 1 - i);
         if (nodes->count >= most && leaf != ROOT &&
             !table_find(nodes, &(uint64_t){key_of(leaf, row)}, NODE_KEY_SIZE)) {
-            struct resolved_cell resolved = stack_sum_resolve(profile, stack_sum);
+            struct resolved_cell resolved = stack_sum_resolve(grouping->selection, stack_sum);
             grouping->thinned_samples += stack_sum->samples;
             row = label_row(grouping, &resolved, profile->stacks.thinned_label);
             return node_at(nodes, child_of(nodes, leaf, row));

@@ -143,7 +143,7 @@ void comparison_add(struct grouping *grouping, struct table *tree,
         size_t row = grouping_row(grouping, &resolved);
         snapshot->rows[row].before += resolved.cell->weight;
         measure_add(&all, resolved.cell);
-        has_stacks |= resolved.cell->callers != 0;
+        has_stacks |= !resolved.is_flat;
         if (tree && stack_coverage_includes(&old_coverage, &resolved))
             stack_sums_add(&stack_sums, &query, &resolved, row);
     }

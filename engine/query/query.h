@@ -54,6 +54,7 @@ struct query {
     size_t filter_count;
     bool hide_kernel, hide_user;
     bool no_totals, no_lines;
+    bool is_native; /* the machine's view of runtimes: their machinery, and not their functions */
     bool may_download;   /* debug files, from now on */
     bool inverted;       /* a tree leads from leaves to their callers */
     bool by_thread;      /* a tree has threads' names as its first level */

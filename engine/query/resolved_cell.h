@@ -4,6 +4,7 @@
 #include "engine/query/snapshot.h"
 #include "engine/store/cell_detail.h"
 #include "engine/store/profile.h"
+#include "engine/store/stack_view.h"
 
 struct resolved_cell {
     const struct slice *slice;
@@ -13,17 +14,26 @@ struct resolved_cell {
     uint32_t frame_id;
     uint32_t callers;
     uint32_t level; /* among the frame's lines, for a function that others are inlined into */
+    uint8_t view;   /* enum stack_view */
+    bool is_flat;   /* the sample was taken without a stack */
 };
 
-/* Moves the resolved cell to its frame's caller, if it has one. */
+/* Puts the resolved cell at the callchain's innermost frame. */
+static inline void resolved_move(const struct stacks *stacks, struct resolved_cell *resolved,
+                                 struct callchain callchain)
+{
+    resolved->frame_id = callchain.frame;
+    resolved->frame = stacks_frame(stacks, callchain.frame);
+    resolved->callers = callchain.callers;
+}
+
+/* Moves the resolved cell to its frame's caller in its view, if it has one. */
 static inline bool resolved_to_caller(const struct stacks *stacks, struct resolved_cell *resolved)
 {
-    if (resolved->callers <= STACK_CUT)
+    struct callchain callchain = {resolved->frame_id, resolved->callers};
+    if (!stack_view_step_out(stacks, resolved->view, &callchain))
         return false;
-    const struct stack *caller = stacks_at(stacks, resolved->callers);
-    resolved->frame_id = caller->frame;
-    resolved->frame = stacks_frame(stacks, caller->frame);
-    resolved->callers = caller->caller;
+    resolved_move(stacks, resolved, callchain);
     return true;
 }
 

@@ -26,6 +26,7 @@ struct selection selection_make(const struct profile *profile, const struct quer
         .end = store_slice(store, last),
         .from = first < last ? store_slice(store, first)->start : to,
         .to = to,
+        .view = stack_view_choose(&profile->stacks, query->is_native),
         .has_states = has_states,
         .with_running = has_states && splits_time,
     };
@@ -34,7 +35,10 @@ struct selection selection_make(const struct profile *profile, const struct quer
 static bool passes(const struct selection *selection, const struct filter *filter,
                    const struct resolved_cell *resolved)
 {
-    uint64_t id = selection_value(selection, filter->key, resolved).id;
+    struct value value = selection_value(selection, filter->key, resolved);
+    /* A list is of names, and a runtime's function has more than its name in its id. */
+    bool needs_name = filter->any_of && value.text && resolved->frame->kind == CODE_RUNTIME;
+    uint64_t id = needs_name ? value.text->id : value.id;
     for (size_t i = 0; filter->any_of && i < filter->any_of->len; i++)
         if (g_array_index(filter->any_of, uint64_t, i) == id)
             return true;
@@ -98,9 +102,17 @@ static inline bool is_idle_time(const struct profile *profile, const struct reso
 
 /*
  * Every thread leaves the CPU in the kernel, so hiding the kernel shows the code that went there.
+ * Under a runtime that is its function, which says more than the C library's wrapper does.
  */
 static void leave_kernel(const struct stacks *stacks, struct resolved_cell *resolved)
 {
+    uint32_t running = resolved->view == STACK_VIEW_USUAL && resolved->frame->kind == CODE_KERNEL
+                           ? stacks_runtime_part(stacks, resolved->callers)
+                           : 0;
+    if (running) {
+        const struct stack *stack = stacks_at(stacks, running);
+        resolved_move(stacks, resolved, (struct callchain){stack->frame, stack->caller});
+    }
     while (resolved->frame->kind == CODE_KERNEL && resolved_to_caller(stacks, resolved)) {
     }
 }
@@ -120,22 +132,24 @@ static inline bool admits(const struct selection *selection, struct resolved_cel
            passes_all(selection, query->filters, query->filter_count, resolved);
 }
 
-static void resolve(struct resolved_cell *resolved, const struct profile *profile,
-                    const struct slice *slice, const struct cell *cell)
+static inline void resolve(struct resolved_cell *resolved, const struct selection *selection,
+                           const struct slice *slice, const struct cell *cell)
 {
+    const struct stacks *stacks = &selection->profile->stacks;
+    struct callchain callchain = {cell->frame, cell->callers};
     resolved->slice = slice;
     resolved->cell = cell;
-    resolved->task = tasks_at(&profile->tasks, cell->task);
-    resolved->frame_id = cell->frame;
-    resolved->frame = stacks_frame(&profile->stacks, cell->frame);
-    resolved->callers = cell->callers;
+    resolved->task = tasks_at(&selection->profile->tasks, cell->task);
     resolved->level = 0;
+    resolved->view = (uint8_t)selection->view;
+    resolved->is_flat = stacks_is_flat(stacks, callchain.callers);
+    resolved_move(stacks, resolved, stack_view_enter(stacks, selection->view, callchain));
 }
 
 bool selection_admits(const struct selection *selection, const struct cell *cell,
                       struct resolved_cell *resolved)
 {
-    resolve(resolved, selection->profile, NULL, cell);
+    resolve(resolved, selection, NULL, cell);
     return admits(selection, resolved);
 }
 
@@ -160,7 +174,7 @@ size_t selection_take(const struct selection *selection, struct cell_cursor *at,
             prefetch(stacks_at(&profile->stacks, cells[i].callers));
         }
         for (size_t i = at->index; i < end; i++) {
-            resolve(&batch[taken], profile, slice, &cells[i]);
+            resolve(&batch[taken], selection, slice, &cells[i]);
             taken += admits(selection, &batch[taken]);
         }
         *at = end < count ? (struct cell_cursor){slice, end} : (struct cell_cursor){slice + 1, 0};

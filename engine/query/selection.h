@@ -12,6 +12,7 @@ struct selection {
     bool has_states;   /* some event has DETAIL_STATE */
     bool with_running; /* its cells for time on the CPU are selected too */
     bool uses_digests;
+    enum stack_view view;
     const struct query_input *input;
     struct wants *wants, *baseline_wants; /* of `profile`, and of the input's baseline */
 };

@@ -22,9 +22,8 @@ void stack_coverage_destroy(struct stack_coverage *coverage);
 /* A wait whose stack is not known stands under a label that says so, and that misleads nobody. */
 static inline bool cell_has_stack(const struct source *source, const struct resolved_cell *resolved)
 {
-    return resolved->cell->callers ||
-           (resolved->frame->kind == CODE_UNKNOWN &&
-            source->events[resolved->cell->event].detail == DETAIL_STATE);
+    return !resolved->is_flat || (resolved->frame->kind == CODE_UNKNOWN &&
+                                  source->events[resolved->cell->event].detail == DETAIL_STATE);
 }
 
 /* Whether the cell goes into Total and the calls. Of an event with no stack at all, each does. */

@@ -10,7 +10,7 @@ void stack_sums_total(const struct table *stack_sums, struct grouping *grouping)
     table_warm(&profile->stacks.stacks, 4UL * stack_sums->count);
     for (uint32_t id = 1; id < stack_sums->limit; id++) {
         const struct stack_sum *stack_sum = table_at(stack_sums, id);
-        struct resolved_cell resolved = stack_sum_resolve(profile, stack_sum);
+        struct resolved_cell resolved = stack_sum_resolve(grouping->selection, stack_sum);
         size_t event = stack_sum->cell->event;
         do {
             size_t row = grouping_row(grouping, &resolved);

@@ -28,15 +28,17 @@ static inline void stack_sums_add(struct table *stack_sums, const struct query *
 }
 
 /* The resolved cell from which to walk up the sum's stack. It has no slice. */
-static inline struct resolved_cell stack_sum_resolve(const struct profile *profile,
+static inline struct resolved_cell stack_sum_resolve(const struct selection *selection,
                                                      const struct stack_sum *stack_sum)
 {
+    const struct profile *profile = selection->profile;
     return (struct resolved_cell){
         .cell = stack_sum->cell,
         .task = tasks_at(&profile->tasks, stack_sum->cell->task),
         .frame = stacks_frame(&profile->stacks, stack_sum->frame),
         .frame_id = stack_sum->frame,
         .callers = stack_sum->callers,
+        .view = (uint8_t)selection->view,
     };
 }
 

@@ -168,17 +168,18 @@ uint32_t stacks_runtime_frame(struct stacks *stacks, const struct runtime_functi
     if (frame->named)
         return id;
     struct module *module = modules_at(stacks->modules, frame->module);
-    module->process_ref = thread_process_ref(thread, NULL);
+    module->process_ref =
+        thread ? thread_process_ref(thread, NULL) : (struct process_ref){.is_recorded = true};
     frame_set_naming(frame, (struct naming){.dso = text_ref(module->name),
                                             .symbol = text_ref(function->name),
                                             .function = function->id,
                                             .address = (uint64_t)function->first_line});
     frame->kind = CODE_RUNTIME;
     frame->named = frame->lines_asked = true;
-    if (line > 0) {
-        frame->lines = frame_lines_new(1);
-        frame->lines->at[0] = frame_line_at(function->path, line);
-    }
+    frame->lines = frame_lines_new(1);
+    frame->lines->at[0] = line > 0 ? frame_line_at(function->path, line)
+                                   : (struct frame_line){.path = text_new(function->path)};
+    frame->naming.symbol_id = hash_pair(function->name->id, frame->lines->at->path->id);
     return id;
 }
 
@@ -199,6 +200,7 @@ uint32_t stacks_push(struct stacks *stacks, uint32_t caller, uint32_t frame)
         .outer = (is_near_cut ? id : above->outer) & INT32_MAX,
         .has_runtime = above->has_runtime || stacks_frame(stacks, frame)->kind == CODE_RUNTIME,
     };
+    stacks->has_runtime |= stack->has_runtime;
     return id;
 }
 

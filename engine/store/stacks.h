@@ -3,7 +3,8 @@
  *
  * A stack from a language runtime has the native frames and the runtime's, each of the latter just
  * outside the native frame that runs it. No view shows all of them. The native view leaves out the
- * runtime's frames, and the usual view the machinery that has a runtime's frame further out.
+ * runtime's frames, and the usual view the machinery that has a runtime's frame further out; see
+ * stack_view.h.
  */
 #pragma once
 
@@ -15,12 +16,13 @@
 /* What the loader finds out about a frame. */
 struct naming {
     struct text *dso, *symbol;
-    uint64_t dso_id, symbol_id; /* copies, which spare a query two cache misses a cell */
-    uint64_t function;          /* tells apart functions of the same name */
-    uint64_t address; /* as the file has it; for CODE_RUNTIME, the function's first line */
-    uint8_t failure;  /* enum name_failure */
-    bool is_entry;    /* where a thread or a program starts */
-    bool is_idle;     /* in the kernel's idle loop */
+    /* Copies, which spare a query two cache misses. A runtime's symbol_id takes in its path. */
+    uint64_t dso_id, symbol_id;
+    uint64_t function; /* tells apart functions of the same name */
+    uint64_t address;  /* as the file has it; for CODE_RUNTIME, the function's first line */
+    uint8_t failure;   /* enum name_failure */
+    bool is_entry;     /* where a thread or a program starts */
+    bool is_idle;      /* in the kernel's idle loop */
 };
 
 /* A frame's own line, then the line that it was inlined at, and so on outwards. */
@@ -75,6 +77,7 @@ struct stacks {
     struct modules *modules;
     GPtrArray *waiting; /* modules that have frames for the loader */
     uint64_t renames, compactions;
+    bool has_runtime; /* some stack has had a runtime's frame */
     struct text *placeholder, *cut_label, *thinned_label;
 };
 
@@ -102,7 +105,8 @@ uint32_t stacks_named_frame(struct stacks *stacks, const char *dso, const char *
                             uint64_t address, enum code_kind kind);
 /*
  * Returns the id of the frame at a line of a runtime's function, and adds it if it is new. The line
- * is 0 when it is not known. Its module is the source file, which `thread` can reach.
+ * is 0 when it is not known. Its module is the source file, which `thread` can reach; `thread` is
+ * NULL for a frame from a saved profile. It always has one entry in `lines`, with the path.
  */
 uint32_t stacks_runtime_frame(struct stacks *stacks, const struct runtime_function *function,
                               int line, const struct thread *thread);

@@ -2,6 +2,7 @@
 
 #include "engine/store/cell_detail.h"
 #include "engine/store/footprint.h"
+#include "engine/store/stack_view.h"
 
 enum { TASK_LEVELS = 3 };
 
@@ -30,16 +31,23 @@ void thinning_destroy(struct thinning *thinning)
 }
 
 /* Makes the frame when it is first needed. */
-static uint32_t label(struct thinning *thinning, uint32_t *frame, const char *name)
+static uint32_t label(struct thinning *thinning, uint32_t frames[LABEL_ROLES], const char *name,
+                      enum label_role role)
 {
-    if (!*frame)
-        *frame = stacks_named_frame(&thinning->profile->stacks, name, name, 0, CODE_UNKNOWN);
-    return *frame;
+    if (frames[role])
+        return frames[role];
+    struct stacks *stacks = &thinning->profile->stacks;
+    frames[role] = stacks_named_frame(stacks, name, name, role,
+                                      role == AS_RUNTIME ? CODE_RUNTIME : CODE_UNKNOWN);
+    struct frame *frame = stacks_frame(stacks, frames[role]);
+    frame->naming.address = 0;
+    frame->is_machinery = role == AS_MACHINERY;
+    return frames[role];
 }
 
-static uint32_t thinned_frame(struct thinning *thinning)
+static uint32_t thinned_frame(struct thinning *thinning, enum label_role role)
 {
-    return label(thinning, &thinning->thinned, thinning->profile->stacks.thinned_label->chars);
+    return label(thinning, thinning->thinned, thinning->profile->stacks.thinned_label->chars, role);
 }
 
 static bool is_whole_function(const struct frame *frame)
@@ -67,10 +75,11 @@ static uint32_t whole_function(struct thinning *thinning, uint32_t id)
     if (whole)
         return whole;
     const struct frame frame = *stacks_frame(stacks, id);
-    if (!frame.named || is_whole_function(&frame))
+    if (!frame.named || frame.kind == CODE_RUNTIME || is_whole_function(&frame))
         return learn(thinning->frames, id, id);
     whole = stacks_named_frame(stacks, frame.naming.dso->chars, frame.naming.symbol->chars, 0,
                                frame.kind);
+    stacks_frame(stacks, whole)->is_machinery |= frame.is_machinery;
     struct naming *naming = &stacks_frame(stacks, whole)->naming;
     naming->failure = frame.naming.failure;
     naming->is_entry = frame.naming.is_entry;
@@ -100,15 +109,49 @@ static uint32_t whole_functions(struct thinning *thinning, uint32_t id)
 
 uint32_t thinning_frame(struct thinning *thinning, uint32_t frame)
 {
-    if (thinning->step < FORGET_FUNCTION ||
-        stacks_frame(&thinning->profile->stacks, frame)->naming.is_idle)
+    const struct frame *entry = stacks_frame(&thinning->profile->stacks, frame);
+    if (thinning->step < FORGET_FUNCTION || entry->naming.is_idle)
         return whole_function(thinning, frame);
-    return label(thinning, &thinning->other, "[other]");
+    return label(thinning, thinning->other, "[other]",
+                 entry->is_machinery ? AS_MACHINERY : AS_PLAIN);
+}
+
+static uint32_t push_thinned(struct thinning *thinning, uint32_t outer, enum label_role role)
+{
+    return stacks_push(&thinning->profile->stacks, outer, thinned_frame(thinning, role));
 }
 
 uint32_t thinning_callees(struct thinning *thinning, uint32_t outer)
 {
-    return stacks_push(&thinning->profile->stacks, outer, thinned_frame(thinning));
+    return push_thinned(thinning, outer, AS_PLAIN);
+}
+
+/* A stack's callers have lower ids, so an id tells whether a part of it is within `outer`. */
+uint32_t thinning_callers(struct thinning *thinning, struct callchain callchain, uint32_t outer)
+{
+    struct stacks *stacks = &thinning->profile->stacks;
+    if (stacks_is_flat(stacks, callchain.callers))
+        return callchain.callers;
+    uint32_t running = stacks_runtime_part(stacks, callchain.callers);
+    if (!running)
+        return thinning_callees(thinning, outer);
+    bool is_hidden = stack_view_hides(stacks, STACK_VIEW_USUAL, callchain);
+    struct callchain shown = stack_view_enter(stacks, STACK_VIEW_USUAL, callchain);
+    if (is_hidden && shown.callers < outer)
+        return push_thinned(thinning, outer, AS_MACHINERY);
+
+    uint32_t stack = thinning_callees(thinning, outer);
+    if (running > outer) {
+        uint32_t function = stacks_at(stacks, running)->frame;
+        stack = stacks_push(stacks, stack, function);
+        if (shown.frame == function)
+            return stack;
+        stack = push_thinned(thinning, stack, AS_RUNTIME);
+    }
+    if (!is_hidden)
+        return stack;
+    stack = stacks_push(stacks, stack, whole_function(thinning, shown.frame));
+    return push_thinned(thinning, stack, AS_MACHINERY);
 }
 
 /* Threads go by name within their process, and then all processes of a name are one. */
@@ -143,7 +186,7 @@ uint32_t thinning_task(struct thinning *thinning, uint32_t task)
 static bool is_thinned(struct thinning *thinning, const struct cell *cell)
 {
     const struct profile *profile = thinning->profile;
-    uint32_t thinned = thinned_frame(thinning);
+    uint32_t thinned = thinned_frame(thinning, AS_PLAIN);
     return is_whole_function(stacks_frame(&profile->stacks, cell->frame)) ||
            stacks_at(&profile->stacks, cell->callers)->frame == thinned ||
            tasks_at(&profile->tasks, cell->task)->tid == -1;
@@ -178,9 +221,13 @@ static struct cell thin_light_cell(struct thinning *thinning, const struct cell 
     if (cell_samples(cell) >= *(const uint64_t *)context)
         return *cell;
     struct callchain callchain = {.frame = thinning_frame(thinning, cell->frame)};
-    if (cell->callers)
-        callchain.callers = step >= FORGET_CALLERS ? thinning_callees(thinning, 0)
-                                                   : whole_functions(thinning, cell->callers);
+    if (step < FORGET_CALLERS)
+        callchain.callers = whole_functions(thinning, cell->callers);
+    else if (step < FORGET_FUNCTION)
+        callchain.callers =
+            thinning_callers(thinning, (struct callchain){cell->frame, cell->callers}, 0);
+    else if (!stacks_is_flat(&thinning->profile->stacks, cell->callers))
+        callchain.callers = thinning_callees(thinning, 0);
     uint32_t detail = cell->detail;
     const struct event_kind *kind = &thinning->profile->source->events[cell->event];
     if (step == FORGET_FUNCTION && cell_fields_id(kind, cell))

@@ -17,13 +17,17 @@ enum thinning_step {
     THINNING_STEPS
 };
 
+/* What a frame that is only a label counts as, which decides the views that show it. */
+enum label_role { AS_PLAIN, AS_MACHINERY, AS_RUNTIME, LABEL_ROLES };
+
 /* Finds what stands in for frames, stacks and tasks. It is good until the next sweep. */
 struct thinning {
     struct profile *profile;
     enum thinning_step step;
     GArray *frames, *stacks; /* by id, the id that stands for it, or 0 */
     GArray *path;
-    uint32_t other, thinned; /* the frames for a forgotten function, and for forgotten callers */
+    /* The frames for a forgotten function, and for forgotten callers. */
+    uint32_t other[LABEL_ROLES], thinned[LABEL_ROLES];
 };
 
 /* Starts at `step`, with no stand-ins known. It borrows the profile. */
@@ -38,6 +42,11 @@ uint32_t thinning_task(struct thinning *thinning, uint32_t task);
 /* The stack in which a frame named [thinned] stands for all that `outer` calls. `outer` may be 0.
  */
 uint32_t thinning_callees(struct thinning *thinning, uint32_t outer);
+/*
+ * The same as the callers of a sample, where `outer` is 0 or an outer part of those that it has.
+ * Its own frame stays the same in each view, and it keeps the function that its runtime was in.
+ */
+uint32_t thinning_callers(struct thinning *thinning, struct callchain callchain, uint32_t outer);
 
 /* Returns the cell with the key that it is to have. */
 typedef struct cell (*thinning_rule)(struct thinning *thinning, const struct cell *cell,

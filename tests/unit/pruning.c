@@ -62,7 +62,7 @@ TEST(pruned_stacks_keep_their_leaves_and_outer_callers_and_hot_ones_stay_whole)
     assert_int_equal(all->tallies[TALLY_THINNED], total_of(all, "[thinned]"));
     const struct archive *archive =
         ask_engine(engine, (struct query){.shape = SHAPE_ARCHIVE, .no_lines = true})->archive;
-    require(archive->stacks.limit * sizeof(struct stack) < 2 << 20);
+    require(archive->stacks.stacks.limit * sizeof(struct stack) < 2 << 20);
 }
 
 /* From the leaves, stacks that share their outer part share nothing. */

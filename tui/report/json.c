@@ -25,6 +25,9 @@ static void write_row(const struct report *report, const struct columns *columns
         else
             fprintf(report->out, ":%s", column_datum(column, report->snapshot, row).chars);
     }
+    if (report->snapshot->rows[row].kind == CODE_RUNTIME &&
+        query_code_keys(&report->snapshot->query))
+        fputs(",\"is_runtime\":true", report->out);
     const struct latency *latency = report->snapshot->latencies
                                         ? figures_latency(figures_of(report->snapshot, row, event))
                                         : NULL;

@@ -50,7 +50,7 @@ static void write_call(const struct report *report, const struct call *call, uin
                                     [CODE_KERNEL] = 190,
                                     [CODE_JIT] = 90,
                                     [CODE_UNKNOWN] = 0,
-                                    [CODE_RUNTIME] = 90};
+                                    [CODE_RUNTIME] = 140};
     const struct snapshot *snapshot = report->snapshot;
     const char *name = call->depth ? snapshot_name(snapshot, call->row) : "all";
     unsigned kind = call->depth ? snapshot->rows[call->row].kind : CODE_UNKNOWN,

@@ -97,6 +97,7 @@ bool first_query_init(struct first_query *first_query, const struct options *opt
     *query = (struct query){.span = options_window(options),
                             .hide_kernel = options->hide_kernel,
                             .hide_user = options->hide_user,
+                            .is_native = options->native,
                             .no_totals = options->no_totals,
                             .no_lines = options->not_inlined,
                             .may_download = options->debuginfod,

@@ -34,6 +34,7 @@ static struct query saver_query(const struct run *run, uint64_t from)
                           .floor = from,
                           .event = first_query->event,
                           .no_lines = first_query->no_lines,
+                          .is_native = first_query->is_native,
                           .patience = LINES_PATIENCE,
                           .filter_count = first_query->filter_count};
     memcpy(query.filters, first_query->filters, sizeof query.filters);

@@ -36,7 +36,7 @@ struct options {
     const char *sort;
     const char *name_lists[NAME_LISTS]; /* --comms, --dsos, --symbols */
     bool whole_stacks, no_totals, not_inlined, inlined, show_samples, hide_kernel, hide_user;
-    bool debuginfod;
+    bool debuginfod, native;
     uint64_t row_limit;
     double percent_limit;
 

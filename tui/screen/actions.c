@@ -141,6 +141,16 @@ static void toggle_inlined(struct screen *screen, int unused G_GNUC_UNUSED)
     screen_ask(screen);
 }
 
+/* The two views have different functions, so what was narrowed to some code is left. */
+static void toggle_native(struct screen *screen, int unused G_GNUC_UNUSED)
+{
+    screen->query.is_native ^= true;
+    screen_say(screen, screen->query.is_native
+                           ? "The native view: interpreters and VMs as the machine runs them."
+                           : "Interpreters and VMs are shown by the functions that they run.");
+    place_leave_code(screen);
+}
+
 static void allow_downloads(struct screen *screen, int unused G_GNUC_UNUSED)
 {
     screen->query.may_download = true;
@@ -181,6 +191,7 @@ const struct action actions[] = {
     {{KEY_BTAB}, next_event, -1, .help = ""},
     {{'w'}, overlay_open, OVERLAY_ROW, "w", .help = "the row's whole names, and its latencies"},
     {{'i'}, toggle_inlined, 0, "i", .help = "inlined functions under their own names, or not"},
+    {{'v'}, toggle_native, 0, "v", .help = "the native view of interpreters and VMs, or not"},
     {{'d'}, zoom_to, VIEW_LIBRARIES, "d", .help = "zoom to the row's library, and out again"},
     {{'t'}, zoom_to, VIEW_THREADS, "t", .help = "zoom to the row's thread, and out again"},
     {{'m'}, merge_same_names, 0, "m", "merge threads or processes of the same name, or not", "merge", 10},

@@ -20,7 +20,7 @@ enum style code_style(unsigned code_kind)
                                         [CODE_KERNEL] = STYLE_KERNEL,
                                         [CODE_JIT] = STYLE_JIT,
                                         [CODE_UNKNOWN] = STYLE_DIM,
-                                        [CODE_RUNTIME] = STYLE_JIT};
+                                        [CODE_RUNTIME] = STYLE_RUNTIME};
     return styles[code_kind];
 }
 

@@ -163,6 +163,8 @@ static enum style style_of(const struct snapshot *snapshot, const struct call *c
         return STYLE_FLAME_KERNEL + shade % 2;
     case CODE_JIT:
         return STYLE_FLAME_JIT + shade % 2;
+    case CODE_RUNTIME:
+        return STYLE_FLAME_RUNTIME + shade % 2;
     default:
         return STYLE_TITLES;
     }
@@ -171,6 +173,8 @@ static enum style style_of(const struct snapshot *snapshot, const struct call *c
 /* The first column of a box, which tells its style where there are no colours. */
 static const char *edge_of(enum style style)
 {
+    if (style >= STYLE_FLAME_RUNTIME && style < STYLE_FLAME_USER)
+        return ":";
     switch (style) {
     case STYLE_FLAME_MATCH:
         return "*";

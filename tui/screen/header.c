@@ -216,6 +216,7 @@ static void draw_breadcrumb(struct screen *screen, struct pen pen)
     bool can_compare = query->shape == SHAPE_ROWS || query->shape == SHAPE_TREE;
     draw_badge(&pen, query->baseline.to && can_compare, STYLE_TITLES, comparison);
     draw_badge(&pen, query->end, STYLE_ALERT, "paused");
+    draw_badge(&pen, query->is_native, STYLE_TITLES, "native");
     draw_badge(&pen, query->hide_kernel || query->hide_user, STYLE_TITLES,
                query->hide_user ? "user hidden" : "kernel hidden");
     for (size_t depth = 0; depth <= screen->depth; depth++) {

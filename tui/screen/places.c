@@ -110,6 +110,23 @@ void place_return(struct screen *screen, size_t depth)
     screen_ask(screen);
 }
 
+static bool is_about_code(const struct screen *screen, size_t depth)
+{
+    const struct place *place = &screen->places[depth];
+    for (size_t i = place[-1].filter_count; i < place->filter_count; i++)
+        if (screen->query.filters[i].key->of_code)
+            return true;
+    return place->filter_count == place[-1].filter_count;
+}
+
+void place_leave_code(struct screen *screen)
+{
+    size_t depth = 0;
+    while (depth < screen->depth && !is_about_code(screen, depth + 1))
+        depth++;
+    place_return(screen, depth);
+}
+
 bool place_focus(struct screen *screen, struct focus *focus)
 {
     const struct pane *pane = screen_place(screen)->view->pane;

@@ -14,6 +14,8 @@ void place_zoom(struct screen *screen, const struct view *view, const struct key
                 const struct value *values, size_t count);
 /* Goes back to the place at `depth`. */
 void place_return(struct screen *screen, size_t depth);
+/* Goes back to before the first place that is about a function, a library, a line or a call. */
+void place_leave_code(struct screen *screen);
 /* The depth of the place that zoomed into a value of `key`, or 0. */
 size_t place_zoomed_on(const struct screen *screen, const struct key *key);
 
