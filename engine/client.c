@@ -68,13 +68,25 @@ static void load_lines(struct ingest *ingest, const struct wants *wants)
     loader_request(&ingest->loader, true);
 }
 
+static struct sample_origin origin_of(const struct profile *profile, uint32_t task_id)
+{
+    const struct task *task = tasks_at(&profile->tasks, task_id);
+    struct sample_origin origin = {.profile_start = (time_t)(profile->source->wall_start / SECOND)};
+    if (task_id && profile->source->is_live &&
+        tasks_process_lives(&profile->tasks, task->pid, task->process_serial))
+        origin.process_ref = (struct process_ref){.pid = task->pid, .tid = task->tid};
+    return origin;
+}
+
 static void load_code(struct client *client, struct ingest *ingest, const struct wants *wants)
 {
+    if (!wants->function.function)
+        return;
     const struct stacks *stacks = &ingest->profile.stacks;
-    if (wants->function.function)
-        code_cache_request(&client->code, &ingest->loader, &wants->function,
-                           wants->function_frame ? stacks_frame(stacks, wants->function_frame)
-                                                 : NULL);
+    struct sample_origin origin = origin_of(&ingest->profile, wants->function_task);
+    code_cache_request(&client->code, &ingest->loader, &wants->function,
+                       wants->function_frame ? stacks_frame(stacks, wants->function_frame) : NULL,
+                       &origin);
 }
 
 static void read_stall_shares(struct snapshot *snapshot, struct cgroups *cgroups)

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-enum { MAX_SOURCE = 32 << 20 };
+enum { MAX_SOURCE = 32 << 20, MAX_INDENT = 32 };
 
 struct source_files {
     const struct root *root;
@@ -35,6 +35,14 @@ char *source_place_path(const struct source_place *place)
     return g_build_filename(place->directory, place->file, NULL);
 }
 
+/* A tab that indents is four spaces, and any other is one. */
+static char *without_tabs(const char *line)
+{
+    size_t tabs = strspn(line, "\t");
+    g_autofree char *indent = g_strnfill(4 * MIN(tabs, MAX_INDENT), ' ');
+    return g_strchomp(g_strdelimit(g_strconcat(indent, line + tabs, NULL), "\t", ' '));
+}
+
 static GPtrArray *read_lines(struct source_files *files, const char *path)
 {
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
@@ -45,8 +53,7 @@ static GPtrArray *read_lines(struct source_files *files, const char *path)
     if (fstat(fd, &status) == 0 && status.st_size <= MAX_SOURCE) {
         char *text = g_malloc0((size_t)status.st_size + 1);
         for (char *rest = read(fd, text, (size_t)status.st_size) > 0 ? text : NULL; rest;)
-            g_ptr_array_add(lines,
-                            g_strstrip(g_strdelimit(g_strdup(strsep(&rest, "\n")), "\t", ' ')));
+            g_ptr_array_add(lines, without_tabs(strsep(&rest, "\n")));
         files->are_newer |= status.st_mtime > files->built;
         g_free(text);
     }
@@ -54,14 +61,22 @@ static GPtrArray *read_lines(struct source_files *files, const char *path)
     return lines;
 }
 
-const char *source_files_line(struct source_files *files, const struct source_place *place)
+const GPtrArray *source_files_lines(struct source_files *files, const char *path)
 {
-    g_autofree char *path = source_place_path(place);
     GPtrArray *lines = g_hash_table_lookup(files->lines, path);
     if (!lines)
         g_hash_table_insert(files->lines, g_strdup(path), lines = read_lines(files, path));
-    return place->line > 0 && (size_t)place->line <= lines->len ? lines->pdata[place->line - 1]
-                                                                : NULL;
+    return lines;
+}
+
+const char *source_files_line(struct source_files *files, const struct source_place *place)
+{
+    g_autofree char *path = source_place_path(place);
+    const GPtrArray *lines = source_files_lines(files, path);
+    if (place->line <= 0 || (size_t)place->line > lines->len)
+        return NULL;
+    const char *line = lines->pdata[place->line - 1];
+    return line + strspn(line, " ");
 }
 
 bool source_files_are_newer(const struct source_files *files)

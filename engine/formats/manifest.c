@@ -122,6 +122,7 @@ char *manifest_write(const struct snapshot *snapshot, const GPtrArray *mappings)
         struct json_object *item = put_item(manifest, "mappings");
         put_string(item, "kind", kind_names[frame->kind]);
         put_string(item, "gap", failure_names[frame->naming.failure]);
+        put_number(item, "is_machinery", frame->is_machinery);
     }
     char *text = g_strconcat(
         MANIFEST_PREFIX, json_object_to_json_string_ext(manifest, JSON_C_TO_STRING_PLAIN), NULL);
@@ -278,9 +279,10 @@ void manifest_seal_until(struct json_object *manifest, size_t *sealed, uint64_t 
 }
 
 void manifest_mapping(struct json_object *manifest, uint64_t id, enum code_kind *kind,
-                      uint8_t *failure)
+                      uint8_t *failure, bool *is_machinery)
 {
     struct json_object *item = item_at(manifest, "mappings", id - 1);
     *kind = item ? choice(item, "kind", kind_names, G_N_ELEMENTS(kind_names)) : *kind;
     *failure = (uint8_t)choice(item, "gap", failure_names, NAME_FAILURES);
+    *is_machinery = number(item, "is_machinery");
 }

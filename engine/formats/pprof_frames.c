@@ -9,7 +9,6 @@ struct frame_reading {
     const struct pprof_tables *tables;
     struct json_object *manifest;
     struct named_source *named;
-    GHashTable *frames;
     GHashTable *plain_names; /* by the address of the mangled name */
 };
 
@@ -88,7 +87,28 @@ static uint64_t place_of(uint64_t address, const struct frame_lines *lines)
     return address;
 }
 
-static void add_frame(struct frame_reading *reading, const Pprof__Location *location,
+/* Returns 0 for a location without a file, which is only a label. */
+static uint32_t add_runtime_frame(struct frame_reading *reading, const Pprof__Location *location,
+                                  struct stacks *stacks)
+{
+    const Pprof__Function *written = location->n_line ? function_of(reading, *location->line) : NULL;
+    const char *path = written ? pprof_string(reading->tables, written->filename) : "";
+    if (!*path)
+        return 0;
+    const char *name = function_name(reading, written);
+    named_source_charge_text(reading->named, name);
+    /* The path is in the frame's line, in its module, and in both their short names. */
+    for (int copy = 0; copy < 4; copy++)
+        named_source_charge_text(reading->named, path);
+    reading->named->charged += sizeof(struct module);
+    struct runtime_function *function =
+        runtime_function_new(name, path, (int)CLAMP(written->start_line, 0, INT_MAX), 0);
+    uint32_t id = stacks_runtime_frame(stacks, function, (int)CLAMP(location->line[0]->line, 0, INT_MAX), NULL);
+    runtime_function_free(function);
+    return id;
+}
+
+static uint32_t add_frame(struct frame_reading *reading, const Pprof__Location *location,
                       struct stacks *stacks)
 {
     const Pprof__Mapping *mapping =
@@ -98,19 +118,28 @@ static void add_frame(struct frame_reading *reading, const Pprof__Location *loca
                            : "[unknown]",
                *symbol = "[unknown]";
     g_autofree char *dso = g_path_get_basename(path);
-    struct frame_lines *lines = lines_of(reading, location, &symbol);
     enum code_kind kind = g_str_has_prefix(dso, "[kernel") ? CODE_KERNEL : CODE_USER;
     uint8_t failure;
-    manifest_mapping(reading->manifest, location->mapping_id, &kind, &failure);
+    bool is_machinery;
+    manifest_mapping(reading->manifest, location->mapping_id, &kind, &failure, &is_machinery);
+    uint32_t id = kind == CODE_RUNTIME ? add_runtime_frame(reading, location, stacks) : 0;
+    if (id)
+        return id;
+    struct frame_lines *lines = lines_of(reading, location, &symbol);
+    /* Labels of one name may differ in the views that show them. */
+    uint64_t place = place_of(location->address, lines);
+    if (is_machinery || kind == CODE_RUNTIME)
+        place = hash_pair(place, (uint64_t)kind + 1);
     named_source_charge_text(reading->named, dso);
     named_source_charge_text(reading->named, symbol);
-    uint32_t id = stacks_named_frame(stacks, dso, symbol, place_of(location->address, lines), kind);
+    id = stacks_named_frame(stacks, dso, symbol, place, kind);
     struct frame *frame = stacks_frame(stacks, id);
     frame_lines_free(frame->lines);
     frame->lines = lines;
     frame->naming.address = location->address;
     frame->naming.failure = failure;
-    g_hash_table_insert(reading->frames, GSIZE_TO_POINTER(location->id), GUINT_TO_POINTER(id));
+    frame->is_machinery = is_machinery;
+    return id;
 }
 
 GHashTable *pprof_frames_add(const struct pprof_tables *tables, struct json_object *manifest,
@@ -124,7 +153,6 @@ GHashTable *pprof_frames_add(const struct pprof_tables *tables, struct json_obje
     struct frame_reading reading = {.tables = tables,
                                     .manifest = manifest,
                                     .named = named,
-                                    .frames = frames,
                                     .plain_names = plain_names};
     const char *trouble = NULL;
     bool fits = true;
@@ -133,7 +161,8 @@ GHashTable *pprof_frames_add(const struct pprof_tables *tables, struct json_obje
             g_hash_table_remove_all(plain_names);
             trouble = demangle_names(&reading, locations + i, MIN(LOCATIONS_AT_ONCE, count - i));
         }
-        add_frame(&reading, locations[i], &profile->stacks);
+        uint32_t id = add_frame(&reading, locations[i], &profile->stacks);
+        g_hash_table_insert(frames, GSIZE_TO_POINTER(locations[i]->id), GUINT_TO_POINTER(id));
         fits = named_source_fits(named, profile, error);
     }
     helper_stop();

@@ -3,6 +3,7 @@
 #include "engine/formats/pprof.h"
 #include "engine/formats/pprof_frames.h"
 #include "engine/store/cell_detail.h"
+#include "engine/store/stack_view.h"
 
 /* Where an event's two numbers are among a sample's values. */
 struct columns {
@@ -195,19 +196,23 @@ static struct sample_labels read_labels(const struct pprof_source *file,
 static bool read_stack(const struct pprof_source *file, const Pprof__Sample *sample,
                        struct stacks *stacks, struct callchain *callchain, struct error *error)
 {
-    if (sample->n_location_id > LARGEST_MAX_STACK + 1)
+    bool is_whole = file->manifest && sample->n_whole_location_id;
+    const uint64_t *locations = is_whole ? sample->whole_location_id : sample->location_id;
+    size_t count = is_whole ? sample->n_whole_location_id : sample->n_location_id;
+    /* The native frames and a runtime's each have the limit to themselves. */
+    if (count > (is_whole ? 2 : 1) * LARGEST_MAX_STACK + 1)
         return error_set(error, "a stack exceeds the limit of %d frames", LARGEST_MAX_STACK);
     *callchain = (struct callchain){
-        sample->n_location_id
-            ? 0
-            : stacks_named_frame(stacks, "[unknown]", "[no stack]", 0, CODE_UNKNOWN),
-        0};
-    for (size_t i = sample->n_location_id; i-- > 0;) {
-        uint32_t frame = GPOINTER_TO_UINT(
-            g_hash_table_lookup(file->frames, GSIZE_TO_POINTER(sample->location_id[i])));
+        count ? 0 : stacks_named_frame(stacks, "[unknown]", "[no stack]", 0, CODE_UNKNOWN), 0};
+    for (size_t i = count; i-- > 0;) {
+        uint32_t frame =
+            GPOINTER_TO_UINT(g_hash_table_lookup(file->frames, GSIZE_TO_POINTER(locations[i])));
         if (!frame)
             return error_set(error, "a sample refers to a location that is not there");
-        *callchain = named_call(stacks, *callchain, frame);
+        if (is_whole && sample->is_flat && count == 2 && i == 0)
+            *callchain = (struct callchain){frame, stacks_push(stacks, STACK_FLAT, callchain->frame)};
+        else
+            *callchain = named_call(stacks, *callchain, frame);
     }
     return true;
 }
@@ -268,7 +273,7 @@ static void add_cells(struct pprof_source *file, const Pprof__Sample *sample,
             cells_add(&profile->store.cells, cell, samples, weight);
         profile->store.open.tallies[TALLY_ACTIVITY] += event ? 0 : weight;
     }
-    profile->store.open.tallies[TALLY_STACKS] += callchain.callers != 0;
+    profile->store.open.tallies[TALLY_STACKS] += !stacks_is_flat(&profile->stacks, callchain.callers);
 }
 
 static bool keeps_first_event(const struct pprof_source *file)

@@ -16,11 +16,11 @@ struct writer {
     const struct snapshot *snapshot;
     const struct archive *archive;
     GHashTable *strings;    /* to their index */
-    struct table functions; /* by name and file */
-    struct table mappings;  /* by name, kind and name failure */
+    struct table functions; /* by name, file and first line */
+    struct table mappings;  /* by name, kind, name failure and whether it is machinery */
     GPtrArray *mapped;      /* a frame of each mapping */
     bool *located;          /* by frame */
-    GArray *path;
+    GArray *path, *whole_path;
     int64_t *values;
 };
 
@@ -67,15 +67,16 @@ static int64_t string_index(struct writer *writer, const char *string)
     return GPOINTER_TO_UINT(index);
 }
 
-static uint64_t function_id(struct writer *writer, const struct text *name, const struct text *file)
+static uint64_t function_id(struct writer *writer, const struct text *name, const struct text *file,
+                            uint64_t first_line)
 {
-    uint32_t known = writer->functions.count,
-             id = table_intern(&writer->functions, (uint64_t[]){name->id, file ? file->id : 0},
-                               2 * sizeof(uint64_t));
+    uint64_t key[] = {name->id, hash_pair(file ? file->id : 0, first_line)};
+    uint32_t known = writer->functions.count, id = table_intern(&writer->functions, key, sizeof key);
     if (id > known)
         EMIT_ONE(writer, function,
                  MESSAGE(Function, function, id, string_index(writer, name->chars),
-                         .filename = string_index(writer, file ? file->chars : "")));
+                         .filename = string_index(writer, file ? file->chars : ""),
+                         .start_line = (int64_t)first_line));
     return id;
 }
 
@@ -83,7 +84,7 @@ static uint64_t mapping_id(struct writer *writer, const struct frame *frame)
 {
     uint32_t id = table_intern(
         &writer->mappings,
-        (uint64_t[]){frame->naming.dso_id, (uint64_t)frame->kind << 8 | frame->naming.failure},
+        (uint64_t[]){frame->naming.dso_id, (uint64_t)frame->is_machinery << 16 | (uint64_t)frame->kind << 8 | frame->naming.failure},
         2 * sizeof(uint64_t));
     if (id > writer->mapped->len) {
         g_ptr_array_add(writer->mapped, (void *)frame);
@@ -94,25 +95,26 @@ static uint64_t mapping_id(struct writer *writer, const struct frame *frame)
     return id;
 }
 
-static void add_location(struct writer *writer, uint64_t id)
+static void add_location(struct writer *writer, GArray *path, uint64_t id)
 {
-    g_array_append_val(writer->path, id);
+    g_array_append_val(path, id);
     if (writer->located[id])
         return;
     writer->located[id] = true;
     const struct frame *frame = archive_frame(writer->archive, (uint32_t)id);
     Pprof__Line lines[MAX_INLINE_DEPTH], *pointers[MAX_INLINE_DEPTH];
     size_t count = frame_level_count(frame);
+    uint64_t first_line = frame->kind == CODE_RUNTIME ? frame->naming.address : 0;
     for (size_t i = 0; i < count; i++) {
         const struct frame_line *line =
             frame->lines ? &frame->lines->at[i] : &(struct frame_line){0};
         lines[i] = *MESSAGE(Line, line,
-                            function_id(writer, line->inlined ?: frame->naming.symbol, line->path),
+                            function_id(writer, line->inlined ?: frame->naming.symbol, line->path, first_line),
                             line->number);
         pointers[i] = &lines[i];
     }
     EMIT_ONE(writer, location,
-             MESSAGE(Location, location, id, mapping_id(writer, frame), frame->naming.address,
+             MESSAGE(Location, location, id, mapping_id(writer, frame), first_line ? 0 : frame->naming.address,
                      count, pointers));
 }
 
@@ -179,18 +181,34 @@ static void label_cell(struct writer *writer, struct labels *labels, const struc
         add_label(writer, labels, "longest", NULL, (int64_t)cell_peak(cell), "nanoseconds");
 }
 
+static void list_path(struct writer *writer, GArray *path, enum stack_view view,
+                      const struct cell *cell)
+{
+    for (struct callchain callchain = archive_callchain(writer->archive, view, cell);
+         callchain.frame; callchain = archive_caller(writer->archive, view, callchain))
+        add_location(writer, path, callchain.frame);
+}
+
+/* Returns whether the whole path is that of a sample without a stack. */
+static bool list_paths(struct writer *writer, const struct cell *cell)
+{
+    const struct stacks *stacks = &writer->archive->stacks;
+    g_array_set_size(writer->path, 0);
+    g_array_set_size(writer->whole_path, 0);
+    list_path(writer, writer->path, stack_view_choose(stacks, writer->snapshot->query.is_native), cell);
+    if (!stacks_at(stacks, cell->callers)->has_runtime)
+        return false;
+    list_path(writer, writer->whole_path, STACK_VIEW_WHOLE, cell);
+    return stacks_is_flat(stacks, cell->callers);
+}
+
 static void write_cell(struct writer *writer, const struct slice *slice, const struct cell *cell)
 {
     const struct source *source = writer->snapshot->source;
     struct labels labels;
     labels.count = 0;
     label_cell(writer, &labels, slice, cell);
-    g_array_set_size(writer->path, 0);
-    enum stack_view view =
-        stack_view_choose(&writer->archive->stacks, writer->snapshot->query.is_native);
-    for (struct callchain callchain = archive_callchain(writer->archive, view, cell);
-         callchain.frame; callchain = archive_caller(writer->archive, view, callchain))
-        add_location(writer, callchain.frame);
+    bool is_flat = list_paths(writer, cell);
     /* Time on the CPU only completes a thread's split, and must not add to pprof's total of time
      * off it. */
     bool is_running = cell_is_time_running(&source->events[cell->event], cell);
@@ -201,7 +219,7 @@ static void write_cell(struct writer *writer, const struct slice *slice, const s
     values[1] = is_running ? 0 : (int64_t)MIN(cell->weight, INT64_MAX);
     EMIT_ONE(writer, sample,
              MESSAGE(Sample, sample, writer->path->len, (void *)writer->path->data,
-                     2 * source->event_count, writer->values, labels.count, labels.pointers));
+                     2 * source->event_count, writer->values, labels.count, labels.pointers, writer->whole_path->len, (void *)writer->whole_path->data, is_flat));
     values[0] = values[1] = 0;
 }
 
@@ -245,6 +263,7 @@ void pprof_write(FILE *out, const struct snapshot *snapshot)
         .mapped = g_ptr_array_new(),
         .located = g_new0(bool, archive->stacks.frames.limit),
         .path = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+        .whole_path = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
         .values = g_new0(int64_t, 2 * snapshot->source->event_count),
     };
     deflateInit2(&writer.gzip, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY);
@@ -266,6 +285,7 @@ void pprof_write(FILE *out, const struct snapshot *snapshot)
     g_hash_table_unref(writer.strings);
     g_ptr_array_unref(writer.mapped);
     g_array_unref(writer.path);
+    g_array_unref(writer.whole_path);
     g_free(writer.located);
     g_free(writer.values);
 }

@@ -28,6 +28,7 @@ void code_unref(struct code *code)
         text_unref(at->source);
         frame_line_release(&at->line);
     }
+    g_clear_pointer(&code->source, g_ptr_array_unref);
     text_unref(code->dso);
     text_unref(code->symbol);
     text_unref(code->caveat);

@@ -37,10 +37,12 @@ struct instruction {
 struct code {
     atomic_uint references;
     struct code_ref at;
-    uint64_t start;
+    uint64_t start; /* its address; with `source`, its first line or 0 */
     struct text *dso, *symbol;
     struct text *caveat; /* why there are no instructions, or what is amiss with the source */
     bool has_lines;      /* they were looked for */
+    /* For a runtime's function, which has no instructions: the text of each line of its file. */
+    GPtrArray *source;
     size_t count;
     struct instruction instructions[];
 };

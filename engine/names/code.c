@@ -15,6 +15,7 @@ struct code_job {
     struct naming known; /* for generated code, whose names the loader does not have */
     struct naming shown; /* what the table has, in case the helper fails */
     struct symbol bounds;
+    struct sample_origin origin;
     struct code *code;
 };
 
@@ -198,6 +199,19 @@ static void build_code(struct load_job *load_job, struct resolver *resolver)
         add_lines(code, &load_job->module_ref);
 }
 
+static void build_source(struct load_job *load_job, struct resolver *resolver G_GNUC_UNUSED)
+{
+    struct code_job *asked = (struct code_job *)load_job;
+    asked->code = g_new(struct code, 1);
+    *asked->code = (struct code){.references = 1,
+                                 .at = asked->at,
+                                 .start = asked->bounds.start,
+                                 .dso = text_ref(asked->shown.dso),
+                                 .symbol = text_ref(asked->shown.symbol),
+                                 .has_lines = true};
+    source_text_read(asked->code, load_job->module_ref.module, &asked->origin);
+}
+
 static void keep_code(struct load_job *load_job, bool module_lives G_GNUC_UNUSED)
 {
     struct code_job *asked = (struct code_job *)load_job;
@@ -210,12 +224,12 @@ static void keep_code(struct load_job *load_job, bool module_lives G_GNUC_UNUSED
 }
 
 void code_cache_request(struct code_cache *cache, struct loader *loader, const struct code_ref *at,
-                        const struct frame *frame)
+                        const struct frame *frame, const struct sample_origin *origin)
 {
     const struct code *code =
         cache->code && cache->code->at.function == at->function ? cache->code : NULL;
     struct module *module = modules_find(loader->stacks->modules, at->module);
-    if (!module || cache->wanted == at->function ||
+    if (!module || (module->kind == CODE_RUNTIME && !frame) || cache->wanted == at->function ||
         (code && code->has_lines && cache->renames == loader->stacks->renames))
         return;
     struct code_job *asked = g_new(struct code_job, 1);
@@ -226,6 +240,11 @@ void code_cache_request(struct code_cache *cache, struct loader *loader, const s
     if (frame)
         asked->shown = (struct naming){.dso = text_ref(frame->naming.dso),
                                        .symbol = text_ref(frame->naming.symbol)};
+    if (module->kind == CODE_RUNTIME) {
+        asked->load_job.work = build_source;
+        asked->origin = *origin;
+        asked->bounds.start = frame->naming.address;
+    }
     if (frame && (module->jit || module->kind == CODE_JIT || module->id == MODULE_NAMED)) {
         struct jit_entry function;
         asked->known = asked->shown;

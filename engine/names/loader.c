@@ -134,6 +134,11 @@ static void find_lines(struct load_job *load_job, struct resolver *resolver)
     load_job->wants_debug_file = true;
 }
 
+static void find_owner(struct load_job *load_job, struct resolver *resolver G_GNUC_UNUSED)
+{
+    source_owner_find(&load_job->module_ref.module->owner, &load_job->module_ref.process_ref);
+}
+
 /* NULL when it has been swept meanwhile. It may also have another id by now. */
 static struct frame *frame_asked_about(const struct frames_job *frames, size_t index)
 {
@@ -196,7 +201,7 @@ void loader_request(struct loader *loader, bool all)
         struct module *module = waiting->pdata[i];
         if (all && !module->jit)
             ask_about(loader, module, &module->unnamed, find_names);
-        ask_about(loader, module, &module->unlined, find_lines);
+        ask_about(loader, module, &module->unlined, module->kind == CODE_RUNTIME ? find_owner : find_lines);
         if (module->unnamed && !module->jit)
             waiting->pdata[kept++] = module;
     }

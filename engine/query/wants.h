@@ -9,6 +9,7 @@ struct wants {
     bool *has_line_wanted;    /* by frame id */
     struct code_ref function; /* to be disassembled, if its `function` is not 0 */
     uint32_t function_frame;  /* one of its frames, or 0 */
+    uint32_t function_task;   /* the latest that was seen in it, or 0 */
 };
 
 /*

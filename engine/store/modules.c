@@ -106,6 +106,7 @@ struct module *modules_find(const struct modules *modules, const uint64_t identi
 void module_free(struct module *module)
 {
     unwind_table_free(module->unwind_table);
+    source_owner_clear(&module->owner);
     text_unref(module->name);
     g_free((void *)module->origin.path);
     g_clear_pointer(&module->unnamed, g_array_unref);

@@ -7,6 +7,7 @@
 #include "engine/model/record.h"
 #include "engine/model/runtime_function.h"
 #include "symbols/origin.h"
+#include "symbols/source_owner.h"
 
 /* Modules that are always there. */
 enum {
@@ -39,6 +40,7 @@ struct module {
     /* The loader's. */
     struct binary *binary;
     GList recency;
+    struct source_owner owner; /* of a source file: the first process that named it */
 };
 
 struct modules {

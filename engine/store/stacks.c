@@ -168,8 +168,11 @@ uint32_t stacks_runtime_frame(struct stacks *stacks, const struct runtime_functi
     if (frame->named)
         return id;
     struct module *module = modules_at(stacks->modules, frame->module);
-    module->process_ref =
-        thread ? thread_process_ref(thread, NULL) : (struct process_ref){.is_recorded = true};
+    /* The loader finds out whose file it is now, since the process may end before it is read. */
+    if (thread && !module->process_ref.pid) {
+        module->process_ref = thread_process_ref(thread, NULL);
+        queue_for_loader(stacks, module, &module->unlined, id);
+    }
     frame_set_naming(frame, (struct naming){.dso = text_ref(module->name),
                                             .symbol = text_ref(function->name),
                                             .function = function->id,

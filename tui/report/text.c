@@ -48,6 +48,7 @@ static void write_code(const struct report *report)
     const struct snapshot *snapshot = report->snapshot;
     const struct code *code = snapshot->code;
     fprintf(report->out, "# %s in %s\n", code->symbol->chars, code->dso->chars);
+    int width = code->source && snapshot->row_count ? text_width(code_row_address(snapshot, snapshot->row_count - 1)) : 0;
 
     for (size_t row = 0; row < snapshot->row_count; row++) {
         const char *address = code_row_address(snapshot, row);
@@ -57,8 +58,8 @@ static void write_code(const struct report *report)
         double percent = figures_percent(figures_of(snapshot, row, snapshot->query.event));
         if (source)
             fprintf(report->out, "%*s%s\n", text_width(address) + 10, "", source);
-        fprintf(report->out, "%6s  %s    %s\n", percent > 0 ? show_percent(percent).chars : "",
-                address, instruction);
+        fprintf(report->out, "%6s  %*s    %s\n", percent > 0 ? show_percent(percent).chars : "",
+                width, address, instruction);
     }
 }
 

@@ -22,6 +22,9 @@ char *code_row_source(const struct snapshot *snapshot, size_t row)
 char *code_row_instruction(const struct snapshot *snapshot, size_t row)
 {
     const struct code *code = snapshot->code;
+    const struct text *source = snapshot_values(snapshot, row)[CODE_KEY_SOURCE].text;
+    if (code->source)
+        return g_strdup(source ? source->chars : "");
     if (!code->count)
         return g_strdup_printf("+0x%" PRIx64,
                                snapshot_values(snapshot, row)[CODE_KEY_OFFSET].number);
@@ -30,4 +33,12 @@ char *code_row_instruction(const struct snapshot *snapshot, size_t row)
     if (at->callee && target)
         return g_strdup_printf("%.*s %s", (int)(target - text), text, at->callee->chars);
     return g_strdup(text);
+}
+
+const char *code_row_address(const struct snapshot *snapshot, size_t row)
+{
+    const struct value *values = snapshot_values(snapshot, row);
+    if (snapshot->code->source)
+        return (strrchr(values[CODE_KEY_SRCLINE].text->chars, ':') ?: ":?") + 1;
+    return values[CODE_KEY_ADDRESS].text->chars + strlen("0x");
 }

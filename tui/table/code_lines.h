@@ -9,12 +9,9 @@ bool code_row_starts_line(const struct snapshot *snapshot, size_t row);
 char *code_row_source(const struct snapshot *snapshot, size_t row);
 /*
  * The instruction, with a callee's name in place of its address; or, where there is no code, the
- * offset. Free it with g_free().
+ * offset; or the line of a runtime's function. Free it with g_free().
  */
 char *code_row_instruction(const struct snapshot *snapshot, size_t row);
 
-/* The row's address in hexadecimal, without 0x. The snapshot owns it. */
-static inline const char *code_row_address(const struct snapshot *snapshot, size_t row)
-{
-    return snapshot_values(snapshot, row)[CODE_KEY_ADDRESS].text->chars + strlen("0x");
-}
+/* The row's address in hexadecimal, without 0x, or its line's number. The snapshot owns it. */
+const char *code_row_address(const struct snapshot *snapshot, size_t row);
