@@ -36,7 +36,9 @@ void manifest_add_notes(struct json_object *manifest, struct profile *profile);
 void manifest_seal_until(struct json_object *manifest, size_t *sealed, uint64_t time,
                          bool keeps_first_event, struct profile *profile);
 /*
- * Gives the kind of code in the file's mapping `id`, the enum name_failure that says why it lacks names, and whether it is machinery. For a mapping that the manifest does not have, `kind` is left as it is.
+ * Gives the kind of code in the file's mapping `id`, the enum name_failure that says why it lacks
+ * names, and whether it is machinery. For a mapping that the manifest does not have, `kind` is left
+ * as it is.
  */
 void manifest_mapping(struct json_object *manifest, uint64_t id, enum code_kind *kind,
                       uint8_t *failure, bool *is_machinery);

@@ -91,7 +91,8 @@ static uint64_t place_of(uint64_t address, const struct frame_lines *lines)
 static uint32_t add_runtime_frame(struct frame_reading *reading, const Pprof__Location *location,
                                   struct stacks *stacks)
 {
-    const Pprof__Function *written = location->n_line ? function_of(reading, *location->line) : NULL;
+    const Pprof__Function *written =
+        location->n_line ? function_of(reading, *location->line) : NULL;
     const char *path = written ? pprof_string(reading->tables, written->filename) : "";
     if (!*path)
         return 0;
@@ -103,13 +104,14 @@ static uint32_t add_runtime_frame(struct frame_reading *reading, const Pprof__Lo
     reading->named->charged += sizeof(struct module);
     struct runtime_function *function =
         runtime_function_new(name, path, (int)CLAMP(written->start_line, 0, INT_MAX), 0);
-    uint32_t id = stacks_runtime_frame(stacks, function, (int)CLAMP(location->line[0]->line, 0, INT_MAX), NULL);
+    uint32_t id = stacks_runtime_frame(stacks, function,
+                                       (int)CLAMP(location->line[0]->line, 0, INT_MAX), NULL);
     runtime_function_free(function);
     return id;
 }
 
 static uint32_t add_frame(struct frame_reading *reading, const Pprof__Location *location,
-                      struct stacks *stacks)
+                          struct stacks *stacks)
 {
     const Pprof__Mapping *mapping =
         g_hash_table_lookup(reading->tables->mappings, GSIZE_TO_POINTER(location->mapping_id));
@@ -150,10 +152,8 @@ GHashTable *pprof_frames_add(const struct pprof_tables *tables, struct json_obje
     size_t count = tables->message->n_location;
     g_autoptr(GHashTable) frames = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) plain_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    struct frame_reading reading = {.tables = tables,
-                                    .manifest = manifest,
-                                    .named = named,
-                                    .plain_names = plain_names};
+    struct frame_reading reading = {
+        .tables = tables, .manifest = manifest, .named = named, .plain_names = plain_names};
     const char *trouble = NULL;
     bool fits = true;
     for (size_t i = 0; fits && i < count; i++) {

@@ -210,7 +210,8 @@ static bool read_stack(const struct pprof_source *file, const Pprof__Sample *sam
         if (!frame)
             return error_set(error, "a sample refers to a location that is not there");
         if (is_whole && sample->is_flat && count == 2 && i == 0)
-            *callchain = (struct callchain){frame, stacks_push(stacks, STACK_FLAT, callchain->frame)};
+            *callchain =
+                (struct callchain){frame, stacks_push(stacks, STACK_FLAT, callchain->frame)};
         else
             *callchain = named_call(stacks, *callchain, frame);
     }
@@ -273,7 +274,8 @@ static void add_cells(struct pprof_source *file, const Pprof__Sample *sample,
             cells_add(&profile->store.cells, cell, samples, weight);
         profile->store.open.tallies[TALLY_ACTIVITY] += event ? 0 : weight;
     }
-    profile->store.open.tallies[TALLY_STACKS] += !stacks_is_flat(&profile->stacks, callchain.callers);
+    profile->store.open.tallies[TALLY_STACKS] +=
+        !stacks_is_flat(&profile->stacks, callchain.callers);
 }
 
 static bool keeps_first_event(const struct pprof_source *file)

@@ -71,7 +71,8 @@ static uint64_t function_id(struct writer *writer, const struct text *name, cons
                             uint64_t first_line)
 {
     uint64_t key[] = {name->id, hash_pair(file ? file->id : 0, first_line)};
-    uint32_t known = writer->functions.count, id = table_intern(&writer->functions, key, sizeof key);
+    uint32_t known = writer->functions.count,
+             id = table_intern(&writer->functions, key, sizeof key);
     if (id > known)
         EMIT_ONE(writer, function,
                  MESSAGE(Function, function, id, string_index(writer, name->chars),
@@ -84,7 +85,8 @@ static uint64_t mapping_id(struct writer *writer, const struct frame *frame)
 {
     uint32_t id = table_intern(
         &writer->mappings,
-        (uint64_t[]){frame->naming.dso_id, (uint64_t)frame->is_machinery << 16 | (uint64_t)frame->kind << 8 | frame->naming.failure},
+        (uint64_t[]){frame->naming.dso_id, (uint64_t)frame->is_machinery << 16 |
+                                               (uint64_t)frame->kind << 8 | frame->naming.failure},
         2 * sizeof(uint64_t));
     if (id > writer->mapped->len) {
         g_ptr_array_add(writer->mapped, (void *)frame);
@@ -108,14 +110,15 @@ static void add_location(struct writer *writer, GArray *path, uint64_t id)
     for (size_t i = 0; i < count; i++) {
         const struct frame_line *line =
             frame->lines ? &frame->lines->at[i] : &(struct frame_line){0};
-        lines[i] = *MESSAGE(Line, line,
-                            function_id(writer, line->inlined ?: frame->naming.symbol, line->path, first_line),
-                            line->number);
+        lines[i] = *MESSAGE(
+            Line, line,
+            function_id(writer, line->inlined ?: frame->naming.symbol, line->path, first_line),
+            line->number);
         pointers[i] = &lines[i];
     }
     EMIT_ONE(writer, location,
-             MESSAGE(Location, location, id, mapping_id(writer, frame), first_line ? 0 : frame->naming.address,
-                     count, pointers));
+             MESSAGE(Location, location, id, mapping_id(writer, frame),
+                     first_line ? 0 : frame->naming.address, count, pointers));
 }
 
 struct labels {
@@ -195,7 +198,8 @@ static bool list_paths(struct writer *writer, const struct cell *cell)
     const struct stacks *stacks = &writer->archive->stacks;
     g_array_set_size(writer->path, 0);
     g_array_set_size(writer->whole_path, 0);
-    list_path(writer, writer->path, stack_view_choose(stacks, writer->snapshot->query.is_native), cell);
+    list_path(writer, writer->path, stack_view_choose(stacks, writer->snapshot->query.is_native),
+              cell);
     if (!stacks_at(stacks, cell->callers)->has_runtime)
         return false;
     list_path(writer, writer->whole_path, STACK_VIEW_WHOLE, cell);
@@ -219,7 +223,8 @@ static void write_cell(struct writer *writer, const struct slice *slice, const s
     values[1] = is_running ? 0 : (int64_t)MIN(cell->weight, INT64_MAX);
     EMIT_ONE(writer, sample,
              MESSAGE(Sample, sample, writer->path->len, (void *)writer->path->data,
-                     2 * source->event_count, writer->values, labels.count, labels.pointers, writer->whole_path->len, (void *)writer->whole_path->data, is_flat));
+                     2 * source->event_count, writer->values, labels.count, labels.pointers,
+                     writer->whole_path->len, (void *)writer->whole_path->data, is_flat));
     values[0] = values[1] = 0;
 }
 

@@ -38,7 +38,7 @@ struct recorder {
     uint64_t unwritten_loss; /* samples, dropped or lost, that the file does not tell of yet */
     bool has_unwritten_gap;
     bool has_samples, has_asked_to_publish;
-    bool has_noted_failure, has_noted_drops;
+    bool has_noted_failure, has_noted_drops, has_noted_runtime;
 };
 
 struct chunk {
@@ -290,8 +290,17 @@ static void follow_mapping(struct recorder *recorder, struct profile *profile,
         put_process_mapping(recorder, profile, now, mapping);
 }
 
-static void add_notes(struct recorder *recorder, GArray *notes)
+static void add_notes(struct recorder *recorder, struct profile *profile)
 {
+    GArray *notes = profile->notes;
+    if (profile->stacks.has_runtime && !recorder->has_noted_runtime) {
+        recorder->has_noted_runtime = true;
+        notes_add(notes, text_new("native recording"),
+                  text_format("%s has only native frames, without the functions that interpreters "
+                              "and VMs run",
+                              recorder->path),
+                  "to keep those, save a snapshot: s on the screen, or -o FILE.pb.gz");
+    }
     if (recorder->failure && !recorder->has_noted_failure) {
         recorder->has_noted_failure = true;
         notes_add(notes, text_new("not recording"),
@@ -369,7 +378,7 @@ static void hear(struct observer *observer, struct ingest *ingest, const struct 
         flush(recorder);
     }
     if (record->type == RECORD_TICK || record->type == RECORD_END)
-        add_notes(recorder, profile->notes);
+        add_notes(recorder, profile);
 }
 
 static void describe_machine(struct recorder *recorder)

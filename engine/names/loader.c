@@ -201,7 +201,8 @@ void loader_request(struct loader *loader, bool all)
         struct module *module = waiting->pdata[i];
         if (all && !module->jit)
             ask_about(loader, module, &module->unnamed, find_names);
-        ask_about(loader, module, &module->unlined, module->kind == CODE_RUNTIME ? find_owner : find_lines);
+        ask_about(loader, module, &module->unlined,
+                  module->kind == CODE_RUNTIME ? find_owner : find_lines);
         if (module->unnamed && !module->jit)
             waiting->pdata[kept++] = module;
     }

@@ -28,9 +28,9 @@ static void read_as(struct code *code, const char *path, const char *top,
     for (size_t i = 0; i < MIN(lines->len, MOST_LINES); i++)
         g_ptr_array_add(code->source, text_format("%.*s", LONGEST_LINE, (char *)lines->pdata[i]));
     if (!lines->len)
-        code->caveat = text_format("The source is not here, or %s may read it: %s",
-                                   owner->user == ANY_USER ? "not everybody" : "only another user",
-                                   path);
+        code->caveat =
+            text_format("The source is not here, or %s may read it: %s",
+                        owner->user == ANY_USER ? "not everybody" : "only another user", path);
     else if (owner->started && source_files_are_newer(files))
         code->caveat =
             text_format("The source is newer than the %s, so its lines may have moved.", older);
@@ -59,8 +59,8 @@ void source_text_read(struct code *code, const struct module *module,
             text_format("The source is in the container of a process that has ended: %s", path);
     } else {
         /* Anybody may have written a saved profile, so root lends it none of its rights. */
-        owner = (struct source_owner){.user = geteuid() ?: ANY_USER,
-                                      .started = origin->profile_start};
+        owner =
+            (struct source_owner){.user = geteuid() ?: ANY_USER, .started = origin->profile_start};
         read_as(code, path, "/", &owner, "profile");
     }
 }

@@ -215,8 +215,9 @@ static void build_rows(struct snapshot *snapshot, const struct selection *select
     snapshot->values = g_new0(struct value, count * CODE_KEYS);
     snapshot->measures = g_new0(struct measure, count * events);
     for (size_t row = 0; row < count; row++)
-        (code->source ? describe_line : describe_row)(snapshot, row, g_array_index(addresses, uint64_t, row),
-                     code->start ?: g_array_index(addresses, uint64_t, 0));
+        (code->source ? describe_line
+                      : describe_row)(snapshot, row, g_array_index(addresses, uint64_t, row),
+                                      code->start ?: g_array_index(addresses, uint64_t, 0));
     FOR_EACH_SELECTED (resolved, selection) {
         if (!count || resolved.frame->naming.function != code->at.function)
             continue;
@@ -249,7 +250,8 @@ void annotation_build(struct snapshot *snapshot, const struct selection *selecti
     if (code && code->at.function == query->function.function)
         snapshot->code = code_ref(code);
     if (snapshot->code && snapshot->code->caveat)
-        notes_add(snapshot->notes, text_new(snapshot->code->count || snapshot->code->source ? "source" : "no code"),
+        notes_add(snapshot->notes,
+                  text_new(snapshot->code->count || snapshot->code->source ? "source" : "no code"),
                   text_ref(snapshot->code->caveat), "");
     if (snapshot->code)
         build_rows(snapshot, selection);

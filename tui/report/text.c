@@ -48,7 +48,9 @@ static void write_code(const struct report *report)
     const struct snapshot *snapshot = report->snapshot;
     const struct code *code = snapshot->code;
     fprintf(report->out, "# %s in %s\n", code->symbol->chars, code->dso->chars);
-    int width = code->source && snapshot->row_count ? text_width(code_row_address(snapshot, snapshot->row_count - 1)) : 0;
+    int width = code->source && snapshot->row_count
+                    ? text_width(code_row_address(snapshot, snapshot->row_count - 1))
+                    : 0;
 
     for (size_t row = 0; row < snapshot->row_count; row++) {
         const char *address = code_row_address(snapshot, row);
