@@ -68,7 +68,7 @@ static const struct option_entry entries[] = {
     {.help = "Output (any of these gives a report in place of the screen)"},
     {0, "stdio", NULL, &as_flag, AT(plain_text), "the same as --format text"},
     {0, "format", "FORMAT", &as_format, AT(format), "the report's format"},
-    {0, "annotate", "SYMBOL", &as_string, AT(annotate), "report one function by instruction"},
+    {0, "annotate", "SYMBOL", &as_string, AT(annotate), "report one function by instruction or line"},
     {'o', "output", "FILE", &as_string, AT(output), "write the report to FILE"},
 
     {.help = "Recording"},
