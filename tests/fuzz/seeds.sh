@@ -49,3 +49,9 @@ perf record -q -B -N -g --no-bpf-event -e '{cpu-clock,page-faults}:S' -F 20000 -
 	>files/leader || :
 perf record -q -B -N --no-bpf-event --call-graph fp,defer -F 20000 -o - -- true >files/deferred || :
 printf 'a;b 1 2.5\nstray\n 3 1e+20\n' >files/fractions
+
+mkdir -p python
+for minor in 9 10 11 13; do
+	gcc -DMINOR=$minor -fno-pie -static -nostdlib -Wl,-N,-Ttext-segment=0,-e0 -o python/$minor \
+		"$fixtures/python_image.c" 2>/dev/null
+done
