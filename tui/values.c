@@ -178,8 +178,9 @@ static bool parse_stacks(const char *text, void *value)
     double copy = 0;
     if (count == 2 && !parse_bytes(words[1], 1, LARGEST_TYPED, &copy))
         return false;
-    *(struct stack_request *)value = (struct stack_request){
-        is_whole ? STACKS_WHOLE : STACKS_POINTERS, MIN(record_align((size_t)copy), LARGEST_COPY)};
+    *(struct stack_request *)value =
+        (struct stack_request){.mode = is_whole ? STACKS_WHOLE : STACKS_POINTERS,
+                               .copy = MIN(record_align((size_t)copy), LARGEST_COPY)};
     return true;
 }
 

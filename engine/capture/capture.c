@@ -63,7 +63,8 @@ static struct group_traits traits_of_group(const struct opening *opening, const 
         bool follows_threads = spec_follows_threads(opening, spec);
         all_follow_threads &= follows_threads;
         has_probe_on_threads |= follows_threads && spec->is_probe;
-        has_stacks |= !spec->without_stacks;
+        /* Runtimes need more of a sampled event even when it never has stacks. */
+        has_stacks |= !spec->without_stacks || !spec_is_exact(spec);
     }
     return (struct group_traits){.follows_threads = all_follow_threads || has_probe_on_threads,
                                  .changes_with_stacks = has_stacks};
@@ -113,7 +114,7 @@ static struct event *add_event(const struct opening *opening, struct event_spec 
         PERF_FORMAT_LOST | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     if (on_threads)
         follow_threads(opening, &spec->attr, is_side_band);
-    if (capture->cgroups && number != CGROUP_MOVE_EVENT)
+    if (capture->cgroups && number != CGROUP_MOVE_EVENT && number != WALK_EVENT)
         cgroup_watch_prepare(capture->cgroups, &spec->attr);
     if (spec->is_probe && !target->cpu_wide) {
         error_set(error, "cannot open %s: probes need privileges", spec->name);
@@ -179,6 +180,29 @@ static bool add_side_band_events(const struct opening *opening, struct error *er
     return add_event(opening, &moves, CGROUP_MOVE_EVENT, false, error) != NULL;
 }
 
+static enum dispatch dispatch_for(const struct capture *capture, const struct event_spec *spec)
+{
+    if (!capture->request.stacks.walkers)
+        return DISPATCH_NONE;
+    bool is_tracepoint = spec->attr.type == PERF_TYPE_TRACEPOINT;
+    if (spec->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
+        return is_tracepoint ? DISPATCH_TRACEPOINT : DISPATCH_STACKS;
+    return is_tracepoint || spec->is_switches ? DISPATCH_NONE : DISPATCH_FLAT;
+}
+
+/* It is replaced with the events that it serves, which is quicker than giving it other rings. */
+static bool add_walk_event(const struct opening *opening, struct error *error)
+{
+    struct event_spec spec = {.name = "the event for runtimes' frames",
+                              .attr = event_attr_new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_BPF_OUTPUT)};
+    spec.attr.sample_period = 1;
+    spec.attr.sample_type |= PERF_SAMPLE_RAW;
+    struct event *event = add_event(opening, &spec, WALK_EVENT, false, error);
+    if (event)
+        event->changes_with_stacks = true;
+    return event != NULL;
+}
+
 /*
  * A side-band event of its own keeps lost samples apart from other losses. On threads it would
  * double the descriptors, which is worth it only where counts are exact.
@@ -213,7 +237,11 @@ static bool add_events(const struct opening *opening, struct error *error)
         if (!event)
             return false;
         event->changes_with_stacks = group.changes_with_stacks;
+        event->dispatch = dispatch_for(capture, spec);
     }
+    if (opening->specs == &capture->specs && capture->request.stacks.walkers &&
+        !add_walk_event(opening, error))
+        return false;
     if (opening->only_replaces)
         return true;
     return add_counter_clocks(opening, first_on_list, error) &&
@@ -283,6 +311,7 @@ static bool open_specs(struct capture *capture, const struct addition *addition,
 static bool open_all_specs(struct capture *capture, bool only_replaces, struct error *error)
 {
     capture->list->lacks_threads = false;
+    capture->list->walkers = capture->request.stacks.walkers;
     if (!open_specs(capture, NULL, only_replaces, error))
         return false;
     for (size_t i = 0; i < capture->additions->len; i++) {

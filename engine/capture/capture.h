@@ -22,6 +22,9 @@ struct event_request {
 struct stack_request {
     enum stack_mode mode;
     uint32_t copy; /* bytes */
+    /* What language runtimes need. */
+    bool has_tops;           /* samples carry the innermost part of the stack, whatever the mode */
+    struct walkers *walkers; /* that run before each sample; or NULL */
 };
 
 /* Zero means the default. */

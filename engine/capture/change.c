@@ -180,13 +180,17 @@ static bool replace_in_place(struct reader *reader)
     return true;
 }
 
-bool change_stacks(struct reader *reader, enum stack_mode mode)
+bool change_stacks(struct reader *reader, const struct stack_request *stacks)
 {
     struct capture *capture = reader_capture(reader);
     const struct capture_request before = capture->request;
-    if (mode == before.stacks.mode)
+    /* Whole stacks have their tops already. */
+    bool has_same_copies =
+        stacks->has_tops == before.stacks.has_tops || stacks->mode == STACKS_WHOLE;
+    capture->request.stacks = *stacks;
+    if (stacks->mode == before.stacks.mode && stacks->walkers == before.stacks.walkers &&
+        has_same_copies)
         return true;
-    capture->request.stacks.mode = mode;
     if (replace_in_place(reader))
         return true;
     const struct capture_request wanted = capture->request;

@@ -15,7 +15,7 @@ bool change_add_events(struct reader *reader, struct addition *addition,
 /* Ends the events that were added together with event `number`. Their kinds stay. */
 bool change_remove_events(struct reader *reader, size_t number, struct error *error);
 /*
- * Replaces the events that change with stacks. If old and new ones cannot be open at once, it is as
- * reopen_events(). False if the events do not run any more.
+ * Replaces the events that change with stacks, unless they are as wanted. If old and new ones
+ * cannot be open at once, it is as reopen_events(). False if the events do not run any more.
  */
-bool change_stacks(struct reader *reader, enum stack_mode mode);
+bool change_stacks(struct reader *reader, const struct stack_request *stacks);

@@ -254,10 +254,15 @@ static void decode_sample_body(struct decoding *d, struct sample_record *sample)
     if (d->layout->is_perfs_off_cpu && fields & PERF_SAMPLE_RAW)
         chain = unwrap_off_cpu(d, sample, cursor_over(raw, sample->raw_size));
     char *end = mempcpy(sample + 1, raw, sample->raw_size);
-    /* In a file, an empty chain is how a sample that was taken without a stack is written. */
-    sample->has_stack = chain.left || fields & PERF_SAMPLE_STACK_USER ||
-                        (fields & PERF_SAMPLE_CALLCHAIN && !d->decoder->reads_a_file);
-    if (sample->has_stack)
+    if (d->decoder->reads_a_file) {
+        /* An empty chain is how a sample that was taken without a stack is written. */
+        sample->has_stack = chain.left || fields & PERF_SAMPLE_STACK_USER;
+    } else {
+        sample->has_stack = fields & PERF_SAMPLE_CALLCHAIN;
+        sample->has_stack_top =
+            !sample->has_stack && fields & PERF_SAMPLE_STACK_USER && sample->mode == MODE_USER;
+    }
+    if (sample->has_stack || sample->has_stack_top)
         end = decode_stack(d, chain, (void *)sample_stack(sample));
     sample->head.size = record_align((size_t)(end - (char *)sample));
 }

@@ -48,7 +48,7 @@ struct thread_struct {
 };
 
 struct pt_regs {
-    unsigned long bp, ip, sp;
+    unsigned long ax, dx, cx, bx, si, di, bp, sp, r8, r9, r10, r11, r12, r13, r14, r15, ip;
 };
 #endif
 
@@ -73,6 +73,8 @@ static __always_inline void read_registers(struct walk *walk, struct task_struct
     walk->pc = user->pc;
     walk->sp = user->sp;
     walk->fp = user->regs[29];
+    bpf_core_read(walk->registers, sizeof user->regs, &user->regs);
+    walk->registers[31] = walk->sp;
 }
 #else
 enum { CONTEXT_PC = 16 };
@@ -84,6 +86,10 @@ static __always_inline void read_registers(struct walk *walk, struct task_struct
     walk->pc = user->ip;
     walk->sp = user->sp;
     walk->fp = user->bp;
+    const uint64_t in_order[] = {user->ax,  user->dx,  user->cx,  user->bx,  user->si,  user->di,
+                                 user->bp,  user->sp,  user->r8,  user->r9,  user->r10, user->r11,
+                                 user->r12, user->r13, user->r14, user->r15, user->ip};
+    __builtin_memcpy(walk->registers, in_order, sizeof in_order);
 }
 #endif
 
@@ -147,7 +153,7 @@ static __always_inline const struct walked_process *find_process(const struct ta
 }
 
 /* Returns the place of the walker that is to go on, with the scratch taken; or -1. */
-static __always_inline int begin_walk(enum hook hook, enum dispatch dispatch)
+static __always_inline int begin_walk(void *context, enum hook hook, enum dispatch dispatch)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     const struct walked_process *process = task->mm ? find_process(task) : NULL;
@@ -157,6 +163,9 @@ static __always_inline int begin_walk(enum hook hook, enum dispatch dispatch)
     __sync_fetch_and_add(&scratch->users, 1);
     if (*(volatile uint32_t *)&scratch->users != 1) {
         scratch_release(scratch);
+        /* So that this sample is not given the thread's last walk. */
+        struct walk_header none = {.dispatch = DISPATCH_NONE};
+        bpf_perf_event_output(context, &outputs, BPF_F_CURRENT_CPU, &none, sizeof none);
         return -1;
     }
     struct walk *walk = &scratch->walk;
@@ -177,7 +186,7 @@ static __always_inline int begin_walk(enum hook hook, enum dispatch dispatch)
 static __always_inline int hand_over(void *context, void *walkers, enum hook hook,
                                      enum dispatch dispatch)
 {
-    int walker = begin_walk(hook, dispatch);
+    int walker = begin_walk(context, hook, dispatch);
     if (walker < 0)
         return KEEP_SAMPLE;
     bpf_tail_call(context, walkers, (uint32_t)walker);

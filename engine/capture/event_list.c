@@ -181,9 +181,27 @@ static int prevent_swaps(int32_t tid, int cpu)
     return kernel_open_event(&attr, tid, cpu, -1);
 }
 
-static bool set_up_descriptor(const struct step *step, const struct event *event, int fd)
+/* An event that refuses the program has no walks, and is as good as ever for the rest. */
+static void attach_program(struct walkers *walkers, struct event *event, int fd)
+{
+    if (event->dispatch == DISPATCH_NONE || event->has_tracepoint_program)
+        return;
+    bool is_attached = walkers_attach(walkers, fd, event->dispatch);
+    /* Only the kernel knows which tracepoints are probes. */
+    if (!is_attached && event->dispatch == DISPATCH_TRACEPOINT) {
+        event->dispatch = DISPATCH_PROBE;
+        is_attached = walkers_attach(walkers, fd, event->dispatch);
+    }
+    if (!is_attached)
+        event->dispatch = DISPATCH_NONE;
+    event->has_tracepoint_program = is_attached && event->attr.type == PERF_TYPE_TRACEPOINT;
+}
+
+static bool set_up_descriptor(const struct step *step, struct event *event, int fd)
 {
     struct error *error = step->context;
+    /* At once, since a copy has only the program that was there when it was inherited. */
+    attach_program(step->list->walkers, event, fd);
     uint64_t id;
     if ((!starts_with_its_ring(event) &&
          ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, step->ring_fd) != 0) ||
@@ -306,8 +324,19 @@ static bool enable(const struct step *step)
     return true;
 }
 
+/* Older events write their walks through it too, so it must be running before it is in the map. */
+static bool enable_if_for_walks(const struct step *step)
+{
+    if (step->event->number == WALK_EVENT && !step->event->enabled_threads) {
+        enable(step);
+        walkers_set_output(step->list->walkers, step->cpu, ids_at(step->fds, 0));
+    }
+    return true;
+}
+
 void event_list_enable(struct event_list *list)
 {
+    walk(list, enable_if_for_walks, NULL);
     walk(list, enable, NULL);
     for (size_t i = 0; i < list->events->len; i++) {
         struct event *event = event_list_at(list, i);

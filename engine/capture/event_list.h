@@ -5,8 +5,12 @@
 #include "engine/capture/decode.h"
 #include "engine/capture/merge.h"
 #include "engine/capture/repeats.h"
+#include "engine/capture/walkers.h"
 #include "engine/host/thread_map.h"
 #include "engine/model/attr.h"
+
+/* The number of the event through which walkers write. It does not go beyond the reader. */
+enum { WALK_EVENT = CGROUP_MOVE_EVENT - 1 };
 
 /* An event is incoming from when it is added until event_list_settle(). */
 enum event_phase { EVENT_INCOMING, EVENT_STEADY, EVENT_OUTGOING };
@@ -28,6 +32,8 @@ struct event {
     int32_t only_pid;            /* the one process that it is for; 0 for the whole target */
     bool changes_with_stacks;    /* it, or another of its group, has stacks while they are on */
     size_t enabled_threads;      /* how many of `threads` it has been enabled on */
+    enum dispatch dispatch;      /* the BPF program that runs before its samples */
+    bool has_tracepoint_program; /* one descriptor holds that for all */
     uint32_t layout;
     uint64_t *lost; /* for each of `cpus`, as last read */
 };
@@ -39,9 +45,10 @@ struct event_list {
     struct cpu_rings *rings;     /* NULL until they are mapped */
     struct cpu_rings *old_rings; /* that `rings` are replacing; or NULL */
     struct decoder decoder;
-    struct copies *copies; /* once a thread may have two copies of an event; or NULL */
-    bool counts_lost;      /* each event counts its own lost records */
-    bool lacks_threads;    /* there were too few descriptors for all those of the latest events */
+    struct walkers *walkers; /* for the events that have a BPF program */
+    struct copies *copies;   /* once a thread may have two copies of an event; or NULL */
+    bool counts_lost;        /* each event counts its own lost records */
+    bool lacks_threads;      /* there were too few descriptors for all those of the latest events */
 };
 
 struct event_list *event_list_new(struct cpu_map *cpus);
@@ -111,10 +118,10 @@ struct event_reading event_read(const struct event *event);
 /* The records that the kernel dropped on one CPU since the last call. Needs PERF_FORMAT_LOST. */
 uint64_t event_take_lost(struct event *event, int cpu);
 
-/* Whether an event with this number only tells the reader of tasks, mappings and cgroups. */
+/* Whether an event with this number only tells the reader of tasks, mappings, cgroups or walks. */
 static inline bool is_side_band_event(uint16_t number)
 {
-    return number == NO_EVENT || number == CGROUP_MOVE_EVENT;
+    return number == NO_EVENT || number == CGROUP_MOVE_EVENT || number == WALK_EVENT;
 }
 
 static inline struct event *event_list_at(const struct event_list *list, size_t index)

@@ -18,6 +18,7 @@ struct live {
     struct cpu_map *first_cpus;
     GArray *topology;
     enum stack_mode usual_stacks; /* what turning them on means */
+    struct walkers *walkers;
 
     /* The reader thread's. */
     struct capture capture;
@@ -27,7 +28,8 @@ struct live {
 
     /* What other threads ask of it. */
     atomic_int wanted_stacks; /* enum stack_mode */
-    int stacks_bell;
+    atomic_bool has_runtimes, wants_stack_tops, has_loaded_walker;
+    int stacks_bell;             /* rings for all of those */
     struct mailbox calls;        /* struct call_to_reader */
     pthread_mutex_t ending_lock; /* so that no call is posted after the last has been answered */
     bool has_ended;
@@ -47,6 +49,31 @@ static void want_stacks(struct source *source, bool wanted)
     struct live *live = (struct live *)source;
     atomic_store(&live->wanted_stacks, wanted ? (int)live->usual_stacks : STACKS_NONE);
     bell_ring(live->stacks_bell);
+}
+
+static void want_stack_tops(struct source *source)
+{
+    struct live *live = (struct live *)source;
+    atomic_store(&live->wants_stack_tops, true);
+    atomic_store(&live->has_runtimes, true);
+    bell_ring(live->stacks_bell);
+}
+
+static bool load_walker(struct source *source, const struct walker *walker, struct error *error)
+{
+    struct live *live = (struct live *)source;
+    bool is_loaded = walkers_load(live->walkers, walker, error);
+    if (is_loaded)
+        atomic_store(&live->has_loaded_walker, true);
+    atomic_store(&live->has_runtimes, true);
+    bell_ring(live->stacks_bell);
+    return is_loaded;
+}
+
+static void set_walker(struct source *source, int32_t pid, const struct walker *walker,
+                       const struct walk_settings *settings)
+{
+    walkers_set(((struct live *)source)->walkers, pid, walker, settings);
 }
 
 static void refuse_call(struct call_to_reader *call)
@@ -112,7 +139,15 @@ static void refuse_further_calls(struct live *live)
 static bool follow_wanted_stacks(struct live *live)
 {
     bell_silence(live->stacks_bell);
-    return change_stacks(live->reader, (enum stack_mode)atomic_load(&live->wanted_stacks));
+    if (atomic_load(&live->has_runtimes))
+        reader_be_prompt(live->reader);
+    const struct stack_request wanted = {
+        .mode = (enum stack_mode)atomic_load(&live->wanted_stacks),
+        .copy = live->capture.request.stacks.copy,
+        .has_tops = atomic_load(&live->wants_stack_tops),
+        .walkers = atomic_load(&live->has_loaded_walker) ? live->walkers : NULL,
+    };
+    return change_stacks(live->reader, &wanted);
 }
 
 /* What the reader thread sleeps on. */
@@ -179,6 +214,7 @@ static void destroy(struct source *source)
     struct live *live = (struct live *)source;
     reader_free(live->reader);
     capture_close(&live->capture);
+    walkers_free(live->walkers);
     tuner_destroy(&live->tuner);
     thread_map_unref(source->threads);
     close(live->stacks_bell);
@@ -221,6 +257,8 @@ struct source *live_open(const struct capture_request *request, struct error *er
     mailbox_init(&live->calls);
     pthread_mutex_init(&live->ending_lock, NULL);
     tuner_init(&live->tuner);
+    live->walkers = walkers_new();
+    live->wanted_stacks = (int)request->stacks.mode;
     live->usual_stacks = request->stacks.mode ?: STACKS_WHOLE;
     if (!capture_open(capture, request, error)) {
         destroy(&live->source);
@@ -250,6 +288,9 @@ struct source *live_open(const struct capture_request *request, struct error *er
         .want_stacks = want_stacks,
         .add_events = add_events,
         .remove_events = remove_events,
+        .want_stack_tops = want_stack_tops,
+        .load_walker = load_walker,
+        .set_walker = set_walker,
         .run = run,
         .destroy = destroy,
     };

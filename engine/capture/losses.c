@@ -36,7 +36,7 @@ static bool read_counters(struct losses *losses, struct event_list *list, struct
     size_t before = losses->unsent->len;
     for (size_t i = 0; i < list->events->len; i++) {
         struct event *event = event_list_at(list, i);
-        if (is_counter_clock(list, event))
+        if (is_counter_clock(list, event) || event->number == WALK_EVENT)
             continue; /* its records are not samples */
         struct loss loss = {.from = overflow.from,
                             .until = overflow.until,

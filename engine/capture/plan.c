@@ -18,10 +18,12 @@ enum {
 
     /* Enough stack for a leaf that has set up no frame, whose caller frame pointers would skip. */
     POINTER_COPY = 128,
+    TOP_COPY = 2048, /* enough for a runtime to find the function that is running */
     SMALLEST_COPY = 8 * 1024,
     LARGEST_COPY = 65528,
     SWITCH_COPY = 16 * 1024, /* switches can come far more often than samples */
     FLAT_SIZE = 48,          /* of a sample without a stack */
+    FLAT_WALK_GROWTH = 3,    /* a walk of one frame is twice that */
     CHAIN_SIZE = 512,
     DELAYS_PER_SECOND =
         16, /* the reader is rarely kept from running for longer than one of these */
@@ -92,10 +94,11 @@ static uint64_t wanted_ring_size(const struct capture *capture)
     if (can_any_storm(capture))
         return LARGEST_RING;
     uint64_t rate = expected_rate(capture, &capture->specs);
+    uint64_t for_tops = request->stacks.has_tops ? 2 * rate * TOP_COPY / DELAYS_PER_SECOND : 0;
     if (request->stacks.mode == STACKS_NONE)
-        return rate * FLAT_SIZE;
+        return rate * FLAT_SIZE * (request->stacks.walkers ? FLAT_WALK_GROWTH : 1) + for_tops;
     if (request->stacks.mode == STACKS_POINTERS)
-        return rate * 2 * CHAIN_SIZE;
+        return rate * 2 * CHAIN_SIZE + for_tops;
     if (request->switches)
         return LARGEST_RING;
     /* A copy of the stack takes its whole size in the ring, however little of it is used. */
@@ -113,6 +116,12 @@ size_t plan_ring_size(const struct capture *capture)
     return size;
 }
 
+static void ask_for_copy(const struct capture *capture, struct perf_event_attr *attr, uint64_t size)
+{
+    attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attr->sample_stack_user = (uint32_t)MIN(size, capture->list->rings->size / 4) & ~UINT32_C(7);
+}
+
 /* The copy is as large as the rings allow at `rate` samples a second, up to `most` bytes. */
 static void ask_for_stacks(const struct capture *capture, struct perf_event_attr *attr,
                            uint64_t rate, uint32_t most)
@@ -121,16 +130,26 @@ static void ask_for_stacks(const struct capture *capture, struct perf_event_attr
     if (stacks->mode == STACKS_NONE)
         return;
     attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-    attr->sample_regs_user = registers_mask(stacks->mode == STACKS_WHOLE);
+    attr->sample_regs_user = registers_mask(stacks->mode == STACKS_WHOLE || stacks->has_tops);
     if (!attr->sample_regs_user)
         return;
-    size_t ring_size = capture->list->rings->size;
-    uint64_t room = ring_size * DELAYS_PER_SECOND / rate;
-    uint64_t copy = POINTER_COPY;
+    uint64_t room = capture->list->rings->size * DELAYS_PER_SECOND / rate;
+    uint64_t copy = stacks->has_tops ? TOP_COPY : POINTER_COPY;
     if (stacks->mode == STACKS_WHOLE)
         copy = stacks->copy ?: CLAMP(room, SMALLEST_COPY, most);
-    attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-    attr->sample_stack_user = (uint32_t)MIN(copy, ring_size / 4) & ~UINT32_C(7);
+    ask_for_copy(capture, attr, copy);
+}
+
+/* An event that samples every occurrence would flood the rings with them. */
+static void ask_for_stack_tops(const struct capture *capture, struct event_spec *spec)
+{
+    struct perf_event_attr *attr = &spec->attr;
+    if (!capture->request.stacks.has_tops || attr->sample_type & PERF_SAMPLE_CALLCHAIN ||
+        spec_is_exact(spec) || attr_samples_each(attr))
+        return;
+    attr->sample_regs_user = registers_mask(true);
+    if (attr->sample_regs_user)
+        ask_for_copy(capture, attr, TOP_COPY);
 }
 
 /*
@@ -187,6 +206,7 @@ static struct event_spec spec_for_switches(const struct capture *capture, uint64
 
 GArray *plan_events(const struct capture *capture, const struct event_specs *specs)
 {
+    const struct stack_request *stacks = &capture->request.stacks;
     GArray *planned = g_array_copy(specs->list);
     uint64_t rate = expected_rate(capture, specs);
     for (size_t i = 0; i < planned->len; i++) {
@@ -194,13 +214,14 @@ GArray *plan_events(const struct capture *capture, const struct event_specs *spe
         if (spec->is_default && capture->request.on_clock)
             spec_for_clock(spec);
         /* A precise address is from another instant than the stack, and may not fit on it. */
-        if (spec->is_default && capture->request.stacks.mode != STACKS_NONE)
+        if (spec->is_default && (stacks->mode != STACKS_NONE || stacks->has_tops))
             spec->attr.precise_ip = 0;
         set_rate(capture, spec, requested_period(capture, specs));
         if (spec->caveat)
             batch_note(capture->notes, "probe", "", "%s", spec->caveat);
         if (!spec->without_stacks)
             ask_for_stacks(capture, &spec->attr, rate, LARGEST_COPY);
+        ask_for_stack_tops(capture, spec);
     }
     if (capture->request.switches && specs == &capture->specs) {
         struct event_spec switches = spec_for_switches(capture, rate);

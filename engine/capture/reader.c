@@ -5,6 +5,7 @@
 
 #include "engine/capture/counter_clock.h"
 #include "engine/capture/gauges.h"
+#include "engine/capture/held_walks.h"
 #include "engine/capture/hits.h"
 #include "engine/capture/losses.h"
 #include "engine/capture/scan.h"
@@ -12,6 +13,8 @@
 #include "symbols/helper.h"
 
 #define GAUGE_INTERVAL (100 * MILLISECOND) /* /proc/stat counts in hundredths of a second */
+#define PROMPT_PASS_INTERVAL (60 * MILLISECOND)
+#define SHORTEST_PASS_INTERVAL (3 * MILLISECOND)
 #define FIRST_SCAN_PATIENCE (2 * SECOND)
 
 struct reader {
@@ -21,7 +24,9 @@ struct reader {
     struct gauges *gauges;
     struct losses losses;
     struct open_calls probed_calls;
-    struct handover *handover; /* while incoming and outgoing events both write; or NULL */
+    struct held_walks walks;
+    struct record *walked_sample; /* room for one; or NULL */
+    struct handover *handover;    /* while incoming and outgoing events both write; or NULL */
 
     struct source *source; /* the latest that the engine has been told of */
     GPtrArray *later_sources;
@@ -34,6 +39,7 @@ struct reader {
     int32_t own_pid;
     bool has_heard_samples;
     bool needs_scan;
+    bool is_prompt;
 };
 
 /* The sets of rings that are merged. The second is there only while rings are being replaced. */
@@ -75,6 +81,8 @@ void reader_free(struct reader *reader)
     gauges_free(reader->gauges);
     losses_destroy(&reader->losses);
     open_calls_clear(&reader->probed_calls);
+    held_walks_destroy(&reader->walks);
+    g_free(reader->walked_sample);
     g_ptr_array_unref(reader->later_sources);
     g_free(reader);
 }
@@ -200,6 +208,7 @@ static struct event_list *list_of(const struct reader *reader, size_t set)
 static void take_overflow(void *context, size_t set, struct overflow overflow)
 {
     struct reader *reader = context;
+    held_walks_forget(&reader->walks, overflow.cpu);
     /* The ring has been emptied up to this place, so it takes records again by now. */
     overflow.from = MAX(overflow.from, reader->reached);
     overflow.until = MAX(overflow.from, MIN(overflow.until, clock_now()));
@@ -308,6 +317,23 @@ static void commit_mapping(struct reader *reader, const struct map_record *map)
     }
 }
 
+/* The walk goes first, but only decoding tells whether the sample is sent at all. */
+static void forward_walked(struct reader *reader, size_t set, const struct perf_event_header *raw,
+                           const struct walk_record *walk)
+{
+    if (!reader->walked_sample)
+        reader->walked_sample = g_malloc(RECORD_MAX_SIZE);
+    struct record *sample = reader->walked_sample;
+    int cpu = walk->head.cpu;
+    enum decoded result = decoder_decode(&list_of(reader, set)->decoder, raw, cpu, sample);
+    if (result == DECODED_CORRUPT)
+        take_corruption(reader, set, cpu);
+    if (result != DECODED_RECORD || !is_occurrence(reader, (const void *)sample))
+        return;
+    source_send(reader->queue, &walk->head);
+    source_send(reader->queue, sample);
+}
+
 /* Decodes straight into the queue. While that is full, the record waits in its ring. */
 static void forward(void *context, size_t set, const struct perf_event_header *raw, int cpu)
 {
@@ -318,11 +344,26 @@ static void forward(void *context, size_t set, const struct perf_event_header *r
         take_corruption(reader, set, cpu);
         return;
     }
-    if (!event)
+    if (!event) {
+        held_walks_forget(&reader->walks, cpu);
         return;
+    }
+    if (event->number == WALK_EVENT) {
+        if (raw->type == PERF_RECORD_SAMPLE)
+            held_walks_add(&reader->walks, cpu, raw);
+        return;
+    }
     bool is_sample = raw->type == PERF_RECORD_SAMPLE && !is_side_band_event(event->number);
+    const struct walk_record *walk =
+        is_sample && reader->walks.by_cpu
+            ? held_walks_take(&reader->walks, cpu, event->dispatch, raw)
+            : NULL;
     if (is_sample && !wants_sample(reader, list, event, raw, cpu))
         return;
+    if (walk) {
+        forward_walked(reader, set, raw, walk);
+        return;
+    }
     if (raw->type == PERF_RECORD_CGROUP && reader->capture->cgroups)
         cgroup_watch_add_cgroup(reader->capture->cgroups, raw);
 
@@ -398,13 +439,28 @@ void reader_start(struct reader *reader, struct source *source, struct queue *qu
     send_scanned(reader, clock_now() + FIRST_SCAN_PATIENCE);
 }
 
+void reader_be_prompt(struct reader *reader)
+{
+    reader->is_prompt = true;
+}
+
+/* A command maps its files in its first moments, and a runtime among them should be known soon. */
+static uint64_t pass_interval(const struct reader *reader)
+{
+    uint64_t usual = reader->is_prompt ? PROMPT_PASS_INTERVAL : PASS_INTERVAL;
+    if (reader->capture->target.kind != TARGET_COMMAND)
+        return usual;
+    return CLAMP(reader_elapsed(reader) / 2, SHORTEST_PASS_INTERVAL, usual);
+}
+
 uint64_t reader_prepare_to_sleep(struct reader *reader)
 {
-    if (reader->reached < reader->urgent_until)
+    if (reader->is_prompt || reader->reached < reader->urgent_until)
         queue_flush(reader->queue);
     uint64_t slice_end = MIN(cadence_next(reader->cadence, reader->reached), reader->end);
-    bool is_far = slice_end > reader->reached + PASS_INTERVAL * 3 / 2;
-    return is_far ? reader->reached + PASS_INTERVAL : slice_end;
+    uint64_t interval = pass_interval(reader);
+    bool is_far = slice_end > reader->reached + interval * 3 / 2;
+    return is_far ? reader->reached + interval : slice_end;
 }
 
 void reader_advance(struct reader *reader, uint64_t horizon)

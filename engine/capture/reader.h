@@ -33,6 +33,11 @@ bool reader_has_heard_samples(const struct reader *reader);
 /* Sends the capture's notes and the first scan, which it waits a little for. */
 void reader_start(struct reader *reader, struct source *source, struct queue *queue,
                   const struct cadence *cadence);
+/*
+ * From now on passes come more often, and each wakes the engine: it reads names from the target's
+ * memory, where they do not last.
+ */
+void reader_be_prompt(struct reader *reader);
 /* Wakes the engine if what was sent should not wait, and returns when the next pass is due. */
 uint64_t reader_prepare_to_sleep(struct reader *reader);
 /*

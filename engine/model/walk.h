@@ -33,6 +33,7 @@ struct walk {
     struct walk_settings settings;
     uint64_t thread_pointer; /* of thread-local storage: the FS base, or TPIDR_EL0 */
     uint64_t pc, sp, fp;     /* in user code, also when the sample is in the kernel */
+    uint64_t registers[32];  /* likewise, by their DWARF numbers */
     uint32_t tid;            /* in the thread's own PID namespace */
     uint32_t wants_callers;  /* else the innermost frame is enough */
 #ifndef __bpf__

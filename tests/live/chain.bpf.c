@@ -1,0 +1,4 @@
+#include "engine/capture/walker.bpf.h"
+#include "tests/live/chain_walk.h"
+
+WALKER(chain_start, chain_step)
