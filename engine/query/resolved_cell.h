@@ -14,7 +14,7 @@ struct resolved_cell {
     uint32_t frame_id;
     uint32_t callers;
     uint32_t level; /* among the frame's lines, for a function that others are inlined into */
-    uint8_t view;   /* enum stack_view */
+    uint16_t view;  /* enum stack_view */
     bool is_flat;   /* the sample was taken without a stack */
 };
 

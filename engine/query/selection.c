@@ -104,7 +104,8 @@ static inline bool is_idle_time(const struct profile *profile, const struct reso
  * Every thread leaves the CPU in the kernel, so hiding the kernel shows the code that went there.
  * Under a runtime that is its function, which says more than the C library's wrapper does.
  */
-static void leave_kernel(const struct stacks *stacks, struct resolved_cell *resolved)
+static G_GNUC_NO_INLINE void leave_kernel(const struct stacks *stacks,
+                                          struct resolved_cell *resolved)
 {
     uint32_t running = resolved->view == STACK_VIEW_USUAL && resolved->frame->kind == CODE_KERNEL
                            ? stacks_runtime_part(stacks, resolved->callers)
@@ -132,18 +133,31 @@ static inline bool admits(const struct selection *selection, struct resolved_cel
            passes_all(selection, query->filters, query->filter_count, resolved);
 }
 
+/* It is apart, so that a profile without a runtime pays one branch a cell for it. */
+static G_GNUC_NO_INLINE void enter_view(const struct selection *selection,
+                                        struct resolved_cell *resolved)
+{
+    const struct stacks *stacks = &selection->profile->stacks;
+    struct callchain callchain = {resolved->frame_id, resolved->callers};
+    resolved->view = (uint16_t)selection->view;
+    resolved->is_flat = stacks_is_flat(stacks, callchain.callers);
+    resolved_move(stacks, resolved, stack_view_enter(stacks, selection->view, callchain));
+}
+
 static inline void resolve(struct resolved_cell *resolved, const struct selection *selection,
                            const struct slice *slice, const struct cell *cell)
 {
-    const struct stacks *stacks = &selection->profile->stacks;
+    const struct profile *profile = selection->profile;
     struct callchain callchain = {cell->frame, cell->callers};
     resolved->slice = slice;
     resolved->cell = cell;
-    resolved->task = tasks_at(&selection->profile->tasks, cell->task);
+    resolved->task = tasks_at(&profile->tasks, cell->task);
+    resolved_move(&profile->stacks, resolved, callchain);
     resolved->level = 0;
-    resolved->view = (uint8_t)selection->view;
-    resolved->is_flat = stacks_is_flat(stacks, callchain.callers);
-    resolved_move(stacks, resolved, stack_view_enter(stacks, selection->view, callchain));
+    resolved->view = STACK_VIEW_WHOLE;
+    resolved->is_flat = !callchain.callers;
+    if (selection->view != STACK_VIEW_WHOLE)
+        enter_view(selection, resolved);
 }
 
 bool selection_admits(const struct selection *selection, const struct cell *cell,

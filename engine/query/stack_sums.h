@@ -38,7 +38,7 @@ static inline struct resolved_cell stack_sum_resolve(const struct selection *sel
         .frame = stacks_frame(&profile->stacks, stack_sum->frame),
         .frame_id = stack_sum->frame,
         .callers = stack_sum->callers,
-        .view = (uint8_t)selection->view,
+        .view = (uint16_t)selection->view,
     };
 }
 

@@ -19,6 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                    &(struct query){.shape = shape,
                                    .end = FOREVER,
                                    .span = FOREVER,
+                                   .is_native = size % 2,
                                    .keys = {&fixed_keys[shape ? KEY_INLINED : KEY_TID]},
                                    .key_count = 1});
         g_autoptr(Snapshot) snapshot = client_answer(engine_main_client(engine), FOREVER);

@@ -43,6 +43,7 @@ printf '\tfield:%s;\toffset:8;\tsize:8;\tsigned:0;\n' 'char a[N]' '__data_loc ch
 
 printf 'app;[cut];main;parse_[k] 30\r\n# note\napp 1' >files/folded
 zcat "$fixtures/snapshot-1.pb.gz" >files/snapshot
+zcat "$fixtures/snapshot-runtime.pb.gz" >files/runtime
 perf record -q -B -N -g --no-bpf-event -o files/perf -- true || :
 perf record -q -B -N -z --no-bpf-event -o - -- true >files/pipe || :
 perf record -q -B -N -g --no-bpf-event -e '{cpu-clock,page-faults}:S' -F 20000 -o - -- true \

@@ -65,6 +65,7 @@ TEST(machinery_counts_for_its_function_unless_the_view_is_native)
 TEST(a_snapshot_holds_both_views)
 {
     expect_server(hosted_open(hosted_save(hosted_engine(add_server))));
+    expect_server(hosted_open("tests/fixtures/snapshot-runtime.pb.gz"));
 }
 
 TEST(reports_have_either_view)
@@ -87,8 +88,9 @@ TEST(reports_have_either_view)
 TEST(pprof_shows_the_usual_view)
 {
     needs_program("go");
-    const char *traces = must_run("go tool pprof -symbolize=none -lines -traces %s",
-                                  hosted_save(hosted_engine(add_server)));
+    const char *traces =
+        must_run("GOCACHE=%s GOFLAGS= go tool pprof -symbolize=none -lines -traces %s",
+                 built("go-cache"), hosted_save(hosted_engine(add_server)));
     assert_contains(traces, "dedupe /srv/app.py:9");
     assert_lacks(traces, "eval");
 }
