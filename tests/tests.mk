@@ -3,7 +3,7 @@
 TEST_PACKAGES := libcmocka-dev tmux ncurses-base util-linux procps iproute2 xz-utils \
 	clang lld mold llvm dwz elfutils debuginfod libc6-dbg golang-go rustc default-jdk-headless \
 	openssh-server openssh-client screen zsh fish man-db dpkg-dev $(STATIC_PACKAGES) \
-	linux-perf strace redis-server postgresql libnss-wrapper \
+	linux-perf strace redis-server postgresql libnss-wrapper php-cli php-fpm libfcgi-bin \
 	$(if $(shell command -v node),,nodejs) $(if $(filter x86_64,$(shell uname -m)),libc6-dev-i386 lib32gcc-$(shell gcc -dumpversion 2>/dev/null || echo 12)-dev)
 CHECK_PACKAGES := clang-format clang-tidy
 FUZZ_PACKAGES := libclang-rt-dev
@@ -14,7 +14,7 @@ TESTED := $(filter-out %/tui/main.o,$(OBJECTS)) $(call objects_in,support)
 WORKLOADS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/workloads/*.c))
 ALL_C := $(shell find symbols engine tui tests -name '*.[ch]')
 
-.PHONY: test test-programs sanitize fuzz fuzzers lint layers format bench test-vm boot-amd64 boot-arm64 test-fresh
+.PHONY: test test-programs test-runtimes sanitize fuzz fuzzers lint layers format bench test-vm boot-amd64 boot-arm64 test-fresh
 
 $(BUILD)/run-tests: $(TESTED) $(call objects_in,unit screens live)
 $(BUILD)/bench: $(TESTED) $(call objects_in,bench)
@@ -33,6 +33,14 @@ test:
 	$(call install_packages,$(BUILD_PACKAGES) $(TEST_PACKAGES))
 	@$(MAKE) -s $(JOBS) test-programs
 	@$(BUILD)/run-tests $(ONLY)
+
+# The versions are large, and the same for every checkout.
+RUNTIMES ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/viewer-runtimes
+
+test-runtimes:
+	$(call install_packages,$(BUILD_PACKAGES) $(TEST_PACKAGES))
+	@$(MAKE) -s $(JOBS) test-programs
+	@sh tests/runtimes.sh $(BUILD)/run-tests $(RUNTIMES) $(ONLY)
 
 VM_PACKAGES := qemu-system-x86 qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio
 
@@ -107,7 +115,8 @@ layers: $(GENERATED)
 
 $(BUILD)/tidy/%: %.c .clang-tidy $(filter %.h,$(ALL_C)) $(GENERATED)
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(LANGUAGE) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@clang-tidy --quiet $< -- $(if $(filter %.bpf.c,$<),$(BPF_LANGUAGE),$(LANGUAGE)) \
+		>$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
 format:
