@@ -67,7 +67,8 @@ static void amend_rule(void *context, const struct unwind_input *input,
 {
     const struct hosted *hosted = ((struct rule_source *)context)->hosted;
     const struct runtime *runtime = hosted->runtime;
-    runtime->type->amend_rule(runtime->instance, hosted->sample.memory, input, frame, rule);
+    assert(input == hosted->sample.stack);
+    runtime->type->amend_rule(runtime->instance, &hosted->sample, frame, rule);
 }
 
 static size_t most_frames(const struct ingest *ingest)

@@ -19,6 +19,11 @@
 struct runtime_sample {
     struct memory *memory;
     uint64_t time;
+    /*
+     * What the memory gives from now on is no older than this, so a check that is made now holds
+     * for all samples up to then. A read may move it on.
+     */
+    const uint64_t *memory_time;
     int32_t pid, tid;
     bool wants_callers;    /* else only the innermost of the runtime's frames is used */
     bool is_in_kernel;     /* the native frames then end at the call that went there */
@@ -81,8 +86,11 @@ struct runtime_type {
     void *(*attach)(const void *build, uint64_t bias, struct walk_settings *settings);
     void (*detach)(void *instance);
 
-    /* May be NULL. See amend_rule in struct unwind_input. */
-    void (*amend_rule)(void *instance, struct memory *memory, const struct unwind_input *stack,
+    /* May be NULL. Why the instance's process has no frames after all, for a note; or NULL. */
+    const struct error *(*trouble)(const void *instance);
+
+    /* May be NULL. See amend_rule in struct unwind_input. The sample has no `native` yet. */
+    void (*amend_rule)(void *instance, const struct runtime_sample *sample,
                        const struct frame_state *frame, struct rule *rule);
     /*
      * Adds the sample's frames, if it has any. Machinery is charged to the next frame outwards, so

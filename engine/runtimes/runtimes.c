@@ -333,6 +333,7 @@ struct runtime *runtimes_prepare(struct runtimes *runtimes, const struct thread 
     *sample = (struct runtime_sample){
         .memory = memory_cache_for(&runtime->memory, record->tid, time),
         .time = time,
+        .memory_time = &runtime->memory.refreshed_at,
         .pid = record->pid,
         .tid = record->tid,
         .is_off_cpu = record->type != RECORD_SAMPLE,
@@ -388,6 +389,15 @@ static bool has_note(const GArray *notes, const struct text *text)
     return false;
 }
 
+static void add_error_note(GArray *notes, const struct runtime_type *type,
+                           const struct error *error)
+{
+    g_autoptr(Text) text =
+        text_format("%s's functions are not shown: %s", type->name, error->message);
+    if (!has_note(notes, text))
+        notes_add(notes, text_format("no %s frames", type->name), text_ref(text), error->remedy);
+}
+
 void runtimes_add_notes(const struct runtimes *runtimes, GArray *notes)
 {
     for (size_t i = 0; i < runtimes->notes->len; i++) {
@@ -399,10 +409,13 @@ void runtimes_add_notes(const struct runtimes *runtimes, GArray *notes)
         if (!file->has_samples || file->state != FILE_EXAMINED || file->walker != WALKER_NONE ||
             !*file->error.message || (file->build && file->type->reads_stacks))
             continue;
-        g_autoptr(Text) text =
-            text_format("%s's functions are not shown: %s", file->type->name, file->error.message);
-        if (!has_note(notes, text))
-            notes_add(notes, text_format("no %s frames", file->type->name), text_ref(text),
-                      file->error.remedy);
+        add_error_note(notes, file->type, &file->error);
+    }
+    for (size_t i = 0; i < runtimes->processes->len; i++) {
+        const struct runtime *runtime = runtimes->processes->pdata[i];
+        const struct runtime_type *type = runtime->type;
+        const struct error *error = type && type->trouble ? type->trouble(runtime->instance) : NULL;
+        if (error)
+            add_error_note(notes, type, error);
     }
 }
