@@ -72,6 +72,11 @@ static bool locks_rings(const char *unused G_GNUC_UNUSED, struct error *error)
     return works;
 }
 
+static bool loads_programs(const char *unused G_GNUC_UNUSED, struct error *error)
+{
+    return walkers_can_load(error);
+}
+
 void abilities_try(struct ability abilities[ABILITIES])
 {
     static const struct {
@@ -88,6 +93,7 @@ void abilities_try(struct ability abilities[ABILITIES])
         {"tracepoints", on_self, "raw_syscalls:sys_enter"},
         {"uprobes", probes_self, "/proc/self/exe"},
         {"kprobes", on_cpu, "kprobe:vfs_read"},
+        {"BPF", loads_programs, NULL},
     };
     for (size_t i = 0; i < ABILITIES; i++) {
         abilities[i] = (struct ability){.name = trials[i].name};

@@ -3,7 +3,7 @@
 
 #include "engine/base/error.h"
 
-enum { ABILITIES = 9 };
+enum { ABILITIES = 10 };
 
 struct ability {
     const char *name;

@@ -213,6 +213,14 @@ static bool load_dispatcher(struct walkers *walkers, struct error *error)
     return true;
 }
 
+bool walkers_can_load(struct error *error)
+{
+    struct walkers *walkers = walkers_new();
+    bool is_loaded = load_dispatcher(walkers, error);
+    walkers_free(walkers);
+    return is_loaded;
+}
+
 static int prepare_walker(const struct walkers *walkers, struct bpf_object *object, enum hook hook)
 {
     for (enum hook each = 0; each < HOOKS; each++) {

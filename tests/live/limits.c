@@ -22,6 +22,7 @@ TEST(check_says_what_is_allowed_and_what_would_help)
     assert_contains(unprivileged, "own processes      yes");
     assert_contains(unprivileged, "uprobes            no");
     assert_contains(unprivileged, "run viewer as root");
+    assert_contains(unprivileged, "BPF                no   viewer may not load BPF programs");
 }
 
 TEST(cap_perfmon_is_enough_for_the_whole_system)

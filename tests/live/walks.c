@@ -1,6 +1,4 @@
 /* What a live source does for language runtimes, seen in its records: walks, and stacks' tops. */
-#include <stdio.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <chain.bpf.h>
@@ -8,7 +6,6 @@
 #include "engine/base/bell.h"
 #include "engine/base/worker.h"
 #include "engine/capture/live.h"
-#include "engine/host/proc.h"
 #include "engine/model/registers.h"
 #include "tests/live/chain_walk.h"
 #include "tests/support/process.h"
@@ -335,6 +332,30 @@ TEST(no_sample_gets_the_walk_of_another_when_the_ring_overflows)
     await_count(watch, &watch->seen.in_functions, ENOUGH);
 }
 
+TEST(loading_says_which_right_or_file_is_missing)
+{
+    needs_root();
+    if (!strstr(must_run("$VIEWER --check"), "BPF                yes"))
+        test_skip("needs BPF");
+    const char *with = "setpriv --reuid 65534 --inh-caps %s --ambient-caps %s $VIEWER --check";
+    assert_contains(must_run(with, "+perfmon,+bpf", "+perfmon,+bpf"), "BPF                yes");
+    assert_contains(must_run(with, "+perfmon", "+perfmon"), "CAP_BPF and CAP_PERFMON");
+    assert_contains(must_run(with, "+bpf", "+bpf"), "CAP_BPF and CAP_PERFMON");
+    assert_contains(
+        must_run("unshare -m sh -c 'mount -t tmpfs none /sys/kernel/btf && $VIEWER --check'"),
+        "CONFIG_DEBUG_INFO_BTF");
+}
+
+TEST(a_viewer_in_a_container_has_walks_too)
+{
+    needs_root();
+    const char *output =
+        must_run("unshare -pf --mount-proc %s live/walks/a_child_is 2>&1", built("run-tests"));
+    if (strstr(output, "SKIPPED"))
+        test_skip("needs BPF");
+    assert_contains(output, "1 passed");
+}
+
 static void expect_tops(enum stack_mode mode)
 {
     needs_sampling();
@@ -359,8 +380,7 @@ TEST(frame_pointer_samples_get_the_tops_of_their_stacks)
 TEST(nothing_is_loaded_for_a_native_program)
 {
     needs_root();
-    struct child *viewer =
-        start("exec $VIEWER -p %d --stdio -d 0.1", start_chain("", "").pid);
+    struct child *viewer = start("exec $VIEWER -p %d --stdio -d 0.1", start_chain("", "").pid);
     await_output(viewer, "spin_first");
     assert_lacks(must_run("ls -l /proc/%d/fd; cat /proc/%d/maps", viewer->pid, viewer->pid),
                  "libbpf");
