@@ -87,3 +87,20 @@ TEST(a_saved_function_is_annotated_in_reports)
                     "\"srcline\":\"app.py:10\",\"source\":\"            seen.append(item)\","
                     "\"percent\":20.0000");
 }
+
+static void add_long_start(struct ingest *ingest)
+{
+    g_autoptr(GString) stack = g_string_new("main;");
+    for (int i = 0; i < 30; i++)
+        g_string_append_printf(stack, "~start%d;", i);
+    hosted_add(ingest, g_string_append(stack, "serve@/srv/app.py:1:3;~eval")->str, 100);
+}
+
+TEST(the_flame_graph_starts_above_the_calls_that_start_an_interpreter)
+{
+    struct stage *stage = stage_new(hosted_replay(add_long_start), "", 80, 24, "C.UTF-8");
+    stage_type(stage, "7");
+    assert_contains(stage_text(stage), ":serve");
+    stage_key(stage, KEY_END);
+    assert_contains(stage_text(stage), "▏main");
+}

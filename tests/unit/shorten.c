@@ -30,3 +30,23 @@ TEST(a_scripts_function_keeps_its_name_and_loses_its_folders)
     assert_string_equal(test_keep(shorten_symbol(name, 27), g_free), "JS:*handle server.js:6:42");
     assert_string_equal(test_keep(shorten_symbol(name, 40), g_free), name);
 }
+
+TEST(a_runtimes_function_loses_its_outer_scopes)
+{
+    static const struct {
+        const char *name;
+        int width;
+        const char *shorter;
+    } cases[] = {
+        {"com.shop.Basket.total", 21, "com.shop.Basket.total"},
+        {"com.shop.Basket.total", 17, "…Basket.total"},
+        {"com.shop.Basket.<init>", 3, "…Basket.<init>"},
+        {"Basket.total.<locals>.<genexpr>", 28, "…total.<locals>.<genexpr>"},
+        {"Shop\\Cart\\Basket::total", 14, "…Basket::total"},
+        {"[waiting for the GIL]", 8, "[waiting for the GIL]"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        assert_string_equal(
+            test_keep(shorten_function(cases[i].name, CODE_RUNTIME, cases[i].width), g_free),
+            cases[i].shorter);
+}

@@ -62,7 +62,7 @@ static void write_call(const struct report *report, const struct call *call, uin
         saturation = comparison_is_clear(&snapshot->comparison, call->total, call->before) ? 85 : 0;
     }
     int room = (int)(share * WIDTH / 100 / CHARACTER);
-    g_autofree char *label = shorten_symbol(name, MAX(room, 24));
+    g_autofree char *label = shorten_function(name, kind, MAX(room, 24));
     print_escaped(report->out,
                   "<svg class=\"call\" x=\"%.5f%%\" y=\"%u\" width=\"%.5f%%\" "
                   "height=\"%d\"><title>%s (%.2f%%)</title>"

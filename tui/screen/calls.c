@@ -67,7 +67,8 @@ void calls_draw_hint(struct screen *screen, struct area *area)
 
 void calls_draw_name(struct pen *pen, const struct snapshot *snapshot, size_t row, enum style style)
 {
-    g_autofree char *name = shorten_symbol(snapshot_name(snapshot, row), pen_room(pen));
+    g_autofree char *name =
+        shorten_function(snapshot_name(snapshot, row), snapshot->rows[row].kind, pen_room(pen));
     pen_text(pen, style, name);
     const char *dso = snapshot_values(snapshot, row)->text->chars;
     int room = MIN(pen_room(pen), MAX(LIBRARY_END - pen->x, text_width(dso) + 3));

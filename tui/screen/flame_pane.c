@@ -55,16 +55,6 @@ static void select_call(struct screen *screen, const struct call *call)
     screen_place(screen)->selected = call->id;
 }
 
-/* Until the user moves, the selection is at the foot of what is shown. */
-static void arrange(struct screen *screen)
-{
-    struct place *place = screen_place(screen);
-    struct flame flame = flame_of(screen);
-    size_t root = (size_t)(flame.root - flame.calls),
-           selected = call_with_id(flame.snapshot, place->selected);
-    place->cursor = selected >= root && selected < flame.root->end ? selected : root;
-}
-
 static const struct call *widest_child(const struct flame *flame, const struct call *parent)
 {
     const struct call *widest = NULL;
@@ -73,6 +63,42 @@ static const struct call *widest_child(const struct flame *flame, const struct c
         if (!widest || child->total > widest->total)
             widest = child;
     return widest;
+}
+
+static enum code_kind kind_of(const struct snapshot *snapshot, const struct call *call)
+{
+    return call->depth ? snapshot->rows[call->row].kind : CODE_UNKNOWN;
+}
+
+/*
+ * The calls that start an interpreter can fill the screen. If they would take much of it, and most
+ * of the weight goes through them, the graph starts at the last of them.
+ */
+static const struct call *first_foot(const struct flame *flame)
+{
+    const struct call *call = flame->root;
+    while (call && call->total > flame->root->total / 2) {
+        if (kind_of(flame->snapshot, call) == CODE_RUNTIME)
+            return (int)call->depth > canvas_area().height / 4 && !flame->snapshot->query.inverted
+                       ? &flame->calls[call->parent]
+                       : flame->root;
+        call = widest_child(flame, call);
+    }
+    return flame->root;
+}
+
+/* Until the user moves, the selection is at the foot of what is shown. */
+static void arrange(struct screen *screen)
+{
+    struct place *place = screen_place(screen);
+    struct flame flame = flame_of(screen);
+    size_t root = (size_t)(flame.root - flame.calls),
+           selected = call_with_id(flame.snapshot, place->selected);
+    place->cursor = selected >= root && selected < flame.root->end ? selected : root;
+    if (!place->selected && !root) {
+        place->cursor = (size_t)(first_foot(&flame) - flame.calls);
+        place->top = flame.calls[place->cursor].depth;
+    }
 }
 
 static void move(struct screen *screen, long lines)
@@ -147,8 +173,7 @@ static bool focus(struct screen *screen, struct focus *focus)
 /* The shade goes by the name, so a function keeps its colour. */
 static enum style style_of(const struct snapshot *snapshot, const struct call *call)
 {
-    unsigned kind = call->depth ? snapshot->rows[call->row].kind : CODE_UNKNOWN,
-             shade = g_str_hash(call_name(snapshot, call));
+    unsigned shade = g_str_hash(call_name(snapshot, call));
     const struct comparison *comparison = &snapshot->comparison;
     if (comparison->unit) {
         if (!comparison_is_clear(comparison, call->total, call->before))
@@ -156,7 +181,7 @@ static enum style style_of(const struct snapshot *snapshot, const struct call *c
         bool has_grown = comparison_change(comparison, call->total, call->before) > 0;
         return has_grown ? STYLE_FLAME_MORE : STYLE_FLAME_LESS;
     }
-    switch (kind) {
+    switch (kind_of(snapshot, call)) {
     case CODE_USER:
         return STYLE_FLAME_USER + shade % FLAME_USER_SHADES;
     case CODE_KERNEL:
@@ -197,7 +222,8 @@ static void draw_call(struct screen *screen, const struct flame *flame, const st
     pen.end = MIN(pen.end, span.to);
     pen.selected = call == &flame->calls[screen_place(screen)->cursor];
     pen_text(&pen, style, edge_of(style));
-    g_autofree char *name = shorten_symbol(call_name(flame->snapshot, call), pen_room(&pen));
+    g_autofree char *name = shorten_function(call_name(flame->snapshot, call),
+                                             kind_of(flame->snapshot, call), pen_room(&pen));
     /* A narrow box has no room to say that scopes are missing, and a tiny one none for a name. */
     const char *shown = g_str_has_prefix(name, "…") && text_width(name) > pen_room(&pen)
                             ? name + strlen("…")
@@ -216,7 +242,8 @@ static void draw_selected(struct screen *screen, struct pen pen, const struct ca
         pen_print(
             &pen, STYLE_TITLES, "%s change  ",
             show_change(comparison_change(&snapshot->comparison, call->total, call->before)).chars);
-    g_autofree char *name = shorten_symbol(call_name(snapshot, call), pen_room(&pen));
+    g_autofree char *name =
+        shorten_function(call_name(snapshot, call), kind_of(snapshot, call), pen_room(&pen));
     pen_text(&pen, STYLE_TITLES, name);
     if (call->depth)
         pen_print(&pen, STYLE_TITLES, "  %s", snapshot_values(snapshot, call->row)->text->chars);

@@ -213,7 +213,10 @@ static void draw_value(struct pen *pen, const struct column *column,
         break;
     case LOOK_NAME: {
         const char *name = column_name(column, snapshot, row);
-        g_autofree char *shorter = column->key->of_code ? shorten_symbol(name, width) : NULL;
+        /* The dots in a file's name are no scopes. */
+        enum code_kind kind = key_is_symbol(column->key) ? snapshot->rows[row].kind : CODE_USER;
+        g_autofree char *shorter =
+            column->key->of_code ? shorten_function(name, kind, width) : NULL;
         pen_left(pen, text_style(column, snapshot, row), shorter ?: name, width);
         break;
     }

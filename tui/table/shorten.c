@@ -88,3 +88,24 @@ char *shorten_symbol(const char *name, int width)
     }
     return g_string_free(shorter, FALSE);
 }
+
+/* What follows the outermost scope, or NULL. A part such as <lambda> needs the name before it. */
+static const char *after_scope(const char *name)
+{
+    for (const char *at = name; *at && !strchr(" ([{", *at); at++)
+        if (strchr(".\\:", *at) && at[1] && !strchr(".:<([{", at[1]))
+            return at + 1;
+    return NULL;
+}
+
+char *shorten_function(const char *name, enum code_kind kind, int width)
+{
+    if (kind != CODE_RUNTIME)
+        return shorten_symbol(name, width);
+    if (text_width(name) <= width || !after_scope(name))
+        return g_strdup(name);
+    const char *rest = after_scope(name);
+    while (text_width(rest) >= width && after_scope(rest))
+        rest = after_scope(rest);
+    return g_strconcat("…", rest, NULL);
+}

@@ -1,7 +1,11 @@
 #pragma once
 
+#include "engine/model/code.h"
+
 /*
  * Fits a C++ or Rust name into `width` columns, as far as that leaves the function's own name:
  * parameters go first, then template arguments, then what stands in front. Free with g_free().
  */
 char *shorten_symbol(const char *name, int width);
+/* The same for any kind of code. A runtime's function loses its packages and classes, in order. */
+char *shorten_function(const char *name, enum code_kind kind, int width);
