@@ -28,7 +28,7 @@ struct live {
 
     /* What other threads ask of it. */
     atomic_int wanted_stacks; /* enum stack_mode */
-    atomic_bool has_runtimes, wants_stack_tops, has_loaded_walker;
+    atomic_bool has_runtimes, wants_stack_tops, has_loaded_walker, wants_approximation;
     int stacks_bell;             /* rings for all of those */
     struct mailbox calls;        /* struct call_to_reader */
     pthread_mutex_t ending_lock; /* so that no call is posted after the last has been answered */
@@ -74,6 +74,13 @@ static void set_walker(struct source *source, int32_t pid, const struct walker *
                        const struct walk_settings *settings)
 {
     walkers_set(((struct live *)source)->walkers, pid, walker, settings);
+}
+
+static void want_approximation(struct source *source)
+{
+    struct live *live = (struct live *)source;
+    atomic_store(&live->wants_approximation, true);
+    bell_ring(live->stacks_bell);
 }
 
 static void refuse_call(struct call_to_reader *call)
@@ -141,6 +148,12 @@ static bool follow_wanted_stacks(struct live *live)
     bell_silence(live->stacks_bell);
     if (atomic_load(&live->has_runtimes))
         reader_be_prompt(live->reader);
+    struct kinds *kinds = &live->capture.kinds;
+    if (atomic_load(&live->wants_approximation) && !kinds->has_approximation) {
+        kinds_renew(kinds);
+        kinds->has_approximation = true;
+        reader_announce_kinds(live->reader);
+    }
     const struct stack_request wanted = {
         .mode = (enum stack_mode)atomic_load(&live->wanted_stacks),
         .copy = live->capture.request.stacks.copy,
@@ -291,6 +304,7 @@ struct source *live_open(const struct capture_request *request, struct error *er
         .want_stack_tops = want_stack_tops,
         .load_walker = load_walker,
         .set_walker = set_walker,
+        .want_approximation = want_approximation,
         .run = run,
         .destroy = destroy,
     };

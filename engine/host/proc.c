@@ -31,6 +31,16 @@ long proc_status_field(int32_t tid, const char *field)
     return line ? strtol(line + strlen(label), NULL, 10) : -1;
 }
 
+int32_t proc_own_tid(int32_t tid)
+{
+    g_autofree char *status = proc_read("/proc/%d/status", tid);
+    char *line = status ? strstr(status, "\nNSpid:\t") : NULL;
+    if (!line)
+        return 0;
+    *strchrnul(line + 1, '\n') = '\0';
+    return (int32_t)strtol(strrchr(line, '\t'), NULL, 10);
+}
+
 GArray *ids_new(void)
 {
     return g_array_new(FALSE, FALSE, sizeof(int32_t));
@@ -88,7 +98,7 @@ bool proc_forbids_tracing(int32_t pid)
 bool proc_stat(int32_t pid, int32_t tid, struct proc_stat *stat)
 {
     /* Counted from the field after the name, which itself may hold spaces and brackets. */
-    enum { STATE, PARENT, FLAGS = 6, USER_TICKS = 11, KERNEL_TICKS, BORN = 19, FIELDS };
+    enum { STATE, PARENT, FLAGS = 6, USER_TICKS = 11, KERNEL_TICKS, BORN = 19, CPU = 36, FIELDS };
     enum { KERNEL_THREAD = 0x200000 };
     g_autofree char *line = proc_read("/proc/%d/task/%d/stat", pid, tid);
     const char *name_end = line ? strrchr(line, ')') : NULL;
@@ -101,6 +111,7 @@ bool proc_stat(int32_t pid, int32_t tid, struct proc_stat *stat)
         .state = *fields[STATE],
         .is_kernel = strtoul(fields[FLAGS], NULL, 10) & KERNEL_THREAD,
         .parent = (int32_t)strtol(fields[PARENT], NULL, 10),
+        .cpu = (unsigned)strtoul(fields[CPU], NULL, 10),
         .cpu_ticks =
             strtoul(fields[USER_TICKS], NULL, 10) + strtoul(fields[KERNEL_TICKS], NULL, 10),
         .user_ticks = strtoul(fields[USER_TICKS], NULL, 10),

@@ -28,6 +28,8 @@ GArray *proc_processes(void);
 GArray *proc_threads(int32_t pid);
 /* The thread's name, or NULL. Free it with g_free(). */
 char *proc_name(int32_t pid, int32_t tid);
+/* The id that a thread has in its own PID namespace, or 0. */
+int32_t proc_own_tid(int32_t tid);
 /* The effective user, or -1. */
 int64_t proc_owner(int32_t pid);
 
@@ -38,6 +40,7 @@ struct proc_stat {
     char state;
     bool is_kernel; /* so it is a single thread, and has no mappings */
     int32_t parent;
+    unsigned cpu; /* that it last ran on */
     uint64_t cpu_ticks;
     uint64_t user_ticks; /* those of them outside the kernel */
     uint64_t born;       /* nanoseconds since boot */

@@ -3,7 +3,7 @@
 #include "engine/ingest/trace.h"
 
 /* Each is a NAME_tracker. Their events come in this order, and the last is shown first. */
-#define TRACKERS(EACH) EACH(latency) EACH(off_cpu)
+#define TRACKERS(EACH) EACH(approximate) EACH(latency) EACH(off_cpu)
 
 #define DECLARE(name) extern const struct tracker_type name##_tracker;
 #define LIST(name) &name##_tracker,
@@ -30,6 +30,8 @@ void tracker_declare(const struct tracker_type *type, struct kinds *kinds)
     kind->tracker = type;
     kind->detail = type->detail;
     kind->weighs_time = type->weighs_time;
+    kind->frequency = type->frequency;
+    kind->is_clock = kind->tracks_time = type->frequency != 0;
 }
 
 void trackers_declare(struct kinds *kinds)

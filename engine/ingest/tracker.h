@@ -27,6 +27,7 @@ struct tracker_type {
     const char *name; /* of its event */
     enum detail_meaning detail;
     bool weighs_time;
+    uint64_t frequency; /* if it is a clock of its own, whose weight is time on a CPU; else 0 */
     size_t state_size;
     uint32_t records; /* a RECORD_BIT() for each type of record that `hear` gets */
 

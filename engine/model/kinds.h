@@ -67,6 +67,7 @@ struct kinds {
     GArray *retired;   /* what kinds_renew() and kinds_replace() have left to other readers */
     struct tep_handle *tep;
     bool has_switches; /* beside these events, the source tells when threads leave and enter CPUs */
+    bool has_approximation; /* the frames of some runtime must be sampled apart from them */
 };
 
 /* Whether the text starts as the name of a probe does. */

@@ -113,7 +113,7 @@ struct source {
                        struct event_range *numbers, struct error *error);
     bool (*remove_events)(struct source *source, size_t number, struct error *error);
     /*
-     * The next three serve language runtimes, and are NULL for a source that is not live. This one
+     * The next four serve language runtimes, and are NULL for a source that is not live. This one
      * has samples without stacks carry the top of one from now on. Any thread may call it.
      */
     void (*want_stack_tops)(struct source *source);
@@ -128,6 +128,8 @@ struct source {
      */
     void (*set_walker)(struct source *source, int32_t pid, const struct walker *walker,
                        const struct walk_settings *settings);
+    /* Sets `has_approximation` in the kinds, as a change of the events. Any thread may call it. */
+    void (*want_approximation)(struct source *source);
     void (*destroy)(struct source *source);
 };
 

@@ -68,6 +68,10 @@ struct snapshot *query_answer(const struct query *query, const struct query_inpu
                               struct query_wants *wants)
 {
     const struct profile *profile = input->profile;
+    struct query settled = *query;
+    if (query->lets_event_change)
+        settled.event = query->is_native ? 0 : profile->better_event;
+    query = &settled;
     struct selection selection = select_slices(query, input, wants);
     struct snapshot *snapshot = g_new(struct snapshot, 1);
     *snapshot = (struct snapshot){

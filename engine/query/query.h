@@ -55,11 +55,12 @@ struct query {
     bool hide_kernel, hide_user;
     bool no_totals, no_lines;
     bool is_native; /* the machine's view of runtimes: their machinery, and not their functions */
-    bool may_download;   /* debug files, from now on */
-    bool inverted;       /* a tree leads from leaves to their callers */
-    bool by_thread;      /* a tree has threads' names as its first level */
-    bool with_idle_cpus; /* grouping by CPU alone gives rows without samples too */
-    size_t event;        /* the one that trends and notes are about */
+    bool may_download;      /* debug files, from now on */
+    bool inverted;          /* a tree leads from leaves to their callers */
+    bool by_thread;         /* a tree has threads' names as its first level */
+    bool with_idle_cpus;    /* grouping by CPU alone gives rows without samples too */
+    size_t event;           /* the one that trends and notes are about */
+    bool lets_event_change; /* the user has chosen none, so the answer may be about a better one */
 
     uint64_t seen;     /* a snapshot's revision: answer once there is something newer */
     uint64_t patience; /* how long an answer may wait for names */

@@ -15,9 +15,12 @@
 #include "symbols/exports.h"
 #include "symbols/unwind.h"
 
+struct maps;
+
 /* What is known of one sample. */
 struct runtime_sample {
     struct memory *memory;
+    struct maps *maps; /* the process's code */
     uint64_t time;
     /*
      * What the memory gives from now on is no older than this, so a check that is made now holds
@@ -62,6 +65,8 @@ struct runtime_type {
     const char *name;              /* as users know it, for notes */
     const char *const *file_names; /* patterns for the file's last name; the list ends with NULL */
     const struct walker *walker;   /* or NULL */
+    /* The same walker for viewer itself to run, where it has no stack to read instead. Or NULL. */
+    void (*run_walker)(struct walk *walk);
     bool reads_stacks;   /* it finds frames in the copy of the stack, unless a walker runs */
     bool generates_code; /* so anonymous code in its processes is machinery */
 

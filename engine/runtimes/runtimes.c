@@ -12,7 +12,7 @@
 enum { MOST_CANDIDATES = 8, MOST_KEPT_FILES = 32 };
 
 enum file_state { FILE_UNTOUCHED, FILE_EXAMINING, FILE_EXAMINED };
-enum walker_state { WALKER_NONE, WALKER_LOADING, WALKER_LOADED };
+enum walker_state { WALKER_NONE, WALKER_LOADING, WALKER_LOADED, WALKER_REFUSED };
 
 struct runtime_file {
     struct job job;
@@ -22,7 +22,7 @@ struct runtime_file {
     enum file_state state;
     enum walker_state walker;
     uint64_t tried_by; /* the serial of the last process through which it was sought */
-    bool has_samples;
+    bool has_samples, is_approximated;
 
     /* The worker's, while it has the job. */
     struct process_ref process_ref;
@@ -159,10 +159,11 @@ static void finish_loading(struct job *job)
 {
     struct runtime_file *file = (struct runtime_file *)job;
     struct runtimes *runtimes = file->runtimes;
-    file->walker = file->has_loaded_walker ? WALKER_LOADED : WALKER_NONE;
+    file->walker = file->has_loaded_walker ? WALKER_LOADED : WALKER_REFUSED;
     if (runtimes->is_stopping)
         return;
-    if (!file->has_loaded_walker && file->type->reads_stacks)
+    /* The sampler finds some threads by their stacks. */
+    if (!file->has_loaded_walker)
         runtimes->source->want_stack_tops(runtimes->source);
     attach_all(runtimes);
 }
@@ -332,6 +333,7 @@ struct runtime *runtimes_prepare(struct runtimes *runtimes, const struct thread 
     uint64_t time = was_found_asleep ? clock_now() : record->time;
     *sample = (struct runtime_sample){
         .memory = memory_cache_for(&runtime->memory, record->tid, time),
+        .maps = thread->process->maps,
         .time = time,
         .memory_time = &runtime->memory.refreshed_at,
         .pid = record->pid,
@@ -345,7 +347,14 @@ struct runtime *runtimes_prepare(struct runtimes *runtimes, const struct thread 
         sample->walk = walk->words;
         sample->walk_count = walk->count;
     }
-    return is_readable(runtimes, runtime, sample->memory) ? runtime : NULL;
+    if (!is_readable(runtimes, runtime, sample->memory))
+        return NULL;
+    if (runtime->file->walker == WALKER_REFUSED && runtime->type->run_walker &&
+        !runtime->needs_sampler) {
+        runtime->needs_sampler = runtime->file->is_approximated = true;
+        runtimes->source->want_approximation(runtimes->source);
+    }
+    return runtime;
 }
 
 void runtimes_advance(struct runtimes *runtimes, uint64_t time)
@@ -398,6 +407,17 @@ static void add_error_note(GArray *notes, const struct runtime_type *type,
         notes_add(notes, text_format("no %s frames", type->name), text_ref(text), error->remedy);
 }
 
+static void add_approximation_note(GArray *notes, const struct runtime_file *file)
+{
+    g_autoptr(Text) text = text_format(
+        "%s's functions are approximate: they are sampled apart, as the event 'approximate', which "
+        "has no native or kernel frames and gives very brief calls to their callers; %s",
+        file->type->name, file->error.message);
+    if (!has_note(notes, text))
+        notes_add(notes, text_format("%s approximate", file->type->name), text_ref(text),
+                  file->error.remedy);
+}
+
 void runtimes_add_notes(const struct runtimes *runtimes, GArray *notes)
 {
     for (size_t i = 0; i < runtimes->notes->len; i++) {
@@ -406,10 +426,11 @@ void runtimes_add_notes(const struct runtimes *runtimes, GArray *notes)
     }
     for (size_t i = 0; i < runtimes->files->len; i++) {
         const struct runtime_file *file = runtimes->files->pdata[i];
-        if (!file->has_samples || file->state != FILE_EXAMINED || file->walker != WALKER_NONE ||
-            !*file->error.message || (file->build && file->type->reads_stacks))
-            continue;
-        add_error_note(notes, file->type, &file->error);
+        if (file->is_approximated)
+            add_approximation_note(notes, file);
+        else if (file->has_samples && file->state == FILE_EXAMINED && !file->build &&
+                 *file->error.message)
+            add_error_note(notes, file->type, &file->error);
     }
     for (size_t i = 0; i < runtimes->processes->len; i++) {
         const struct runtime *runtime = runtimes->processes->pdata[i];

@@ -34,7 +34,8 @@ struct runtime {
     struct runtime_file *file;
     struct mapping mapping;
     struct walk_settings settings;
-    bool is_walked; /* the source has been given the settings */
+    bool is_walked;     /* the source has been given the settings */
+    bool needs_sampler; /* its walker cannot run in the kernel, and its memory can be read */
     bool is_known_readable;
     struct memory_cache memory;
 };

@@ -32,8 +32,9 @@ struct profile {
     struct event_ring *events; /* NULL unless single events are worth looking at */
     GArray *log;               /* struct logged_sample, if a front end needs each one; or NULL */
 
-    GArray *notes;     /* struct note, from the source */
-    unsigned slowdown; /* what the rate is divided by */
+    size_t better_event; /* names most of the first event's time better than that does; or 0 */
+    GArray *notes;       /* struct note, from the source */
+    unsigned slowdown;   /* what the rate is divided by */
     struct cost cost;
     enum ending ending;
 };

@@ -76,11 +76,11 @@ static GArray *ids_of_names(const char *list, const struct key *key)
     }
 }
 
-/* A derived event is what the others were asked for. */
+/* A derived event is what the others were asked for, unless it is only another clock. */
 static size_t first_event(const struct source *source)
 {
     for (size_t event = source->event_count; event-- > 0;)
-        if (source->events[event].is_derived)
+        if (source->events[event].is_derived && !source->events[event].is_clock)
             return event;
     return source->default_event;
 }
@@ -104,6 +104,7 @@ bool first_query_init(struct first_query *first_query, const struct options *opt
                             .baseline = {options->baseline.range.from, options->baseline.range.to,
                                          .is_a_range = !options->baseline.path},
                             .event = first_event(source)};
+    query->lets_event_change = source->is_live && query->event == 0;
     for (size_t i = 0; i < NAME_LISTS; i++) {
         const struct key *key = &fixed_keys[listed[i]];
         if (options->name_lists[i])

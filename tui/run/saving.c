@@ -33,6 +33,7 @@ static struct query saver_query(const struct run *run, uint64_t from)
                           .span = FOREVER,
                           .floor = from,
                           .event = first_query->event,
+                          .lets_event_change = first_query->lets_event_change,
                           .no_lines = first_query->no_lines,
                           .is_native = first_query->is_native,
                           .patience = LINES_PATIENCE,

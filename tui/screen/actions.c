@@ -108,6 +108,7 @@ static void next_event(struct screen *screen, int step)
 {
     size_t count = screen->snapshot->source->event_count;
     screen->query.event = (screen->query.event + count + (size_t)step) % count;
+    screen->query.lets_event_change = false;
     screen_place(screen)->sort = NULL;
     screen_ask(screen);
 }

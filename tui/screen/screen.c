@@ -132,6 +132,7 @@ void screen_accept(struct screen *screen, struct snapshot *snapshot)
     g_autoptr(Snapshot) previous = screen->snapshot;
     screen->snapshot = snapshot;
     screen->awaiting = false;
+    query->event = snapshot->query.event;
     screen_arrange(screen);
     if (snapshot->ending)
         widen_to_whole_run(screen);

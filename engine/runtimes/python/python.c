@@ -241,6 +241,7 @@ const struct runtime_type python_runtime = {
     .name = "Python",
     .file_names = file_names,
     .walker = &python_walker,
+    .run_walker = python_run_walker,
     .is_machinery = python_is_machinery,
     .examine = examine,
     .free_build = free_build,
