@@ -350,6 +350,7 @@ static void sort_by(struct screen *screen, const void *target)
     place->sort = column->title;
     if (!column->key && column->event != screen->query.event) {
         screen->query.event = column->event;
+        screen->query.lets_event_change = false;
         screen_ask(screen);
     } else {
         arrange(screen);
