@@ -58,6 +58,15 @@ struct walker {
 
 /* Reads the thread's memory. BPF has its own, which also fails where a page is not resident. */
 bool walk_read(struct walk *walk, uint64_t address, void *to, uint32_t size);
+
+/* Runs a walker in viewer itself. */
+static inline void walk_run(struct walk *walk, bool (*start)(struct walk *),
+                            bool (*step)(struct walk *))
+{
+    bool goes_on = start(walk);
+    for (int i = 0; goes_on && i < WALK_MOST_STEPS; i++)
+        goes_on = step(walk);
+}
 #endif
 
 /* Adds a word to the result. False when there is no room. */

@@ -21,7 +21,6 @@ static bool read_within_block(struct block_copies *copies, uint64_t address, voi
         memcpy(to, copies->bytes[copies->chosen][at] + (address - block), size);
     } else {
         struct direct_memory process = direct_memory_of(copies->tid);
-        copies->has_missed = true;
         if (!memory_read(&process.memory, address, to, size))
             return false;
     }
@@ -63,8 +62,18 @@ void block_copies_take(struct block_copies *copies, int32_t tid, const struct bl
     copies->held = *wanted;
     copies->used.count = 0;
     copies->chosen = 0;
-    copies->has_missed = false;
     if (process_vm_readv(tid, local, 2 * count, remote, 2 * count, 0) !=
         (ssize_t)(2 * count * COPY_BLOCK_SIZE))
         copies->held.count = 0;
+}
+
+struct block_list block_copies_likely(const struct block_copies *copies)
+{
+    enum { MOST_UNUSED = 8 };
+    struct block_list likely = copies->used;
+    size_t most = MIN(likely.count + MOST_UNUSED, MOST_COPY_BLOCKS);
+    for (size_t i = 0; i < copies->held.count && likely.count < most; i++)
+        if (find_block(&likely, copies->held.addresses[i]) == likely.count)
+            likely.addresses[likely.count++] = copies->held.addresses[i];
+    return likely;
 }

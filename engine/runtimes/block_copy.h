@@ -18,9 +18,11 @@ struct block_copies {
     int32_t tid;
     struct block_list held, used;
     unsigned chosen; /* 0 for the earlier copy, 1 for the later */
-    bool has_missed; /* a read has had to go to the process */
     uint8_t bytes[2][MOST_COPY_BLOCKS][COPY_BLOCK_SIZE];
 };
 
 /* Takes both copies of the `wanted` blocks, chooses the earlier, and empties `used`. */
 void block_copies_take(struct block_copies *copies, int32_t tid, const struct block_list *wanted);
+/* The blocks that the next walk is likely to want: those used now, and some that were used before.
+ */
+struct block_list block_copies_likely(const struct block_copies *copies);

@@ -15,7 +15,6 @@ enum {
      */
     IDLE_PER_BUSY = 30,
     MOST_WAITING = 16 * 1024, /* readings */
-    MOST_TRIES = 3,
 };
 
 struct watched {
@@ -70,17 +69,13 @@ static void walk_copy(struct sampler *sampler, struct watched *watched, unsigned
     watched->memo = walk->memo;
 }
 
-/* A walk that needs more than was copied sees several instants, but tells what to copy next. */
+/* Trying again where the copies lack a block would favour the functions that were seen before. */
 static void walk_twice(struct sampler *sampler, struct watched *watched)
 {
-    for (unsigned tries = 0; tries < MOST_TRIES; tries++) {
-        block_copies_take(&sampler->copies, watched->thread.tid, &watched->blocks);
-        walk_copy(sampler, watched, 0);
-        walk_copy(sampler, watched, 1);
-        watched->blocks = sampler->copies.used;
-        if (!sampler->copies.has_missed)
-            return;
-    }
+    block_copies_take(&sampler->copies, watched->thread.tid, &watched->blocks);
+    walk_copy(sampler, watched, 0);
+    walk_copy(sampler, watched, 1);
+    watched->blocks = block_copies_likely(&sampler->copies);
 }
 
 /* /proc calls a thread running that only waits for a CPU, so this says how much of that was true.
