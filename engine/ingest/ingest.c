@@ -118,8 +118,9 @@ static void add_mapping(struct ingest *ingest, const struct map_record *map)
     /* At a setuid exec the kernel writes an exit before the program is mapped. */
     if (thread->exited && process->since && !process->program)
         tasks_revive(&profile->tasks, thread);
+    uint32_t module = modules_intern(&profile->modules, map);
     struct mapping mapping = {map->start, map->start + map->length, map->offset,
-                              modules_intern(&profile->modules, map)};
+                              runtimes_module_for(&ingest->runtimes, process, module)};
     if (!process->program && mapping.module != MODULE_ANONYMOUS)
         process->program = mapping.module;
     if (mapping.module != MODULE_ANONYMOUS || !is_moved_text(process, &mapping))

@@ -245,6 +245,19 @@ static struct runtime *runtime_of(struct runtimes *runtimes, struct process *pro
     return process->runtime;
 }
 
+uint32_t runtimes_module_for(const struct runtimes *runtimes, const struct process *process,
+                             uint32_t module)
+{
+    const struct origin *origin = &modules_at(runtimes->stacks->modules, module)->origin;
+    const GArray *candidates = process->runtime ? process->runtime->candidates : NULL;
+    for (size_t i = 0; candidates && origin->inode && i < candidates->len; i++) {
+        const struct module *known = g_array_index(candidates, struct candidate, i).file->module;
+        if (known->origin.inode == origin->inode && g_str_equal(known->origin.path, origin->path))
+            return known->id;
+    }
+    return module;
+}
+
 void runtimes_note_mapping(struct runtimes *runtimes, const struct thread *thread,
                            const struct mapping *mapping)
 {

@@ -47,6 +47,12 @@ bool runtimes_destroy(struct runtimes *runtimes);
 /* Call it before the first record, with a live source. */
 void runtimes_follow(struct runtimes *runtimes, struct source *source);
 
+/*
+ * The module for a new mapping of the process's. Without a build-id each mapping of a file makes
+ * another module, but a runtime that maps its own code again is still the same.
+ */
+uint32_t runtimes_module_for(const struct runtimes *runtimes, const struct process *process,
+                             uint32_t module);
 /* Looks whether a new mapping of the thread's is a runtime's file. */
 void runtimes_note_mapping(struct runtimes *runtimes, const struct thread *thread,
                            const struct mapping *mapping);
