@@ -1,7 +1,9 @@
 #include "engine/runtimes/python/python.h"
 #include "engine/runtimes/runtime.h"
+#include "engine/runtimes/v8/v8.h"
 
 const struct runtime_type *const runtime_types[] = {
     &python_runtime,
+    &v8_runtime,
     NULL,
 };

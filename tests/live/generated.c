@@ -64,9 +64,10 @@ TEST(node_is_named_both_ways_and_otherwise_gets_the_flag)
 {
     needs_sampling();
     needs_program("node");
-    static const char node[] = "cp tests/fixtures/spin.js $SCRATCH; cd $SCRATCH;" PROFILE
-                               "-K --dsos [jit] -- sh -c 'echo $$ >pid; exec node %s spin.js 300'; "
-                               "rm -f /tmp/perf-$(cat pid).map";
+    static const char node[] =
+        "cp tests/fixtures/spin.js $SCRATCH; cd $SCRATCH;" PROFILE "--native -K --dsos [jit] -- "
+        "sh -c 'echo $$ >pid; exec node %s spin.js 300'; "
+        "rm -f /tmp/perf-$(cat pid).map";
     expect_hot(report_of(node, "--perf-basic-prof"), "symbol=*grindNumbers*");
     expect_hot(report_of(node, "--perf-prof"), "symbol=*grindNumbers*");
     assert_contains(must_run(node, ""), "--perf-basic-prof");

@@ -123,7 +123,7 @@ TEST(go_and_generated_code_unwind_by_frame_pointers)
                   "^go;runtime.goexit;runtime.main;main.main;main.\\(\\*mill\\).grind$", "grind$",
                   99.5);
     expect_stacks(must_run("cp tests/fixtures/spin.js $SCRATCH; cd $SCRATCH;" FOLDED
-                           "-K -- node --perf-prof spin.js 200"),
+                           "--native -K -- node --perf-prof spin.js 200"),
                   "^[^;]+;_start;.*node::Start.*grindNumbers", "grindNumbers[^;]*$", 99);
 }
 

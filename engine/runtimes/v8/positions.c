@@ -1,0 +1,58 @@
+#include "engine/runtimes/v8/positions.h"
+
+struct entry {
+    uint64_t offset;
+    struct v8_position position;
+};
+
+struct v8_position v8_position_unpack(uint64_t bits)
+{
+    enum { SCRIPT_BITS = 30, INLINING_BITS = 16 };
+    bool is_in_cpp = bits & 1;
+    return (struct v8_position){
+        .in_script = is_in_cpp ? -1 : (int32_t)(bits >> 1 & ((1U << SCRIPT_BITS) - 1)) - 1,
+        .inlining = (int32_t)(bits >> (1 + SCRIPT_BITS) & ((1U << INLINING_BITS) - 1)) - 1,
+    };
+}
+
+/* Reads seven bits from each byte. The lowest bit of the result is the sign. */
+static bool read_varint(const uint8_t *bytes, size_t size, size_t *at, uint64_t *number)
+{
+    *number = 0;
+    for (unsigned shift = 0; *at < size && shift < 64; shift += 7) {
+        uint8_t byte = bytes[(*at)++];
+        *number |= (uint64_t)(byte & 0x7f) << shift;
+        if (!(byte & 0x80))
+            return true;
+    }
+    return false;
+}
+
+GArray *v8_positions_read(const struct v8_heap *heap, uint64_t table)
+{
+    GArray *positions = g_array_new(FALSE, FALSE, sizeof(struct entry));
+    size_t size, at = 0;
+    g_autofree uint8_t *bytes = v8_bytes(heap, table, &size);
+    uint64_t offset = 0, bits = 0, advance, change;
+    while (read_varint(bytes, size, &at, &advance) && read_varint(bytes, size, &at, &change)) {
+        offset += advance >> 1; /* its sign tells a statement from an expression */
+        bits += change & 1 ? ~(change >> 1) : change >> 1;
+        struct entry entry = {offset, v8_position_unpack(bits)};
+        g_array_append_val(positions, entry);
+    }
+    return positions;
+}
+
+struct v8_position v8_positions_find(const GArray *positions, uint64_t offset)
+{
+    size_t low = 0, high = positions->len;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (g_array_index(positions, struct entry, middle).offset <= offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? g_array_index(positions, struct entry, low - 1).position
+               : (struct v8_position){-1, -1};
+}
