@@ -300,6 +300,7 @@ PYTHON_INLINE bool python_leave_cframe(struct walk *walk)
             return false;
         walk->count = 2;
         state->frame = caller;
+        state->has_frames = false;
     }
     return python_add(walk, PYTHON_ENTRY, cframe, 0);
 }
@@ -314,11 +315,11 @@ PYTHON_INLINE bool python_step_frame(struct walk *walk)
     state->frame = frame.previous;
     if ((minor <= 11 || !frame.is_entry) && !python_add_frame(walk, &frame))
         return false;
-    if (state->has_frames && !walk->wants_callers)
-        return false;
     if (frame.is_entry &&
         !(minor == 11 ? python_leave_cframe(walk)
                       : python_add(walk, PYTHON_ENTRY, minor > 11 ? address : 0, 0)))
+        return false;
+    if (state->has_frames && !walk->wants_callers)
         return false;
     if (state->frame)
         return true;

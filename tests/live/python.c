@@ -1,0 +1,127 @@
+/* CPython's frames, in whichever version VIEWER_TEST_PYTHON names. */
+#include "tests/support/python.h"
+#include "tests/support/reports.h"
+
+/* Between two Python frames there may be native ones, such as an extension's. */
+#define THEN ";(.*;)?"
+#define END "(;|$)"
+
+static const char *python(void)
+{
+    return g_getenv("VIEWER_TEST_PYTHON") ?: DEBIAN_PYTHON;
+}
+
+static int start_scene(const char *scene)
+{
+    needs_root();
+    needs_program(python());
+    return start_ready("%s " SCENES " %s", python(), scene);
+}
+
+static const char *fold_scene(const char *scene, const char *pattern, double least)
+{
+    return fold_until(format("-p %d", start_scene(scene)), pattern, least);
+}
+
+/* A report in which some row has the symbol and `least` samples. */
+static struct json_object *report_with(int pid, const char *options, const char *symbol, int least)
+{
+    for (int runs = 1;; runs++) {
+        struct json_object *report = report_of(
+            "$VIEWER --format json -F 4000 -p %d --duration %dms %s", pid, 250 * runs, options);
+        if (sum_of(report, "samples", format("symbol=%s", symbol)) >= least)
+            return report;
+        check(runs < 10, "too few samples of %s in %.3000s", symbol, json_text(report));
+    }
+}
+
+TEST(known_splits_come_out_under_qualified_names)
+{
+    const char *among = ";splits;[^;]+;burn";
+    const char *folded = fold_scene("splits", among, 2500);
+    bool is_qualified = run("%s -c '(lambda: 0).__code__.co_qualname'", python()).status == 0;
+    const char *total = is_qualified ? "Basket.total" : "total";
+    const char *lambda = is_qualified ? "splits.<locals>.<lambda>" : "<lambda>";
+    assert_near(share_matching(folded, format(";<module>;splits;%s;", total), among), 50, 2);
+    assert_near(share_matching(folded, ";<module>;splits;größe_λ;", among), 30, 2);
+    assert_near(share_matching(folded, format(";<module>;splits;%s;", lambda), among), 20, 2);
+}
+
+TEST(a_builtins_time_goes_to_the_line_that_calls_it)
+{
+    int pid = start_scene("lines");
+    int line = (int)strtol(must_run("grep -n 'the hot line' " SCENES), NULL, 10);
+    struct json_object *report = report_with(pid, "-s dso,sym,srcline", "lines", 200);
+    const char *hot = format("dso=scenes.py;srcline=*scenes.py:%d", line);
+    check(share_of(report, hot, "symbol=lines") > 90, "%.3000s", json_text(report));
+}
+
+TEST(tiny_alternating_functions_give_no_impossible_stacks)
+{
+    const char *folded = fold_scene("alternating", "left|right", 2000);
+    static const char *const impossible[] = {
+        "left.*right|right.*left",
+        "(left|right);(.*;)?(left|right)" END,
+        "_leaf;(.*;)?(left|right)|_items;(.*;)?(left|right)(_items)?" END,
+        "alternating;(left|right)_",
+        "<module>;(left|right)",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(impossible); i++)
+        check(!count_matching(folded, impossible[i]), "%s in\n%.9000s", impossible[i], folded);
+    expect_stacks(folded, ";<module>;alternating;", "left|right", 99);
+}
+
+TEST(python_that_is_called_from_c_is_in_its_place)
+{
+    const char *folded = fold_scene("callbacks", ";spin", 300);
+    expect_stacks(folded,
+                  "_start" THEN "<module>;callbacks;sort_in_c" THEN "ffi_call" THEN
+                  "[^;]*qsort[^;]*" THEN "compare;spin" END,
+                  ";spin", 98);
+    assert_lacks(folded, "sort_in_c;_PyEval_EvalFrameDefault");
+}
+
+TEST(generators_and_coroutines_are_under_what_resumes_them)
+{
+    expect_stacks(fold_scene("coroutines", ";spin", 200),
+                  ";<module>;coroutines;run;.*_run_once;.*;handle;fetch;items;spin" END, ";spin",
+                  98);
+}
+
+TEST(code_at_a_reused_address_never_gets_an_old_name)
+{
+    const char *folded = fold_scene("recompiling", ";made_", 500);
+    check(!count_matching(folded, ";even;made_odd|;odd;made_eve"), "%.6000s", folded);
+}
+
+TEST(the_collector_has_its_own_row_and_finalizers_keep_theirs)
+{
+    int pid = start_scene("collecting");
+    const char *folded = fold_until(format("-p %d", pid), "__del__;spin", 100);
+    expect_stacks(folded, ";collect;\\[garbage collector\\]", ";collect(?!.*__del__)" END, 90);
+    check(!count_matching(folded, "__del__.*garbage"), "%.6000s", folded);
+    report_with(pid, "", "?garbage collector?", 100);
+}
+
+TEST(a_wait_for_the_gil_is_told_from_a_sleep_and_a_lock)
+{
+    const char *options = format("-p %d --off-cpu", start_scene("contending"));
+    const char *folded = fold_until(options, ";contend;.*waiting for the GIL", 50000);
+    expect_stacks(folded, "\\[waiting for the GIL\\]", ";contend;.*futex_wait", 99);
+    expect_stacks(folded, "^(?!.*GIL)", ";doze;.*(nanosleep|select)", 100);
+    check(count_matching(folded, ";wait_for;(?!.*GIL).*futex_wait"), "%.6000s", folded);
+}
+
+TEST(threads_that_were_asleep_at_the_start_have_their_frames)
+{
+    const char *options = format("-p %d --off-cpu", start_scene("deadlock"));
+    const char *folded = fold_until(options, ";<module>;deadlock;", 1);
+    check(count_matching(folded, "_bootstrap_inner;(Thread.)?run;stuck;"), "%.6000s", folded);
+}
+
+TEST(a_worker_that_a_thread_forked_has_its_frames)
+{
+    const char *child = g_strchomp(must_run("pgrep -P %d", start_scene("forking")));
+    expect_stacks(fold_until(format("-p %s", child), ";spin", 100),
+                  "_bootstrap_inner;(Thread.)?run;fork;in_child;contend;spin", ";spin", 98);
+}

@@ -1,0 +1,77 @@
+/* CPython as it is deployed, and at its limits. These use Debian's version only. */
+#include "tests/support/python.h"
+
+static void needs_python(void)
+{
+    needs_root();
+    needs_program(DEBIAN_PYTHON);
+}
+
+static const char *fold_scene(const char *scene, const char *options)
+{
+    needs_python();
+    int pid = start_ready(DEBIAN_PYTHON " " SCENES " %s", scene);
+    return fold_until(format("-p %d %s", pid, options), ";spin", 100);
+}
+
+TEST(stacks_of_gunicorn_with_flask_are_whole)
+{
+    needs_python();
+    needs_program("/usr/bin/gunicorn");
+    struct child *server = start("exec " DEBIAN_PYTHON " -B /usr/bin/gunicorn -w 2 --threads 2 "
+                                 "-b 127.0.0.1:0 --chdir tests/fixtures flask_app:app 2>&1");
+    const char *log = await_output(server, "Booting worker"), *address = "127.0.0.1:";
+    long port = strtol(strstr(log, address) + strlen(address), NULL, 10);
+    start_ready(DEBIAN_PYTHON " tests/fixtures/flask_app.py %ld", port);
+    const char *workers = g_strchomp(must_run("pgrep -d, -P %d", server->pid));
+    const char *among = "Flask\\.wsgi_app";
+    const char *folded = fold_until(format("-p %s", workers), among, 1500);
+    expect_stacks(folded, "^(?!.*\\[cut\\]).*;Thread._bootstrap;.*;ThreadWorker.handle;", among,
+                  99);
+    expect_stacks(folded, ";Flask.dispatch_request;index;dedupe_items", among, 30);
+}
+
+TEST(python_in_a_container_is_named)
+{
+    needs_python();
+    int pid = start_ready("unshare -mpf --kill-child --mount-proc sh -c 'exec 3<" SCENES "; "
+                          "mount -t tmpfs tmpfs /tmp; cp " DEBIAN_PYTHON " /tmp/python3; "
+                          "cat <&3 >/tmp/app.py; exec /tmp/python3 /tmp/app.py contending'");
+    const char *options = format("-p %s", g_strchomp(must_run("pgrep -P %d", pid)));
+    const char *folded = fold_until(options, ";Thread.run;contend;spin", 50);
+    expect_stacks(folded, ";(<module>;contending|Thread.run);contend;spin", ";spin", 98);
+}
+
+TEST(a_thread_is_found_among_a_thousand)
+{
+    expect_stacks(fold_scene("crowd", ""), ";<module>;crowd;contend;spin", ";spin", 98);
+}
+
+TEST(a_stack_that_is_too_deep_is_marked_as_cut)
+{
+    expect_stacks(fold_scene("deep 2000", ""), "^[^;]*;\\[cut\\];descend;", ";spin", 100);
+}
+
+TEST(frame_pointers_alone_give_all_python_frames)
+{
+    expect_stacks(fold_scene("deep 2", "--call-graph fp"),
+                  ";<module>;deep;descend;descend;descend;contend;.*spin", ";spin", 98);
+}
+
+TEST(an_unknown_version_keeps_native_frames_and_gets_a_note)
+{
+    needs_sampling();
+    scratch_file("future.c", "const unsigned long Py_Version = 0x036300f0;\n"
+                             "void PyEval_EvalCode(void) { for (volatile int i = 0;; i++) {} }\n"
+                             "int main(void) { __builtin_puts(\"ready\"); PyEval_EvalCode(); }\n");
+    must_run("gcc -rdynamic -o $SCRATCH/python3.99 $SCRATCH/future.c");
+    int pid = start_ready("stdbuf -oL $SCRATCH/python3.99");
+    const char *report = "";
+    PATIENTLY ("no note in %s", report) {
+        report = must_run("$VIEWER --format json -p %d --duration 0.3", pid);
+        if (strstr(report, "viewer does not know version 3.99"))
+            break;
+    }
+    assert_contains(report, "use a release of CPython from 3.9 to 3.15");
+    assert_contains(report, "PyEval_EvalCode");
+}
