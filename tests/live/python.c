@@ -58,27 +58,27 @@ TEST(a_builtins_time_goes_to_the_line_that_calls_it)
 
 TEST(tiny_alternating_functions_give_no_impossible_stacks)
 {
-    const char *folded = fold_scene("alternating", "left|right", 2000);
+    const char *folded = fold_scene("alternating", ";(left|right)", 2000);
     static const char *const impossible[] = {
-        "left.*right|right.*left",
-        "(left|right);(.*;)?(left|right)" END,
-        "_leaf;(.*;)?(left|right)|_items;(.*;)?(left|right)(_items)?" END,
-        "alternating;(left|right)_",
-        "<module>;(left|right)",
+        ";left.*;right|;right.*;left",
+        ";(left|right)" THEN "(left|right)" END,
+        ";(left|right)_leaf" THEN "(left|right)",
+        ";(left|right)_items" THEN "(left|right)(_items)?" END,
+        ";alternating;(left|right)_",
+        ";<module>;(left|right)",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(impossible); i++)
         check(!count_matching(folded, impossible[i]), "%s in\n%.9000s", impossible[i], folded);
-    expect_stacks(folded, ";<module>;alternating;", "left|right", 99);
+    expect_stacks(folded, ";<module>;alternating;", ";(left|right)", 99);
 }
 
 TEST(python_that_is_called_from_c_is_in_its_place)
 {
-    const char *folded = fold_scene("callbacks", ";spin", 300);
-    expect_stacks(folded,
-                  "_start" THEN "<module>;callbacks;sort_in_c" THEN "ffi_call" THEN
-                  "[^;]*qsort[^;]*" THEN "compare;spin" END,
-                  ";spin", 98);
-    assert_lacks(folded, "sort_in_c;_PyEval_EvalFrameDefault");
+    expect_whole_stacks(format("-p %d", start_scene("callbacks")),
+                        "_start" THEN
+                        "<module>;callbacks;sort_in_c;(?!.*_PyEval_)(.*;)?ffi_call" THEN
+                        "[^;]*qsort[^;]*" THEN "compare;spin" END,
+                        ";spin");
 }
 
 TEST(generators_and_coroutines_are_under_what_resumes_them)
@@ -98,7 +98,8 @@ TEST(the_collector_has_its_own_row_and_finalizers_keep_theirs)
 {
     int pid = start_scene("collecting");
     const char *folded = fold_until(format("-p %d", pid), "__del__;spin", 100);
-    expect_stacks(folded, ";collect;\\[garbage collector\\]", ";collect(?!.*__del__)" END, 90);
+    expect_stacks(folded, ";collect;\\[garbage collector\\]",
+                  ";collecting;collect(?!.*__del__)" END, 90);
     check(!count_matching(folded, "__del__.*garbage"), "%.6000s", folded);
     report_with(pid, "", "?garbage collector?", 100);
 }
@@ -106,17 +107,20 @@ TEST(the_collector_has_its_own_row_and_finalizers_keep_theirs)
 TEST(a_wait_for_the_gil_is_told_from_a_sleep_and_a_lock)
 {
     const char *options = format("-p %d --off-cpu", start_scene("contending"));
-    const char *folded = fold_until(options, ";contend;.*waiting for the GIL", 50000);
-    expect_stacks(folded, "\\[waiting for the GIL\\]", ";contend;.*futex_wait", 99);
-    expect_stacks(folded, "^(?!.*GIL)", ";doze;.*(nanosleep|select)", 100);
-    check(count_matching(folded, ";wait_for;(?!.*GIL).*futex_wait"), "%.6000s", folded);
+    const char *waits = ";contend;.*futex_wait", *sleeps = ";doze;.*(nanosleep|select)";
+    const char *folded = fold_until(options, waits, 50000);
+    folded = fold_more(folded, options, sleeps, 50000);
+    folded = fold_more(folded, options, ";wait_for;(?!.*GIL).*futex_wait", 50000);
+    expect_stacks(folded, "\\[waiting for the GIL\\]", waits, 99);
+    expect_stacks(folded, "^(?!.*GIL)", sleeps, 100);
 }
 
 TEST(threads_that_were_asleep_at_the_start_have_their_frames)
 {
     const char *options = format("-p %d --off-cpu", start_scene("deadlock"));
     const char *folded = fold_until(options, ";<module>;deadlock;", 1);
-    check(count_matching(folded, "_bootstrap_inner;(Thread.)?run;stuck;"), "%.6000s", folded);
+    folded = fold_more(folded, options, "_bootstrap_inner;(Thread.)?run;stuck;", 1);
+    check(!count_matching(folded, ";deadlock;.*;stuck;"), "%.6000s", folded);
 }
 
 TEST(a_worker_that_a_thread_forked_has_its_frames)

@@ -23,12 +23,10 @@ TEST(stacks_of_gunicorn_with_flask_are_whole)
     const char *log = await_output(server, "Booting worker"), *address = "127.0.0.1:";
     long port = strtol(strstr(log, address) + strlen(address), NULL, 10);
     start_ready(DEBIAN_PYTHON " tests/fixtures/flask_app.py %ld", port);
-    const char *workers = g_strchomp(must_run("pgrep -d, -P %d", server->pid));
-    const char *among = "Flask\\.wsgi_app";
-    const char *folded = fold_until(format("-p %s", workers), among, 1500);
-    expect_stacks(folded, "^(?!.*\\[cut\\]).*;Thread._bootstrap;.*;ThreadWorker.handle;", among,
-                  99);
-    expect_stacks(folded, ";Flask.dispatch_request;index;dedupe_items", among, 30);
+    expect_whole_stacks(format("-p %s", g_strchomp(must_run("pgrep -d, -P %d", server->pid))),
+                        "^(?!.*\\[cut\\]).*;Thread._bootstrap;.*;ThreadWorker.handle;.*;Flask."
+                        "dispatch_request;index;dedupe_items",
+                        ";dedupe_items");
 }
 
 TEST(python_in_a_container_is_named)
@@ -40,6 +38,12 @@ TEST(python_in_a_container_is_named)
     const char *options = format("-p %s", g_strchomp(must_run("pgrep -P %d", pid)));
     const char *folded = fold_until(options, ";Thread.run;contend;spin", 50);
     expect_stacks(folded, ";(<module>;contending|Thread.run);contend;spin", ";spin", 98);
+}
+
+TEST(a_subinterpreter_is_under_the_code_that_runs_it)
+{
+    expect_stacks(fold_scene("subinterpreter", ""), ";<module>;subinterpreter;(.*;)?<module>;spin",
+                  ";spin", 98);
 }
 
 TEST(a_thread_is_found_among_a_thousand)

@@ -85,6 +85,7 @@ static void *attach(const void *build, uint64_t bias, struct walk_settings *sett
     struct python *python = g_new(struct python, 1);
     *python = (struct python){.shared = shared, .bias = bias, .layout = shared->build.layout};
     python->layout.interpreters += bias;
+    python->layout.loop = shared->build.loop.start + bias;
     if (python->layout.gil)
         python->layout.gil += bias;
     memcpy(settings->words, &python->layout, sizeof python->layout);

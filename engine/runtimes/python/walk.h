@@ -17,6 +17,7 @@ struct python_layout {
     uint64_t minor;        /* 11 for Python 3.11 */
     uint64_t interpreters; /* the address of the pointer to the first */
     uint64_t gil;          /* its address, up to 3.11 */
+    uint64_t loop;         /* the address of the interpreter loop */
     uint64_t seed;         /* of digests */
 
     uint64_t interpreter_next, interpreter_threads, interpreter_gil;
@@ -51,6 +52,7 @@ enum {
     PYTHON_GIL_LOCKED = 16,
     PYTHON_GIL_SIZE = 208,
 
+    PYTHON_PROLOGUE_SIZE = 256,
     PYTHON_THREADS_PER_STEP = 16,
     PYTHON_BRIEF_SEARCH = 32,
 };
@@ -63,10 +65,12 @@ struct __attribute__((may_alias)) python_state {
     uint64_t interpreter;
     uint64_t thread;            /* the state that the search has come to */
     uint64_t frame;             /* the next to add; 0 during the search */
-    uint64_t cframe;            /* of that frame's run, in 3.11 */
+    uint64_t run;               /* its _PyCFrame in 3.11 and 3.12; later, the innermost entry */
     uint64_t file, file_digest; /* of the last frame, which its caller often shares */
     uint32_t searched;
-    bool has_subinterpreters, is_at_memo, is_brief, has_frames;
+    uint16_t run_start; /* the count of words before the present run */
+    bool has_subinterpreters, is_at_memo, is_brief;
+    bool has_frames, has_run; /* so far */
 };
 
 _Static_assert(sizeof(struct python_layout) <= sizeof(uint64_t[WALK_SETTINGS_WORDS]), "settings");
@@ -283,50 +287,82 @@ PYTHON_INLINE void python_pass_thread(struct walk *walk)
     state->is_at_memo = false;
 }
 
+/* The frame that a _PyCFrame is at. False if there is no such structure. */
+PYTHON_INLINE bool python_read_cframe(struct walk *walk, uint64_t cframe, uint64_t *frame)
+{
+    uint64_t offset = python_layout_of(walk)->minor == 11 ? 8 : 0;
+    return walk_read(walk, cframe + offset, frame, sizeof *frame);
+}
+
 /*
- * Ends a run of 3.11. Its _PyCFrame is linked in before it is filled, and then has a frame from an
- * earlier call. That shows when the run does not lead to the frame which the next one is at.
+ * Ends a run of 3.11 or 3.12. Its _PyCFrame is linked in before it is filled, and until then leads
+ * to what an earlier call has left. So a run counts only if it ends at the frame that the next is
+ * at. The innermost is otherwise left out, and the sample is its caller's.
  */
-PYTHON_INLINE bool python_leave_cframe(struct walk *walk)
+PYTHON_INLINE bool python_leave_cframe(struct walk *walk, bool is_at_entry)
 {
     struct python_state *state = python_state_of(walk);
-    uint64_t cframe = state->cframe;
-    state->cframe = python_word(walk, cframe + 16);
-    uint64_t caller;
-    if (!walk_read(walk, state->cframe + 8, &caller, sizeof caller))
-        return false;
-    if (caller != state->frame) {
-        if (walk->count != 4)
+    uint64_t cframe = state->run, caller = 0;
+    state->run = python_word(walk, cframe + (python_layout_of(walk)->minor == 11 ? 16 : 8));
+    bool has_caller = python_read_cframe(walk, state->run, &caller);
+    if (!is_at_entry || !has_caller || caller != state->frame) {
+        walk->count = state->run_start;
+        if (state->has_run || !has_caller)
             return false;
-        walk->count = 2;
         state->frame = caller;
         state->has_frames = false;
     }
     return python_add(walk, PYTHON_ENTRY, cframe, 0);
 }
 
+/* Ends a run, at its entry or where its chain breaks. Returns whether the chain goes on soundly. */
+PYTHON_INLINE bool python_end_run(struct walk *walk, uint64_t address, bool is_at_entry)
+{
+    struct python_state *state = python_state_of(walk);
+    uint64_t minor = python_layout_of(walk)->minor;
+    if (minor == 11 || minor == 12)
+        return python_leave_cframe(walk, is_at_entry);
+    if (!is_at_entry)
+        return false;
+    if (minor <= 10)
+        return python_add(walk, PYTHON_ENTRY, 0, 0);
+    /* An entry that is not yet filled may lead back to itself. */
+    if (address == state->run) {
+        walk->count = 0;
+        return false;
+    }
+    state->run = state->run ?: address;
+    return python_add(walk, PYTHON_ENTRY, address, 0);
+}
+
+/* Whether the innermost frame may be one that python_end_run() will not bear out. */
+PYTHON_INLINE bool python_is_in_doubt(struct walk *walk)
+{
+    return walk->pc - python_layout_of(walk)->loop < PYTHON_PROLOGUE_SIZE &&
+           !python_state_of(walk)->has_run;
+}
+
 PYTHON_INLINE bool python_step_frame(struct walk *walk)
 {
     struct python_state *state = python_state_of(walk);
-    uint64_t minor = python_layout_of(walk)->minor, address = state->frame;
-    struct python_frame frame;
-    if (!python_read_frame(walk, address, &frame))
-        return false;
+    uint64_t address = state->frame;
+    struct python_frame frame = {0};
+    bool is_read = python_read_frame(walk, address, &frame);
+    if (is_read && (python_layout_of(walk)->minor <= 11 || !frame.is_entry))
+        is_read = python_add_frame(walk, &frame);
     state->frame = frame.previous;
-    if ((minor <= 11 || !frame.is_entry) && !python_add_frame(walk, &frame))
-        return false;
-    if (frame.is_entry &&
-        !(minor == 11 ? python_leave_cframe(walk)
-                      : python_add(walk, PYTHON_ENTRY, minor > 11 ? address : 0, 0)))
-        return false;
-    if (state->has_frames && !walk->wants_callers)
+    if (!is_read || frame.is_entry || !frame.previous) {
+        if (!python_end_run(walk, address, is_read && frame.is_entry))
+            return false;
+        state->has_run = true;
+        state->run_start = (uint16_t)walk->count;
+    }
+    if (state->has_frames && !walk->wants_callers && !python_is_in_doubt(walk))
         return false;
     if (state->frame)
         return true;
-    if (!frame.is_entry || !python_add(walk, PYTHON_END, 0, 0))
-        return false;
     /* A thread that has called into a subinterpreter has its callers in an older one. */
-    if (state->has_frames && !state->has_subinterpreters)
+    if (!python_add(walk, PYTHON_END, 0, 0) || (state->has_frames && !state->has_subinterpreters))
         return false;
     python_pass_thread(walk);
     return true;
@@ -355,9 +391,11 @@ PYTHON_INLINE bool python_enter_thread(struct walk *walk)
     const struct python_layout *layout = python_layout_of(walk);
     struct python_state *state = python_state_of(walk);
     state->frame = python_word(walk, state->thread + layout->thread_frame);
+    state->run = 0;
     if (layout->minor == 11 || layout->minor == 12) {
-        state->cframe = state->frame;
-        state->frame = python_word(walk, state->cframe + (layout->minor == 11 ? 8 : 0));
+        uint64_t frame;
+        state->run = state->frame;
+        state->frame = python_read_cframe(walk, state->run, &frame) ? frame : 0;
     }
     if (!state->frame) {
         python_pass_thread(walk);
@@ -368,6 +406,7 @@ PYTHON_INLINE bool python_enter_thread(struct walk *walk)
     uint64_t flags = python_may_collect(walk, gil) ? PYTHON_MAY_COLLECT : 0;
     if (layout->thread_wants_gil && python_int(walk, state->thread + layout->thread_wants_gil))
         flags |= PYTHON_WANTS_GIL;
+    state->run_start = (uint16_t)(walk->count + 2);
     return python_add(walk, PYTHON_THREAD, gil, flags);
 }
 
