@@ -1,3 +1,4 @@
+#include "engine/runtimes/hotspot/hotspot.h"
 #include "engine/runtimes/python/python.h"
 #include "engine/runtimes/runtime.h"
 #include "engine/runtimes/v8/v8.h"
@@ -5,5 +6,6 @@
 const struct runtime_type *const runtime_types[] = {
     &python_runtime,
     &v8_runtime,
+    &hotspot_runtime,
     NULL,
 };
