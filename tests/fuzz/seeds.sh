@@ -51,8 +51,10 @@ perf record -q -B -N -g --no-bpf-event -e '{cpu-clock,page-faults}:S' -F 20000 -
 perf record -q -B -N --no-bpf-event --call-graph fp,defer -F 20000 -o - -- true >files/deferred || :
 printf 'a;b 1 2.5\nstray\n 3 1e+20\n' >files/fractions
 
-mkdir -p python
+mkdir -p walkers
 for minor in 9 10 11 13; do
-	gcc -DMINOR=$minor -fno-pie -static -nostdlib -Wl,-N,-Ttext-segment=0,-e0 -o python/$minor \
+	gcc -DMINOR=$minor -fno-pie -static -nostdlib -Wl,-N,-Ttext-segment=0,-e0 -o walkers/python$minor \
 		"$fixtures/python_image.c" 2>/dev/null
 done
+gcc -fno-pie -no-pie -rdynamic -nostartfiles -Wl,-Ttext-segment=0,-z,noseparate-code,-e0 -o walkers/php \
+	"$fixtures/php_image.c" 2>/dev/null

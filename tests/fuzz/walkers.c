@@ -1,11 +1,11 @@
-/* A CPython file, which is also the memory of its process. The last byte picks the kind of sample.
+/*
+ * The file of a runtime that has a walker, which is also the memory of its process. The last byte
+ * picks the kind of sample.
  */
-#include "engine/runtimes/python/python.h"
-
 #include <string.h>
 
 #include "engine/runtimes/python/lines.h"
-#include "engine/runtimes/python/walk.h"
+#include "engine/runtimes/runtime.h"
 #include "tests/fuzz/fuzz.h"
 
 /* Every address leads somewhere into the input, so that chance pointers reach the depths. */
@@ -25,27 +25,28 @@ static bool read_input(struct memory *memory, uint64_t address, void *to, size_t
     return true;
 }
 
-static void list(void *instance, struct runtime_sample *sample)
+static void list(const struct runtime_type *type, void *instance, struct runtime_sample *sample)
 {
     struct runtime_frame room[64];
     struct runtime_frames frames = {.at = room, .capacity = sample->wants_callers ? 64 : 1};
-    python_runtime.list_frames(instance, sample, &frames);
+    type->list_frames(instance, sample, &frames);
     for (size_t i = 0; i < frames.count; i++)
         g_assert(room[i].function->name && room[i].line >= 0 &&
                  room[i].callees <= sample->native->count);
 }
 
-static void sample_process(const void *build, struct input_memory *input)
+static void sample_process(const struct runtime_type *type, const void *build,
+                           struct input_memory *input)
 {
     static struct walk walk;
     memset(&walk, 0, offsetof(struct walk, words));
-    void *instance = python_runtime.attach(build, 0, &walk.settings);
+    void *instance = type->attach(build, 0, &walk.settings);
     uint8_t choice = input->data[input->size - 1];
     walk.memory = &input->memory;
     walk.wants_callers = !(choice & 1);
     walk.thread_pointer = choice & 2 ? 0 : 4095;
     walk.tid = 1;
-    python_run_walker(&walk);
+    type->run_walker(&walk);
 
     uint64_t addresses[] = {0x1000, 0x1010, 0x10, 0x1020}, pointers[] = {64, 256, 512, 0};
     struct trace native = {addresses, pointers, .count = 4, .whole = choice & 4};
@@ -59,8 +60,8 @@ static void sample_process(const void *build, struct input_memory *input)
                                     .stack = &stack,
                                     .walk = walk.words,
                                     .walk_count = walk.count};
-    list(instance, &sample);
-    python_runtime.detach(instance);
+    list(type, instance, &sample);
+    type->detach(instance);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -72,11 +73,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_array_unref(spans);
 
     g_autoptr(ElfFile) file = elf_file_new(file_from_memory(data, size));
-    struct error error;
-    void *build = file ? python_runtime.examine(file, &error) : NULL;
-    if (!build)
-        return 0;
-    sample_process(build, &(struct input_memory){{read_input}, data, size});
-    python_runtime.free_build(build);
+    for (const struct runtime_type *const *type = runtime_types; file && *type; type++) {
+        struct error error;
+        void *build = (*type)->run_walker ? (*type)->examine(file, &error) : NULL;
+        if (!build)
+            continue;
+        sample_process(*type, build, &(struct input_memory){{read_input}, data, size});
+        (*type)->free_build(build);
+    }
     return 0;
 }

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "engine/runtimes/runtime.h"
+
+extern const struct runtime_type php_runtime;

@@ -1,0 +1,55 @@
+/* Runtimes with a walker, for a user who may not load BPF programs. */
+#include "tests/support/python.h"
+#include "tests/support/reports.h"
+
+static int start_scene(const char *program, const char *script, const char *scene)
+{
+    needs_unprivileged_sampling();
+    needs_program(program);
+    must_run("cp %s $SCRATCH/script; chmod a+r $SCRATCH/script", script);
+    return start_ready("$UNPRIVILEGED %s $SCRATCH/script %s", program, scene);
+}
+
+static const char *fold_unprivileged(int pid, const char *pattern, double least)
+{
+    const char *folded = "";
+    for (int runs = 1; count_matching(folded, pattern) < least; runs++) {
+        check(runs <= 10, "too few stacks match %s in\n%.6000s", pattern, folded);
+        folded = format(
+            "%s%s", folded,
+            must_run("$UNPRIVILEGED $VIEWER --format folded -p %d --duration %d", pid, runs));
+    }
+    return folded;
+}
+
+TEST(python_is_an_event_of_its_own_that_says_what_it_is)
+{
+    int pid = start_scene(DEBIAN_PYTHON, SCENES, "lines");
+    struct json_object *report;
+    PATIENTLY ("no function was read") {
+        report = report_of("$UNPRIVILEGED $VIEWER --format json -p %d --duration 1", pid);
+        if (strstr(json_text(report), "\"name\":\"approximate\"") &&
+            sum_in(report, 1, "samples", "symbol=lines") >= 20)
+            break;
+    }
+    assert_non_null(strstr(json_text(member_at(report, "/notes")), "are approximate"));
+    assert_non_null(strstr(json_text(member_at(report, "/remedies")), "CAP_BPF"));
+    /* No reading is joined to a sample of the kernel's. */
+    assert_true(sum_in(report, 0, "samples", "dso=script") == 0);
+    assert_true(sum_in(report, 1, "weight", "symbol=lines") >
+                0.9 * sum_in(report, 1, "weight", ""));
+}
+
+TEST(tiny_alternating_functions_give_no_crossed_stacks)
+{
+    int pid = start_scene(DEBIAN_PYTHON, SCENES, "alternating");
+    const char *folded = fold_unprivileged(pid, ";alternating", 200);
+    expect_stacks(folded, "^(?!.*;left.*;right|.*;right.*;left)", ";alternating", 97);
+}
+
+TEST(php_has_its_split_roughly)
+{
+    int pid = start_scene("php", "tests/fixtures/scenes.php", "split");
+    const char *folded = fold_unprivileged(pid, "Basket::", 300);
+    assert_near(share_matching(folded, "Basket::total", "Basket::"), 75, 15);
+}

@@ -1,0 +1,20 @@
+/* PHP as it is deployed. */
+#include "tests/support/folded.h"
+
+/* Without opcache every request compiles its script again, and frees it with all its names. */
+TEST(workers_of_php_fpm_are_named_though_each_request_frees_its_code)
+{
+    needs_root();
+    needs_program("cgi-fcgi");
+    scratch_file("fpm.conf", format("[global]\nerror_log=%s\n[www]\nlisten=%s\nuser=nobody\n"
+                                    "group=nogroup\npm=static\npm.max_children=2\n",
+                                    scratch("log"), scratch("socket")));
+    must_run("cp tests/fixtures/scenes.php $SCRATCH; chmod a+rx $SCRATCH $SCRATCH/scenes.php");
+    int master = start("set -- /usr/sbin/php-fpm*; exec $1 -n -F -y $SCRATCH/fpm.conf")->pid;
+    start_ready("sh -c 'export REQUEST_METHOD=GET SCRIPT_FILENAME=$SCRATCH/scenes.php; "
+                "ask() { cgi-fcgi -bind -connect $SCRATCH/socket; }; "
+                "until ask; do sleep 0.1; done; echo ready; while ask; do :; done'");
+    const char *folded = fold_until(format("-p %d", master), "count_to", 1000);
+    expect_stacks(folded, "^[^;]*;_start;.*;{main};Shop\\\\split;Shop\\\\Basket::(total|café);",
+                  "count_to", 99);
+}
