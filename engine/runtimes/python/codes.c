@@ -68,6 +68,13 @@ static bool is_code_object(struct walk *reader, uint64_t object)
            memcmp(name, "code", sizeof name) == 0;
 }
 
+/* A freed object keeps its members, but has a link or NULL in place of its count of references. */
+static bool is_alive(struct walk *reader, uint64_t object)
+{
+    uint64_t word = python_word(reader, object);
+    return (uint32_t)word && !(uint16_t)(word >> 32);
+}
+
 /* The string in UTF-8, or NULL. */
 static char *read_string(struct walk *reader, uint64_t object)
 {
@@ -142,7 +149,9 @@ struct known_code *python_codes_find(struct python_codes *codes, struct walk *re
         !is_code_object(reader, address))
         return NULL;
     *python_state_of(reader) = (struct python_state){0};
-    key.cookie = python_cookie(reader, &code);
+    python_take_file(reader, code.file);
+    bool is_full = !cookie || cookie % 2;
+    key.cookie = is_full || is_alive(reader, address) ? python_cookie(reader, &code, is_full) : 0;
     /* The walker has no cookie where a page was not resident. What lies there is not short-lived.
      */
     if (!key.cookie || (cookie && key.cookie != cookie))

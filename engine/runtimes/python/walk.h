@@ -67,7 +67,8 @@ struct __attribute__((may_alias)) python_state {
     uint64_t frame;             /* the next to add; 0 during the search */
     uint64_t run;               /* its _PyCFrame in 3.11 and 3.12; later, the innermost entry */
     uint64_t file, file_digest; /* of the last frame, which its caller often shares */
-    uint32_t searched;
+    bool is_module;             /* that file */
+    uint16_t searched;
     uint16_t run_start; /* the count of words before the present run */
     bool has_subinterpreters, is_at_memo, is_brief;
     bool has_frames, has_run; /* so far */
@@ -105,9 +106,16 @@ PYTHON_INLINE bool python_add(struct walk *walk, enum python_item kind, uint64_t
            walk_add(walk, value);
 }
 
+PYTHON_INLINE uint64_t python_mix(uint64_t digest, uint64_t word)
+{
+    digest = (digest ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return digest ^ digest >> 32;
+}
+
 /* What names a code object. */
 struct python_code {
     uint64_t name, file, line_table; /* objects */
+    uint64_t members;                /* a digest of those that never change */
     uint32_t first_line;
 };
 
@@ -117,6 +125,9 @@ PYTHON_INLINE bool python_read_code(struct walk *walk, uint64_t address, struct 
     uint64_t words[11]; /* that end with the line table */
     if (!walk_read(walk, address + layout->code_line_table - 80, words, sizeof words))
         return false;
+    code->members = 0;
+    for (int i = 0; i < 11; i++)
+        code->members = python_mix(code->members, words[i]);
     code->name = words[9];
     code->line_table = words[10];
     if (layout->minor <= 10) {
@@ -133,6 +144,9 @@ PYTHON_INLINE bool python_read_code(struct walk *walk, uint64_t address, struct 
 struct python_contents {
     uint64_t address, size;
     uint64_t width; /* of a character */
+    /* Of a str, unless the build is free-threaded. */
+    uint32_t references;
+    bool is_absolute_path;
 };
 
 PYTHON_INLINE bool python_find_string(struct walk *walk, uint64_t object,
@@ -140,12 +154,16 @@ PYTHON_INLINE bool python_find_string(struct walk *walk, uint64_t object,
 {
     enum { KIND = 7, IS_COMPACT = 8, IS_ASCII = 16 };
     const struct python_layout *layout = python_layout_of(walk);
-    uint64_t words[3]; /* the length, the hash and the state */
-    if (!walk_read(walk, object + layout->object_header, words, sizeof words))
+    uint64_t
+        words[7]; /* the count of references, the type, the length, the hash, the state, text */
+    if (!walk_read(walk, object + layout->object_header - 16, words, sizeof words))
         return false;
-    uint64_t state = words[2] >> layout->unicode_kind_shift;
+    uint64_t state = words[4] >> layout->unicode_kind_shift;
     contents->width = state & KIND;
-    contents->size = words[0] * contents->width;
+    contents->size = words[2] * contents->width;
+    contents->references = layout->object_header == 16 ? (uint32_t)words[0] : 0;
+    contents->is_absolute_path =
+        state & IS_ASCII && (uint8_t)(layout->minor <= 11 ? words[6] : words[5]) == '/';
     contents->address = object + (state & IS_ASCII ? layout->ascii_header : layout->unicode_header);
     /* An instance of a subclass has its characters apart. */
     if (!(state & IS_COMPACT))
@@ -160,12 +178,6 @@ PYTHON_INLINE bool python_find_bytes(struct walk *walk, uint64_t object,
     contents->address = size_at + 16;
     contents->width = 1;
     return walk_read(walk, size_at, &contents->size, sizeof contents->size);
-}
-
-PYTHON_INLINE uint64_t python_mix(uint64_t digest, uint64_t word)
-{
-    digest = (digest ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-    return digest ^ digest >> 32;
 }
 
 /* Covers the size and the last bytes, and the address if there are more. 0 if it cannot be read. */
@@ -184,28 +196,45 @@ PYTHON_INLINE uint64_t python_digest(struct walk *walk, const struct python_cont
     return python_mix(digest, contents->address) | 1;
 }
 
-/*
- * Tells a code object from others that have had its address. Their strings often have the same
- * addresses too, so it takes the contents. It is 0 when some cannot be read.
- */
-PYTHON_INLINE uint64_t python_cookie(struct walk *walk, const struct python_code *code)
+/* Takes the digest of a path, and judges whether it is that of an imported module. */
+PYTHON_INLINE void python_take_file(struct walk *walk, uint64_t file)
 {
+    enum { MANY_FUNCTIONS = 12 };
     struct python_state *state = python_state_of(walk);
     struct python_contents contents;
-    if (state->file != code->file) {
-        state->file = code->file;
-        state->file_digest =
-            python_find_string(walk, code->file, &contents) ? python_digest(walk, &contents) : 0;
-    }
-    if (!state->file_digest || !python_find_string(walk, code->name, &contents))
+    if (state->file == file)
+        return;
+    state->file = file;
+    state->file_digest = 0;
+    if (!python_find_string(walk, file, &contents))
+        return;
+    state->file_digest = python_digest(walk, &contents);
+    state->is_module = contents.is_absolute_path && contents.references >= MANY_FUNCTIONS;
+}
+
+/*
+ * A cookie tells a code object from others that have had its address. It is 0 when some part cannot
+ * be read. Code that is compiled in a loop gets the same addresses for its strings too, so a *full*
+ * cookie, which is odd, takes their contents. That needs three times the reads. So a caller that is
+ * in a module gets a brief one, of the object's own members, which from 3.12 have a serial number.
+ */
+PYTHON_INLINE uint64_t python_cookie(struct walk *walk, const struct python_code *code,
+                                     bool is_full)
+{
+    uint64_t file = python_state_of(walk)->file_digest;
+    if (!file)
         return 0;
-    uint64_t name = python_digest(walk, &contents);
+    if (!is_full)
+        return (python_mix(code->members, file) >> PYTHON_COOKIE_SHIFT | 3) - 1;
+    struct python_contents contents;
+    uint64_t name =
+        python_find_string(walk, code->name, &contents) ? python_digest(walk, &contents) : 0;
     if (!name || !python_find_bytes(walk, code->line_table, &contents))
         return 0;
     uint64_t lines = python_digest(walk, &contents);
     if (!lines)
         return 0;
-    uint64_t digest = python_mix(python_mix(code->first_line, state->file_digest), name);
+    uint64_t digest = python_mix(python_mix(code->first_line, file), name);
     return python_mix(digest, lines) >> PYTHON_COOKIE_SHIFT | 1;
 }
 
@@ -272,8 +301,11 @@ PYTHON_INLINE bool python_add_frame(struct walk *walk, const struct python_frame
     /* From 3.13 a frame that is no function's lies between __init__ and its caller. */
     if (!code.first_line && code.file == code.name)
         return true;
-    python_state_of(walk)->has_frames = true;
-    uint64_t value = python_cookie(walk, &code) << PYTHON_COOKIE_SHIFT;
+    struct python_state *state = python_state_of(walk);
+    python_take_file(walk, code.file);
+    bool is_full = !state->has_frames || !state->is_module;
+    uint64_t value = python_cookie(walk, &code, is_full) << PYTHON_COOKIE_SHIFT;
+    state->has_frames = true;
     return python_add(walk, PYTHON_FRAME, frame->code, value | python_instruction(walk, frame));
 }
 
@@ -453,7 +485,7 @@ PYTHON_INLINE bool python_step_search(struct walk *walk)
     state->searched += PYTHON_THREADS_PER_STEP;
     if (state->is_brief)
         return state->searched < PYTHON_BRIEF_SEARCH;
-    walk->memo = state->searched / PYTHON_BRIEF_SEARCH * 2 + 1;
+    walk->memo = (uint64_t)state->searched / PYTHON_BRIEF_SEARCH * 2 + 1;
     return true;
 }
 
