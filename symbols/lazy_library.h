@@ -8,7 +8,7 @@
 
 #if defined(STATIC_BUILD) && defined(LIBRARY_IS_LINKED)
 #define LIBRARY_OPEN(soname) ((void *)(soname))
-#define LIBRARY_CALL(library, function) (&(function))
+#define LIBRARY_CALL(library, function) ((void)(library), &(function))
 #else
 #ifdef STATIC_BUILD
 #define LIBRARY_OPEN(soname) NULL
