@@ -63,8 +63,7 @@ static struct group_traits traits_of_group(const struct opening *opening, const 
         bool follows_threads = spec_follows_threads(opening, spec);
         all_follow_threads &= follows_threads;
         has_probe_on_threads |= follows_threads && spec->is_probe;
-        /* Runtimes need more of a sampled event even when it never has stacks. */
-        has_stacks |= !spec->without_stacks || !spec_is_exact(spec);
+        has_stacks |= !spec->without_stacks;
     }
     return (struct group_traits){.follows_threads = all_follow_threads || has_probe_on_threads,
                                  .changes_with_stacks = has_stacks};

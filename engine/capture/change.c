@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "engine/capture/counter_clock.h"
 #include "engine/capture/plan.h"
 #include "engine/capture/reopen.h"
 #include "engine/model/batch.h"
@@ -180,19 +181,34 @@ static bool replace_in_place(struct reader *reader)
     return true;
 }
 
+/* Runtimes need more of such an event too, but it is not among those that are replaced in place. */
+static bool has_sampled_event_without_stacks(const struct event_list *list)
+{
+    for (size_t i = 0; i < list->events->len; i++) {
+        const struct event *event = event_list_at(list, i);
+        if (!event->changes_with_stacks && !is_side_band_event(event->number) &&
+            !is_counter_clock(list, event) && event->attr.type != PERF_TYPE_TRACEPOINT)
+            return true;
+    }
+    return false;
+}
+
 bool change_stacks(struct reader *reader, const struct stack_request *stacks)
 {
     struct capture *capture = reader_capture(reader);
     const struct capture_request before = capture->request;
-    /* Whole stacks have their tops already. */
-    bool has_same_copies =
-        stacks->has_tops == before.stacks.has_tops || stacks->mode == STACKS_WHOLE;
+    bool is_for_runtimes =
+        stacks->walkers != before.stacks.walkers || stacks->has_tops != before.stacks.has_tops;
+    if (stacks->mode == before.stacks.mode && !is_for_runtimes)
+        return true;
     capture->request.stacks = *stacks;
-    if (stacks->mode == before.stacks.mode && stacks->walkers == before.stacks.walkers &&
-        has_same_copies)
-        return true;
-    if (replace_in_place(reader))
-        return true;
+    if (!is_for_runtimes || !has_sampled_event_without_stacks(capture->list)) {
+        bool has_tops_already = before.stacks.mode == STACKS_WHOLE && stacks->mode == STACKS_WHOLE;
+        if (has_tops_already && stacks->walkers == before.stacks.walkers)
+            return true;
+        if (replace_in_place(reader))
+            return true;
+    }
     const struct capture_request wanted = capture->request;
     capture->request = before;
     return reopen_events(reader, &wanted);

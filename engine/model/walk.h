@@ -73,6 +73,10 @@ static inline void walk_run(struct walk *walk, bool (*start)(struct walk *),
 static inline bool walk_add(struct walk *walk, uint64_t word)
 {
     uint64_t count = walk->count;
+#ifdef __bpf__
+    /* Or clang may check one copy and index with another, which older verifiers cannot follow. */
+    __asm__ volatile("" : "+r"(count));
+#endif
     if (count >= WALK_MOST_WORDS)
         return false;
     walk->words[count] = word;

@@ -286,6 +286,13 @@ TEST(page_faults_are_walked)
     expect_all_walked(watch, &watch->seen.touching);
 }
 
+TEST(an_event_that_never_has_stacks_is_walked)
+{
+    struct watch *watch = walk_event("cpu-clock/call-graph=no/", STACKS_WHOLE);
+    expect_all_walked(watch, &watch->seen.in_functions);
+    assert_int_equal(watch->seen.with_stacks, 0);
+}
+
 TEST(tracepoints_are_walked)
 {
     struct watch *watch = walk_event("syscalls:sys_enter_clock_nanosleep", STACKS_WHOLE);
