@@ -49,16 +49,18 @@ $(BUILD)/%.o: %.c | $(GENERATED)
 	$(COMPILE) -MMD -MP -c -o $@ $<
 
 # NAME.bpf.c is compiled for the kernel, and embedded as NAME_walker, which <NAME.bpf.h> declares.
+# They share a section, so that --check can try them all.
 .SECONDARY: $(BPF_SOURCES:%.c=$(BUILD)/%.elf)
 $(BUILD)/%.bpf.elf: %.bpf.c | $(BUILD)/needs-met
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_LANGUAGE) $(WARNINGS) -O2 -g -fdebug-compilation-dir=. -MMD -MP -MF $@.d -c -o $@ $<
 
-$(BPF_SOURCES:%.c=$(BUILD)/%.o): $(BUILD)/%.bpf.o: $(BUILD)/%.bpf.elf
+$(BPF_SOURCES:%.c=$(BUILD)/%.o): $(BUILD)/%.bpf.o: $(BUILD)/%.bpf.elf Makefile
 	{ echo '#include "engine/model/walk.h"'; \
 		echo 'static const _Alignas(8) unsigned char object[] = {'; \
 		od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g'; \
-		echo '}; const struct walker $(*F)_walker = {"$(*F)", object, sizeof object};'; \
+		echo '}; __attribute__((section("embedded_walkers"), aligned(8)))'; \
+		echo 'const struct walker $(*F)_walker = {"$(*F)", object, sizeof object};'; \
 	} | $(CC) -I. -x c -c -o $@ -
 
 $(BUILD)/%.bpf.h: | $(BUILD)/needs-met

@@ -213,14 +213,6 @@ static bool load_dispatcher(struct walkers *walkers, struct error *error)
     return true;
 }
 
-bool walkers_can_load(struct error *error)
-{
-    struct walkers *walkers = walkers_new();
-    bool is_loaded = load_dispatcher(walkers, error);
-    walkers_free(walkers);
-    return is_loaded;
-}
-
 static int prepare_walker(const struct walkers *walkers, struct bpf_object *object, enum hook hook)
 {
     for (enum hook each = 0; each < HOOKS; each++) {
@@ -280,6 +272,18 @@ bool walkers_load(struct walkers *walkers, const struct walker *walker, struct e
     bool is_loaded = find_walker(walkers, walker) >= 0 || add_walker(walkers, walker, error);
     pthread_mutex_unlock(&walkers->loading_lock);
     return is_loaded;
+}
+
+bool walkers_can_load(struct error *error)
+{
+    extern const struct walker __start_embedded_walkers[], __stop_embedded_walkers[];
+    struct walkers *walkers = walkers_new();
+    bool are_loaded = true;
+    for (const struct walker *walker = __start_embedded_walkers;
+         are_loaded && walker != __stop_embedded_walkers; walker++)
+        are_loaded = walker == &dispatcher_walker || walkers_load(walkers, walker, error);
+    walkers_free(walkers);
+    return are_loaded;
 }
 
 /* A process for which the map has no room is walked only if its parent is. */

@@ -11,7 +11,7 @@ struct walkers *walkers_new(void);
 /* The kernel unloads everything once the events that have a program are closed too. */
 void walkers_free(struct walkers *walkers);
 
-/* Tries the dispatcher, and unloads it again. The error says what BPF needs. */
+/* Loads every walker that is embedded, and unloads it again. The error says what BPF needs. */
 bool walkers_can_load(struct error *error);
 
 /* See load_walker() in struct source. The functions below need one call that has succeeded. */

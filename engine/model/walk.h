@@ -60,10 +60,10 @@ struct walker {
 bool walk_read(struct walk *walk, uint64_t address, void *to, uint32_t size);
 
 /* Runs a walker in viewer itself. */
-static inline void walk_run(struct walk *walk, bool (*start)(struct walk *),
+static inline void walk_run(struct walk *walk, bool (*begin)(struct walk *),
                             bool (*step)(struct walk *))
 {
-    bool goes_on = start(walk);
+    bool goes_on = begin(walk);
     for (int i = 0; goes_on && i < WALK_MOST_STEPS; i++)
         goes_on = step(walk);
 }

@@ -37,6 +37,9 @@ online() { echo "$2" >"/sys/devices/system/cpu/cpu$1/online"; }
 await() { until grep -q "$1" /tmp/out || ! kill -0 $! 2>/dev/null; do sleep 0.2; done; }
 ZEROES='dd if=/dev/zero of=/dev/null bs=1M count=1500'
 
+viewer --check >/tmp/out 2>&1
+expect "this kernel's verifier accepts every walker" '^BPF +yes'
+
 online 2 0
 online 3 0
 taskset -c 5 paths plain 600000 >/dev/null &
