@@ -6,6 +6,11 @@
 
 enum { MOST_EMPTY_SLICES = 4096 };
 
+static void hear_name(void *runtimes, struct module *module, const char *symbol)
+{
+    runtimes_note_name(runtimes, module, symbol);
+}
+
 void ingest_init(struct ingest *ingest, const struct source *source, uint64_t slice, size_t budget,
                  struct retention retention)
 {
@@ -26,6 +31,8 @@ void ingest_init(struct ingest *ingest, const struct source *source, uint64_t sl
     unwinder_init(&ingest->unwinder, &profile->stacks);
     cgroups_init(&ingest->cgroups, &profile->tasks, source->is_live);
     runtimes_init(&ingest->runtimes, &profile->stacks, &profile->tasks);
+    ingest->loader.on_name = hear_name;
+    ingest->loader.listener = &ingest->runtimes;
     table_init(&ingest->paths, sizeof(uint64_t), sizeof(struct known_path));
 }
 

@@ -150,13 +150,17 @@ static struct frame *frame_asked_about(const struct frames_job *frames, size_t i
 
 static void apply_answers(struct load_job *load_job, bool module_lives)
 {
+    const struct loader *loader = load_job->loader;
     struct frames_job *frames = (struct frames_job *)load_job;
     for (size_t i = 0; frames->namings && i < frames->count; i++) {
         struct frame *frame = module_lives ? frame_asked_about(frames, i) : NULL;
         if (frame)
-            stacks_name_frame(load_job->loader->stacks, frame, frames->namings[i]);
+            stacks_name_frame(loader->stacks, frame, frames->namings[i]);
         else
             naming_release(&frames->namings[i]);
+        if (frame && loader->on_name)
+            loader->on_name(loader->listener, load_job->module_ref.module,
+                            frame->naming.symbol->chars);
     }
     for (size_t i = 0; frames->lines && i < frames->count; i++) {
         struct frame *frame = module_lives ? frame_asked_about(frames, i) : NULL;

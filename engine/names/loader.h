@@ -13,6 +13,9 @@ struct loader {
     struct worker *worker;
     struct mailbox done; /* for the jobs of the other workers too */
     size_t load_jobs;
+    /* Hears of each frame that gets a function's name. May be NULL. */
+    void (*on_name)(void *listener, struct module *module, const char *symbol);
+    void *listener;
     uint64_t kernel_changes;        /* how often kernel modules have come or gone */
     struct text *lacks_split_dwarf; /* the name of the first module that does, or NULL */
     struct helper_note helper_note;

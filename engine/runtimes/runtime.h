@@ -64,7 +64,9 @@ struct runtime_frames {
 struct runtime_type {
     const char *name;              /* as users know it, for notes */
     const char *const *file_names; /* patterns for the file's last name; the list ends with NULL */
-    const struct walker *walker;   /* or NULL */
+    const char
+        *telltale; /* starts the names of its busiest functions, in a file of any name; or NULL */
+    const struct walker *walker; /* or NULL */
     /* The same walker for viewer itself to run, where it has no stack to read instead. Or NULL. */
     void (*run_walker)(struct walk *walk);
     bool reads_stacks;   /* it finds frames in the copy of the stack, unless a walker runs */

@@ -4,47 +4,17 @@
 #include <fnmatch.h>
 
 #include "engine/base/clock.h"
-#include "engine/model/notes.h"
+#include "engine/runtimes/runtime_file.h"
 
 #define EXAMINING_PATIENCE (250 * MILLISECOND)
 #define IDLE_MEMORY_LIFE (3 * SECOND)
 
 enum { MOST_CANDIDATES = 8, MOST_KEPT_FILES = 32 };
 
-enum file_state { FILE_UNTOUCHED, FILE_EXAMINING, FILE_EXAMINED };
-enum walker_state { WALKER_NONE, WALKER_LOADING, WALKER_LOADED, WALKER_REFUSED };
-
-struct runtime_file {
-    struct job job;
-    struct runtimes *runtimes;
-    const struct runtime_type *type;
-    struct module *module;
-    enum file_state state;
-    enum walker_state walker;
-    uint64_t tried_by; /* the serial of the last process through which it was sought */
-    bool has_samples, is_approximated;
-
-    /* The worker's, while it has the job. */
-    struct process_ref process_ref;
-    struct elf_file *elf; /* its headers; NULL when it was not found */
-    void *build;
-    bool has_loaded_walker;
-    struct error error; /* why there is no build, or no walker */
-};
-
 struct candidate {
     struct runtime_file *file;
     struct mapping mapping;
 };
-
-static void free_file(void *pointer)
-{
-    struct runtime_file *file = pointer;
-    if (file->build)
-        file->type->free_build(file->build);
-    elf_file_free(file->elf);
-    g_free(file);
-}
 
 static void free_runtime(void *pointer)
 {
@@ -60,9 +30,8 @@ void runtimes_init(struct runtimes *runtimes, struct stacks *stacks, struct task
 {
     *runtimes = (struct runtimes){.stacks = stacks,
                                   .tasks = tasks,
-                                  .files = g_ptr_array_new_with_free_func(free_file),
-                                  .processes = g_ptr_array_new_with_free_func(free_runtime),
-                                  .notes = notes_new()};
+                                  .files = g_ptr_array_new_with_free_func(runtime_file_free),
+                                  .processes = g_ptr_array_new_with_free_func(free_runtime)};
     runtimes->done.bell = -1;
 }
 
@@ -86,7 +55,6 @@ bool runtimes_destroy(struct runtimes *runtimes)
     }
     g_ptr_array_unref(runtimes->processes);
     g_ptr_array_unref(runtimes->files);
-    g_array_unref(runtimes->notes);
     g_free(runtimes->walk);
     return !runtimes->source || memory_reader_destroy(&runtimes->reader);
 }
@@ -105,21 +73,6 @@ static void start_walks(struct runtimes *runtimes, struct runtime *runtime)
     runtime->is_walked = true;
 }
 
-/* The mapping may start anywhere in its segment, and up to a page before it. */
-static bool find_bias(const struct elf_file *elf, const struct mapping *mapping, uint64_t *bias)
-{
-    for (size_t i = 0; i < elf->segment_count; i++) {
-        const Elf64_Phdr *segment = &elf->segments[i];
-        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
-            segment->p_offset < mapping->offset + (mapping->end - mapping->start) &&
-            mapping->offset < segment->p_offset + segment->p_filesz) {
-            *bias = mapping->start - mapping->offset + segment->p_offset - segment->p_vaddr;
-            return true;
-        }
-    }
-    return false;
-}
-
 /* Takes the first of the candidates that is known to hold a runtime. */
 static void attach(struct runtimes *runtimes, struct runtime *runtime)
 {
@@ -129,7 +82,7 @@ static void attach(struct runtimes *runtimes, struct runtime *runtime)
         struct runtime_file *file = candidate->file;
         uint64_t bias;
         if (file->state != FILE_EXAMINED || !file->build ||
-            !find_bias(file->elf, &candidate->mapping, &bias))
+            !runtime_file_bias(file, &candidate->mapping, &bias))
             continue;
         runtime->type = file->type;
         runtime->file = file;
@@ -148,69 +101,6 @@ static void attach_all(struct runtimes *runtimes)
             attach(runtimes, runtimes->processes->pdata[i]);
 }
 
-static void load_walker(struct job *job)
-{
-    struct runtime_file *file = (struct runtime_file *)job;
-    struct source *source = file->runtimes->source;
-    file->has_loaded_walker = source->load_walker(source, file->type->walker, &file->error);
-}
-
-static void finish_loading(struct job *job)
-{
-    struct runtime_file *file = (struct runtime_file *)job;
-    struct runtimes *runtimes = file->runtimes;
-    file->walker = file->has_loaded_walker ? WALKER_LOADED : WALKER_REFUSED;
-    if (runtimes->is_stopping)
-        return;
-    /* The sampler finds some threads by their stacks. */
-    if (!file->has_loaded_walker)
-        runtimes->source->want_stack_tops(runtimes->source);
-    attach_all(runtimes);
-}
-
-static void examine(struct job *job)
-{
-    struct runtime_file *file = (struct runtime_file *)job;
-    enum name_failure failure;
-    file->elf = origin_open(&file->module->origin, &file->process_ref, &failure);
-    if (file->elf && file->elf->header.e_machine == OWN_MACHINE && file->elf->is_64_bit)
-        file->build = file->type->examine(file->elf, &file->error);
-    elf_file_detach(file->elf);
-}
-
-static void finish_examining(struct job *job)
-{
-    struct runtime_file *file = (struct runtime_file *)job;
-    struct runtimes *runtimes = file->runtimes;
-    struct source *source = runtimes->source;
-    file->state = file->elf ? FILE_EXAMINED : FILE_UNTOUCHED;
-    if (!file->build || runtimes->is_stopping)
-        return;
-    stacks_set_machinery(runtimes->stacks, file->module, file->type->is_machinery);
-    if (file->type->walker && source->load_walker) {
-        file->walker = WALKER_LOADING;
-        file->job = (struct job){load_walker, finish_loading};
-        worker_submit(runtimes->worker, &file->job);
-    } else if (file->type->reads_stacks && source->want_stack_tops) {
-        source->want_stack_tops(source);
-    }
-    attach_all(runtimes);
-}
-
-/* Each process gets one try at a file that others could not lead to. Returns whether it tries. */
-static bool start_examining(const struct candidate *candidate, const struct thread *thread)
-{
-    struct runtime_file *file = candidate->file;
-    if (file->state != FILE_UNTOUCHED || file->tried_by >= thread->process->serial)
-        return false;
-    file->state = FILE_EXAMINING;
-    file->tried_by = thread->process->serial;
-    file->process_ref = thread_process_ref(thread, &candidate->mapping);
-    file->job = (struct job){examine, finish_examining};
-    worker_submit(file->runtimes->worker, &file->job);
-    return true;
-}
-
 static const struct runtime_type *type_named(const char *file_name)
 {
     for (const struct runtime_type *const *type = runtime_types; *type; type++)
@@ -220,14 +110,20 @@ static const struct runtime_type *type_named(const char *file_name)
     return NULL;
 }
 
-static struct runtime_file *file_of(struct runtimes *runtimes, struct module *module,
-                                    const struct runtime_type *type)
+static struct runtime_file *find_file(const struct runtimes *runtimes, const struct module *module)
 {
     for (size_t i = 0; i < runtimes->files->len; i++)
         if (((struct runtime_file *)runtimes->files->pdata[i])->module == module)
             return runtimes->files->pdata[i];
+    return NULL;
+}
+
+static struct runtime_file *add_file(struct runtimes *runtimes, struct module *module,
+                                     const struct runtime_type *type)
+{
     struct runtime_file *file = g_new(struct runtime_file, 1);
-    *file = (struct runtime_file){.runtimes = runtimes, .type = type, .module = module};
+    *file = (struct runtime_file){
+        .runtimes = runtimes, .on_progress = attach_all, .type = type, .module = module};
     g_ptr_array_add(runtimes->files, file);
     return file;
 }
@@ -258,22 +154,53 @@ uint32_t runtimes_module_for(const struct runtimes *runtimes, const struct proce
     return module;
 }
 
+static void add_candidate(struct runtimes *runtimes, struct process *process,
+                          struct candidate candidate)
+{
+    struct runtime *runtime = runtime_of(runtimes, process);
+    if (!runtime->type && runtime->candidates->len < MOST_CANDIDATES)
+        g_array_append_val(runtime->candidates, candidate);
+    attach(runtimes, runtime);
+}
+
 void runtimes_note_mapping(struct runtimes *runtimes, const struct thread *thread,
                            const struct mapping *mapping)
 {
+    if (!runtimes->source)
+        return;
     struct module *module = modules_at(runtimes->stacks->modules, mapping->module);
-    const struct runtime_type *type = runtimes->source ? type_named(module->name->chars) : NULL;
+    struct runtime_file *file = find_file(runtimes, module);
+    const struct runtime_type *type = file ? file->type : type_named(module->name->chars);
     if (!type)
         return;
-    struct runtime *runtime = runtime_of(runtimes, thread->process);
-    if (runtime->type || runtime->candidates->len == MOST_CANDIDATES)
-        return;
-    struct candidate candidate = {file_of(runtimes, module, type), *mapping};
-    g_array_append_val(runtime->candidates, candidate);
+    file = file ?: add_file(runtimes, module, type);
     /* Most machines have an idle interpreter somewhere, which is not worth loading a walker for. */
     if (!runtimes->source->is_whole_machine)
-        start_examining(&candidate, thread);
-    attach(runtimes, runtime);
+        runtime_file_examine(file, thread, mapping);
+    add_candidate(runtimes, thread->process, (struct candidate){file, *mapping});
+}
+
+static const struct runtime_type *type_with_function(const char *symbol)
+{
+    for (const struct runtime_type *const *type = runtime_types; *type; type++)
+        if ((*type)->telltale && g_str_has_prefix(symbol, (*type)->telltale))
+            return *type;
+    return NULL;
+}
+
+void runtimes_note_name(struct runtimes *runtimes, struct module *module, const char *symbol)
+{
+    const struct runtime_type *type = runtimes->source ? type_with_function(symbol) : NULL;
+    if (!type || runtimes->is_stopping || find_file(runtimes, module))
+        return;
+    struct runtime_file *file = add_file(runtimes, module, type);
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, runtimes->tasks->processes);
+    for (struct process *process; g_hash_table_iter_next(&iterator, NULL, (void **)&process);) {
+        const struct mapping *mapping = maps_find_module(process->maps, module->id);
+        if (mapping)
+            add_candidate(runtimes, process, (struct candidate){file, *mapping});
+    }
 }
 
 void runtimes_note_fork(struct runtimes *runtimes, const struct runtime *parent,
@@ -301,24 +228,13 @@ static void await_examining(struct runtimes *runtimes, const struct thread *thre
     for (size_t i = 0; i < candidates->len; i++) {
         const struct candidate *candidate = &g_array_index(candidates, struct candidate, i);
         struct runtime_file *file = candidate->file;
-        bool waits = start_examining(candidate, thread) || !file->has_samples;
+        bool waits = runtime_file_examine(file, thread, &candidate->mapping) || !file->has_samples;
         file->has_samples = true;
         uint64_t deadline = waits ? clock_now() + EXAMINING_PATIENCE : 0;
         while (waits && file->state == FILE_EXAMINING &&
                jobs_finish_next(&runtimes->done, deadline)) {
         }
     }
-}
-
-static void note_refusal(struct runtimes *runtimes, const struct runtime *runtime)
-{
-    if (runtimes->notes->len)
-        return;
-    notes_add(runtimes->notes, text_format("no %s frames", runtime->type->name),
-              text_format("%s's functions are not shown: viewer may not read the memory of "
-                          "process %d",
-                          runtime->type->name, runtime->pid),
-              "run viewer as root, or give it CAP_SYS_PTRACE");
 }
 
 /* A process that has ended is given the benefit of the doubt, since its names may be known. */
@@ -328,8 +244,10 @@ static bool is_readable(struct runtimes *runtimes, struct runtime *runtime, stru
         memory_u8(memory, runtime->mapping.start);
         runtime->is_known_readable = !runtime->memory.is_refused;
     }
-    if (runtime->memory.is_refused)
-        note_refusal(runtimes, runtime);
+    if (runtime->memory.is_refused && !runtimes->refused_type) {
+        runtimes->refused_type = runtime->type;
+        runtimes->refused_pid = runtime->pid;
+    }
     return !runtime->memory.is_refused;
 }
 
@@ -400,56 +318,5 @@ void runtimes_sweep(struct runtimes *runtimes, bool *mapped_modules)
             mapped_modules[file->module->id] = true;
         if (!mapped_modules[file->module->id])
             g_ptr_array_remove_index_fast(runtimes->files, i);
-    }
-}
-
-static bool has_note(const GArray *notes, const struct text *text)
-{
-    for (size_t i = 0; i < notes->len; i++)
-        if (g_array_index(notes, struct note, i).text->id == text->id)
-            return true;
-    return false;
-}
-
-static void add_error_note(GArray *notes, const struct runtime_type *type,
-                           const struct error *error)
-{
-    g_autoptr(Text) text =
-        text_format("%s's functions are not shown: %s", type->name, error->message);
-    if (!has_note(notes, text))
-        notes_add(notes, text_format("no %s frames", type->name), text_ref(text), error->remedy);
-}
-
-static void add_approximation_note(GArray *notes, const struct runtime_file *file)
-{
-    g_autoptr(Text) text = text_format(
-        "%s's functions are approximate: they are sampled apart, as the event 'approximate', which "
-        "has no native or kernel frames and gives very brief calls to their callers; %s",
-        file->type->name, file->error.message);
-    if (!has_note(notes, text))
-        notes_add(notes, text_format("%s approximate", file->type->name), text_ref(text),
-                  file->error.remedy);
-}
-
-void runtimes_add_notes(const struct runtimes *runtimes, GArray *notes)
-{
-    for (size_t i = 0; i < runtimes->notes->len; i++) {
-        const struct note *note = &g_array_index(runtimes->notes, struct note, i);
-        notes_add(notes, text_ref(note->brief), text_ref(note->text), note->remedy->chars);
-    }
-    for (size_t i = 0; i < runtimes->files->len; i++) {
-        const struct runtime_file *file = runtimes->files->pdata[i];
-        if (file->is_approximated)
-            add_approximation_note(notes, file);
-        else if (file->has_samples && file->state == FILE_EXAMINED && !file->build &&
-                 *file->error.message)
-            add_error_note(notes, file->type, &file->error);
-    }
-    for (size_t i = 0; i < runtimes->processes->len; i++) {
-        const struct runtime *runtime = runtimes->processes->pdata[i];
-        const struct runtime_type *type = runtime->type;
-        const struct error *error = type && type->trouble ? type->trouble(runtime->instance) : NULL;
-        if (error)
-            add_error_note(notes, type, error);
     }
 }

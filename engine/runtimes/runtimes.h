@@ -15,15 +15,14 @@ struct runtimes {
     struct memory_reader reader;
     GPtrArray *files;     /* struct runtime_file */
     GPtrArray *processes; /* struct runtime */
-    GArray *notes;
+    const struct runtime_type
+        *refused_type; /* of the first process that may not be read; or NULL */
+    int32_t refused_pid;
     struct walk_record *walk; /* for the next record, unless its size is 0; or NULL */
     bool is_stopping;
 };
 
-/* A file that has the name of a runtime's. */
-struct runtime_file;
-
-/* What a process has of one. */
+/* What a process has of a runtime. */
 struct runtime {
     int32_t pid;
     uint64_t process_serial;
@@ -56,6 +55,8 @@ uint32_t runtimes_module_for(const struct runtimes *runtimes, const struct proce
 /* Looks whether a new mapping of the thread's is a runtime's file. */
 void runtimes_note_mapping(struct runtimes *runtimes, const struct thread *thread,
                            const struct mapping *mapping);
+/* Looks whether a function that has just been named gives away a runtime in a file of any name. */
+void runtimes_note_name(struct runtimes *runtimes, struct module *module, const char *symbol);
 /* Gives a new process the runtime of its parent. */
 void runtimes_note_fork(struct runtimes *runtimes, const struct runtime *parent,
                         struct process *child);

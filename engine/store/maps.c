@@ -98,6 +98,14 @@ const struct mapping *maps_search(struct maps *maps, uint64_t address)
     return mapping;
 }
 
+const struct mapping *maps_find_module(const struct maps *maps, uint32_t module)
+{
+    for (GTreeNode *node = g_tree_node_first(maps->tree); node; node = g_tree_node_next(node))
+        if (((const struct mapping *)g_tree_node_key(node))->module == module)
+            return g_tree_node_key(node);
+    return NULL;
+}
+
 void maps_mark_modules(const struct maps *maps, bool *used)
 {
     for (GTreeNode *node = g_tree_node_first(maps->tree); node; node = g_tree_node_next(node))

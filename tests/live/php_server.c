@@ -18,3 +18,13 @@ TEST(workers_of_php_fpm_are_named_though_each_request_frees_its_code)
     expect_stacks(folded, "^[^;]*;_start;.*;{main};Shop\\\\split;Shop\\\\Basket::(total|café);",
                   "count_to", 99);
 }
+
+TEST(a_runtime_is_found_under_any_name)
+{
+    needs_root();
+    needs_program("php");
+    must_run("cp $(command -v php) $SCRATCH/shop");
+    int pid = start_ready("$SCRATCH/shop -n tests/fixtures/scenes.php split");
+    expect_stacks(fold_until(format("-p %d", pid), "count_to", 100), "^shop;.*;{main};", "count_to",
+                  100);
+}

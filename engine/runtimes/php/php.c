@@ -240,6 +240,7 @@ static void run_walker(struct walk *walk)
 const struct runtime_type php_runtime = {
     .name = "PHP",
     .file_names = (const char *const[]){"php*", "libphp*", "lsphp*", NULL},
+    .telltale = "execute_ex",
     .walker = &php_walker,
     .run_walker = run_walker,
     .generates_code = true,

@@ -241,6 +241,7 @@ static const char *const file_names[] = {"python", "python[23]*", "libpython[23]
 const struct runtime_type python_runtime = {
     .name = "Python",
     .file_names = file_names,
+    .telltale = "_PyEval_EvalFrame",
     .walker = &python_walker,
     .run_walker = python_run_walker,
     .is_machinery = python_is_machinery,
