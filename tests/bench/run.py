@@ -6,11 +6,12 @@ import events
 import features
 import files
 import names
+import runtimes
 import screen
 import servers
 import stacks
 
-for module in (screen, names, stacks, events, files, servers, features):
+for module in (screen, names, stacks, events, files, servers, features, runtimes):
     for name, bench in vars(module).items():
         if name.startswith("bench_") and (name[6:] in sys.argv[1:] or not sys.argv[1:]):
             print(f"{name[6:]}: {bench.__doc__}", flush=True)
