@@ -5,7 +5,7 @@
 #include "engine/host/proc.h"
 #include "engine/model/registers.h"
 
-enum { PAGE = 4096, PAGES = 4 };
+enum { PAGE = 4096, PAGES = 15 };
 
 /* A read that runs off the end of the stack is kept only up to the last whole piece. */
 static uint16_t copy_stack(int32_t tid, uint64_t sp, void *copy)

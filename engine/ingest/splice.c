@@ -86,6 +86,21 @@ static void fit_to_precise_ip(struct unwound *unwound, struct rule_lookup *looku
         unwound->user_path = 0;
 }
 
+/*
+ * The kernel's copy of a stack ends at a page that was never touched, as within the large frame of
+ * Python's select(). Reading such a page maps it, so that later copies are whole.
+ */
+static void read_past_copy(const struct runtime_sample *sample)
+{
+    enum { PAGE = 4096, LARGEST_COPY = 64 << 10 };
+    const struct unwind_input *stack = sample->stack;
+    uint64_t sp = stack->registers[stack->machine->sp], page = sp + stack->stack_size;
+    if (!stack->stack_size || page % PAGE)
+        return;
+    for (uint8_t byte; page - sp < LARGEST_COPY && memory_read(sample->memory, page, &byte, 1);)
+        page += PAGE;
+}
+
 static void add_runtime_frames(struct frame_list *list, const struct unwound *unwound,
                                struct hosted *hosted)
 {
@@ -94,6 +109,9 @@ static void add_runtime_frames(struct frame_list *list, const struct unwound *un
     hosted->sample.native = list->user = &unwound->user;
     hosted->sample.is_in_kernel = unwound->mode == MODE_KERNEL;
     hosted->runtime->type->list_frames(hosted->runtime->instance, &hosted->sample, frames);
+    if (frames->count && !unwound->user.whole && hosted->sample.stack &&
+        hosted->sample.wants_callers)
+        read_past_copy(&hosted->sample);
     /* The places come from the process's own bytes, which may say anything. */
     uint32_t least = unwound->mode == MODE_USER;
     for (size_t i = 0; i < frames->count; i++)

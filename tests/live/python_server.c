@@ -46,6 +46,13 @@ TEST(a_subinterpreter_is_under_the_code_that_runs_it)
                   ";spin", 98);
 }
 
+TEST(untouched_pages_of_the_stack_do_not_go_on_cutting_it)
+{
+    needs_python();
+    const char *options = format("-p %d", start_ready(DEBIAN_PYTHON " " SCENES " selecting"));
+    expect_whole_stacks(options, ";_start;.*;<module>;selecting", ";selecting");
+}
+
 TEST(a_thread_is_found_among_a_thousand)
 {
     expect_stacks(fold_scene("crowd", ""), ";<module>;crowd;contend;spin", ";spin", 98);

@@ -523,8 +523,6 @@ PYTHON_INLINE bool python_step(struct walk *walk)
 #ifndef __bpf__
 static inline void python_run_walker(struct walk *walk)
 {
-    bool goes_on = python_start(walk);
-    for (int i = 0; goes_on && i < WALK_MOST_STEPS; i++)
-        goes_on = python_step(walk);
+    walk_run(walk, python_start, python_step);
 }
 #endif
