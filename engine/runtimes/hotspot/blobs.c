@@ -5,7 +5,7 @@ enum {
     MOST_HOPS = 1024,
     LARGEST_BLOB = 64 << 20,
     LARGEST_FRAME = 1 << 20,
-    LARGEST_DESCS = 1 << 20,
+    LARGEST_PART = 1 << 20, /* of a compiled method */
     LONGEST_BLOB_NAME = 128,
 };
 
@@ -106,7 +106,7 @@ static bool read_descs(struct blob *blob, struct jvm *jvm, uint64_t start, uint6
 {
     const uint64_t *at = jvm->layout.at;
     uint64_t size = end - start, stride = at[PC_DESC_SIZE];
-    if (size > LARGEST_DESCS || stride < sizeof *blob->descs ||
+    if (size > LARGEST_PART || stride < sizeof *blob->descs ||
         MAX(at[PC_DESC_PC], at[PC_DESC_SCOPE]) > stride - sizeof(uint32_t))
         return false;
     g_autofree uint8_t *bytes = memory_copy(jvm->sample->memory, start, size);
@@ -120,6 +120,36 @@ static bool read_descs(struct blob *blob, struct jvm *jvm, uint64_t start, uint6
         if (desc.scope && desc.offset < blob->end - blob->code)
             blob->descs[blob->desc_count++] = desc;
     }
+    return true;
+}
+
+static const void *keep_copy(struct jvm *jvm, uint64_t start, uint64_t end)
+{
+    uint8_t *copy = end - start <= LARGEST_PART && !jvm_is_full(jvm) ? jvm_allocate(jvm, end - start) : NULL;
+    return copy && memory_read(jvm->sample->memory, start, copy, end - start) ? copy : NULL;
+}
+
+static bool read_scopes(struct blob *blob, struct jvm *jvm, uint64_t start, uint64_t end)
+{
+    blob->scopes = keep_copy(jvm, start, end);
+    blob->scopes_size = blob->scopes ? end - start : 0;
+    return blob->scopes || start == end;
+}
+
+static void read_metadata(struct blob *blob, struct jvm *jvm, uint64_t start, uint64_t end)
+{
+    blob->metadata = keep_copy(jvm, start, end);
+    blob->metadata_count = blob->metadata ? (end - start) / sizeof *blob->metadata : 0;
+}
+
+bool blob_read_code(struct blob *blob, struct jvm *jvm, uint64_t address, void *to, size_t size)
+{
+    bool is_within = address >= blob->start && address + size <= blob->stubs;
+    if (is_within && !blob->copy)
+        blob->copy = keep_copy(jvm, blob->start, blob->stubs);
+    if (!is_within || !blob->copy)
+        return memory_read(jvm->sample->memory, address, to, size);
+    memcpy(to, blob->copy + (address - blob->start), size);
     return true;
 }
 
@@ -144,21 +174,24 @@ static bool read_nmethod(struct blob *blob, struct jvm *jvm)
     uint32_t descs = jvm_u32(jvm, start, NMETHOD_PCS_OFFSET);
     if (!jvm->layout.has[NMETHOD_IMMUTABLE_DATA]) {
         blob->entry = jvm_u64(jvm, start, NMETHOD_VERIFIED_ENTRY);
-        blob->scopes = jvm_u64(jvm, start, NMETHOD_SCOPES_BEGIN);
-        blob->metadata = start + jvm_u32(jvm, start, NMETHOD_METADATA_OFFSET);
-        return read_descs(blob, jvm, start + descs,
+        
+        uint64_t scopes = jvm_u64(jvm, start, NMETHOD_SCOPES_BEGIN);
+read_metadata(blob, jvm, start + jvm_u32(jvm, start, NMETHOD_METADATA_OFFSET), scopes);
+return read_scopes(blob, jvm, scopes, start + descs) && read_descs(blob, jvm, start + descs,
                           start + jvm_u32(jvm, start, NMETHOD_DEPENDENCIES_OFFSET));
     }
     /* JDK 23 moved the scopes out of the code cache, and JDK 25 the metadata. */
     uint64_t data = jvm_u64(jvm, start, NMETHOD_IMMUTABLE_DATA);
     blob->entry = blob->code + jvm_u16(jvm, start, NMETHOD_VERIFIED_OFFSET);
-    blob->scopes = data + jvm_u32(jvm, start, NMETHOD_SCOPES_OFFSET);
-    blob->metadata =
-        jvm->layout.has[BLOB_MUTABLE_DATA]
-            ? jvm_u64(jvm, start, BLOB_MUTABLE_DATA) + jvm_u32(jvm, start, BLOB_RELOCATION_SIZE)
-            : start + jvm_u32(jvm, start, BLOB_DATA_OFFSET) +
-                  jvm_u16(jvm, start, NMETHOD_METADATA_OFFSET);
-    return read_descs(blob, jvm, data + descs, blob->scopes);
+    uint64_t scopes = data + jvm_u32(jvm, start, NMETHOD_SCOPES_OFFSET);
+if (jvm->layout.has[BLOB_MUTABLE_DATA]) {
+uint64_t part = jvm_u64(jvm, start, BLOB_MUTABLE_DATA);
+read_metadata(blob, jvm, part + jvm_u32(jvm, start, BLOB_RELOCATION_SIZE), part + jvm_u32(jvm, start, BLOB_MUTABLE_SIZE));
+} else {
+uint64_t part = start + jvm_u32(jvm, start, BLOB_DATA_OFFSET);
+read_metadata(blob, jvm, part + jvm_u16(jvm, start, NMETHOD_METADATA_OFFSET), blob->end);
+}
+    return read_descs(blob, jvm, data + descs, scopes) && read_scopes(blob, jvm, scopes, data + jvm_u32(jvm, start, NMETHOD_IMMUTABLE_SIZE));
 }
 
 static enum blob_kind kind_of(const char *name, uint32_t frame_size)
@@ -208,7 +241,11 @@ struct blob *blobs_find(struct blobs *blobs, struct jvm *jvm, uint64_t address)
         known->is_gone = true;
         g_tree_remove(blobs->known, known);
     }
-    struct blob *blob = jvm_allocate(jvm, sizeof *blob);
+    if (found.kind == BLOB_COMPILED && found.identity.compile_id > jvm->newest_compile_id) {
+jvm->newest_compile_id = found.identity.compile_id;
+jvm->newest_met_at = jvm_read_time(jvm);
+}
+struct blob *blob = jvm_allocate(jvm, sizeof *blob);
     *blob = found;
     g_tree_insert(blobs->known, blob, blob);
     return blob;

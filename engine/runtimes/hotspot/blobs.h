@@ -39,7 +39,10 @@ struct blob {
     uint64_t stubs;             /* the end of the method's own code */
     uint64_t deopt_handlers[2]; /* what the return address of a deoptimised frame is set to */
     uint32_t original_pc_slot;  /* where such a frame has the true one, from its stack pointer */
-    uint64_t scopes, metadata;
+    const uint64_t *metadata; /* a copy, as is the next */
+const uint8_t *scopes;
+size_t metadata_count, scopes_size;
+const uint8_t *copy; /* of all from `start` to `stubs`, once blob_read_code() has made it */
     struct pc_desc *descs; /* in order */
     size_t desc_count;
 };
@@ -76,5 +79,7 @@ static inline bool blobs_is_interpreter(const struct blobs *blobs, uint64_t addr
 struct blob *blobs_find(struct blobs *blobs, struct jvm *jvm, uint64_t address);
 /* Whether the blob is still there, for the present sample. */
 bool blob_is_current(struct blob *blob, const struct jvm *jvm);
+/* Reads code. That of a compiled method is kept, since samples will hit much of it in time. */
+bool blob_read_code(struct blob *blob, struct jvm *jvm, uint64_t address, void *to, size_t size);
 /* The first that is for the address or a later one, or NULL. */
 const struct pc_desc *blob_desc_from(const struct blob *blob, uint64_t address);

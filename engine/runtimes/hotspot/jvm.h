@@ -6,13 +6,16 @@
 #include "symbols/cursor.h"
 
 /* Things are freed only all at once and between samples, so none needs a count of references. */
-enum { JVM_CACHE_SIZE = 24 << 20 };
+enum { JVM_CACHE_SIZE = 32 << 20 };
 
 struct jvm {
     struct layout layout;
     const struct runtime_sample *sample;
     GPtrArray *kept; /* blocks of memory that last until the caches are emptied */
     size_t kept_size;
+    /* The highest compile id that has been met, when that was, and the highest that was met before the memory's time. */
+    uint32_t newest_compile_id, settled_compile_id;
+    uint64_t newest_met_at;
 };
 
 /* Zeroed memory that lasts until the caches are emptied. */

@@ -1,6 +1,6 @@
 #include "engine/runtimes/hotspot/pcs.h"
 
-enum { MOST_SCOPES = 128, LONGEST_SCOPE = 15 };
+enum { MOST_SCOPES = 128 };
 
 void pcs_init(struct pcs *pcs, const struct cpu *cpu)
 {
@@ -77,7 +77,7 @@ struct pc_info *pcs_find(struct pcs *pcs, uint64_t pc, bool was_interrupted)
         return NULL;
     struct code_window code = {0};
     size_t size = CODE_REACH + MIN(CODE_REACH, blob->end - pc);
-    bool has_code = memory_read(jvm->sample->memory, pc - CODE_REACH, code.bytes, size);
+    bool has_code = blob_read_code(blob, jvm, pc - CODE_REACH, code.bytes, size);
     info = jvm_allocate(jvm, sizeof *info);
     *info = (struct pc_info){.pc = pc, .blob = blob, .was_interrupted = was_interrupted};
     if (was_interrupted)
@@ -102,6 +102,11 @@ static uint32_t scope_of(const struct pc_info *info)
     return desc ? desc->scope : 0;
 }
 
+static const struct method *method_of(struct pcs *pcs, const struct blob *blob, uint64_t address)
+{
+return methods_find_compiled(&pcs->methods, &pcs->jvm, address, blob->identity.compile_id);
+}
+
 /* A scope is its caller's scope, its method's place in the metadata, and its bytecode, plus one. */
 static size_t read_scopes(struct pcs *pcs, const struct blob *blob, uint32_t scope,
                           struct java_frame *frames)
@@ -110,15 +115,16 @@ static size_t read_scopes(struct pcs *pcs, const struct blob *blob, uint32_t sco
     uint64_t address = 0;
     size_t count = 0;
     while (scope && count < MOST_SCOPES) {
-        uint8_t bytes[LONGEST_SCOPE];
-        if (!memory_read(jvm->sample->memory, blob->scopes + scope, bytes, sizeof bytes))
-            return 0;
-        struct cursor cursor = cursor_over(bytes, sizeof bytes);
+if (scope >= blob->scopes_size)
+return 0;
+struct cursor cursor = cursor_over(blob->scopes + scope, blob->scopes_size - scope);
         scope = jvm_take_number(jvm, &cursor);
         uint64_t index = jvm_take_number(jvm, &cursor);
         int64_t bytecode = (int64_t)jvm_take_number(jvm, &cursor) - 1;
-        address = memory_u64(jvm->sample->memory, blob->metadata + (index - 1) * sizeof address);
-        const struct method *method = methods_find(&pcs->methods, jvm, address);
+        if (index - 1 >= blob->metadata_count)
+return 0;
+address = blob->metadata[index - 1];
+const struct method *method = method_of(pcs, blob, address);
         if (!method || bytecode > (int64_t)method->code_size)
             return 0;
         frames[count++] = (struct java_frame){method->function, method_line(method, bytecode)};
@@ -135,7 +141,7 @@ void pcs_name(struct pcs *pcs, struct pc_info *info)
     struct java_frame frames[MOST_SCOPES];
     uint32_t scope = scope_of(info);
     size_t count = scope ? read_scopes(pcs, blob, scope, frames) : 0;
-    const struct method *method = scope ? NULL : methods_find(&pcs->methods, jvm, blob->method);
+    const struct method *method = scope ? NULL : method_of(pcs, blob, blob->method);
     if (method) {
         bool is_entering = info->pc < blob->frame_built;
         frames[count++] =
