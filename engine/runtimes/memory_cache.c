@@ -12,14 +12,17 @@ enum {
     BLOCK_SIZE = 512,
     MOST_BLOCKS = 16 * 1024, /* in all the caches */
     LARGEST_READ = 1 << 20,
-    KEPT_REFRESHES = 8, /* reading a block this often in vain costs about what one miss does */
+    PAGE = 4096,         /* a miss reads all of it, which costs little more than one block does */
+    KEPT_REFRESHES = 24, /* reading a block this often in vain costs about what one miss does */
     MOST_LEFT_BEHIND = 16,
 };
 
 struct block {
     uint64_t address; /* the key */
     uint64_t read_at;
-    uint64_t used_in; /* the cache's `refreshes` */
+    uint64_t used_in;   /* the cache's `refreshes` */
+    bool is_used;       /* else it only came with its page */
+    bool is_used_again; /* for another batch, so it is likely to be wanted for more */
     bool is_readable;
     uint8_t bytes[BLOCK_SIZE];
 };
@@ -59,16 +62,21 @@ static size_t read_blocks(struct fetch_job *job, struct block **blocks, size_t c
 {
     struct iovec local[IOV_MAX], remote[IOV_MAX];
     uint64_t now = clock_now();
+    size_t ranges = 0;
     for (size_t i = 0; i < count; i++) {
         local[i] = (struct iovec){blocks[i]->bytes, BLOCK_SIZE};
-        remote[i] = (struct iovec){GSIZE_TO_POINTER(blocks[i]->address), BLOCK_SIZE};
+        /* The kernel looks up each range's pages anew. */
+        if (i && blocks[i]->address == blocks[i - 1]->address + BLOCK_SIZE)
+            remote[ranges - 1].iov_len += BLOCK_SIZE;
+        else
+            remote[ranges++] = (struct iovec){GSIZE_TO_POINTER(blocks[i]->address), BLOCK_SIZE};
         blocks[i]->read_at = now;
         blocks[i]->is_readable = false;
     }
     /* The first thread may have ended, and so may the sample's. */
-    ssize_t size = process_vm_readv(job->pid, local, count, remote, count, 0);
+    ssize_t size = process_vm_readv(job->pid, local, count, remote, ranges, 0);
     if (size < 0 && errno == ESRCH)
-        size = process_vm_readv(job->tid, local, count, remote, count, 0);
+        size = process_vm_readv(job->tid, local, count, remote, ranges, 0);
     if (size < 0 && errno != EFAULT) {
         job->is_refused = errno == EPERM;
         return count;
@@ -87,6 +95,17 @@ static void run_fetch(struct job *base)
         done += read_blocks(job, blocks + done, MIN(job->blocks->len - done, IOV_MAX));
 }
 
+/* A block may have been read twice, for its use and with its page. The first has its history. */
+static void keep_block(struct memory_cache *cache, struct block *block)
+{
+    if (g_hash_table_contains(cache->blocks, block)) {
+        g_free(block);
+        return;
+    }
+    g_hash_table_insert(cache->blocks, block, block);
+    cache->reader->blocks++;
+}
+
 static void finish_fetch(struct job *base)
 {
     struct fetch_job *job = (struct fetch_job *)base;
@@ -99,8 +118,7 @@ static void finish_fetch(struct job *base)
         if (!cache->blocks)
             cache->blocks = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
         for (size_t i = 0; i < job->blocks->len; i++)
-            if (g_hash_table_replace(cache->blocks, job->blocks->pdata[i], job->blocks->pdata[i]))
-                job->reader->blocks++;
+            keep_block(cache, job->blocks->pdata[i]);
     }
     g_ptr_array_set_free_func(job->blocks, cache ? NULL : g_free);
     g_ptr_array_unref(job->blocks);
@@ -142,7 +160,10 @@ static struct block *find_block(const struct memory_cache *cache, uint64_t addre
     return cache->blocks ? g_hash_table_lookup(cache->blocks, &address) : NULL;
 }
 
-/* Empties the cache, and adds to `wanted` the blocks that have been used of late. */
+/*
+ * Moves to `wanted` the blocks that several batches have used of late. Most are used only once, as
+ * a name is. Those stay for a while, out of date, so that a second use is noticed.
+ */
 static void take_recent_blocks(struct memory_cache *cache, GPtrArray *wanted)
 {
     cache->refreshes++;
@@ -153,13 +174,17 @@ static void take_recent_blocks(struct memory_cache *cache, GPtrArray *wanted)
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, cache->blocks);
     for (struct block *block; g_hash_table_iter_next(&iterator, NULL, (void **)&block);) {
-        if (block->is_readable && block->used_in + KEPT_REFRESHES >= cache->refreshes) {
+        if (!block->is_readable || !block->is_used ||
+            block->used_in + KEPT_REFRESHES < cache->refreshes) {
+            g_hash_table_iter_remove(&iterator);
+        } else if (block->is_used_again) {
             g_hash_table_iter_steal(&iterator);
             g_ptr_array_add(wanted, block);
         } else {
-            g_hash_table_iter_remove(&iterator);
+            block->read_at = 0;
         }
     }
+    cache->reader->blocks += g_hash_table_size(cache->blocks);
 }
 
 /* Brings in the blocks from the one at `first` to that which holds the address before `end`. */
@@ -175,10 +200,17 @@ static void load_range(struct memory_cache *cache, uint64_t first, uint64_t end)
     GPtrArray *wanted = g_ptr_array_new();
     if (cache->refreshed_at < cache->since)
         take_recent_blocks(cache, wanted);
-    for (uint64_t address = first; address < end; address += BLOCK_SIZE) {
-        struct block *block = g_new(struct block, 1);
-        block->address = address;
-        block->used_in = cache->refreshes;
+    for (uint64_t address = first - first % PAGE; address < end || address % PAGE;
+         address += BLOCK_SIZE) {
+        struct block *block = find_block(cache, address);
+        if (block) {
+            g_hash_table_steal(cache->blocks, block);
+            reader->blocks--;
+        } else {
+            block = g_new(struct block, 1);
+            block->address = address;
+            block->is_used = block->is_used_again = false;
+        }
         g_ptr_array_add(wanted, block);
     }
     fetch(cache, wanted);
@@ -199,6 +231,8 @@ static bool read_cached(struct memory *memory, uint64_t address, void *to, size_
         }
         if (!block || block->read_at < cache->since || !block->is_readable)
             return false;
+        block->is_used_again |= block->is_used && block->used_in != cache->refreshes;
+        block->is_used = true;
         block->used_in = cache->refreshes;
         size_t part = MIN(end, first + BLOCK_SIZE) - address;
         to = mempcpy(to, block->bytes + (address - first), part);

@@ -125,7 +125,8 @@ static bool read_descs(struct blob *blob, struct jvm *jvm, uint64_t start, uint6
 
 static const void *keep_copy(struct jvm *jvm, uint64_t start, uint64_t end)
 {
-    uint8_t *copy = end - start <= LARGEST_PART && !jvm_is_full(jvm) ? jvm_allocate(jvm, end - start) : NULL;
+    uint8_t *copy =
+        end - start <= LARGEST_PART && !jvm_is_full(jvm) ? jvm_allocate(jvm, end - start) : NULL;
     return copy && memory_read(jvm->sample->memory, start, copy, end - start) ? copy : NULL;
 }
 
@@ -174,24 +175,27 @@ static bool read_nmethod(struct blob *blob, struct jvm *jvm)
     uint32_t descs = jvm_u32(jvm, start, NMETHOD_PCS_OFFSET);
     if (!jvm->layout.has[NMETHOD_IMMUTABLE_DATA]) {
         blob->entry = jvm_u64(jvm, start, NMETHOD_VERIFIED_ENTRY);
-        
+
         uint64_t scopes = jvm_u64(jvm, start, NMETHOD_SCOPES_BEGIN);
-read_metadata(blob, jvm, start + jvm_u32(jvm, start, NMETHOD_METADATA_OFFSET), scopes);
-return read_scopes(blob, jvm, scopes, start + descs) && read_descs(blob, jvm, start + descs,
+        read_metadata(blob, jvm, start + jvm_u32(jvm, start, NMETHOD_METADATA_OFFSET), scopes);
+        return read_scopes(blob, jvm, scopes, start + descs) &&
+               read_descs(blob, jvm, start + descs,
                           start + jvm_u32(jvm, start, NMETHOD_DEPENDENCIES_OFFSET));
     }
     /* JDK 23 moved the scopes out of the code cache, and JDK 25 the metadata. */
     uint64_t data = jvm_u64(jvm, start, NMETHOD_IMMUTABLE_DATA);
     blob->entry = blob->code + jvm_u16(jvm, start, NMETHOD_VERIFIED_OFFSET);
     uint64_t scopes = data + jvm_u32(jvm, start, NMETHOD_SCOPES_OFFSET);
-if (jvm->layout.has[BLOB_MUTABLE_DATA]) {
-uint64_t part = jvm_u64(jvm, start, BLOB_MUTABLE_DATA);
-read_metadata(blob, jvm, part + jvm_u32(jvm, start, BLOB_RELOCATION_SIZE), part + jvm_u32(jvm, start, BLOB_MUTABLE_SIZE));
-} else {
-uint64_t part = start + jvm_u32(jvm, start, BLOB_DATA_OFFSET);
-read_metadata(blob, jvm, part + jvm_u16(jvm, start, NMETHOD_METADATA_OFFSET), blob->end);
-}
-    return read_descs(blob, jvm, data + descs, scopes) && read_scopes(blob, jvm, scopes, data + jvm_u32(jvm, start, NMETHOD_IMMUTABLE_SIZE));
+    if (jvm->layout.has[BLOB_MUTABLE_DATA]) {
+        uint64_t part = jvm_u64(jvm, start, BLOB_MUTABLE_DATA);
+        read_metadata(blob, jvm, part + jvm_u32(jvm, start, BLOB_RELOCATION_SIZE),
+                      part + jvm_u32(jvm, start, BLOB_MUTABLE_SIZE));
+    } else {
+        uint64_t part = start + jvm_u32(jvm, start, BLOB_DATA_OFFSET);
+        read_metadata(blob, jvm, part + jvm_u16(jvm, start, NMETHOD_METADATA_OFFSET), blob->end);
+    }
+    return read_descs(blob, jvm, data + descs, scopes) &&
+           read_scopes(blob, jvm, scopes, data + jvm_u32(jvm, start, NMETHOD_IMMUTABLE_SIZE));
 }
 
 static enum blob_kind kind_of(const char *name, uint32_t frame_size)
@@ -242,10 +246,10 @@ struct blob *blobs_find(struct blobs *blobs, struct jvm *jvm, uint64_t address)
         g_tree_remove(blobs->known, known);
     }
     if (found.kind == BLOB_COMPILED && found.identity.compile_id > jvm->newest_compile_id) {
-jvm->newest_compile_id = found.identity.compile_id;
-jvm->newest_met_at = jvm_read_time(jvm);
-}
-struct blob *blob = jvm_allocate(jvm, sizeof *blob);
+        jvm->newest_compile_id = found.identity.compile_id;
+        jvm->newest_met_at = jvm_read_time(jvm);
+    }
+    struct blob *blob = jvm_allocate(jvm, sizeof *blob);
     *blob = found;
     g_tree_insert(blobs->known, blob, blob);
     return blob;

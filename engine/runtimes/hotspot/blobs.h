@@ -39,10 +39,10 @@ struct blob {
     uint64_t stubs;             /* the end of the method's own code */
     uint64_t deopt_handlers[2]; /* what the return address of a deoptimised frame is set to */
     uint32_t original_pc_slot;  /* where such a frame has the true one, from its stack pointer */
-    const uint64_t *metadata; /* a copy, as is the next */
-const uint8_t *scopes;
-size_t metadata_count, scopes_size;
-const uint8_t *copy; /* of all from `start` to `stubs`, once blob_read_code() has made it */
+    const uint64_t *metadata;   /* a copy, as is the next */
+    const uint8_t *scopes;
+    size_t metadata_count, scopes_size;
+    const uint8_t *copy;   /* of all from `start` to `stubs`, once blob_read_code() has made it */
     struct pc_desc *descs; /* in order */
     size_t desc_count;
 };

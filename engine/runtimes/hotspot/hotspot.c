@@ -87,8 +87,8 @@ static bool prepare(struct hotspot *hotspot, const struct runtime_sample *sample
 {
     struct jvm *jvm = &hotspot->pcs.jvm;
     jvm->sample = sample;
-if (sample->time > jvm->newest_met_at)
-jvm->settled_compile_id = jvm->newest_compile_id;
+    if (sample->time > jvm->newest_met_at)
+        jvm->settled_compile_id = jvm->newest_compile_id;
     if (!hotspot->passed->len)
         pcs_trim(&hotspot->pcs);
     if (hotspot->is_ready || trouble(hotspot) || sample->time < hotspot->next_try)

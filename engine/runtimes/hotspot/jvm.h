@@ -13,7 +13,8 @@ struct jvm {
     const struct runtime_sample *sample;
     GPtrArray *kept; /* blocks of memory that last until the caches are emptied */
     size_t kept_size;
-    /* The highest compile id that has been met, when that was, and the highest that was met before the memory's time. */
+    /* The highest compile id that has been met, when that was, and the highest that was met before
+     * the memory's time. */
     uint32_t newest_compile_id, settled_compile_id;
     uint64_t newest_met_at;
 };

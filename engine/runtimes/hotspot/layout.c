@@ -46,7 +46,7 @@ static const struct {
     {BLOB_CODE_OFFSET, "CodeBlob", "_code_offset"},
     {BLOB_MUTABLE_DATA, "CodeBlob", "_mutable_data"},
     {BLOB_MUTABLE_SIZE, "CodeBlob", "_mutable_data_size"},
-{BLOB_RELOCATION_SIZE, "CodeBlob", "_relocation_size"},
+    {BLOB_RELOCATION_SIZE, "CodeBlob", "_relocation_size"},
     {NMETHOD_METHOD, "nmethod", "_method"},
     {NMETHOD_METHOD, "CompiledMethod", "_method"},
     {NMETHOD_COMPILE_ID, "nmethod", "_compile_id"},
@@ -66,7 +66,7 @@ static const struct {
     {NMETHOD_DEPENDENCIES_OFFSET, "nmethod", "_dependencies_offset"},
     {NMETHOD_IMMUTABLE_DATA, "nmethod", "_immutable_data"},
     {NMETHOD_IMMUTABLE_SIZE, "nmethod", "_immutable_data_size"},
-{PC_DESC_SIZE, "PcDesc", NULL},
+    {PC_DESC_SIZE, "PcDesc", NULL},
     {PC_DESC_PC, "PcDesc", "_pc_offset"},
     {PC_DESC_SCOPE, "PcDesc", "_scope_decode_offset"},
     {METHOD_CONST, "Method", "_constMethod"},
@@ -260,10 +260,11 @@ static bool is_complete(const struct layout *layout)
             return false;
     bool has_addresses = has[BLOB_CODE_BEGIN] && has[NMETHOD_VERIFIED_ENTRY] &&
                          has[NMETHOD_SCOPES_BEGIN] && has[NMETHOD_DEPENDENCIES_OFFSET];
-    bool has_offsets =
-        has[BLOB_CODE_OFFSET] && has[NMETHOD_VERIFIED_OFFSET] && has[NMETHOD_SCOPES_OFFSET] && has[NMETHOD_IMMUTABLE_SIZE];
+    bool has_offsets = has[BLOB_CODE_OFFSET] && has[NMETHOD_VERIFIED_OFFSET] &&
+                       has[NMETHOD_SCOPES_OFFSET] && has[NMETHOD_IMMUTABLE_SIZE];
     bool has_metadata =
-        has[NMETHOD_METADATA_OFFSET] || (has[BLOB_MUTABLE_DATA] && has[BLOB_MUTABLE_SIZE] && has[BLOB_RELOCATION_SIZE]);
+        has[NMETHOD_METADATA_OFFSET] ||
+        (has[BLOB_MUTABLE_DATA] && has[BLOB_MUTABLE_SIZE] && has[BLOB_RELOCATION_SIZE]);
     return (has[NMETHOD_IMMUTABLE_DATA] ? has_offsets : has_addresses) && has_metadata;
 }
 

@@ -177,7 +177,7 @@ static struct method *read_again(struct methods *methods, struct jvm *jvm, uint6
         g_hash_table_insert(methods->by_address, GSIZE_TO_POINTER(address), method);
     }
     method->seen_at = jvm_read_time(jvm);
-method->seen_after = jvm->settled_compile_id;
+    method->seen_after = jvm->settled_compile_id;
     return method;
 }
 
@@ -190,9 +190,11 @@ const struct method *methods_find(struct methods *methods, struct jvm *jvm, uint
                                                         : read_again(methods, jvm, address, known);
 }
 
-const struct method *methods_find_compiled(struct methods *methods, struct jvm *jvm, uint64_t address, uint32_t compile_id)
+const struct method *methods_find_compiled(struct methods *methods, struct jvm *jvm,
+                                           uint64_t address, uint32_t compile_id)
 {
-    const struct method *known = g_hash_table_lookup(methods->by_address, GSIZE_TO_POINTER(address));
+    const struct method *known =
+        g_hash_table_lookup(methods->by_address, GSIZE_TO_POINTER(address));
     return known && known->seen_after >= compile_id ? known : methods_find(methods, jvm, address);
 }
 

@@ -104,7 +104,7 @@ static uint32_t scope_of(const struct pc_info *info)
 
 static const struct method *method_of(struct pcs *pcs, const struct blob *blob, uint64_t address)
 {
-return methods_find_compiled(&pcs->methods, &pcs->jvm, address, blob->identity.compile_id);
+    return methods_find_compiled(&pcs->methods, &pcs->jvm, address, blob->identity.compile_id);
 }
 
 /* A scope is its caller's scope, its method's place in the metadata, and its bytecode, plus one. */
@@ -115,16 +115,16 @@ static size_t read_scopes(struct pcs *pcs, const struct blob *blob, uint32_t sco
     uint64_t address = 0;
     size_t count = 0;
     while (scope && count < MOST_SCOPES) {
-if (scope >= blob->scopes_size)
-return 0;
-struct cursor cursor = cursor_over(blob->scopes + scope, blob->scopes_size - scope);
+        if (scope >= blob->scopes_size)
+            return 0;
+        struct cursor cursor = cursor_over(blob->scopes + scope, blob->scopes_size - scope);
         scope = jvm_take_number(jvm, &cursor);
         uint64_t index = jvm_take_number(jvm, &cursor);
         int64_t bytecode = (int64_t)jvm_take_number(jvm, &cursor) - 1;
         if (index - 1 >= blob->metadata_count)
-return 0;
-address = blob->metadata[index - 1];
-const struct method *method = method_of(pcs, blob, address);
+            return 0;
+        address = blob->metadata[index - 1];
+        const struct method *method = method_of(pcs, blob, address);
         if (!method || bytecode > (int64_t)method->code_size)
             return 0;
         frames[count++] = (struct java_frame){method->function, method_line(method, bytecode)};
