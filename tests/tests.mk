@@ -14,7 +14,8 @@ TESTED := $(filter-out %/tui/main.o,$(OBJECTS)) $(call objects_in,support)
 WORKLOADS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/workloads/*.c))
 ALL_C := $(shell find symbols engine tui tests -name '*.[ch]')
 
-.PHONY: test test-programs test-runtimes sanitize fuzz fuzzers lint layers format bench test-vm boot-amd64 boot-arm64 test-fresh
+.PHONY: test test-programs test-runtimes sanitize fuzz fuzzers lint layers format bench \
+	test-vm test-vm-runtimes arm64-viewer boot-amd64 boot-arm64 test-fresh
 
 $(BUILD)/run-tests: $(TESTED) $(call objects_in,unit screens live)
 $(BUILD)/bench: $(TESTED) $(call objects_in,bench)
@@ -48,9 +49,17 @@ VM_PACKAGES := qemu-system-x86 qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-a
 test-vm:
 	$(call install_packages,$(BUILD_PACKAGES) $(STATIC_PACKAGES) $(VM_PACKAGES))
 	@$(MAKE) -s $(JOBS) static $(BUILD)/vm-amd64/fetched $(BUILD)/vm-arm64/fetched
+	@$(MAKE) -s arm64-viewer
+	@$(MAKE) -s -k -j2 --output-sync boot-amd64 boot-arm64
+
+test-vm-runtimes:
+	$(call install_packages,$(BUILD_PACKAGES) $(VM_PACKAGES) default-jdk-headless)
+	@$(MAKE) -s arm64-viewer $(BUILD)/vm-runtimes/fetched
+	@sh tests/vm/boot.sh arm64 $(BUILD)/vm-runtimes $(BUILD)/arm64/viewer runtimes
+
+arm64-viewer: $(BUILD)/vm-arm64/fetched
 	@$(call make_static,$(BUILD)/arm64,$(ARM64_HEADERS),-L$(ARM64_LIBRARIES)) CC=aarch64-linux-gnu-gcc \
 		PKG_CONFIG=true
-	@$(MAKE) -s -k -j2 --output-sync boot-amd64 boot-arm64
 
 boot-amd64:
 	@sh tests/vm/boot.sh amd64 $(BUILD)/vm-amd64 $(BUILD)/static/viewer
@@ -61,6 +70,16 @@ boot-arm64:
 $(BUILD)/vm-arm64/fetched: GUEST_PACKAGES = $(call need,2) $(STATIC_PACKAGES)
 $(BUILD)/vm-%/fetched: tests/vm/fetch.sh Makefile
 	@sh tests/vm/fetch.sh $* $(@D) busybox-static $(GUEST_PACKAGES)
+	@touch $@
+
+# Python, Java, PHP and Node, each with the libraries that its workloads load.
+GUEST_RUNTIMES := libc6 libgcc-s1 libstdc++6 zlib1g libssl3 libicu72 \
+	python3.11-minimal libpython3.11-minimal libpython3.11-stdlib libexpat1 libffi8 \
+	openjdk-17-jre-headless \
+	php8.2-cli libargon2-1 libedit2 libbsd0 libmd0 libtinfo6 libpcre2-8-0 libsodium23 libxml2 liblzma5 \
+	nodejs libnode108 libbrotli1 libc-ares2 libnghttp2-14 libuv1 node-acorn node-cjs-module-lexer node-undici
+$(BUILD)/vm-runtimes/fetched: tests/vm/fetch.sh tests/tests.mk
+	@sh tests/vm/fetch.sh arm64 $(@D) busybox-static $(GUEST_RUNTIMES)
 	@touch $@
 
 ARM64_LIBRARIES := $(BUILD)/vm-arm64/root/usr/lib/aarch64-linux-gnu

@@ -1,6 +1,6 @@
 #!/bin/sh
-# Usage: boot.sh ARCHITECTURE FOLDER VIEWER
-# Runs guest.sh in an emulated machine with eight CPUs, on what fetch.sh left in FOLDER.
+# Usage: boot.sh ARCHITECTURE FOLDER VIEWER [runtimes]
+# Runs guest.sh, or runtimes.sh, in an emulated machine, on what fetch.sh left in FOLDER.
 set -eu
 folder=$2 image=$2/image log=$2/log
 case $1 in
@@ -9,19 +9,31 @@ arm64) compiler=aarch64-linux-gnu-gcc emulator="qemu-system-aarch64 -M virt -cpu
 esac
 rm -rf "$image"
 install -D -t "$image/bin" "$3" "$folder/root/bin/busybox"
-install tests/vm/guest.sh "$image/init"
-cp tests/vm/counters.sh "$(find "$folder/root" -name brd.ko)" "$image"
-for source in tests/workloads/workload.c tests/workloads/part_time.c tests/fixtures/paths.c; do
-    $compiler -static -O2 -fomit-frame-pointer -D_GNU_SOURCE -I. -pthread $source \
-        -o "$image/bin/$(basename $source .c)"
-done
-$compiler -static -O2 -I. -pthread tests/fixtures/exits.c tests/fixtures/exits_twin.c -o "$image/bin/exits"
+cp tests/vm/common.sh "$image"
+if [ "${4-}" = runtimes ]; then
+    size='-smp 2 -m 2048'
+    install tests/vm/runtimes.sh "$image/init"
+    cp -al "$folder/root/etc" "$folder/root/lib" "$folder/root/usr" "$image"
+    rm -r "$image/lib/modules"
+    cp tests/fixtures/scenes.* tests/fixtures/Shop.java "$image"
+    javac --release 17 -d "$image" tests/fixtures/Shop.java
+else
+    size='-smp 8 -m 1024'
+    install tests/vm/guest.sh "$image/init"
+    cp tests/vm/counters.sh "$(find "$folder/root" -name brd.ko)" "$image"
+    for source in tests/workloads/workload.c tests/workloads/part_time.c tests/fixtures/paths.c; do
+        $compiler -static -O2 -fomit-frame-pointer -D_GNU_SOURCE -I. -pthread $source \
+            -o "$image/bin/$(basename $source .c)"
+    done
+    $compiler -static -O2 -I. -pthread tests/fixtures/exits.c tests/fixtures/exits_twin.c \
+        -o "$image/bin/exits"
+fi
 (cd "$image" && find . | cpio --quiet -o -H newc -R 0:0) >"$folder/initrd"
 
-# Starts the guest, and succeeds once guest.sh has printed its first line.
+# Starts the guest, and succeeds once its script has printed its first line.
 boot() {
     : >"$log"
-    timeout 900 $emulator -accel tcg -nic none -smp 8 -m 1024 -display none -serial "file:$log" \
+    timeout 900 $emulator -accel tcg -nic none $size -display none -serial "file:$log" \
         -no-reboot -kernel "$folder"/root/boot/vmlinuz-* -initrd "$folder/initrd" \
         -append "console=$console quiet panic=-1" </dev/null &
     for _ in $(seq 90); do

@@ -1,17 +1,6 @@
 #!/bin/busybox sh
 # The first process of the emulated machine, where settings may be changed and CPUs taken away.
-/bin/busybox --install -s /bin
-mkdir -p /proc /sys /dev /tmp /etc
-mount -t proc proc /proc
-mount -t sysfs sysfs /sys
-mount -t devtmpfs dev /dev
-mount -t cgroup2 cgroup /sys/fs/cgroup
-chmod 1777 /tmp
-printf 'root:x:0:0::/:/bin/sh\nuser:x:1000:1000::/:/bin/sh\n' >/etc/passwd
-# Emulated interrupts are slow, and the kernel would answer by throttling every event.
-sysctl -qw kernel.perf_cpu_time_max_percent=0
-passed=0 failed=0
-printf '\n%s:\n' "$(uname -srm)"
+. /common.sh
 
 # expect NAME PATTERN... holds the output in /tmp/out against each pattern; !PATTERN must not match.
 expect() {
@@ -22,13 +11,10 @@ expect() {
         !*) ! grep -Eq -- "${pattern#!}" /tmp/out ;;
         *) grep -Eq -- "$pattern" /tmp/out ;;
         esac && continue
-        echo "FAILED $name: $pattern"
-        cut -c -200 /tmp/out | sed '16,$ { /^viewer:/!d }'
-        failed=$((failed + 1))
+        fail "$name: $pattern"
         return
     done
-    echo "ok $name"
-    passed=$((passed + 1))
+    pass "$name"
 }
 watch() { viewer -F 199 --format csv "$@" >/tmp/out 2>&1; }
 watch_as_user() { su user -c "viewer -F 199 --format csv $*" >/tmp/out 2>&1; }
@@ -147,5 +133,4 @@ else
     echo 'skipped hardware counters: QEMU emulates no PMU for this architecture'
 fi
 
-echo "$passed passed, $failed failed"
-reboot -f
+finish
