@@ -69,6 +69,15 @@ TEST(frame_pointers_alone_give_all_python_frames)
                   ";<module>;deep;descend;descend;descend;contend;.*spin", ";spin", 98);
 }
 
+TEST(a_wait_for_the_gil_is_named_without_a_copy_of_the_stack)
+{
+    needs_python();
+    int pid = start_ready(DEBIAN_PYTHON " " SCENES " contending");
+    const char *waits = ";contend;.*futex_wait";
+    expect_stacks(fold_until(format("-p %d --off-cpu --call-graph fp", pid), waits, 50000),
+                  "\\[waiting for the GIL\\]", waits, 99);
+}
+
 TEST(an_unknown_version_keeps_native_frames_and_gets_a_note)
 {
     needs_sampling();

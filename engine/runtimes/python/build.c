@@ -195,6 +195,7 @@ static bool read_layout(const struct elf_file *file, const struct exports *expor
     layout->interpreters += runtime->address;
     if (layout->gil)
         layout->gil += runtime->address;
+    layout->is_arm64 = file->header.e_machine == EM_AARCH64;
     layout->seed = (uint64_t)g_random_int() << 32 | g_random_int();
     return true;
 }
@@ -223,10 +224,12 @@ static struct python_range find_cold_loop(const struct elf_file *file,
                                           const struct python_build *build)
 {
     enum { JUMP_SIZE = 6, FEWEST_JUMPS = 32, WIDEST_GAP = 1024 };
-    size_t size = MIN(build->loop.size, LARGEST_LOOP);
-    g_autofree uint8_t *code = g_malloc(size);
-    if (file->header.e_machine != EM_X86_64 || !elf_file_read(file, build->loop.start, code, size))
+    uint64_t offset, left;
+    if (build->layout.is_arm64 || !elf_file_offset(file, build->loop.start, &offset, &left))
         return (struct python_range){0};
+    g_autoptr(GBytes) bytes = elf_file_part(file, offset, MIN(build->loop.size, LARGEST_LOOP));
+    size_t size = 0;
+    const uint8_t *code = bytes ? g_bytes_get_data(bytes, &size) : NULL;
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     for (size_t i = 0; i + JUMP_SIZE <= size; i++) {
         if (code[i] != 0x0f || (code[i + 1] & 0xf0) != 0x80)

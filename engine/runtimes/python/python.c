@@ -1,7 +1,6 @@
 /* Gives meaning to what the walker has collected. */
 #include "engine/runtimes/python/python.h"
 
-#include <linux/futex.h>
 #include <python.bpf.h>
 #include <string.h>
 
@@ -106,24 +105,6 @@ static struct known_code *code_at(const struct python *python, struct items item
                              value_at(items, index) >> PYTHON_COOKIE_SHIFT);
 }
 
-/* Before 3.15 it shows in the arguments of the system call: a wait on a futex within the GIL. */
-static bool waits_for_gil(const struct runtime_sample *sample, struct items items)
-{
-    enum { X86_64_RDI = 5, X86_64_RSI = 4, ARM64_X0 = 0, ARM64_X1 = 1 };
-    if (!sample->is_off_cpu)
-        return false;
-    if (value_at(items, 0) & PYTHON_WANTS_GIL)
-        return true;
-    const struct unwind_input *stack = sample->stack;
-    unsigned first = OWN_MACHINE == EM_X86_64 ? X86_64_RDI : ARM64_X0;
-    unsigned second = OWN_MACHINE == EM_X86_64 ? X86_64_RSI : ARM64_X1;
-    if (!stack || !(stack->known >> first & 1) || !(stack->known >> second & 1))
-        return false;
-    int operation = (int)stack->registers[second] & FUTEX_CMD_MASK;
-    return stack->registers[first] - address_at(items, 0) < PYTHON_GIL_SIZE &&
-           (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET);
-}
-
 /*
  * Whether the collector itself is at work, and not Python code that it has called. Such code gives
  * itself away by its name, or by samples in the interpreter loop.
@@ -225,7 +206,7 @@ static void list_frames(void *instance, const struct runtime_sample *sample,
                                    .bias = python->bias,
                                    .native = sample->native,
                                    .runs = is_whole ? count_runs(python, items) : 0};
-    if (waits_for_gil(sample, items))
+    if (sample->is_off_cpu && value_at(items, 0) & PYTHON_WANTS_GIL)
         runtime_frames_add(frames, shared->gil_wait, 0, 0);
     else if (collects(python, sample, items))
         runtime_frames_add(frames, shared->collector, 0, python_place_innermost(&places));

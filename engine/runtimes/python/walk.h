@@ -15,6 +15,7 @@
 /* The walker's settings. An offset that a version lacks is 0. */
 struct python_layout {
     uint64_t minor;        /* 11 for Python 3.11 */
+    uint64_t is_arm64;     /* else x86-64 */
     uint64_t interpreters; /* the address of the pointer to the first */
     uint64_t gil;          /* its address, up to 3.11 */
     uint64_t loop;         /* the address of the interpreter loop */
@@ -44,7 +45,7 @@ enum {
     PYTHON_COOKIE_SHIFT = 24,
     PYTHON_NO_INSTRUCTION = (1 << PYTHON_COOKIE_SHIFT) - 1,
     PYTHON_MAY_COLLECT = 1, /* the thread is in the garbage collector, or in what that calls */
-    PYTHON_WANTS_GIL = 2,
+    PYTHON_WANTS_GIL = 2,   /* to be believed of a thread that is leaving its CPU */
 
     /* What all versions agree on. */
     PYTHON_THREAD_NEXT = 8,
@@ -417,6 +418,20 @@ PYTHON_INLINE bool python_may_collect(struct walk *walk, uint64_t gil)
            !python_int(walk, state->interpreter + layout->gc_young_count);
 }
 
+/* Before 3.15 it shows only in the arguments of the system call: a wait on a futex in the GIL. */
+PYTHON_INLINE bool python_wants_gil(struct walk *walk, uint64_t gil)
+{
+    enum { RDI = 5, RSI = 4, X0 = 0, X1 = 1, OPERATION = 0x7f, WAIT = 0, WAIT_BITSET = 9 };
+    const struct python_layout *layout = python_layout_of(walk);
+    uint64_t futex = layout->is_arm64 ? walk->registers[X0] : walk->registers[RDI];
+    uint64_t operation =
+        (layout->is_arm64 ? walk->registers[X1] : walk->registers[RSI]) & OPERATION;
+    if (gil && futex - gil < PYTHON_GIL_SIZE && (operation == WAIT || operation == WAIT_BITSET))
+        return true;
+    return layout->thread_wants_gil &&
+           python_int(walk, python_state_of(walk)->thread + layout->thread_wants_gil);
+}
+
 /* Starts on the chain of the state that the search has come to, or else passes that. */
 PYTHON_INLINE bool python_enter_thread(struct walk *walk)
 {
@@ -436,7 +451,7 @@ PYTHON_INLINE bool python_enter_thread(struct walk *walk)
     walk->memo = state->thread;
     uint64_t gil = layout->gil ?: python_word(walk, state->interpreter + layout->interpreter_gil);
     uint64_t flags = python_may_collect(walk, gil) ? PYTHON_MAY_COLLECT : 0;
-    if (layout->thread_wants_gil && python_int(walk, state->thread + layout->thread_wants_gil))
+    if (python_wants_gil(walk, gil))
         flags |= PYTHON_WANTS_GIL;
     state->run_start = (uint16_t)(walk->count + 2);
     return python_add(walk, PYTHON_THREAD, gil, flags);
