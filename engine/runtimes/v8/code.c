@@ -221,8 +221,12 @@ static const uint8_t leave[] = {0x48, 0x8b, 0xe5, 0x5d}; /* mov rsp, rbp; pop rb
 enum { EPILOGUE_SIZE = 24 };
 #endif
 
-/* Baseline code has a builtin make its frame. */
 enum { PROLOGUE_SIZE = 128, BASELINE_PROLOGUE_SIZE = 32 };
+
+bool v8_code_is_baseline_prologue(const struct v8_code *code, uint64_t pc)
+{
+    return code->facts.kind == V8_CODE_BASELINE && pc - code->facts.start < BASELINE_PROLOGUE_SIZE;
+}
 
 bool v8_code_is_frameless(const struct v8_codes *codes, const struct v8_code *code, uint64_t pc)
 {
@@ -230,7 +234,7 @@ bool v8_code_is_frameless(const struct v8_codes *codes, const struct v8_code *co
     uint64_t offset = pc - code->facts.start;
     uint8_t bytes[PROLOGUE_SIZE];
     if (code->facts.kind == V8_CODE_BASELINE)
-        return offset < BASELINE_PROLOGUE_SIZE;
+        return v8_code_is_baseline_prologue(code, pc);
     if (offset < PROLOGUE_SIZE && memory_read(memory, code->facts.start, bytes, sizeof bytes)) {
         const uint8_t *found = memmem(bytes, sizeof bytes, enter, sizeof enter);
         if (found && offset < (size_t)(found - bytes) + sizeof enter)

@@ -52,6 +52,8 @@ struct v8_code *v8_code_at(struct v8_codes *codes, uint64_t pc, uint64_t time);
 /* The function of one of the code's inlinings, or NULL. */
 const struct v8_function *v8_code_inlined(struct v8_codes *codes, struct v8_code *code,
                                           size_t inlining);
+/* Whether `pc` is near the start of baseline code, which calls a builtin to make its frame. */
+bool v8_code_is_baseline_prologue(const struct v8_code *code, uint64_t pc);
 /* Whether a function's code at `pc` has not yet set the frame pointer, or has restored it. */
 bool v8_code_is_frameless(const struct v8_codes *codes, const struct v8_code *code, uint64_t pc);
 

@@ -178,7 +178,11 @@ static uint64_t find_return_address(struct listing *listing, const struct v8_fra
         if (i && stack->sp + (i - 1) * V8_WORD >= frame->slots.fp - sizeof(uint64_t[3]))
             break;
         uint64_t pc = stack->top[i] - 1;
-        if (is_interpreter_pc(listing->instance, pc) || is_of_function(code_at(listing, pc)))
+        if (is_interpreter_pc(listing->instance, pc))
+            return pc;
+        /* The builtin that makes a frame for baseline code starts out on the caller's. */
+        const struct v8_code *code = code_at(listing, pc);
+        if (is_of_function(code) && !v8_code_is_baseline_prologue(code, pc))
             return pc;
     }
     return 0;

@@ -10,6 +10,8 @@ enum {
     SCRIPT_SOURCE = 8,
     SCRIPT_NAME = 16,
     SCRIPT_LINE_OFFSET = 24,
+    SCRIPT_KIND = 48,
+    WASM_SCRIPT = 3,
     MOST_INLINE_LOCALS = 74, /* a scope with more has their names in a table */
     LONGEST_SOURCE = 16 << 20,
     MOST_LINES = 1 << 20,
@@ -209,7 +211,9 @@ static bool read_function(struct v8_functions *functions, struct v8_function *fu
     /* Under a debugger, older versions put a DebugInfo in the script's place. */
     if (v8_type(heap, script) != build->script_type)
         script = v8_field(heap, script, DEBUG_INFO_SCRIPT);
-    if (v8_type(heap, script) != build->script_type)
+    /* The function through which WebAssembly is called is as good as a builtin. */
+    if (v8_type(heap, script) != build->script_type ||
+        v8_integer(v8_field(heap, script, SCRIPT_KIND)) == WASM_SCRIPT)
         return true;
     uint64_t scope = v8_field(heap, function->shared, build->shared_name);
     if (v8_type(heap, scope) != build->scope_type)
