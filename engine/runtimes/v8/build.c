@@ -4,7 +4,7 @@
 
 #define VERSION_SYMBOL "_ZN2v88internal7Version6major_E"
 
-enum { OLDEST_VERSION = 10, NEWEST_VERSION = 14 }; /* those of Node 18 and 24 */
+enum { OLDEST_VERSION = 10, NEWEST_VERSION = 13 }; /* those of Node 18 and 24 */
 enum { LARGEST_CONSTANT = 4096, SMALLEST_BUILTINS = 256 * 1024, LARGEST_INDEX = 16 << 20 };
 
 struct constant {
@@ -94,6 +94,7 @@ static void add_unpublished(struct v8_build *build)
     build->code_size = build->code_size ?: 56;
     build->deoptimization_literals = build->deoptimization_literals ?: 2;
     build->deoptimization_inlinings = build->deoptimization_inlinings ?: 7;
+    build->deoptimization_exits = build->version >= 13 ? build->deoptimization_inlinings + 4 : 0;
 }
 
 /*

@@ -23,6 +23,7 @@ struct v8_build {
     uint32_t code_header_size; /* where the Code object holds its instructions itself; else 0 */
     uint32_t baseline_kind;    /* the optimizing compilers' follow */
     uint32_t deoptimization_literals, deoptimization_inlinings; /* indexes */
+    uint32_t deoptimization_exits; /* likewise; 0 where Maglev's code is not looked into */
 
     uint32_t wasm_frame, regexp_frame; /* types of frames; the second is 0 if there is none */
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "engine/base/clock.h"
+#include "engine/runtimes/v8/maglev.h"
 
 enum {
     STREAM_CODE = 8,
@@ -119,6 +120,8 @@ static void read_optimized(struct v8_codes *codes, struct v8_code *code)
     code->inlinings = (void *)v8_bytes(heap, v8_element(heap, code->facts.data, inlinings), &size);
     code->inlining_count = size / sizeof *code->inlinings;
     code->inlined = g_new0(const struct v8_function *, code->inlining_count);
+    if (!code->positions->len && heap->build->deoptimization_exits)
+        v8_maglev_add_positions(heap, code);
     codes->size += 2 * size + (size_t)code->positions->len * POSITION_SIZE;
 }
 

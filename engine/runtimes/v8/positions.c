@@ -28,6 +28,12 @@ static bool read_varint(const uint8_t *bytes, size_t size, size_t *at, uint64_t 
     return false;
 }
 
+void v8_positions_add(GArray *positions, uint64_t offset, struct v8_position position)
+{
+    struct entry entry = {offset, position};
+    g_array_append_val(positions, entry);
+}
+
 GArray *v8_positions_read(const struct v8_heap *heap, uint64_t table)
 {
     GArray *positions = g_array_new(FALSE, FALSE, sizeof(struct entry));
@@ -37,8 +43,7 @@ GArray *v8_positions_read(const struct v8_heap *heap, uint64_t table)
     while (read_varint(bytes, size, &at, &advance) && read_varint(bytes, size, &at, &change)) {
         offset += advance >> 1; /* its sign tells a statement from an expression */
         bits += change & 1 ? ~(change >> 1) : change >> 1;
-        struct entry entry = {offset, v8_position_unpack(bits)};
-        g_array_append_val(positions, entry);
+        v8_positions_add(positions, offset, v8_position_unpack(bits));
     }
     return positions;
 }
