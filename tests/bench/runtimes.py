@@ -80,8 +80,8 @@ def bench_first_names() -> None:
     """From the start to a runtime's function on the screen"""
     for language, command, name in (
         ("Python", DEEP, "spin"),
-        ("Java", ["java", "tests/fixtures/Spin.java"], "Spin."),
-        ("JavaScript", ["node", "tests/fixtures/spin.js"], "spin.js"),
+        ("Java", ["java", "tests/fixtures/Spin.java"], "grindNumbers"),
+        ("JavaScript", ["sh", "-c", "node tests/fixtures/spin.js 99000 & sleep 1; echo ready; wait"], "grindNumbers"),
         ("PHP", ["php", "tests/fixtures/scenes.php", "split"], "count_to"),
     ):
         with running(*command) as pid:
