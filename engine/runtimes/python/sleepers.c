@@ -4,7 +4,7 @@
 
 #include "engine/base/clock.h"
 
-#define LIST_LIFE (500 * MILLISECOND)
+#define PAUSE_BETWEEN_SCANS (500 * MILLISECOND)
 
 enum { MOST_STATES = 32 * 1024, LEAST_COMPARED = 256, NEAR_ENTRY = 16 << 10 };
 
@@ -80,11 +80,11 @@ bool python_walk_sleeper(struct python_sleepers *sleepers, const struct runtime_
 {
     if (!sample->stack)
         return false;
-    if (!sleepers->threads || sample->time - sleepers->listed_at > LIST_LIFE) {
+    if (!sleepers->threads || sample->time - sleepers->used_at > PAUSE_BETWEEN_SCANS) {
         python_sleepers_destroy(sleepers);
         sleepers->threads = list_threads(walk);
-        sleepers->listed_at = sample->time;
     }
+    sleepers->used_at = sample->time;
     uint64_t sp = sample->stack->registers[sample->stack->machine->sp];
     const struct thread_state *thread =
         find_thread(sleepers->threads, sp, sample->tid == sample->pid);

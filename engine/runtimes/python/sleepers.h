@@ -7,7 +7,7 @@
 /* A process's thread states, which are listed once for all the threads of a scan. */
 struct python_sleepers {
     GArray *threads; /* NULL at first */
-    uint64_t listed_at;
+    uint64_t used_at;
 };
 
 void python_sleepers_destroy(struct python_sleepers *sleepers);
