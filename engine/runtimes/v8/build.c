@@ -4,7 +4,7 @@
 
 #define VERSION_SYMBOL "_ZN2v88internal7Version6major_E"
 
-enum { OLDEST_VERSION = 10, NEWEST_VERSION = 13 }; /* those of Node 18 and 24 */
+enum { OLDEST_VERSION = 10, NEWEST_VERSION = 14 }; /* those of Node 18 and 26 */
 enum { LARGEST_CONSTANT = 4096, SMALLEST_BUILTINS = 256 * 1024, LARGEST_INDEX = 16 << 20 };
 
 struct constant {
@@ -94,7 +94,7 @@ static void add_unpublished(struct v8_build *build)
     build->code_size = build->code_size ?: 56;
     build->deoptimization_literals = build->deoptimization_literals ?: 2;
     build->deoptimization_inlinings = build->deoptimization_inlinings ?: 7;
-    build->deoptimization_exits = build->version >= 13 ? build->deoptimization_inlinings + 4 : 0;
+    build->deoptimization_exits = build->version == 13 ? build->deoptimization_inlinings + 4 : 0;
 }
 
 /*
@@ -144,7 +144,7 @@ static char *read_build(const struct elf_file *file, const struct exports *expor
     if (!read_number(file, exports, VERSION_SYMBOL, &build->version))
         return g_strdup("this V8 does not tell its version");
     if (build->version < OLDEST_VERSION || build->version > NEWEST_VERSION)
-        return g_strdup_printf("this is V8 %u, and viewer knows the versions of Node 18 to 24",
+        return g_strdup_printf("this is V8 %u, and viewer knows the versions of Node 18 to 26",
                                build->version);
     const char *missing = read_constants(file, exports, build);
     if (missing || !read_number(file, exports, "v8dbg_TaggedSize", &pointer_size))

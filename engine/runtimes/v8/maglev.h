@@ -1,7 +1,7 @@
 /*
- * Maglev's code has no table of positions. But it has one for each point of deoptimization, and the
- * code of an inlined call is in one piece. So what lies between two points of a call is that
- * call's.
+ * In Node 24, Maglev's code has no table of positions. But it has one for each point of
+ * deoptimization, and the code of an inlined call is in one piece. So what lies between two points
+ * of a call is that call's.
  */
 #pragma once
 

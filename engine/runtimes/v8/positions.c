@@ -40,8 +40,9 @@ GArray *v8_positions_read(const struct v8_heap *heap, uint64_t table)
     size_t size, at = 0;
     g_autofree uint8_t *bytes = v8_bytes(heap, table, &size);
     uint64_t offset = 0, bits = 0, advance, change;
+    unsigned flag_bits = heap->build->version >= 14 ? 2 : 1; /* such as that of a statement */
     while (read_varint(bytes, size, &at, &advance) && read_varint(bytes, size, &at, &change)) {
-        offset += advance >> 1; /* its sign tells a statement from an expression */
+        offset += advance >> flag_bits;
         bits += change & 1 ? ~(change >> 1) : change >> 1;
         v8_positions_add(positions, offset, v8_position_unpack(bits));
     }

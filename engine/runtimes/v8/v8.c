@@ -61,6 +61,7 @@ static const char *const file_names[] = {"node",        "nodejs",      "node[0-9
 const struct runtime_type v8_runtime = {
     .name = "JavaScript",
     .file_names = file_names,
+    .telltale = "Builtins_",
     .walker = &v8_walker,
     .reads_stacks = true,
     .generates_code = true,
