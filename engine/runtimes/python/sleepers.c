@@ -8,6 +8,9 @@
 
 enum { MOST_STATES = 32 * 1024, LEAST_COMPARED = 256, NEAR_ENTRY = 16 << 10 };
 
+/* In one scan. Each takes about ten reads, while samples pile up; and a loss starts a new scan. */
+enum { MOST_WALKS = 1024 };
+
 struct thread_state {
     uint64_t address, pthread;
 };
@@ -83,8 +86,12 @@ bool python_walk_sleeper(struct python_sleepers *sleepers, const struct runtime_
     if (!sleepers->threads || sample->time - sleepers->used_at > PAUSE_BETWEEN_SCANS) {
         python_sleepers_destroy(sleepers);
         sleepers->threads = list_threads(walk);
+        sleepers->walked = 0;
     }
     sleepers->used_at = sample->time;
+    if (sleepers->walked == MOST_WALKS)
+        return false;
+    sleepers->walked++;
     uint64_t sp = sample->stack->registers[sample->stack->machine->sp];
     const struct thread_state *thread =
         find_thread(sleepers->threads, sp, sample->tid == sample->pid);

@@ -8,6 +8,7 @@
 struct python_sleepers {
     GArray *threads; /* NULL at first */
     uint64_t used_at;
+    size_t walked;
 };
 
 void python_sleepers_destroy(struct python_sleepers *sleepers);
