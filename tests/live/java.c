@@ -1,0 +1,82 @@
+/* Java's frames, in whichever version VIEWER_TEST_JAVA names. */
+#include <signal.h>
+
+#include "tests/support/java.h"
+
+static double last_number(const struct child *child)
+{
+    PATIENTLY ("the workload prints no share") {
+        char *output = g_strchomp(read_file(child->out_path));
+        const char *line = strrchr(output, '\n');
+        if (line && strchr(line, '.'))
+            return strtod(line, NULL);
+    }
+}
+
+TEST(a_known_split_is_found_with_methods_lines_and_the_native_view)
+{
+    compile_java("Shop.java", "");
+    struct child *shop = start_shop("", "", "split");
+    const char *grinding = "Shop\\.(price|tax)";
+    const char *folded = collect_stacks(JAVA_STACKS "-F 5000", shop->pid, grinding, 3000);
+    assert_near(share_matching(folded, "Shop\\.price", grinding), last_number(shop), 3);
+    expect_stacks(folded,
+                  IN_MAIN "com.shop.Shop.split;com.shop.Shop.(price|tax);com.shop.Shop.grind",
+                  grinding, 98);
+
+    const char *line =
+        g_strchomp(must_run("grep -n '// hot' tests/fixtures/Shop.java | cut -d: -f1"));
+    const char *command = PROFILE "-K -p %d --duration 0.4 %s";
+    expect_hot(report_of(command, shop->pid, "--sort dso,symbol,srcline"),
+               format("dso=Shop.java;symbol=com.shop.Shop.grind;srcline=*Shop.java:%s", line));
+    expect_hot(report_of(command, shop->pid, "--native"), "dso=[jit]");
+}
+
+/* Whatever lies between, each kind of item is weighed only by these callers. */
+static void expect_whole_calls(const char *options)
+{
+    struct child *shop = start_shop("", options, "calls");
+    const char *folded = collect_stacks(JAVA_STACKS "-F 4000", shop->pid, "^java;", 600);
+    expect_stacks(folded, IN_MAIN "com.shop.Shop.calls(;|$)", "^java;", 99);
+    expect_stacks(
+        folded,
+        "Shop.calls;(com.shop.Shop\\$\\$Lambda.applyAsLong;com.shop.Shop.lambda\\$calls\\$0;|"
+        "(java.lang.invoke.[A-Za-z$_.]*;)+)com.shop.Shop.weighAll;"
+        "com.shop.Shop\\$[A-Za-z]*.weigh",
+        "\\.weigh(;|$)", 99);
+    kill(shop->pid, SIGKILL);
+}
+
+TEST(stacks_are_whole_in_compiled_and_interpreted_code_and_between_them)
+{
+    compile_java("Shop.java", "");
+    expect_whole_calls("-Xbatch");
+    expect_whole_calls("-Xbatch -XX:CompileCommand=quiet -XX:CompileCommand=exclude,*::weigh "
+                       "-XX:CompileCommand=dontinline,*::*");
+}
+
+TEST(sleeping_threads_have_their_methods)
+{
+    compile_java("Shop.java", "");
+    struct child *shop = start_shop("", "", "sleep");
+    const char *folded =
+        collect_stacks("$VIEWER --format folded --off-cpu -g", shop->pid, "Shop.nap", 50);
+    expect_stacks(folded, IN_MAIN "com.shop.Shop.nap;java.lang.Thread.sleep", "Shop.nap", 99);
+    /* These two never wake. */
+    expect_stacks(folded, "Thread.run;.*Shop.doze;java.lang.Thread.sleep", "^dozer;", 99);
+    expect_stacks(folded, "Thread.run;.*Shop.listen;java.net.ServerSocket.accept;", "^listener;",
+                  99);
+}
+
+TEST(names_stay_right_while_classes_and_their_code_are_replaced)
+{
+    compile_java("Shop.java", "");
+    struct child *shop = start_shop("", "-XX:ReservedCodeCacheSize=4m -XX:+UseSerialGC", "churn");
+    const char *folded = collect_stacks(JAVA_STACKS, shop->pid, "Offer", 300);
+    /* Each class takes the place of one with another parity, or soon will. */
+    expect_stacks(
+        folded,
+        "(Shop.even;.*Offer(\\d{3}[02468])|Shop.odd;.*Offer(\\d{3}[13579]))\\.outer(\\2|\\3)"
+        "(?!.*inner(?!\\2|\\3))",
+        "Shop.(even|odd);.*\\.outer", 100);
+}

@@ -1,0 +1,52 @@
+/* Runs the workloads in tests/fixtures/Shop.java. */
+#pragma once
+
+#include "tests/support/fixtures.h"
+#include "tests/support/folded.h"
+
+#define JAVA_STACKS "$VIEWER --format folded -g -F 1000 "
+/* In a pattern for folded stacks, the start of a whole stack of the main thread. */
+#define IN_MAIN "^java;(?!\\[cut\\]).*;JavaCalls::call_helper[^;]*;com.shop.Shop.main;"
+
+static inline const char *java_program(void)
+{
+    return getenv("VIEWER_TEST_JAVA") ?: "java";
+}
+
+/* Debian's compiler serves every version. */
+static inline void compile_java(const char *source, const char *options)
+{
+    needs_sampling();
+    needs_program("javac");
+    must_run("javac -J-XX:TieredStopAtLevel=1 -J-XX:+UseSerialGC -J-Xshare:auto -source 11 "
+             "-target 11 -d $SCRATCH %s tests/fixtures/%s",
+             options, source);
+}
+
+/* Returns once it is ready. `as` goes before the command. */
+static inline struct child *start_shop(const char *as, const char *options, const char *workload)
+{
+    struct child *child =
+        start("exec %s %s -Xmx64m -XX:-UsePerfData %s -cp $SCRATCH com.shop.Shop %s", as,
+              java_program(), options, workload);
+    await_ready(child);
+    return child;
+}
+
+/* Adds up short runs of viewer, until at least `least` samples have stacks that match `among`. */
+static inline const char *collect_stacks(const char *command, int pid, const char *among,
+                                         double least)
+{
+    const char *all = "";
+    double count = 0;
+    PATIENTLY ("only %g samples match %s in\n%.3000s", count, among, all) {
+        const char *folded = must_run("%s -p %d --duration 0.4", command, pid);
+        g_auto(GStrv) lines = g_strsplit(folded, "\n", -1);
+        for (char **line = lines; *line && **line; line++)
+            if (g_regex_match_simple(among, *line, 0, 0))
+                count += strtod(strrchr(*line, ' '), NULL);
+        all = format("%s%s", all, folded);
+        if (count >= least)
+            return all;
+    }
+}
