@@ -3,7 +3,7 @@
 set -eu
 fixtures=$PWD/tests/fixtures
 cd "$1"
-mkdir -p replies cfi split records lines elf code jit events format files
+mkdir -p hotspot replies cfi split records lines elf code jit events format files
 
 printf '\007\001\001\0\0\0\0\0\011\0\0\0\002\0\0\0' | cat - /dev/zero | head -c 128 >records/sample
 printf '\007\001\001\0\0\0\0\0\012\0\0\0\002\0\0\0' | cat - /dev/zero | head -c 128 >records/map
@@ -58,3 +58,6 @@ for minor in 9 10 11 13; do
 done
 gcc -fno-pie -no-pie -rdynamic -nostartfiles -Wl,-Ttext-segment=0,-z,noseparate-code,-e0 -o walkers/php \
 	"$fixtures/php_image.c" 2>/dev/null
+
+printf '\0\0\200\0\0\200\0' >hotspot/x86-64
+printf '\1\0\200\0\0\200\0' >hotspot/arm64

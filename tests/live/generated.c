@@ -79,8 +79,10 @@ TEST(java_gets_the_command_and_earlier_samples_are_named_once_it_is_run)
     needs_program("jcmd");
     int pid = start_ready("java -XX:CompileCommand=dontinline,Spin::* tests/fixtures/Spin.java");
     test_keep(format("/tmp/perf-%d.map", pid), (GDestroyNotify)(void (*)(void))unlink);
-    assert_contains(must_run("$VIEWER -p %d --duration 0.1", pid), "jcmd PID Compiler.perfmap");
+    assert_contains(must_run("$VIEWER --native -p %d --duration 0.1", pid),
+                    "jcmd PID Compiler.perfmap");
     expect_hot(report_of(PROFILE
+                         "--native "
                          "-p %d --dsos [jit] -- sh -c 'sleep 0.3; jcmd %d Compiler.perfmap'",
                          pid, pid),
                "symbol=*Spin.grindNumbers*");

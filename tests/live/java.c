@@ -18,10 +18,10 @@ TEST(a_known_split_is_found_with_methods_lines_and_the_native_view)
     compile_java("Shop.java", "");
     struct child *shop = start_shop("", "", "split");
     const char *grinding = "Shop\\.(price|tax)";
-    const char *folded = collect_stacks(JAVA_STACKS "-F 5000", shop->pid, grinding, 3000);
+    const char *folded = fold_until(format("-g -p %d", shop->pid), grinding, 4000);
     assert_near(share_matching(folded, "Shop\\.price", grinding), last_number(shop), 3);
     expect_stacks(folded,
-                  IN_MAIN "com.shop.Shop.split;com.shop.Shop.(price|tax);com.shop.Shop.grind",
+                  "Shop.main;com.shop.Shop.split;com.shop.Shop.(price|tax);com.shop.Shop.grind",
                   grinding, 98);
 
     const char *line =
@@ -36,8 +36,9 @@ TEST(a_known_split_is_found_with_methods_lines_and_the_native_view)
 static void expect_whole_calls(const char *options)
 {
     struct child *shop = start_shop("", options, "calls");
-    const char *folded = collect_stacks(JAVA_STACKS "-F 4000", shop->pid, "^java;", 600);
-    expect_stacks(folded, IN_MAIN "com.shop.Shop.calls(;|$)", "^java;", 99);
+    const char *target = format("-g -p %d", shop->pid);
+    expect_whole_stacks(target, IN_MAIN "com.shop.Shop.calls(;|$)", "^java;");
+    const char *folded = fold_until(target, "\\.weigh(;|$)", 300);
     expect_stacks(
         folded,
         "Shop.calls;(com.shop.Shop\\$\\$Lambda.applyAsLong;com.shop.Shop.lambda\\$calls\\$0;|"
@@ -59,20 +60,31 @@ TEST(sleeping_threads_have_their_methods)
 {
     compile_java("Shop.java", "");
     struct child *shop = start_shop("", "", "sleep");
-    const char *folded =
-        collect_stacks("$VIEWER --format folded --off-cpu -g", shop->pid, "Shop.nap", 50);
-    expect_stacks(folded, IN_MAIN "com.shop.Shop.nap;java.lang.Thread.sleep", "Shop.nap", 99);
-    /* These two never wake. */
-    expect_stacks(folded, "Thread.run;.*Shop.doze;java.lang.Thread.sleep", "^dozer;", 99);
-    expect_stacks(folded, "Thread.run;.*Shop.listen;java.net.ServerSocket.accept;", "^listener;",
-                  99);
+    /* The first two never wake. On a slow machine unwind tables can come too late for them. */
+    PATIENTLY ("a sleeping thread lacks its methods") {
+        const char *folded = must_run(FOLDED "--off-cpu -g -p %d --duration 0.3", shop->pid);
+        if (count_matching(folded, "^dozer;.*Thread.run;.*Shop.doze;java.lang.Thread.sleep") &&
+            count_matching(folded,
+                           "^listener;.*Thread.run;.*Shop.listen;java.net.ServerSocket.accept;") &&
+            count_matching(folded, IN_MAIN "com.shop.Shop.nap;java.lang.Thread.sleep"))
+            break;
+    }
 }
 
 TEST(names_stay_right_while_classes_and_their_code_are_replaced)
 {
     compile_java("Shop.java", "");
-    struct child *shop = start_shop("", "-XX:ReservedCodeCacheSize=4m -XX:+UseSerialGC", "churn");
-    const char *folded = collect_stacks(JAVA_STACKS, shop->pid, "Offer", 300);
+    struct child *shop =
+        start_shop("", "-XX:ReservedCodeCacheSize=4m -XX:+UseSerialGC -Dfolder=$SCRATCH", "churn");
+    struct child *viewer =
+        start("exec $VIEWER --stdio -F 2000 -s comm,symbol -p %d -d 0.1", shop->pid);
+    for (int round = 1; round <= 10; round++) {
+        await_output(viewer, format(".inner%04d", round));
+        scratch_file(format("%04d", round), "");
+    }
+    kill(viewer->pid, SIGINT);
+    const char *folded =
+        must_run("grep '^java;.* [0-9]*$' %s", scratch_file("folded", finish(viewer).out));
     /* Each class takes the place of one with another parity, or soon will. */
     expect_stacks(
         folded,

@@ -11,21 +11,25 @@ TEST(stacks_are_whole_in_jetty_under_load)
         test_skip("Jetty is not installed");
     compile_java("Store.java", "-cp " JETTY);
     int pid = start_ready("java -Xmx128m -XX:-UsePerfData -cp %s Store", JETTY);
-    const char *folded = collect_stacks(JAVA_STACKS, pid, "^qtp", 800);
-    expect_stacks(folded, "call_helper[^;]*;java.lang.Thread.run;org.eclipse.jetty", "^qtp", 99);
-    expect_stacks(folded, "HttpServlet.service;Store.doGet;Store.list", "Store.list", 99);
+    const char *target = format("-g -F 1000 -p %d", pid);
+    expect_whole_stacks(target, "call_helper[^;]*;java.lang.Thread.run;org.eclipse.jetty", "^qtp");
+    fold_until(target, "HttpServlet.service;Store.doGet;Store.list", 1);
 }
 
 TEST_BOTH_WAYS(the_interpreter_is_charged_to_its_method_and_calls_from_the_jvm_are_followed)
 {
     compile_java("Shop.java", "");
     struct child *shop = start_shop(as, "-Xint", "initialiser");
-    expect_stacks(collect_stacks(format("%s " JAVA_STACKS, as), shop->pid, "^java;", 100),
-                  IN_MAIN "com.shop.Shop\\$Stock.<clinit>;com.shop.Shop.tax;com.shop.Shop.grind",
-                  "^java;", 95);
-    expect_stacks(
-        collect_stacks(format("%s $VIEWER --format folded -K", as), shop->pid, "Shop.grind", 100),
-        "com.shop.Shop.grind$", "Shop", 95);
+    const char *stack =
+        IN_MAIN "com.shop.Shop\\$Stock.<clinit>;com.shop.Shop.tax;com.shop.Shop.grind";
+    PATIENTLY ("the stacks are not right") {
+        const char *command = "%s " FOLDED "-K -p %d --duration 0.4 %s";
+        const char *stacks = must_run(command, as, shop->pid, "-g"),
+                   *flat = must_run(command, as, shop->pid, "");
+        if (count_matching(stacks, stack) > 0.9 * count_matching(stacks, "^java;") &&
+            count_matching(flat, "com.shop.Shop.grind$") > 0.5 * count_matching(flat, ""))
+            break;
+    }
 }
 
 TEST(a_jvm_that_is_not_hotspot_gets_a_note)

@@ -4,7 +4,6 @@
 #include "tests/support/fixtures.h"
 #include "tests/support/folded.h"
 
-#define JAVA_STACKS "$VIEWER --format folded -g -F 1000 "
 /* In a pattern for folded stacks, the start of a whole stack of the main thread. */
 #define IN_MAIN "^java;(?!\\[cut\\]).*;JavaCalls::call_helper[^;]*;com.shop.Shop.main;"
 
@@ -31,22 +30,4 @@ static inline struct child *start_shop(const char *as, const char *options, cons
               java_program(), options, workload);
     await_ready(child);
     return child;
-}
-
-/* Adds up short runs of viewer, until at least `least` samples have stacks that match `among`. */
-static inline const char *collect_stacks(const char *command, int pid, const char *among,
-                                         double least)
-{
-    const char *all = "";
-    double count = 0;
-    PATIENTLY ("only %g samples match %s in\n%.3000s", count, among, all) {
-        const char *folded = must_run("%s -p %d --duration 0.4", command, pid);
-        g_auto(GStrv) lines = g_strsplit(folded, "\n", -1);
-        for (char **line = lines; *line && **line; line++)
-            if (g_regex_match_simple(among, *line, 0, 0))
-                count += strtod(strrchr(*line, ' '), NULL);
-        all = format("%s%s", all, folded);
-        if (count >= least)
-            return all;
-    }
 }

@@ -333,9 +333,7 @@ static bool unwind_compiled(struct search *search, struct pc_info *info,
     if (!info->was_interrupted || info->pc < blob->stubs)
         activation->compiled = info;
     bool has_caller = unwind_sized(search, info);
-    bool may_be_replaced = search->pcs->jvm.sample->time < blob->doubtful_before;
-    activation->is_doubtful =
-        !info->has_own_scope && (may_be_replaced || (!has_caller && !search->has_left_copy));
+    activation->is_doubtful = !info->has_own_scope && !has_caller && !search->has_left_copy;
     return has_caller;
 }
 

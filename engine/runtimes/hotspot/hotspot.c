@@ -135,8 +135,7 @@ static struct activation activation_at(struct pcs *pcs, uint64_t address, bool i
     const struct blob *blob = info->blob;
     if (blob->kind != BLOB_COMPILED)
         return (struct activation){0};
-    bool is_doubtful = is_innermost ? pcs->jvm.sample->time < blob->doubtful_before
-                                    : !info->can_be_returned_to || info->pc >= blob->stubs;
+    bool is_doubtful = !is_innermost && (!info->can_be_returned_to || info->pc >= blob->stubs);
     return (struct activation){.compiled = info, .is_doubtful = is_doubtful};
 }
 
@@ -149,7 +148,8 @@ static bool add_frames(struct hotspot *hotspot, const struct activation *activat
     if (activation->compiled && !activation->is_doubtful) {
         pcs_name(&hotspot->pcs, activation->compiled);
         found = activation->compiled->frames;
-        count = activation->compiled->frame_count;
+        bool is_doubtful = hotspot->pcs.jvm.sample->time < activation->compiled->doubtful_before;
+        count = is_doubtful ? 0 : activation->compiled->frame_count;
     }
     for (size_t i = 0; i < count; i++)
         runtime_frames_add(frames, found[i].function, found[i].line, callees);

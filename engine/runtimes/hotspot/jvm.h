@@ -17,6 +17,7 @@ struct jvm {
      * the memory's time. */
     uint32_t newest_compile_id, settled_compile_id;
     uint64_t newest_met_at;
+    uint64_t method_replaced_at; /* when one was last found in the place of one in use; or 0 */
 };
 
 /* Zeroed memory that lasts until the caches are emptied. */

@@ -173,7 +173,11 @@ static struct method *read_again(struct methods *methods, struct jvm *jvm, uint6
             return NULL;
         method = make_method(methods, jvm, &description);
         method->fingerprint = fingerprint;
-        method->doubtful_before = known ? jvm_doubt_after(jvm, known->seen_at) : 0;
+        if (known && jvm_doubt_after(jvm, known->seen_at))
+            jvm->method_replaced_at = jvm_read_time(jvm);
+        /* While classes come and go, this one may follow one that was never seen. */
+        method->doubtful_before =
+            jvm->method_replaced_at ? jvm_doubt_after(jvm, jvm->method_replaced_at) : 0;
         g_hash_table_insert(methods->by_address, GSIZE_TO_POINTER(address), method);
     }
     method->seen_at = jvm_read_time(jvm);

@@ -79,7 +79,10 @@ struct pc_info *pcs_find(struct pcs *pcs, uint64_t pc, bool was_interrupted)
     size_t size = CODE_REACH + MIN(CODE_REACH, blob->end - pc);
     bool has_code = blob_read_code(blob, jvm, pc - CODE_REACH, code.bytes, size);
     info = jvm_allocate(jvm, sizeof *info);
-    *info = (struct pc_info){.pc = pc, .blob = blob, .was_interrupted = was_interrupted};
+    *info = (struct pc_info){.pc = pc,
+                             .blob = blob,
+                             .was_interrupted = was_interrupted,
+                             .doubtful_before = blob->doubtful_before};
     if (was_interrupted)
         describe_interruption(pcs, info, &code);
     else
@@ -102,16 +105,23 @@ static uint32_t scope_of(const struct pc_info *info)
     return desc ? desc->scope : 0;
 }
 
-static const struct method *method_of(struct pcs *pcs, const struct blob *blob, uint64_t address)
+static const struct method *method_of(struct pcs *pcs, struct pc_info *info, uint64_t address)
 {
-    return methods_find_compiled(&pcs->methods, &pcs->jvm, address, blob->identity.compile_id);
+    uint32_t compile_id = info->blob->identity.compile_id;
+    const struct method *method =
+        methods_find_compiled(&pcs->methods, &pcs->jvm, address, compile_id);
+    /* Code that was compiled before the last batch of samples is older than this one. */
+    if (method && compile_id > pcs->jvm.settled_compile_id)
+        info->doubtful_before = MAX(info->doubtful_before, method->doubtful_before);
+    return method;
 }
 
 /* A scope is its caller's scope, its method's place in the metadata, and its bytecode, plus one. */
-static size_t read_scopes(struct pcs *pcs, const struct blob *blob, uint32_t scope,
+static size_t read_scopes(struct pcs *pcs, struct pc_info *info, uint32_t scope,
                           struct java_frame *frames)
 {
     struct jvm *jvm = &pcs->jvm;
+    const struct blob *blob = info->blob;
     uint64_t address = 0;
     size_t count = 0;
     while (scope && count < MOST_SCOPES) {
@@ -124,7 +134,7 @@ static size_t read_scopes(struct pcs *pcs, const struct blob *blob, uint32_t sco
         if (index - 1 >= blob->metadata_count)
             return 0;
         address = blob->metadata[index - 1];
-        const struct method *method = method_of(pcs, blob, address);
+        const struct method *method = method_of(pcs, info, address);
         if (!method || bytecode > (int64_t)method->code_size)
             return 0;
         frames[count++] = (struct java_frame){method->function, method_line(method, bytecode)};
@@ -140,8 +150,8 @@ void pcs_name(struct pcs *pcs, struct pc_info *info)
         return;
     struct java_frame frames[MOST_SCOPES];
     uint32_t scope = scope_of(info);
-    size_t count = scope ? read_scopes(pcs, blob, scope, frames) : 0;
-    const struct method *method = scope ? NULL : method_of(pcs, blob, blob->method);
+    size_t count = scope ? read_scopes(pcs, info, scope, frames) : 0;
+    const struct method *method = scope ? NULL : method_of(pcs, info, blob->method);
     if (method) {
         bool is_entering = info->pc < blob->frame_built;
         frames[count++] =

@@ -20,7 +20,8 @@ struct pc_info {
     enum frame_stage stage; /* in the interpreter, STAGE_NONE once it has left a frame */
     bool may_precede_frame; /* the interpreter starts one a little further on */
 
-    size_t frame_count; /* 0 until pcs_name() */
+    uint64_t doubtful_before; /* the latest of its blob's and its methods' */
+    size_t frame_count;       /* 0 until pcs_name() */
     struct java_frame *frames;
 };
 
