@@ -83,12 +83,8 @@ TEST(names_stay_right_while_classes_and_their_code_are_replaced)
         scratch_file(format("%04d", round), "");
     }
     kill(viewer->pid, SIGINT);
-    const char *folded =
-        must_run("grep '^java;.* [0-9]*$' %s", scratch_file("folded", finish(viewer).out));
-    /* Each class takes the place of one with another parity, or soon will. */
-    expect_stacks(
-        folded,
-        "(Shop.even;.*Offer(\\d{3}[02468])|Shop.odd;.*Offer(\\d{3}[13579]))\\.outer(\\2|\\3)"
-        "(?!.*inner(?!\\2|\\3))",
-        "Shop.(even|odd);.*\\.outer", 100);
+    const char *reports = finish(viewer).out;
+    require(g_regex_match_simple("round0010.*inner0010", reports, 0, 0));
+    check(!g_regex_match_simple("round(\\d{4}).*(Offer|inner|outer)(?!\\1)\\d{4}", reports, 0, 0),
+          "a thread has another round's method in\n%s", reports);
 }

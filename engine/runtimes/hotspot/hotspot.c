@@ -181,8 +181,10 @@ static void list_generated(struct hotspot *hotspot, const struct trace *native,
         struct activation activation =
             was_passed ? frame->activation : activation_at(pcs, address, i == 0);
         has_name |= add_frames(hotspot, &activation, i + 1, frames);
-        /* The stub through which native code calls Java counts as a part of the method. */
-        if (address + 1 == pcs->blobs.call_stub_return && frames->count && !frames->is_cut)
+        /* A stub that no Java code has called counts as a part of the method that it calls. */
+        bool is_outer_stub = address + 1 == pcs->blobs.call_stub_return ||
+                             (i + 1 == native->count && !shows_frames(&activation));
+        if (is_outer_stub && frames->count && !frames->is_cut)
             frames->at[frames->count - 1].callees = (uint32_t)i + 1;
         /* The kernel's chain of frame pointers skips compiled frames, which keep none. */
         if (!sp && i + 1 < native->count && !pcs->jvm.layout.keeps_frame_pointers)
