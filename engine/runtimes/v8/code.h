@@ -57,10 +57,10 @@ bool v8_code_is_baseline_prologue(const struct v8_code *code, uint64_t pc);
 /* Whether a function's code at `pc` has not yet set the frame pointer, or has restored it. */
 bool v8_code_is_frameless(const struct v8_codes *codes, const struct v8_code *code, uint64_t pc);
 
-/* Bytecode does not point to its function. This remembers the pair, if they belong together. */
-bool v8_bytecode_confirm(struct v8_codes *codes, uint64_t bytecode,
+/* Bytecode does not lead to its function. This remembers the pair if they belong together. */
+bool v8_bytecode_confirm(struct v8_codes *codes, uint64_t address,
                          const struct v8_function *function);
 /* The function that has been confirmed for the bytecode and still has it, or NULL. */
-const struct v8_function *v8_bytecode_function(struct v8_codes *codes, uint64_t bytecode);
+const struct v8_function *v8_bytecode_function(struct v8_codes *codes, uint64_t address);
 /* The position in the script for the offset that a frame has for confirmed bytecode, or -1. */
-int32_t v8_bytecode_position(struct v8_codes *codes, uint64_t bytecode, uint32_t offset);
+int32_t v8_bytecode_position(struct v8_codes *codes, uint64_t address, uint32_t offset);

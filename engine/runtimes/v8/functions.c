@@ -15,7 +15,7 @@ enum {
     MOST_INLINE_LOCALS = 74, /* a scope with more has their names in a table */
     LONGEST_SOURCE = 16 << 20,
     MOST_LINES = 1 << 20,
-    SOURCE_PIECE = 32 * 1024,
+    SOURCE_PIECE = 16 * 1024,
     ENTRY_SIZE = 256, /* about what a function or a script takes, besides its strings */
 };
 
@@ -63,7 +63,7 @@ static GArray *read_line_ends(const struct v8_heap *heap, uint64_t source)
     if (length < 0 || length > LONGEST_SOURCE)
         return NULL;
     g_autoptr(GArray) ends = g_array_new(FALSE, FALSE, sizeof(int32_t));
-    g_autofree uint16_t *units = g_new(uint16_t, SOURCE_PIECE);
+    uint16_t units[SOURCE_PIECE];
     for (int32_t start = 0; start < length; start += SOURCE_PIECE) {
         int32_t count = MIN(length - start, SOURCE_PIECE);
         if (ends->len > MOST_LINES ||

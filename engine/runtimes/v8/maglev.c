@@ -199,15 +199,11 @@ void v8_maglev_add_positions(const struct v8_heap *heap, struct v8_code *code)
         return;
     g_autoptr(GHashTable) exit_at = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) points = g_array_new(FALSE, FALSE, sizeof(struct point));
-    g_autofree struct search *search = g_new(struct search, 1);
-    search->code = code;
-    search->bytes = bytes;
-    search->size = size;
-    search->exit_at = exit_at;
-    search->points = points;
-    read_exits(heap, search);
-    add_checks(search);
-    add_calls(heap, search);
+    struct search search = {
+        .code = code, .bytes = bytes, .size = size, .exit_at = exit_at, .points = points};
+    read_exits(heap, &search);
+    add_checks(&search);
+    add_calls(heap, &search);
     g_array_sort(points, compare_points);
     for (size_t i = 0; i < points->len; i++) {
         const struct point *point = &g_array_index(points, struct point, i);
