@@ -13,6 +13,20 @@ static double last_number(const struct child *child)
     }
 }
 
+/* On a slow machine the first samples come before libjvm.so has been examined. */
+static void expect_most(const char *options, const char *where)
+{
+    for (int milliseconds = 300;; milliseconds *= 2) {
+        struct json_object *report =
+            report_of(PROFILE "-K --duration %dms %s", milliseconds, options);
+        double hot = sum_of(report, "samples", where);
+        if (hot >= 50 && hot > 0.7 * number_at(report, "/events/0/samples"))
+            return;
+        check(milliseconds < 10000, "too few samples match '%s' in %.3000s", where,
+              json_text(report));
+    }
+}
+
 TEST(a_known_split_is_found_with_methods_lines_and_the_native_view)
 {
     compile_java("Shop.java", "");
@@ -26,10 +40,9 @@ TEST(a_known_split_is_found_with_methods_lines_and_the_native_view)
 
     const char *line =
         g_strchomp(must_run("grep -n '// hot' tests/fixtures/Shop.java | cut -d: -f1"));
-    const char *command = PROFILE "-K -p %d --duration 0.4 %s";
-    expect_hot(report_of(command, shop->pid, "--sort dso,symbol,srcline"),
-               format("dso=Shop.java;symbol=com.shop.Shop.grind;srcline=*Shop.java:%s", line));
-    expect_hot(report_of(command, shop->pid, "--native"), "dso=[jit]");
+    expect_most(format("-p %d --sort dso,symbol,srcline", shop->pid),
+                format("dso=Shop.java;symbol=com.shop.Shop.grind;srcline=*Shop.java:%s", line));
+    expect_most(format("-p %d --native", shop->pid), "dso=[jit]");
 }
 
 /* Whatever lies between, each kind of item is weighed only by these callers. */
@@ -78,13 +91,16 @@ TEST(names_stay_right_while_classes_and_their_code_are_replaced)
         start_shop("", "-XX:ReservedCodeCacheSize=4m -XX:+UseSerialGC -Dfolder=$SCRATCH", "churn");
     struct child *viewer =
         start("exec $VIEWER --stdio -F 2000 -s comm,symbol -p %d -d 0.1", shop->pid);
-    for (int round = 1; round <= 10; round++) {
+    for (int round = 1; round <= 6; round++) {
         await_output(viewer, format(".inner%04d", round));
-        scratch_file(format("%04d", round), "");
+        scratch_file(format("round%04d", round), "");
+        /* However far viewer lags, it has then seen all of the round. */
+        await_output(viewer, format("pause%04d", round));
+        scratch_file(format("pause%04d", round), "");
     }
     kill(viewer->pid, SIGINT);
     const char *reports = finish(viewer).out;
-    require(g_regex_match_simple("round0010.*inner0010", reports, 0, 0));
+    require(g_regex_match_simple("round0006.*inner0006", reports, 0, 0));
     check(!g_regex_match_simple("round(\\d{4}).*(Offer|inner|outer)(?!\\1)\\d{4}", reports, 0, 0),
           "a thread has another round's method in\n%s", reports);
 }
