@@ -66,7 +66,7 @@ mkdir -p v8
 printf '\011\0\030\001\0\100\0\223\002\0' >v8/changes
 {
 	echo 'int major __asm__("_ZN2v88internal7Version6major_E") = 13; void f(void) {}'
-	grep -o '"[A-Za-z0-9_]*"' "$fixtures/../../engine/runtimes/v8/build.c" | tr -d '"' | sort -u |
-		sed 's/^v8dbg_//; s/.*/int v8dbg_& = 8;/'
+	grep -o '"[A-Za-z0-9_]*"' "$fixtures/../../engine/runtimes/v8/build.c" | tr -d '"' |
+		sed 's/^v8dbg_//; s/.*/int v8dbg_& = 8;/' | sort -u
 } >seed.c
 gcc -s $small -o v8/file
