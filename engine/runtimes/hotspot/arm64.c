@@ -91,6 +91,18 @@ static enum frame_stage stage_at(const struct code_window *code)
     return code->prologue ? stage_in_prologue(code) : STAGE_BUILT;
 }
 
+static bool has_loop_around(const uint8_t *code, size_t size, size_t offset)
+{
+    for (size_t at = offset; at + INSTRUCTION_SIZE <= size; at += INSTRUCTION_SIZE) {
+        uint32_t instruction = instruction_in(code + at);
+        bool branches_back = (instruction & 0xff800010) == 0x54800000; /* b.cond */
+        size_t distance = (0x80000 - (instruction >> 5 & 0x7ffff)) * (size_t)INSTRUCTION_SIZE;
+        if (branches_back && distance <= at && at - distance <= offset)
+            return true;
+    }
+    return false;
+}
+
 static bool starts_interpreted_frame(const uint8_t *code, size_t size)
 {
     for (size_t at = 0; at + INSTRUCTION_SIZE <= size; at += INSTRUCTION_SIZE) {
@@ -111,6 +123,7 @@ const struct cpu cpu_arm64 = {
     .caller_sp_registers = {X13, X19, X9, X20},
     .follows_call = follows_call,
     .stage_at = stage_at,
+    .has_loop_around = has_loop_around,
     .starts_interpreted_frame = starts_interpreted_frame,
     .has_left_interpreted_frame = has_left_frame,
 };

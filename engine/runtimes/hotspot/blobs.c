@@ -205,6 +205,8 @@ static enum blob_kind kind_of(const char *name, uint32_t frame_size)
         return frame_size ? BLOB_COMPILED : BLOB_ADAPTER;
     if (strstr(name, "adapters") || strstr(name, "vtable") || strstr(name, "InlineCache"))
         return BLOB_ADAPTER;
+    if (strstr(name, "flush_icache"))
+        return BLOB_LEAF;
     return strstr(name, "ontinuation") ? BLOB_CONTINUATION : BLOB_STUB;
 }
 

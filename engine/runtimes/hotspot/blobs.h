@@ -7,6 +7,7 @@ enum blob_kind {
     BLOB_COMPILED,     /* an nmethod, or the wrapper of a native method */
     BLOB_STUB,         /* it keeps a frame pointer, a frame of a known size, or no frame */
     BLOB_ADAPTER,      /* it leads from a call to the method, and may move the arguments */
+    BLOB_LEAF,         /* the JVM itself calls it, and it has no frame */
     BLOB_CONTINUATION, /* a return to it fetches more of a virtual thread's frames from the heap */
 };
 

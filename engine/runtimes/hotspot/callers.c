@@ -187,6 +187,12 @@ static bool unwind_sized(struct search *search, const struct pc_info *info)
            try_larger_frames(search, size + WORD, true);
 }
 
+static bool is_native_code(const struct search *search, uint64_t return_address)
+{
+    return !blobs_span(&search->pcs->blobs, return_address) &&
+           search->stack->rule_at(search->stack->context, return_address - 1);
+}
+
 static bool unwind_stub(struct search *search, const struct pc_info *info)
 {
     const struct blob *blob = info->blob;
@@ -205,6 +211,10 @@ static bool unwind_stub(struct search *search, const struct pc_info *info)
         return has_near_pointer && blob->kind != BLOB_CONTINUATION &&
                (try_rule(search, by_pointer, PROOF_ADDRESS) ||
                 try_larger_frames(search, search->frame->fp - search->frame->sp + RECORD, true));
+    }
+    if (blob->kind == BLOB_LEAF) {
+        *search->rule = entry;
+        return is_native_code(search, evaluate(search, entry.pc));
     }
     if (blob->kind == BLOB_ADAPTER)
         return try_rule(search, entry, PROOF_FRAME) || try_moved_frames(search) ||
@@ -382,9 +392,8 @@ void callers_recover_pointer(struct pcs *pcs, const struct frame_state *frame, s
     for (uint64_t i = 0; locals >= 0 && i < MOST_SAVED; i++) {
         struct rule found = rule_for_size(&search, (uint64_t)locals + i * WORD + RECORD);
         uint64_t pc = evaluate(&search, found.pc), fp = evaluate(&search, found.fp);
-        bool is_native_caller = !blobs_span(&pcs->blobs, pc) &&
-                                fp - evaluate(&search, found.cfa) < LARGEST_LOCALS &&
-                                search.stack->rule_at(search.stack->context, pc - 1);
+        bool is_native_caller =
+            fp - evaluate(&search, found.cfa) < LARGEST_LOCALS && is_native_code(&search, pc);
         if (is_native_caller)
             *rule = found;
         if (is_native_caller || try_rule(&search, found, PROOF_FRAME))

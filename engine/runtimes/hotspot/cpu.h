@@ -31,6 +31,8 @@ struct cpu {
 
     bool (*follows_call)(const struct code_window *code);
     enum frame_stage (*stage_at)(const struct code_window *code);
+    /* Whether the code has the whole of a counted loop around the offset. */
+    bool (*has_loop_around)(const uint8_t *code, size_t size, size_t offset);
     /* Whether these bytes have the instruction with which the interpreter starts a frame. */
     bool (*starts_interpreted_frame)(const uint8_t *code, size_t size);
     /* Whether the interpreter has given up its frame, and has yet to return. */

@@ -1,6 +1,6 @@
 #include "engine/runtimes/hotspot/pcs.h"
 
-enum { MOST_SCOPES = 128 };
+enum { MOST_SCOPES = 128, LONGEST_LOOP = 2048 };
 
 void pcs_init(struct pcs *pcs, const struct cpu *cpu)
 {
@@ -96,13 +96,12 @@ struct pc_info *pcs_find(struct pcs *pcs, uint64_t pc, bool was_interrupted)
  * Only calls and polls for a safepoint are sure to have a scope. Other code is taken to belong to
  * the next that has one, except while the frame is built or taken down.
  */
-static uint32_t scope_of(const struct pc_info *info)
+static const struct pc_desc *desc_of(const struct pc_info *info)
 {
     const struct blob *blob = info->blob;
     if (info->stage != STAGE_BUILT || info->pc < blob->frame_built)
-        return 0;
-    const struct pc_desc *desc = blob_desc_from(blob, info->pc + info->was_interrupted);
-    return desc ? desc->scope : 0;
+        return NULL;
+    return blob_desc_from(blob, info->pc + info->was_interrupted);
 }
 
 static const struct method *method_of(struct pcs *pcs, struct pc_info *info, uint64_t address)
@@ -142,6 +141,42 @@ static size_t read_scopes(struct pcs *pcs, struct pc_info *info, uint32_t scope,
     return !scope && address == blob->method ? count : 0;
 }
 
+/* Whether the address is in a loop that has no safepoint, so that `next` is some later call. */
+static bool is_in_bare_loop(struct pcs *pcs, const struct pc_info *info, const struct pc_desc *next)
+{
+    struct blob *blob = info->blob;
+    uint64_t start = blob->code + (next > blob->descs ? next[-1].offset : 0),
+             end = blob->code + next->offset;
+    struct code_window call = {0};
+    if (!info->was_interrupted || start > info->pc || end <= info->pc ||
+        !blob_read_code(blob, &pcs->jvm, end - CODE_REACH, call.bytes, CODE_REACH) ||
+        !pcs->cpu->follows_call(&call))
+        return false;
+    uint8_t code[2 * LONGEST_LOOP];
+    size_t before = MIN(info->pc - start, LONGEST_LOOP),
+           size = before + MIN(end - info->pc, LONGEST_LOOP);
+    return blob_read_code(blob, &pcs->jvm, info->pc - before, code, size) &&
+           pcs->cpu->has_loop_around(code, size, before);
+}
+
+/* Leaves of the frames of `next` those that the scope before it has too. Returns how many. */
+static size_t keep_common_frames(struct pcs *pcs, struct pc_info *info, const struct pc_desc *next,
+                                 struct java_frame *frames, size_t count)
+{
+    struct java_frame earlier[MOST_SCOPES];
+    size_t left = next > info->blob->descs ? read_scopes(pcs, info, next[-1].scope, earlier) : 0;
+    size_t first = count - 1;
+    while (first && left > 1 && earlier[left - 1].line == frames[first].line &&
+           earlier[left - 2].function == frames[first - 1].function) {
+        first--;
+        left--;
+    }
+    if (!left || earlier[left - 1].line != frames[first].line)
+        frames[first].line = 0;
+    memmove(frames, frames + first, (count - first) * sizeof *frames);
+    return count - first;
+}
+
 void pcs_name(struct pcs *pcs, struct pc_info *info)
 {
     struct jvm *jvm = &pcs->jvm;
@@ -149,9 +184,11 @@ void pcs_name(struct pcs *pcs, struct pc_info *info)
     if (info->frame_count || jvm_is_full(jvm))
         return;
     struct java_frame frames[MOST_SCOPES];
-    uint32_t scope = scope_of(info);
-    size_t count = scope ? read_scopes(pcs, info, scope, frames) : 0;
-    const struct method *method = scope ? NULL : method_of(pcs, info, blob->method);
+    const struct pc_desc *desc = desc_of(info);
+    size_t count = desc ? read_scopes(pcs, info, desc->scope, frames) : 0;
+    if (count && is_in_bare_loop(pcs, info, desc))
+        count = keep_common_frames(pcs, info, desc, frames, count);
+    const struct method *method = desc ? NULL : method_of(pcs, info, blob->method);
     if (method) {
         bool is_entering = info->pc < blob->frame_built;
         frames[count++] =

@@ -83,6 +83,33 @@ static enum frame_stage stage_at(const struct code_window *code)
     return code->prologue ? stage_in_prologue(code) : STAGE_BUILT;
 }
 
+/* Whether a comparison of a register, with another or with a number, ends at the offset. */
+static bool follows_comparison(const uint8_t *code, size_t at)
+{
+    enum { TWO_REGISTERS = 0xc0, COMPARE = 0xf8 };
+    return (at >= 2 && code[at - 2] == 0x3b && code[at - 1] >= TWO_REGISTERS) ||
+           (at >= 3 && code[at - 3] == 0x83 && code[at - 2] >= COMPARE) ||
+           (at >= 6 && code[at - 6] == 0x81 && code[at - 5] >= COMPARE);
+}
+
+/* Such a loop ends with a comparison and a jump back: jl, jge, jle or jg. */
+static bool has_loop_around(const uint8_t *code, size_t size, size_t offset)
+{
+    enum { SHORT_JUMP = 2, LONG_JUMP = 6 };
+    for (size_t at = offset; at + LONG_JUMP <= size; at++) {
+        int32_t distance;
+        memcpy(&distance, code + at + 2, sizeof distance);
+        int64_t target = -1;
+        if ((code[at] & 0xfc) == 0x7c)
+            target = (int64_t)at + SHORT_JUMP + (code[at + 1] ^ 0x80) - 0x80;
+        else if (code[at] == 0x0f && (code[at + 1] & 0xfc) == 0x8c)
+            target = (int64_t)at + LONG_JUMP + distance;
+        if (target >= 0 && (size_t)target <= offset && follows_comparison(code, at))
+            return true;
+    }
+    return false;
+}
+
 static bool starts_interpreted_frame(const uint8_t *code, size_t size)
 {
     static const char enter[] = "\x50" PUSH_RBP MOV_RBP_RSP;
@@ -126,6 +153,7 @@ const struct cpu cpu_x86_64 = {
     .caller_sp_registers = {R13, RBX, R11, R11},
     .follows_call = follows_call,
     .stage_at = stage_at,
+    .has_loop_around = has_loop_around,
     .starts_interpreted_frame = starts_interpreted_frame,
     .has_left_interpreted_frame = has_left_interpreted_frame,
     .size_of_locals = size_of_locals,
