@@ -60,7 +60,11 @@ enum {
 
 #define PYTHON_ADDRESS_MASK ((UINT64_C(1) << PYTHON_KIND_SHIFT) - 1)
 /* BPF passes no structures and few arguments, so none of these may become a call. */
+#ifdef __bpf__
 #define PYTHON_INLINE static inline __attribute__((always_inline))
+#else
+#define PYTHON_INLINE static inline
+#endif
 
 struct __attribute__((may_alias)) python_state {
     uint64_t interpreter;
