@@ -4,7 +4,7 @@
 TEST_BOTH_WAYS(code_that_is_replaced_and_moved_never_gets_an_old_name)
 {
     int pid = start_node(as, "--expose-gc --compact-on-every-full-gc", "recompiling");
-    const char *folded = fold_node(as, pid, "", ";made(Even|Odd)", 100);
+    const char *folded = fold_node(as, pid, "", ";made(Even|Odd)", 20);
     check(!count_matching(folded, ";even;madeOdd|;odd;madeEven"), "%.9000s", folded);
 }
 

@@ -138,8 +138,10 @@ static struct v8_code *code_in(struct v8_codes *codes, uint64_t stream, uint64_t
     *code = (struct v8_code){.address = stream, .facts = facts, .replaced_at = old.replaced_at};
     if (facts.kind == V8_CODE_OPTIMIZED)
         read_optimized(codes, code);
-    if (old.function && !v8_function_is(old.function, code->function))
-        code->replaced_at = clock_now();
+    bool is_same = v8_function_is(old.function, code->function);
+    code->found_at = is_same ? old.found_at : clock_now();
+    if (old.function && !is_same)
+        code->replaced_at = code->found_at;
     clear_code(&old);
     return code;
 }

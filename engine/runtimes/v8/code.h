@@ -24,6 +24,7 @@ struct v8_inlining {
 struct v8_code {
     uint64_t address; /* of the object that holds the instructions */
     struct v8_code_facts facts;
+    uint64_t found_at;    /* since when it is known to have been this function's */
     uint64_t replaced_at; /* when it was found where another function's code had been, or 0 */
 
     /* Only for optimized code. */

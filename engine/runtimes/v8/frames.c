@@ -112,7 +112,7 @@ static void add_compiled(struct listing *listing, const struct v8_function *func
                          struct v8_code *code, uint64_t pc)
 {
     struct v8_position position = {-1, -1};
-    if (code->function)
+    if (v8_function_is(code->function, function))
         position = v8_positions_find(code->positions, pc - code->facts.start);
     for (size_t depth = 0; position.inlining >= 0; depth++) {
         size_t index = (size_t)position.inlining;
@@ -144,13 +144,17 @@ static const struct v8_function *owner_of(struct listing *listing, const struct 
                                           const struct v8_function *likely)
 {
     struct v8_codes *codes = &listing->instance->codes;
-    if (listing->stack.sample->time < code->replaced_at)
+    uint64_t time = listing->stack.sample->time;
+    bool is_optimized = code->facts.kind == V8_CODE_OPTIMIZED;
+    if (time < code->replaced_at)
         return NULL;
-    if (code->facts.kind == V8_CODE_OPTIMIZED)
-        return code->function;
-    if (likely && v8_bytecode_confirm(codes, code->facts.data, likely))
+    if (is_optimized ? v8_function_is(code->function, likely)
+                     : likely && v8_bytecode_confirm(codes, code->facts.data, likely))
         return likely;
-    return v8_bytecode_function(codes, code->facts.data);
+    /* Without the frame's word for it, the code must have been there before the sample too. */
+    if (time < code->found_at)
+        return NULL;
+    return is_optimized ? code->function : v8_bytecode_function(codes, code->facts.data);
 }
 
 static bool is_interpreter_pc(const struct instance *instance, uint64_t pc)
