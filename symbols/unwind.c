@@ -244,15 +244,26 @@ static bool is_first_frame(const struct walk *walk)
     return walk->came_by_pointer || !has_code_above(walk);
 }
 
-/* arm64's frame record can be anywhere in its frame, so it does not give the stack pointer. After
- * one, a rule that keeps a frame pointer is the safer to follow by that pointer. */
-static const struct rule *choose_rule(const struct machine *machine, const struct rule *found,
-                                      const struct rule *by_pointer, bool came_by_pointer)
+/*
+ * arm64's frame record can be anywhere in its frame, so it does not give the stack pointer. After
+ * one, a rule that keeps a frame pointer is the safer to follow by that pointer. If the rule says
+ * where in the frame the record is, the stack pointer is exact again from there on: such a rule is
+ * made in `exact`.
+ */
+static const struct rule *choose_rule(const struct walk *walk, const struct rule *found,
+                                      const struct rule *by_pointer, struct rule *exact)
 {
-    bool doubts_sp = came_by_pointer && machine->has_link_register;
-    return found->kind == RULE_NONE || (doubts_sp && rule_keeps_frame_pointer(machine, found))
-               ? by_pointer
-               : found;
+    const struct machine *machine = walk->input->machine;
+    if (found->kind == RULE_NONE)
+        return by_pointer;
+    bool doubts_sp = walk->came_by_pointer && machine->has_link_register;
+    if (!doubts_sp || !rule_keeps_frame_pointer(machine, found))
+        return found;
+    if (found->flags & RULE_HAS_POINTER || found->fp.base != BASE_CFA || !walk->values[machine->fp])
+        return by_pointer;
+    *exact = *found;
+    exact->cfa = formula_sum(machine->fp, -(uint64_t)found->fp.offset);
+    return exact;
 }
 
 /* `ends_chain` says that the frame pointer leads nowhere. */
@@ -342,7 +353,7 @@ void unwind(const struct unwind_input *input, struct trace *trace)
                             .stack_pointers = trace->stack_pointers,
                             .frame_pointers = trace->frame_pointers,
                             .capacity = trace->capacity};
-    struct rule copy;
+    struct rule copy, exact;
     for (const struct rule *found;
          trace->count < trace->capacity && (found = add_frame(&walk, trace));) {
         if (input->amend_rule) {
@@ -359,7 +370,7 @@ void unwind(const struct unwind_input *input, struct trace *trace)
             if (!meet_frame(&walk, found, trace))
                 return;
         }
-        const struct rule *rule = choose_rule(machine, found, &by_pointer, walk.came_by_pointer);
+        const struct rule *rule = choose_rule(&walk, found, &by_pointer, &exact);
         if (walk.came_by_pointer && rule == &by_pointer && !walk.values[machine->fp]) {
             trace->whole = true;
             return;

@@ -69,6 +69,21 @@ TEST(without_a_copy_the_chain_supplies_what_the_link_register_does_not)
                         3 * sizeof *addresses);
 }
 
+/* Such as the vdso. Runtimes need the stack pointer to find and to place their frames. */
+TEST(the_stack_pointer_is_exact_again_beyond_code_without_rules)
+{
+    enum { WITHOUT_RULES = START + 0x80, OUTER_FRAME = SP + 32 };
+    const uint64_t stack[10] = {OUTER_FRAME, OUTER + 16, 0, 0, 0, START + 4};
+    struct unwind_input input = in_leaf(stack, sizeof stack);
+    input.registers[input.machine->pc] = WITHOUT_RULES;
+    uint64_t addresses[8], stack_pointers[8];
+    struct trace trace = {addresses, stack_pointers, .capacity = 8};
+    unwind(&input, &trace);
+    require(trace.whole && trace.count == 3);
+    assert_int_equal(addresses[2], START + 3);
+    assert_int_equal(stack_pointers[2], OUTER_FRAME + 48);
+}
+
 enum { PROBED_CODE = 0x1000, FIRST_CODE = 0x2000, TRAMPOLINE = 0x7000 };
 
 /* x86-64 code with frame pointers, whose first byte is the entry of a function. */
