@@ -4,14 +4,15 @@
 set -eu
 folder=$2 image=$2/image log=$2/log
 case $1 in
-amd64) compiler=gcc emulator="qemu-system-x86_64 -cpu max" console=ttyS0 ;;
-arm64) compiler=aarch64-linux-gnu-gcc emulator="qemu-system-aarch64 -M virt -cpu cortex-a57" console=ttyAMA0 ;;
+amd64) compiler=gcc emulator=qemu-system-x86_64 cpu=max console=ttyS0 ;;
+arm64) compiler=aarch64-linux-gnu-gcc emulator="qemu-system-aarch64 -M virt" cpu=cortex-a57 console=ttyAMA0 ;;
 esac
 rm -rf "$image"
 install -D -t "$image/bin" "$3" "$folder/root/bin/busybox"
 cp tests/vm/common.sh "$image"
 if [ "${4-}" = runtimes ]; then
-    size='-smp 2 -m 2048'
+    # Before ARMv8.1 a forked child's pages fault until it touches them, so BPF cannot read them.
+    cpu=neoverse-n1 size='-smp 2 -m 2048'
     install tests/vm/runtimes.sh "$image/init"
     cp -al "$folder/root/etc" "$folder/root/lib" "$folder/root/usr" "$image"
     rm -r "$image/lib/modules"
@@ -33,7 +34,7 @@ fi
 # Starts the guest, and succeeds once its script has printed its first line.
 boot() {
     : >"$log"
-    timeout 900 $emulator -accel tcg -nic none $size -display none -serial "file:$log" \
+    timeout 900 $emulator -cpu $cpu -accel tcg -nic none $size -display none -serial "file:$log" \
         -no-reboot -kernel "$folder"/root/boot/vmlinuz-* -initrd "$folder/initrd" \
         -append "console=$console quiet panic=-1" </dev/null &
     for _ in $(seq 90); do

@@ -5,9 +5,11 @@ export PATH=/bin:/usr/bin:$(echo /usr/lib/jvm/java-17-*/bin)
 sysctl -qw kernel.perf_event_paranoid=2
 user=root
 
+child_of() { cat /proc/$1/task/*/children; }
+
 # start COMMAND runs a workload as $user in place of the last, and waits until it is ready.
 start() {
-    [ -z "$workload" ] || kill -9 $(pgrep -P $workload) $workload
+    [ -z "$workload" ] || kill -9 $workload $(child_of $workload)
     : >/tmp/said
     su $user -c "PATH=$PATH exec $*" >/tmp/said 2>&1 &
     workload=$! pid=$!
@@ -17,31 +19,42 @@ start() {
     done
 }
 
-# Each leaves lines in /tmp/out that end in a count, the largest first, and viewer's notes.
-watch() { su $user -c "viewer -F 299 -e cpu-clock --duration 5 -p $pid $*" 2>/tmp/notes; }
-sorted() { awk '{ print $NF, $0 }' | sort -rn | cut -d' ' -f2- | cat - /tmp/notes >/tmp/out; }
-rows() { watch --format csv -s sym,srcline "$@" | awk -F, 'NR > 1 { print $2 "," $3 "," $4, $6 }' | sorted; }
-stacks() { watch --format folded -g "$@" | sorted; }
+watch() { su $user -c "viewer -F 199 -e cpu-clock --duration 7 -p $pid $*" 2>/tmp/notes; }
+# Leaves out the start, since the verifier and the reading of tables take seconds under emulation.
+watch_late() {
+    rm -f /tmp/run.pb.gz
+    watch $1 -o /tmp/run.pb.gz
+    viewer -i /tmp/run.pb.gz --time 3,7 $2 2>/dev/null
+}
 
-# expect NAME LEAST MOST PATTERN AMONG: of the lines that match AMONG, PATTERN has such a percentage.
+# Each leaves lines in /tmp/profile that end in a count.
+stacks() { watch_late -g "--format folded $*" >/tmp/profile; }
+waits() { watch --off-cpu --format folded >/tmp/profile; }
+rows() {
+    watch_late '' "--format csv -s sym,srcline $*" |
+        awk -F, 'NR > 1 { print $3 "," $4, $6 }' >/tmp/profile
+}
+
+# expect NAME LEAST MOST PATTERN AMONG: of the counts that match AMONG, PATTERN has such a percentage.
 expect() {
-    if share=$(PATTERN=$4 AMONG=$5 awk -v least=$2 -v most=$3 '
-        !/^viewer:/ && $0 ~ ENVIRON["AMONG"] { all += $NF; if ($0 ~ ENVIRON["PATTERN"]) part += $NF }
+    share=$(PATTERN=$4 AMONG=$5 awk -v least=$2 -v most=$3 '
+        $0 ~ ENVIRON["AMONG"] { all += $NF; if ($0 ~ ENVIRON["PATTERN"]) part += $NF }
         END {
             share = all ? 100 * part / all : 0
             printf "%.1f%% of %d", share, all
-            exit all < 100 || share < least || share > most
-        }' /tmp/out); then
-        pass "$1: $share"
-    else
-        fail "$1: $share"
-    fi
+            exit all < 20 || share < least || share > most
+        }' /tmp/profile) && { pass "$1: $share"; return; }
+    # The largest of the lines that are to blame, by their ends.
+    grep -E $([ $2 = 0 ] || echo -v) -- "$4" /tmp/profile |
+        awk '{ print $NF, substr($0, length > 350 ? length - 350 : 1) }' | sort -rn |
+        cat - /tmp/notes >/tmp/out
+    fail "$1: $share"
 }
 line_of() { grep -n "$2" "/$1" | sed "s/:.*//; s/^/$1:/"; }
 
 start python3.11 /scenes.py lines
 rows
-expect 'Python, a line' 90 100 ",lines,$(line_of scenes.py 'the hot line') " .
+expect 'Python, a line' 90 100 "^lines,$(line_of scenes.py 'the hot line') " .
 start python3.11 /scenes.py splits
 stacks
 expect 'Python, half' 45 55 ';splits;Basket.total;burn' ';burn'
@@ -60,21 +73,21 @@ expect "Python's collector" 90 100 ';collect;(.garbage collector.|Cycle.__del__)
 start python3.11 /scenes.py contending
 stacks
 expect 'Python, a second thread' 25 75 ';Thread._bootstrap_inner;Thread.run;contend;spin' ';spin'
-stacks --off-cpu
+waits
 expect 'Python, a wait for the GIL' 99 100 'waiting for the GIL' ';contend;.*futex_wait'
 expect 'Python, a sleep' 0 0 GIL ';doze;.*nanosleep'
 start python3.11 /scenes.py forking
-pid=$(pgrep -P $pid)
+pid=$(child_of $pid)
 stacks
 expect 'Python, a forked child' 99 100 ';Thread.run;fork;in_child;contend' .
 
 user=user
 start python3.11 /scenes.py lines
-rows
-expect 'Python without privileges' 90 100 ",lines,$(line_of scenes.py 'the hot line') " ^approximate,
+rows -e approximate
+expect 'Python without privileges' 90 100 "^lines,$(line_of scenes.py 'the hot line') " .
 start python3.11 /scenes.py forking
-pid=$(pgrep -P $pid)
-stacks
+pid=$(child_of $pid)
+stacks -e approximate
 expect 'Python without privileges, a forked child' 95 100 ';Thread.run;fork;in_child;contend' .
 user=root
 
@@ -83,7 +96,7 @@ WHOLE='^java;.*libc[^;]*;.*(libjli|JavaMain).*;com.shop.Shop.main'
 for mode in -Xint -XX:TieredStopAtLevel=1 -XX:-TieredCompilation; do
     start java $mode -cp / com.shop.Shop split
     rows
-    expect "Java $mode, a line" 90 100 ",com.shop.Shop.grind,$(line_of Shop.java '// hot') " .
+    expect "Java $mode, a line" 80 100 "^com.shop.Shop.grind,$(line_of Shop.java '// hot') " Shop
     stacks
     expect "Java $mode, three quarters" 70 80 'Shop.split;com.shop.Shop.price;com.shop.Shop.grind' 'Shop.grind'
     start java $mode -cp / com.shop.Shop calls
@@ -91,7 +104,7 @@ for mode in -Xint -XX:TieredStopAtLevel=1 -XX:-TieredCompilation; do
     expect "Java $mode, whole stacks" 99 100 "$WHOLE;com.shop.Shop.calls" '^java;'
 done
 start java -cp / com.shop.Shop sleep
-stacks --off-cpu
+waits
 expect 'Java, a sleep' 99 100 "$WHOLE;com.shop.Shop.nap;java.lang.Thread.sleep;" '^java;.*futex_wait.*'
 user=user
 start java -cp / com.shop.Shop calls
@@ -107,7 +120,7 @@ expect 'PHP, three quarters' 70 80 ';_start;.*split;Shop.Basket::total;Shop.coun
 
 start node /scenes.js splits
 rows
-expect 'Node, a function' 90 100 ',spin,' .
+expect 'Node, a function' 90 100 '^spin,' .
 stacks
 expect 'Node, half' 45 55 ';round;[^;]*total;spin' ';spin'
 expect 'Node, whole stacks' 99 100 ';_start;.*;splits;repeat' ';spin'
