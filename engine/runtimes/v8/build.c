@@ -113,17 +113,16 @@ static bool find_builtins(const struct elf_file *file, struct v8_build *build)
     const int32_t *words = index ? g_bytes_get_data(index, &size) : NULL;
     if (size < HEADER_WORDS * sizeof *words || words[0] != USUAL_ENCODINGS)
         return false;
-    build->text_start = text.sh_addr;
-    build->text_end = text.sh_addr + text.sh_size;
+    uint64_t text_end = text.sh_addr + text.sh_size;
     /* Each entry is a function's start, and where its description is. */
     for (size_t i = HEADER_WORDS; i + 1 < size / sizeof *words; i += 2) {
         bool is_last = i + 3 >= size / sizeof *words;
         uint64_t start = header.sh_addr + (uint64_t)words[i];
-        uint64_t next = is_last ? build->text_end : header.sh_addr + (uint64_t)words[i + 2];
+        uint64_t next = is_last ? text_end : header.sh_addr + (uint64_t)words[i + 2];
         uint64_t widest = MAX(SMALLEST_BUILTINS, build->builtins_end - build->builtins_start);
         uint32_t length;
-        next = MIN(next, build->text_end);
-        if (start < build->text_start || next < start || next - start < widest ||
+        next = MIN(next, text_end);
+        if (start < text.sh_addr || next < start || next - start < widest ||
             !exports_read_data(file, header.sh_addr + (uint64_t)words[i + 1] + FDE_RANGE, &length,
                                sizeof length) ||
             length > next - start - widest)

@@ -28,7 +28,7 @@ struct v8_build {
     uint32_t wasm_frame, regexp_frame; /* types of frames; the second is 0 if there is none */
 
     /* Addresses in the file. The builtins are generated code that is embedded in its text. */
-    uint64_t text_start, text_end, builtins_start, builtins_end;
+    uint64_t builtins_start, builtins_end;
     uint64_t builtins_offset; /* in the file */
 };
 

@@ -36,10 +36,6 @@ void *v8_attach(const void *given, uint64_t bias, struct walk_settings *settings
 {
     const struct v8_build *build = given;
     const struct v8_settings own = {
-        .text_start = bias + build->text_start,
-        .text_end = bias + build->text_end,
-        .builtins_start = bias + build->builtins_start,
-        .builtins_end = bias + build->builtins_end,
         .function_shared = build->function_shared,
         .shared_script = build->shared_script,
         .shared_literal_id = build->shared_flags + sizeof(uint32_t),

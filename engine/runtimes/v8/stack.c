@@ -10,7 +10,9 @@ enum { LINK_REGISTER = 30, WALK_HEAD_WORDS = 1 + V8_TOP_WORDS };
 bool v8_stack_init(struct v8_stack *stack, const struct runtime_sample *sample,
                    const struct v8_build *build, uint64_t bias)
 {
-    const struct mapping *own = maps_find(sample->maps, bias + build->builtins_start);
+    /* The bias may be that of a second mapping, which has only the builtins. */
+    uint64_t middle = (build->builtins_start + build->builtins_end) / 2;
+    const struct mapping *own = maps_find(sample->maps, bias + middle);
     const struct unwind_input *input = sample->stack;
     *stack = (struct v8_stack){
         .sample = sample, .build = build, .module = own ? own->module : MODULE_UNKNOWN};

@@ -3,8 +3,8 @@
  * its copy just as well. But the collector moves closures within milliseconds, while a
  * SharedFunctionInfo seldom moves, and has a cookie by which that shows.
  *
- * The result is the stack pointer, V8_TOP_WORDS from there up, and a struct v8_slots for each frame
- * that is not V8's or Node's own C++.
+ * The result is the stack pointer, V8_TOP_WORDS from there up, and a struct v8_slots for each
+ * frame. Those of native code mean nothing, and are told by their pc later.
  */
 #pragma once
 
@@ -17,7 +17,6 @@ enum {
 };
 
 struct v8_settings {
-    uint64_t text_start, text_end, builtins_start, builtins_end;
     uint64_t function_shared, shared_script, shared_literal_id;
 };
 
@@ -89,7 +88,6 @@ static inline bool v8_add_frame(struct walk *walk, const struct v8_header *heade
 
 static inline bool v8_step(struct walk *walk)
 {
-    const struct v8_settings *settings = (const struct v8_settings *)walk->settings.words;
     struct v8_state *state = (struct v8_state *)walk->state;
     struct {
         struct v8_header header;
@@ -97,9 +95,7 @@ static inline bool v8_step(struct walk *walk)
     } frame;
     if (!walk_read(walk, state->fp - sizeof frame.header, &frame, sizeof frame))
         return false;
-    bool is_in_text = state->pc >= settings->text_start && state->pc < settings->text_end;
-    bool is_builtin = state->pc >= settings->builtins_start && state->pc < settings->builtins_end;
-    if ((is_builtin || !is_in_text) && !v8_add_frame(walk, &frame.header))
+    if (!v8_add_frame(walk, &frame.header))
         return false;
     bool rises = frame.fp > state->fp;
     state->pc = frame.pc;
