@@ -117,6 +117,8 @@ static bool starts_interpreted_frame(const uint8_t *code, size_t size)
 const struct cpu cpu_arm64 = {
     .bytecode_slot = -9,
     .fixed_slots = 10,
+    /* A frame has room for all of its operands, and a callee starts right after those in use. */
+    .largest_overlap = 65536 * 8,
     .bytecode_register = X22,
     .method_register = X12,
     .return_registers = {LR, LR},

@@ -90,11 +90,12 @@ static bool has_return_address(struct search *search, uint64_t slot)
 
 static bool is_interpreted_frame(struct search *search, uint64_t sp, uint64_t fp)
 {
-    uint64_t caller_sp;
+    uint64_t caller_sp, overlap = search->pcs->cpu->largest_overlap;
     if (fp % WORD || fp <= sp || fp - sp > LARGEST_LOCALS)
         return false;
     return !read_stack(search, fp + (uint64_t)CALLER_SP_SLOT, &caller_sp) ||
-           (caller_sp - fp < LARGEST_LOCALS && has_return_address(search, fp + WORD));
+           (caller_sp + overlap - fp < LARGEST_LOCALS + overlap &&
+            has_return_address(search, fp + WORD));
 }
 
 /* Whether the stack has the frame that a return to the address would find. */
@@ -285,6 +286,13 @@ static uint64_t find_interpreted_frame(struct search *search)
     return 0;
 }
 
+/* Such a caller is found by its frame pointer, and has no need of its own stack pointer. */
+static bool returns_to_interpreter(struct search *search, struct rule rule)
+{
+    uint64_t pc = evaluate(search, rule.pc) & search->machine->address_mask;
+    return blobs_is_interpreter(&search->pcs->blobs, pc);
+}
+
 static bool unwind_interpreted(struct search *search, const struct pc_info *info,
                                struct activation *activation)
 {
@@ -312,7 +320,8 @@ static bool unwind_interpreted(struct search *search, const struct pc_info *info
     }
     /* The callee's locals extend the caller's frame, so its own stack pointer is kept apart. */
     struct rule rule = rule_for_size(search, depth + RECORD);
-    rule.cfa = formula_load(above_sp(search, depth + (uint64_t)CALLER_SP_SLOT));
+    if (!cpu->largest_overlap || !returns_to_interpreter(search, rule))
+        rule.cfa = formula_load(above_sp(search, depth + (uint64_t)CALLER_SP_SLOT));
     if (!info->was_interrupted)
         return try_rule(search, rule, PROOF_ADDRESS);
     struct rule unsaved = rule;

@@ -25,6 +25,8 @@ struct code_window {
 struct cpu {
     int bytecode_slot; /* of an interpreted frame, in words from its frame pointer */
     int fixed_slots;   /* how many words every such frame has below that pointer */
+    /* How far an interpreted caller's stack pointer may be below its callee's frame, in bytes. */
+    uint32_t largest_overlap;
     uint8_t bytecode_register, method_register;
     /* Where the interpreter and the adapters may hold these while they move the arguments. */
     uint8_t return_registers[2], caller_sp_registers[4];
