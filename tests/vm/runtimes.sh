@@ -45,7 +45,7 @@ expect() {
             exit all < 20 || share < least || share > most
         }' /tmp/profile) && { pass "$1: $share"; return; }
     # The largest of the lines that are to blame, by their ends.
-    grep -E $([ $2 = 0 ] || echo -v) -- "$4" /tmp/profile |
+    grep -E -- "$5" /tmp/profile | grep -E $([ $2 = 0 ] || echo -v) -- "$4" |
         awk '{ print $NF, substr($0, length > 350 ? length - 350 : 1) }' | sort -rn |
         cat - /tmp/notes >/tmp/out
     fail "$1: $share"
@@ -103,6 +103,13 @@ for mode in -Xint -XX:TieredStopAtLevel=1 -XX:-TieredCompilation; do
     stacks
     expect "Java $mode, whole stacks" 99 100 "$WHOLE;com.shop.Shop.calls" '^java;'
 done
+start java -cp / com.shop.Shop churn
+stacks
+expect 'Java, whole stacks in its library' 99 100 "$WHOLE;com.shop.Shop.churn" '^java;'
+expect 'Java, stale names' 0 0 'Shop.even;.*outer...[13579]|Shop.odd;.*outer...[02468]' outer
+start java -cp / com.shop.Shop initialiser
+stacks
+expect 'Java called from the JVM' 99 100 "$WHOLE;.*Stock.<clinit>" '^java;'
 start java -cp / com.shop.Shop sleep
 waits
 expect 'Java, a sleep' 99 100 "$WHOLE;com.shop.Shop.nap;java.lang.Thread.sleep;" '^java;.*futex_wait.*'
