@@ -150,13 +150,27 @@ static void take_sample(struct pcs *pcs, const struct machine *machine, uint64_t
     unwind(&stack, &(struct trace){.addresses = addresses, .capacity = G_N_ELEMENTS(addresses)});
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+/* The input as libjvm.so, which is also the memory that has the tables. */
+static void read_tables(const uint8_t *data, size_t size)
 {
     g_autoptr(ElfFile) file = elf_file_new(file_from_memory(data, size));
     struct error error;
     struct jvm_build *build = file ? jvm_build_new(file, &error) : NULL;
-    if (build)
-        jvm_build_free(build);
+    if (!build)
+        return;
+    memset(image, 0, sizeof image);
+    memcpy(image, data, MIN(size, sizeof image));
+    struct layout layout;
+    layout_read(&layout, build, 0, &(struct memory){.read = read_image}, &error);
+    jvm_build_free(build);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    read_tables(data, size);
+    cpu_x86_64.size_of_locals(data, size);
+    cpu_x86_64.has_loop_around(data, size, size / 2);
+    cpu_arm64.has_loop_around(data, size, size / 2);
 
     bool is_arm = size && *data & 1;
     struct pcs pcs;

@@ -70,3 +70,5 @@ printf '\011\0\030\001\0\100\0\223\002\0' >v8/changes
 		sed 's/^v8dbg_//; s/.*/int v8dbg_& = 8;/' | sort -u
 } >seed.c
 gcc -s $small -o v8/file
+gcc -shared -fPIC -nostdlib -s -o hotspot/tables "$fixtures/jvm_tables.c" \
+	-Wl,-Bsymbolic,-z,noseparate-code,-z,norelro,-z,max-page-size=16,-z,common-page-size=16

@@ -23,11 +23,12 @@ TEST_BOTH_WAYS(the_interpreter_is_charged_to_its_method_and_calls_from_the_jvm_a
     const char *stack =
         IN_MAIN "com.shop.Shop\\$Stock.<clinit>;com.shop.Shop.tax;com.shop.Shop.grind";
     PATIENTLY ("the stacks are not right") {
-        const char *command = "%s " FOLDED "-K -p %d --duration 0.4 %s";
-        const char *stacks = must_run(command, as, shop->pid, "-g"),
-                   *flat = must_run(command, as, shop->pid, "");
+        const char *stacks = must_run("%s " FOLDED "-K -p %d --duration 0.4", as, shop->pid);
+        struct json_object *flat =
+            report_of("%s " PROFILE "-K -p %d --duration 0.4", as, shop->pid);
         if (count_matching(stacks, stack) > 0.9 * count_matching(stacks, "^java;") &&
-            count_matching(flat, "com.shop.Shop.grind$") > 0.5 * count_matching(flat, ""))
+            sum_of(flat, "samples", "symbol=com.shop.Shop.grind") >
+                0.5 * number_at(flat, "/events/0/samples"))
             break;
     }
 }
