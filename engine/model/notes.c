@@ -266,6 +266,14 @@ void notes_add_partial_baseline(GArray *notes, bool has_stacks)
               STACKS_REMEDY);
 }
 
+void notes_add_native_baseline(GArray *notes)
+{
+    notes_add(notes, text_new("baseline is native"),
+              text_new("the baseline has only native frames, so every function of an interpreter "
+                       "or VM looks new"),
+              "compare with a snapshot, or in the native view: v on the screen, or --native");
+}
+
 void notes_add_slowdown(GArray *notes, unsigned slowdown)
 {
     notes_add(notes, text_format("rate 1/%u", slowdown),

@@ -61,6 +61,8 @@ void notes_add_partial_stacks(GArray *notes, double percent, uint64_t from, uint
 void notes_add_no_stacks(GArray *notes, const char *event);
 /* For calls that are compared with a baseline in which some or all samples have no stacks. */
 void notes_add_partial_baseline(GArray *notes, bool has_stacks);
+/* For a runtime's functions that are compared with a baseline of native frames alone. */
+void notes_add_native_baseline(GArray *notes);
 /* Appends the note that the default rate has been divided by `slowdown`. */
 void notes_add_slowdown(GArray *notes, unsigned slowdown);
 

@@ -128,6 +128,10 @@ void comparison_add(struct grouping *grouping, struct table *tree,
     if (profile->source->roots_are_threads != snapshot->source->roots_are_threads &&
         has_symbols(&query))
         grouping_ignore_libraries(grouping);
+    /* Those do not say which of their frames are a runtime's, either. */
+    if (present->profile->stacks.has_runtime && !query.is_native && has_symbols(&query) &&
+        !profile->stacks.has_runtime && !profile->source->roots_are_threads)
+        notes_add_native_baseline(snapshot->notes);
 
     struct measure all = {0};
     bool has_stacks = false;
