@@ -128,8 +128,11 @@ static void end_slice(struct tracker *tracker, uint64_t time)
 {
     const struct state *state = tracker->state;
     count_readings(tracker, time);
-    tracker->ingest->profile.better_event =
-        state->approximated && state->approximated >= state->sampled / 2 ? tracker->event : 0;
+    struct profile *profile = &tracker->ingest->profile;
+    /* Time on a CPU is no answer for one who asked about page faults. */
+    bool stands_in = profile->source->events->tracks_time && state->approximated &&
+                     state->approximated >= state->sampled / 2;
+    profile->better_event = stands_in ? tracker->event : 0;
 }
 
 /* A reading does not depend on any record. */

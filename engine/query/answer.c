@@ -69,8 +69,9 @@ struct snapshot *query_answer(const struct query *query, const struct query_inpu
 {
     const struct profile *profile = input->profile;
     struct query settled = *query;
+    size_t usual_event = profile->better_event ?: profile->source->default_event;
     if (query->lets_event_change)
-        settled.event = query->is_native ? 0 : profile->better_event;
+        settled.event = query->is_native ? 0 : usual_event;
     query = &settled;
     struct selection selection = select_slices(query, input, wants);
     struct snapshot *snapshot = g_new(struct snapshot, 1);

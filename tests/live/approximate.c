@@ -47,6 +47,35 @@ TEST(tiny_alternating_functions_give_no_crossed_stacks)
     expect_stacks(folded, "^(?!.*;left.*;right|.*;right.*;left)", ";alternating", 97);
 }
 
+TEST(the_native_view_of_a_snapshot_is_of_the_kernels_samples)
+{
+    int pid = start_scene(DEBIAN_PYTHON, SCENES, "lines");
+    PATIENTLY ("no snapshot opened at Python's functions") {
+        must_run("$UNPRIVILEGED $VIEWER --format pprof -p %d --duration 2 >$SCRATCH/s.pb.gz", pid);
+        if (strstr(must_run("$VIEWER -i $SCRATCH/s.pb.gz --format folded"), ";lines"))
+            break;
+    }
+    const char *native = must_run("$VIEWER -i $SCRATCH/s.pb.gz --format folded --native");
+    assert_non_null(strchr(native, ';'));
+    assert_null(strstr(native, "[not read]"));
+}
+
+TEST(it_does_not_take_the_place_of_an_event_that_is_no_clock)
+{
+    needs_unprivileged_sampling();
+    needs_program(DEBIAN_PYTHON);
+    int pid = start_ready("$UNPRIVILEGED " DEBIAN_PYTHON " -c 'print(\"ready\", flush=True)\n"
+                          "while True: bytearray(40 << 20)'");
+    PATIENTLY ("no function was read") {
+        must_run("$UNPRIVILEGED $VIEWER -e page-faults --format pprof -p %d --duration 1 "
+                 ">$SCRATCH/s.pb.gz",
+                 pid);
+        if (strstr(must_run("$VIEWER -i $SCRATCH/s.pb.gz --stdio"), "<module>"))
+            break;
+    }
+    assert_null(strstr(must_run("$VIEWER -i $SCRATCH/s.pb.gz --format folded"), "<module>"));
+}
+
 TEST(php_has_its_split_roughly)
 {
     int pid = start_scene("php", "tests/fixtures/scenes.php", "split");

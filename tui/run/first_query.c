@@ -104,7 +104,10 @@ bool first_query_init(struct first_query *first_query, const struct options *opt
                             .baseline = {options->baseline.range.from, options->baseline.range.to,
                                          .is_a_range = !options->baseline.path},
                             .event = first_event(source)};
-    query->lets_event_change = source->is_live && query->event == 0;
+    const struct event_kind *kind = &source->events[query->event];
+    /* A clock that viewer derives has a runtime's frames alone, and so no native view. */
+    query->lets_event_change =
+        source->is_live ? query->event == 0 : kind->is_derived && kind->is_clock;
     for (size_t i = 0; i < NAME_LISTS; i++) {
         const struct key *key = &fixed_keys[listed[i]];
         if (options->name_lists[i])
