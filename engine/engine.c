@@ -65,6 +65,11 @@ struct engine *engine_start(struct source *source, const struct engine_settings 
     return engine;
 }
 
+void engine_expect_runtimes(struct capture_request *request)
+{
+    request->walker_for = runtimes_walker_for;
+}
+
 struct source *engine_open_live(const struct capture_request *request, struct error *error)
 {
     struct source *source = live_open(request, error);

@@ -32,6 +32,8 @@ struct engine_settings {
     bool is_only_query;    /* no other will be asked, so what it has no use for can be left out */
 };
 
+/* Has the request load walkers for the programs that it names, before its first sample. */
+void engine_expect_runtimes(struct capture_request *request);
 /* The running kernel as a source, with the events that can be derived from its own. */
 struct source *engine_open_live(const struct capture_request *request, struct error *error);
 

@@ -53,11 +53,13 @@ static bool load_baseline(const struct options *options, struct engine_settings 
     return settings->baseline != NULL;
 }
 
-static struct source *open_live(const struct run *run, struct error *error)
+static struct source *open_live(const struct run *run, bool ignores_runtimes, struct error *error)
 {
     struct capture_request request = run->options->capture;
     request.target.command_pid = run->command.pid;
     request.target.command_name = run->command.name;
+    if (!ignores_runtimes)
+        engine_expect_runtimes(&request);
     return engine_open_live(&request, error);
 }
 
@@ -85,7 +87,7 @@ static bool start_engine(struct run *run, enum front_end front_end, struct error
     /* Until here there was nothing to report, so Ctrl-C simply ended a wait for a pipe. */
     signals_defer();
     if (ready && !source)
-        source = open_live(run, error);
+        source = open_live(run, settings.ignores_runtimes, error);
     ready = ready && source && first_query_init(&run->first_query, options, source, error);
     if (ready && options->record) {
         run->recorder = recorder_open(options->record, source, error);

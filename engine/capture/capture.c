@@ -7,6 +7,7 @@
 #include "engine/base/descriptors.h"
 #include "engine/capture/attach.h"
 #include "engine/capture/counter_clock.h"
+#include "engine/capture/early_walkers.h"
 #include "engine/capture/plan.h"
 #include "engine/events/syntax.h"
 #include "engine/host/proc.h"
@@ -437,6 +438,8 @@ bool capture_open(struct capture *capture, const struct capture_request *request
         target_find_children(target); /* probes are placed in their files too */
     if (target->cgroup && target->cpu_wide)
         capture->cgroups = cgroup_watch_new(target->cgroup, target->cpus->cpus[0]);
+    if (early_walkers_load(request, target))
+        capture->request.stacks.walkers = request->walkers;
     if (!parse_events(capture, error) || !capture_open_events(capture, error))
         return false;
     capture_add_kinds(capture);

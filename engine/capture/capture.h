@@ -40,6 +40,9 @@ struct capture_request {
     const char *weight;
     unsigned slowdown; /* what the default frequency is divided by */
     bool on_clock;     /* the default event is known not to work */
+    /* The walker that a program with this file name needs, or NULL. It may be NULL itself. */
+    const struct walker *(*walker_for)(const char *file_name);
+    struct walkers *walkers; /* where to load those; live_open() sets it */
 };
 
 /* Once the run has begun, it belongs to the reader thread. */

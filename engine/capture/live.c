@@ -273,11 +273,17 @@ struct source *live_open(const struct capture_request *request, struct error *er
     live->walkers = walkers_new();
     live->wanted_stacks = (int)request->stacks.mode;
     live->usual_stacks = request->stacks.mode ?: STACKS_WHOLE;
-    if (!capture_open(capture, request, error)) {
+    struct capture_request with_walkers = *request;
+    with_walkers.walkers = live->walkers;
+    if (!capture_open(capture, &with_walkers, error)) {
         destroy(&live->source);
         return NULL;
     }
     live->reader = reader_new(capture);
+    if (capture->request.stacks.walkers) {
+        live->has_loaded_walker = true;
+        reader_be_prompt(live->reader);
+    }
     live->first_cpus = cpu_map_ref(capture->target.cpus);
     live->topology = topology_read(capture->target.online);
 

@@ -110,6 +110,12 @@ static const struct runtime_type *type_named(const char *file_name)
     return NULL;
 }
 
+const struct walker *runtimes_walker_for(const char *file_name)
+{
+    const struct runtime_type *type = type_named(file_name);
+    return type ? type->walker : NULL;
+}
+
 static struct runtime_file *find_file(const struct runtimes *runtimes, const struct module *module)
 {
     for (size_t i = 0; i < runtimes->files->len; i++)

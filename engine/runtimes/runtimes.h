@@ -39,6 +39,9 @@ struct runtime {
     struct memory_cache memory;
 };
 
+/* The walker of the runtime that a file of this name is likely to hold, or NULL. */
+const struct walker *runtimes_walker_for(const char *file_name);
+
 /* It follows no runtime until runtimes_follow(). */
 void runtimes_init(struct runtimes *runtimes, struct stacks *stacks, struct tasks *tasks);
 /* See worker_stop(). */

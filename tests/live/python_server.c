@@ -40,6 +40,41 @@ TEST(python_in_a_container_is_named)
     expect_stacks(folded, ";(<module>;contending|Thread.run);contend;spin", ";spin", 98);
 }
 
+/* The command counts the BPF programs that viewer has when it starts. */
+static const char *count_programs_at_start(const char *name, const char *options)
+{
+    must_run("cp /bin/sh $SCRATCH/%s", name);
+    must_run("$VIEWER --stdio %s -- $SCRATCH/%s -c "
+             "'ls -l /proc/$PPID/fd | grep -c bpf-prog >$SCRATCH/count'",
+             options, name);
+    return must_run("cat $SCRATCH/count");
+}
+
+TEST(the_walker_is_loaded_before_a_command_that_needs_it_starts)
+{
+    needs_python();
+    assert_string_not_equal(count_programs_at_start("python3", ""), "0\n");
+    assert_string_equal(count_programs_at_start("python3", "--native"), "0\n");
+    assert_string_equal(count_programs_at_start("other", ""), "0\n");
+}
+
+TEST(a_baseline_without_pythons_functions_gets_a_note)
+{
+    needs_python();
+    int pid = start_ready(DEBIAN_PYTHON " " SCENES " lines");
+    const char *compare = "--stdio -i $SCRATCH/s.pb.gz --baseline $SCRATCH/perf.data";
+    const char *note = "the baseline has only native frames", *report;
+    PATIENTLY ("no function was named") {
+        must_run("$VIEWER -p %d --duration 0.5 --record $SCRATCH/perf.data -o $SCRATCH/s.pb.gz",
+                 pid);
+        report = must_run("$VIEWER %s", compare);
+        if (strstr(report, "scenes.py"))
+            break;
+    }
+    assert_non_null(strstr(report, note));
+    assert_null(strstr(must_run("$VIEWER %s --native", compare), note));
+}
+
 TEST(a_subinterpreter_is_under_the_code_that_runs_it)
 {
     expect_stacks(fold_scene("subinterpreter", ""), ";<module>;subinterpreter;(.*;)?<module>;spin",
