@@ -56,6 +56,12 @@ TEST(callbacks_generators_and_fibers_are_under_their_callers)
     expect_stacks(folded, SHOP "mixed;Fiber::start" SHOP "split", SHOP "split", 98);
 }
 
+TEST(code_from_eval_is_named)
+{
+    expect_stacks(fold_scene("evaluated", SHOP "count_to", 100), SHOP "evaluated" SHOP "count_to",
+                  SHOP "count_to", 98);
+}
+
 TEST(the_collector_has_a_row_of_its_own)
 {
 #ifndef __x86_64__

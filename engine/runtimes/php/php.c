@@ -139,15 +139,25 @@ static uint64_t hash_tail(const GString *string)
     return php_hash_tail(string->len, tail);
 }
 
+/* The file has either of the hashes of php_hash_file(). */
+static bool has_identity(const struct php_frame *frame, const GString *name,
+                         const GString *class_name, const GString *file)
+{
+    const uint64_t file_hashes[] = {hash_whole(file), php_mix(frame->file, hash_tail(file))};
+    for (size_t i = 0; i < G_N_ELEMENTS(file_hashes); i++)
+        if (php_identity(hash_tail(name), hash_whole(class_name), file_hashes[i],
+                         frame->first_line) == frame->identity)
+            return true;
+    return false;
+}
+
 /* A request's strings may have been freed since the walk. Then they do not give its identity. */
 static struct runtime_function *read_function(struct memory *memory, const struct php_frame *frame)
 {
     g_autoptr(GString) name = read_string(memory, frame->name);
     g_autoptr(GString) class_name = read_string(memory, frame->class_name);
     g_autoptr(GString) file = read_string(memory, frame->file);
-    if (!name || !class_name || !file ||
-        php_identity(hash_tail(name), hash_whole(class_name), hash_whole(file),
-                     frame->first_line) != frame->identity)
+    if (!name || !class_name || !file || !has_identity(frame, name, class_name, file))
         return NULL;
     g_autofree char *qualified = g_strconcat(class_name->str, class_name->len ? "::" : "",
                                              name->len ? name->str : "{main}", NULL);

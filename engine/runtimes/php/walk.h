@@ -90,6 +90,12 @@ static inline uint64_t php_hash_name(struct walk *walk, uint64_t name)
     return php_hash_tail(length, tail);
 }
 
+/* The "file" of code from eval() or php -r has no hash. Its address and its end stand for one. */
+static inline uint64_t php_hash_file(struct walk *walk, uint64_t file)
+{
+    return php_word(walk, file, PHP_STRING_HASH) ?: php_mix(file, php_hash_name(walk, file));
+}
+
 /* 0 unless the instruction is one of the function's. */
 static inline uint32_t php_line(struct walk *walk, const struct php_code *code,
                                 uint64_t instruction)
@@ -150,7 +156,7 @@ static inline bool php_step(struct walk *walk)
     frame->class_name = function.name ? php_word(walk, function.scope, PHP_CLASS_NAME) : 0;
     frame->identity = php_identity(php_hash_name(walk, frame->name),
                                    php_word(walk, frame->class_name, PHP_STRING_HASH),
-                                   php_word(walk, frame->file, PHP_STRING_HASH), frame->first_line);
+                                   php_hash_file(walk, frame->file), frame->first_line);
     bool has_room = true;
     for (unsigned i = 0; i < PHP_FRAME_WORDS; i++)
         has_room = walk_add(walk, added.words[i]);
