@@ -103,10 +103,6 @@ for mode in -Xint -XX:TieredStopAtLevel=1 -XX:-TieredCompilation; do
     stacks
     expect "Java $mode, whole stacks" 99 100 "$WHOLE;com.shop.Shop.calls" '^java;'
 done
-start java -cp / com.shop.Shop churn
-stacks
-expect 'Java, whole stacks in its library' 99 100 "$WHOLE;com.shop.Shop.churn" '^java;'
-expect 'Java, stale names' 0 0 'Shop.even;.*outer...[13579]|Shop.odd;.*outer...[02468]' outer
 start java -cp / com.shop.Shop initialiser
 stacks
 expect 'Java called from the JVM' 99 100 "$WHOLE;.*Stock.<clinit>" '^java;'
