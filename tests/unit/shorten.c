@@ -50,3 +50,21 @@ TEST(a_runtimes_function_loses_its_outer_scopes)
             test_keep(shorten_function(cases[i].name, CODE_RUNTIME, cases[i].width), g_free),
             cases[i].shorter);
 }
+
+TEST(a_file_keeps_its_line)
+{
+    static const struct {
+        const char *name;
+        int width;
+        const char *shorter;
+    } cases[] = {
+        {"customer_orders.py:120", 22, "customer_orders.py:120"},
+        {"customer_orders.py:120", 16, "customer_or…:120"},
+        {"日本語.py:7", 8, "日本…:7"},
+        {"<frozen codecs>:309", 14, "<frozen c…:309"},
+        {"<frozen codecs>", 14, "<frozen codecs>"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        assert_string_equal(test_keep(shorten_file(cases[i].name, cases[i].width), g_free),
+                            cases[i].shorter);
+}

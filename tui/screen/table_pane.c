@@ -213,10 +213,13 @@ static void draw_value(struct pen *pen, const struct column *column,
         break;
     case LOOK_NAME: {
         const char *name = column_name(column, snapshot, row);
-        /* The dots in a file's name are no scopes. */
-        enum code_kind kind = key_is_symbol(column->key) ? snapshot->rows[row].kind : CODE_USER;
-        g_autofree char *shorter =
-            column->key->of_code ? shorten_function(name, kind, width) : NULL;
+        enum code_kind kind = snapshot->rows[row].kind;
+        g_autofree char *shorter = NULL;
+        /* The dots in a file's name are no scopes, and <frozen os> has no template arguments. */
+        if (column->key->of_code && kind == CODE_RUNTIME && !key_is_symbol(column->key))
+            shorter = shorten_file(name, width);
+        else if (column->key->of_code)
+            shorter = shorten_function(name, kind, width);
         pen_left(pen, text_style(column, snapshot, row), shorter ?: name, width);
         break;
     }

@@ -109,3 +109,22 @@ char *shorten_function(const char *name, enum code_kind kind, int width)
         rest = after_scope(rest);
     return g_strconcat("…", rest, NULL);
 }
+
+char *shorten_file(const char *name, int width)
+{
+    const char *line = strrchr(name, ':');
+    if (text_width(name) <= width || !line || !g_ascii_isdigit(line[1]))
+        return g_strdup(name);
+    int room = width - text_width("…") - text_width(line);
+    GString *file = g_string_new(NULL);
+    for (const char *at = name; at < line; at = g_utf8_find_next_char(at, NULL)) {
+        size_t fitting = file->len;
+        g_string_append_len(file, at, g_utf8_find_next_char(at, NULL) - at);
+        if (text_width(file->str) > room) {
+            g_string_truncate(file, fitting);
+            break;
+        }
+    }
+    g_string_append_printf(file, "…%s", line);
+    return g_string_free(file, FALSE);
+}

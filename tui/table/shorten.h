@@ -9,3 +9,5 @@
 char *shorten_symbol(const char *name, int width);
 /* The same for any kind of code. A runtime's function loses its packages and classes, in order. */
 char *shorten_function(const char *name, enum code_kind kind, int width);
+/* Fits FILE:LINE into `width` columns at the cost of the file's end. Other names stay whole. */
+char *shorten_file(const char *name, int width);
