@@ -56,6 +56,9 @@ TEST(the_walker_is_loaded_before_a_command_that_needs_it_starts)
     assert_string_not_equal(count_programs_at_start("python3", ""), "0\n");
     assert_string_equal(count_programs_at_start("python3", "--native"), "0\n");
     assert_string_equal(count_programs_at_start("other", ""), "0\n");
+    must_run("printf '#!/usr/bin/env %%s\\n%%s' $SCRATCH/python3 'ls -l /proc/$PPID/fd >$0.fds' "
+             ">$SCRATCH/script; chmod +x $SCRATCH/script; $VIEWER --stdio -- $SCRATCH/script");
+    assert_non_null(strstr(must_run("cat $SCRATCH/script.fds"), "bpf-prog"));
 }
 
 TEST(a_baseline_without_pythons_functions_gets_a_note)
