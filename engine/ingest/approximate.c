@@ -92,7 +92,7 @@ static void count_reading(struct tracker *tracker, const struct reading *reading
     struct thread *thread = tasks_thread(&ingest->profile.tasks, &reading->head);
     if (thread->process->serial != reading->process_serial)
         return;
-    uint32_t first[DEFAULT_MAX_STACK], second[DEFAULT_MAX_STACK];
+    uint32_t first[DEFAULT_MAX_STACK] = {0}, second[DEFAULT_MAX_STACK] = {0};
     size_t first_count = list_walk(ingest, thread, reading, 0, first);
     size_t second_count = list_walk(ingest, thread, reading, 1, second);
     size_t agreed = count_agreed(stacks, first, second, MIN(first_count, second_count));
