@@ -28,7 +28,13 @@ watch_late() {
 }
 
 # Each leaves lines in /tmp/profile that end in a count.
-stacks() { watch_late -g "--format folded $*" >/tmp/profile; }
+stacks() {
+    : >/tmp/profile
+    for _ in 1 2 3; do # a busy host gives few samples
+        watch_late -g "--format folded $*" >>/tmp/profile
+        awk '{ all += $NF } END { exit all < 500 }' /tmp/profile && break
+    done
+}
 waits() { watch --off-cpu --format folded >/tmp/profile; }
 rows() {
     watch_late '' "--format csv -s sym,srcline $*" |
