@@ -116,15 +116,17 @@ static bool collects(const struct python *python, const struct runtime_sample *s
         return false;
     if (python->layout.gc_frame)
         return true;
-    bool is_in_loop =
-        python_is_in_loop(&python->shared->build, sample->native->addresses[0] - python->bias);
+    uint64_t pc = sample->native->addresses[0];
+    bool is_in_loop = python_is_in_loop(&python->shared->build, pc - python->bias);
+    /* There the innermost frame is still that of the function which started the collection. */
+    bool is_in_prologue = pc - python->layout.loop < PYTHON_PROLOGUE_SIZE;
     bool is_innermost = true;
     for (size_t i = 0; i < items.count; i++) {
         struct known_code *code =
             kind_at(items, i) == PYTHON_FRAME ? code_at(python, items, i) : NULL;
         if (!code)
             continue;
-        if (is_innermost && is_in_loop)
+        if (is_innermost && is_in_loop && !is_in_prologue)
             code->ran_in_collection_at = sample->time;
         if (code->is_finalizer || (is_innermost && code->ran_in_collection_at &&
                                    sample->time - code->ran_in_collection_at < FINALIZER_MEMORY))
