@@ -32,8 +32,8 @@ TEST(a_known_split_is_found_with_methods_lines_and_the_native_view)
     compile_java("Shop.java", "");
     struct child *shop = start_shop("", "", "split");
     const char *grinding = "Shop\\.(price|tax)";
-    const char *folded = fold_until(format("-g -p %d", shop->pid), grinding, 4000);
-    assert_near(share_matching(folded, "Shop\\.price", grinding), last_number(shop), 3);
+    const char *folded = fold_until(format("-g -p %d", shop->pid), grinding, 10000);
+    assert_near(share_matching(folded, "Shop\\.price", grinding), last_number(shop), 2);
     expect_stacks(folded,
                   "Shop.main;com.shop.Shop.split;com.shop.Shop.(price|tax);com.shop.Shop.grind",
                   grinding, 98);

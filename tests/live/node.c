@@ -11,11 +11,11 @@ static int line_with(const char *words)
 TEST_BOTH_WAYS(known_splits_come_out_by_name)
 {
     const char *among = ";round;[^;]+;spin";
-    const char *folded = fold_node(as, start_node(as, "", "splits"), "", among, 6000);
+    const char *folded = fold_node(as, start_node(as, "", "splits"), "", among, 16000);
     const char *unnamed = format(";round;<anonymous>:%d;spin", line_with("the anonymous line"));
-    assert_near(share_matching(folded, ";round;Basket.total;spin", among), 50, 3);
-    assert_near(share_matching(folded, ";round;größe_λ;spin", among), 30, 3);
-    assert_near(share_matching(folded, unnamed, among), 20, 3);
+    assert_near(share_matching(folded, ";round;Basket.total;spin", among), 50, 2);
+    assert_near(share_matching(folded, ";round;Maß.größe_λ;spin", among), 30, 2);
+    assert_near(share_matching(folded, unnamed, among), 20, 2);
 }
 
 TEST_BOTH_WAYS(samples_without_stacks_have_the_inlined_function_and_its_line)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "engine/base/table.h"
+#include "engine/runtimes/v8/classes.h"
 
 enum {
     SHARED_DATA = 8,
@@ -24,6 +25,7 @@ struct v8_script {
     char *path;
     int32_t line_offset;
     GArray *line_ends; /* positions; NULL when the source could not be read */
+    struct v8_classes classes;
 };
 
 static void free_function(void *pointer)
@@ -38,6 +40,7 @@ static void free_script(void *pointer)
     struct v8_script *script = pointer;
     g_free(script->path);
     g_clear_pointer(&script->line_ends, g_array_unref);
+    v8_classes_destroy(&script->classes);
     g_free(script);
 }
 
@@ -56,24 +59,31 @@ void v8_functions_destroy(struct v8_functions *functions)
     g_hash_table_unref(functions->scripts);
 }
 
-/* V8 finds the ends of lines only when it needs them, so they are taken from the source. */
-static GArray *read_line_ends(const struct v8_heap *heap, uint64_t source)
+/* NULL, with a length of 0, if it is too long or cannot be read. Free with g_free(). */
+static uint16_t *read_source(const struct v8_heap *heap, uint64_t source, int32_t *length)
 {
-    int32_t length = v8_string_length(heap, source);
-    if (length < 0 || length > LONGEST_SOURCE)
+    int32_t whole = v8_string_length(heap, source);
+    *length = 0;
+    if (whole <= 0 || whole > LONGEST_SOURCE)
         return NULL;
-    g_autoptr(GArray) ends = g_array_new(FALSE, FALSE, sizeof(int32_t));
-    uint16_t units[SOURCE_PIECE];
-    for (int32_t start = 0; start < length; start += SOURCE_PIECE) {
-        int32_t count = MIN(length - start, SOURCE_PIECE);
-        if (ends->len > MOST_LINES ||
-            !v8_string_read(heap, source, (uint32_t)start, (uint32_t)count, units))
+    g_autofree uint16_t *units = g_new(uint16_t, (size_t)whole);
+    for (int32_t start = 0; start < whole; start += SOURCE_PIECE) {
+        int32_t count = MIN(whole - start, SOURCE_PIECE);
+        if (!v8_string_read(heap, source, (uint32_t)start, (uint32_t)count, units + start))
             return NULL;
-        for (int32_t position = start; position < start + count; position++)
-            if (units[position - start] == '\n')
-                g_array_append_val(ends, position);
     }
-    return g_steal_pointer(&ends);
+    *length = whole;
+    return g_steal_pointer(&units);
+}
+
+/* V8 finds the ends of lines only when it needs them, so they are taken from the source. */
+static GArray *find_line_ends(const uint16_t *source, int32_t length)
+{
+    g_autoptr(GArray) ends = g_array_new(FALSE, FALSE, sizeof(int32_t));
+    for (int32_t position = 0; position < length && ends->len <= MOST_LINES; position++)
+        if (source[position] == '\n')
+            g_array_append_val(ends, position);
+    return ends->len <= MOST_LINES ? g_steal_pointer(&ends) : NULL;
 }
 
 /* NULL when the script has a name that cannot be read. */
@@ -99,15 +109,19 @@ static const struct v8_script *script_at(struct v8_functions *functions, uint64_
     char *path = script ? NULL : read_path(heap, address);
     if (!path)
         return script;
+    int32_t length;
+    g_autofree uint16_t *source =
+        read_source(heap, v8_field(heap, address, SCRIPT_SOURCE), &length);
     script = g_new(struct v8_script, 1);
     *script = (struct v8_script){
         .key = key,
         .path = path,
         .line_offset = v8_integer(v8_field(heap, address, SCRIPT_LINE_OFFSET)),
-        .line_ends = read_line_ends(heap, v8_field(heap, address, SCRIPT_SOURCE)),
+        .line_ends = source ? find_line_ends(source, length) : NULL,
     };
+    v8_classes_init(&script->classes, source, length);
     g_hash_table_insert(functions->scripts, &script->key, script);
-    functions->size += ENTRY_SIZE + strlen(path);
+    functions->size += ENTRY_SIZE + strlen(path) + script->classes.size;
     functions->size += script->line_ends ? script->line_ends->len * sizeof(int32_t) : 0;
     return script;
 }
@@ -187,6 +201,10 @@ static char *read_scope(const struct v8_heap *heap, uint64_t scope, struct v8_fu
     /* A CommonJS module is a function without a head. */
     if (!*declared && !function->start)
         return g_strdup("<module>");
+    /* A constructor has the name of its class already. */
+    const char *class_name = v8_classes_find(&function->script->classes, function->start);
+    if (class_name && *declared && !g_str_equal(declared, class_name))
+        return g_strconcat(class_name, ".", declared, NULL);
     return choose_name(declared, inferred, line_in(function->script, function->start));
 }
 
