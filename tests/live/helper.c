@@ -121,9 +121,10 @@ static const char *notes_when_no_helper_starts(const char *compiler_options, con
     build_fixture("spin", "gcc", "spin.c", compiler_options);
     /* The loader finds a program that has been deleted only once. */
     must_run("cp $VIEWER $SCRATCH/copy; mkfifo $SCRATCH/resume");
-    struct child *viewer = start("exec %s $SCRATCH/copy %s --format json -- sh -c "
-                                 "'read go <$SCRATCH/resume; $SCRATCH/spin 100' ",
-                                 loader, options);
+    /* It has no samples yet, so the helper is reading nothing when it is killed. */
+    int shell = start_ready("sh -c 'echo ready; read go <$SCRATCH/resume; $SCRATCH/spin 100'");
+    struct child *viewer =
+        start("exec %s $SCRATCH/copy %s --format json --duration 60 -p %d", loader, options, shell);
     int helper = await_helper(viewer->pid);
     must_run("rm $SCRATCH/copy");
     kill(helper, SIGKILL);
