@@ -73,7 +73,7 @@ bool runtime_file_examine(struct runtime_file *file, const struct thread *thread
 
 /* The mapping may start anywhere in its segment, and up to a page before it. */
 bool runtime_file_bias(const struct runtime_file *file, const struct mapping *mapping,
-                       uint64_t *bias)
+                       bool takes_part, uint64_t *bias)
 {
     const struct elf_file *elf = file->elf;
     for (size_t i = 0; i < elf->segment_count; i++) {
@@ -82,7 +82,7 @@ bool runtime_file_bias(const struct runtime_file *file, const struct mapping *ma
             segment->p_offset < mapping->offset + (mapping->end - mapping->start) &&
             mapping->offset < segment->p_offset + segment->p_filesz) {
             *bias = mapping->start - mapping->offset + segment->p_offset - segment->p_vaddr;
-            return true;
+            return takes_part || mapping->end - mapping->start >= segment->p_filesz;
         }
     }
     return false;

@@ -34,6 +34,9 @@ void runtime_file_free(void *file);
  */
 bool runtime_file_examine(struct runtime_file *file, const struct thread *thread,
                           const struct mapping *mapping);
-/* What a mapping moves an examined file's addresses by. False if it is not of the file's code. */
+/*
+ * What a mapping moves an examined file's addresses by. False if it is not of the file's code, or,
+ * without `takes_part`, not of a whole segment.
+ */
 bool runtime_file_bias(const struct runtime_file *file, const struct mapping *mapping,
-                       uint64_t *bias);
+                       bool takes_part, uint64_t *bias);

@@ -66,15 +66,18 @@ static bool lives(const struct runtimes *runtimes, const struct runtime *runtime
 
 static void start_walks(struct runtimes *runtimes, struct runtime *runtime)
 {
-    if (!runtime->file || runtime->file->walker != WALKER_LOADED || runtime->is_walked)
+    if (!runtime->type || runtime->file->walker != WALKER_LOADED || runtime->is_walked)
         return;
     runtimes->source->set_walker(runtimes->source, runtime->pid, runtime->type->walker,
                                  &runtime->settings);
     runtime->is_walked = true;
 }
 
-/* Takes the first of the candidates that is known to hold a runtime. */
-static void attach(struct runtimes *runtimes, struct runtime *runtime)
+/*
+ * Takes the first of the candidates that is known to hold a runtime. One that has only a part of
+ * the code may be a second mapping, as of V8's builtins, so it must wait for a sample.
+ */
+static void attach(struct runtimes *runtimes, struct runtime *runtime, bool takes_part)
 {
     for (size_t i = 0; !runtime->type && i < runtime->candidates->len; i++) {
         const struct candidate *candidate =
@@ -82,7 +85,7 @@ static void attach(struct runtimes *runtimes, struct runtime *runtime)
         struct runtime_file *file = candidate->file;
         uint64_t bias;
         if (file->state != FILE_EXAMINED || !file->build ||
-            !runtime_file_bias(file, &candidate->mapping, &bias))
+            !runtime_file_bias(file, &candidate->mapping, takes_part, &bias))
             continue;
         runtime->type = file->type;
         runtime->file = file;
@@ -98,7 +101,7 @@ static void attach_all(struct runtimes *runtimes)
 {
     for (size_t i = 0; i < runtimes->processes->len; i++)
         if (lives(runtimes, runtimes->processes->pdata[i]))
-            attach(runtimes, runtimes->processes->pdata[i]);
+            attach(runtimes, runtimes->processes->pdata[i], false);
 }
 
 static const struct runtime_type *type_named(const char *file_name)
@@ -166,7 +169,7 @@ static void add_candidate(struct runtimes *runtimes, struct process *process,
     struct runtime *runtime = runtime_of(runtimes, process);
     if (!runtime->type && runtime->candidates->len < MOST_CANDIDATES)
         g_array_append_val(runtime->candidates, candidate);
-    attach(runtimes, runtime);
+    attach(runtimes, runtime, false);
 }
 
 void runtimes_note_mapping(struct runtimes *runtimes, const struct thread *thread,
@@ -217,7 +220,7 @@ void runtimes_note_fork(struct runtimes *runtimes, const struct runtime *parent,
     const GArray *candidates = parent->candidates;
     struct runtime *runtime = runtime_of(runtimes, child);
     g_array_append_vals(runtime->candidates, candidates->data, candidates->len);
-    attach(runtimes, runtime);
+    attach(runtimes, runtime, false);
 }
 
 void runtimes_note_walk(struct runtimes *runtimes, const struct walk_record *walk)
@@ -263,6 +266,8 @@ struct runtime *runtimes_prepare(struct runtimes *runtimes, const struct thread 
     struct runtime *runtime = thread->process->runtime;
     if (!runtime->type)
         await_examining(runtimes, thread);
+    if (!runtime->type)
+        attach(runtimes, runtime, true);
     if (!runtime->type)
         return NULL;
     runtime->file->has_samples = true;
