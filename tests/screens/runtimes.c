@@ -104,3 +104,16 @@ TEST(the_flame_graph_starts_above_the_calls_that_start_an_interpreter)
     stage_key(stage, KEY_END);
     assert_contains(stage_text(stage), "▏main");
 }
+
+static void add_two_programs(struct ingest *ingest)
+{
+    add_long_start(ingest);
+    hosted_add(ingest, "main;compress", 80);
+}
+
+TEST(the_flame_graph_starts_at_its_root_where_much_is_beside_an_interpreter)
+{
+    struct stage *stage = stage_new(hosted_replay(add_two_programs), "", 80, 24, "C.UTF-8");
+    stage_type(stage, "7");
+    assert_contains(stage_text(stage), "compress");
+}

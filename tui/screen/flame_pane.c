@@ -71,13 +71,14 @@ static enum code_kind kind_of(const struct snapshot *snapshot, const struct call
 }
 
 /*
- * The calls that start an interpreter can fill the screen. If they would take much of it, and most
- * of the weight goes through them, the graph starts at the last of them.
+ * The calls that start an interpreter can fill the screen. If they would take much of it, and three
+ * quarters of the weight go through them, the graph starts at the last of them. With less, that
+ * would hide too much of what is beside them.
  */
 static const struct call *first_foot(const struct flame *flame)
 {
     const struct call *call = flame->root;
-    while (call && call->total > flame->root->total / 2) {
+    while (call && call->total > flame->root->total - flame->root->total / 4) {
         if (kind_of(flame->snapshot, call) == CODE_RUNTIME)
             return (int)call->depth > canvas_area().height / 4 && !flame->snapshot->query.inverted
                        ? &flame->calls[call->parent]
