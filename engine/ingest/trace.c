@@ -187,14 +187,22 @@ static uint32_t intern_segment(struct ingest *ingest, const struct thread *threa
     return stack;
 }
 
+static bool always(const char *symbol)
+{
+    (void)symbol;
+    return true;
+}
+
 /* A native frame of a sample that has a runtime's frames too. */
 static uint32_t intern_hosting_frame(struct ingest *ingest, const struct thread *thread,
                                      uint64_t time, enum mode mode, uint64_t address)
 {
     uint32_t id = intern_frame(ingest, thread, time, mode, address);
-    struct frame *frame = stacks_frame(&ingest->profile.stacks, id);
-    if (frame->kind == CODE_JIT && thread->process->runtime->type->generates_code)
-        frame->is_machinery = true;
+    struct stacks *stacks = &ingest->profile.stacks;
+    const struct frame *frame = stacks_frame(stacks, id);
+    if (frame->kind == CODE_JIT && !frame->is_machinery &&
+        thread->process->runtime->type->generates_code)
+        stacks_set_machinery(stacks, modules_at(stacks->modules, frame->module), always);
     return id;
 }
 

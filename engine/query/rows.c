@@ -55,6 +55,10 @@ static void count_unnamed(struct counting *counting, const struct resolved_cell 
         failure = NAME_NO_LINES;
     if (!failure || profile->ignored.code)
         return;
+    /* These came before their runtime had been read, which is no reason for a perf map. */
+    if (failure == NAME_GENERATED && frame->is_machinery &&
+        !counting->grouping.snapshot->query.is_native)
+        return;
     struct unnamed_tally *tally = &counting->unnamed[failure];
     unnamed_tally_add(tally, frame->naming.dso, resolved->cell->weight);
     if (failure == NAME_GENERATED && !tally->remedy)
