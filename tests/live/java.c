@@ -43,6 +43,15 @@ TEST(a_known_split_is_found_with_methods_lines_and_the_native_view)
     expect_most(format("-p %d --sort dso,symbol,srcline", shop->pid),
                 format("dso=Shop.java;symbol=com.shop.Shop.grind;srcline=*Shop.java:%s", line));
     expect_most(format("-p %d --native", shop->pid), "dso=[jit]");
+
+    /* A run's first samples have no Java frames, but that is no reason to ask for a perf map. */
+    PATIENTLY ("no method is named") {
+        const char *report = must_run("$VIEWER --stdio -p %d --duration 0.3", shop->pid);
+        if (strstr(report, "Shop.grind")) {
+            check(!strstr(report, "jcmd"), "%s", report);
+            break;
+        }
+    }
 }
 
 /* Whatever lies between, each kind of item is weighed only by these callers. */
@@ -84,6 +93,15 @@ TEST(sleeping_threads_have_their_methods)
     }
 }
 
+static void expect_own_methods(struct child *viewer, const char *last_round)
+{
+    kill(viewer->pid, SIGINT);
+    const char *reports = finish(viewer).out;
+    require(g_regex_match_simple(last_round, reports, 0, 0));
+    check(!g_regex_match_simple("round(\\d{4}).*(Offer|inner|outer)(?!\\1)\\d{4}", reports, 0, 0),
+          "a thread has another round's method in\n%s", reports);
+}
+
 TEST(names_stay_right_while_classes_and_their_code_are_replaced)
 {
     compile_java("Shop.java", "");
@@ -91,6 +109,7 @@ TEST(names_stay_right_while_classes_and_their_code_are_replaced)
         start_shop("", "-XX:ReservedCodeCacheSize=4m -XX:+UseSerialGC -Dfolder=$SCRATCH", "churn");
     struct child *viewer =
         start("exec $VIEWER --stdio -F 2000 -s comm,symbol -p %d -d 0.1", shop->pid);
+    scratch_file("pause0000", "");
     for (int round = 1; round <= 6; round++) {
         await_output(viewer, format(".inner%04d", round));
         scratch_file(format("round%04d", round), "");
@@ -98,9 +117,27 @@ TEST(names_stay_right_while_classes_and_their_code_are_replaced)
         await_output(viewer, format("pause%04d", round));
         scratch_file(format("pause%04d", round), "");
     }
-    kill(viewer->pid, SIGINT);
-    const char *reports = finish(viewer).out;
-    require(g_regex_match_simple("round0006.*inner0006", reports, 0, 0));
-    check(!g_regex_match_simple("round(\\d{4}).*(Offer|inner|outer)(?!\\1)\\d{4}", reports, 0, 0),
-          "a thread has another round's method in\n%s", reports);
+    expect_own_methods(viewer, "round0006.*inner0006");
+}
+
+TEST(a_class_that_is_gone_before_it_is_first_read_does_not_get_its_successors_name)
+{
+    compile_java("Shop.java", "");
+    struct child *shop = start_shop("",
+                                    "-Xint -XX:+UseSerialGC -XX:+UsePerfData "
+                                    "-XX:+PerfDisableSharedMem -Dfolder=$SCRATCH",
+                                    "churn");
+    struct child *viewer =
+        start("exec $VIEWER --stdio -F 500 -s comm,symbol -p %d -d 0.1", shop->pid);
+    await_output(viewer, "Shop.grind");
+    kill(viewer->pid, SIGSTOP);
+    scratch_file("pause0000", "");
+    await_output(shop, "round0001");
+    g_usleep(100000); /* the more samples it has, the surer a fault is to show */
+    scratch_file("round0001", "");
+    scratch_file("pause0001", "");
+    await_output(shop, "round0002");
+    kill(viewer->pid, SIGCONT);
+    await_output(viewer, ".inner0002");
+    expect_own_methods(viewer, "inner0002");
 }

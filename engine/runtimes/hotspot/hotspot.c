@@ -1,6 +1,7 @@
 #include "engine/runtimes/hotspot/hotspot.h"
 
 #include "engine/runtimes/hotspot/callers.h"
+#include "engine/runtimes/hotspot/unloading.h"
 
 #define START_RETRY (20 * MILLISECOND)
 
@@ -89,13 +90,17 @@ static bool prepare(struct hotspot *hotspot, const struct runtime_sample *sample
     jvm->sample = sample;
     if (sample->time > jvm->newest_met_at)
         jvm->settled_compile_id = jvm->newest_compile_id;
-    if (!hotspot->passed->len)
+    if (!hotspot->passed->len) {
         pcs_trim(&hotspot->pcs);
+        unloading_check(jvm);
+    }
     if (hotspot->is_ready || trouble(hotspot) || sample->time < hotspot->next_try)
         return hotspot->is_ready;
     hotspot->is_ready =
         layout_read(&jvm->layout, hotspot->build, hotspot->bias, sample->memory, &hotspot->error) &&
         blobs_locate(&hotspot->pcs.blobs, jvm);
+    if (hotspot->is_ready)
+        unloading_locate(jvm);
     hotspot->next_try = sample->time + START_RETRY;
     return hotspot->is_ready;
 }

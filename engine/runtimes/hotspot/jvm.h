@@ -18,6 +18,8 @@ struct jvm {
     uint32_t newest_compile_id, settled_compile_id;
     uint64_t newest_met_at;
     uint64_t method_replaced_at; /* when one was last found in the place of one in use; or 0 */
+    uint64_t unloaded_counter, unloaded_classes; /* its address or 0, and its last value */
+    uint64_t unloaded_before;                    /* the classes of earlier samples may be gone */
 };
 
 /* Zeroed memory that lasts until the caches are emptied. */

@@ -91,6 +91,7 @@ static const struct {
     {FLAG_SIZE, "JVMFlag", NULL},
     {FLAG_NAME, "JVMFlag", "_name"},
     {FLAG_ADDRESS, "JVMFlag", "_addr"},
+    {PERF_DATA, "PerfMemory", "_start"},
 };
 
 /* The variables that say where a table is, and where its entries have what. */

@@ -80,6 +80,7 @@ enum field {
     FLAG_SIZE,
     FLAG_NAME,
     FLAG_ADDRESS,
+    PERF_DATA,
     FIELD_COUNT,
 };
 

@@ -178,6 +178,7 @@ static struct method *read_again(struct methods *methods, struct jvm *jvm, uint6
         /* While classes come and go, this one may follow one that was never seen. */
         method->doubtful_before =
             jvm->method_replaced_at ? jvm_doubt_after(jvm, jvm->method_replaced_at) : 0;
+        method->doubtful_before = MAX(method->doubtful_before, jvm->unloaded_before);
         g_hash_table_insert(methods->by_address, GSIZE_TO_POINTER(address), method);
     }
     method->seen_at = jvm_read_time(jvm);
