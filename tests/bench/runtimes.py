@@ -47,12 +47,11 @@ def bench_python() -> None:
         print("  skipped: py-spy is not installed; conda-forge has it")
         return
     with running(*DEEP) as pid, tempfile.TemporaryDirectory() as folder:
-        compare(
-            lambda: to_completion(f"{VIEWER} -g -F 1000 -p {pid} --duration 10 --format folded".split()),
-            lambda: to_completion(f"{spy} record --nonblocking -r 1000 -d 10 -p {pid} -f raw -o {folder}/out".split()),
-            {"CPU": 15},
-            "py-spy",
-        )
+        ours = f"{VIEWER} -g -F 1000 -p {pid} --duration 10 --format folded".split()
+        theirs = f"{spy} record --nonblocking -r 1000 -d 10 -p {pid} -f raw -o {folder}/out".split()
+        for options in (["--no-inline"], []):
+            print("  with native frames:" if options else "  with inlined native frames too:")
+            compare(lambda: to_completion([*ours, *options]), lambda: to_completion(theirs), {"CPU": 15}, "py-spy")
 
 
 def bench_walks() -> None:
