@@ -13,6 +13,7 @@ TEST(the_functions_own_name_stays)
         {"void std::vector<std::pair<int, int>>::grow<int>(int&&)", 50,
          "void std::vector<std::pair<…>>::grow<int>(…)"},
         {"void std::vector<std::pair<int, int>>::grow<int>(int&&)", 24, "…vector<…>::grow<…>(…)"},
+        {"shop::Cart::add(int) [clone .isra.0]", 12, "…add(…) [clone .isra.0]"},
         {"llvm::raw_ostream::operator<<(llvm::StringRef)", 16, "…operator<<(…)"},
         {"a::Less<b::Key>::operator()(b::Key const&) const", 5, "…operator()(…) const"},
         {"<alloc::vec::Vec<T,A> as core::ops::drop::Drop>::drop", 12, "<…>::drop"},

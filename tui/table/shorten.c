@@ -40,6 +40,8 @@ static bool drop_front(GString *name)
 {
     const char *start = name->str + (g_str_has_prefix(name->str, "…") ? strlen("…") : 0);
     for (const char *at = start; *at && !g_str_has_prefix(at, "operator"); at++) {
+        if (g_str_has_prefix(at, " [clone "))
+            return false;
         const char *rest = NULL;
         if (g_str_has_prefix(at, "::"))
             rest = at + 2;
