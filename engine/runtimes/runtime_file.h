@@ -27,7 +27,7 @@ struct runtime_file {
 };
 
 /* Frees a struct runtime_file that the worker does not have, with its build. */
-void runtime_file_free(void *file);
+void runtime_file_free(void *pointer);
 /*
  * Has the file examined, unless that has been done. Each process gets one try at a file that others
  * could not lead to. Returns whether this is such a try.
