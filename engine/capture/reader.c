@@ -444,12 +444,10 @@ void reader_be_prompt(struct reader *reader)
     reader->is_prompt = true;
 }
 
-/* A command maps its files in its first moments, and a runtime among them should be known soon. */
+/* The first passes are short, so that a runtime is known in time for the first screen. */
 static uint64_t pass_interval(const struct reader *reader)
 {
     uint64_t usual = reader->is_prompt ? PROMPT_PASS_INTERVAL : PASS_INTERVAL;
-    if (reader->capture->target.kind != TARGET_COMMAND)
-        return usual;
     return CLAMP(reader_elapsed(reader) / 2, SHORTEST_PASS_INTERVAL, usual);
 }
 

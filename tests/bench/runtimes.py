@@ -12,9 +12,7 @@ DEEP = [PYTHON, "tests/fixtures/scenes.py", "deep", "27"]
 
 # An interruption shows as a jump of the clock. Longer jumps are other programs' turns.
 INTERRUPTED = """import sys, time
-def measure(depth):
-    if depth:
-        return measure(depth - 1)
+def call0():
     clock, lost = time.perf_counter_ns, 0
     began = last = clock()
     while last < began + 2e9:
@@ -23,10 +21,11 @@ def measure(depth):
             lost += now - last
         last = now
     return 100 * lost / (last - began)
+""" + "".join(f"def call{depth + 1}(): return call{depth}()\n" for depth in range(29)) + """
 print("ready", flush=True)
 sys.stdin.readline()
 while True:
-    print(measure(30), flush=True)"""
+    print(call29(), flush=True)"""
 
 WORKERS = """import os, sys, time
 def work():
@@ -57,8 +56,8 @@ def bench_python() -> None:
 def bench_walks() -> None:
     """The share of its time that 30 frames of Python lose to sampling, beside --native"""
 
-    def interrupted(*options: str) -> Figures:
-        with subprocess.Popen([PYTHON, "-c", INTERRUPTED], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as python:
+    def interrupted(program: list[str], *options: str) -> Figures:
+        with subprocess.Popen([PYTHON, *program], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as python:
             assert python.stdin and python.stdout and python.stdout.readline()
             watch = [VIEWER, *options, "-p", str(python.pid), "--format", "json", "-d", "0.5"]
             with subprocess.Popen(watch, stdout=subprocess.PIPE) as viewer:
@@ -69,10 +68,17 @@ def bench_walks() -> None:
                 viewer.communicate()
         return {"percent": percent}
 
-    for options in ([], ["-g"]):
-        ours, native = medians(lambda: interrupted(*options), lambda: interrupted(*options, "--native"))
-        label = f"points over {native['percent']:.2f}%{', with -g' if options else ''}"
-        limit(label, ours["percent"] - native["percent"], 1, "")
+    with tempfile.NamedTemporaryFile("w", suffix=".py") as file:
+        print(INTERRUPTED, file=file, flush=True)
+        for label, program, options in (
+            ("no stacks", [file.name], []),
+            ("-g", [file.name], ["-g"]),
+            ("-g, no file", ["-c", INTERRUPTED], ["-g"]),
+        ):
+            ours, native = medians(
+                lambda: interrupted(program, *options), lambda: interrupted(program, *options, "--native")
+            )
+            limit(f"{label}: points over {native['percent']:.2f}%", ours["percent"] - native["percent"], 1, "")
 
 
 def bench_first_names() -> None:
