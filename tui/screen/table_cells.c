@@ -1,0 +1,120 @@
+#include "tui/screen/table_cells.h"
+
+#include "tui/screen/charts.h"
+#include "tui/table/shorten.h"
+
+#include <math.h>
+
+/* Whether a row's points differ by more than sampling alone would make them: Pearson's test, at
+ * four standard deviations. Only samples of time are known to fall at random. */
+static bool trend_is_clear(const struct snapshot *snapshot, size_t row)
+{
+    const struct measure *measure = snapshot_measure(snapshot, row, snapshot->query.event);
+    if (!snapshot->source->events[snapshot->query.event].tracks_time || !measure->weight)
+        return true;
+    double chi_square = 0, freedom = -1;
+    for (size_t point = 0; point < TREND_POINTS; point++) {
+        double expected = (double)snapshot->trend_seconds[point] / snapshot_seconds(snapshot);
+        double excess =
+            (double)snapshot->rows[row].trend[point] / (double)measure->weight - expected;
+        if (expected > 0) {
+            chi_square += (double)measure->samples * excess * excess / expected;
+            freedom++;
+        }
+    }
+    return freedom > 0 && chi_square > freedom + 4 * sqrt(2 * freedom);
+}
+
+/*
+ * A steady row stands at half height, so that both a burst and a lull show, and only a point
+ * without samples is at the bottom. Noise is not drawn, since its flicker would say nothing and
+ * fill a slow link: such a row is level if every point has samples, and otherwise blank.
+ */
+static void draw_trend(struct pen *pen, const struct snapshot *snapshot, size_t row)
+{
+    const double steady = 3.0 / 7, lowest = 1.0 / 7;
+    double mean = (double)snapshot_measure(snapshot, row, snapshot->query.event)->weight /
+                  snapshot_seconds(snapshot);
+    double rates[TREND_POINTS], top = mean / steady;
+    bool is_clear = trend_is_clear(snapshot, row), has_gap = false;
+    for (size_t point = 0; point < TREND_POINTS; point++) {
+        rates[point] = snapshot_trend(snapshot, row, point);
+        top = MAX(top, rates[point]);
+        has_gap |= snapshot->trend_seconds[point] > 0 && rates[point] == 0;
+    }
+    for (size_t point = 0; point < TREND_POINTS; point++) {
+        if (snapshot->trend_seconds[point] == 0 || (!is_clear && has_gap))
+            pen_text(pen, STYLE_PLAIN, " ");
+        else if (!is_clear)
+            chart_spark(pen, STYLE_TREND, steady);
+        else
+            chart_spark(pen, STYLE_TREND, rates[point] > 0 ? MAX(rates[point] / top, lowest) : 0);
+    }
+}
+
+/* By logarithm, or the slow calls that matter would never show. */
+static void draw_histogram(struct pen *pen, const struct latency *latency)
+{
+    uint64_t most = 1;
+    for (size_t bin = 0; bin < LATENCY_BINS; bin++)
+        most = MAX(most, latency->bins[bin]);
+    for (size_t bin = 0; bin < LATENCY_BINS; bin++)
+        if (latency->bins[bin])
+            chart_spark(pen, STYLE_TREND, log1p((double)latency->bins[bin]) / log1p((double)most));
+        else
+            pen_text(pen, STYLE_DIM, "·");
+}
+
+static enum style text_style(const struct column *column, const struct snapshot *snapshot,
+                             size_t row)
+{
+    if (snapshot->comparison.unit &&
+        figures_change_is_clear(figures_of(snapshot, row, snapshot->query.event)) == 0)
+        return STYLE_DIM;
+    if (column->look == LOOK_CHANGE)
+        return column_number(column, snapshot, row) > 0 ? STYLE_HOT : STYLE_ACCENT;
+    if (column->look == LOOK_HEAT)
+        return heat_style(column_number(column, snapshot, row));
+    if (column->show == show_hundredths && column_number(column, snapshot, row) < 0.015)
+        return STYLE_DIM;
+    if (column->key == &fixed_keys[KEY_DSO])
+        return code_style(snapshot->rows[row].kind);
+    return column->key && column->key->label && column->look != LOOK_NAME ? STYLE_DIM : STYLE_PLAIN;
+}
+
+void table_draw_cell(struct pen *pen, const struct column *column, const struct snapshot *snapshot,
+                     size_t row, int width)
+{
+    struct number_text room;
+    switch (column->look) {
+    case LOOK_BAR: {
+        double percent = column_number(column, snapshot, row);
+        chart_bar(pen, percent >= 5 ? heat_style(percent) : STYLE_USER, percent / 100, width);
+        break;
+    }
+    case LOOK_TREND:
+        draw_trend(pen, snapshot, row);
+        break;
+    case LOOK_HISTOGRAM:
+        draw_histogram(pen, figures_latency(figures_of(snapshot, row, column->event)));
+        break;
+    case LOOK_LOAD:
+        chart_load(pen, figures_load(figures_of(snapshot, row, column->event)), width);
+        break;
+    case LOOK_NAME: {
+        const char *name = column_name(column, snapshot, row);
+        enum code_kind kind = snapshot->rows[row].kind;
+        g_autofree char *shorter = NULL;
+        /* The dots in a file's name are no scopes, and <frozen os> has no template arguments. */
+        if (column->key->of_code && kind == CODE_RUNTIME && !key_is_symbol(column->key))
+            shorter = shorten_file(name, width);
+        else if (column->key->of_code)
+            shorter = shorten_function(name, kind, width);
+        pen_left(pen, text_style(column, snapshot, row), shorter ?: name, width);
+        break;
+    }
+    default:
+        pen_right(pen, text_style(column, snapshot, row), column_text(column, snapshot, row, &room),
+                  width);
+    }
+}
