@@ -145,7 +145,9 @@ static void add_key(GString *bytes)
     size_t action_count = 0;
     while (actions[action_count].help)
         action_count++;
-    int key = actions[random_below((uint32_t)action_count)].keys[0];
+    int key = 0;
+    while (!key) /* a heading has none */
+        key = actions[random_below((uint32_t)action_count)].keys[0];
     /* A save waits for the disk, so there are few. */
     if (key == 's' && random_below(8))
         key = '\r';

@@ -169,8 +169,16 @@ static void quit(struct screen *screen, int unused G_GNUC_UNUSED)
     screen->quitting = true;
 }
 
+/* The views that list functions, those that list threads or processes, and all with columns. */
+#define IN_FUNCTIONS (IN(VIEW_SYMBOLS) | IN(VIEW_FLAME) | IN(VIEW_TREE) | IN(VIEW_CALLERS))
+#define IN_TASKS (IN(VIEW_THREADS) | IN(VIEW_POOLS) | IN(VIEW_PROCESSES) | IN(VIEW_PROGRAMS))
+#define IN_TABLES                                                                                  \
+    (IN_TASKS | IN(VIEW_SYMBOLS) | IN(VIEW_CPUS) | IN(VIEW_LIBRARIES) | IN(VIEW_CGROUPS) |         \
+     IN(VIEW_LINES) | IN(VIEW_NODES) | IN(VIEW_FIELDS) | IN(VIEW_CUSTOM))
+
 /* clang-format off */
 const struct action actions[] = {
+    {.help = "Move and find"},
     {{KEY_UP, 'k'}, action_move, -1, "Arrows", .help = "move; so do h j k l, PgUp, PgDn, Home and End"},
     {{KEY_LEFT, 'h'}, move_sideways, -1, .help = ""},
     {{KEY_RIGHT, 'l'}, move_sideways, 1, .help = ""},
@@ -179,46 +187,63 @@ const struct action actions[] = {
     {{KEY_NPAGE}, move_pages, 1, .help = ""},
     {{KEY_HOME}, action_move, -ALL_THE_WAY, .help = ""},
     {{KEY_END}, action_move, ALL_THE_WAY, .help = ""},
-    {{'\r', '\n', KEY_ENTER}, enter, 0, "Enter", "zoom into the row; follow a jump or call", "zoom", 2},
-    {{ESCAPE, KEY_BACKSPACE}, go_back, 0, "Esc", "go back", "back", 3},
-    {{'a'}, code_open, 0, "a", "annotate: the function's instructions and source", "annotate", 8},
-    {{'H'}, code_go_to_hottest, 0, "H", .help = "go to the hottest instruction, then the next"},
-    {{'g'}, toggle_stacks, 0, "g", "turn stacks on or off", "stacks", 9},
-    {{'c'}, callers_open, 0, "c", .help = "the function's callers and callees"},
-    {{'+'}, tree_fold, FOLD_TOGGLE, "+ E C", .help = "in the tree: fold or unfold, expand or collapse all"},
+    {{'\r', '\n', KEY_ENTER}, enter, 0, "Enter", "zoom into the row; follow a jump or call", "zoom", .hint_rank = 2},
+    {{ESCAPE, KEY_BACKSPACE}, go_back, 0, "Esc", "go back", "back", .hint_rank = 3},
+    {{'/'}, start_search, 0, "/", "search as you type", "search", .hint_rank = 4},
+
+    {.help = "Ask about a row"},
+    {{'a'}, code_open, 0, "a", "annotate: the function's instructions and source", "annotate", 8,
+     .views = IN_FUNCTIONS | IN(VIEW_LINES)},
+    {{'H'}, code_go_to_hottest, 0, "H", .help = "go to the hottest instruction, then the next",
+     .views = IN(VIEW_CODE)},
+    {{'c'}, callers_open, 0, "c", .help = "the function's callers and callees", .views = IN_FUNCTIONS},
+    {{'g'}, toggle_stacks, 0, "g", "turn stacks on or off", "stacks", 9, .views = IN_FUNCTIONS},
+    {{'d'}, zoom_to, VIEW_LIBRARIES, "d", .help = "zoom to the row's library, and out again",
+     .views = IN(VIEW_SYMBOLS) | IN(VIEW_LIBRARIES)},
+    {{'t'}, zoom_to, VIEW_THREADS, "t", .help = "zoom to the row's thread, and out again",
+     .views = IN(VIEW_SYMBOLS) | IN_TASKS | IN(VIEW_CPUS)},
+    {{'w'}, overlay_open, OVERLAY_ROW, "w", .help = "the row's whole names, and its latencies"},
+
+    {.help = "Arrange the rows"},
+    {{'>'}, table_step_sort, 1, "< >", "sort by another column", "sort", 5, .views = IN_TABLES},
+    {{'<'}, table_step_sort, -1, .help = ""},
+    {{'r'}, reverse_order, 0, "r", .help = "reverse the order; invert a flame graph or tree",
+     .views = IN_TABLES | IN(VIEW_FLAME) | IN(VIEW_TREE)},
+    {{'+'}, tree_fold, FOLD_TOGGLE, "+ E C", .help = "fold or unfold; expand or collapse all",
+     .views = IN(VIEW_TREE)},
     {{'E'}, tree_fold, FOLD_NONE, .help = ""},
     {{'C'}, tree_fold, FOLD_ALL, .help = ""},
+    {{'m'}, merge_same_names, 0, "m", "merge threads or processes of the same name, or not", "merge", 10,
+     .views = IN_TASKS},
+    {{'n'}, toggle_samples, 0, "n", .help = "show or hide sample counts"},
+
+    {.help = "Choose what counts"},
     {{'\t'}, next_event, 1, "Tab", .help = "weigh by the next event"},
     {{KEY_BTAB}, next_event, -1, .help = ""},
-    {{'w'}, overlay_open, OVERLAY_ROW, "w", .help = "the row's whole names, and its latencies"},
+    {{'K'}, toggle_hiding, CODE_KERNEL, "K", "hide or show kernel code", "kernel", .hint_rank = 10},
+    {{'U'}, toggle_hiding, CODE_USER, "U", "hide or show user code", "user", .hint_rank = 10},
     {{'i'}, toggle_inlined, 0, "i", .help = "inlined functions under their own names, or not"},
     {{'v'}, toggle_native, 0, "v", .help = "the native view of interpreters and VMs, or not"},
-    {{'d'}, zoom_to, VIEW_LIBRARIES, "d", .help = "zoom to the row's library, and out again"},
-    {{'t'}, zoom_to, VIEW_THREADS, "t", .help = "zoom to the row's thread, and out again"},
-    {{'m'}, merge_same_names, 0, "m", "merge threads or processes of the same name, or not", "merge", 10},
-    {{'/'}, start_search, 0, "/", "search as you type", "search", 4},
-    {{'>'}, table_step_sort, 1, "< >", "sort by another column", "sort", 5},
-    {{'<'}, table_step_sort, -1, .help = ""},
-    {{'r'}, reverse_order, 0, "r", .help = "reverse the order; invert a flame graph or tree"},
-    {{'n'}, toggle_samples, 0, "n", .help = "show or hide sample counts"},
-    {{'K'}, toggle_hiding, CODE_KERNEL, "K", "hide or show kernel code", "kernel", 10},
-    {{'U'}, toggle_hiding, CODE_USER, "U", "hide or show user code", "user", 10},
-    {{' '}, rewind_toggle, 0, "Space", "pause, or return to now; sampling goes on", "pause", 6},
-    {{'['}, rewind_step, -1, "[ ]", "step through time; { } leap by the whole range", "time", 8},
+    {{'D'}, allow_downloads, 0, "D", .help = "download missing debug files from DEBUGINFOD_URLS"},
+
+    {.help = "Go back in time, and compare"},
+    {{' '}, rewind_toggle, 0, "Space", "pause, or return to now; sampling goes on", "pause", .hint_rank = 6},
+    {{'['}, rewind_step, -1, "[ ]", "step through time; { } leap by the whole range", "time", .hint_rank = 8},
     {{']'}, rewind_step, 1, .help = ""},
     {{'{'}, rewind_leap, -1, .help = ""},
     {{'}'}, rewind_leap, 1, .help = ""},
     {{'('}, rewind_resize, -1, "( )", .help = "halve or double the range"},
     {{')'}, rewind_resize, 1, .help = ""},
-    {{'b'}, rewind_toggle_baseline, 0, "b", "make this range the baseline, or drop it", "baseline", 9},
-    {{'B'}, rewind_compare_with_past, 0, "B", "what changed since a minute ago; again for longer", "changes", 9},
-    {{'s'}, screen_save, 0, "s", "save the profile and its history in a new file", "save", 9},
-    {{'D'}, allow_downloads, 0, "D", .help = "download missing debug files from DEBUGINFOD_URLS"},
-    {{'z'}, toggle_zero, 0, "z", "only the last refresh, or the whole window", "zero", 11},
-    {{'!'}, overlay_open, OVERLAY_NOTES, "!", "explain the notes in the header", "notes", 11},
-    {{'?', KEY_F(1)}, overlay_open, OVERLAY_HELP, "?", "this help", "help", 1},
+    {{'z'}, toggle_zero, 0, "z", "only the last refresh, or the whole window", "zero", .hint_rank = 11},
+    {{'b'}, rewind_toggle_baseline, 0, "b", "make this range the baseline, or drop it", "baseline", .hint_rank = 9},
+    {{'B'}, rewind_compare_with_past, 0, "B", "what changed since a minute ago; again for longer", "changes", .hint_rank = 9},
+
+    {.help = "Save and leave"},
+    {{'s'}, screen_save, 0, "s", "save the profile and its history in a new file", "save", .hint_rank = 9},
+    {{'!'}, overlay_open, OVERLAY_NOTES, "!", "explain the notes in the header", "notes", .hint_rank = 11},
+    {{'?', KEY_F(1)}, overlay_open, OVERLAY_HELP, "?", "this help", "help", .hint_rank = 1},
     {{CONTROL('L')}, repaint, 0, "Ctrl-L", .help = "repaint"},
-    {{'q', KEY_F(10)}, quit, 0, "q", "quit", "quit", 7},
+    {{'q', KEY_F(10)}, quit, 0, "q", "quit", "quit", .hint_rank = 7},
     {.help = NULL},
 };
 /* clang-format on */

@@ -7,6 +7,10 @@ enum { ESCAPE = 27, LAST_HINT = 12 };
 
 #define CONTROL(letter) ((letter)&0x1f)
 
+/* The bit of an enum view_id in a set of views. */
+#define IN(view) (UINT64_C(1) << (view))
+
+/* An entry without keys is the heading of those that follow it. */
 struct action {
     int keys[4]; /* ASCII, or ncurses key codes */
     void (*run)(struct screen *screen, int argument);
@@ -15,6 +19,7 @@ struct action {
     const char *help;
     const char *hint;   /* for the footer, */
     unsigned hint_rank; /* where it stands in this order, room permitting */
+    uint64_t views;     /* where the help lists it first, as one of that view's own keys */
 };
 
 /* Ends with a NULL help. */

@@ -1,12 +1,12 @@
 #include "tui/screen/overlays.h"
 
-#include "tui/screen/actions.h"
+#include "tui/screen/help.h"
 #include "tui/screen/places.h"
 #include "tui/screen/table_pane.h"
 
 enum { WIDEST_BOX = 100, MARGIN = 2 };
 
-/* Text that wraps, with a label hanging to its left. */
+/* Text that wraps, with a label hanging to its left. With a NULL label it is a heading. */
 struct paragraph {
     char *label, *text;
 };
@@ -28,13 +28,14 @@ static void add(GArray *page, const char *label, const char *text)
     g_array_append_vals(page, &(struct paragraph){g_strdup(label), g_strdup(text)}, 1);
 }
 
-static void compose_help(struct screen *screen G_GNUC_UNUSED, GArray *page)
+static void add_help_line(void *page, const char *label, const char *text)
 {
-    add(page, "1 2 3 …", "show the same samples in another view");
-    for (const struct action *action = actions; action->help; action++)
-        if (action->label)
-            add(page, action->label, action->help);
-    add(page, "Mouse", "click a tab, a title or a row; a row again to zoom; drag on the timeline");
+    add(page, label, text);
+}
+
+static void compose_help(struct screen *screen, GArray *page)
+{
+    help_list_keys(screen, add_help_line, page);
 }
 
 static void compose_notes(struct screen *screen, GArray *page)
@@ -139,10 +140,17 @@ static const char *line_end(const char *text, int width)
 static int draw_page(const GArray *page, struct area area, int top)
 {
     int label_width = 0, line = 0;
-    for (size_t i = 0; i < page->len; i++)
-        label_width = MAX(label_width, text_width(g_array_index(page, struct paragraph, i).label));
+    for (size_t i = 0; i < page->len; i++) {
+        const char *label = g_array_index(page, struct paragraph, i).label;
+        label_width = MAX(label_width, label ? text_width(label) : 0);
+    }
     for (size_t i = 0; i < page->len; i++) {
         const struct paragraph *paragraph = &g_array_index(page, struct paragraph, i);
+        if (!paragraph->label) {
+            struct pen pen = area_line(area, line++ - top);
+            pen_text(&pen, STYLE_BOLD, paragraph->text);
+            continue;
+        }
         const char *rest = paragraph->text;
         do {
             const char *end = line_end(rest, area.width - label_width - MARGIN);
