@@ -9,6 +9,8 @@ void snapshot_free(struct snapshot *snapshot)
     values_hold(snapshot->values, snapshot->row_count * snapshot->query.key_count, -1);
     code_unref(snapshot->code);
     archive_free(snapshot->archive);
+    process_facts_free(snapshot->processes, snapshot->process_count);
+    g_free(snapshot->busy_cpus);
     g_free(snapshot->calls);
     g_free(snapshot->stall_shares);
     g_free(snapshot->latencies);

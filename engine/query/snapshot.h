@@ -7,6 +7,7 @@
 #include <math.h>
 
 #include "engine/model/notes.h"
+#include "engine/query/process_facts.h"
 #include "engine/query/query.h"
 
 enum { TREND_POINTS = 10 };
@@ -153,6 +154,11 @@ struct snapshot {
     struct times *times;           /* for each row, with `splits_time` */
     struct latency *latencies;     /* for each row, if the source has that event */
     struct stall_shares *stall_shares; /* for each row, if rows are cgroups as they are now */
+
+    /* If a key is pid, tid or cmdline: one for each row, and then for their ancestors. Or NULL. */
+    struct process_facts *processes;
+    size_t process_count;
+    struct busy_cpus *busy_cpus; /* with `processes`, if the samples tell; or NULL */
 
     struct call *calls; /* for SHAPE_TREE */
     size_t call_count;
