@@ -2,12 +2,14 @@
 
 #include "engine/query/annotation.h"
 #include "engine/query/archive.h"
+#include "engine/query/breakdown.h"
 #include "engine/query/events.h"
 #include "engine/query/rows.h"
 
 static void (*const builders[])(struct snapshot *, const struct selection *) = {
-    [SHAPE_ROWS] = rows_build,       [SHAPE_TREE] = rows_build,       [SHAPE_EVENTS] = events_build,
-    [SHAPE_ARCHIVE] = archive_build, [SHAPE_CODE] = annotation_build,
+    [SHAPE_ROWS] = rows_build,       [SHAPE_TREE] = rows_build,
+    [SHAPE_EVENTS] = events_build,   [SHAPE_ARCHIVE] = archive_build,
+    [SHAPE_CODE] = annotation_build, [SHAPE_BREAKDOWN] = breakdown_build,
 };
 
 static void sum_slices(struct snapshot *snapshot, const struct selection *selection)
@@ -46,7 +48,7 @@ static struct selection select_slices(const struct query *query, const struct qu
     /* A sliding window goes over each slice many times. */
     bool slides = !query->end && query->span < FOREVER;
     bool has_rows = query->shape == SHAPE_ROWS || query->shape == SHAPE_TREE;
-    bool merges_tasks = ignored.cpus && ignored.tasks && !query->by_thread;
+    bool merges_tasks = ignored.cpus && ignored.tasks && !query->by_thread && !query->by_process;
     selection.uses_digests = slides && has_rows && merges_tasks;
     selection.input = input;
     selection.wants = wants ? &wants->of_profile : NULL;

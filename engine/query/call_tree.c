@@ -63,8 +63,12 @@ static void list_path(GArray *path, struct grouping *grouping, const struct stac
     } while (grouping_step_out(grouping, &resolved));
     if (stacks_is_cut(&profile->stacks, stack_sum->callers))
         add_label(path, grouping, &resolved, profile->stacks.cut_label);
-    if (grouping->selection->query->by_thread && !profile->source->roots_are_threads)
+    if (profile->source->roots_are_threads)
+        return;
+    if (grouping->selection->query->by_thread)
         add_label(path, grouping, &resolved, resolved.task->name);
+    else if (grouping->selection->query->by_process)
+        add_label(path, grouping, &resolved, resolved.task->process_name);
 }
 
 static void sum_and_link(struct table *nodes)

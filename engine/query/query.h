@@ -27,7 +27,8 @@ enum shape {
     SHAPE_TREE, /* rows, and the calls between them */
     SHAPE_EVENTS,
     SHAPE_ARCHIVE,
-    SHAPE_CODE, /* the instructions of `function`, else of the heaviest so named or in focus */
+    SHAPE_BREAKDOWN, /* what the samples in focus are made of */
+    SHAPE_CODE,      /* the instructions of `function`, else of the heaviest so named or in focus */
 };
 
 /* A range of this profile, or else of the one that the engine was given. None when `to` is 0. */
@@ -58,6 +59,7 @@ struct query {
     bool may_download;      /* debug files, from now on */
     bool inverted;          /* a tree leads from leaves to their callers */
     bool by_thread;         /* a tree has threads' names as its first level */
+    bool by_process;        /* or else those of processes */
     bool with_idle_cpus;    /* grouping by CPU alone gives rows without samples too */
     size_t event;           /* the one that trends and notes are about */
     bool lets_event_change; /* the user has chosen none, so the answer may be about a better one */

@@ -1,6 +1,7 @@
 #include "engine/query/snapshot.h"
 
 #include "engine/query/archive.h"
+#include "engine/query/breakdown.h"
 
 void snapshot_free(struct snapshot *snapshot)
 {
@@ -8,6 +9,7 @@ void snapshot_free(struct snapshot *snapshot)
         return;
     values_hold(snapshot->values, snapshot->row_count * snapshot->query.key_count, -1);
     code_unref(snapshot->code);
+    breakdown_free(snapshot->breakdown);
     archive_free(snapshot->archive);
     process_facts_free(snapshot->processes, snapshot->process_count);
     g_free(snapshot->busy_cpus);

@@ -163,6 +163,7 @@ struct snapshot {
     struct call *calls; /* for SHAPE_TREE */
     size_t call_count;
     struct comparison comparison; /* in a tree its scales are for the calls, and else for rows */
+    struct breakdown *breakdown;  /* for SHAPE_BREAKDOWN */
     struct archive *archive;      /* for SHAPE_ARCHIVE */
     struct code
         *code; /* for SHAPE_CODE; NULL while it is being read, or when nothing is in focus */

@@ -6,7 +6,8 @@
 /* The first three members are the key. */
 struct stack_sum {
     uint32_t callers, row;
-    uint64_t context; /* the event, and the thread's name if the query goes by that */
+    uint64_t
+        context; /* the event, and the name of the thread or process if the query goes by that */
     uint64_t samples, weight;
     const struct cell *cell; /* one of them, */
     uint32_t frame;          /* and its own frame */
@@ -18,8 +19,12 @@ struct stack_sum {
 static inline void stack_sums_add(struct table *stack_sums, const struct query *query,
                                   const struct resolved_cell *resolved, size_t row)
 {
-    uint64_t key[] = {resolved->callers | (uint64_t)row << 32,
-                      resolved->cell->event + (query->by_thread ? resolved->task->name_id : 0)};
+    uint64_t context = resolved->cell->event;
+    if (query->by_thread)
+        context += resolved->task->name_id;
+    else if (query->by_process)
+        context += resolved->task->process_name_id;
+    uint64_t key[] = {resolved->callers | (uint64_t)row << 32, context};
     struct stack_sum *stack_sum = table_entry(stack_sums, key, STACK_SUM_KEY_SIZE);
     stack_sum->samples = saturating_add(stack_sum->samples, cell_samples(resolved->cell));
     stack_sum->weight = saturating_add(stack_sum->weight, resolved->cell->weight);
