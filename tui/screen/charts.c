@@ -43,6 +43,14 @@ void chart_bar(struct pen *pen, enum style style, double level, int width)
     pen_repeat(pen, STYLE_DIM, filled ? "·" : " ", width - filled);
 }
 
+void chart_share(struct pen *pen, enum style style, double level, int width)
+{
+    int halves = scale(level, 2 * width);
+    pen_repeat(pen, style, "━", halves / 2);
+    pen_repeat(pen, style, "╸", halves % 2);
+    pen_space(pen, width - (halves + 1) / 2);
+}
+
 double load_busy_share(const struct load *load)
 {
     return (double)(load->user + load->kernel) / (double)MAX(load_total(load), 1);

@@ -122,20 +122,6 @@ void overlay_scroll(struct screen *screen, long lines)
     screen->overlay_top = (int)CLAMP(screen->overlay_top + lines, 0, INT_MAX);
 }
 
-/* Where the line that starts at `text` ends: after a space, if there is one. */
-static const char *line_end(const char *text, int width)
-{
-    const char *at = text, *after_space = NULL;
-    for (; *at; at = g_utf8_next_char(at)) {
-        width -= character_width(g_utf8_get_char(at));
-        if (width < 0)
-            return after_space ?: MAX(at, g_utf8_next_char(text));
-        if (*at == ' ')
-            after_space = at + 1;
-    }
-    return at;
-}
-
 /* Returns the number of lines. Those outside `area` are counted and not drawn. */
 static int draw_page(const GArray *page, struct area area, int top)
 {
@@ -153,7 +139,7 @@ static int draw_page(const GArray *page, struct area area, int top)
         }
         const char *rest = paragraph->text;
         do {
-            const char *end = line_end(rest, area.width - label_width - MARGIN);
+            const char *end = text_line_end(rest, area.width - label_width - MARGIN);
             struct pen pen = area_line(area, line++ - top);
             pen_right(&pen, STYLE_ACCENT, rest == paragraph->text ? paragraph->label : "",
                       label_width);

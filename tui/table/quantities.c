@@ -52,6 +52,22 @@ struct number_text show_scaled(double number)
     return show_significant(number, units[unit]);
 }
 
+struct number_text show_bytes(double bytes)
+{
+    static const char *const units[] = {" B", " KB", " MB", " GB", " TB", " PB"};
+    double size = fabs(bytes);
+    size_t unit = 0;
+    for (; size >= 999.5 && unit + 1 < G_N_ELEMENTS(units); unit++)
+        size /= 1024;
+    return show("%s%s", bytes <= -0.5 ? "-" : "",
+                show_significant(unit ? size : round(size), units[unit]).chars);
+}
+
+struct number_text show_byte_rate(double bytes_per_second)
+{
+    return show("%s/s", show_bytes(bytes_per_second).chars);
+}
+
 struct number_text show_amount(double number)
 {
     return number < 100 ? show_hundredths(number) : show_scaled(number);
@@ -104,4 +120,17 @@ int text_width(const char *text)
     for (; *text; text = g_utf8_next_char(text))
         width += *text > 0 ? 1 : character_width(g_utf8_get_char(text));
     return width;
+}
+
+const char *text_line_end(const char *text, int width)
+{
+    const char *at = text, *after_space = NULL;
+    for (; *at; at = g_utf8_next_char(at)) {
+        width -= character_width(g_utf8_get_char(at));
+        if (width < 0)
+            return after_space ?: MAX(at, g_utf8_next_char(text));
+        if (*at == ' ')
+            after_space = at + 1;
+    }
+    return at;
 }

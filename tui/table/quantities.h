@@ -30,6 +30,10 @@ struct number_text show_amount(double number);
 struct number_text show_change(double number);
 /* Three significant digits, with k, M or G. */
 struct number_text show_scaled(double number);
+/* Three significant digits, from "B" to "PB", each 1,024 of the last. */
+struct number_text show_bytes(double bytes);
+/* The same with "/s". */
+struct number_text show_byte_rate(double bytes_per_second);
 /* Up to three significant digits, in the unit that fits, from "ns" to "d". */
 struct number_text show_span(double nanoseconds);
 /* How often an event is sampled: "997 Hz" or "every 1000". */
@@ -39,3 +43,5 @@ struct number_text show_sampling(const struct event_kind *kind);
 int text_width(const char *text);
 /* The same for one character: 0, 1 or 2. */
 int character_width(gunichar character);
+/* Where a line of `width` columns that starts at `text` ends: after a space, if there is one. */
+const char *text_line_end(const char *text, int width);
