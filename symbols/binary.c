@@ -172,11 +172,12 @@ static int descriptor_of(const struct elf_file *file)
     return file ? file->fd : -1;
 }
 
-/* Sends the addresses as the call's arguments. */
+/* The call's arguments are whether to demangle, and the addresses. */
 static GBytes *ask_about(struct helper_call call, const uint64_t *addresses, size_t count,
                          const char **trouble)
 {
     g_autoptr(GByteArray) arguments = g_byte_array_new();
+    message_add_u8(arguments, !symbol_is_shown_mangled());
     message_add(arguments, addresses, count * sizeof *addresses);
     call.arguments = arguments;
     return helper_call(&call, trouble);

@@ -34,8 +34,9 @@ bool binary_has_all_debug_files(const struct binary *binary);
 void binary_offer(struct binary *binary, const char *const *paths);
 
 /*
- * `index` is the address's. The name is demangled, and lasts for the visit. With NAME_STRIPPED,
- * `symbol` still has the function's bounds if the unwind tables give them, and else a size of 0.
+ * `index` is the address's. The name lasts for the visit; see symbol_is_shown_mangled(). With
+ * NAME_STRIPPED, `symbol` still has the function's bounds if the unwind tables give them, and else
+ * a size of 0.
  */
 typedef void symbol_visitor(void *context, size_t index, enum name_failure failure,
                             const struct symbol *symbol);

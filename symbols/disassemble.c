@@ -2,6 +2,13 @@
 
 #include "symbols/helper.h"
 
+static enum x86_syntax chosen_syntax;
+
+void disassemble_set_syntax(enum x86_syntax syntax)
+{
+    chosen_syntax = syntax;
+}
+
 /* NULL unless the instructions cover the code exactly. */
 static GArray *read_instructions(struct cursor in, size_t size, uint64_t address)
 {
@@ -27,6 +34,7 @@ GArray *disassemble(unsigned machine, const uint8_t *code, size_t size, uint64_t
 {
     g_autoptr(GByteArray) arguments = g_byte_array_new();
     message_add_u32(arguments, machine);
+    message_add_u8(arguments, (uint8_t)chosen_syntax);
     message_add_u64(arguments, address);
     message_add(arguments, code, size);
     struct helper_call call = {

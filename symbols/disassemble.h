@@ -16,6 +16,11 @@ struct decoded_instruction {
     char text[102];
 };
 
+enum x86_syntax { SYNTAX_ATT, SYNTAX_INTEL };
+
+/* Chooses how x86 code is written from now on. Call it before there are threads. */
+void disassemble_set_syntax(enum x86_syntax syntax);
+
 /*
  * Has the helper decode the code. `machine` is ELF's. Gives a GArray that covers every byte, or
  * NULL: with `trouble` set if the helper failed (see helper_call()), and otherwise because the

@@ -25,6 +25,7 @@ enum helper_request {
     HELPER_INFLATE,
     HELPER_SITES,
     HELPER_IS_EXPORTED,
+    HELPER_ADDRESS_OF,
     HELPER_REQUESTS,
 };
 

@@ -24,6 +24,7 @@ struct kallsyms {
     uint64_t reached; /* the last address read in the core image */
     size_t lines;
     uint64_t core_start;
+    uint64_t shift; /* from the addresses in the list to those that are looked up */
     char *path;
     bool is_outdated;
     char buffer[16384]; /* for /proc, stdio would read a kilobyte at a time */
@@ -49,6 +50,17 @@ struct kallsyms *kallsyms_new(const char *path)
     kallsyms->index = g_array_sized_new(FALSE, FALSE, sizeof(struct range), USUAL_SYMBOLS);
     kallsyms->strings = g_string_sized_new(32UL * USUAL_SYMBOLS);
     start_reading(kallsyms);
+    return kallsyms;
+}
+
+struct kallsyms *kallsyms_of_kernel(const struct kernel_info *kernel, const char *own)
+{
+    struct kallsyms *kallsyms = kallsyms_new(kernel->kallsyms ?: own);
+    if (!kernel->kallsyms)
+        return kallsyms;
+    struct kernel_place place = kallsyms_place(kernel, own);
+    uint64_t listed = place.address ? kallsyms_address_of(kernel->kallsyms, place.symbol) : 0;
+    kallsyms->shift = listed ? place.address - listed : 0;
     return kallsyms;
 }
 
@@ -93,9 +105,11 @@ static void add_line(struct kallsyms *kallsyms, char *line)
     uint64_t address = 0;
     for (; g_ascii_isxdigit(*line); line++)
         address = address << 4 | (unsigned)((*line & 15) + 9 * (*line >> 6));
-    if (!address || *line != ' ')
-        return;
     char *end = strchrnul(name, '\n'), *tab = memchr(name, '\t', (size_t)(end - name));
+    /* Each boot puts its modules somewhere else. */
+    if (!address || *line != ' ' || (tab && kallsyms->shift))
+        return;
+    address += kallsyms->shift;
     *end = '\0';
     if (tab)
         *tab = '\0';
@@ -119,18 +133,23 @@ static bool has_read_past(const struct kallsyms *kallsyms, uint64_t address)
     return kallsyms->reached > address && kallsyms->core_start && kallsyms->core_start <= address;
 }
 
-static void read_past(struct kallsyms *kallsyms, uint64_t address)
+static void read_line(struct kallsyms *kallsyms)
 {
     char line[1024];
-    while (kallsyms->stream && !has_read_past(kallsyms, address)) {
-        bool hidden = ++kallsyms->lines > HIDDEN_AFTER && !kallsyms->index->len;
-        if (!hidden && fgets_unlocked(line, sizeof line, kallsyms->stream)) {
-            add_line(kallsyms, line);
-        } else {
-            g_clear_pointer(&kallsyms->stream, fclose);
-            index_sort(kallsyms->index);
-        }
+    bool hidden = ++kallsyms->lines > HIDDEN_AFTER && !kallsyms->index->len;
+    if (!hidden && fgets_unlocked(line, sizeof line, kallsyms->stream)) {
+        add_line(kallsyms, line);
+    } else {
+        g_clear_pointer(&kallsyms->stream, fclose);
+        index_sort(kallsyms->index);
     }
+}
+
+bool kallsyms_has_code(struct kallsyms *kallsyms)
+{
+    while (kallsyms->stream && !kallsyms->core_start)
+        read_line(kallsyms);
+    return kallsyms->core_start != 0;
 }
 
 static const char *name_of(const struct kallsyms *kallsyms, const struct range *range)
@@ -156,7 +175,8 @@ enum name_failure kallsyms_find(struct kallsyms *kallsyms, uint64_t address, str
     const GArray *index = kallsyms->index;
     if (kallsyms->is_outdated && !has_read_past(kallsyms, address))
         start_reading(kallsyms);
-    read_past(kallsyms, address);
+    while (kallsyms->stream && !has_read_past(kallsyms, address))
+        read_line(kallsyms);
     size_t position = index_position(index, address);
     if (!index->len)
         return kallsyms->path ? NAME_RESTRICTED : NAME_OTHER_KERNEL;
@@ -185,6 +205,22 @@ uint64_t kallsyms_address_of(const char *path, const char *name)
         address = g_str_has_suffix(line, ending) ? strtoull(line, NULL, 16) : 0;
     g_clear_pointer(&list, fclose);
     return address;
+}
+
+struct kernel_place kallsyms_place(const struct kernel_info *kernel, const char *own)
+{
+    if (kernel->reference && kernel->reference_address)
+        return (struct kernel_place){kernel->reference, kernel->reference_address};
+    /* Some configurations leave _text out. */
+    const char *const lists[] = {own, kernel->kallsyms}, *const symbols[] = {"_text", "_stext"};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        for (size_t j = 0; lists[i] && j < G_N_ELEMENTS(symbols); j++) {
+            uint64_t address = kallsyms_address_of(lists[i], symbols[j]);
+            if (address)
+                return (struct kernel_place){symbols[j], address};
+        }
+    }
+    return (struct kernel_place){0};
 }
 
 struct build_id kallsyms_running_build_id(void)

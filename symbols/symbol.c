@@ -5,6 +5,18 @@
 /* So few that the helper stays within its time even if it has to give up on every one. */
 enum { NAMES_IN_A_CALL = 128 };
 
+static bool is_shown_mangled;
+
+void symbol_set_shown_mangled(bool is_mangled)
+{
+    is_shown_mangled = is_mangled;
+}
+
+bool symbol_is_shown_mangled(void)
+{
+    return is_shown_mangled;
+}
+
 bool symbol_name_is_better(const char *name, const char *other)
 {
     size_t underscores = strspn(name, "_"), other_underscores = strspn(other, "_");

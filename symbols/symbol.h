@@ -28,6 +28,12 @@ enum name_failure {
 
 /* Whether `name` reads better than `other`, another name of the same rank for the same code. */
 bool symbol_name_is_better(const char *name, const char *other);
+/*
+ * Chooses whether the names of profiled code are shown as the files have them. Call it before there
+ * are threads. The functions below demangle either way.
+ */
+void symbol_set_shown_mangled(bool is_mangled);
+bool symbol_is_shown_mangled(void);
 /* Whether it begins as the encoded names of C++ and Rust do. */
 bool symbol_may_be_mangled(const char *name);
 /*

@@ -11,7 +11,8 @@ void list_events(const char *pattern)
     struct error problem;
     g_autoptr(GPtrArray) names = catalogue_list(&problem);
     for (size_t i = 0; i < names->len; i++)
-        if (strcasestr(names->pdata[i], pattern) || fnmatch(pattern, names->pdata[i], 0) == 0)
+        if (strcasestr(names->pdata[i], pattern) ||
+            fnmatch(pattern, names->pdata[i], FNM_CASEFOLD) == 0)
             puts(names->pdata[i]);
     if (*problem.message)
         fprintf(stderr, "viewer: %s; %s\n", problem.message, problem.remedy);

@@ -24,6 +24,7 @@ static const struct option_entry entries[] = {
 
     {.help = "Events"},
     {'e', "event", "EVENT,...", &as_events, AT(capture.events), "what to count (default: cycles)"},
+    {0, "pfm-events", "EVENT,...", &as_events, AT(capture.events), "as -e, which takes vendors' names too"},
     {0, "filter", "EXPRESSION", &as_filter, AT(capture.events), "for the tracepoints of the last -e"},
     {0, "weight", "FIELD", &as_string, AT(capture.weight), "sum a tracepoint's field in place of counting"},
     {0, "syscalls", NULL, &as_flag, AT(syscalls), "system calls and their latency"},
@@ -55,6 +56,13 @@ static const struct option_entry entries[] = {
     {0, "symbols", "NAME,...", &as_string, AT(name_lists[2]), "only these symbols"},
     {'E', "entries", "ROWS", &as_count, AT(row_limit), "at most this many rows"},
     {0, "percent-limit", "PERCENT", &as_percent, AT(percent_limit), "no rows below this share"},
+
+    {.help = "Names and code"},
+    {'k', "vmlinux", "FILE", &as_string, AT(vmlinux), "the kernel's ELF file, for its lines and code"},
+    {0, "kallsyms", "FILE", &as_string, AT(kallsyms), "kernel names, in place of /proc/kallsyms"},
+    {0, "no-demangle", NULL, &as_flag, AT(is_mangled), "leave C++ and Rust names mangled"},
+    {0, "demangle", NULL, &as_flag_off, AT(is_mangled), "demangle them (the default)"},
+    {'M', "disassembler-style", "STYLE", &as_syntax, AT(syntax), "att (the default) or intel"},
 
     {.help = "Time"},
     {'d', "delay", "SECONDS", &as_span, AT(refresh), "between refreshes (default: 1)"},

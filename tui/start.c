@@ -6,6 +6,7 @@
 
 #include "engine/base/descriptors.h"
 #include "engine/formats/input.h"
+#include "symbols/symbol.h"
 #include "tui/flight.h"
 #include "tui/report/report.h"
 #include "tui/run/signals.h"
@@ -179,6 +180,8 @@ bool run_viewer(const struct options *options, struct error *error)
     enum front_end front_end = choose_front_end(options);
     enum command_output command_output = choose_command_output(options, front_end);
     struct run run = {.options = options};
+    symbol_set_shown_mangled(options->is_mangled);
+    disassemble_set_syntax(options->syntax);
     bool done = check_descriptors(error) && check_files_differ(options, error) &&
                 (!options->command ||
                  command_fork(&run.command, options->command, command_output, error)) &&

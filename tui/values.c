@@ -147,6 +147,19 @@ static bool parse_trigger(const char *text, void *value)
            parse_amount(sign + 1 + (sign[1] == '='), units, 0, 1e18, &trigger->level);
 }
 
+static bool parse_flag_off(const char *text G_GNUC_UNUSED, void *value)
+{
+    *(bool *)value = false;
+    return true;
+}
+
+static bool parse_syntax(const char *text, void *value)
+{
+    bool is_intel = !g_ascii_strcasecmp(text, "intel");
+    *(enum x86_syntax *)value = is_intel ? SYNTAX_INTEL : SYNTAX_ATT;
+    return is_intel || !g_ascii_strcasecmp(text, "att");
+}
+
 static bool parse_events(const char *text, void *value)
 {
     struct event_request *events = value;
@@ -199,6 +212,7 @@ const struct value_kind
     as_window = {parse_window, "seconds, at least 0.01, or all"},
     as_percent = {parse_percent, "a percentage from 0 to 100"},
     as_ring_size = {parse_ring_size, "a number of pages or a size up to 1G, as in 128 or 4M"},
+    as_flag_off = {parse_flag_off, NULL}, as_syntax = {parse_syntax, "att or intel"},
     as_events = {parse_events, "at most 256 of them; each can list many events"},
     as_filter = {parse_filter, "one filter, after the -e that it is for; && joins conditions"},
     as_history = {parse_history, "a size from 256K to 16G; a bare number is megabytes"},

@@ -11,6 +11,8 @@ struct value_kind {
 };
 
 extern const struct value_kind as_flag, /* bool */
+    as_flag_off,                        /* bool, which it clears */
+    as_syntax,                          /* enum x86_syntax */
     as_string,                          /* const char * */
     as_count,                           /* uint64_t */
     as_frequency,                       /* uint64_t */

@@ -4,6 +4,7 @@
 
 #include "engine/events/pmu.h"
 #include "engine/events/tracepoints.h"
+#include "engine/events/vendor.h"
 #include "engine/host/refusal.h"
 #include "engine/model/generic.h"
 
@@ -19,6 +20,13 @@ static GPtrArray *all_names(struct error *failure)
     return names;
 }
 
+static bool can_count(uint32_t type, uint64_t config)
+{
+    struct perf_event_attr attr = event_attr_new(type, config);
+    attr.exclude_kernel = 1;
+    return event_opens(attr, getpid(), -1);
+}
+
 GPtrArray *catalogue_list(struct error *failure)
 {
     GPtrArray *names = all_names(failure);
@@ -28,11 +36,12 @@ GPtrArray *catalogue_list(struct error *failure)
         if (strpbrk(names->pdata[i], ":/") || !generic_find(names->pdata[i], &type, &config) ||
             type == PERF_TYPE_SOFTWARE)
             continue;
-        struct perf_event_attr attr = event_attr_new(type, config);
-        attr.exclude_kernel = 1;
-        if (!event_opens(attr, getpid(), -1))
+        if (!can_count(type, config))
             g_ptr_array_remove_index(names, i);
     }
+    /* A virtual machine can have a model of CPU that libpfm knows, and none of its counters. */
+    if (g_getenv("LIBPFM_FORCE_PMU") || can_count(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES))
+        vendor_list(names);
     static const char *const patterns[][2] = {{"uprobe", "uprobe:FILE:FUNCTION"},
                                               {"uprobe", "uretprobe:FILE:FUNCTION"},
                                               {"kprobe", "kprobe:FUNCTION"},
@@ -63,6 +72,11 @@ static size_t edit_distance(const char *a, const char *b)
 bool catalogue_reject(const char *name, struct error *error)
 {
     g_autoptr(GPtrArray) names = all_names(error);
+    const char *no_vendor_names = vendor_list(names);
+    error_usage(error, "there is no event '%s'", name);
+    if (no_vendor_names && vendor_is_likely(name))
+        return error_remedy(error, "%s; viewer --list shows the events that there are",
+                            no_vendor_names);
     const char *nearest = NULL;
     size_t least = SIZE_MAX;
     for (size_t i = 0; i < names->len; i++) {
@@ -74,6 +88,5 @@ bool catalogue_reject(const char *name, struct error *error)
             nearest = whole;
         }
     }
-    error_usage(error, "there is no event '%s'", name);
     return error_remedy(error, "the nearest is %s; viewer --list shows all", nearest);
 }

@@ -7,6 +7,7 @@
 #include "engine/events/pmu.h"
 #include "engine/events/probes.h"
 #include "engine/events/tracepoints.h"
+#include "engine/events/vendor.h"
 #include "engine/model/generic.h"
 #include "engine/model/kinds.h"
 #include "engine/model/source.h"
@@ -117,6 +118,17 @@ static bool add_breakpoint(struct event_specs *specs, const struct event_text *p
     return true;
 }
 
+/* The last resort for a name. `typed` is what an error quotes. */
+static bool add_vendor_event(struct event_specs *specs, const struct event_text *parts,
+                             const char *typed, struct error *error)
+{
+    struct perf_event_attr attr = event_attr_new(PERF_TYPE_RAW, 0);
+    enum vendor_result result = vendor_encode(parts->base, &attr, error);
+    if (result == VENDOR_FOUND)
+        specs_add(specs, parts->whole, attr.type, attr.config)->attr = attr;
+    return result == VENDOR_UNKNOWN ? catalogue_reject(typed, error) : result == VENDOR_FOUND;
+}
+
 static bool add_tracepoints(struct event_specs *specs, const struct event_text *parts,
                             struct error *error)
 {
@@ -126,11 +138,18 @@ static bool add_tracepoints(struct event_specs *specs, const struct event_text *
     uint64_t config;
     if (generic_find(globs[0], &type, &config))
         return apply_modifiers(&(struct perf_event_attr){0}, *globs[1] ? globs[1] : ":", error);
-    if (!tracepoints_list(globs[0], globs[1], names, error))
+    struct error unlisted;
+    if (!tracepoints_list(globs[0], globs[1], names, &unlisted)) {
+        /* A vendor's event has a colon too, and needs no rights to tracefs. */
+        if (add_vendor_event(specs, parts, parts->base, error))
+            return true;
+        if (!vendor_is_likely(parts->base))
+            *error = unlisted;
         return false;
+    }
     for (size_t i = 0; i < names->len && specs->list->len < MAX_EVENTS; i++)
         tracepoints_add(specs, names->pdata[i]);
-    return names->len || catalogue_reject(parts->base, error);
+    return names->len || add_vendor_event(specs, parts, parts->base, error);
 }
 
 /* Each kind of core counts with a PMU of its own. Together they are one event. */
@@ -174,7 +193,7 @@ static bool add_base(struct event_specs *specs, const struct event_text *parts, 
         struct event_spec *spec = specs_add(specs, parts->whole, (uint32_t)pmu_type(base), 0);
         pmu_limit_cpus(specs, spec, base);
     } else {
-        return catalogue_reject(parts->terms ? parts->whole : base, error);
+        return add_vendor_event(specs, parts, parts->terms ? parts->whole : base, error);
     }
     return true;
 }

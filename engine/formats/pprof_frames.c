@@ -15,11 +15,11 @@ struct frame_reading {
 static const char *function_name(const struct frame_reading *reading,
                                  const Pprof__Function *function)
 {
-    if (function && *pprof_string(reading->tables, function->name))
-        return pprof_string(reading->tables, function->name);
-    if (function && *pprof_string(reading->tables, function->system_name))
-        return pprof_string(reading->tables, function->system_name);
-    return "[unknown]";
+    const char *name = function ? pprof_string(reading->tables, function->name) : "";
+    const char *system_name = function ? pprof_string(reading->tables, function->system_name) : "";
+    if (*system_name && (!*name || symbol_is_shown_mangled()))
+        return system_name;
+    return *name ? name : "[unknown]";
 }
 
 /* The lines beyond the greatest depth are dropped, but for the outermost. */
@@ -38,6 +38,8 @@ static const Pprof__Function *function_of(const struct frame_reading *reading,
 static const char *demangle_names(struct frame_reading *reading, Pprof__Location *const *locations,
                                   size_t count)
 {
+    if (symbol_is_shown_mangled())
+        return NULL;
     g_autoptr(GPtrArray) written = g_ptr_array_new(), plain = g_ptr_array_new();
     for (size_t i = 0; i < count; i++) {
         for (size_t depth = 0; depth < MIN(locations[i]->n_line, MAX_INLINE_DEPTH); depth++) {

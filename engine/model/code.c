@@ -6,6 +6,7 @@ void frame_line_release(struct frame_line *line)
 {
     text_unref(line->inlined);
     text_unref(line->srcline);
+    text_unref(line->srcfile);
     text_unref(line->path);
 }
 
@@ -38,8 +39,10 @@ void code_unref(struct code *code)
 struct frame_line frame_line_at(const char *path, int number)
 {
     g_autofree char *name = g_path_get_basename(path);
-    struct frame_line line = {
-        .srcline = text_format("%s:%d", name, number), .path = text_new(path), .number = number};
+    struct frame_line line = {.srcline = text_format("%s:%d", name, number),
+                              .srcfile = text_new(name),
+                              .path = text_new(path),
+                              .number = number};
     line.id = hash_pair(line.path->id, (uint64_t)number);
     return line;
 }

@@ -9,8 +9,8 @@
 enum code_kind { CODE_USER, CODE_KERNEL, CODE_JIT, CODE_UNKNOWN, CODE_RUNTIME };
 
 struct frame_line {
-    struct text *inlined;        /* the function, unless it is the one that holds the code */
-    struct text *srcline, *path; /* both may be NULL */
+    struct text *inlined; /* the function, unless it is the one that holds the code */
+    struct text *srcline, *srcfile, *path; /* all may be NULL */
     uint64_t id;
     int number;
 };

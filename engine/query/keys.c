@@ -32,6 +32,15 @@ static struct value srcline_of(const struct resolved_cell *resolved)
                                  : symbol_of(resolved);
 }
 
+/* Code without a line goes by its library. */
+static struct value srcfile_of(const struct resolved_cell *resolved)
+{
+    const struct frame_line *line =
+        resolved->frame->lines ? &resolved->frame->lines->at[resolved->level] : NULL;
+    return line && line->srcfile ? (struct value){.id = line->path->id, .text = line->srcfile}
+                                 : dso_of(resolved);
+}
+
 static struct value comm_of(const struct resolved_cell *resolved)
 {
     return (struct value){.id = resolved->task->name_id, .text = resolved->task->name};
@@ -118,6 +127,11 @@ const struct key fixed_keys[FIXED_KEYS] = {
                      .of = srcline_of,
                      .needs_lines = true,
                      .of_code = true},
+    [KEY_SRCFILE] = {.name = "srcfile",
+                     .title = "File",
+                     .of = srcfile_of,
+                     .needs_lines = true,
+                     .of_code = true},
     [KEY_CGROUP] = {.name = "cgroup", .title = "Cgroup", .of = cgroup_of},
     [KEY_CGROUP_UNIT] = {.name = "unit", .title = "Unit", .of = unit_of},
     [KEY_SOCKET] = {.name = "socket", .title = "Socket", .of_location = socket_of, .numeric = true},
@@ -137,6 +151,14 @@ const struct key *key_named(const char *name)
             (key->alias && !g_ascii_strcasecmp(name, key->alias)))
             return key;
     return NULL;
+}
+
+bool keys_show_source(const struct key *const keys[], size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (keys[i] == &fixed_keys[KEY_SRCLINE] || keys[i] == &fixed_keys[KEY_SRCFILE])
+            return true;
+    return false;
 }
 
 void values_hold(const struct value *values, size_t count, int change)

@@ -21,6 +21,7 @@ enum key_id {
     KEY_TID,
     KEY_CPU,
     KEY_SRCLINE,
+    KEY_SRCFILE,
     KEY_CGROUP,
     KEY_CGROUP_UNIT,
     KEY_SOCKET,
@@ -50,6 +51,8 @@ struct key key_for_field(const struct field *field);
 
 /* The fixed key with this name or alias, in any case; or NULL. */
 const struct key *key_named(const char *name);
+/* Whether any of these keys is a source line or a source file. */
+bool keys_show_source(const struct key *const keys[], size_t count);
 /* Takes a reference to the text of each value, or with a `change` of -1 drops one. */
 void values_hold(const struct value *values, size_t count, int change);
 

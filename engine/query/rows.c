@@ -184,8 +184,7 @@ void rows_build(struct snapshot *snapshot, const struct selection *selection)
     snapshot->has_totals =
         query->shape == SHAPE_TREE ||
         (snapshot->tallies[TALLY_STACKS] && query_code_keys(query) && !query->no_totals);
-    struct counting counting = {.shows_lines =
-                                    query_key_index(query, &fixed_keys[KEY_SRCLINE]) >= 0};
+    struct counting counting = {.shows_lines = keys_show_source(query->keys, query->key_count)};
 
     grouping_init(&counting.grouping, snapshot, selection);
     table_init(&counting.stack_sums, STACK_SUM_KEY_SIZE, sizeof(struct stack_sum));

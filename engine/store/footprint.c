@@ -45,7 +45,8 @@ size_t footprint_of_frame(const struct frame *frame)
         BYTES_PER_FRAME + text_share(frame->naming.dso) + text_share(frame->naming.symbol);
     for (size_t i = 0; frame->lines && i < frame->lines->count; i++) {
         const struct frame_line *line = &frame->lines->at[i];
-        bytes += text_share(line->inlined) + text_share(line->srcline) + text_share(line->path);
+        bytes += text_share(line->inlined) + text_share(line->srcline);
+        bytes += text_share(line->srcfile) + text_share(line->path);
         bytes += i ? sizeof *line : 0;
     }
     return bytes;

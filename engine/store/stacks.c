@@ -65,6 +65,7 @@ struct frame_lines *frame_lines_copy(const struct frame_lines *lines)
     for (size_t i = 0; lines && i < lines->count; i++) {
         text_ref(lines->at[i].inlined);
         text_ref(lines->at[i].srcline);
+        text_ref(lines->at[i].srcfile);
         text_ref(lines->at[i].path);
     }
     return lines ? g_memdup2(lines, sizeof *lines + lines->count * sizeof *lines->at) : NULL;
@@ -109,7 +110,7 @@ void stacks_want_lines(struct stacks *stacks, uint32_t id)
     struct frame *frame = stacks_frame(stacks, id);
     struct module *module = modules_at(stacks->modules, frame->module);
     frame->lines_asked = true;
-    if (module->kind == CODE_USER)
+    if (module->kind == CODE_USER || (module->kind == CODE_KERNEL && !module->jit))
         queue_for_loader(stacks, module, &module->unlined, id);
 }
 
@@ -181,7 +182,8 @@ uint32_t stacks_runtime_frame(struct stacks *stacks, const struct runtime_functi
     frame->named = frame->lines_asked = true;
     frame->lines = frame_lines_new(1);
     frame->lines->at[0] = line > 0 ? frame_line_at(function->path, line)
-                                   : (struct frame_line){.path = text_new(function->path)};
+                                   : (struct frame_line){.srcfile = text_ref(module->name),
+                                                         .path = text_new(function->path)};
     frame->naming.symbol_id = hash_pair(function->name->id, frame->lines->at->path->id);
     return id;
 }

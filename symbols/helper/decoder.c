@@ -38,16 +38,17 @@ void decoder_load(void)
     dl_iterate_phdr(release_relocations, NULL);
 }
 
-static bool open_for(unsigned machine, csh *handle)
+static bool open_for(unsigned machine, enum x86_syntax syntax, csh *handle)
 {
     if (!capstone.cs_open)
         return false;
     if (machine == EM_AARCH64)
         return capstone.cs_open(CS_ARCH_ARM64, CS_MODE_ARM, handle) == CS_ERR_OK;
+    size_t style = syntax == SYNTAX_INTEL ? CS_OPT_SYNTAX_INTEL : CS_OPT_SYNTAX_ATT;
     return (machine == EM_X86_64 || machine == EM_386) &&
            capstone.cs_open(CS_ARCH_X86, machine == EM_386 ? CS_MODE_32 : CS_MODE_64, handle) ==
                CS_ERR_OK &&
-           capstone.cs_option(*handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT) == CS_ERR_OK;
+           capstone.cs_option(*handle, CS_OPT_SYNTAX, style) == CS_ERR_OK;
 }
 
 static uint64_t target_of(unsigned machine, const cs_detail *detail)
@@ -106,10 +107,11 @@ static void describe_unknown(unsigned machine, const uint8_t *code, size_t size,
         at += g_snprintf(at, sizeof " xx", " %02x", code[i]);
 }
 
-GArray *decode_instructions(unsigned machine, const uint8_t *code, size_t size, uint64_t address)
+GArray *decode_instructions(unsigned machine, enum x86_syntax syntax, const uint8_t *code,
+                            size_t size, uint64_t address)
 {
     csh handle;
-    if (!open_for(machine, &handle))
+    if (!open_for(machine, syntax, &handle))
         return NULL;
     capstone.cs_option(handle, CS_OPT_DETAIL, CS_OPT_ON);
     cs_insn *found = capstone.cs_malloc(handle);
@@ -137,8 +139,9 @@ void serve_disassemble(struct request *request)
 {
     struct cursor *in = &request->arguments;
     unsigned machine = cursor_u32(in);
+    enum x86_syntax syntax = cursor_u8(in);
     uint64_t address = cursor_u64(in);
-    g_autoptr(GArray) decoded = decode_instructions(machine, in->at, in->left, address);
+    g_autoptr(GArray) decoded = decode_instructions(machine, syntax, in->at, in->left, address);
     for (size_t i = 0; decoded && i < decoded->len; i++) {
         const struct decoded_instruction *instruction =
             &g_array_index(decoded, struct decoded_instruction, i);

@@ -45,12 +45,13 @@ void serve_lines(struct request *request)
         request->free_object = free_debug_info;
     }
     const struct debug_info *info = request->object;
+    char *(*spell)(const char *) = cursor_u8(&request->arguments) ? demangle : g_strdup;
     while (request->arguments.left) {
         struct source_place places[MAX_INLINE_DEPTH];
         size_t depth = lines_find(info->lines, cursor_u64(&request->arguments), places);
         message_add_u8(request->reply, (uint8_t)depth);
         for (size_t i = 0; i < depth; i++) {
-            g_autofree char *function = places[i].function ? demangle(places[i].function) : NULL;
+            g_autofree char *function = places[i].function ? spell(places[i].function) : NULL;
             message_add_optional(request->reply, function);
             message_add_optional(request->reply, places[i].directory);
             message_add_optional(request->reply, places[i].file);

@@ -45,6 +45,16 @@ void serve_is_exported(struct request *request)
     message_add_u8(request->reply, found->len > 0);
 }
 
+void serve_address_of(struct request *request)
+{
+    g_autoptr(ElfFile) file = elf_file_new(request_take_file(request, 0));
+    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct named_code));
+    if (file)
+        search_table(file, SHT_SYMTAB, cursor_string(&request->arguments), found);
+    message_add_u64(request->reply,
+                    found->len == 1 ? g_array_index(found, struct named_code, 0).address : 0);
+}
+
 void lookup_in_symbols(const struct elf_file *file, const char *name, GArray *found)
 {
     if (!file)

@@ -107,6 +107,7 @@ void serve_names(struct request *request)
         request->object = load_tables(request);
         request->free_object = free_tables;
     }
+    char *(*spell)(const char *) = cursor_u8(&request->arguments) ? demangle : g_strdup;
     g_autofree char *last_name = NULL;
     while (request->arguments.left) {
         struct symbol symbol;
@@ -117,7 +118,7 @@ void serve_names(struct request *request)
         if (failure != NAME_FOUND)
             continue;
         bool is_new = g_strcmp0(symbol.name, last_name) != 0;
-        g_autofree char *plain = is_new ? demangle(symbol.name) : NULL;
+        g_autofree char *plain = is_new ? spell(symbol.name) : NULL;
         message_add_optional(request->reply, plain);
         if (is_new) {
             g_free(last_name);

@@ -9,6 +9,7 @@ static void (*const handlers[HELPER_REQUESTS])(struct request *request) = {
     [HELPER_INFLATE] = serve_inflate,
     [HELPER_SITES] = serve_sites,
     [HELPER_IS_EXPORTED] = serve_is_exported,
+    [HELPER_ADDRESS_OF] = serve_address_of,
 };
 
 void request_handle(enum helper_request kind, struct request *request)

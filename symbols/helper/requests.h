@@ -29,3 +29,4 @@ void serve_unpack_symbols(struct request *request);
 void serve_inflate(struct request *request);
 void serve_sites(struct request *request);
 void serve_is_exported(struct request *request);
+void serve_address_of(struct request *request);

@@ -204,7 +204,7 @@ static bool decode(const struct search *search, struct body *body)
     uint8_t *code = g_malloc(body->size);
     if (elf_file_read(search->file, body->start, code, body->size))
         body->instructions =
-            decode_instructions(search->machine->elf, code, body->size, body->start);
+            decode_instructions(search->machine->elf, SYNTAX_ATT, code, body->size, body->start);
     g_free(code);
     if (body->instructions && search->machine->elf == EM_AARCH64)
         blank_constants(body);

@@ -40,7 +40,8 @@ deb:
 		printf '%s\n' 'Package: viewer' 'Version: $(VERSION)' 'Section: devel' 'Priority: optional' \
 			"Architecture: $$(dpkg --print-architecture)" 'Maintainer: The viewer project' \
 			"Depends: $${depends#*=}, $$(dpkg-query -W -f '$${Depends}' libcapstone-dev | cut -d' ' -f1), libbpf1" \
-			'Recommends: libdebuginfod1' 'Description: live profiler in the style of perf top' \
+			'Recommends: libdebuginfod1, libpfm4' \
+			'Description: live profiler in the style of perf top' \
 			>root/DEBIAN/control
 	dpkg-deb --root-owner-group --build $(BUILD)/deb/root $(BUILD)
 

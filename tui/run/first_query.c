@@ -117,7 +117,7 @@ bool first_query_init(struct first_query *first_query, const struct options *opt
     const char *default_keys = options->syscalls ? "id" : "dso,symbol";
     if (!add_keys(first_query, options->sort ?: default_keys, error))
         return false;
-    if (options->inlined || query_key_index(query, &fixed_keys[KEY_SRCLINE]) >= 0)
+    if (options->inlined || keys_show_source(query->keys, query->key_count))
         query_count_inlined(query);
     if (options->range.to) {
         query->end = options->range.to;

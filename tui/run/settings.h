@@ -3,6 +3,7 @@
 
 #include "engine/capture/capture.h"
 #include "engine/query/query.h"
+#include "symbols/disassemble.h"
 
 #define VIEWER_VERSION "0.1.0"
 
@@ -37,6 +38,9 @@ struct options {
     const char *name_lists[NAME_LISTS]; /* --comms, --dsos, --symbols */
     bool whole_stacks, no_totals, not_inlined, inlined, show_samples, hide_kernel, hide_user;
     bool debuginfod, native;
+    const char *vmlinux, *kallsyms;
+    bool is_mangled;
+    enum x86_syntax syntax;
     uint64_t row_limit;
     double percent_limit;
 
