@@ -7,6 +7,7 @@
 #include "tui/screen/overlays.h"
 #include "tui/screen/places.h"
 #include "tui/screen/rewind.h"
+#include "tui/screen/side_panel.h"
 #include "tui/screen/table_pane.h"
 #include "tui/screen/tree_pane.h"
 
@@ -202,6 +203,7 @@ const struct action actions[] = {
      .views = IN(VIEW_SYMBOLS) | IN(VIEW_LIBRARIES)},
     {{'t'}, zoom_to, VIEW_THREADS, "t", .help = "zoom to the row's thread, and out again",
      .views = IN(VIEW_SYMBOLS) | IN_TASKS | IN(VIEW_CPUS)},
+    {{'p'}, side_panel_toggle, 0, "p", "show or hide the side panel about the row", "panel", .hint_rank = 11},
     {{'w'}, overlay_open, OVERLAY_ROW, "w", .help = "the row's whole names, and its latencies"},
 
     {.help = "Arrange the rows"},

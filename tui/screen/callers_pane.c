@@ -103,11 +103,18 @@ static void move(struct screen *screen, long lines)
         screen_place(screen)->selected = id_of(screen, screen_place(screen)->cursor);
 }
 
+static bool selected_row(struct screen *screen, size_t *row)
+{
+    if (!lines_of(screen)->len)
+        return false;
+    *row = relative_at(screen, screen_place(screen)->cursor)->neighbour.row;
+    return true;
+}
+
 static bool focus(struct screen *screen, struct focus *focus)
 {
-    return lines_of(screen)->len &&
-           focus_on_row(screen->snapshot,
-                        relative_at(screen, screen_place(screen)->cursor)->neighbour.row, focus);
+    size_t row;
+    return selected_row(screen, &row) && focus_on_row(screen->snapshot, row, focus);
 }
 
 void callers_open(struct screen *screen, int unused G_GNUC_UNUSED)
@@ -183,6 +190,7 @@ const struct pane callers_pane = {
     .enter = enter,
     .click = list_click,
     .focus = focus,
+    .selected_row = selected_row,
     .state_size = sizeof(struct callers_state),
     .destroy_state = destroy_state,
 };

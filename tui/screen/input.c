@@ -46,7 +46,8 @@ void input_click(struct screen *screen, int y, int x)
             return;
         }
     }
-    if (y >= screen->body.y && y < screen->body.y + screen->body.height)
+    if (y >= screen->body.y && y < screen->body.y + screen->body.height &&
+        x < screen->body.x + screen->body.width)
         screen_place(screen)->view->pane->click(screen, y, x);
 }
 

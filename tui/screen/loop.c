@@ -5,7 +5,11 @@
 
 #include "engine/base/bell.h"
 #include "tui/screen/input.h"
+#include "tui/screen/side_panel.h"
 #include "tui/screen/terminal.h"
+
+/* A refresh waits this long for the side panel, which spares drawing it twice. */
+#define PANEL_PATIENCE (5 * MILLISECOND)
 
 /* Each of these returns whether the screen has changed. */
 
@@ -49,14 +53,18 @@ bool screen_loop(struct run *run, struct error *error)
         return false;
     struct screen screen;
     screen_init(&screen, run);
+    uint64_t panel_due = FOREVER;
     while (!screen.quitting) {
-        enum { KEYS, SIGNALS, ANSWERS, COMMAND, SAVES, SOURCES };
+        enum { KEYS, SIGNALS, ANSWERS, COMMAND, SAVES, PANEL, SOURCES };
         struct pollfd ready[SOURCES] = {
-            [KEYS].fd = screen.awaiting ? -1 : keyboard,     [SIGNALS].fd = run->signals,
-            [ANSWERS].fd = client_bell(run->client),         [SAVES].fd = screen.saver.done.bell,
+            [KEYS].fd = screen.awaiting ? -1 : keyboard,
+            [SIGNALS].fd = run->signals,
+            [ANSWERS].fd = client_bell(run->client),
+            [SAVES].fd = screen.saver.done.bell,
+            [PANEL].fd = side_panel_bell(&screen),
             [COMMAND].fd = command_output_fd(&run->command),
         };
-        sleep_on_any(ready, SOURCES, FOREVER);
+        sleep_on_any(ready, SOURCES, panel_due);
         if (ready[KEYS].revents & (POLLHUP | POLLERR | POLLNVAL))
             break;
         if (ready[COMMAND].revents)
@@ -64,7 +72,12 @@ bool screen_loop(struct run *run, struct error *error)
         bool changed = ready[SIGNALS].revents && handle_signals(&screen);
         changed |= take_answers(&screen);
         changed |= screen_take_saved(&screen, 0);
-        changed |= input_take(&screen);
+        bool has_keys = input_take(&screen);
+        changed |= side_panel_take(&screen, 0);
+        panel_due = side_panel_ask(&screen);
+        if (changed && !has_keys && side_panel_take(&screen, clock_now() + PANEL_PATIENCE))
+            panel_due = side_panel_ask(&screen);
+        changed |= has_keys;
         if (changed && !screen.awaiting && !screen.quitting)
             screen_draw(&screen);
     }

@@ -5,6 +5,9 @@
 #include "tui/screen/footer.h"
 #include "tui/screen/header.h"
 #include "tui/screen/overlays.h"
+#include "tui/screen/places.h"
+#include "tui/screen/side_panel.h"
+#include "tui/screen/side_panel_draw.h"
 #include "tui/screen/views.h"
 
 /* A refresh waits this long for names, which spares drawing it twice. */
@@ -54,6 +57,16 @@ void *screen_pane_state(const struct screen *screen, const struct pane *pane)
     return state;
 }
 
+/* Whether the place has all of a machine's processes, and not only one that was zoomed into. */
+static bool has_all_processes(struct screen *screen)
+{
+    static const enum key_id narrowing[] = {KEY_PID, KEY_TID, KEY_PROCESS};
+    for (size_t i = 0; i < G_N_ELEMENTS(narrowing); i++)
+        if (place_zoomed_on(screen, &fixed_keys[narrowing[i]]))
+            return false;
+    return screen->snapshot && screen->snapshot->source->is_whole_machine;
+}
+
 void screen_ask(struct screen *screen)
 {
     struct query *query = &screen->query;
@@ -62,6 +75,7 @@ void screen_ask(struct screen *screen)
     view_shape_query(place->view, &screen->run->first_query.query,
                      is_tree ? screen->inlines_in_trees : screen->inlines_in_tables, query);
     query->inverted = place->view->pane->inverts && place->reversed;
+    query->by_process = place->view->pane->inverts && has_all_processes(screen);
     query->filter_count = place->filter_count;
     query->no_totals = screen->run->first_query.query.no_totals && query->shape == SHAPE_ROWS;
     query->focus = place->focus;
@@ -151,7 +165,11 @@ void screen_compose(struct screen *screen)
     struct area area = canvas_area();
     struct area above_footer = area_take(&area, area.height - 1);
     header_draw(screen, &above_footer);
+    struct area beside = above_footer;
+    beside.x = above_footer.width = side_panel_room(screen);
+    beside.width -= beside.x;
     screen_place(screen)->view->pane->draw(screen, above_footer);
+    side_panel_draw(screen, beside);
     footer_draw(screen, area_line(area, 0));
     if (screen->overlay)
         overlay_draw(screen);

@@ -5,6 +5,7 @@
 #include "tui/screen/canvas.h"
 #include "tui/screen/code_pane.h"
 #include "tui/screen/places.h"
+#include "tui/screen/side_panel.h"
 #include "tui/screen/table_cells.h"
 #include "tui/screen/table_widths.h"
 #include "tui/table/listing.h"
@@ -52,7 +53,7 @@ static void lay_out(struct screen *screen)
                                              .medium = ON_SCREEN,
                                              .event = screen->query.event,
                                              .show_samples = screen->show_samples});
-    table_drop_spare_columns(&state_of(screen)->columns, canvas_area().width);
+    table_drop_spare_columns(&state_of(screen)->columns, side_panel_room(screen));
 }
 
 static void arrange(struct screen *screen)
@@ -229,6 +230,7 @@ const struct pane table_pane = {
     .enter = enter,
     .click = list_click,
     .focus = focus,
+    .selected_row = table_selected_row,
     .matched = matched,
     .state_size = sizeof(struct table_state),
     .destroy_state = destroy_state,

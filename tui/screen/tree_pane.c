@@ -182,6 +182,14 @@ static bool focus(struct screen *screen, struct focus *focus)
            focus_on_row(screen->snapshot, selected_call(screen)->row, focus);
 }
 
+static bool selected_row(struct screen *screen, size_t *row)
+{
+    const struct call *call = selected_call(screen);
+    if (call)
+        *row = call->row;
+    return call != NULL;
+}
+
 static void draw(struct screen *screen, struct area area)
 {
     const struct snapshot *snapshot = screen->snapshot;
@@ -226,6 +234,7 @@ const struct pane tree_pane = {
     .enter = enter,
     .click = list_click,
     .focus = focus,
+    .selected_row = selected_row,
     .move_sideways = move_sideways,
     .matched = calls_matched,
     .inverts = true,

@@ -18,6 +18,8 @@ struct pane {
     void (*click)(struct screen *screen, int y, int x);
     /* Describes what is selected. NULL, or false, when that is no set of frames. */
     bool (*focus)(struct screen *screen, struct focus *focus);
+    /* Sets the snapshot's row that is selected, if any. NULL for a pane without a side panel. */
+    bool (*selected_row)(struct screen *screen, size_t *row);
     /* For Left and Right, which otherwise go back and enter. May be NULL. */
     void (*move_sideways)(struct screen *screen, int step);
     /* The weight that the search matches. May be NULL. */
