@@ -1,7 +1,10 @@
 #include "tui/completion.h"
 
+#include <stdio.h>
+
+#include "tui/call_graph.h"
 #include "tui/options.h"
-#include "tui/report/formats.h"
+#include "tui/values.h"
 
 struct shell {
     const char *name, *opening;
@@ -15,6 +18,12 @@ static bool takes_path(const struct option_entry *entry)
     return g_strcmp0(entry->argument, "FILE") == 0;
 }
 
+static bool takes_list(const struct option_entry *entry)
+{
+    return entry->kind == &as_sort_keys || entry->kind == &as_call_graph;
+}
+
+/* What is completed is the word after the last comma. */
 static void print_for_bash(const struct option_entry *entry, const char *choices)
 {
     printf("    options+=' --%s'\n", entry->name);
@@ -22,7 +31,8 @@ static void print_for_bash(const struct option_entry *entry, const char *choices
         return;
     printf("    [[ $3 == --%s || $3 == -%c ]] && ", entry->name, entry->letter ?: '@');
     if (choices)
-        printf("{ COMPREPLY=($(compgen -W '%s' -- \"$2\")); return; }\n", choices);
+        printf("{ COMPREPLY=($(compgen -P \"${2%%\"$last\"}\" -W '%s' -- \"$last\")); return; }\n",
+               choices);
     else
         puts("return");
 }
@@ -30,7 +40,9 @@ static void print_for_bash(const struct option_entry *entry, const char *choices
 static void print_for_zsh(const struct option_entry *entry, const char *choices)
 {
     g_autofree char *action = NULL;
-    if (choices)
+    if (takes_list(entry))
+        action = g_strdup_printf(": :_sequence compadd - %s", choices);
+    else if (choices)
         action = g_strdup_printf(": :(%s)", choices);
     else if (takes_path(entry))
         action = g_strdup(": :_files");
@@ -46,10 +58,14 @@ static void print_for_zsh(const struct option_entry *entry, const char *choices)
 static void print_for_fish(const struct option_entry *entry, const char *choices)
 {
     g_autofree char *help = g_shell_quote(entry->help);
+    g_autofree char *commas = g_strdup(choices);
     printf("complete -c viewer -l %s -d %s", entry->name, help);
     if (entry->letter)
         printf(" -s %c", entry->letter);
-    if (choices)
+    if (takes_list(entry))
+        printf(" -a '(string replace -r \"[^,]*\\$\" \"\" -- (commandline -ct)){%s}'",
+               g_strdelimit(commas, " ", ','));
+    else if (choices)
         printf(" -a '%s'", choices);
     if (takes_path(entry))
         puts(" -r");
@@ -58,7 +74,7 @@ static void print_for_fish(const struct option_entry *entry, const char *choices
 }
 
 static const struct shell shells[] = {
-    {"bash", "_viewer() {\n    local options=", print_for_bash,
+    {"bash", "_viewer() {\n    local last=${2##*,} options=", print_for_bash,
      "    [[ $2 == -* ]] && COMPREPLY=($(compgen -W \"$options\" -- \"$2\"))\n}\n"
      "complete -o default -F _viewer viewer"},
     {"zsh", "#compdef viewer\n_arguments -s -S \\", print_for_zsh, "    '*::command:_normal'"},
@@ -76,20 +92,13 @@ static bool parse_shell(const char *text, void *value)
     return false;
 }
 
-const struct value_kind as_shell = {.parse = parse_shell, .expected = "bash, zsh or fish"};
-
-static char *choices_for(const struct option_entry *entry)
+static const char *shell_choice(size_t index)
 {
-    GString *choices = g_string_new(NULL);
-    for (const struct report_format *format = report_formats;
-         entry->kind == &as_format && format->name; format++)
-        g_string_append_printf(choices, "%s ", format->name);
-    for (size_t i = 0; g_str_equal(entry->name, "sort") && i < NAMED_KEYS; i++)
-        g_string_append_printf(choices, "%s ", fixed_keys[i].name);
-    for (size_t i = 0; entry->kind == &as_shell && i < G_N_ELEMENTS(shells); i++)
-        g_string_append_printf(choices, "%s ", shells[i].name);
-    return g_string_free(choices, !choices->len);
+    return index < G_N_ELEMENTS(shells) ? shells[index].name : NULL;
 }
+
+const struct value_kind as_shell = {
+    .parse = parse_shell, .expected = "bash, zsh or fish", .choice = shell_choice};
 
 void completion_print(const struct shell *shell)
 {
@@ -97,7 +106,7 @@ void completion_print(const struct shell *shell)
     const struct option_entry *entries = options_entries(&count);
     puts(shell->opening);
     for (const struct option_entry *entry = entries; entry < entries + count; entry++) {
-        g_autofree char *choices = entry->name ? choices_for(entry) : NULL;
+        g_autofree char *choices = entry->name ? value_choices(entry->kind, " ") : NULL;
         if (entry->name)
             shell->print(entry, choices);
     }

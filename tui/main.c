@@ -7,13 +7,16 @@
 #include "tui/options.h"
 #include "tui/run/signals.h"
 #include "tui/start.h"
+#include "tui/usage.h"
 
 enum { EXIT_USAGE = 2 };
 
 static bool dispatch(const struct options *options, struct error *error)
 {
     if (options->help)
-        options_print_help(stdout);
+        usage_print_help(stdout);
+    else if (options->keys)
+        usage_print_keys(stdout);
     else if (options->version)
         puts("viewer " VIEWER_VERSION);
     else if (options->list)

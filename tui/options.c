@@ -2,8 +2,12 @@
 
 #include <getopt.h>
 
+#include "engine/base/nearest.h"
+#include "tui/call_graph.h"
 #include "tui/completion.h"
+#include "tui/perf_options.h"
 #include "tui/report/formats.h"
+#include "tui/report/report.h"
 #include "tui/values.h"
 
 #define AT(member) offsetof(struct options, member)
@@ -37,18 +41,22 @@ static const struct option_entry entries[] = {
 
     {.help = "Stacks"},
     {'g', "stacks", NULL, &as_flag, AT(whole_stacks), "whole stacks, with or without frame pointers"},
-    {0, "call-graph", "MODE", &as_stacks, AT(capture.stacks), "fp (the cheapest), or dwarf[,BYTES]"},
-    {0, "no-children", NULL, &as_flag, AT(no_totals), "leave the Total column out"},
+    {0, "call-graph", "MODE", &as_call_graph, AT(call_graph),
+     "fp (the cheapest), dwarf or none; and how to list calls, as in graph,0.5,caller"},
+    {0, "children", NULL, &as_totals, AT(totals), "take stacks, and sort by Total (with callees)"},
+    {0, "no-children", NULL, &as_no_totals, AT(totals), "leave the Total column out"},
     {0, "max-stack", "FRAMES", &as_count, AT(capture.max_stack), "cut deeper stacks (default: 1024)"},
     {0, "no-inline", NULL, &as_flag, AT(not_inlined), "leave inlined functions out of stacks"},
     {0, "off-cpu", NULL, &as_flag, AT(capture.switches), "also time spent blocked or preempted"},
 
     {.help = "Rows"},
-    {'s', "sort", "KEY,...", &as_string, AT(sort), "what a row stands for (default: dso,symbol)"},
+    {'s', "sort", "KEY,...", &as_sort_keys, AT(sort), "what a row stands for (default: dso,symbol)"},
+    {'H', "hierarchy", NULL, &as_flag, AT(is_hierarchy), "nest the rows by those keys, with subtotals"},
     {0, "inline", NULL, &as_flag, AT(inlined), "show inlined functions under their own names"},
     {0, "native", NULL, &as_flag, AT(native), "interpreters and VMs as the machine runs them"},
     {0, "debuginfod", NULL, &as_flag, AT(debuginfod), "download debug files from DEBUGINFOD_URLS"},
     {'n', "show-nr-samples", NULL, &as_flag, AT(show_samples), "show sample counts"},
+    {0, "show-total-period", NULL, &as_flag, AT(show_weights), "show the sum of the samples' periods"},
     {'K', "hide_kernel_symbols", NULL, &as_flag, AT(hide_kernel), "hide kernel code"},
     {'U', "hide_user_symbols", NULL, &as_flag, AT(hide_user), "hide user code"},
     {0, "comms", "NAME,...", &as_string, AT(name_lists[0]), "only threads with these names"},
@@ -73,11 +81,12 @@ static const struct option_entry entries[] = {
     {0, "time", "FROM,TO", &as_range, AT(range), "only these seconds of a file"},
     {0, "baseline", "FILE", &as_baseline, AT(baseline), "compare with a file, or with seconds FROM,TO"},
 
-    {.help = "Output (any of these gives a report in place of the screen)"},
+    {.help = "Reports, in place of the screen"},
     {0, "stdio", NULL, &as_flag, AT(plain_text), "the same as --format text"},
     {0, "format", "FORMAT", &as_format, AT(format), "the report's format"},
     {0, "annotate", "SYMBOL", &as_string, AT(annotate), "report one function by instruction or line"},
-    {'o', "output", "FILE", &as_string, AT(output), "write the report to FILE"},
+    {'o', "output", "FILE", &as_string, AT(output), "write it to FILE, in the extension's format"},
+    {0, "tui", NULL, &as_flag, AT(wants_screen), "no report: the screen, as by default"},
 
     {.help = "Recording"},
     {0, "record", "FILE", &as_string, AT(record), "write perf.data too"},
@@ -87,12 +96,17 @@ static const struct option_entry entries[] = {
     {.help = "About"},
     {0, "check", NULL, &as_flag, AT(check), "what this machine and user allow"},
     {0, "completion", "SHELL", &as_shell, AT(shell), "print completions for bash, zsh or fish"},
+    {0, "keys", NULL, &as_flag, AT(keys), "list the keys of the screen"},
     {'h', "help", NULL, &as_flag, AT(help), "show this help"},
     {'V', "version", NULL, &as_flag, AT(version), "show the version"},
 };
 /* clang-format on */
 
-enum { ENTRIES = G_N_ELEMENTS(entries), FIRST_LONG_CODE = 256 };
+enum {
+    ENTRIES = G_N_ELEMENTS(entries),
+    FIRST_LONG_CODE = 256,
+    FIRST_PERF_CODE = FIRST_LONG_CODE + ENTRIES
+};
 
 const struct option_entry *options_entries(size_t *count)
 {
@@ -113,10 +127,22 @@ static const struct option_entry *entry_of(int code)
     return NULL;
 }
 
-static char *spelling(const struct option_entry *entry)
+static int perf_code_of(const struct perf_option *option)
 {
-    return entry->letter ? g_strdup_printf("-%c/--%s", entry->letter, entry->name)
-                         : g_strconcat("--", entry->name, NULL);
+    return option->letter ? option->letter : FIRST_PERF_CODE + (int)(option - perf_options);
+}
+
+static const struct perf_option *perf_option_of(int code)
+{
+    for (const struct perf_option *option = perf_options; option->name; option++)
+        if (perf_code_of(option) == code)
+            return option;
+    return NULL;
+}
+
+static char *spelling(char letter, const char *name)
+{
+    return letter ? g_strdup_printf("-%c/--%s", letter, name) : g_strconcat("--", name, NULL);
 }
 
 static int argument_rule(const struct option_entry *entry)
@@ -126,32 +152,149 @@ static int argument_rule(const struct option_entry *entry)
     return *entry->argument == '[' ? optional_argument : required_argument;
 }
 
-static void describe_to_getopt(GString *letters, struct option *names)
+static void describe_to_getopt(GString *letters, GArray *names, const char *name, int rule,
+                               int code)
 {
-    for (const struct option_entry *entry = entries; entry < entries + ENTRIES; entry++) {
-        if (entry->letter)
-            g_string_append_printf(letters, entry->argument ? "%c:" : "%c", entry->letter);
-        if (entry->name)
-            *names++ = (struct option){
-                .name = entry->name, .has_arg = argument_rule(entry), .val = code_of(entry)};
-    }
+    if (code < FIRST_LONG_CODE)
+        g_string_append_printf(letters, rule == no_argument ? "%c" : "%c:", code);
+    const struct option option = {.name = name, .has_arg = rule, .val = code};
+    g_array_append_val(names, option);
 }
 
+static void describe_all(GString *letters, GArray *names)
+{
+    for (const struct option_entry *entry = entries; entry < entries + ENTRIES; entry++)
+        if (entry->name)
+            describe_to_getopt(letters, names, entry->name, argument_rule(entry), code_of(entry));
+    for (const struct perf_option *option = perf_options; option->name; option++)
+        describe_to_getopt(letters, names, option->name,
+                           option->argument ? required_argument : no_argument,
+                           perf_code_of(option));
+}
+
+/* The name of the option that `word` is nearest to, or NULL if none is close. */
+static const char *nearest_option(const char *word)
+{
+    word += strspn(word, "-");
+    g_autofree char *name = g_strndup(word, strcspn(word, "="));
+    struct nearest nearest = {.typed = name};
+    for (const struct option_entry *entry = entries; entry < entries + ENTRIES; entry++)
+        if (entry->name)
+            nearest_offer(&nearest, entry->name);
+    for (const struct perf_option *option = perf_options; option->name; option++)
+        nearest_offer(&nearest, option->name);
+    return nearest_if_close(&nearest);
+}
+
+static bool reject_letter(char letter, struct error *error)
+{
+    error_usage(error, "unknown option -%c", letter);
+    const struct option_entry *entry =
+        entry_of(g_ascii_isupper(letter) ? g_ascii_tolower(letter) : g_ascii_toupper(letter));
+    if (entry)
+        return error_remedy(error, "the nearest is -%c (--%s); see viewer --help", entry->letter,
+                            entry->name);
+    return error_remedy(error, "see viewer --help");
+}
+
+static bool reject_word(const char *word, struct error *error)
+{
+    error_usage(error, "unknown option %s", word);
+    const char *nearest = nearest_option(word);
+    if (nearest)
+        return error_remedy(error, "the nearest is --%s; see viewer --help", nearest);
+    return error_remedy(error, "see viewer --help");
+}
+
+static bool take_perf_option(const struct perf_option *option, struct error *error)
+{
+    if (!option->instead || (option->usual && g_strcmp0(optarg, option->usual) == 0))
+        return true;
+    g_autofree char *name = spelling(option->letter, option->name);
+    error_usage(error, "perf top's %s%s%s is not offered", name, optarg ? " " : "", optarg ?: "");
+    return error_remedy(error, "%s", option->instead);
+}
+
+static bool reject_bare_input(struct error *error)
+{
+    error_usage(error, "-i/--input needs FILE");
+    return error_remedy(error, "for perf top's -i, use --no-inherit");
+}
+
+/* `code` is what getopt returned for `word`. */
 static bool reject(int code, const char *word, struct error *error)
 {
     const struct option_entry *entry = entry_of(optopt);
-    g_autofree char *option = NULL;
-    if (entry)
-        option = spelling(entry);
-    else
-        option = optopt ? g_strdup_printf("-%c", optopt) : g_strdup(word);
-    if (!entry)
-        error_usage(error, "unknown option %s", option);
-    else if (code == ':')
-        error_usage(error, "%s needs %s", option, entry->argument);
+    const struct perf_option *of_perf = perf_option_of(optopt);
+    if (!entry && !of_perf)
+        return optopt ? reject_letter((char)optopt, error) : reject_word(word, error);
+    if (optopt == 'i')
+        return reject_bare_input(error);
+    if (!entry && of_perf->instead && !of_perf->argument)
+        return take_perf_option(of_perf, error);
+    g_autofree char *option =
+        entry ? spelling(entry->letter, entry->name) : spelling(of_perf->letter, of_perf->name);
+    if (code == ':')
+        error_usage(error, "%s needs %s", option, entry ? entry->argument : of_perf->argument);
     else
         error_usage(error, "%s takes no value", option);
     return error_remedy(error, "see viewer --help");
+}
+
+static bool reject_value(const struct option_entry *entry, const char *value, struct error *error)
+{
+    const struct value_kind *kind = entry->kind;
+    g_autofree char *option = spelling(entry->letter, entry->name);
+    error_usage(error, "%s cannot be '%s'", option, value);
+    g_autofree char *choices = kind->lists_choices ? value_choices(kind, ", ") : NULL;
+    struct nearest nearest = {.typed = value};
+    for (size_t i = 0; kind->choice && kind->choice(i); i++)
+        nearest_offer(&nearest, kind->choice(i));
+    if (nearest_if_close(&nearest))
+        return error_remedy(error, "the nearest is %s", nearest.name);
+    return error_remedy(error, "give %s%s", choices ? "one of " : "", choices ?: kind->expected);
+}
+
+/* With one dash, -stdio would read as -s tdio, and fail as that. */
+static bool check_dashes(const char *word, struct error *error)
+{
+    for (const struct option_entry *entry = entries; entry < entries + ENTRIES; entry++) {
+        if (entry->name && *word == '-' && g_str_equal(word + 1, entry->name)) {
+            error_usage(error, "unknown option %s", word);
+            return error_remedy(error, "the nearest is --%s, with two dashes", entry->name);
+        }
+    }
+    return true;
+}
+
+static bool take_option(struct options *options, int code, int argc, char **argv,
+                        struct error *error)
+{
+    const struct option_entry *entry = entry_of(code);
+    if (!entry && perf_option_of(code))
+        return take_perf_option(perf_option_of(code), error);
+    if (!entry)
+        return reject(code, argv[optind - 1], error);
+    /* getopt takes an optional argument only after "=", and people also put a space. */
+    const char *value = optarg ?: "";
+    if (!optarg && entry->argument && optind < argc && *argv[optind] != '-')
+        value = argv[optind++];
+    if (code == 'i' && value[0] == '-' && value[1] && !g_file_test(value, G_FILE_TEST_EXISTS))
+        return reject_bare_input(error);
+    return entry->kind->parse(value, (char *)options + entry->offset) ||
+           reject_value(entry, value, error);
+}
+
+static void choose_stacks(struct options *options)
+{
+    const struct call_graph *graph = &options->call_graph;
+    bool are_asked_for =
+        graph->is_given || options->whole_stacks || options->totals == TOTALS_FIRST;
+    bool are_needed = options->capture.switches || report_format_chosen(options)->needs_stacks;
+    if (are_needed || (are_asked_for && !graph->is_off)) {
+        options->capture.stacks.mode = graph->mode ?: STACKS_WHOLE;
+        options->capture.stacks.copy = graph->copy;
+    }
 }
 
 static bool check(const struct options *options, struct error *error)
@@ -183,30 +326,23 @@ static bool check(const struct options *options, struct error *error)
         return error_usage(error, "--max-stack can be at most %d", LARGEST_MAX_STACK);
     if (options->annotate && report_format_chosen(options)->shape != SHAPE_ROWS)
         return error_usage(error, "--annotate needs the format text, json or csv");
-    return true;
+    if (options->wants_screen && (report_is_wanted(options) || options->trigger.metric))
+        return error_usage(error, "give --tui or a report, not both");
+    return report_check_extension(options, error);
 }
 
 bool options_parse(struct options *options, int argc, char **argv, struct error *error)
 {
     *options = (struct options){0};
     g_autoptr(GString) letters = g_string_new("+:");
-    struct option names[ENTRIES + 1] = {0};
-    describe_to_getopt(letters, names);
+    g_autoptr(GArray) names = g_array_new(TRUE, FALSE, sizeof(struct option));
+    describe_all(letters, names);
+    const struct option *long_options = &g_array_index(names, struct option, 0);
     optind = 0;
-    for (int code; (code = getopt_long(argc, argv, letters->str, names, NULL)) != -1;) {
-        const struct option_entry *entry = entry_of(code);
-        if (!entry)
-            return reject(code, argv[optind - 1], error);
-        /* getopt takes an optional argument only after "=", and people also put a space. */
-        const char *value = optarg ?: "";
-        if (!optarg && entry->argument && optind < argc && *argv[optind] != '-')
-            value = argv[optind++];
-        if (!entry->kind->parse(value, (char *)options + entry->offset)) {
-            g_autofree char *option = spelling(entry);
-            error_usage(error, "%s cannot be '%s'", option, value);
-            return error_remedy(error, "give %s", entry->kind->expected);
-        }
-    }
+    for (int code, word = 1;
+         (code = getopt_long(argc, argv, letters->str, long_options, NULL)) != -1; word = optind)
+        if (!check_dashes(argv[word], error) || !take_option(options, code, argc, argv, error))
+            return false;
     if (optind < argc && !g_str_equal(argv[optind - 1], "--")) {
         error_usage(error, "unexpected argument '%s'", argv[optind]);
         return error_remedy(error,
@@ -215,34 +351,6 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
     options->command = optind < argc ? argv + optind : NULL;
     if (options->syscalls)
         as_events.parse("raw_syscalls:sys_enter,raw_syscalls:sys_exit", &options->capture.events);
-    bool implies_stacks = options->whole_stacks || options->capture.switches ||
-                          report_format_chosen(options)->needs_stacks;
-    if (implies_stacks && !options->capture.stacks.mode)
-        options->capture.stacks.mode = STACKS_WHOLE;
+    choose_stacks(options);
     return check(options, error);
-}
-
-void options_print_help(FILE *out)
-{
-    fputs("Usage: viewer [OPTION]... [-- COMMAND [ARGUMENT]...]\n"
-          "Show where time goes on this machine, live. Press ? on the screen for its keys.\n",
-          out);
-    for (const struct option_entry *entry = entries; entry < entries + ENTRIES; entry++) {
-        if (!entry->name) {
-            fprintf(out, "\n%s:\n", entry->help);
-            continue;
-        }
-        g_autofree char *usage = g_strjoin(" ", entry->name, entry->argument, NULL);
-        if (entry->letter)
-            fprintf(out, "  -%c, --%-22s %s\n", entry->letter, usage, entry->help);
-        else
-            fprintf(out, "      --%-22s %s\n", usage, entry->help);
-    }
-    fputs("\nKeys for -s:", out);
-    for (size_t i = 0; i < NAMED_KEYS; i++)
-        fprintf(out, " %s", fixed_keys[i].name);
-    fputs("\nFormats:", out);
-    for (const struct report_format *format = report_formats; format->name; format++)
-        fprintf(out, " %s", format->name);
-    fputc('\n', out);
 }

@@ -1,8 +1,6 @@
 /* The command line. Each option is one entry of the table in options.c. */
 #pragma once
 
-#include <stdio.h>
-
 #include "tui/run/settings.h"
 
 /* An entry without a name is a heading. */
@@ -22,5 +20,3 @@ const struct option_entry *options_entries(size_t *count);
  * option, a bad value, or options that do not go together.
  */
 bool options_parse(struct options *options, int argc, char **argv, struct error *error);
-/* Writes the text of --help. */
-void options_print_help(FILE *out);

@@ -78,8 +78,7 @@ static bool parse_percent(const char *text, void *value)
     return parse_amount(text, units, 0, 100, value);
 }
 
-/* `bare` is what a number without a unit counts. */
-static bool parse_bytes(const char *text, double bare, double most, double *bytes)
+bool value_parse_bytes(const char *text, double bare, double most, double *bytes)
 {
     const struct suffix units[] = {{"", bare},     {"B", 1},        {"K", 0x1p10},
                                    {"KB", 0x1p10}, {"KiB", 0x1p10}, {"M", 0x1p20},
@@ -92,7 +91,7 @@ static bool parse_ring_size(const char *text, void *value)
 {
     size_t size = (size_t)getpagesize();
     double bytes;
-    if (!parse_bytes(text, (double)size, MAX_RING_SIZE, &bytes))
+    if (!value_parse_bytes(text, (double)size, MAX_RING_SIZE, &bytes))
         return false;
     while ((double)size < bytes)
         size *= 2;
@@ -103,7 +102,7 @@ static bool parse_ring_size(const char *text, void *value)
 static bool parse_history(const char *text, void *value)
 {
     double bytes;
-    if (!parse_bytes(text, 0x1p20, 0x1p34, &bytes) || bytes < 0x1p18)
+    if (!value_parse_bytes(text, 0x1p20, 0x1p34, &bytes) || bytes < 0x1p18)
         return false;
     *(size_t *)value = (size_t)bytes;
     return true;
@@ -178,23 +177,26 @@ static bool parse_filter(const char *text, void *value)
     return true;
 }
 
-static bool parse_stacks(const char *text, void *value)
+static bool parse_totals(const char *text G_GNUC_UNUSED, void *value)
 {
-    g_auto(GStrv) words = list_split(text);
-    size_t count = g_strv_length(words);
-    bool is_whole = count && g_ascii_strcasecmp(*words, "dwarf") == 0;
-    bool is_pointers = count == 1 && g_ascii_strcasecmp(*words, "fp") == 0;
-    if (!is_pointers && !(is_whole && count <= 2))
-        return false;
-    /* The kernel takes the size of the copy as a multiple of 8 that fits in 16 bits. */
-    enum { LARGEST_TYPED = 64 * 1024, LARGEST_COPY = LARGEST_TYPED - 8 };
-    double copy = 0;
-    if (count == 2 && !parse_bytes(words[1], 1, LARGEST_TYPED, &copy))
-        return false;
-    *(struct stack_request *)value =
-        (struct stack_request){.mode = is_whole ? STACKS_WHOLE : STACKS_POINTERS,
-                               .copy = MIN(record_align((size_t)copy), LARGEST_COPY)};
+    *(enum totals *)value = TOTALS_FIRST;
     return true;
+}
+
+static bool parse_no_totals(const char *text G_GNUC_UNUSED, void *value)
+{
+    *(enum totals *)value = TOTALS_NONE;
+    return true;
+}
+
+static const char *sort_key_choice(size_t index)
+{
+    return index < NAMED_KEYS ? fixed_keys[index].name : NULL;
+}
+
+static const char *format_choice(size_t index)
+{
+    return report_formats[index].name;
 }
 
 static bool parse_format(const char *text, void *value)
@@ -205,20 +207,35 @@ static bool parse_format(const char *text, void *value)
 }
 
 const struct value_kind
-    as_flag = {parse_flag, NULL},
-    as_string = {parse_string, NULL}, as_count = {parse_count, "a whole number above 0"},
-    as_frequency = {parse_frequency, "samples a second, as in 997 or 4k, or max"},
-    as_span = {parse_span, "seconds, at least 0.01, as in 0.5, 30 or 5m"},
-    as_window = {parse_window, "seconds, at least 0.01, or all"},
-    as_percent = {parse_percent, "a percentage from 0 to 100"},
-    as_ring_size = {parse_ring_size, "a number of pages or a size up to 1G, as in 128 or 4M"},
-    as_flag_off = {parse_flag_off, NULL}, as_syntax = {parse_syntax, "att or intel"},
-    as_events = {parse_events, "at most 256 of them; each can list many events"},
-    as_filter = {parse_filter, "one filter, after the -e that it is for; && joins conditions"},
-    as_history = {parse_history, "a size from 256K to 16G; a bare number is megabytes"},
-    as_range = {parse_range, "seconds from the start, as in 10,20 or 30,"},
-    as_baseline = {parse_baseline, NULL},
+    as_flag = {.parse = parse_flag},
+    as_string = {.parse = parse_string},
+    as_count = {parse_count, .expected = "a whole number above 0"},
+    as_frequency = {parse_frequency, .expected = "samples a second, as in 997 or 4k, or max"},
+    as_span = {parse_span, .expected = "seconds, at least 0.01, as in 0.5, 30 or 5m"},
+    as_window = {parse_window, .expected = "seconds, at least 0.01, or all"},
+    as_percent = {parse_percent, .expected = "a percentage from 0 to 100"},
+    as_ring_size = {parse_ring_size,
+                    .expected = "a number of pages or a size up to 1G, as in 128 or 4M"},
+    as_flag_off = {.parse = parse_flag_off}, as_syntax = {parse_syntax, .expected = "att or intel"},
+    as_events = {parse_events, .expected = "at most 256 of them; each can list many events"},
+    as_filter = {parse_filter,
+                 .expected = "one filter, after the -e that it is for; && joins conditions"},
+    as_history = {parse_history, .expected = "a size from 256K to 16G; a bare number is megabytes"},
+    as_range = {parse_range, .expected = "seconds from the start, as in 10,20 or 30,"},
+    as_baseline = {.parse = parse_baseline},
     as_trigger = {parse_trigger,
-                  "cpu, cores or rate, then > or <, then a number, in quotes: 'cpu>80'"},
-    as_stacks = {parse_stacks, "fp, dwarf, or dwarf,BYTES with at most 64K"},
-    as_format = {parse_format, "a format that --help lists"};
+                  .expected =
+                      "cpu, cores or rate, then > or <, then a number, in quotes: 'cpu>80'"},
+    as_totals = {.parse = parse_totals}, as_no_totals = {.parse = parse_no_totals},
+    as_sort_keys = {parse_string, .choice = sort_key_choice, .lists_choices = true},
+    as_format = {parse_format, .choice = format_choice, .lists_choices = true};
+
+char *value_choices(const struct value_kind *kind, const char *separator)
+{
+    if (!kind->choice)
+        return NULL;
+    GString *choices = g_string_new(kind->choice(0));
+    for (size_t i = 1; kind->choice(i); i++)
+        g_string_append_printf(choices, "%s%s", separator, kind->choice(i));
+    return g_string_free(choices, FALSE);
+}

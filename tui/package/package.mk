@@ -11,7 +11,8 @@ MANUAL := share/man/man1/viewer.1
 .PHONY: install uninstall deb static
 
 $(BUILD)/viewer.1: tui/package/viewer.1.in tui/package/options.awk $(BUILD)/viewer
-	$(BUILD)/viewer --help | awk -f tui/package/options.awk | \
+	{ $(BUILD)/viewer --help | awk -v section=OPTIONS -f tui/package/options.awk; \
+		$(BUILD)/viewer --keys | awk -v section=KEYS -f tui/package/options.awk; } | \
 		sed -e 's/@VERSION@/$(VERSION)/' -e '/@OPTIONS@/{r /dev/stdin' -e 'd}' $< >$@
 
 $(BUILD)/completion.%: $(BUILD)/viewer

@@ -31,18 +31,57 @@ const struct report_format *report_format_named(const char *name)
     return NULL;
 }
 
+/* The format that a file's name implies, or NULL. */
+static const struct report_format *format_of_path(const char *path)
+{
+    g_autofree char *name = g_ascii_strdown(path, -1);
+    const char *dot = strrchr(name, '.');
+    if (g_str_has_suffix(name, ".jsonl") || g_str_has_suffix(name, ".ndjson"))
+        return report_format_named("json");
+    for (const struct report_format *format = report_formats; format->name; format++)
+        if (g_str_has_suffix(name, format->extension) ||
+            (dot && g_str_equal(dot + 1, format->name)))
+            return format;
+    return NULL;
+}
+
 const struct report_format *report_format_chosen(const struct options *options)
 {
     if (options->format)
         return options->format;
     if (!options->output || options->plain_text)
         return report_formats;
+    return format_of_path(options->output) ?: report_formats;
+}
+
+/* Extensions that stand for other formats than text, and what comes closest to them. */
+static const char *const foreign_extensions[][2] = {
+    {"html htm xhtml pdf png jpg jpeg gif webp ps svgz",
+     "-o FILE.svg, a flame graph for a browser"},
+    {"xml yaml yml toml speedscope cpuprofile", "-o FILE.json"},
+    {"tsv xls xlsx ods parquet db sqlite", "-o FILE.csv"},
+    {"gz tgz zip zst xz bz2 lz4 tar pb prof jfr", "-o FILE.pb.gz, which viewer and pprof open"},
+    {"data perf", "--record FILE for perf.data"},
+    {"collapsed stacks", "-o FILE.folded"},
+};
+
+bool report_check_extension(const struct options *options, struct error *error)
+{
+    if (!options->output || options->format || options->plain_text || options->trigger.metric)
+        return true;
     const char *dot = strrchr(options->output, '.');
-    for (const struct report_format *format = report_formats; format->name; format++)
-        if (g_str_has_suffix(options->output, format->extension) ||
-            (dot && g_str_equal(dot + 1, format->name)))
-            return format;
-    return report_formats;
+    if (!dot || format_of_path(options->output))
+        return true;
+    g_autofree char *extension = g_ascii_strdown(dot + 1, -1);
+    for (size_t i = 0; i < G_N_ELEMENTS(foreign_extensions); i++) {
+        g_auto(GStrv) extensions = g_strsplit(foreign_extensions[i][0], " ", -1);
+        if (g_strv_contains((const char *const *)extensions, extension)) {
+            error_usage(error, "-o writes no %s files", dot);
+            return error_remedy(error, "use %s; or name the format with --format",
+                                foreign_extensions[i][1]);
+        }
+    }
+    return true;
 }
 
 void report_table(const struct report *report, enum medium medium, size_t event,

@@ -29,6 +29,8 @@ extern const struct report_format report_formats[];
 const struct report_format *report_format_named(const char *name);
 /* The format of --format, or else the one that the extension of -o implies, or else text. */
 const struct report_format *report_format_chosen(const struct options *options);
+/* Fails with a usage error if the extension of -o promises a format that viewer does not write. */
+bool report_check_extension(const struct options *options, struct error *error);
 
 /*
  * Gives the rows of one event, sorted and within the user's limits, and their columns. The caller

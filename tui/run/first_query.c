@@ -98,7 +98,7 @@ bool first_query_init(struct first_query *first_query, const struct options *opt
                             .hide_kernel = options->hide_kernel,
                             .hide_user = options->hide_user,
                             .is_native = options->native,
-                            .no_totals = options->no_totals,
+                            .no_totals = options->totals == TOTALS_NONE,
                             .no_lines = options->not_inlined,
                             .may_download = options->debuginfod,
                             .baseline = {options->baseline.range.from, options->baseline.range.to,

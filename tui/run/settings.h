@@ -27,20 +27,40 @@ struct baseline_option {
     struct time_range range;
 };
 
+/* How calls are listed. A threshold is a share of all samples, or in a fractal of the caller's. */
+enum call_style { CALLS_UNSAID, CALLS_GRAPH, CALLS_FRACTAL, CALLS_FOLDED };
+
+/* What --call-graph says. */
+struct call_graph {
+    bool is_given, is_off;
+    enum stack_mode mode;
+    uint32_t copy; /* bytes; 0 for the default */
+    enum call_style style;
+    bool from_callees; /* trees begin where the samples fell, and lead to the callers */
+    double threshold;  /* percent */
+    uint64_t limit;    /* of the calls under one call; 0 for none */
+};
+
+/* The Total column: shown with stacks, what rows are sorted by, or left out. */
+enum totals { TOTALS_SHOWN, TOTALS_FIRST, TOTALS_NONE };
+
 struct options {
     struct capture_request capture;
     char **command; /* NULL when there is none */
-    bool help, version, check, syscalls;
+    bool help, keys, version, check, syscalls;
     const struct shell *shell; /* of --completion */
     const char *list;          /* the pattern of --list */
 
     const char *sort;
     const char *name_lists[NAME_LISTS]; /* --comms, --dsos, --symbols */
-    bool whole_stacks, no_totals, not_inlined, inlined, show_samples, hide_kernel, hide_user;
+    bool whole_stacks, not_inlined, inlined, show_samples, hide_kernel, hide_user;
     bool debuginfod, native;
     const char *vmlinux, *kallsyms;
     bool is_mangled;
     enum x86_syntax syntax;
+    bool is_hierarchy, show_weights;
+    enum totals totals;
+    struct call_graph call_graph;
     uint64_t row_limit;
     double percent_limit;
 
@@ -48,7 +68,7 @@ struct options {
     bool last_refresh_only;
 
     const struct report_format *format;
-    bool plain_text;
+    bool plain_text, wants_screen;
     const char *output;
     const char *annotate;
 
