@@ -164,7 +164,7 @@ static bool groups_by_field(const struct query *query)
 static void retrack_fields(struct aggregator *aggregator)
 {
     struct details *details = &aggregator->ingest.profile.details;
-    details->tracked_count = aggregator->first_fields;
+    details->tracked_count = details->lasting_count;
     for (size_t i = 0; i < aggregator->clients->len; i++) {
         const struct client *client = aggregator->clients->pdata[i];
         if (groups_by_field(&client->query))
@@ -361,7 +361,7 @@ void aggregator_init(struct aggregator *aggregator, struct source *source,
     if (!settings->first_query)
         return;
     track_fields(&profile->details, settings->first_query);
-    aggregator->first_fields = profile->details.tracked_count;
+    profile->details.lasting_count = profile->details.tracked_count;
     /* A recording, and the states of threads, need every sample's own task and stack. */
     if (settings->is_only_query && !settings->observer && !source_has_detail(source, DETAIL_STATE))
         profile->ignored = query_ignores(settings->first_query);

@@ -19,7 +19,6 @@ struct aggregator {
     struct client *main_client; /* the one that `asking` speaks of */
     GPtrArray *clients;         /* all that have asked */
     enum asking asking;
-    size_t first_fields; /* how many of the tracked fields are the first query's */
     bool is_quitting;
 
     /* These count from the start of the run. */

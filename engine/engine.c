@@ -157,6 +157,14 @@ bool engine_add_events(struct engine *engine, const struct event_addition *addit
     return engine->source->add_events(engine->source, addition, numbers, error);
 }
 
+const struct source *engine_source_with(const struct engine *engine, struct event_range numbers)
+{
+    const struct source *source = engine->source;
+    while (source->event_count < numbers.first + numbers.count)
+        source = source->next;
+    return source;
+}
+
 bool engine_remove_events(struct engine *engine, size_t number, struct error *error)
 {
     if (!engine->source->remove_events)

@@ -65,6 +65,11 @@ bool engine_want_stacks(struct engine *engine, bool wanted);
 bool engine_add_events(struct engine *engine, const struct event_addition *addition,
                        struct event_range *numbers, struct error *error);
 /*
+ * The source that describes these events and those derived from them. Only for the thread that has
+ * just added them. It lasts as long as the engine.
+ */
+const struct source *engine_source_with(const struct engine *engine, struct event_range numbers);
+/*
  * Ends the events that were added together with event `number`, and waits in the same way. They
  * keep their numbers, their names and all that they have counted.
  */

@@ -1,5 +1,7 @@
 #include "engine/capture/addition.h"
 
+#include <assert.h>
+
 #include "engine/events/syntax.h"
 #include "engine/host/proc.h"
 
@@ -8,6 +10,12 @@ struct addition *addition_new(const struct target *target, const struct event_ad
 {
     struct addition *addition = g_new0(struct addition, 1);
     addition->pid = wanted->pid;
+    assert(wanted->topic || (!wanted->has_stacks && !wanted->has_switches));
+    assert(wanted->pid || !wanted->has_switches);
+    addition->topic = g_strdup(wanted->topic);
+    addition->identity = wanted->topic ? g_strjoin("@", wanted->events, wanted->topic, NULL) : NULL;
+    addition->has_stacks = wanted->has_stacks;
+    addition->has_switches = wanted->has_switches;
     GArray *pids = NULL;
     if (wanted->pid)
         pids = g_array_append_val(ids_new(), wanted->pid);
@@ -22,6 +30,8 @@ struct addition *addition_new(const struct target *target, const struct event_ad
 void addition_free(struct addition *addition)
 {
     specs_destroy(&addition->specs);
+    g_free(addition->topic);
+    g_free(addition->identity);
     g_free(addition);
 }
 
@@ -33,11 +43,16 @@ static bool is_name_taken(const struct kinds *kinds, const char *name)
     return false;
 }
 
-char *addition_name_event(const struct kinds *kinds, const struct event *event)
+char *addition_name_event(const struct kinds *kinds, const struct addition *addition,
+                          const char *event)
 {
-    g_autofree char *plain = event->only_pid
-                                 ? g_strdup_printf("%s@%d", event->name, event->only_pid)
-                                 : g_strdup(event->name);
+    g_autofree char *plain = NULL;
+    if (addition->topic)
+        plain = g_strdup_printf("%s@%s", event, addition->topic);
+    else if (addition->pid)
+        plain = g_strdup_printf("%s@%d", event, addition->pid);
+    else
+        plain = g_strdup(event);
     char *name = g_strdup(plain);
     for (unsigned serial = 2; is_name_taken(kinds, name); serial++) {
         g_free(name);

@@ -10,6 +10,9 @@ struct addition {
     struct event_specs specs;
     int32_t pid;                /* the one process that they are for; 0 for the whole target */
     struct event_range numbers; /* given when they are first opened */
+    char *topic;                /* or NULL */
+    char *identity; /* the same for additions that share their numbers; NULL without a topic */
+    bool has_stacks, has_switches;
 };
 
 /*
@@ -21,7 +24,8 @@ struct addition *addition_new(const struct target *target, const struct event_ad
 /* Its events must have been closed. */
 void addition_free(struct addition *addition);
 /*
- * A name for an added event that none of `kinds` has: "name", "name@PID" for one process, and
- * "name#2" when there has been one of that name. The caller frees it.
+ * A name for an added event that none of `kinds` has: "name", "name@PID" for one process or
+ * "name@TOPIC", and "name#2" when there has been one of that name. The caller frees it.
  */
-char *addition_name_event(const struct kinds *kinds, const struct event *event);
+char *addition_name_event(const struct kinds *kinds, const struct addition *addition,
+                          const char *event);

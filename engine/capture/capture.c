@@ -19,6 +19,7 @@ enum { MOST_THREAD_EVENTS = 16 * 1024 /* descriptors, where following CPUs is po
 /* The events of the request or of one addition, on their way onto the list. */
 struct opening {
     struct capture *capture;
+    const struct addition *addition; /* or NULL */
     const struct event_specs *specs;
     uint16_t first_number;
     int32_t only_pid;          /* or 0 */
@@ -216,7 +217,7 @@ static bool can_track_tasks_too(const struct opening *opening, const struct even
 static bool add_events(const struct opening *opening, struct error *error)
 {
     struct capture *capture = opening->capture;
-    g_autoptr(GArray) specs = plan_events(capture, opening->specs);
+    g_autoptr(GArray) specs = plan_events(capture, opening->addition);
     struct event_spec *first = &g_array_index(specs, struct event_spec, 0);
     bool needs_side_band = opening->specs == &capture->specs;
     if (needs_side_band && can_track_tasks_too(opening, first)) {
@@ -275,6 +276,20 @@ static bool has_too_many_threads(const struct capture *capture, const struct eve
     return needed > MIN(MOST_THREAD_EVENTS, descriptors_raise_limit() / 4);
 }
 
+/* The threads of -t; with `pid`, only those of that process. */
+static struct thread_map *listed_threads(const struct target *target, int32_t pid)
+{
+    if (!pid)
+        return thread_map_new((const void *)target->ids->data, target->ids->len);
+    struct thread_map *listed = thread_map_new(NULL, 0);
+    g_autoptr(GArray) tids = proc_threads(pid);
+    for (size_t i = 0; i < tids->len; i++)
+        for (size_t j = 0; j < target->ids->len; j++)
+            if (ids_at(tids, i) == ids_at(target->ids, j))
+                thread_map_add(listed, ids_at(tids, i));
+    return listed;
+}
+
 /* Opens the events of an addition, or with NULL those of the request. */
 static bool open_specs(struct capture *capture, const struct addition *addition, bool only_replaces,
                        struct error *error)
@@ -282,12 +297,12 @@ static bool open_specs(struct capture *capture, const struct addition *addition,
     struct target *target = &capture->target;
     g_autoptr(ThreadMap) any = thread_map_new_dummy();
     g_autoptr(ThreadMap) all = thread_map_new(NULL, 0);
-    g_autoptr(ThreadMap) listed =
-        target->kind == TARGET_THREADS
-            ? thread_map_new((const void *)target->ids->data, target->ids->len)
-            : thread_map_ref(all);
+    g_autoptr(ThreadMap) listed = target->kind == TARGET_THREADS
+                                      ? listed_threads(target, addition ? addition->pid : 0)
+                                      : thread_map_ref(all);
     struct opening opening = {
         .capture = capture,
+        .addition = addition,
         .specs = addition ? &addition->specs : &capture->specs,
         .first_number = addition ? (uint16_t)addition->numbers.first : 0,
         .only_pid = addition ? addition->pid : 0,
@@ -355,11 +370,46 @@ static size_t count_events(const struct event_specs *specs)
     return count;
 }
 
+const struct addition *capture_added_switches(const struct capture *capture)
+{
+    for (size_t i = 0; i < capture->additions->len; i++) {
+        const struct addition *addition = capture->additions->pdata[i];
+        if (addition->has_switches)
+            return addition;
+    }
+    return NULL;
+}
+
+/* `topic` is the number that the addition's topic has had, or 0. */
+static bool check_topic(const struct capture *capture, const struct addition *addition,
+                        size_t topic, struct error *error)
+{
+    for (size_t i = 0; topic && i < capture->additions->len; i++)
+        if (((const struct addition *)capture->additions->pdata[i])->numbers.first == topic)
+            return error_set(error, "%s is being counted already", addition->topic);
+    bool has_other_switches = capture->request.switches;
+    for (size_t i = 0; i < capture->kinds.events->len; i++) {
+        const struct event_kind *kind = kinds_at(&capture->kinds, i);
+        has_other_switches |= kind->has_own_switches && kind->topic != topic;
+    }
+    return !addition->has_switches || !has_other_switches ||
+           error_set(error, "this run has its off-CPU event already");
+}
+
 bool capture_open_addition(struct capture *capture, struct addition *addition, struct error *error)
 {
     assert(capture->has_run && !addition->numbers.count);
     struct event_range numbers = {.first = capture->kinds.events->len,
                                   .count = count_events(&addition->specs)};
+    size_t topic = 0;
+    if (addition->identity)
+        topic = GPOINTER_TO_SIZE(g_hash_table_lookup(capture->topics, addition->identity));
+    if (!check_topic(capture, addition, topic, error))
+        return false;
+    if (topic) {
+        addition->numbers = (struct event_range){.first = topic, .count = numbers.count};
+        return open_specs(capture, addition, false, error);
+    }
     if (capture->added_events + numbers.count > MAX_ADDED_EVENTS ||
         numbers.first + numbers.count >= MAX_EVENTS) {
         error_set(error, "a run can have no more than %d added events, and %d in all",
@@ -370,10 +420,13 @@ bool capture_open_addition(struct capture *capture, struct addition *addition, s
     if (!open_specs(capture, addition, false, error))
         return false;
     capture->added_events += numbers.count;
+    if (addition->identity)
+        g_hash_table_insert(capture->topics, g_strdup(addition->identity),
+                            GSIZE_TO_POINTER(numbers.first));
     return true;
 }
 
-void capture_add_kinds(struct capture *capture)
+void capture_add_kinds(struct capture *capture, const struct addition *addition)
 {
     struct kinds *kinds = &capture->kinds;
     size_t first_new = kinds->events->len;
@@ -383,9 +436,14 @@ void capture_add_kinds(struct capture *capture)
             if (event->number >= first_new)
                 kinds_at(kinds, event->number)->tracks_time = true;
         } else if (event->number == kinds->events->len) {
-            g_autofree char *name =
-                first_new ? addition_name_event(kinds, event) : g_strdup(event->name);
-            kinds_add(kinds, name, &event->attr, event->tracepoint_text);
+            g_autofree char *name = addition ? addition_name_event(kinds, addition, event->name)
+                                             : g_strdup(event->name);
+            struct event_kind *kind = kinds_add(kinds, name, &event->attr, event->tracepoint_text);
+            if (addition && addition->topic) {
+                kind->topic = (uint16_t)addition->numbers.first;
+                kind->has_own_stacks = addition->has_stacks;
+                kind->has_own_switches = addition->has_switches;
+            }
         }
     }
 }
@@ -426,6 +484,7 @@ bool capture_open(struct capture *capture, const struct capture_request *request
     *capture =
         (struct capture){.request = *request,
                          .additions = g_ptr_array_new_with_free_func((GDestroyNotify)addition_free),
+                         .topics = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                          .notes = g_byte_array_new()};
     struct target *target = &capture->target;
     kinds_init(&capture->kinds);
@@ -442,7 +501,7 @@ bool capture_open(struct capture *capture, const struct capture_request *request
         capture->request.stacks.walkers = request->walkers;
     if (!parse_events(capture, error) || !capture_open_events(capture, error))
         return false;
-    capture_add_kinds(capture);
+    capture_add_kinds(capture, NULL);
     event_list_enable(capture->list);
     event_list_settle(capture->list);
     /* The records tell of children that are born from here on. */
@@ -456,6 +515,7 @@ void capture_close(struct capture *capture)
     event_list_free(capture->list);
     closing_wait(&capture->closing);
     g_ptr_array_unref(capture->additions);
+    g_hash_table_unref(capture->topics);
     cgroup_watch_free(capture->cgroups);
     target_destroy(&capture->target);
     specs_destroy(&capture->specs);

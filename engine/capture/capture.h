@@ -54,6 +54,7 @@ struct capture {
     struct event_specs specs;     /* those of the request */
     GPtrArray *additions;         /* struct addition, those that are running */
     size_t added_events;          /* in the whole run */
+    GHashTable *topics;           /* the first number of each, by its addition's identity */
     struct kinds kinds;           /* by event number, as first opened */
     GByteArray *notes;            /* a batch: what was done differently from the request */
     struct cgroup_watch *cgroups; /* for a cgroup target; or NULL */
@@ -81,5 +82,7 @@ bool capture_open_events(struct capture *capture, struct error *error);
  */
 bool capture_open_replacements(struct capture *capture, struct error *error);
 bool capture_open_addition(struct capture *capture, struct addition *addition, struct error *error);
-/* Gives a kind to each event of the list that has none yet. */
-void capture_add_kinds(struct capture *capture);
+/* Gives a kind to each event that has none yet: an addition's, or with NULL the request's. */
+void capture_add_kinds(struct capture *capture, const struct addition *addition);
+/* The running addition that has switches, or NULL. */
+const struct addition *capture_added_switches(const struct capture *capture);

@@ -83,6 +83,8 @@ static void carry_out(struct reader *reader)
 static void note_change(struct reader *reader, struct event_range numbers, bool are_added)
 {
     const struct capture *capture = reader_capture(reader);
+    if (kinds_at(&capture->kinds, numbers.first)->topic)
+        return; /* it is shown apart, and only for as long as it has run */
     g_autofree char *others =
         numbers.count > 1 ? g_strdup_printf(" and %zu more", numbers.count - 1) : g_strdup("");
     batch_note(capture->notes, are_added ? "event added" : "event removed", "",
@@ -114,11 +116,16 @@ bool change_add_events(struct reader *reader, struct addition *addition,
         drop_addition(capture, addition);
         return false;
     }
-    kinds_renew(&capture->kinds);
-    capture_add_kinds(capture);
-    assert(capture->kinds.events->len == addition->numbers.first + addition->numbers.count);
-    reader_announce_kinds(reader);
+    if (addition->numbers.first == capture->kinds.events->len) {
+        kinds_renew(&capture->kinds);
+        capture_add_kinds(capture, addition);
+        assert(capture->kinds.events->len == addition->numbers.first + addition->numbers.count);
+        reader_announce_kinds(reader);
+    }
+    reader_send_topic(reader, addition, true);
     carry_out(reader);
+    if (addition->has_switches)
+        reader_find_sleepers(reader);
     note_change(reader, addition->numbers, true);
     *numbers = addition->numbers;
     return true;
@@ -148,11 +155,13 @@ bool change_remove_events(struct reader *reader, size_t number, struct error *er
                            number);
     for (size_t i = 0; i < capture->list->events->len; i++) {
         struct event *event = event_list_at(capture->list, i);
-        if (is_among(event->number, addition->numbers))
+        if (is_among(event->number, addition->numbers) ||
+            (event->number == SWITCH_EVENT && addition->has_switches))
             event->phase = EVENT_OUTGOING;
     }
     /* The rings are made smaller only once these events have stopped filling them. */
     carry_out(reader);
+    reader_send_topic(reader, addition, false);
     note_change(reader, addition->numbers, false);
     drop_addition(capture, addition);
     map_planned_rings(capture);

@@ -64,7 +64,7 @@ static bool can_any_storm(const struct capture *capture)
 {
     for (size_t i = 0; i < capture->additions->len; i++) {
         const struct addition *addition = capture->additions->pdata[i];
-        if (can_storm(capture, &addition->specs))
+        if (addition->has_switches || can_storm(capture, &addition->specs))
             return true;
     }
     return can_storm(capture, &capture->specs);
@@ -88,6 +88,23 @@ static uint64_t expected_rate(const struct capture *capture, const struct event_
     return period ? MAX(1, SECOND / period) : choose_frequency(capture);
 }
 
+static bool has_added_stacks(const struct capture *capture)
+{
+    for (size_t i = 0; i < capture->additions->len; i++)
+        if (((const struct addition *)capture->additions->pdata[i])->has_stacks)
+            return true;
+    return false;
+}
+
+/* The run's stacks, which are whole ones for an event that `needs_stacks` while they are off. */
+static struct stack_request stacks_for(const struct capture *capture, bool needs_stacks)
+{
+    struct stack_request stacks = capture->request.stacks;
+    if (needs_stacks && stacks.mode == STACKS_NONE)
+        stacks.mode = STACKS_WHOLE;
+    return stacks;
+}
+
 static uint64_t wanted_ring_size(const struct capture *capture)
 {
     const struct capture_request *request = &capture->request;
@@ -95,9 +112,10 @@ static uint64_t wanted_ring_size(const struct capture *capture)
         return LARGEST_RING;
     uint64_t rate = expected_rate(capture, &capture->specs);
     uint64_t for_tops = request->stacks.has_tops ? 2 * rate * TOP_COPY / DELAYS_PER_SECOND : 0;
-    if (request->stacks.mode == STACKS_NONE)
+    enum stack_mode mode = stacks_for(capture, has_added_stacks(capture)).mode;
+    if (mode == STACKS_NONE)
         return rate * FLAT_SIZE * (request->stacks.walkers ? FLAT_WALK_GROWTH : 1) + for_tops;
-    if (request->stacks.mode == STACKS_POINTERS)
+    if (mode == STACKS_POINTERS)
         return rate * 2 * CHAIN_SIZE + for_tops;
     if (request->switches)
         return LARGEST_RING;
@@ -124,9 +142,8 @@ static void ask_for_copy(const struct capture *capture, struct perf_event_attr *
 
 /* The copy is as large as the rings allow at `rate` samples a second, up to `most` bytes. */
 static void ask_for_stacks(const struct capture *capture, struct perf_event_attr *attr,
-                           uint64_t rate, uint32_t most)
+                           const struct stack_request *stacks, uint64_t rate, uint32_t most)
 {
-    const struct stack_request *stacks = &capture->request.stacks;
     if (stacks->mode == STACKS_NONE)
         return;
     attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
@@ -193,20 +210,23 @@ static void set_rate(const struct capture *capture, struct event_spec *spec, uin
         attr->sample_type |= PERF_SAMPLE_PERIOD;
 }
 
-static struct event_spec spec_for_switches(const struct capture *capture, uint64_t rate)
+static struct event_spec spec_for_switches(const struct capture *capture,
+                                           const struct stack_request *stacks, uint64_t rate)
 {
     struct event_spec spec = {"off-cpu",
                               event_attr_new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES),
                               .is_switches = true};
     spec.attr.sample_period = 1;
     spec.attr.context_switch = spec.attr.exclude_idle = 1;
-    ask_for_stacks(capture, &spec.attr, rate, SWITCH_COPY);
+    ask_for_stacks(capture, &spec.attr, stacks, rate, SWITCH_COPY);
     return spec;
 }
 
-GArray *plan_events(const struct capture *capture, const struct event_specs *specs)
+GArray *plan_events(const struct capture *capture, const struct addition *addition)
 {
+    const struct event_specs *specs = addition ? &addition->specs : &capture->specs;
     const struct stack_request *stacks = &capture->request.stacks;
+    const struct stack_request for_first = stacks_for(capture, addition && addition->has_stacks);
     GArray *planned = g_array_copy(specs->list);
     uint64_t rate = expected_rate(capture, specs);
     for (size_t i = 0; i < planned->len; i++) {
@@ -220,11 +240,11 @@ GArray *plan_events(const struct capture *capture, const struct event_specs *spe
         if (spec->caveat)
             batch_note(capture->notes, "probe", "", "%s", spec->caveat);
         if (!spec->without_stacks)
-            ask_for_stacks(capture, &spec->attr, rate, LARGEST_COPY);
+            ask_for_stacks(capture, &spec->attr, i ? stacks : &for_first, rate, LARGEST_COPY);
         ask_for_stack_tops(capture, spec);
     }
-    if (capture->request.switches && specs == &capture->specs) {
-        struct event_spec switches = spec_for_switches(capture, rate);
+    if (addition ? addition->has_switches : capture->request.switches) {
+        struct event_spec switches = spec_for_switches(capture, &for_first, rate);
         g_array_append_val(planned, switches);
     }
     return planned;

@@ -7,9 +7,9 @@
 /* The ring that would ride out the reader's delays, with the events and stacks wanted now. */
 size_t plan_ring_size(const struct capture *capture);
 /*
- * Gives the capture's own specs, or an addition's, their rates and stacks. Returns a GArray of
- * struct event_spec, in the order of their event numbers. The rings must be mapped.
+ * Gives an addition's specs, or with NULL the capture's own, their rates and stacks. Returns a
+ * GArray of struct event_spec, in the order of their event numbers. The rings must be mapped.
  */
-GArray *plan_events(const struct capture *capture, const struct event_specs *specs);
+GArray *plan_events(const struct capture *capture, const struct addition *addition);
 /* Whether the number of records follows from a rate that viewer chose. */
 bool plan_has_default_rate(const struct capture *capture);

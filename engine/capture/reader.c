@@ -38,7 +38,7 @@ struct reader {
     uint64_t urgent_until; /* the engine is woken after each pass, and not only after each slice */
     int32_t own_pid;
     bool has_heard_samples;
-    bool needs_scan;
+    bool needs_scan, needs_sleepers;
     bool is_prompt;
 };
 
@@ -142,6 +142,17 @@ void reader_send_gap(struct reader *reader, uint64_t from, uint64_t until)
     /* Which threads are asleep is no longer known. */
     if (reader->capture->request.switches)
         reader_request_scan(reader);
+    reader->needs_sleepers = true;
+}
+
+void reader_send_topic(struct reader *reader, const struct addition *addition, bool starts)
+{
+    if (!addition->topic)
+        return;
+    struct record head = {
+        .type = RECORD_TOPIC, .time = starts ? clock_now() : reader->reached, .pid = addition->pid};
+    record_count(source_reserve(reader->queue), head, starts, (uint16_t)addition->numbers.first);
+    queue_commit(reader->queue);
 }
 
 void reader_send_batch(struct reader *reader, const GByteArray *batch)
@@ -407,8 +418,18 @@ static void send_scanned(struct reader *reader, uint64_t deadline)
     }
 }
 
+void reader_find_sleepers(struct reader *reader)
+{
+    const struct addition *addition = capture_added_switches(reader->capture);
+    reader->needs_sleepers = addition && !scanner_is_rested(reader->scanner);
+    if (addition && !reader->needs_sleepers)
+        scanner_start_on_sleepers(reader->scanner, addition->pid);
+}
+
 static void rescan_if_needed(struct reader *reader)
 {
+    if (reader->needs_sleepers && !reader->needs_scan)
+        reader_find_sleepers(reader);
     reader->needs_scan |= reader->losses.of_tracking;
     reader->losses.of_tracking = false;
     if (!reader->needs_scan || !scanner_is_rested(reader->scanner))

@@ -60,6 +60,10 @@ void reader_send_gap(struct reader *reader, uint64_t from, uint64_t until);
 void reader_send_batch(struct reader *reader, const GByteArray *batch);
 /* Sends the capture's notes, and clears them. */
 void reader_send_notes(struct reader *reader);
+/* Says that an addition's events start or stop now, if it has a topic. */
+void reader_send_topic(struct reader *reader, const struct addition *addition, bool starts);
+/* Has /proc scanned for the threads that are asleep, in the process that has added switches. */
+void reader_find_sleepers(struct reader *reader);
 /* Has /proc scanned again soon, since tasks or mappings may have been missed. */
 void reader_request_scan(struct reader *reader);
 /*

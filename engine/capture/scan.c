@@ -21,6 +21,7 @@ struct scanner {
     struct target target; /* a copy that a stuck scan can keep */
     bool finds_children;
     bool finds_sleepers;
+    int32_t sleepers_pid; /* for scan_sleepers() */
     bool busy;
     uint64_t rested_at; /* the worker's while it is busy */
     atomic_bool cancelled;
@@ -56,6 +57,32 @@ static void scan_process(const struct scanner *scanner, GByteArray *batch, int32
     }
 }
 
+/* `used` is this thread's CPU time when the scan began. */
+static void end_scan(struct scanner *scanner, GByteArray *last, uint64_t used)
+{
+    if (last->len)
+        mailbox_post(&scanner->batches, last);
+    else
+        g_byte_array_unref(last);
+    uint64_t rest = REST_PER_WORK * (clock_read(CLOCK_THREAD_CPUTIME_ID) - used);
+    scanner->rested_at = MAX(scanner->rested_at, clock_now()) + rest;
+    mailbox_post(&scanner->batches, g_byte_array_new());
+}
+
+static void scan_sleepers(struct job *job)
+{
+    struct scanner *scanner = (struct scanner *)job;
+    uint64_t used = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    struct record head = {.time = clock_now(), .pid = scanner->sleepers_pid};
+    g_autoptr(GArray) tids = proc_threads(head.pid);
+    GByteArray *batch = g_byte_array_new();
+    for (size_t i = 0; i < tids->len && !atomic_load(&scanner->cancelled); i++) {
+        head.tid = ids_at(tids, i);
+        sleeper_scan(batch, head, true);
+    }
+    end_scan(scanner, batch, used);
+}
+
 static void scan(struct job *job)
 {
     struct scanner *scanner = (struct scanner *)job;
@@ -76,16 +103,12 @@ static void scan(struct job *job)
     }
     record_count(batch_reserve(batch), (struct record){.type = RECORD_SCANNED}, began, NO_EVENT);
     batch_commit(batch);
-    mailbox_post(&scanner->batches, batch);
-    uint64_t rest = REST_PER_WORK * (clock_read(CLOCK_THREAD_CPUTIME_ID) - used);
-    scanner->rested_at = MAX(scanner->rested_at, clock_now()) + rest;
-    mailbox_post(&scanner->batches, g_byte_array_new());
+    end_scan(scanner, batch, used);
 }
 
 struct scanner *scanner_new(const struct target *target, bool finds_sleepers)
 {
     struct scanner *scanner = g_new0(struct scanner, 1);
-    scanner->job.run = scan;
     scanner->finds_sleepers = finds_sleepers;
     scanner->target = (struct target){.kind = target->kind,
                                       .ids = g_array_copy(target->ids),
@@ -112,14 +135,26 @@ void scanner_free(struct scanner *scanner)
     g_free(scanner);
 }
 
-void scanner_start(struct scanner *scanner, GArray *family, bool finds_children)
+static void submit(struct scanner *scanner, void (*run)(struct job *job))
 {
     mailbox_take(&scanner->done);
+    scanner->job.run = run;
+    scanner->busy = true;
+    worker_submit(scanner->worker, &scanner->job);
+}
+
+void scanner_start_on_sleepers(struct scanner *scanner, int32_t pid)
+{
+    scanner->sleepers_pid = pid;
+    submit(scanner, scan_sleepers);
+}
+
+void scanner_start(struct scanner *scanner, GArray *family, bool finds_children)
+{
     g_clear_pointer(&scanner->target.family, g_array_unref);
     scanner->target.family = family;
     scanner->finds_children = finds_children;
-    scanner->busy = true;
-    worker_submit(scanner->worker, &scanner->job);
+    submit(scanner, scan);
 }
 
 bool scanner_is_rested(const struct scanner *scanner)

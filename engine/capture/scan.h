@@ -16,7 +16,9 @@ void scanner_free(struct scanner *scanner);
 
 /* Starts a scan of `family`, which it takes over; NULL for a target that has none. */
 void scanner_start(struct scanner *scanner, GArray *family, bool finds_children);
+/* Starts a scan that only says which threads of one process are asleep, and where. */
+void scanner_start_on_sleepers(struct scanner *scanner, int32_t pid);
 /* Between scans it rests far longer than the last one took, so that constant loss costs little. */
 bool scanner_is_rested(const struct scanner *scanner);
-/* The next batch, or NULL at `deadline`. The last of a scan ends with RECORD_SCANNED. */
+/* The next batch, or NULL at `deadline`. The last of a whole scan ends with RECORD_SCANNED. */
 GByteArray *scanner_take(struct scanner *scanner, uint64_t deadline);

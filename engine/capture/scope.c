@@ -372,6 +372,7 @@ enum verdict scope_judge(struct scope *scope, const struct record *record, bool 
     case RECORD_KERNEL_CODE:
     case RECORD_KERNEL_CHANGED:
     case RECORD_EVENTS_CHANGED:
+    case RECORD_TOPIC:
     case RECORD_SLOWED:
     case RECORD_GAP:
     case RECORD_LOST:

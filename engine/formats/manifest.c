@@ -71,6 +71,8 @@ static void put_event(struct json_object *item, const struct event_kind *kind)
     put_number(item, "has_cpu_time", kind->tracks_time && !kind->is_clock);
     put_number(item, "is_off_cpu", kind->detail == DETAIL_STATE);
     put_number(item, "is_derived", kind->is_derived);
+    put_number(item, "topic", kind->topic);
+    put_number(item, "has_own_stacks", kind->has_own_stacks);
     put_number(item, "has_amounts", kind->has_amounts);
     put_number(item, "count_exponent", (uint64_t)(int64_t)kind->count_exponent);
     put_number(item, "weighs_time", kind->weighs_time);
@@ -221,6 +223,8 @@ void manifest_describe(struct json_object *manifest, const bool picked[],
             kind->detail = DETAIL_LATENCY;
         kind->is_derived = kind->detail != DETAIL_FIELDS || number(item, "is_derived");
         kind->weighs_time = kind->detail != DETAIL_FIELDS || number(item, "weighs_time");
+        kind->topic = (uint16_t)MIN(number(item, "topic"), MAX_EVENTS - 1);
+        kind->has_own_stacks = number(item, "has_own_stacks");
         kind->has_amounts = number(item, "has_amounts");
         int64_t exponent = json_object_get_int64(json_object_object_get(item, "count_exponent"));
         kind->count_exponent =

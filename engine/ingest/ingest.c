@@ -335,6 +335,7 @@ void ingest_apply(struct ingest *ingest, const struct record *record)
             advance(ingest, record->time);
         break;
     case RECORD_SLEEPER:
+    case RECORD_TOPIC:
         break;
     case RECORD_WALK:
         runtimes_note_walk(&ingest->runtimes, whole);

@@ -16,11 +16,22 @@ struct open_entries {
     struct open_entry at[];
 };
 
-/* A call to a function in user code can end on another thread, so those are the tracker's state. */
+/* A call to a function in user code can end on another thread, so those are in the tracker's state.
+ */
 struct timed_call {
     struct open_call call;
     struct open_entry entry;
 };
+
+struct latency_state {
+    struct open_calls calls;
+    uint64_t topic_starts[MAX_EVENTS]; /* an entry from before that may have had its exit unseen */
+};
+
+static struct open_calls *calls_of(const struct tracker *tracker)
+{
+    return &((struct latency_state *)tracker->state)->calls;
+}
 
 static bool ends(const struct event_kind *exit, const struct event_kind *entry)
 {
@@ -38,12 +49,13 @@ static bool ends(const struct event_kind *exit, const struct event_kind *entry)
     return false;
 }
 
-static bool declare(struct kinds *kinds)
+static bool declare_topic(struct kinds *kinds, unsigned topic)
 {
     bool any = false;
-    for (size_t entry = 0; entry < kinds->events->len; entry++) {
-        for (size_t exit = 0; exit < kinds->events->len; exit++) {
-            if (ends(kinds_at(kinds, exit), kinds_at(kinds, entry))) {
+    for (size_t entry = topic; entry < kinds->events->len; entry++) {
+        for (size_t exit = topic; exit < kinds->events->len; exit++) {
+            if (kinds_at(kinds, entry)->topic == topic && kinds_at(kinds, exit)->topic == topic &&
+                ends(kinds_at(kinds, exit), kinds_at(kinds, entry))) {
                 kinds_at(kinds, entry)->role = ROLE_ENTRY;
                 kinds_at(kinds, exit)->role = ROLE_EXIT;
                 kinds_at(kinds, exit)->entry = (uint16_t)entry;
@@ -54,9 +66,26 @@ static bool declare(struct kinds *kinds)
     return any;
 }
 
-static void count_latency(const struct tracker *tracker, struct cell entry, uint64_t span)
+static bool declare(struct kinds *kinds)
 {
-    entry.event = tracker->event & LOW_BITS(CELL_EVENT_BITS);
+    return declare_topic(kinds, 0);
+}
+
+static void hear(struct tracker *tracker, const struct record *record)
+{
+    const struct count_record *change = (const void *)record;
+    if (change->starts)
+        ((struct latency_state *)tracker->state)->topic_starts[change->event] = record->time;
+}
+
+static void count_latency(const struct tracker *tracker, struct open_entry open, uint64_t end)
+{
+    struct cell entry = open.cell;
+    unsigned topic = tracker->ingest->profile.source->events[entry.event].topic;
+    if (open.time < ((const struct latency_state *)tracker->state)->topic_starts[topic])
+        return;
+    uint64_t span = clock_span(open.time, end);
+    entry.event = tracker->events[topic] & LOW_BITS(CELL_EVENT_BITS);
     cells_add(&tracker->ingest->profile.store.cells, cell_with_latency(entry, span), 1, span);
 }
 
@@ -68,7 +97,7 @@ static void count_untimed(const struct tracker *tracker, uint64_t calls)
 static void follow_call(struct tracker *tracker, const struct event_kind *kind,
                         const struct sample_record *sample, struct cell cell)
 {
-    struct open_calls *calls = tracker->state;
+    struct open_calls *calls = calls_of(tracker);
     struct call_key key =
         call_key_of(sample, kind->role == ROLE_ENTRY ? sample->event : kind->entry);
     if (kind->role == ROLE_ENTRY) {
@@ -81,9 +110,9 @@ static void follow_call(struct tracker *tracker, const struct event_kind *kind,
     const struct timed_call *call = open_calls_find(calls, key);
     /* Two probes on one instruction come in either order, so those are not paired. */
     if (probe_hit_of(sample)->kind == HIT_INSTANT_EXIT)
-        count_latency(tracker, cell, 0);
+        count_latency(tracker, (struct open_entry){cell, sample->head.time}, sample->head.time);
     else if (call)
-        count_latency(tracker, call->entry.cell, clock_span(call->entry.time, sample->head.time));
+        count_latency(tracker, call->entry, sample->head.time);
     open_calls_remove(calls, key);
 }
 
@@ -128,7 +157,7 @@ static void follow_thread(struct tracker *tracker, const struct event_kind *kind
     bool is_exit = kind->role == ROLE_EXIT;
     const struct open_entry *open = find_entry(entries, is_exit ? kind->entry : sample->event);
     if (open && is_exit)
-        count_latency(tracker, open->cell, clock_span(open->time, sample->head.time));
+        count_latency(tracker, *open, sample->head.time);
     /* Functions recurse. A tracepoint that is entered again never had its exit. */
     if (open && (is_exit || (kind->tracepoint && !kind->is_probe)))
         remove_entry(entries, (size_t)(open - entries->at));
@@ -151,13 +180,13 @@ static void hear_sample(struct tracker *tracker, struct thread *thread,
 
 static void destroy(struct tracker *tracker)
 {
-    open_calls_clear(tracker->state);
+    open_calls_clear(calls_of(tracker));
 }
 
 /* After lost records, an exit could be taken for an earlier entry's. */
 static void forget(struct tracker *tracker, uint64_t time G_GNUC_UNUSED)
 {
-    open_calls_clear(tracker->state);
+    open_calls_clear(calls_of(tracker));
     FOR_EACH_THREAD (thread, &tracker->ingest->profile.tasks) {
         struct open_entries *entries = tracker_block(tracker, thread);
         if (entries)
@@ -172,7 +201,7 @@ static void visit_cells(struct tracker *tracker, cell_visitor *visit, void *cont
         for (size_t i = 0; entries && i < entries->count; i++)
             visit(context, &entries->at[i].cell);
     }
-    const struct open_calls *calls = tracker->state;
+    const struct open_calls *calls = calls_of(tracker);
     if (!calls->table)
         return;
     GHashTableIter each;
@@ -185,8 +214,11 @@ const struct tracker_type latency_tracker = {
     .name = "latency",
     .detail = DETAIL_LATENCY,
     .weighs_time = true,
-    .state_size = sizeof(struct open_calls),
+    .state_size = sizeof(struct latency_state),
+    .records = RECORD_BIT(RECORD_TOPIC),
     .declare = declare,
+    .declare_topic = declare_topic,
+    .hear = hear,
     .hear_sample = hear_sample,
     .forget = forget,
     .visit_cells = visit_cells,

@@ -16,6 +16,28 @@ struct stay {
     bool is_counted;  /* as one sample */
 };
 
+struct off_cpu_state {
+    uint64_t unfollowed; /* nanoseconds that are left out and not yet in TALLY_UNFOLLOWED */
+    /* Where the switches are a topic's: the process that has them now or 0, and since when. */
+    int32_t pid;
+    uint64_t since;
+};
+
+static struct off_cpu_state *state_of(const struct tracker *tracker)
+{
+    return tracker->state;
+}
+
+static unsigned topic_of(const struct tracker *tracker)
+{
+    return tracker->ingest->profile.source->events[tracker->event].topic;
+}
+
+static bool declare_topic(struct kinds *kinds, unsigned topic)
+{
+    return kinds_at(kinds, topic)->has_own_switches;
+}
+
 static bool declare(struct kinds *kinds)
 {
     return kinds->has_switches;
@@ -25,7 +47,7 @@ static struct stay *stay_of(const struct tracker *tracker, struct thread *thread
 {
     void **slot = tracker_slot(tracker, thread);
     if (!*slot)
-        *slot = g_new0(struct stay, 1);
+        *slot = g_memdup2(&(struct stay){.since = state_of(tracker)->since}, sizeof(struct stay));
     return *slot;
 }
 
@@ -36,7 +58,6 @@ static bool is_flat(const struct profile *profile, struct callchain stack)
            stacks_frame(&profile->stacks, stack.frame)->module != MODULE_NAMED;
 }
 
-/* The tracker's state is the nanoseconds that are left out and not yet in TALLY_UNFOLLOWED. */
 static void charge(const struct tracker *tracker, struct thread *thread, uint64_t time)
 {
     struct ingest *ingest = tracker->ingest;
@@ -50,7 +71,7 @@ static void charge(const struct tracker *tracker, struct thread *thread, uint64_
     uint64_t span =
         stay->state == STATE_UNKNOWN ? 0 : clock_span(MAX(from, ingest->gap_until), until);
     if (stay->has_met_gap)
-        *(uint64_t *)tracker->state += clock_span(from, until) - span;
+        state_of(tracker)->unfollowed += clock_span(from, until) - span;
     if (!span)
         return;
     struct derived_sample sample = {.weight = span,
@@ -60,7 +81,7 @@ static void charge(const struct tracker *tracker, struct thread *thread, uint64_
                                     .continues = stay->is_counted};
     tracker_count(tracker, thread, sample);
     stay->is_counted = true;
-    if (stay->state != STATE_RUNNING)
+    if (stay->state != STATE_RUNNING && !topic_of(tracker))
         profile->store.open.tallies[is_flat(profile, stay->stack) ? TALLY_FLAT : TALLY_STACKS]++;
 }
 
@@ -110,9 +131,30 @@ static void follow_switch(const struct tracker *tracker, struct thread *thread,
     stay->next_stack = (struct callchain){0};
 }
 
+/* Nothing is charged for the time between two runs of the topic. */
+static void follow_topic(const struct tracker *tracker, const struct count_record *change)
+{
+    if (change->event != topic_of(tracker))
+        return;
+    FOR_EACH_THREAD (thread, &tracker->ingest->profile.tasks) {
+        if (!tracker_block(tracker, thread))
+            continue;
+        charge(tracker, thread, change->head.time);
+        g_clear_pointer(tracker_slot(tracker, thread), g_free);
+    }
+    state_of(tracker)->pid = change->starts ? change->head.pid : 0;
+    state_of(tracker)->since = change->head.time;
+}
+
 static void hear(struct tracker *tracker, const struct record *record)
 {
     struct ingest *ingest = tracker->ingest;
+    if (record->type == RECORD_TOPIC) {
+        follow_topic(tracker, (const void *)record);
+        return;
+    }
+    if (topic_of(tracker) && record->pid != state_of(tracker)->pid)
+        return;
     if (record->pid <= 0 || record->time < ingest->gap_until)
         return;
     struct thread *thread = tasks_thread(&ingest->profile.tasks, record);
@@ -131,7 +173,8 @@ static void hear(struct tracker *tracker, const struct record *record)
 
 static void end_thread(struct tracker *tracker, struct thread *thread, uint64_t time)
 {
-    enter(tracker, thread, time, STATE_UNKNOWN);
+    if (tracker_block(tracker, thread))
+        enter(tracker, thread, time, STATE_UNKNOWN);
 }
 
 /* A long sleep counts in each slice that it spans. */
@@ -141,7 +184,7 @@ static void end_slice(struct tracker *tracker, uint64_t time)
     FOR_EACH_THREAD (thread, &profile->tasks)
         if (tracker_block(tracker, thread))
             charge(tracker, thread, time);
-    uint64_t *unfollowed = tracker->state;
+    uint64_t *unfollowed = &state_of(tracker)->unfollowed;
     profile->store.open.tallies[TALLY_UNFOLLOWED] += *unfollowed / MILLISECOND;
     *unfollowed %= MILLISECOND;
 }
@@ -183,10 +226,11 @@ const struct tracker_type off_cpu_tracker = {
     .name = "off-cpu",
     .detail = DETAIL_STATE,
     .weighs_time = true,
-    .state_size = sizeof(uint64_t),
+    .state_size = sizeof(struct off_cpu_state),
     .records = RECORD_BIT(RECORD_SWITCH) | RECORD_BIT(RECORD_SWITCH_STACK) |
-               RECORD_BIT(RECORD_SLEEPER) | RECORD_BIT(RECORD_EXEC),
+               RECORD_BIT(RECORD_SLEEPER) | RECORD_BIT(RECORD_EXEC) | RECORD_BIT(RECORD_TOPIC),
     .declare = declare,
+    .declare_topic = declare_topic,
     .hear = hear,
     .end_thread = end_thread,
     .end_slice = end_slice,

@@ -43,7 +43,7 @@ void sample_count(struct ingest *ingest, const struct sample_record *sample)
     assert(sample->event < profile->source->event_count);
     const struct event_kind *first = profile->source->events, *kind = first + sample->event;
     uint64_t *tallies = profile->store.open.tallies;
-    tallies[sample->has_stack ? TALLY_STACKS : TALLY_FLAT]++;
+    tallies[sample->has_stack ? TALLY_STACKS : TALLY_FLAT] += !kind->topic;
     struct thread *thread = tasks_thread(&profile->tasks, &sample->head);
 
     bool is_32_bit = thread->process->is_32_bit;
@@ -66,7 +66,7 @@ void sample_count(struct ingest *ingest, const struct sample_record *sample)
         g_array_append_val(profile->log, logged);
     }
     if (!first->tracks_time)
-        tallies[TALLY_ACTIVITY] += sample->period;
+        tallies[TALLY_ACTIVITY] += kind->topic ? 0 : sample->period;
     else if (kind == first && sample->head.pid)
         tallies[TALLY_ACTIVITY] += kind->is_clock ? sample->period : cpu_time_decode(detail);
     if (ingest->trackers.count)

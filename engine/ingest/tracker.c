@@ -17,21 +17,37 @@ static_assert(RECORD_END < 32, "each type of record has a bit");
     for (struct tracker * (tracker) = (trackers)->each;                                            \
          (tracker) < (trackers)->each + (trackers)->count; (tracker)++)
 
-void tracker_declare(const struct tracker_type *type, struct kinds *kinds)
+/* Unless the topic has it already. One of a topic is named like that topic's other events. */
+static void add_derived_kind(const struct tracker_type *type, struct kinds *kinds, uint16_t topic)
 {
     static const struct perf_event_attr none = {.type = PERF_TYPE_MAX, .sample_period = 1};
-    if (kinds->events->len >= MAX_EVENTS || !type->declare(kinds))
+    if (kinds->events->len >= MAX_EVENTS)
         return;
     for (size_t event = 0; event < kinds->events->len; event++)
-        if (kinds_at(kinds, event)->tracker == type)
+        if (kinds_at(kinds, event)->tracker == type && kinds_at(kinds, event)->topic == topic)
             return;
-    struct event_kind *kind = kinds_add(kinds, type->name, &none, NULL);
+    const struct event_kind first = *kinds_at(kinds, topic);
+    g_autofree char *name = g_strconcat(type->name, topic ? strrchr(first.name, '@') : NULL, NULL);
+    struct event_kind *kind = kinds_add(kinds, name, &none, NULL);
+    kind->topic = topic;
+    kind->has_own_stacks = first.has_own_stacks;
     kind->is_derived = true;
     kind->tracker = type;
     kind->detail = type->detail;
     kind->weighs_time = type->weighs_time;
     kind->frequency = type->frequency;
     kind->is_clock = kind->tracks_time = type->frequency != 0;
+}
+
+void tracker_declare(const struct tracker_type *type, struct kinds *kinds)
+{
+    if (!kinds->events->len || kinds->events->len >= MAX_EVENTS)
+        return;
+    uint16_t topic = kinds_at(kinds, kinds->events->len - 1)->topic;
+    if (topic && type->declare_topic && type->declare_topic(kinds, topic))
+        add_derived_kind(type, kinds, topic);
+    if (type->declare(kinds))
+        add_derived_kind(type, kinds, 0);
 }
 
 void trackers_declare(struct kinds *kinds)
@@ -46,23 +62,33 @@ void trackers_init(struct trackers *trackers, struct ingest *ingest)
     trackers_start_new(trackers, ingest);
 }
 
+/* The one tracker of its type, which is started for `event` if there is none yet. */
+static struct tracker *tracker_for(struct trackers *trackers, struct ingest *ingest, unsigned event)
+{
+    const struct tracker_type *type = ingest->profile.source->events[event].tracker;
+    FOR_EACH_TRACKER (tracker, trackers)
+        if (tracker->type == type)
+            return tracker;
+    assert(trackers->count < MAX_TRACKERS && type->forget);
+    trackers->each[trackers->count] = (struct tracker){.type = type,
+                                                       .ingest = ingest,
+                                                       .event = event,
+                                                       .events = g_new0(uint16_t, MAX_EVENTS),
+                                                       .index = (unsigned)trackers->count,
+                                                       .state = g_malloc0(type->state_size)};
+    trackers->records |= type->records;
+    return &trackers->each[trackers->count++];
+}
+
 void trackers_start_new(struct trackers *trackers, struct ingest *ingest)
 {
     const struct source *source = ingest->profile.source;
-    unsigned first = trackers->count ? trackers->each[trackers->count - 1].event + 1 : 0;
-    for (unsigned event = first; event < source->event_count; event++) {
-        const struct tracker_type *type = source->events[event].tracker;
-        if (!type)
-            continue;
-        assert(trackers->count < MAX_TRACKERS && type->forget);
-        trackers->each[trackers->count] = (struct tracker){.type = type,
-                                                           .ingest = ingest,
-                                                           .event = event,
-                                                           .index = (unsigned)trackers->count,
-                                                           .state = g_malloc0(type->state_size)};
-        trackers->count++;
-        trackers->records |= type->records;
+    for (size_t event = trackers->known_events; event < source->event_count; event++) {
+        const struct event_kind *kind = &source->events[event];
+        if (kind->tracker)
+            tracker_for(trackers, ingest, (unsigned)event)->events[kind->topic] = (uint16_t)event;
     }
+    trackers->known_events = source->event_count;
 }
 
 void trackers_destroy(struct trackers *trackers)
@@ -71,6 +97,7 @@ void trackers_destroy(struct trackers *trackers)
         if (tracker->type->destroy)
             tracker->type->destroy(tracker);
         g_free(tracker->state);
+        g_free(tracker->events);
     }
 }
 

@@ -14,9 +14,10 @@ enum { MAX_TRACKERS = 8 };
 struct tracker {
     const struct tracker_type *type;
     struct ingest *ingest;
-    unsigned event; /* the number of its event */
-    unsigned index; /* among the run's trackers */
-    void *state;    /* `state_size` bytes, which start as zeroes */
+    unsigned event;   /* the number of its first event */
+    uint16_t *events; /* that of its event for each topic */
+    unsigned index;   /* among the run's trackers */
+    void *state;      /* `state_size` bytes, which start as zeroes */
 };
 
 /* May change the cell's key. */
@@ -33,6 +34,8 @@ struct tracker_type {
 
     /* Whether a source with these events has what it needs. It may give them roles. */
     bool (*declare)(struct kinds *kinds);
+    /* The same for the events of a topic, which are the last. */
+    bool (*declare_topic)(struct kinds *kinds, unsigned topic);
     /* Comes after the tasks have taken the record in. */
     void (*hear)(struct tracker *tracker, const struct record *record);
     /* Comes for each sample once it is counted. `cell` has its key. */
@@ -87,6 +90,7 @@ void trackers_declare(struct kinds *kinds);
 struct trackers {
     struct tracker each[MAX_TRACKERS];
     size_t count;
+    size_t known_events;
     uint32_t records; /* that any of them hears */
 };
 

@@ -35,7 +35,10 @@ struct event_kind {
     bool has_amounts;   /* a sample stands for any amount, such as bytes, so only weights compare */
     int count_exponent; /* its counts are in units of ten to this power; 0 but for folded stacks */
     bool is_probe;
-    bool has_hits; /* it is a user probe, and its raw data is a struct probe_hit */
+    bool has_hits;         /* it is a user probe, and its raw data is a struct probe_hit */
+    uint16_t topic;        /* the first of the events that were added under one with it; or 0 */
+    bool has_own_stacks;   /* its topic has stacks, whether or not the run does */
+    bool has_own_switches; /* its topic has switches */
     enum event_role role;
     uint16_t entry;               /* of an exit */
     const struct field *weight;   /* that is summed in place of counting, or NULL */

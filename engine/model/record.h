@@ -29,7 +29,8 @@ enum record_type {
     RECORD_KERNEL_CODE, /* a BPF program came or went */
     RECORD_KERNEL_CHANGED, /* kernel modules did */
     RECORD_EVENTS_CHANGED, /* the source's `next` describes the events from here on */
-    RECORD_SLOWED,         /* a count_record: the default rate has changed */
+    RECORD_TOPIC,  /* a count_record: the events of a topic start or stop, for its process */
+    RECORD_SLOWED, /* a count_record: the default rate has changed */
 
     RECORD_GAP,       /* a count_record: records may be missing from its time on */
     RECORD_LOST,      /* a count_record: records were dropped in the open slice's gaps */
@@ -134,6 +135,7 @@ struct count_record {
         uint64_t switch_kind; /* RECORD_SWITCH: an enum switch_kind */
         uint64_t scan_start;  /* RECORD_SCANNED: a time */
         uint64_t slowdown;    /* RECORD_SLOWED: what the rate is divided by from now on */
+        uint64_t starts;      /* RECORD_TOPIC: 1 or 0; `event` is the topic */
         uint64_t gap_end;     /* RECORD_GAP: a time */
         uint64_t duration;    /* RECORD_UNWATCHED: nanoseconds */
         uint64_t ending;      /* RECORD_END: an enum ending */

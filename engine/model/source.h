@@ -49,6 +49,14 @@ struct event_addition {
     const char *events; /* a list in the syntax of -e */
     const char *filter; /* or NULL */
     int32_t pid; /* one process of the target, with its threads and not its children; 0 for all */
+    /*
+     * Or NULL. Events with a topic stand apart from the run's others: they are named NAME@TOPIC,
+     * and have derived events of their own. When the same are added again, for any process, they go
+     * on under the numbers that they had. The next two need a topic.
+     */
+    const char *topic;
+    bool has_stacks;   /* the first event has them, whether or not the run does */
+    bool has_switches; /* for one process; only one topic can, in a run without its own */
 };
 
 /* Event numbers in a row. */
@@ -56,7 +64,7 @@ struct event_range {
     size_t first, count;
 };
 
-/* In one run, those that have been removed again included. */
+/* In one run, those that have been removed again included. A topic's count once. */
 enum { MAX_ADDED_EVENTS = 256 };
 
 struct ingest;
@@ -172,6 +180,15 @@ static inline bool source_has_detail(const struct source *source, enum detail_me
         if (source->events[i].detail == detail)
             return true;
     return false;
+}
+
+/* The event to show for a topic: its last, which is the derived one if it has any. */
+static inline size_t source_event_of_topic(const struct source *source, size_t topic)
+{
+    size_t event = topic;
+    while (event + 1 < source->event_count && source->events[event + 1].topic == topic)
+        event++;
+    return event;
 }
 
 /* Whether single events are worth looking at: they are occurrences, not ticks of a clock. */

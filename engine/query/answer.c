@@ -89,6 +89,10 @@ struct snapshot *query_answer(const struct query *query, const struct query_inpu
         .totals = g_new0(struct measure, profile->source->event_count),
     };
     sum_slices(snapshot, &selection);
+    /* The tallies of stacks are of the run's own events. */
+    if (query->event < profile->source->event_count &&
+        profile->source->events[query->event].has_own_stacks)
+        snapshot->tallies[TALLY_STACKS]++;
     copy_timeline(snapshot, &profile->store);
     notes_add_all(snapshot->notes, profile->notes);
     struct remedy_context context = remedy_context_of(profile->source, query->may_download);

@@ -54,6 +54,9 @@ struct query {
     struct filter filters[MAX_FILTERS];
     size_t filter_count;
     bool hide_kernel, hide_user;
+    bool is_one_topic; /* only the events that share the topic of `event` */
+    /* These count samples for the code that called into the kernel and the C library. */
+    bool waits_at_callers, occurrences_at_callers;
     bool no_totals, no_lines;
     bool is_native; /* the machine's view of runtimes: their machinery, and not their functions */
     bool may_download;      /* debug files, from now on */
@@ -76,6 +79,13 @@ static inline int query_key_index(const struct query *query, const struct key *k
         if (query->keys[i] == key)
             return (int)i;
     return -1;
+}
+
+/* Whether the answer has this event of the source. */
+static inline bool query_has_event(const struct query *query, const struct event_kind *events,
+                                   size_t event)
+{
+    return !query->is_one_topic || events[event].topic == events[query->event].topic;
 }
 
 /* The keys, and after them those of the filters. */

@@ -82,7 +82,9 @@ static void count_cell(struct counting *counting, const struct resolved_cell *re
         return;
     measure_add(&snapshot->measures[row * snapshot->source->event_count + cell->event], cell);
     measure_add(&snapshot->totals[cell->event], cell);
-    if (snapshot->source->events[cell->event].detail == DETAIL_LATENCY)
+    const struct event_kind *events = snapshot->source->events;
+    if (events[cell->event].detail == DETAIL_LATENCY &&
+        events[cell->event].topic == events[snapshot->query.event].topic)
         latencies_add(&counting->latencies, row, cell);
     if (snapshot->has_totals && stack_coverage_includes(&counting->coverage, resolved))
         stack_sums_add(&counting->stack_sums, &snapshot->query, resolved, row);

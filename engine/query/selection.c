@@ -16,7 +16,12 @@ struct selection selection_make(const struct profile *profile, const struct quer
     size_t first = query->floor >= to ? last : last - 1;
     while (first > 0 && store_slice(store, first - 1)->start >= from)
         first--;
-    bool has_states = source_has_detail(profile->source, DETAIL_STATE);
+    bool has_states = false, lacks_events = false;
+    for (size_t event = 0; event < profile->source->event_count; event++) {
+        bool is_had = query_has_event(query, profile->source->events, event);
+        has_states |= is_had && profile->source->events[event].detail == DETAIL_STATE;
+        lacks_events |= !is_had;
+    }
     bool splits_time =
         query->shape == SHAPE_ARCHIVE || (query->shape == SHAPE_ROWS && !query_code_keys(query));
     return (struct selection){
@@ -27,7 +32,8 @@ struct selection selection_make(const struct profile *profile, const struct quer
         .from = first < last ? store_slice(store, first)->start : to,
         .to = to,
         .view = stack_view_choose(&profile->stacks, query->is_native),
-        .has_states = has_states,
+        .depends_on_events =
+            has_states || lacks_events || query->hide_kernel || query->occurrences_at_callers,
         .with_running = has_states && splits_time,
     };
 }
@@ -118,16 +124,58 @@ static G_GNUC_NO_INLINE void leave_kernel(const struct stacks *stacks,
     }
 }
 
+static bool is_in_c_library(const struct frame *frame)
+{
+    const char *dso = frame->naming.dso->chars;
+    return g_str_has_prefix(dso, "libc.so") || g_str_has_prefix(dso, "libc-") ||
+           g_str_has_prefix(dso, "libpthread") || g_str_has_prefix(dso, "ld-musl");
+}
+
+/* A thread of the kernel has no such code. There it is the function that called the scheduler. */
+static void move_to_calling_code(const struct stacks *stacks, struct resolved_cell *resolved)
+{
+    struct resolved_cell outer = *resolved;
+    leave_kernel(stacks, &outer);
+    if (outer.frame->kind == CODE_KERNEL) {
+        while (strstr(resolved->frame->naming.symbol->chars, "schedule") &&
+               resolved_to_caller(stacks, resolved)) {
+        }
+        return;
+    }
+    *resolved = outer;
+    while (is_in_c_library(outer.frame))
+        if (!resolved_to_caller(stacks, &outer))
+            return;
+    *resolved = outer;
+}
+
+/* It may move the cell to one of its callers. */
+static G_GNUC_NO_INLINE bool admits_event(const struct selection *selection,
+                                          struct resolved_cell *resolved)
+{
+    const struct query *query = selection->query;
+    const struct profile *profile = selection->profile;
+    const struct event_kind *kind = &profile->source->events[resolved->cell->event];
+    if (!query_has_event(query, profile->source->events, resolved->cell->event) ||
+        (cell_is_time_running(kind, resolved->cell) && !selection->with_running))
+        return false;
+    bool is_wait = kind->detail == DETAIL_STATE;
+    bool is_kernels_occurrence = (kind->tracepoint || kind->detail == DETAIL_LATENCY) &&
+                                 resolved->frame->kind == CODE_KERNEL;
+    if (!is_wait && !is_kernels_occurrence)
+        return true;
+    if (is_wait ? query->waits_at_callers : query->occurrences_at_callers)
+        move_to_calling_code(&profile->stacks, resolved);
+    else if (query->hide_kernel)
+        leave_kernel(&profile->stacks, resolved);
+    return true;
+}
+
 static inline bool admits(const struct selection *selection, struct resolved_cell *resolved)
 {
     const struct query *query = selection->query;
-    if (selection->has_states &&
-        selection->profile->source->events[resolved->cell->event].detail == DETAIL_STATE) {
-        if (resolved->cell->detail == STATE_RUNNING && !selection->with_running)
-            return false;
-        if (query->hide_kernel)
-            leave_kernel(&selection->profile->stacks, resolved);
-    }
+    if (selection->depends_on_events && !admits_event(selection, resolved))
+        return false;
     bool is_hidden = resolved->frame->kind == CODE_KERNEL ? query->hide_kernel : query->hide_user;
     return !is_hidden && !is_idle_time(selection->profile, resolved) &&
            passes_all(selection, query->filters, query->filter_count, resolved);

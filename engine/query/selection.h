@@ -9,8 +9,8 @@ struct selection {
     const struct query *query;
     const struct slice *first, *end;
     uint64_t from, to;
-    bool has_states;   /* some event has DETAIL_STATE */
-    bool with_running; /* its cells for time on the CPU are selected too */
+    bool with_running;      /* cells with DETAIL_STATE for time on the CPU are selected too */
+    bool depends_on_events; /* some are left out, or count for their callers */
     bool uses_digests;
     enum stack_view view;
     const struct query_input *input;

@@ -28,6 +28,7 @@ struct details {
     const struct source *source;
     const struct field *tracked[MAX_TRACKED_FIELDS];
     size_t tracked_count;
+    size_t lasting_count; /* the first so many stay tracked, whatever is on view */
     struct table table;
     GHashTable *texts;                  /* by hash */
     size_t text_bytes, most_text_bytes; /* with more, new values count as DETAIL_OTHER */

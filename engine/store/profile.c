@@ -19,10 +19,24 @@ void profile_init(struct profile *profile, const struct source *source, uint64_t
     details_init(&profile->details, source);
 }
 
+/* System calls are shown by their number, so that is kept from the first that is added. */
+static void track_added_syscalls(struct details *details, const GPtrArray *fields, size_t known)
+{
+    for (size_t i = known; i < fields->len && details->tracked_count < MAX_TRACKED_FIELDS; i++) {
+        const struct field *field = fields->pdata[i];
+        if (!field->is_syscall)
+            continue;
+        details->tracked[details->tracked_count++] = details->tracked[details->lasting_count];
+        details->tracked[details->lasting_count++] = field;
+    }
+}
+
 void profile_follow_source(struct profile *profile)
 {
     const struct source *next = profile->source->next;
     assert(next && next->event_count >= profile->source->event_count);
+    if (next->fields && profile->source->fields)
+        track_added_syscalls(&profile->details, next->fields, profile->source->fields->len);
     profile->source = profile->details.source = next;
     if (!profile->events && source_has_occurrences(next))
         profile->events = g_new0(struct event_ring, 1);

@@ -80,7 +80,8 @@ static GArray *ids_of_names(const char *list, const struct key *key)
 static size_t first_event(const struct source *source)
 {
     for (size_t event = source->event_count; event-- > 0;)
-        if (source->events[event].is_derived && !source->events[event].is_clock)
+        if (source->events[event].is_derived && !source->events[event].is_clock &&
+            !source->events[event].topic)
             return event;
     return source->default_event;
 }
@@ -128,10 +129,26 @@ bool first_query_init(struct first_query *first_query, const struct options *opt
     return true;
 }
 
+const struct key *first_query_key_for(struct first_query *first_query, const struct field *field)
+{
+    if (field->number <= first_query->field_count)
+        return &first_query->field_keys[field->number - 1];
+    if (!first_query->added_keys)
+        first_query->added_keys = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    struct key *key = g_hash_table_lookup(first_query->added_keys, field);
+    if (!key) {
+        key = g_new(struct key, 1);
+        *key = key_for_field(field);
+        g_hash_table_insert(first_query->added_keys, (void *)field, key);
+    }
+    return key;
+}
+
 void first_query_destroy(struct first_query *first_query)
 {
     const struct query *query = &first_query->query;
     g_free(first_query->field_keys);
+    g_clear_pointer(&first_query->added_keys, g_hash_table_unref);
     for (size_t i = 0; i < query->filter_count; i++)
         g_array_unref((GArray *)query->filters[i].any_of);
 }

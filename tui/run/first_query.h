@@ -7,6 +7,7 @@ struct first_query {
     struct query query;
     struct key *field_keys; /* one for each of the source's fields */
     size_t field_count;
+    GHashTable *added_keys; /* by field, for those of events that were added since; or NULL */
 };
 
 /*
@@ -15,5 +16,7 @@ struct first_query {
  */
 bool first_query_init(struct first_query *first_query, const struct options *options,
                       const struct source *source, struct error *error);
+/* The one key for a field of the run, which may be that of an event that was added. */
+const struct key *first_query_key_for(struct first_query *first_query, const struct field *field);
 /* Frees the keys and lists that queries point to, so the engine must have been freed already. */
 void first_query_destroy(struct first_query *first_query);

@@ -49,16 +49,26 @@ static struct column share_column(size_t event)
 static void add_events(struct columns *columns, const struct layout_request *request)
 {
     const struct source *source = request->snapshot->source;
-    size_t shown = MIN(source->event_count, MAX_EVENT_COLUMNS),
-           first = request->event / MAX_EVENT_COLUMNS * MAX_EVENT_COLUMNS;
-    for (size_t event = first; event < MIN(first + shown, source->event_count); event++) {
+    size_t events[MAX_EVENTS], count = 0, first = 0;
+    for (size_t event = 0; event < source->event_count; event++) {
+        if (event == request->event)
+            first = count / MAX_EVENT_COLUMNS * MAX_EVENT_COLUMNS;
+        if (source->events[event].topic == source->events[request->event].topic)
+            events[count++] = event;
+    }
+    for (size_t i = first; i < MIN(first + MAX_EVENT_COLUMNS, count); i++) {
+        size_t event = events[i];
         struct column *column = &columns->at[columns->count++];
         *column = share_column(event);
-        if (source->event_count == 1)
+        if (count == 1)
             continue;
         const char *name = source->events[event].name,
                    *colon = source->events[event].tracepoint ? strchr(name, ':') : NULL;
         column->title = colon ? colon + 1 : name;
+        if (source->events[event].topic) {
+            g_autofree char *plain = g_strndup(column->title, strcspn(column->title, "@"));
+            column->title = g_intern_string(plain);
+        }
         column->width = MAX(column->width, text_width(column->title) + 1);
         column->needs_room = event == request->event ? 0 : 1;
         /* Beside their latency, entries and exits only repeat its count. */
@@ -90,7 +100,7 @@ const struct column *columns_default_sort(const struct columns *columns,
 {
     bool by_total = snapshot->has_totals &&
                     snapshot->source->events[event].detail == DETAIL_STATE &&
-                    !snapshot->query.hide_kernel;
+                    !snapshot->query.hide_kernel && !snapshot->query.waits_at_callers;
     double (*number)(struct figures) = by_total ? figures_total_percent : figures_percent;
     if (snapshot->comparison.unit && event == snapshot->query.event)
         number = figures_change;
