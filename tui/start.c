@@ -6,7 +6,8 @@
 
 #include "engine/base/descriptors.h"
 #include "engine/formats/input.h"
-#include "symbols/symbol.h"
+#include "engine/host/kernel_files.h"
+#include "symbols/kallsyms.h"
 #include "tui/flight.h"
 #include "tui/report/report.h"
 #include "tui/run/signals.h"
@@ -42,14 +43,18 @@ static struct source *open_file(const struct options *options, const char *path,
     return input_open(&request, error);
 }
 
-static bool load_baseline(const struct options *options, struct engine_settings *settings,
-                          struct error *error)
+static bool load_baseline(const struct options *options, const struct source *input,
+                          struct engine_settings *settings, struct error *error)
 {
     if (!options->baseline.path)
         return true;
     struct source *source = open_file(options, options->baseline.path, error);
     if (!source)
         return false;
+    /* The files are for the profile's kernel, which the baseline may have had too. */
+    const struct build_id kernel = input ? input->kernel.build_id : kallsyms_running_build_id();
+    if (build_id_equal(&source->kernel.build_id, &kernel))
+        kernel_files_attach(source, options->vmlinux, options->kallsyms, &(struct error){0});
     settings->baseline = engine_load(source, error);
     return settings->baseline != NULL;
 }
@@ -84,12 +89,14 @@ static bool start_engine(struct run *run, enum front_end front_end, struct error
     if (front_end == FRONT_REPORT)
         report_adjust_settings(options, &settings);
     struct source *source = options->input ? open_file(options, options->input, error) : NULL;
-    bool ready = (source || !options->input) && load_baseline(options, &settings, error);
+    bool ready = (source || !options->input) && load_baseline(options, source, &settings, error);
     /* Until here there was nothing to report, so Ctrl-C simply ended a wait for a pipe. */
     signals_defer();
     if (ready && !source)
         source = open_live(run, settings.ignores_runtimes, error);
-    ready = ready && source && first_query_init(&run->first_query, options, source, error);
+    ready = ready && source &&
+            kernel_files_attach(source, options->vmlinux, options->kallsyms, error) &&
+            first_query_init(&run->first_query, options, source, error);
     if (ready && options->record) {
         run->recorder = recorder_open(options->record, source, error);
         ready = run->recorder != NULL;
@@ -149,6 +156,8 @@ static bool check_files_differ(const struct options *options, struct error *erro
         {"the command", program, false},
         {"-i", g_strcmp0(options->input, "-") ? options->input : "/dev/stdin", false},
         {"--baseline", options->baseline.path, false},
+        {"-k", options->vmlinux, false},
+        {"--kallsyms", options->kallsyms, false},
     };
     for (size_t i = 0; files[i].is_written; i++)
         for (size_t j = i + 1; files[i].path && j < G_N_ELEMENTS(files); j++)

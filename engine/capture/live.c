@@ -11,6 +11,7 @@
 #include "engine/capture/tuner.h"
 #include "engine/host/proc.h"
 #include "engine/host/topology.h"
+#include "symbols/kallsyms.h"
 #include "symbols/machine.h"
 
 struct live {
@@ -299,6 +300,7 @@ struct source *live_open(const struct capture_request *request, struct error *er
         .setup = setup_of(live),
         .is_live = true,
         .kallsyms = "/proc/kallsyms",
+        .kernel.build_id = kallsyms_running_build_id(),
         .follows_threads = !capture->target.cpu_wide,
         .start = start,
         .machine = OWN_MACHINE,

@@ -36,6 +36,7 @@ struct perf_source {
     GByteArray *opening; /* the first records, which tell when the run starts */
     GArray *kernel_modules;
     GHashTable *pids; /* of the processes that were described; NULL without time off the CPU */
+    struct kernel_info kernel;
     char *name, *kallsyms;
     uint64_t written_at;
     uint64_t last_time, last_interval; /* of the last sample: when, and the time it stands for */
@@ -51,8 +52,11 @@ static void choose_kallsyms(struct perf_source *file, const struct map_record *k
     g_autofree char *cached = id ? origin_cached_path(id, "kallsyms") : NULL;
     if (!id && kernel->build_id.size)
         id = &kernel->build_id;
-    if (file->kallsyms)
+    if (file->kernel.reference)
         return;
+    file->kernel = (struct kernel_info){.build_id = id ? *id : (struct build_id){0},
+                                        .reference = g_intern_string(reference),
+                                        .reference_address = kernel->offset};
     if ((!id || build_id_equal(id, &running)) &&
         kallsyms_address_of("/proc/kallsyms", reference) == kernel->offset)
         file->kallsyms = g_strdup("/proc/kallsyms");
@@ -383,6 +387,7 @@ struct source *perf_source_open(const struct input_request *request, const char 
         .host = file->features->host,
         .target = file->name,
         .kallsyms = file->kallsyms,
+        .kernel = file->kernel,
         .kernel_modules = file->kernel_modules,
         .machine = file->features->machine,
         .max_stack = LARGEST_MAX_STACK,

@@ -26,7 +26,7 @@ void ingest_init(struct ingest *ingest, const struct source *source, uint64_t sl
     ingest->slice_end = cadence_next(&profile->cadence, source->start);
     trackers_init(&ingest->trackers, ingest);
     cpu_times_init(&ingest->cpu_times);
-    loader_init(&ingest->loader, &profile->stacks, source->kallsyms);
+    loader_init(&ingest->loader, &profile->stacks, source);
     jits_init(&ingest->jits, &profile->stacks);
     unwinder_init(&ingest->unwinder, &profile->stacks);
     cgroups_init(&ingest->cgroups, &profile->tasks, source->is_live);

@@ -8,6 +8,7 @@
 #include "engine/model/kinds.h"
 #include "engine/model/record.h"
 #include "engine/model/walk.h"
+#include "symbols/kernel_info.h"
 
 enum { BUDGET_PERCENT = 5 /* of one core, which viewer itself may use */ };
 enum { MAX_RING_SIZE = 1 << 30 };
@@ -74,9 +75,10 @@ struct source {
     struct kinds *kinds;       /* that the next three are from; may be NULL */
     struct event_kind *events;
     size_t event_count;
-    size_t default_event;         /* the one that a file asks to be shown first */
-    const GPtrArray *fields;      /* struct field; may be NULL */
-    const char *kallsyms;         /* the file that names kernel addresses */
+    size_t default_event;    /* the one that a file asks to be shown first */
+    const GPtrArray *fields; /* struct field; may be NULL */
+    const char *kallsyms;    /* the file that names kernel addresses */
+    struct kernel_info kernel;
     const GArray *kernel_modules; /* struct kernel_module; NULL where kallsyms alone tells */
     unsigned machine;             /* ELF's number for the architecture */
     size_t max_stack;             /* frames; 0 for the default */

@@ -19,9 +19,40 @@ struct code_job {
     struct code *code;
 };
 
+static bool read_vmlinux(struct resolver *resolver, const struct symbol *bounds, uint8_t *bytes,
+                         unsigned *machine)
+{
+    const struct vmlinux *vmlinux = resolver_vmlinux(resolver);
+    uint64_t address;
+    if (!vmlinux_address(vmlinux, bounds->start, &address))
+        return false;
+    const struct elf_file *file = binary_file(vmlinux->binary);
+    if (!elf_file_read(file, address, bytes, bounds->size) || elf_file_changed(file))
+        return false;
+    *machine = file->header.e_machine;
+    return true;
+}
+
+/* The kernel patches its code as it boots, so memory comes before a file that nobody asked for. */
+static const char *read_kernel_code(struct resolver *resolver, bool is_recorded,
+                                    const struct symbol *bounds, uint8_t *bytes, unsigned *machine)
+{
+    if (resolver_has_given_vmlinux(resolver) && read_vmlinux(resolver, bounds, bytes, machine))
+        return NULL;
+    g_autoptr(ElfFile) memory = is_recorded ? NULL : elf_file_new(file_open_regular("/proc/kcore"));
+    if ((memory && elf_file_read(memory, bounds->start, bytes, bounds->size)) ||
+        read_vmlinux(resolver, bounds, bytes, machine))
+        return NULL;
+    if (resolver_vmlinux(resolver)->binary)
+        return "it is not in the vmlinux";
+    return is_recorded ? "a recording does not hold the kernel's image; give its vmlinux with -k"
+                       : "the kernel's image, /proc/kcore, is missing or needs root; give its "
+                         "vmlinux with -k";
+}
+
 /* Returns why it cannot be read, or NULL. */
-static const char *read_code(const struct module_ref *module_ref, const struct symbol *bounds,
-                             uint8_t *bytes, unsigned *machine)
+static const char *read_code(struct resolver *resolver, const struct module_ref *module_ref,
+                             const struct symbol *bounds, uint8_t *bytes, unsigned *machine)
 {
     const struct module *module = module_ref->module;
     *machine = module->binary ? binary_file(module->binary)->header.e_machine : OWN_MACHINE;
@@ -34,12 +65,7 @@ static const char *read_code(const struct module_ref *module_ref, const struct s
         return process_ref_read(&module_ref->process_ref, bounds->start, bytes, bounds->size)
                    ? NULL
                    : "its process has ended, or may not be read";
-    if (module_ref->process_ref.is_recorded)
-        return "a recording does not hold the kernel's image";
-    g_autoptr(ElfFile) memory = elf_file_new(file_open_regular("/proc/kcore"));
-    return memory && elf_file_read(memory, bounds->start, bytes, bounds->size)
-               ? NULL
-               : "the kernel's image, /proc/kcore, is missing or needs root";
+    return read_kernel_code(resolver, module_ref->process_ref.is_recorded, bounds, bytes, machine);
 }
 
 static const char *blame_helper(const char *trouble)
@@ -48,7 +74,7 @@ static const char *blame_helper(const char *trouble)
     return g_intern_string(words);
 }
 
-static GArray *decode(const struct code_job *asked, const char **trouble)
+static GArray *decode(const struct code_job *asked, struct resolver *resolver, const char **trouble)
 {
     const struct symbol *bounds = &asked->bounds;
     if (!bounds->size || bounds->size > MAX_FUNCTION) {
@@ -60,7 +86,7 @@ static GArray *decode(const struct code_job *asked, const char **trouble)
     }
     unsigned machine;
     uint8_t *bytes = g_malloc(bounds->size);
-    *trouble = read_code(&asked->load_job.module_ref, bounds, bytes, &machine);
+    *trouble = read_code(resolver, &asked->load_job.module_ref, bounds, bytes, &machine);
     const char *helper_trouble = NULL;
     GArray *decoded =
         *trouble ? NULL : disassemble(machine, bytes, bounds->size, bounds->start, &helper_trouble);
@@ -139,13 +165,13 @@ static void add_line(void *context, size_t index, const struct source_place *pla
     search->first_path = search->first_path ?: source_place_path(place);
 }
 
-static void add_lines(struct code *code, const struct module_ref *module_ref)
+/* The binary has the instructions at `shift` less than their addresses. */
+static void add_lines(struct code *code, struct binary *binary, uint64_t shift)
 {
-    struct binary *binary = module_ref->module->binary;
     struct source_search search = {.code = code, .files = binary_source_files(binary)};
     g_autofree uint64_t *addresses = g_new(uint64_t, code->count);
     for (size_t i = 0; i < code->count; i++)
-        addresses[i] = code->instructions[i].address;
+        addresses[i] = code->instructions[i].address - shift;
     binary_lines(binary, addresses, code->count, add_line, &search);
     if (binary_trouble(binary))
         code->caveat =
@@ -162,6 +188,18 @@ static void add_lines(struct code *code, const struct module_ref *module_ref)
     g_free(search.first_path);
 }
 
+static void add_kernel_lines(struct code *code, const struct vmlinux *vmlinux)
+{
+    uint64_t address;
+    if (vmlinux_address(vmlinux, code->start, &address))
+        add_lines(code, vmlinux->binary, vmlinux->shift);
+    else if (vmlinux->binary)
+        code->caveat = text_new("No source lines: this code is not in the vmlinux.");
+    else
+        code->caveat = text_new("No source lines: install the kernel's debug package, or give "
+                                "its vmlinux with -k.");
+}
+
 static void build_code(struct load_job *load_job, struct resolver *resolver)
 {
     struct code_job *asked = (struct code_job *)load_job;
@@ -176,7 +214,7 @@ static void build_code(struct load_job *load_job, struct resolver *resolver)
         naming_release(&again);
     }
     const struct naming *naming = trouble && asked->shown.symbol ? &asked->shown : &asked->known;
-    g_autoptr(GArray) decoded = trouble ? NULL : decode(asked, &trouble);
+    g_autoptr(GArray) decoded = trouble ? NULL : decode(asked, resolver, &trouble);
     size_t count = decoded ? decoded->len : 0;
     struct code *code = asked->code = g_malloc0(sizeof *code + count * sizeof *code->instructions);
     *code = (struct code){1,
@@ -185,7 +223,8 @@ static void build_code(struct load_job *load_job, struct resolver *resolver)
                           text_ref(naming->dso),
                           text_ref(naming->symbol),
                           .count = count};
-    code->has_lines = asked->with_lines || !module->binary || !decoded;
+    code->has_lines =
+        asked->with_lines || !(module->binary || module->kind == CODE_KERNEL) || !decoded;
     if (!decoded) {
         code->caveat = text_format("Only offsets, because the code cannot be read: %s.", trouble);
         return;
@@ -196,7 +235,9 @@ static void build_code(struct load_job *load_job, struct resolver *resolver)
             (struct instruction){found[i].address, text_new(found[i].text), .jumps_to = -1};
     link_targets(code, found, module, resolver);
     if ((load_job->wants_debug_file = asked->with_lines && module->binary))
-        add_lines(code, &load_job->module_ref);
+        add_lines(code, module->binary, 0);
+    else if (asked->with_lines && module->kind == CODE_KERNEL)
+        add_kernel_lines(code, resolver_vmlinux(resolver));
 }
 
 static void build_source(struct load_job *load_job, struct resolver *resolver G_GNUC_UNUSED)
@@ -233,10 +274,12 @@ void code_cache_request(struct code_cache *cache, struct loader *loader, const s
         (code && code->has_lines && cache->renames == loader->stacks->renames))
         return;
     struct code_job *asked = g_new(struct code_job, 1);
-    *asked = (struct code_job){{.work = build_code, .apply = keep_code},
-                               cache,
-                               *at,
-                               .with_lines = code && code->count && module->kind == CODE_USER};
+    *asked =
+        (struct code_job){{.work = build_code, .apply = keep_code},
+                          cache,
+                          *at,
+                          .with_lines = code && code->count &&
+                                        (module->kind == CODE_USER || module->kind == CODE_KERNEL)};
     if (frame)
         asked->shown = (struct naming){.dso = text_ref(frame->naming.dso),
                                        .symbol = text_ref(frame->naming.symbol)};

@@ -22,9 +22,9 @@ struct discard_job {
     GPtrArray *modules;
 };
 
-void loader_init(struct loader *loader, struct stacks *stacks, const char *kallsyms_path)
+void loader_init(struct loader *loader, struct stacks *stacks, const struct source *source)
 {
-    *loader = (struct loader){.stacks = stacks, .resolver = resolver_new(kallsyms_path)};
+    *loader = (struct loader){.stacks = stacks, .resolver = resolver_new(source)};
     mailbox_init(&loader->done);
     loader->worker = worker_new("viewer-symbols", &loader->done);
     loader->downloads = downloads_new(stacks, &loader->done);
@@ -71,8 +71,9 @@ static void run_load_job(struct job *job)
     if ((load_job->opened = binary != NULL))
         load_job->build_id = binary_file(binary)->build_id;
     load_job->work(load_job, resolver);
-    load_job->lacks_split_unit = binary && binary_lacks_split_unit(binary);
-    load_job->trouble = binary ? binary_trouble(binary) : NULL;
+    const struct binary *read = resolver_binary(resolver);
+    load_job->lacks_split_unit = read && binary_lacks_split_unit(read);
+    load_job->trouble = read ? binary_trouble(read) : NULL;
     load_job->wants_debug_file &= binary && !binary_has_all_debug_files(binary);
 }
 

@@ -36,7 +36,7 @@ struct load_job {
     bool opened, lacks_split_unit;
 };
 
-void loader_init(struct loader *loader, struct stacks *stacks, const char *kallsyms_path);
+void loader_init(struct loader *loader, struct stacks *stacks, const struct source *source);
 /* False when it is stuck in a file: then it lives on, and so must all that load_jobs point to. */
 bool loader_destroy(struct loader *loader);
 

@@ -11,6 +11,10 @@ enum { MAX_OPEN_MODULES = 96 };
 
 struct resolver {
     struct kallsyms *kallsyms;
+    struct kernel_info kernel;
+    char *own_kallsyms; /* the path of the source's list, or NULL */
+    struct vmlinux vmlinux;
+    bool has_sought_vmlinux;
     uint64_t kernel_changes;
     struct binary_cache *cache;
     GQueue open; /* modules with a binary, the latest used first */
@@ -21,10 +25,12 @@ struct resolver {
     struct naming last;        /* the last function named in it */
 };
 
-struct resolver *resolver_new(const char *kallsyms_path)
+struct resolver *resolver_new(const struct source *source)
 {
     struct resolver *resolver = g_new0(struct resolver, 1);
-    resolver->kallsyms = kallsyms_new(kallsyms_path);
+    resolver->kernel = source->kernel;
+    resolver->own_kallsyms = g_strdup(source->kallsyms);
+    resolver->kallsyms = kallsyms_of_kernel(&source->kernel, source->kallsyms);
     resolver->cache = binary_cache_new();
     return resolver;
 }
@@ -32,6 +38,8 @@ struct resolver *resolver_new(const char *kallsyms_path)
 void resolver_free(struct resolver *resolver)
 {
     kallsyms_free(resolver->kallsyms);
+    g_free(resolver->own_kallsyms);
+    binary_close(resolver->vmlinux.binary);
     binary_cache_free(resolver->cache);
     naming_release(&resolver->last);
     g_free(resolver);
@@ -75,6 +83,26 @@ struct binary *resolver_select(struct resolver *resolver, const struct module_re
     const char *identity = module->binary ? binary_identity(module->binary) : module->origin.path;
     resolver->identity = XXH3_64bits(identity, strlen(identity));
     return module->binary;
+}
+
+struct binary *resolver_binary(const struct resolver *resolver)
+{
+    const struct module *module = resolver->module;
+    return module->kind == CODE_KERNEL ? resolver->vmlinux.binary : module->binary;
+}
+
+const struct vmlinux *resolver_vmlinux(struct resolver *resolver)
+{
+    if (!resolver->has_sought_vmlinux)
+        resolver->vmlinux =
+            vmlinux_find(resolver->cache, &resolver->kernel, resolver->own_kallsyms);
+    resolver->has_sought_vmlinux = true;
+    return &resolver->vmlinux;
+}
+
+bool resolver_has_given_vmlinux(const struct resolver *resolver)
+{
+    return resolver->kernel.vmlinux != NULL;
 }
 
 /*
@@ -159,6 +187,55 @@ static void keep_name(void *context, size_t index, enum name_failure failure,
         answers->bounds[index] = (struct symbol){.start = symbol.start, .size = symbol.size};
 }
 
+static void name_from_kallsyms(struct name_answers *answers, size_t index)
+{
+    struct symbol symbol = {0};
+    enum name_failure failure =
+        kallsyms_find(answers->resolver->kallsyms, answers->addresses[index], &symbol);
+    /* The kernel's Rust code has mangled names. */
+    bool is_mangled = symbol.name && symbol_may_be_mangled(symbol.name);
+    g_autofree char *plain =
+        is_mangled && !symbol_is_shown_mangled() ? symbol_demangle(symbol.name) : NULL;
+    symbol.name = plain ?: symbol.name;
+    keep_name(answers, index, failure, &symbol);
+}
+
+struct vmlinux_answers {
+    struct name_answers *all;
+    const size_t *positions; /* among all, of the addresses that are in the file */
+};
+
+static void keep_vmlinux_name(void *context, size_t index, enum name_failure failure,
+                              const struct symbol *found)
+{
+    const struct vmlinux_answers *answers = context;
+    struct symbol symbol = *found;
+    symbol.start += answers->all->resolver->vmlinux.shift;
+    if (failure == NAME_FOUND)
+        keep_name(answers->all, answers->positions[index], failure, &symbol);
+    else
+        name_from_kallsyms(answers->all, answers->positions[index]);
+}
+
+/* A vmlinux that was only found gives no names, so that they are the same before and after. */
+static void name_kernel_addresses(struct name_answers *answers, size_t count)
+{
+    struct resolver *resolver = answers->resolver;
+    const struct vmlinux *vmlinux = resolver->kernel.vmlinux ? resolver_vmlinux(resolver) : NULL;
+    g_autofree uint64_t *addresses = g_new(uint64_t, count);
+    g_autofree size_t *positions = g_new(size_t, count);
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (vmlinux && vmlinux_address(vmlinux, answers->addresses[i], &addresses[found]))
+            positions[found++] = i;
+        else
+            name_from_kallsyms(answers, i);
+    }
+    if (found)
+        binary_find(vmlinux->binary, addresses, found, keep_vmlinux_name,
+                    &(struct vmlinux_answers){answers, positions});
+}
+
 void resolver_name_addresses(struct resolver *resolver, const uint64_t *addresses, size_t count,
                              struct naming *namings, struct symbol *bounds)
 {
@@ -166,29 +243,23 @@ void resolver_name_addresses(struct resolver *resolver, const uint64_t *addresse
     struct name_answers answers = {resolver, addresses, namings, bounds};
     if (module->binary) {
         binary_find(module->binary, addresses, count, keep_name, &answers);
-        return;
-    }
-    for (size_t i = 0; i < count; i++) {
-        struct symbol symbol = {0};
-        enum name_failure failure = resolver->trouble;
-        if (module->kind == CODE_KERNEL)
-            failure = kallsyms_find(resolver->kallsyms, addresses[i], &symbol);
-        /* The kernel's Rust code has mangled names. */
-        bool is_mangled = symbol.name && symbol_may_be_mangled(symbol.name);
-        char *plain = is_mangled ? symbol_demangle(symbol.name) : NULL;
-        symbol.name = plain ?: symbol.name;
-        keep_name(&answers, i, failure, &symbol);
-        g_free(plain);
+    } else if (module->kind == CODE_KERNEL) {
+        name_kernel_addresses(&answers, count);
+    } else {
+        for (size_t i = 0; i < count; i++)
+            keep_name(&answers, i, resolver->trouble, &(struct symbol){0});
     }
 }
 
 /* Writes the addresses of those offsets that are in the binary's code, and returns how many are. */
-static size_t to_addresses(const struct binary *binary, const uint64_t *offsets, size_t count,
+static size_t to_addresses(const struct resolver *resolver, const uint64_t *offsets, size_t count,
                            uint64_t *addresses, size_t *positions)
 {
+    const struct binary *binary = resolver->module->binary;
     size_t found = 0;
     for (size_t i = 0; i < count; i++)
-        if (elf_file_address(binary_file(binary), offsets[i], &addresses[found]))
+        if (binary ? elf_file_address(binary_file(binary), offsets[i], &addresses[found])
+                   : vmlinux_address(&resolver->vmlinux, offsets[i], &addresses[found]))
             positions[found++] = i;
     return found;
 }
@@ -203,7 +274,7 @@ void resolver_name(struct resolver *resolver, const uint64_t *offsets, size_t co
     }
     g_autofree uint64_t *addresses = g_new(uint64_t, count);
     size_t *positions = g_new(size_t, count);
-    size_t left = to_addresses(binary, offsets, count, addresses, positions);
+    size_t left = to_addresses(resolver, offsets, count, addresses, positions);
     resolver_name_addresses(resolver, addresses, left, namings, NULL);
     /* The answers are spread to their positions from the back, so that none is overwritten. */
     for (size_t i = count; i-- > 0;) {
@@ -240,14 +311,16 @@ static void keep_lines(void *context, size_t index, const struct source_place *p
 void resolver_lines(struct resolver *resolver, const uint64_t *offsets, size_t count,
                     struct frame_lines **lines)
 {
-    struct binary *binary = resolver->module->binary;
+    struct binary *binary = resolver->module->kind == CODE_KERNEL
+                                ? resolver_vmlinux(resolver)->binary
+                                : resolver->module->binary;
     for (size_t i = 0; i < count; i++)
         lines[i] = NULL;
     if (!binary)
         return;
     g_autofree uint64_t *addresses = g_new(uint64_t, count);
     g_autofree size_t *positions = g_new(size_t, count);
-    size_t found = to_addresses(binary, offsets, count, addresses, positions);
+    size_t found = to_addresses(resolver, offsets, count, addresses, positions);
     binary_lines(binary, addresses, found, keep_lines, &(struct line_answers){positions, lines});
     /* A blank line, since NULL would say that the file has no debug information. */
     for (size_t i = 0; binary_trouble(binary) && i < count; i++)

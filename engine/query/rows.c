@@ -51,7 +51,9 @@ static void count_unnamed(struct counting *counting, const struct resolved_cell 
     const struct profile *profile = counting->grouping.selection->profile;
     const struct frame *frame = resolved->frame;
     enum name_failure failure = frame->naming.failure;
-    if (!failure && counting->shows_lines && !frame->lines && frame->kind == CODE_USER)
+    bool expects_lines =
+        frame->kind == CODE_USER || (frame->kind == CODE_KERNEL && profile->source->kernel.vmlinux);
+    if (!failure && counting->shows_lines && !frame->lines && expects_lines)
         failure = NAME_NO_LINES;
     if (!failure || profile->ignored.code)
         return;
