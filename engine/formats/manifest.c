@@ -73,6 +73,7 @@ static void put_event(struct json_object *item, const struct event_kind *kind)
     put_number(item, "is_derived", kind->is_derived);
     put_number(item, "topic", kind->topic);
     put_number(item, "has_own_stacks", kind->has_own_stacks);
+    put_number(item, "has_bytes", kind->has_bytes);
     put_number(item, "has_amounts", kind->has_amounts);
     put_number(item, "count_exponent", (uint64_t)(int64_t)kind->count_exponent);
     put_number(item, "weighs_time", kind->weighs_time);
@@ -109,6 +110,7 @@ char *manifest_write(const struct snapshot *snapshot, const GPtrArray *mappings)
                source_is_whole_run(source) && snapshot->ending && snapshot->from == 0 &&
                    snapshot->to == snapshot->now);
     put_number(manifest, "roots_are_threads", source->roots_are_threads);
+    put_number(manifest, "is_whole_machine", source->is_whole_machine);
     for (size_t i = 0; i < source->event_count; i++)
         put_event(put_item(manifest, "events"), &source->events[i]);
     for (size_t i = 0; i < archive->slice_count; i++)
@@ -225,6 +227,7 @@ void manifest_describe(struct json_object *manifest, const bool picked[],
         kind->weighs_time = kind->detail != DETAIL_FIELDS || number(item, "weighs_time");
         kind->topic = (uint16_t)MIN(number(item, "topic"), MAX_EVENTS - 1);
         kind->has_own_stacks = number(item, "has_own_stacks");
+        kind->has_bytes = number(item, "has_bytes");
         kind->has_amounts = number(item, "has_amounts");
         int64_t exponent = json_object_get_int64(json_object_object_get(item, "count_exponent"));
         kind->count_exponent =
@@ -240,6 +243,7 @@ void manifest_describe(struct json_object *manifest, const bool picked[],
     named->source.is_timeless = number(manifest, "is_timeless");
     named->source.is_whole_run = number(manifest, "is_whole_run");
     named->source.roots_are_threads = number(manifest, "roots_are_threads");
+    named->source.is_whole_machine = number(manifest, "is_whole_machine");
 }
 
 void manifest_add_notes(struct json_object *manifest, struct profile *profile)

@@ -41,6 +41,7 @@ static void add_foreign_event(struct pprof_source *file, struct columns columns)
                                          has_unit(file, columns.weight, "nanoseconds") &&
                                          file->tables.message->duration_nanos > 0;
     kind->period = kind->is_clock ? (uint64_t)MAX(file->tables.message->period, 0) : 0;
+    kind->has_bytes = has_unit(file, columns.weight, "bytes");
     kind->has_amounts = columns.samples != columns.weight &&
                         !g_str_equal(type_name(file, columns.samples), "samples");
 }

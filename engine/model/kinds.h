@@ -33,6 +33,7 @@ struct event_kind {
     const struct tracker_type *tracker; /* that derives it in this run; or NULL */
     enum detail_meaning detail;
     bool has_amounts;   /* a sample stands for any amount, such as bytes, so only weights compare */
+    bool has_bytes;     /* its file says that its weight is bytes */
     int count_exponent; /* its counts are in units of ten to this power; 0 but for folded stacks */
     bool is_probe;
     bool has_hits;         /* it is a user probe, and its raw data is a struct probe_hit */

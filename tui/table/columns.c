@@ -1,5 +1,7 @@
 #include "tui/table/columns.h"
 
+#include "tui/table/bytes.h"
+
 #include <inttypes.h>
 
 static bool applies(const struct column *column, const struct layout_request *request)
@@ -36,6 +38,13 @@ static void add_keys(struct columns *columns, const struct query *query)
             columns->at[columns->count++] = (struct column){
                 key->label_title, key->label, .look = LOOK_NAME, .key = key, .key_index = i};
     }
+}
+
+static void give_keys_units(struct columns *columns, const struct source *source)
+{
+    for (struct column *column = columns->at; column < columns->at + columns->count; column++)
+        if (column->key && field_is_bytes(column->key->field, source))
+            column->show = show_bytes;
 }
 
 static struct column share_column(size_t event)
@@ -92,6 +101,8 @@ void columns_lay_out(struct columns *columns, const struct layout_request *reque
     if (request->medium != IN_DATA)
         add_keys(columns, &request->snapshot->query);
     add_figures(columns, figures_after_keys, request);
+    if (request->medium == ON_SCREEN)
+        give_keys_units(columns, request->snapshot->source);
 }
 
 /* Every thread leaves the CPU in the same function, so there only totals tell rows apart. */
@@ -155,7 +166,9 @@ const char *column_text(const struct column *column, const struct snapshot *snap
                    snapshot_values(snapshot, row)[column->key_index].number);
         return room->chars;
     }
-    *room = column->key ? column_datum(column, snapshot, row)
-                        : column->show(column_number(column, snapshot, row));
+    /* In place of a size, a negative number is an error's. */
+    double number = column_number(column, snapshot, row);
+    bool is_plain = column->key && (!column->show || number < 0);
+    *room = is_plain ? column_datum(column, snapshot, row) : column->show(number);
     return room->chars;
 }

@@ -1,5 +1,7 @@
 #include "tui/table/figures.h"
 
+#include "tui/table/bytes.h"
+
 static const struct measure *measure_of(struct figures figures)
 {
     return snapshot_measure(figures.snapshot, figures.row, figures.event);
@@ -216,10 +218,40 @@ static bool has_cores(const struct layout_request *request)
     return tracks_time(request) && !request->snapshot->source->is_timeless;
 }
 
+static bool weighs_bytes(const struct layout_request *request)
+{
+    return request->medium == ON_SCREEN &&
+           event_weighs_bytes(&request->snapshot->source->events[request->event]);
+}
+
+static bool has_byte_rate(const struct layout_request *request)
+{
+    return weighs_bytes(request) && !request->snapshot->source->is_timeless;
+}
+
+static bool compares_bytes(const struct layout_request *request)
+{
+    return compares(request) && weighs_bytes(request) &&
+           request->snapshot->comparison.unit != UNIT_PERCENT;
+}
+
+static bool compares_numbers(const struct layout_request *request)
+{
+    return compares(request) && !compares_bytes(request);
+}
+
+static struct number_text show_byte_change(double bytes)
+{
+    struct number_text shown;
+    g_snprintf(shown.chars, sizeof shown.chars, "%s%s", bytes >= 0.5 ? "+" : "",
+               show_bytes(bytes).chars);
+    return shown;
+}
+
 static bool counts_occurrences(const struct layout_request *request)
 {
     return !request->snapshot->source->is_timeless && !tracks_time(request) &&
-           !has_thread_time(request) && !is_latency(request);
+           !has_thread_time(request) && !is_latency(request) && !weighs_bytes(request);
 }
 
 static bool rows_are_cpus(const struct layout_request *request)
@@ -260,9 +292,15 @@ const struct column figures_before_keys[] = {
     {"Weight",  "weight", weight, show_integer, NULL, .media = IN_DATA},
     {"Cores",   "cores", cores, show_hundredths, has_cores,   ANYWHERE, .width = 6, 50},
     {"Rate/s",  "rate", rate, show_scaled, counts_occurrences, ANYWHERE, .width = 7, 50},
+    {"Bytes",   NULL, weight, show_bytes, weighs_bytes, ON_SCREEN, .width = 8, 50},
+    {"Rate",    NULL, rate, show_byte_rate, has_byte_rate, ON_SCREEN, .width = 10, 40},
     {"Threads", "threads", mean_threads, show_hundredths, has_thread_time, ANYWHERE, .width = 8, 50},
-    {"Before",  "before", before, show_amount, compares, ANYWHERE, .width = 6, 60},
-    {"Change",  "change", figures_change, show_change, compares, ANYWHERE, LOOK_CHANGE, .width = 7},
+    {"Before",  "before", before, show_amount, compares_numbers, ANYWHERE, .width = 6, 60},
+    {"Change",  "change", figures_change, show_change, compares_numbers, ANYWHERE, LOOK_CHANGE,
+     .width = 7},
+    {"Before",  NULL, before, show_bytes, compares_bytes, ON_SCREEN, .width = 8, 60},
+    {"Change",  NULL, figures_change, show_byte_change, compares_bytes, ON_SCREEN, LOOK_CHANGE,
+     .width = 9},
     {"Clear",   "clear", figures_change_is_clear, show_integer, compares, IN_TEXT | IN_DATA,
      .width = 5},
     {"IPC",     "ipc", instructions_per_cycle, show_hundredths, has_ipc, ANYWHERE, .width = 5},
