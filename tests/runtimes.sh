@@ -4,6 +4,8 @@
 set -eu
 tests=$1 folder=$(realpath -m "$2") only=${3:-}
 command -v micromamba >/dev/null || { echo 'This needs micromamba: https://mamba.readthedocs.io'; exit 1; }
+mkdir -p "$folder"
+[ "$(stat -c %u "$2")" = "$(id -u)" ] || { echo "$2 is another user's: set RUNTIMES"; exit 1; }
 failed=
 
 # The arguments are the tests' name, the package, the program, and then the versions.

@@ -35,8 +35,8 @@ test:
 	@$(MAKE) -s $(JOBS) test-programs
 	@$(BUILD)/run-tests $(ONLY)
 
-# The versions are large, and the same for every checkout.
-RUNTIMES ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/viewer-runtimes
+# The versions are large, the same for every checkout, and run by an ordinary user too.
+RUNTIMES ?= /var/tmp/viewer-runtimes-$(shell id -u)
 
 test-runtimes:
 	$(call install_packages,$(BUILD_PACKAGES) $(TEST_PACKAGES))

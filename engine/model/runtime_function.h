@@ -19,4 +19,4 @@ struct runtime_function {
 struct runtime_function *runtime_function_new(const char *name, const char *path, int first_line,
                                               uint64_t variant);
 /* Frees a struct runtime_function. It accepts NULL. */
-void runtime_function_free(void *function);
+void runtime_function_free(void *pointer);

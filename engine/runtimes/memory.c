@@ -29,14 +29,15 @@ void *memory_copy(struct memory *memory, uint64_t address, size_t size)
 char *memory_string(struct memory *memory, uint64_t address, size_t most)
 {
     enum { PIECE = 64 };
-    g_autofree char *string = g_malloc(most + PIECE);
-    for (size_t length = 0; length < most;) {
-        size_t size = PIECE - (address + length) % PIECE;
-        if (!memory_read(memory, address + length, string + length, size))
+    g_autoptr(GString) string = g_string_new("");
+    while (string->len < most) {
+        char piece[PIECE];
+        size_t size = MIN(PIECE - (address + string->len) % PIECE, most - string->len);
+        if (!memory_read(memory, address + string->len, piece, size))
             return NULL;
-        if (memchr(string + length, '\0', MIN(size, most - length)))
-            return g_strdup(string);
-        length += size;
+        g_string_append_len(string, piece, (gssize)size);
+        if (memchr(piece, '\0', size))
+            return g_strdup(string->str);
     }
     return NULL;
 }

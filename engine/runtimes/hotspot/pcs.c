@@ -159,6 +159,25 @@ static bool is_in_bare_loop(struct pcs *pcs, const struct pc_info *info, const s
            pcs->cpu->has_loop_around(code, size, before);
 }
 
+/* A loop polls just before it jumps back. What lies between is the loop's, and not what follows. */
+static bool is_in_tail_of_loop(struct pcs *pcs, const struct pc_info *info,
+                               const struct pc_desc *poll)
+{
+    enum { LONGEST_TAIL = 32 };
+    struct blob *blob = info->blob;
+    uint64_t at = blob->code + poll->offset,
+             end = MIN(at + LONGEST_TAIL, blob->code + poll[1].offset);
+    struct code_window call = {0};
+    if (!info->was_interrupted || at > info->pc || end <= info->pc || end > blob->end ||
+        !blob_read_code(blob, &pcs->jvm, at - CODE_REACH, call.bytes, CODE_REACH) ||
+        pcs->cpu->follows_call(&call))
+        return false;
+    uint8_t code[LONGEST_LOOP + LONGEST_TAIL];
+    uint64_t start = at - MIN(poll->offset, LONGEST_LOOP);
+    return blob_read_code(blob, &pcs->jvm, start, code, end - start) &&
+           pcs->cpu->has_loop_around(code, end - start, info->pc - start);
+}
+
 /* Leaves of the frames of `next` those that the scope before it has too. Returns how many. */
 static size_t keep_common_frames(struct pcs *pcs, struct pc_info *info, const struct pc_desc *next,
                                  struct java_frame *frames, size_t count)
@@ -185,6 +204,8 @@ void pcs_name(struct pcs *pcs, struct pc_info *info)
         return;
     struct java_frame frames[MOST_SCOPES];
     const struct pc_desc *desc = desc_of(info);
+    if (desc && desc > blob->descs && is_in_tail_of_loop(pcs, info, desc - 1))
+        desc--;
     size_t count = desc ? read_scopes(pcs, info, desc->scope, frames) : 0;
     if (count && is_in_bare_loop(pcs, info, desc))
         count = keep_common_frames(pcs, info, desc, frames, count);
