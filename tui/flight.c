@@ -21,6 +21,7 @@ struct flight {
     bool is_due, is_asked_for, has_failed;
     int output_failure; /* the errno of printing a path */
     uint64_t triggered_at;
+    uint64_t last_held; /* the end of the last refresh in which the condition held */
 };
 
 bool flight_prepare(const struct options *options, struct error *error)
@@ -55,10 +56,21 @@ static void watch(struct flight *flight, const struct snapshot *snapshot)
     double level = level_of(snapshot, options->trigger.metric);
     bool holds =
         options->trigger.above ? level > options->trigger.level : level < options->trigger.level;
+    struct spike *spike = &flight->saver.spike;
     if (holds && !flight->holds && !flight->is_due) {
         flight->is_due = true;
         flight->triggered_at = snapshot->to;
+        *spike = (struct spike){.calm_from = MIN(flight->last_held, snapshot->from),
+                                .from = snapshot->from};
+        g_snprintf(spike->condition, sizeof spike->condition, "%s%c%.10g",
+                   trigger_metric_name(options->trigger.metric), options->trigger.above ? '>' : '<',
+                   options->trigger.level);
     }
+    /* The spike lasts until the condition first stops holding. */
+    if (holds && (!spike->to || (flight->holds && spike->to == flight->last_held)))
+        spike->to = snapshot->to;
+    if (holds)
+        flight->last_held = snapshot->to;
     flight->holds = holds;
 }
 

@@ -78,8 +78,8 @@ static const struct option_entry entries[] = {
     {'z', "zero", NULL, &as_flag, AT(last_refresh_only), "show only the last refresh"},
     {0, "duration", "SECONDS", &as_span, AT(capture.duration), "stop after this long"},
     {0, "history", "SIZE", &as_history, AT(history), "memory for the past (default: 64M)"},
-    {0, "time", "FROM,TO", &as_range, AT(range), "only these seconds of a file"},
-    {0, "baseline", "FILE", &as_baseline, AT(baseline), "compare with a file, or with seconds FROM,TO"},
+    {0, "time", "FROM,TO", &as_range, AT(range), "only these seconds or clock times of a file"},
+    {0, "baseline", "FILE", &as_baseline, AT(baseline), "compare with a file, or with the range FROM,TO"},
 
     {.help = "Reports, in place of the screen"},
     {0, "stdio", NULL, &as_flag, AT(plain_text), "the same as --format text"},
@@ -314,7 +314,7 @@ static bool check(const struct options *options, struct error *error)
     for (size_t i = 0; options->input && i < capture->events.count; i++)
         if (capture->events.filters[i])
             return error_usage(error, "the kernel applies --filter, so it needs a live run");
-    if (options->range.to && !options->input)
+    if (options->range.text && !options->input)
         return error_usage(error, "--time needs -i");
     if (options->trigger.metric && (!options->output || options->format || options->plain_text))
         return error_usage(error, "--trigger needs -o FOLDER, and no other format");

@@ -108,38 +108,55 @@ static bool parse_history(const char *text, void *value)
     return true;
 }
 
+/* Returns where it ends, or NULL. An end that is left open keeps its value. */
+static const char *parse_moment(const char *text, struct moment *moment)
+{
+    struct moment clock;
+    const char *end = moment_parse_clock(text, &clock);
+    if (end) {
+        *moment = clock;
+        return end;
+    }
+    end = strchrnul(text, ',');
+    g_autofree char *span = g_strndup(text, (size_t)(end - text));
+    bool is_open = !span[strspn(span, moment->nanoseconds ? " " : " 0.")];
+    return is_open || parse_span(span, &moment->nanoseconds) ? end : NULL;
+}
+
 static bool parse_range(const char *text, void *value)
 {
-    g_auto(GStrv) ends = g_strsplit(text, ",", -1);
-    struct time_range range = {.to = FOREVER};
-    if (g_strv_length(ends) != 2 ||
-        (ends[0][strspn(ends[0], " 0.")] && !parse_span(ends[0], &range.from)) ||
-        (*g_strstrip(ends[1]) && !parse_span(ends[1], &range.to)))
-        return false;
-    *(struct time_range *)value = range;
-    return range.from < range.to;
+    struct typed_range *range = value;
+    *range = (struct typed_range){.text = text, .to = {.nanoseconds = FOREVER}};
+    const char *at = parse_moment(text, &range->from);
+    range->is_one_moment = at && !*at && range->from.is_clock;
+    if (range->is_one_moment)
+        return true;
+    at = at && *at == ',' ? parse_moment(at + 1, &range->to) : NULL;
+    return at && !*at &&
+           (typed_range_has_clock(range) || range->from.nanoseconds < range->to.nanoseconds);
 }
 
 static bool parse_baseline(const char *text, void *value)
 {
     struct baseline_option *baseline = value;
     *baseline = (struct baseline_option){0};
-    if (access(text, F_OK) == 0 || !parse_range(text, &baseline->range))
-        *baseline = (struct baseline_option){text, {.to = FOREVER}};
-    return true;
+    bool exists = access(text, F_OK) == 0;
+    if (!exists && parse_range(text, &baseline->range))
+        return true;
+    *baseline = (struct baseline_option){.path = text};
+    bool is_meant_as_time = g_ascii_isdigit(*text) && strchr(text, ':') && strchr(text, ',');
+    return exists || !is_meant_as_time;
 }
 
 static bool parse_trigger(const char *text, void *value)
 {
-    static const char *const metrics[] = {
-        [METRIC_CPU] = "cpu", [METRIC_CORES] = "cores", [METRIC_RATE] = "rate"};
     static const struct suffix units[] = {{"", 1}, {"%", 1}, {"k", 1e3}, {"M", 1e6}, {0}};
     struct trigger *trigger = value;
     const char *sign = strpbrk(text, "<>");
     g_autofree char *name = g_strstrip(g_strndup(text, strcspn(text, "<>")));
     trigger->metric = METRIC_NONE;
-    for (unsigned metric = 0; metric < G_N_ELEMENTS(metrics); metric++)
-        if (metrics[metric] && g_ascii_strcasecmp(name, metrics[metric]) == 0)
+    for (unsigned metric = METRIC_CPU; metric <= METRIC_RATE; metric++)
+        if (g_ascii_strcasecmp(name, trigger_metric_name(metric)) == 0)
             trigger->metric = metric;
     trigger->above = sign && *sign == '>';
     return sign && trigger->metric &&
@@ -206,6 +223,10 @@ static bool parse_format(const char *text, void *value)
     return format != NULL;
 }
 
+#define RANGE_EXPECTED                                                                             \
+    "seconds from the start, as in 10,20 or 30, or clock times, as in 14:03,14:05:30 or "          \
+    "'2027-01-02 14:03:10 +01:00,'"
+
 const struct value_kind
     as_flag = {.parse = parse_flag},
     as_string = {.parse = parse_string},
@@ -221,8 +242,8 @@ const struct value_kind
     as_filter = {parse_filter,
                  .expected = "one filter, after the -e that it is for; && joins conditions"},
     as_history = {parse_history, .expected = "a size from 256K to 16G; a bare number is megabytes"},
-    as_range = {parse_range, .expected = "seconds from the start, as in 10,20 or 30,"},
-    as_baseline = {.parse = parse_baseline},
+    as_range = {parse_range, .expected = RANGE_EXPECTED},
+    as_baseline = {parse_baseline, .expected = "a file, or " RANGE_EXPECTED},
     as_trigger = {parse_trigger,
                   .expected =
                       "cpu, cores or rate, then > or <, then a number, in quotes: 'cpu>80'"},

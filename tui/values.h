@@ -26,7 +26,7 @@ extern const struct value_kind as_flag, /* bool */
     as_ring_size,                       /* size_t bytes, a power of two */
     as_events, as_filter,               /* struct event_request */
     as_history,                         /* size_t bytes */
-    as_range,                           /* struct time_range */
+    as_range,                           /* struct typed_range */
     as_baseline,                        /* struct baseline_option */
     as_trigger,                         /* struct trigger */
     as_sort_keys,                       /* const char * */

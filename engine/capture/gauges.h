@@ -1,4 +1,5 @@
-/* Readings that are taken rather than recorded: CPU load, and viewer's own cost. */
+/* Readings that are taken rather than recorded: CPU load, the machine's state, and viewer's own
+ * cost. */
 #pragma once
 
 #include "engine/host/cpu_map.h"

@@ -378,6 +378,7 @@ enum verdict scope_judge(struct scope *scope, const struct record *record, bool 
     case RECORD_LOST:
     case RECORD_UNWATCHED:
     case RECORD_LOAD:
+    case RECORD_MACHINE:
     case RECORD_COST:
     case RECORD_NOTE:
     case RECORD_TICK:

@@ -17,6 +17,23 @@ static const char *const tally_names[TALLIES] = {[TALLY_LOST] = "lost",
                                                  [TALLY_UNFOLLOWED] = "unfollowed_ms",
                                                  [TALLY_FLAT] = "flat",
                                                  [TALLY_ACTIVITY] = "activity"};
+static const char *const machine_names[MACHINE_FIGURES] = {
+    [MACHINE_MEMORY] = "memory",
+    [MACHINE_MEMORY_USED] = "memory_used",
+    [MACHINE_SWAP] = "swap",
+    [MACHINE_SWAP_USED] = "swap_used",
+    [MACHINE_LOAD_1] = "load_1",
+    [MACHINE_LOAD_5] = "load_5",
+    [MACHINE_LOAD_15] = "load_15",
+    [MACHINE_USER] = "user",
+    [MACHINE_KERNEL] = "kernel",
+    [MACHINE_IDLE] = "idle",
+    [MACHINE_IO_WAIT] = "iowait",
+    [MACHINE_STOLEN] = "stolen",
+    [MACHINE_CPU_PRESSURE] = "cpu_pressure",
+    [MACHINE_MEMORY_PRESSURE] = "memory_pressure",
+    [MACHINE_IO_PRESSURE] = "io_pressure",
+    [MACHINE_PRESSURE_TIME] = "pressure_time"};
 static const char *const kind_names[] = {[CODE_USER] = "user",
                                          [CODE_KERNEL] = "kernel",
                                          [CODE_JIT] = "jit",
@@ -87,12 +104,28 @@ static void put_slice(struct json_object *item, const struct slice *slice, uint6
     put_number(item, "end", slice->end - start);
     for (size_t i = 0; i < TALLIES; i++)
         put_number(item, tally_names[i], slice->tallies[i]);
+    for (size_t i = 0; i < MACHINE_FIGURES; i++)
+        put_number(item, machine_names[i], slice->machine.figures[i]);
     g_autoptr(GString) loads = g_string_new(NULL);
     for (const struct load *load = slice->loads; load && load < slice->loads + slice->load_count;
          load++)
         g_string_append_printf(loads, "%lu %lu %lu %lu ", load->user, load->kernel, load->idle,
                                load->stolen);
     put_string(item, "loads", loads->str);
+}
+
+/* A file has as much of the spike as lies in its range. */
+static void put_spike(struct json_object *manifest, const struct snapshot *snapshot)
+{
+    const struct spike *spike = snapshot->query.spike ?: &snapshot->source->spike;
+    uint64_t to = MIN(spike->to, snapshot->to);
+    if (!*spike->condition || to <= MAX(spike->from, snapshot->from))
+        return;
+    struct json_object *item = put_item(manifest, "triggers");
+    put_string(item, "condition", spike->condition);
+    put_number(item, "calm_from", clock_span(snapshot->from, spike->calm_from));
+    put_number(item, "from", clock_span(snapshot->from, spike->from));
+    put_number(item, "to", to - snapshot->from);
 }
 
 char *manifest_write(const struct snapshot *snapshot, const GPtrArray *mappings)
@@ -110,6 +143,7 @@ char *manifest_write(const struct snapshot *snapshot, const GPtrArray *mappings)
                source_is_whole_run(source) && snapshot->ending && snapshot->from == 0 &&
                    snapshot->to == snapshot->now);
     put_number(manifest, "roots_are_threads", source->roots_are_threads);
+    put_spike(manifest, snapshot);
     put_number(manifest, "is_whole_machine", source->is_whole_machine);
     for (size_t i = 0; i < source->event_count; i++)
         put_event(put_item(manifest, "events"), &source->events[i]);
@@ -204,6 +238,19 @@ size_t manifest_event_names(struct json_object *manifest, const char *names[MAX_
     return count;
 }
 
+static struct spike read_spike(struct json_object *manifest)
+{
+    struct json_object *item = item_at(manifest, "triggers", 0);
+    struct spike spike = {.calm_from = number(item, "calm_from"),
+                          .from = number(item, "from"),
+                          .to = number(item, "to")};
+    if (spike.calm_from > spike.from || spike.from >= spike.to)
+        return (struct spike){0};
+    g_strlcpy(spike.condition, string(item, "condition"), sizeof spike.condition);
+    g_strcanon(spike.condition, G_CSET_a_2_z G_CSET_DIGITS "<>.+-", '?');
+    return spike;
+}
+
 void manifest_describe(struct json_object *manifest, const bool picked[],
                        struct named_source *named)
 {
@@ -240,6 +287,7 @@ void manifest_describe(struct json_object *manifest, const bool picked[],
     named->source.target = string(manifest, "target");
     if (json_object_object_get(manifest, "machine"))
         named->source.machine = (unsigned)number(manifest, "machine");
+    named->source.spike = read_spike(manifest);
     named->source.is_timeless = number(manifest, "is_timeless");
     named->source.is_whole_run = number(manifest, "is_whole_run");
     named->source.roots_are_threads = number(manifest, "roots_are_threads");
@@ -272,6 +320,8 @@ void manifest_seal_until(struct json_object *manifest, size_t *sealed, uint64_t 
         for (size_t i = 0; i < TALLIES; i++)
             if (i != TALLY_ACTIVITY || (keeps_first_event && !is_activity_guessed(manifest)))
                 store->open.tallies[i] = number(item, tally_names[i]);
+        for (size_t i = 0; i < MACHINE_FIGURES; i++)
+            store->open.machine.figures[i] = number(item, machine_names[i]);
         char *at = (char *)string(item, "loads");
         for (size_t cpu = 0; g_ascii_isdigit(at[*at == ' ']) && cpu < MAX_CPUS; cpu++) {
             uint64_t ticks[4];

@@ -28,8 +28,17 @@ enum perf_feature {
     FEATURE_ARCH = 6,
     FEATURE_CPU_COUNTS,
     FEATURE_EVENT_DESC = 12,
-    FEATURE_FOLDER = 24
+    FEATURE_FOLDER = 24,
+    FEATURE_CLOCK_DATA = 29
 };
+
+/* One moment by the time of day, and by the clock of the records. */
+struct perf_clock_data {
+    uint32_t version, clock;
+    uint64_t wall_time, record_time;
+};
+
+enum { CLOCK_DATA_VERSION = 1 };
 
 /* Records that perf writes, and the kernel does not. */
 enum perf_tool_record {

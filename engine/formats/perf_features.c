@@ -130,6 +130,15 @@ void perf_features_read(struct perf_features *features, uint64_t feature, struct
         features->host = g_steal_pointer(&text);
     else if (feature == FEATURE_ARCH)
         features->machine = machine_named(text);
+    else if (feature == FEATURE_CLOCK_DATA && in.left >= sizeof features->clock_data)
+        cursor_copy(&in, &features->clock_data, sizeof features->clock_data);
+}
+
+uint64_t perf_features_wall_time(const struct perf_features *features, uint64_t time)
+{
+    const struct perf_clock_data *data = &features->clock_data;
+    uint64_t wall = data->wall_time + time - data->record_time;
+    return data->version == CLOCK_DATA_VERSION && time && wall < FOREVER ? wall : 0;
 }
 
 void perf_features_update_event(struct perf_features *features, struct cursor in)

@@ -14,6 +14,7 @@ struct perf_features {
         *tracepoints; /* a tracepoint's id to its subsystem, a newline, and its description */
     char *host;
     unsigned machine;
+    struct perf_clock_data clock_data; /* zeroes if there is none */
 };
 
 struct recorded_event {
@@ -45,5 +46,7 @@ void perf_features_update_event(struct perf_features *features, struct cursor in
  */
 bool perf_features_apply(const struct perf_features *features, const struct input_request *request,
                          struct kinds *kinds, struct decoder *decoder, struct error *error);
+/* A record's time in nanoseconds since 1970, or 0 if the file does not tell. */
+uint64_t perf_features_wall_time(const struct perf_features *features, uint64_t time);
 /* Whether it is the event of `perf record --off-cpu`, whose periods are nanoseconds. */
 bool perf_is_off_cpu(const struct perf_event_attr *attr, const char *name);

@@ -78,7 +78,8 @@ void perf_header_write(GByteArray *out, const struct source *source, uint64_t da
     if (data_size)
         header.features[0] = (unsigned)has_tracepoints(source) << FEATURE_TRACING_DATA |
                              1U << FEATURE_HOSTNAME | 1U << FEATURE_ARCH |
-                             1U << FEATURE_CPU_COUNTS | 1U << FEATURE_EVENT_DESC;
+                             1U << FEATURE_CPU_COUNTS | 1U << FEATURE_EVENT_DESC |
+                             1U << FEATURE_CLOCK_DATA;
     put_bytes(out, &header, sizeof header);
     for (size_t event = 0; event < source->event_count; event++)
         if (!source->events[event].is_derived)
@@ -173,10 +174,19 @@ static void put_names(GByteArray *out, const struct source *source)
     }
 }
 
+static void put_clock_data(GByteArray *out, const struct source *source)
+{
+    struct perf_clock_data data = {.version = CLOCK_DATA_VERSION,
+                                   .clock = CLOCK_MONOTONIC,
+                                   .wall_time = source->wall_start,
+                                   .record_time = source->start};
+    put_bytes(out, &data, sizeof data);
+}
+
 void perf_header_write_features(GByteArray *out, const struct source *source, uint64_t offset)
 {
     static void (*const writers[])(GByteArray *, const struct source *) = {
-        put_tracing_data, put_host, put_architecture, put_cpu_counts, put_names};
+        put_tracing_data, put_host, put_architecture, put_cpu_counts, put_names, put_clock_data};
     size_t first = !has_tracepoints(source),
            table_size = (G_N_ELEMENTS(writers) - first) * sizeof(struct perf_section);
     g_autoptr(GByteArray) bodies = g_byte_array_new();

@@ -394,6 +394,7 @@ struct source *perf_source_open(const struct input_request *request, const char 
         .is_recorded = true,
         .is_timeless = is_timeless,
         .start = file->last_time,
+        .wall_start = perf_features_wall_time(file->features, file->last_time),
         .queue_size = 1 << 20,
         .run = run,
         .destroy = destroy,

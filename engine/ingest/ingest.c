@@ -301,6 +301,10 @@ static void apply_to_run(struct ingest *ingest, const struct record *record)
     case RECORD_LOAD:
         store_add_load(&profile->store, record->cpu, &((const struct load_record *)whole)->load);
         break;
+    case RECORD_MACHINE:
+        machine_state_add(&profile->store.open.machine,
+                          &((const struct machine_record *)whole)->state);
+        break;
     case RECORD_COST:
         read_cost(ingest, whole);
         break;
@@ -358,6 +362,7 @@ void ingest_apply(struct ingest *ingest, const struct record *record)
     case RECORD_LOST:
     case RECORD_THROTTLE:
     case RECORD_LOAD:
+    case RECORD_MACHINE:
     case RECORD_COST:
     case RECORD_NOTE:
         apply_to_run(ingest, record);

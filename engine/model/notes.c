@@ -6,6 +6,7 @@
 #include "symbols/debuginfod.h"
 
 #define SHARE_WORTH_A_NOTE 0.001
+#define SHARE_WORTH_A_WARNING 0.05
 
 /* Words for each cause. A count or a share goes before `text`. */
 struct wording {
@@ -162,6 +163,20 @@ void notes_add(GArray *notes, struct text *brief, struct text *text, const char 
         notes, &(struct note){.brief = brief, .text = text, .remedy = text_new(remedy)}, 1);
 }
 
+static void weigh_last_note(GArray *notes, double share)
+{
+    g_array_index(notes, struct note, notes->len - 1).is_slight = share < SHARE_WORTH_A_WARNING;
+}
+
+/* Records and files carry only a note's words, so those decide. */
+bool note_is_warning(const struct note *note)
+{
+    static const char *const information[] = {"no cycles",   "silent cycles", "rate capped",
+                                              "small rings", "event added",   "event removed",
+                                              "scaled",      "two counts",    NULL};
+    return !note->is_slight && !g_strv_contains(information, note->brief->chars);
+}
+
 void notes_add_record(GArray *notes, const struct note_record *record)
 {
     const char *brief = record->strings, *text = brief + strlen(brief) + 1;
@@ -219,6 +234,7 @@ void notes_add_unnamed(GArray *notes, const struct unnamed_tally unnamed[NAME_FA
                   text_format("%.1f%% of samples have no %s (%s): %s", share * 100,
                               failure == NAME_NO_LINES ? "line" : "name", dsos->str, wording->text),
                   unnamed[failure].remedy ?: remedy);
+        weigh_last_note(notes, share);
     }
 }
 
@@ -227,12 +243,14 @@ void notes_add_cut(GArray *notes, uint64_t cut_weight, uint64_t total_weight,
 {
     double share = cut_weight ? (double)cut_weight / (double)total_weight : 0;
     g_autofree char *remedy = cut_remedy(context);
-    if (share >= SHARE_WORTH_A_NOTE)
-        notes_add(notes, text_format("%.1f%% cut", share * 100),
-                  text_format("%.1f%% of stacks are cut: their outer callers are missing, and they "
-                              "stand under [cut]",
-                              share * 100),
-                  remedy);
+    if (share < SHARE_WORTH_A_NOTE)
+        return;
+    notes_add(notes, text_format("%.1f%% cut", share * 100),
+              text_format("%.1f%% of stacks are cut: their outer callers are missing, and they "
+                          "stand under [cut]",
+                          share * 100),
+              remedy);
+    weigh_last_note(notes, share);
 }
 
 #define STACKS_REMEDY "choose a range in which stacks were on throughout"

@@ -12,6 +12,7 @@ struct note {
     struct text *brief; /* a word or two, for the header */
     struct text *text, *remedy;
     bool is_progress; /* it passes by itself */
+    bool is_slight;   /* it concerns too few samples to change the picture */
 };
 
 enum { NAME_FAILURES = NAME_NO_LINES + 1, UNNAMED_EXAMPLES = 3 };
@@ -70,6 +71,12 @@ void notes_add_slowdown(GArray *notes, unsigned slowdown);
  * Counts a weight without a name, and keeps the first few libraries as examples. It borrows `dso`.
  */
 void unnamed_tally_add(struct unnamed_tally *tally, const struct text *dso, uint64_t weight);
+
+/*
+ * Whether the note tells of something that makes the profile less than true, or dear. The others
+ * are plain information, such as what is normal for the machine.
+ */
+bool note_is_warning(const struct note *note);
 
 /* The note at `index`, valid until the list changes. */
 static inline const struct note *notes_at(const GArray *notes, size_t index)

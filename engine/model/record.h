@@ -37,6 +37,7 @@ enum record_type {
     RECORD_UNWATCHED, /* a count_record: some events did not run for a while */
     RECORD_THROTTLE,
     RECORD_LOAD,
+    RECORD_MACHINE, /* see machine_state.h */
     RECORD_COST,
     RECORD_NOTE,
     RECORD_TICK, /* everything before this time has been sent */

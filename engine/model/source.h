@@ -68,6 +68,13 @@ struct event_range {
 /* In one run, those that have been removed again included. A topic's count once. */
 enum { MAX_ADDED_EVENTS = 256 };
 
+/* Why a flight recorder saved a file. Its times count from the start of the run. */
+struct spike {
+    char condition[64]; /* of --trigger, in plain ASCII; empty when there is no spike */
+    uint64_t calm_from; /* the condition did not hold from here, */
+    uint64_t from, to;  /* and held between these */
+};
+
 struct ingest;
 
 struct source {
@@ -85,12 +92,13 @@ struct source {
     const GArray *topology;       /* struct cpu_location by CPU; may be NULL */
     struct setup setup;
     bool is_whole_machine;
-    atomic_bool is_whole_run;   /* of a command, to its exit; a live one is so only once it ends */
-    bool is_live;               /* its processes can be looked up in /proc */
-    bool is_recorded;           /* its time has passed, and its processes are gone */
-    bool is_timeless;           /* it does not even say how long it took */
-    bool roots_are_threads;     /* its stacks have the thread's name in them already */
-    uint64_t wall_start;        /* nanoseconds since 1970, or 0 */
+    atomic_bool is_whole_run; /* of a command, to its exit; a live one is so only once it ends */
+    bool is_live;             /* its processes can be looked up in /proc */
+    bool is_recorded;         /* its time has passed, and its processes are gone */
+    bool is_timeless;         /* it does not even say how long it took */
+    bool roots_are_threads;   /* its stacks have the thread's name in them already */
+    uint64_t wall_start;      /* nanoseconds since 1970, or 0 */
+    struct spike spike;
     atomic_int percent_read;    /* of a file */
     struct thread_map *threads; /* of a live source: those at the start, */
     const struct cpu_map *cpus; /* and the CPUs that are sampled */

@@ -14,16 +14,20 @@ static void (*const builders[])(struct snapshot *, const struct selection *) = {
 
 static void sum_slices(struct snapshot *snapshot, const struct selection *selection)
 {
+    bool is_present = !snapshot->query.end && !snapshot->ending;
     uint64_t recent_ticks = 0;
     for (const struct slice *slice = selection->end; slice-- > selection->first;) {
         for (size_t i = 0; i < TALLIES; i++)
             snapshot->tallies[i] += slice->tallies[i];
         loads_add(&snapshot->loads, &snapshot->load_count, slice->loads, slice->load_count);
-        /* Enough clock ticks for a meter that does not jitter. */
-        if (slice->load_count && recent_ticks < 40) {
+        /* The present needs enough clock ticks for a meter that does not jitter. */
+        if (slice->load_count && (recent_ticks < 40 || !is_present)) {
             loads_add(&snapshot->last_loads, &snapshot->last_load_count, slice->loads,
                       slice->load_count);
             recent_ticks += load_total(&slice->loads[slice->load_count - 1]);
+            struct machine_state state = slice->machine;
+            machine_state_add(&state, &snapshot->machine);
+            snapshot->machine = state;
         }
     }
 }

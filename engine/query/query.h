@@ -48,6 +48,7 @@ struct query {
     char search[MAX_SEARCH]; /* for SHAPE_EVENTS */
     struct code_ref function;
     const char *function_name; /* must outlive the engine */
+    const struct spike *spike; /* for SHAPE_ARCHIVE, in place of the source's; or NULL */
 
     const struct key *keys[MAX_KEYS];
     size_t key_count;

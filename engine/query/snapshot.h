@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+#include "engine/model/machine_state.h"
 #include "engine/model/notes.h"
 #include "engine/query/process_facts.h"
 #include "engine/query/query.h"
@@ -132,8 +133,10 @@ struct snapshot {
     uint64_t tallies[TALLIES];
     GArray *notes;
     struct cost cost;
-    struct load *loads, *last_loads; /* by CPU: over the whole range, and at its end */
+    /* By CPU: over the whole range, and for the meters, which show a live range's end alone. */
+    struct load *loads, *last_loads;
     size_t load_count, last_load_count;
+    struct machine_state machine; /* over the same time as `last_loads` */
     struct timeline_slice *timeline;
     size_t timeline_count;
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "engine/model/record.h"
+#include "engine/model/machine_state.h"
 #include "engine/model/tally.h"
 #include "engine/store/cells.h"
 
@@ -15,6 +15,7 @@ struct slice {
     size_t cell_count;
     struct load *loads; /* by CPU number */
     size_t load_count;
+    struct machine_state machine;
     struct digest {
         struct cell *cells; /* NULL when there is none, or it was no smaller */
         size_t count;       /* 0 until one is tried */

@@ -29,6 +29,21 @@ void shop_second(struct replay *replay, int pruning)
     replay_load(replay, 1, (struct load){.user = 45, .idle = 55});
     replay_load(replay, 2, (struct load){.user = 6, .kernel = 3, .idle = 91});
     replay_load(replay, 3, (struct load){.idle = 100});
+    struct machine_record *machine = replay_record(replay, sizeof *machine, RECORD_MACHINE, 0, 0);
+    machine->state =
+        (struct machine_state){{[MACHINE_MEMORY] = UINT64_C(8) << 30,
+                                [MACHINE_MEMORY_USED] = (uint64_t)(3000 + pruning) << 20,
+                                [MACHINE_LOAD_1] = 120,
+                                [MACHINE_LOAD_5] = 95,
+                                [MACHINE_LOAD_15] = 80,
+                                [MACHINE_USER] = 91,
+                                [MACHINE_KERNEL] = 18,
+                                [MACHINE_IDLE] = 283,
+                                [MACHINE_IO_WAIT] = 8,
+                                [MACHINE_CPU_PRESSURE] = (uint64_t)pruning * 200,
+                                [MACHINE_IO_PRESSURE] = 30000,
+                                [MACHINE_PRESSURE_TIME] = 1000000}};
+    replay_commit(replay);
     struct cost_record *cost = replay_record(replay, sizeof *cost, RECORD_COST, 0, 0);
     cost->cpu_time = replay->now / 500;
     cost->resident_bytes = 11 << 20;
@@ -39,6 +54,7 @@ void shop_second(struct replay *replay, int pruning)
 struct replay *shop_replay(void)
 {
     struct replay *replay = replay_new("copy_page_to_iter tcp_sendmsg default_idle");
+    replay->source.wall_start = 1798898580 * SECOND; /* 2027-01-02 14:03:00 UTC */
     batch_note(replay->batch, "no cycles", "give the guest a PMU",
                "cycles is not available here; using cpu-clock");
     replay_task(replay, RECORD_FOUND, 4411, 4411, "postgres");

@@ -50,6 +50,8 @@ struct display {
 static struct stage *start_on(struct display display, struct replay *replay, const char *arguments)
 {
     struct stage *stage = g_new0(struct stage, 1);
+    g_setenv("TZ", "UTC", TRUE);
+    tzset();
     struct error error;
     char **argv = test_keep(g_strsplit(g_strchomp(format("viewer %s", arguments)), " ", -1),
                             (GDestroyNotify)g_strfreev);

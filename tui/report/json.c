@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <json.h>
 
+#include "engine/base/wall_time.h"
 #include "tui/report/formats.h"
 
 enum { JSON_VERSION = 1 };
@@ -70,6 +71,15 @@ void write_json(const struct report *report)
     for (size_t i = 0; i < snapshot->notes->len; i++)
         write_string(report->out, i ? "," : "", notes_at(snapshot->notes, i)->remedy->chars);
     fputc(']', report->out);
+    if (snapshot->source->wall_start)
+        write_string(report->out,
+                     ",\"start_time\":", show_rfc3339(snapshot->source->wall_start).chars);
+    const struct spike *spike = &snapshot->source->spike;
+    if (*spike->condition) {
+        write_string(report->out, ",\"trigger\":{\"condition\":", spike->condition);
+        fprintf(report->out, ",\"from\":%.6f,\"to\":%.6f}", clock_seconds(spike->from),
+                clock_seconds(spike->to));
+    }
     if (snapshot->comparison.unit)
         write_string(report->out,
                      ",\"change_in\":", comparison_unit_name(snapshot->comparison.unit));

@@ -19,8 +19,8 @@ static bool is_by_interval(const struct options *options)
 void report_adjust_settings(const struct options *options, struct engine_settings *settings)
 {
     const struct report_format *format = report_format_chosen(options);
-    bool is_whole = !is_by_interval(options) && !options->range.to &&
-                    (!options->baseline.range.to || options->baseline.path);
+    bool is_whole =
+        !is_by_interval(options) && !options->range.text && !options->baseline.range.text;
     if (!options->window)
         settings->window = options_refresh(options);
     settings->asking = is_by_interval(options) ? ASKS_INTERVALS : ASKS_ONE_RANGE;
@@ -127,8 +127,9 @@ bool report_loop(struct run *run, struct output *output, struct error *error)
     if (format->shape == SHAPE_ARCHIVE && !format->needs_samples && isatty(fileno(output->stream)))
         return error_usage(error, "pprof is not for a terminal: give -o FILE");
     struct pending_report pending = {.run = run, .query = &query};
-    uint64_t last = options->range.to ?: FOREVER;
-    for (uint64_t reported = options->range.from;;) {
+    struct time_range range = run->first_query.range;
+    uint64_t last = range.to ?: FOREVER;
+    for (uint64_t reported = range.from;;) {
         query.end = by_interval ? MIN(reported + options_refresh(options), last) : last;
         query.floor = slides ? 0 : reported;
         g_autoptr(Snapshot) snapshot = ask_until_named(&pending);
@@ -141,7 +142,7 @@ bool report_loop(struct run *run, struct output *output, struct error *error)
         format->write(&(struct report){.out = output->stream,
                                        .snapshot = snapshot,
                                        .options = options,
-                                       .is_first = reported == options->range.from});
+                                       .is_first = reported == range.from});
         bool is_last = (snapshot->ending && snapshot->to == snapshot->now) || snapshot->to >= last;
         /* Samples come in parts, and a file gets its name only when it has them all. */
         bool is_part = format->needs_samples && !is_last;

@@ -1,10 +1,28 @@
 #include <inttypes.h>
 
+#include "engine/base/wall_time.h"
 #include "tui/report/formats.h"
 #include "tui/table/code_lines.h"
 
 /* A longer name is printed whole and pushes the rest of its own line along. */
 enum { WIDEST_COLUMN = 48 };
+
+static void write_clock_times(const struct report *report)
+{
+    const struct snapshot *snapshot = report->snapshot;
+    const struct spike *spike = &snapshot->source->spike;
+    uint64_t start = snapshot->source->wall_start;
+    if (!start)
+        return;
+    uint64_t end = snapshot->source->is_timeless ? snapshot->from : snapshot->to;
+    g_autofree char *range = show_clock_range(start + snapshot->from, start + end);
+    fprintf(report->out, "# %s\n", range);
+    if (!*spike->condition)
+        return;
+    g_autofree char *held = show_clock_range(start + spike->from, start + spike->to);
+    fprintf(report->out, "# trigger: %s from %.2f s to %.2f s, %s\n", spike->condition,
+            clock_seconds(spike->from), clock_seconds(spike->to), held);
+}
 
 static void write_heading(const struct report *report)
 {
@@ -17,6 +35,7 @@ static void write_heading(const struct report *report)
         fprintf(report->out, ", from %.2f s to %.2f s", clock_seconds(snapshot->from),
                 clock_seconds(snapshot->to));
     fprintf(report->out, ", lost %" PRIu64 "\n", snapshot->tallies[TALLY_LOST]);
+    write_clock_times(report);
     for (size_t i = 0; i < source->event_count; i++) {
         struct number_text sampling = show_sampling(&source->events[i]);
         fprintf(report->out, "# %s%s%s: %" PRIu64 " samples\n", source->events[i].name,

@@ -1,6 +1,7 @@
 #include "tui/run/first_query.h"
 
 #include "engine/base/number.h"
+#include "engine/base/wall_time.h"
 
 static bool reject_key(const struct first_query *first_query, const char *name, struct error *error)
 {
@@ -86,6 +87,51 @@ static size_t first_event(const struct source *source)
     return source->default_event;
 }
 
+static bool place_range(const char *option, const struct typed_range *typed,
+                        const struct source *source, struct time_range *range, struct error *error)
+{
+    if (typed_range_has_clock(typed) && !source->wall_start) {
+        error_set(error, "%s has a clock time, but this profile does not say when it began",
+                  option);
+        return error_remedy(error,
+                            "give seconds from its start, as in 10,20; perf record notes the "
+                            "time of day only with -k mono");
+    }
+    enum placement placement = typed_range_place(typed, source->wall_start, range);
+    if (placement == PLACED_BACKWARDS) {
+        error_usage(error, "%s %s does not end after it starts", option, typed->text);
+        return error_remedy(error, "give the earlier time first, and dates for more than 12 hours");
+    }
+    if (placement == PLACED_BEFORE_START && !source->is_recorded)
+        return error_set(error, "%s %s is before this run, which began at %s %s", option,
+                         typed->text, show_date_and_time(source->wall_start, 0).chars,
+                         show_zone(source->wall_start).chars);
+    /* It is refused like one that is too late, once the file's end is known and can be told. */
+    if (placement == PLACED_BEFORE_START)
+        *range = (struct time_range){FOREVER / 2, FOREVER};
+    return true;
+}
+
+static bool add_ranges(struct first_query *first_query, const struct options *options,
+                       const struct source *source, struct error *error)
+{
+    struct query *query = &first_query->query;
+    struct time_range *range = &first_query->range, baseline;
+    if (!place_range("--time", &options->range, source, range, error) ||
+        !place_range("--baseline", &options->baseline.range, source, &baseline, error))
+        return false;
+    if (options->baseline.path)
+        query->baseline = (struct baseline){.to = FOREVER};
+    else
+        query->baseline = (struct baseline){baseline.from, baseline.to, .is_a_range = true};
+    if (range->to) {
+        query->end = range->to;
+        query->span = range->to - range->from;
+    }
+    first_query->spike = *source->spike.condition ? &source->spike : NULL;
+    return true;
+}
+
 bool first_query_init(struct first_query *first_query, const struct options *options,
                       const struct source *source, struct error *error)
 {
@@ -102,8 +148,6 @@ bool first_query_init(struct first_query *first_query, const struct options *opt
                             .no_totals = options->totals == TOTALS_NONE,
                             .no_lines = options->not_inlined,
                             .may_download = options->debuginfod,
-                            .baseline = {options->baseline.range.from, options->baseline.range.to,
-                                         .is_a_range = !options->baseline.path},
                             .event = first_event(source)};
     const struct event_kind *kind = &source->events[query->event];
     /* A clock that viewer derives has a runtime's frames alone, and so no native view. */
@@ -120,10 +164,8 @@ bool first_query_init(struct first_query *first_query, const struct options *opt
         return false;
     if (options->inlined || keys_show_source(query->keys, query->key_count))
         query_count_inlined(query);
-    if (options->range.to) {
-        query->end = options->range.to;
-        query->span = options->range.to - options->range.from;
-    }
+    if (!add_ranges(first_query, options, source, error))
+        return false;
     query->function_name = options->annotate;
     query->shape = options->annotate ? SHAPE_CODE : SHAPE_ROWS;
     return true;

@@ -7,11 +7,14 @@ struct first_query {
     struct query query;
     struct key *field_keys; /* one for each of the source's fields */
     size_t field_count;
-    GHashTable *added_keys; /* by field, for those of events that were added since; or NULL */
+    struct time_range range;   /* of --time */
+    const struct spike *spike; /* the source's, or NULL if it has none */
+    GHashTable *added_keys;    /* by field, for those of events that were added since; or NULL */
 };
 
 /*
- * Builds the query for this source. It fails when -s names an unknown key, or too many. Call
+ * Builds the query for this source. It fails when -s names an unknown key, or too many, or
+ * when a clock time cannot be placed. Call
  * first_query_destroy() whether or not it succeeds.
  */
 bool first_query_init(struct first_query *first_query, const struct options *options,

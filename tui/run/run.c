@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "engine/base/bell.h"
+#include "engine/base/wall_time.h"
 #include "tui/run/signals.h"
 
 /* Whether the command that has just ended was the target, and nothing cut the run short. */
@@ -45,23 +46,29 @@ struct snapshot *run_ask(struct run *run, const struct query *query, const struc
     }
 }
 
-static bool check_range(const char *option, struct time_range range,
+static bool check_range(const char *option, const struct typed_range *typed, uint64_t from,
                         const struct snapshot *snapshot, struct error *error)
 {
-    if (!range.to)
+    if (!typed->text)
         return true;
     if (snapshot->source->is_timeless)
         return error_set(error, "%s needs times, and this profile has none", option);
-    if (snapshot->ending && range.from >= snapshot->now)
+    if (!snapshot->ending || from < snapshot->now)
+        return true;
+    if (!typed_range_has_clock(typed))
         return error_set(error, "%s starts at %g s, but the profile ends at %.3f s", option,
-                         clock_seconds(range.from), clock_seconds(snapshot->now));
-    return true;
+                         clock_seconds(from), clock_seconds(snapshot->now));
+    uint64_t start = snapshot->source->wall_start;
+    g_autofree char *span = show_clock_range(start, start + snapshot->now);
+    error_set(error, "%s %s is outside the profile, which runs from %s", option, typed->text, span);
+    return error_remedy(error, "for a time in another zone, add that: 14:03Z or 14:03+01:00");
 }
 
 bool run_check_ranges(const struct run *run, const struct snapshot *snapshot, struct error *error)
 {
     const struct options *options = run->options;
-    return check_range("--time", options->range, snapshot, error) &&
-           (options->baseline.path ||
-            check_range("--baseline", options->baseline.range, snapshot, error));
+    const struct first_query *first = &run->first_query;
+    return check_range("--time", &options->range, first->range.from, snapshot, error) &&
+           check_range("--baseline", &options->baseline.range, first->query.baseline.from, snapshot,
+                       error);
 }

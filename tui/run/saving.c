@@ -9,6 +9,7 @@ struct save {
     struct job job;
     struct client *client;
     struct query query;
+    struct spike spike;
     char *stem;
     struct saved saved;
 };
@@ -66,6 +67,8 @@ void saver_start(struct saver *saver, uint64_t from, const char *folder)
                           .client = saver->client,
                           .query = saver_query(saver->run, from),
                           .stem = g_build_filename(folder, name, NULL)};
+    save->spike = saver->spike;
+    save->query.spike = *save->spike.condition ? &save->spike : NULL;
     saver->unfinished++;
     worker_submit(saver->worker, &save->job);
 }

@@ -13,6 +13,7 @@ struct saver {
     struct worker *worker;
     struct mailbox done; /* its bell rings when a save has ended */
     size_t unfinished;
+    struct spike spike; /* the latest, which saves mark if it is in their range */
 };
 
 /* How a save ended: with a path, or else with an error. */

@@ -4,6 +4,7 @@
 #include "engine/capture/capture.h"
 #include "engine/query/query.h"
 #include "symbols/disassemble.h"
+#include "tui/run/time_range.h"
 
 #define VIEWER_VERSION "0.1.0"
 
@@ -11,20 +12,23 @@ enum { NAME_LISTS = 3 };
 
 enum trigger_metric { METRIC_NONE, METRIC_CPU, METRIC_CORES, METRIC_RATE };
 
+/* As --trigger spells it. */
+static inline const char *trigger_metric_name(enum trigger_metric metric)
+{
+    static const char *const names[] = {
+        [METRIC_NONE] = "", [METRIC_CPU] = "cpu", [METRIC_CORES] = "cores", [METRIC_RATE] = "rate"};
+    return names[metric];
+}
+
 struct trigger {
     enum trigger_metric metric;
     bool above;
     double level;
 };
 
-/* Since the start. `to` is 0 when none was given. */
-struct time_range {
-    uint64_t from, to;
-};
-
 struct baseline_option {
     const char *path;
-    struct time_range range;
+    struct typed_range range;
 };
 
 /* How calls are listed. A threshold is a share of all samples, or in a fractal of the caller's. */
@@ -74,7 +78,7 @@ struct options {
 
     const char *input, *record;
     size_t history;
-    struct time_range range;
+    struct typed_range range;
     struct baseline_option baseline;
     struct trigger trigger;
     uint64_t kept_files;

@@ -1,84 +1,37 @@
 #include "tui/screen/header.h"
 
-#include "engine/host/cpu_map.h"
+#include "engine/base/wall_time.h"
 #include "engine/query/snapshot.h"
 #include "tui/screen/canvas.h"
-#include "tui/screen/charts.h"
+#include "tui/screen/machine_lines.h"
 #include "tui/screen/overlays.h"
 #include "tui/screen/places.h"
+#include "tui/screen/rewind.h"
+#include "tui/screen/tabs.h"
 #include "tui/screen/timeline.h"
 #include "tui/table/quantities.h"
 #include "tui/table/shorten.h"
 
-enum { NARROWEST_METER = 19, USUAL_PER_LINE = 4 };
-
-static void draw_meter(struct pen *pen, size_t cpu, const struct load *load, int width)
-{
-    double percent = 100 * load_busy_share(load);
-    pen_right(pen, STYLE_DIM, show_integer((double)cpu).chars, 4);
-    pen->x++;
-    chart_load(pen, load, width - 10);
-    pen_right(pen, percent >= 90 ? STYLE_BOLD : STYLE_PLAIN, show_whole_percent(percent).chars, 5);
-}
-
-/* One column for each CPU or, where there are too many, for the busiest of each few. */
-static void draw_sparks(const struct snapshot *snapshot, const uint16_t cpus[], int count,
-                        struct area area)
-{
-    int room = MAX(1, area.width - 7),
-        group = (count + room * area.height - 1) / (room * area.height);
-    for (int i = 0, line = 0; i < count; line++) {
-        struct pen pen = area_line(area, line);
-        pen_left(&pen, STYLE_DIM, line ? "" : " CPUs", 6);
-        for (int column = 0; column < room && i < count; column++) {
-            double busiest = 0;
-            for (int end = MIN(count, i + group); i < end; i++)
-                busiest = MAX(busiest, load_busy_share(&snapshot->last_loads[cpus[i]]));
-            chart_spark(&pen, busiest >= 0.9 ? STYLE_HOT : STYLE_USER, busiest);
-        }
-    }
-}
-
-/* Shows how busy each CPU is at the top of `area`, and takes off the lines that it used. */
-static void draw_meters(const struct snapshot *snapshot, struct area *area)
-{
-    uint16_t cpus[MAX_CPUS];
-    int count = 0;
-    for (size_t cpu = 0; cpu < MIN(snapshot->last_load_count, MAX_CPUS); cpu++)
-        if (load_total(&snapshot->last_loads[cpu]))
-            cpus[count++] = (uint16_t)cpu;
-    if (!count)
-        return;
-    int most_lines = MAX(1, (area->height - 12) / 5), most_per_line = area->width / NARROWEST_METER;
-    if (count > most_lines * most_per_line) {
-        draw_sparks(snapshot, cpus, count,
-                    area_take(area, MIN(most_lines, count / MAX(1, area->width - 7) + 1)));
-        return;
-    }
-    int per_line =
-        MAX(MIN(MIN(count, USUAL_PER_LINE), most_per_line), (count + most_lines - 1) / most_lines);
-    for (int i = 0; i < count;) {
-        struct pen pen = area_line(area_take(area, 1), 0);
-        for (int end = MIN(count, i + per_line); i < end; i++)
-            draw_meter(&pen, cpus[i], &snapshot->last_loads[cpus[i]], area->width / per_line);
-    }
-}
-
-enum { TIGHTEST = 10 };
-
+/* What is lost and what viewer costs, as far as there is room. A loss is also a note. */
 static void draw_health(const struct snapshot *snapshot, struct pen *line)
 {
     uint64_t lost = snapshot->tallies[TALLY_LOST];
-    g_autofree char *loss = g_strdup_printf("lost %s", show_scaled((double)lost).chars);
-    g_autofree char *cost = g_strdup_printf("  self %.1f%% %.0f MB", snapshot->cost.share * 100,
+    g_autofree char *loss = g_strdup_printf("  lost %s ", show_scaled((double)lost).chars);
+    g_autofree char *cost = g_strdup_printf(" self %.1f%% %.0f MB ", snapshot->cost.share * 100,
                                             (double)snapshot->cost.resident_bytes / 0x1p20);
-    if (pen_room(line) >= 70 && snapshot->cost.resident_bytes) {
+    if (snapshot->cost.resident_bytes && text_width(loss) + text_width(cost) <= pen_room(line)) {
         struct pen pen = pen_take_end(line, text_width(cost));
         pen_text(&pen, STYLE_DIM, cost);
     }
-    struct pen pen = pen_take_end(line, text_width(loss) + 1);
-    pen.x++;
-    pen_text(&pen, lost ? STYLE_ALERT : STYLE_DIM, loss);
+    if (text_width(loss) <= pen_room(line)) {
+        struct pen pen = pen_take_end(line, text_width(loss));
+        pen_text(&pen, lost ? STYLE_HOT : STYLE_DIM, loss);
+    }
+}
+
+static bool is_present(const struct snapshot *snapshot)
+{
+    return !snapshot->source->is_recorded && !(snapshot->query.end && snapshot->to < snapshot->now);
 }
 
 static char *describe_range(const struct snapshot *snapshot)
@@ -86,86 +39,71 @@ static char *describe_range(const struct snapshot *snapshot)
     struct number_text span = show_span((double)(snapshot->to - snapshot->from));
     if (snapshot->source->is_timeless)
         return g_strdup("");
+    if (is_present(snapshot))
+        return g_strdup_printf("last %s", span.chars);
     if (snapshot->source->is_recorded)
         return g_strdup_printf("%s from %s", span.chars,
                                snapshot->from ? show_span((double)snapshot->from).chars
                                               : "the start");
-    if (snapshot->query.end && snapshot->to < snapshot->now)
-        return g_strdup_printf("%s, %s ago", span.chars,
-                               show_span((double)(snapshot->now - snapshot->to)).chars);
-    return g_strdup_printf("last %s", span.chars);
+    return g_strdup_printf("%s, %s ago", span.chars,
+                           show_span((double)(snapshot->now - snapshot->to)).chars);
 }
 
+/* The date and time of the present, or of both ends of a range in the past. */
+static char *describe_clock(const struct snapshot *snapshot)
+{
+    uint64_t start = snapshot->source->wall_start, from = start + snapshot->from,
+             to = start + snapshot->to;
+    if (!start)
+        return g_strdup("");
+    if (is_present(snapshot) || snapshot->source->is_timeless) {
+        uint64_t time = snapshot->source->is_timeless ? start : to;
+        return g_strdup_printf("%s %s", show_date_and_time(time, 0).chars, show_zone(time).chars);
+    }
+    int decimals = to - from < SECOND;
+    return g_strdup_printf("%s-%s %s", show_date_and_time(from, decimals).chars,
+                           show_time_of_day(to, decimals).chars, show_zone(to).chars);
+}
+
+/* Whether a part of the title fits in `room`, which it is then taken from. */
+static bool take_room(int *room, const char *part, int margin)
+{
+    bool fits = *part && text_width(part) + margin <= *room;
+    *room -= fits ? text_width(part) + margin : 0;
+    return fits;
+}
+
+/* The parts get their room in the order of their worth. */
 static void draw_title(const struct screen *screen, struct pen pen)
 {
+    enum { SHORT_TARGET = 12 };
     const struct snapshot *snapshot = screen->snapshot;
     const struct event_kind *event = &snapshot->source->events[screen->query.event];
     g_autoptr(Text) host = text_new(snapshot->source->host),
                     target = text_new(snapshot->source->target);
-    g_autofree char *sampling =
-        g_strchomp(g_strdup_printf("%s %s", event->name, show_sampling(event).chars));
-    g_autofree char *span = describe_range(snapshot);
-    pen_text(&pen, STYLE_BRAND, " viewer ");
-    draw_health(snapshot, &pen);
-    /* The host gives way first, then the target. */
-    int room = pen_room(&pen) - text_width(sampling) - text_width(span) - 5;
-    if (*host->chars && text_width(host->chars) + text_width(target->chars) + 3 <= room)
+    g_autofree char *span = describe_range(snapshot), *clock = describe_clock(snapshot);
+    struct number_text rate = show_sampling(event);
+    int target_width = MIN(text_width(target->chars), SHORT_TARGET);
+    int room = pen_room(&pen) - 1 - target_width - 2 - text_width(event->name);
+    bool has_clock = take_room(&room, clock, 2), has_span = take_room(&room, span, 2);
+    int more = CLAMP(text_width(target->chars) - target_width, 0, MAX(room, 0));
+    room -= more;
+    bool has_rate = take_room(&room, rate.chars, 1), has_brand = take_room(&room, " viewer ", 0);
+    if (has_brand)
+        pen_text(&pen, STYLE_BRAND, " viewer ");
+    if (take_room(&room, host->chars, 2))
         pen_print(&pen, STYLE_DIM, " %s ", host->chars);
+    if (has_clock) {
+        struct pen end = pen_take_end(&pen, text_width(clock) + (room > 0));
+        pen_text(&end, is_present(snapshot) ? STYLE_PLAIN : STYLE_BOLD, clock);
+    }
     pen.x++;
-    pen_left(&pen, STYLE_BOLD, target->chars, MIN(text_width(target->chars), MAX(room - 1, 8)));
-    pen_print(&pen, STYLE_PLAIN, "  %s", sampling);
-    pen_print(&pen, STYLE_PLAIN, "  %s", span);
-}
-
-static void show_view(struct screen *screen, const void *view)
-{
-    place_show(screen, view);
-}
-
-static bool is_current_tab(struct screen *screen, const struct view *view)
-{
-    const struct view *shown = screen_place(screen)->view;
-    return view == shown || (view->twin && &views[view->twin] == shown);
-}
-
-/* Other tabs lose their margin, then go to brief names (the longest first), 3 letters, none. */
-static char *tab_label(struct screen *screen, const struct view *view, int squeeze)
-{
-    if (is_current_tab(screen, view))
-        return g_strdup_printf(" %s ", screen_place(screen)->view->name);
-    if (!squeeze)
-        return g_strdup_printf(" %s ", view->name);
-    const char *name =
-        view->brief && text_width(view->name) > TIGHTEST - squeeze ? view->brief : view->name;
-    if (squeeze < TIGHTEST - 1)
-        return g_strdup_printf(" %s", name);
-    return squeeze < TIGHTEST ? g_strdup_printf(" %.3s", name) : g_strdup("");
-}
-
-static bool tabs_fit(struct screen *screen, int squeeze, int room)
-{
-    for (const struct view *view = views; view < views + VIEWS; view++) {
-        g_autofree char *label = tab_label(screen, view, squeeze);
-        room -= view_has_tab(view, screen) ? 2 + text_width(label) : 0;
-    }
-    return room >= 0;
-}
-
-static void draw_tabs(struct screen *screen, struct pen pen)
-{
-    int squeeze = 0;
-    while (squeeze < TIGHTEST && !tabs_fit(screen, squeeze, pen_room(&pen)))
-        squeeze++;
-    for (const struct view *view = views; view < views + VIEWS; view++) {
-        bool is_current = is_current_tab(screen, view);
-        g_autofree char *label = tab_label(screen, view, squeeze);
-        int x = pen.x;
-        if (!view_has_tab(view, screen))
-            continue;
-        pen_print(&pen, is_current ? STYLE_BRAND : STYLE_ACCENT, " %c", view->hotkey);
-        pen_text(&pen, is_current ? STYLE_BRAND : STYLE_PLAIN, label);
-        screen_add_hotspot(screen, &pen, x, show_view, view);
-    }
+    pen_left(&pen, STYLE_BOLD, target->chars, target_width + more);
+    pen_print(&pen, STYLE_PLAIN, "  %s", event->name);
+    if (has_rate)
+        pen_print(&pen, STYLE_PLAIN, " %s", rate.chars);
+    if (has_span)
+        pen_print(&pen, STYLE_PLAIN, "  %s", span);
 }
 
 static void show_notes(struct screen *screen, const void *unused G_GNUC_UNUSED)
@@ -176,12 +114,13 @@ static void show_notes(struct screen *screen, const void *unused G_GNUC_UNUSED)
 static void draw_notes(struct screen *screen, struct pen *line)
 {
     const GArray *notes = screen->snapshot->notes;
-    if (!notes->len)
-        return;
     g_autoptr(GString) briefs = g_string_new(NULL);
     for (size_t i = notes->len; i-- > 0;)
-        g_string_append_printf(briefs, briefs->len ? ", %s" : "%s",
-                               notes_at(notes, i)->brief->chars);
+        if (note_is_warning(notes_at(notes, i)))
+            g_string_append_printf(briefs, briefs->len ? ", %s" : "%s",
+                                   notes_at(notes, i)->brief->chars);
+    if (!briefs->len)
+        return;
     struct pen pen = pen_take_end(line, MIN(text_width(briefs->str) + 4, pen_room(line) / 2));
     int x = pen.x;
     pen_text(&pen, STYLE_ACCENT, " ! ");
@@ -215,7 +154,7 @@ static void draw_breadcrumb(struct screen *screen, struct pen pen)
                STYLE_ALERT, "exited");
     bool can_compare = query->shape == SHAPE_ROWS || query->shape == SHAPE_TREE;
     draw_badge(&pen, query->baseline.to && can_compare, STYLE_TITLES, comparison);
-    draw_badge(&pen, query->end, STYLE_ALERT, "paused");
+    draw_badge(&pen, query->end, STYLE_ALERT, rewind_is_on_spike(screen) ? "spike" : "paused");
     draw_badge(&pen, query->is_native, STYLE_TITLES, "native");
     draw_badge(&pen, query->hide_kernel || query->hide_user, STYLE_TITLES,
                query->hide_user ? "user hidden" : "kernel hidden");
@@ -230,6 +169,7 @@ static void draw_breadcrumb(struct screen *screen, struct pen pen)
                  MIN(text_width(shorter), MAX(share, 3)));
         screen_add_hotspot(screen, &pen, x, return_to, place);
     }
+    draw_health(screen->snapshot, &pen);
 }
 
 /* On a short screen the rows matter most, so the header sheds its lines. */
@@ -238,10 +178,12 @@ void header_draw(struct screen *screen, struct area *area)
     int height = area->height;
     draw_title(screen, area_line(area_take(area, height >= 4), 0));
     if (height >= 14) {
-        draw_meters(screen->snapshot, area);
-        timeline_draw(screen, area_line(area_take(area, 1), 0));
+        machine_lines_draw(screen->snapshot, area);
+        timeline_draw(screen, area_take(area, height >= 36 ? TALL_TIMELINE : 1));
     }
-    area_take(area, height >= 36);
-    draw_tabs(screen, area_line(area_take(area, height >= 8), 0));
-    draw_breadcrumb(screen, area_line(area_take(area, height >= 6), 0));
+    struct pen tabs = area_line(area_take(area, height >= 8), 0),
+               breadcrumb = area_line(area_take(area, height >= 6), 0);
+    if (height >= 8)
+        tabs_draw(screen, tabs, &breadcrumb);
+    draw_breadcrumb(screen, breadcrumb);
 }

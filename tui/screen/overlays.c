@@ -38,19 +38,32 @@ static void compose_help(struct screen *screen, GArray *page)
     help_list_keys(screen, add_help_line, page);
 }
 
-static void compose_notes(struct screen *screen, GArray *page)
+static void add_notes(GArray *page, const GArray *notes, bool are_warnings)
 {
-    const GArray *notes = screen->snapshot->notes;
+    const char *heading = are_warnings ? NULL : "For information:";
     for (size_t i = notes->len; i-- > 0;) {
         const struct note *note = notes_at(notes, i);
+        if (note_is_warning(note) != are_warnings)
+            continue;
+        if (page->len)
+            add(page, "", "");
+        if (heading)
+            add(page, "", g_steal_pointer(&heading));
         add(page, note->brief->chars, note->text->chars);
         if (*note->remedy->chars)
             add(page, "→", note->remedy->chars);
-        if (i)
-            add(page, "", "");
     }
-    if (!notes->len)
-        add(page, "", "All is well: nothing is lost, and everything has its name.");
+}
+
+static void compose_notes(struct screen *screen, GArray *page)
+{
+    const GArray *notes = screen->snapshot->notes;
+    add_notes(page, notes, true);
+    if (!page->len)
+        add(page, "",
+            notes->len ? "All is well."
+                       : "All is well: nothing is lost, and everything has its name.");
+    add_notes(page, notes, false);
 }
 
 static void add_histogram(GArray *page, const struct latency *latency)

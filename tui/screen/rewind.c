@@ -51,8 +51,71 @@ void rewind_resize(struct screen *screen, int direction)
     screen_ask(screen);
 }
 
+/* NULL when the profile has none, or the command line says what to look at. */
+static const struct spike *spike_to_show(const struct screen *screen)
+{
+    const struct first_query *first = &screen->run->first_query;
+    bool has_chosen = first->query.end || first->query.baseline.to || screen->run->options->window;
+    return first->spike && !has_chosen ? first->spike : NULL;
+}
+
+/* The spike may have begun late in the refresh before the trigger's, so that one is left out. */
+static struct baseline calm_before(const struct screen *screen, const struct spike *spike)
+{
+    uint64_t margin = options_refresh(screen->run->options), calm = spike->from - spike->calm_from;
+    if (!calm)
+        return (struct baseline){0};
+    return (struct baseline){spike->calm_from, spike->from - (calm > 2 * margin ? margin : 0),
+                             .is_a_range = true};
+}
+
+void rewind_choose_spike(struct screen *screen)
+{
+    const struct spike *spike = spike_to_show(screen);
+    if (!spike)
+        return;
+    struct baseline calm = calm_before(screen, spike);
+    screen->query.end = spike->to;
+    screen->query.span = spike->to - spike->from;
+    screen->query.baseline = calm;
+    if (calm.to)
+        screen_say(screen, "The spike (%s), against the %s of calm before it. Space shows all.",
+                   spike->condition, show_span((double)(calm.to - calm.from)).chars);
+    else
+        screen_say(screen, "The spike (%s); the file has no calm before it. Space shows all.",
+                   spike->condition);
+}
+
+bool rewind_is_on_spike(const struct screen *screen)
+{
+    const struct spike *spike = spike_to_show(screen);
+    return spike && screen->query.end == spike->to && screen->query.span == spike->to - spike->from;
+}
+
+static void toggle_spike(struct screen *screen, const struct spike *spike)
+{
+    struct query *query = &screen->query;
+    struct baseline calm = calm_before(screen, spike);
+    if (query->end) {
+        query->end = 0;
+        query->span = screen->window;
+        if (query->baseline.from == calm.from && query->baseline.to == calm.to)
+            query->baseline = (struct baseline){0};
+        screen_say(screen, "The whole file. Space returns to the spike.");
+    } else {
+        rewind_choose_spike(screen);
+    }
+    screen_place(screen)->sort = NULL;
+    screen_ask(screen);
+}
+
 void rewind_toggle(struct screen *screen, int unused G_GNUC_UNUSED)
 {
+    const struct spike *spike = spike_to_show(screen);
+    if (spike) {
+        toggle_spike(screen, spike);
+        return;
+    }
     if (screen->query.end)
         screen->query.span = screen->window;
     screen_pause(screen, !screen->query.end);

@@ -11,7 +11,14 @@ void rewind_step(struct screen *screen, int direction);
 void rewind_leap(struct screen *screen, int direction);
 /* Halves or doubles the range. */
 void rewind_resize(struct screen *screen, int direction);
-/* Pauses the present, or returns to it. */
+/*
+ * Chooses a flight recorder's spike as the range, and the calm before it as the baseline, and says
+ * so. It does nothing for another profile, or if the user has chosen either. The caller asks.
+ */
+void rewind_choose_spike(struct screen *screen);
+/* Whether that is the range. */
+bool rewind_is_on_spike(const struct screen *screen);
+/* Pauses the present, or returns to it. With a spike, it goes between that and the whole. */
 void rewind_toggle(struct screen *screen, int unused);
 /* Makes the range on screen the baseline, or stops comparing. */
 void rewind_toggle_baseline(struct screen *screen, int unused);
