@@ -3,7 +3,7 @@
 set -eu
 fixtures=$PWD/tests/fixtures
 cd "$1"
-mkdir -p hotspot replies cfi split records lines elf code jit events format files
+mkdir -p hotspot replies cfi split records lines elf code jit events format files ranges
 
 printf '\007\001\001\0\0\0\0\0\011\0\0\0\002\0\0\0' | cat - /dev/zero | head -c 128 >records/sample
 printf '\007\001\001\0\0\0\0\0\012\0\0\0\002\0\0\0' | cat - /dev/zero | head -c 128 >records/map
@@ -36,6 +36,8 @@ printf '1000 20 first\n1010 8 second\n' >jit/map
 gcc -D_GNU_SOURCE -o runtime "$fixtures/jit.c" && rm -f jit/*.dump && ./runtime jit 0 one two >/dev/null
 
 printf '{cycles:up,r1a8}:k,cs/period=5,name=a/u,mem:0x10/4:rw' >events/groups
+printf '2027-01-02T13:03:10.5Z,[02/Jan/2027:14:03:20 +0100]' >ranges/dates
+printf 'Jan 2 14:03:10,250,1m' >ranges/mixed
 printf 'software/config=1/,uprobe:libc:0x10,sched:sched_s*' >events/others
 
 printf '\tfield:%s;\toffset:8;\tsize:8;\tsigned:0;\n' 'char a[N]' '__data_loc char[] b' 'u8 c[8]' \
