@@ -2,13 +2,12 @@
 
 #include <unistd.h>
 
+#include "engine/base/nearest.h"
 #include "engine/events/pmu.h"
 #include "engine/events/tracepoints.h"
 #include "engine/events/vendor.h"
 #include "engine/host/refusal.h"
 #include "engine/model/generic.h"
-
-enum { LONGEST_COMPARED = 128 };
 
 static GPtrArray *all_names(struct error *failure)
 {
@@ -53,22 +52,6 @@ GPtrArray *catalogue_list(struct error *failure)
     return names;
 }
 
-static size_t edit_distance(const char *a, const char *b)
-{
-    size_t row[LONGEST_COMPARED + 1], length = strnlen(b, LONGEST_COMPARED);
-    for (size_t j = 0; j <= length; j++)
-        row[j] = j;
-    for (size_t i = 0; a[i] && i < LONGEST_COMPARED; i++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= length; j++) {
-            size_t replaced = diagonal + (a[i] != b[j - 1]);
-            diagonal = row[j];
-            row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
-        }
-    }
-    return row[length];
-}
-
 bool catalogue_reject(const char *name, struct error *error)
 {
     g_autoptr(GPtrArray) names = all_names(error);
@@ -77,16 +60,11 @@ bool catalogue_reject(const char *name, struct error *error)
     if (no_vendor_names && vendor_is_likely(name))
         return error_remedy(error, "%s; viewer --list shows the events that there are",
                             no_vendor_names);
-    const char *nearest = NULL;
-    size_t least = SIZE_MAX;
+    struct nearest nearest = {.typed = name};
     for (size_t i = 0; i < names->len; i++) {
         /* People leave out a tracepoint's subsystem. */
         const char *whole = names->pdata[i], *colon = strchr(name, ':') ? NULL : strchr(whole, ':');
-        size_t distance = edit_distance(name, colon ? colon + 1 : whole);
-        if (distance < least) {
-            least = distance;
-            nearest = whole;
-        }
+        nearest_offer_as(&nearest, whole, colon ? colon + 1 : whole);
     }
-    return error_remedy(error, "the nearest is %s; viewer --list shows all", nearest);
+    return error_remedy(error, "the nearest is %s; viewer --list shows all", nearest.name);
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "engine/base/error.h"
+#include "engine/base/nearest.h"
 #include "engine/base/text.h"
 #include "engine/formats/folded.h"
 #include "engine/formats/perf_source.h"
@@ -61,6 +62,12 @@ static bool pick(const char *wanted, const char *const names[], size_t count, bo
         g_string_append_printf(known, i ? ", %s" : "%s", names[i]);
     g_autoptr(Text) clean = text_new(known->str);
     error_usage(error, "it has no event '%s'", wanted);
+    struct nearest nearest = {.typed = wanted};
+    for (size_t i = 0; i < count; i++)
+        nearest_offer(&nearest, names[i]);
+    if (nearest_if_close(&nearest))
+        return error_remedy(error, "the nearest is %s; choose among %s", nearest.name,
+                            clean->chars);
     return error_remedy(error, "choose among %s", clean->chars);
 }
 
