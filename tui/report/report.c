@@ -119,7 +119,10 @@ bool report_loop(struct run *run, struct output *output, struct error *error)
     query.shape = format->shape ?: query.shape;
     query.no_lines |= format->needs_samples;
     if (format->shape == SHAPE_TREE) {
-        query.by_thread = query.no_totals = true;
+        /* Other tools expect folded stacks to start with a thread's name. */
+        query.by_process = format->write == write_svg && run->source->is_whole_machine;
+        query.by_thread = !query.by_process;
+        query.no_totals = true;
         query.keys[0] = &fixed_keys[options->not_inlined ? KEY_SYMBOL : KEY_INLINED];
         query.key_count = 1;
     }
