@@ -75,6 +75,19 @@ static bool apply_modifiers(struct perf_event_attr *attr, const char *modifiers,
     return true;
 }
 
+/* As in cpu/inst_retired.any/. The error of the term stands unless libpfm has a better one. */
+static bool apply_vendor_term(const char *term, struct perf_event_attr *attr, struct error *error)
+{
+    struct perf_event_attr event = {0};
+    if (strchr(term, '=') || vendor_encode(term, &event, error) != VENDOR_FOUND ||
+        event.type != attr->type)
+        return false;
+    attr->config |= event.config;
+    attr->config1 |= event.config1;
+    attr->config2 |= event.config2;
+    return true;
+}
+
 static bool apply_term(struct event_specs *specs, struct event_spec *spec, const char *pmu,
                        const char *term, struct error *error)
 {
@@ -91,7 +104,8 @@ static bool apply_term(struct event_specs *specs, struct event_spec *spec, const
         spec->attr.freq = *term == 'f';
         spec->attr.sample_period = number;
     } else if (!pmu || !pmu_apply_generic(pmu, term, &spec->attr)) {
-        return pmu_apply_term(pmu, term, &spec->attr, error);
+        return pmu_apply_term(pmu, term, &spec->attr, error) ||
+               (pmu && apply_vendor_term(term, &spec->attr, error));
     }
     return true;
 }

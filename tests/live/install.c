@@ -30,6 +30,7 @@ TEST(the_debian_package_works_and_names_its_libraries)
     needs_program("dpkg-shlibdeps");
     must_run(MAKE "deb && dpkg-deb -x build/viewer_*.deb $SCRATCH/root");
     assert_contains(must_run("dpkg-deb -f build/viewer_*.deb Depends"), "libcapstone");
+    assert_contains(must_run("dpkg-deb -f build/viewer_*.deb Recommends"), "libpfm4");
     expect_working("$SCRATCH/root/usr/bin/viewer");
 }
 
@@ -39,6 +40,8 @@ TEST(the_static_binary_is_small_and_needs_nothing)
     must_run(MAKE "static && mkdir -p $SCRATCH/root/proc $SCRATCH/root/sys && cp "
                   "build/static/viewer $SCRATCH/root");
     must_run("[ $(stat -c %%s build/static/viewer) -lt 10000000 ]");
+    assert_contains(run("build/static/viewer -e inst_retired.any --stdio -- true").err,
+                    "the static binary lacks");
     expect_working("unshare -m sh -c 'mount --rbind /proc $SCRATCH/root/proc && mount --rbind /sys "
                    "$SCRATCH/root/sys && exec chroot $SCRATCH/root /viewer \"$@\"' -");
 }

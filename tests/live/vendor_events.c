@@ -48,6 +48,9 @@ TEST(vendors_events_take_terms_and_join_groups)
         parse("{cycles,inst_retired.any_p/period=5000/,BR_MISP_RETIRED:ALL_BRANCHES}:k");
     require(group[1].leader == 1 && group[1].attr.sample_period == 5000);
     require(group[2].leader == 2 && group[2].attr.config == 0xc5 && group[2].attr.exclude_user);
+    stand_in_file("/sys/bus/event_source/devices/cpu/type", "4\n");
+    const struct event_spec *spec = parse("cpu/period=7,mem_load_retired.l3_miss/u");
+    require(spec->attr.config == 0x20d1 && spec->attr.sample_period == 7);
 }
 
 static int knows_l3_misses(struct perf_event_attr *attr, int32_t tid G_GNUC_UNUSED,
