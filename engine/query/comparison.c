@@ -111,6 +111,7 @@ void comparison_add(struct grouping *grouping, struct table *tree,
     struct query query = *present->query;
     query.floor = query.baseline.from;
     query.span = FOREVER;
+    query.is_one_topic = false;
     query.end = query.baseline.to;
     if (query.baseline.is_a_range)
         profile = present->profile;

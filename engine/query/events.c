@@ -21,8 +21,9 @@ static void add_row(struct snapshot *snapshot, const struct selection *selection
     struct value *values = &snapshot->values[snapshot->row_count++ * EVENT_KEYS];
     values[EVENT_KEY_TIME].number = (int64_t)(sample->head.time - snapshot->source->start);
     values[EVENT_KEY_CPU].number = sample->head.cpu;
-    values[EVENT_KEY_THREAD] =
-        (struct value){.number = resolved->task->tid, .text = text_ref(resolved->task->name)};
+    values[EVENT_KEY_THREAD] = (struct value){.id = resolved->task->thread_serial,
+                                              .number = resolved->task->tid,
+                                              .text = text_ref(resolved->task->name)};
     values[EVENT_KEY_NAME].text = text_new(snapshot->source->events[sample->event].name);
     values[EVENT_KEY_FIELDS].text =
         *fields ? text_new(fields) : text_ref(resolved->frame->naming.symbol);

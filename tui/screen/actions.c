@@ -2,8 +2,11 @@
 
 #include <curses.h>
 
+#include "tui/screen/asked.h"
 #include "tui/screen/callers_pane.h"
 #include "tui/screen/code_pane.h"
+#include "tui/screen/enter.h"
+#include "tui/screen/menu.h"
 #include "tui/screen/overlays.h"
 #include "tui/screen/places.h"
 #include "tui/screen/rewind.h"
@@ -28,7 +31,7 @@ static void move_pages(struct screen *screen, int pages)
 
 static void enter(struct screen *screen, int unused G_GNUC_UNUSED)
 {
-    screen_place(screen)->view->pane->enter(screen);
+    enter_selected(screen);
 }
 
 static void go_back(struct screen *screen, int unused G_GNUC_UNUSED)
@@ -108,7 +111,13 @@ static void toggle_stacks(struct screen *screen, int unused G_GNUC_UNUSED)
 static void next_event(struct screen *screen, int step)
 {
     size_t count = screen->snapshot->source->event_count;
-    screen->query.event = (screen->query.event + count + (size_t)step) % count;
+    size_t event = screen->query.event;
+    for (size_t tries = 0; tries < count; tries++) {
+        event = (event + count + (size_t)step) % count;
+        if (asked_may_show(screen, event))
+            break;
+    }
+    screen->query.event = event;
     screen->query.lets_event_change = false;
     screen_place(screen)->sort = NULL;
     screen_ask(screen);
@@ -193,6 +202,8 @@ const struct action actions[] = {
     {{'/'}, start_search, 0, "/", "search as you type", "search", .hint_rank = 4},
 
     {.help = "Ask about a row"},
+    {{'x'}, menu_open, 0, "x", "ask its process: stacks, waits, system calls, a probe", "ask", .hint_rank = 3,
+     .views = IN_FUNCTIONS | IN_TASKS},
     {{'a'}, code_open, 0, "a", "annotate: the function's instructions and source", "annotate", 8,
      .views = IN_FUNCTIONS | IN(VIEW_LINES)},
     {{'H'}, code_go_to_hottest, 0, "H", .help = "go to the hottest instruction, then the next",

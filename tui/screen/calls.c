@@ -1,5 +1,6 @@
 #include "tui/screen/calls.h"
 
+#include "tui/screen/asked.h"
 #include "tui/screen/charts.h"
 #include "tui/table/shorten.h"
 
@@ -59,6 +60,10 @@ void calls_draw_hint(struct screen *screen, struct area *area)
     if (has_stacks && screen->snapshot->calls->total)
         return;
     struct pen pen = area_line(area_take(area, 1), 0);
+    if (asked_is_starting(screen)) {
+        pen_text(&pen, STYLE_DIM, " Counting…");
+        return;
+    }
     pen_text(&pen, STYLE_WARM,
              screen->has_stacks || has_stacks
                  ? " No stacks in this window."

@@ -119,10 +119,6 @@ static void enter(struct screen *screen)
         select_row(screen, (size_t)at->jumps_to, false);
     else if (at->callee)
         follow_call(screen, at);
-    else if (screen->snapshot->code && screen->snapshot->code->source)
-        screen_say(screen, "H goes to the hottest line, and Esc goes back.");
-    else
-        screen_say(screen, "Enter follows a jump or a direct call.");
 }
 
 static int lines_of(const struct screen *screen, size_t row)

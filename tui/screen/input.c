@@ -3,6 +3,7 @@
 #include <curses.h>
 
 #include "tui/screen/actions.h"
+#include "tui/screen/menu.h"
 #include "tui/screen/places.h"
 #include "tui/screen/timeline.h"
 
@@ -37,7 +38,7 @@ void input_click(struct screen *screen, int y, int x)
         screen->overlay = NULL;
         return;
     }
-    if (timeline_press(screen, y, x))
+    if (!screen->menu && timeline_press(screen, y, x))
         return;
     for (const struct hotspot *hotspot = screen->hotspots;
          hotspot < screen->hotspots + screen->hotspot_count; hotspot++) {
@@ -46,8 +47,10 @@ void input_click(struct screen *screen, int y, int x)
             return;
         }
     }
-    if (y >= screen->body.y && y < screen->body.y + screen->body.height &&
-        x < screen->body.x + screen->body.width)
+    if (screen->menu)
+        menu_close(screen);
+    else if (y >= screen->body.y && y < screen->body.y + screen->body.height &&
+             x < screen->body.x + screen->body.width)
         screen_place(screen)->view->pane->click(screen, y, x);
 }
 
@@ -80,7 +83,9 @@ void input_key(struct screen *screen, int key)
     const struct action *action = action_for(key);
     const struct view *view = view_for_key(screen, key);
     text_replace(&screen->message, NULL);
-    if (screen->searching && !(key > UCHAR_MAX && action_moves(action)))
+    if (screen->menu)
+        menu_take_key(screen, key);
+    else if (screen->searching && !(key > UCHAR_MAX && action_moves(action)))
         edit_search(screen, key);
     else if (view && !screen->overlay)
         place_show(screen, view);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "engine/base/bell.h"
+#include "tui/screen/asked.h"
 #include "tui/screen/input.h"
 #include "tui/screen/side_panel.h"
 #include "tui/screen/terminal.h"
@@ -55,13 +56,11 @@ bool screen_loop(struct run *run, struct error *error)
     screen_init(&screen, run);
     uint64_t panel_due = FOREVER;
     while (!screen.quitting) {
-        enum { KEYS, SIGNALS, ANSWERS, COMMAND, SAVES, PANEL, SOURCES };
+        enum { KEYS, SIGNALS, ANSWERS, COMMAND, SAVES, PANEL, ASKED, SOURCES };
         struct pollfd ready[SOURCES] = {
-            [KEYS].fd = screen.awaiting ? -1 : keyboard,
-            [SIGNALS].fd = run->signals,
-            [ANSWERS].fd = client_bell(run->client),
-            [SAVES].fd = screen.saver.done.bell,
-            [PANEL].fd = side_panel_bell(&screen),
+            [KEYS].fd = screen.awaiting ? -1 : keyboard,     [SIGNALS].fd = run->signals,
+            [ANSWERS].fd = client_bell(run->client),         [SAVES].fd = screen.saver.done.bell,
+            [PANEL].fd = side_panel_bell(&screen),           [ASKED].fd = asked_bell(screen.asked),
             [COMMAND].fd = command_output_fd(&run->command),
         };
         sleep_on_any(ready, SOURCES, panel_due);
@@ -72,6 +71,7 @@ bool screen_loop(struct run *run, struct error *error)
         bool changed = ready[SIGNALS].revents && handle_signals(&screen);
         changed |= take_answers(&screen);
         changed |= screen_take_saved(&screen, 0);
+        changed |= asked_take_results(&screen);
         bool has_keys = input_take(&screen);
         changed |= side_panel_take(&screen, 0);
         panel_due = side_panel_ask(&screen);

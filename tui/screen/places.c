@@ -2,17 +2,19 @@
 
 #include <inttypes.h>
 
+#include "tui/screen/asked.h"
+#include "tui/screen/enter.h"
+#include "tui/screen/fields.h"
+
 /* A field that -s did not name is kept only from when it is first shown. */
-static void next_field(struct screen *screen)
+void place_choose_field(struct screen *screen, const struct key *key)
 {
-    const struct first_query *first_query = &screen->run->first_query;
-    size_t index = screen->field ? (size_t)(screen->field - first_query->field_keys + 1) %
-                                       first_query->field_count
-                                 : 0;
-    screen->field = &first_query->field_keys[index];
-    screen->field_since =
-        query_key_index(&first_query->query, screen->field) >= 0 ? 0 : screen->snapshot->now;
-    screen_say(screen, "By %s%s. Press f again for the next field.", screen->field->name,
+    if (key != screen->field) {
+        bool is_kept = query_key_index(&screen->run->first_query.query, key) >= 0;
+        screen->field = key;
+        screen->field_since = is_kept ? 0 : screen->snapshot->now;
+    }
+    screen_say(screen, "By %s%s. Press f again for the next field.", key->name,
                screen->field_since ? ", from now" : "");
 }
 
@@ -23,8 +25,10 @@ void place_show(struct screen *screen, const struct view *view)
            screen_place(screen)->filter_count == screen_place(screen)[-1].filter_count)
         text_unref(screen->places[screen->depth--].crumb);
     struct place *place = screen_place(screen);
-    if (view == &views[VIEW_FIELDS] && (place->view == view || !screen->field))
-        next_field(screen);
+    const struct key *next =
+        view == &views[VIEW_FIELDS] ? fields_next_key(screen, screen->field) : NULL;
+    if (next && (place->view == view || !screen->field))
+        place_choose_field(screen, next);
     if (place->view != view)
         *place = (struct place){
             .view = view, .crumb = place->crumb, .filter_count = place->filter_count};
@@ -54,8 +58,8 @@ static size_t depth_of_filter(const struct screen *screen, size_t filter)
 
 size_t place_zoomed_on(const struct screen *screen, const struct key *key)
 {
-    for (size_t i = screen->places[0].filter_count; i < screen->places[screen->depth].filter_count;
-         i++)
+    for (size_t i = MAX(screen->places[0].filter_count, asked_first_filter(screen));
+         i < screen->places[screen->depth].filter_count; i++)
         if (screen->query.filters[i].key == key)
             return depth_of_filter(screen, i);
     return 0;
@@ -164,7 +168,7 @@ void list_click(struct screen *screen, int y, int x G_GNUC_UNUSED)
     struct place *place = screen_place(screen);
     long lines = (long)place->top + y - screen->body.y - (long)place->cursor;
     if (!lines && place->selected)
-        place->view->pane->enter(screen);
+        enter_selected(screen);
     else
         place->view->pane->move(screen, lines);
 }

@@ -7,6 +7,8 @@
  * Shows the same samples in another view. For the Fields view, a repeat goes on to the next field.
  */
 void place_show(struct screen *screen, const struct view *view);
+/* Makes the Fields view one of this key, and says so. The caller asks the query. */
+void place_choose_field(struct screen *screen, const struct key *key);
 /* Goes one step deeper, with the same filters. Takes over `crumb`. NULL when it is too deep. */
 struct place *place_push(struct screen *screen, const struct view *view, struct text *crumb);
 /* Narrows to the samples that have `count` values of as many keys. */

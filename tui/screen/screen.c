@@ -2,8 +2,11 @@
 
 #include <curses.h>
 
+#include "tui/screen/asked.h"
+#include "tui/screen/fields.h"
 #include "tui/screen/footer.h"
 #include "tui/screen/header.h"
+#include "tui/screen/menu.h"
 #include "tui/screen/overlays.h"
 #include "tui/screen/places.h"
 #include "tui/screen/side_panel.h"
@@ -18,6 +21,8 @@ void screen_init(struct screen *screen, struct run *run)
     *screen = (struct screen){
         .run = run, .query = run->first_query.query, .show_samples = run->options->show_samples};
     screen->query.with_idle_cpus = true;
+    screen->query.is_one_topic = true;
+    screen->asked = asked_new();
     screen->window = options_window(run->options);
     saver_init(&screen->saver, run);
     screen->inlines_in_tables = run->options->inlined;
@@ -37,6 +42,8 @@ static void destroy_pane_state(void *pane, void *state, void *unused G_GNUC_UNUS
 
 void screen_destroy(struct screen *screen)
 {
+    asked_free(screen->asked);
+    menu_close(screen);
     for (size_t i = 0; i <= screen->depth; i++)
         text_unref(screen->places[i].crumb);
     saver_destroy(&screen->saver);
@@ -67,8 +74,47 @@ static bool has_all_processes(struct screen *screen)
     return screen->snapshot && screen->snapshot->source->is_whole_machine;
 }
 
+/* Some views have keys that depend on the run's fields. */
+static void choose_field_keys(struct screen *screen, struct query *query)
+{
+    const struct view *view = screen_place(screen)->view;
+    if (view == &views[VIEW_FIELDS])
+        query->keys[0] = screen->field;
+    if (view == &views[VIEW_SYSCALLS] && fields_syscall_key(screen))
+        query->keys[0] = fields_syscall_key(screen);
+    if (view == &views[VIEW_CALL_SITES] && screen->object)
+        query->keys[0] = screen->object;
+    query->no_totals |= view == &views[VIEW_CALL_SITES];
+    /* A list of system calls has no code to hide, so there the calling code joins it. */
+    bool lists_syscalls =
+        query->key_count == 1 && query->keys[0]->field && query->keys[0]->field->is_syscall;
+    if (lists_syscalls && query->hide_kernel && view != &views[VIEW_FIELDS]) {
+        query->keys[query->key_count++] = &fixed_keys[KEY_SYMBOL];
+        query->no_totals = true;
+    }
+}
+
+/* A tree shows the way into the kernel, unless it is narrowed to code that a table has shown. */
+static void choose_callers(struct query *query)
+{
+    bool at_callers = query->shape != SHAPE_TREE && query->shape != SHAPE_EVENTS;
+    for (size_t i = 0; i < query->filter_count; i++)
+        at_callers |= query->filters[i].key->of_code && !query->filters[i].any_of;
+    query->waits_at_callers = at_callers && !query->hide_user;
+    query->occurrences_at_callers = at_callers && query->hide_kernel;
+}
+
+static void send_query(struct screen *screen)
+{
+    struct query query = screen->query;
+    asked_narrow_query(screen, &query);
+    choose_callers(&query);
+    client_ask(screen->run->client, &query);
+}
+
 void screen_ask(struct screen *screen)
 {
+    asked_follow_places(screen);
     struct query *query = &screen->query;
     const struct place *place = screen_place(screen);
     bool is_tree = place->view->pane->shape == SHAPE_TREE;
@@ -81,14 +127,13 @@ void screen_ask(struct screen *screen)
     query->focus = place->focus;
     query->function = place->function;
     g_strlcpy(query->search, place->search, sizeof query->search);
-    if (place->view == &views[VIEW_FIELDS])
-        query->keys[0] = screen->field;
+    choose_field_keys(screen, query);
     query->floor = place->view == &views[VIEW_FIELDS] ? screen->field_since : 0;
     query->serial++;
     query->seen = 0;
     query->patience = screen->snapshot ? 0 : NAME_PATIENCE;
     screen->awaiting = true;
-    client_ask(screen->run->client, query);
+    send_query(screen);
 }
 
 void screen_save(struct screen *screen, int unused G_GNUC_UNUSED)
@@ -154,7 +199,7 @@ void screen_accept(struct screen *screen, struct snapshot *snapshot)
         return;
     query->seen = snapshot->revision;
     query->patience = NAME_PATIENCE;
-    client_ask(screen->run->client, query);
+    send_query(screen);
 }
 
 void screen_compose(struct screen *screen)
@@ -171,6 +216,8 @@ void screen_compose(struct screen *screen)
     screen_place(screen)->view->pane->draw(screen, above_footer);
     side_panel_draw(screen, beside);
     footer_draw(screen, area_line(area, 0));
+    if (screen->menu)
+        menu_draw(screen, canvas_area());
     if (screen->overlay)
         overlay_draw(screen);
 }

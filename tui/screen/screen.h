@@ -23,6 +23,8 @@ struct place {
     char search[MAX_SEARCH];
 };
 
+struct asked;
+struct menu;
 struct pane;
 struct screen;
 
@@ -51,15 +53,19 @@ struct screen {
 
     struct place places[MAX_PLACES];
     const struct view *first_view;
-    const struct key *field; /* of the Fields view */
-    uint64_t field_since;    /* when its values began to be kept */
-    size_t depth;            /* the index of the current place */
+    const struct key *field;  /* of the Fields view */
+    uint64_t field_since;     /* when its values began to be kept */
+    const struct key *object; /* of the view of call sites, or NULL */
+    size_t depth;             /* the index of the current place */
     bool searching, show_samples, has_stacks;
     bool inlines_in_tables, inlines_in_trees; /* inlined functions are rows of their own */
     int previous_key;
     const struct overlay *overlay;
     int overlay_top;
-    struct text *message; /* in the footer, until the next key */
+    struct menu *menu; /* NULL unless it is open */
+    struct asked *asked;
+    const struct source *latest_source; /* that a question has added events to; or NULL */
+    struct text *message;               /* in the footer, until the next key */
 
     GHashTable *pane_states; /* by struct pane; see screen_pane_state() */
     struct area body;        /* where the list was last drawn */
@@ -102,6 +108,13 @@ void screen_say(struct screen *screen, const char *format, ...) G_GNUC_PRINTF(2,
 /* Makes what `pen` has drawn since `x` answer a click. */
 void screen_add_hotspot(struct screen *screen, const struct pen *pen, int x,
                         void (*click)(struct screen *, const void *), const void *target);
+
+/* The source with all events so far, which those just added are in before any snapshot. */
+static inline const struct source *screen_source(const struct screen *screen)
+{
+    const struct source *shown = screen->snapshot->source, *latest = screen->latest_source;
+    return latest && latest->event_count > shown->event_count ? latest : shown;
+}
 
 /* The place that the user is at. */
 static inline struct place *screen_place(struct screen *screen)

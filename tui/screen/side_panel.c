@@ -99,7 +99,7 @@ static void ask(struct screen *screen, size_t row)
     panel->asked = subject_of(screen, row);
     panel->asked_revision = screen->snapshot->revision;
     panel->is_awaiting = true;
-    struct query query = screen->query;
+    struct query query = screen->snapshot->query;
     focus_on_row(screen->snapshot, row, &query.focus);
     query.shape = SHAPE_BREAKDOWN;
     query.key_count = 0;

@@ -1,5 +1,6 @@
 #include "tui/screen/table_pane.h"
 
+#include "tui/screen/asked.h"
 #include "tui/screen/callers_pane.h"
 #include "tui/screen/calls.h"
 #include "tui/screen/canvas.h"
@@ -180,6 +181,8 @@ static const char *why_empty(struct screen *screen)
 {
     if (*screen_place(screen)->search && screen->snapshot->row_count)
         return "Nothing matches. Esc clears the search.";
+    if (asked_is_starting(screen))
+        return "Counting…";
     if (screen->query.filter_count || screen->query.hide_kernel || screen->query.hide_user)
         return "No samples pass the filters in this window.";
     return "No samples in this window: the target has not been on a CPU.";

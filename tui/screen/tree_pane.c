@@ -155,9 +155,16 @@ void tree_fold(struct screen *screen, int folding)
     arrange(screen);
 }
 
+static bool folds(struct screen *screen)
+{
+    const struct call *call = selected_call(screen);
+    return call && call->end > (size_t)(call - screen->snapshot->calls) + 1;
+}
+
 static void enter(struct screen *screen)
 {
-    tree_fold(screen, FOLD_TOGGLE);
+    if (folds(screen))
+        tree_fold(screen, FOLD_TOGGLE);
 }
 
 static void move_sideways(struct screen *screen, int step)
@@ -232,6 +239,7 @@ const struct pane tree_pane = {
     .draw = draw,
     .move = move,
     .enter = enter,
+    .folds = folds,
     .click = list_click,
     .focus = focus,
     .selected_row = selected_row,

@@ -3,18 +3,24 @@
 #include "tui/screen/callers_pane.h"
 #include "tui/screen/code_pane.h"
 #include "tui/screen/events_pane.h"
+#include "tui/screen/fields.h"
 #include "tui/screen/flame_pane.h"
 #include "tui/screen/table_pane.h"
 #include "tui/screen/tree_pane.h"
 
 static bool has_fields(const struct screen *screen)
 {
-    return screen->run->first_query.field_count > 0;
+    return fields_next_key(screen, NULL) != NULL;
 }
 
 static bool has_occurrences(const struct screen *screen)
 {
-    return source_has_occurrences(screen->snapshot->source);
+    const struct source *source = screen->snapshot->source;
+    for (size_t i = 0; i < source->event_count && source_has_occurrences(source); i++)
+        if (query_has_event(&screen->snapshot->query, source->events, i) &&
+            !kind_follows_time(&source->events[i]) && !source->events[i].is_derived)
+            return true;
+    return false;
 }
 
 static bool has_nodes(const struct screen *screen)
@@ -122,6 +128,14 @@ const struct view views[VIEWS] = {
                       .pane = &callers_pane,
                       .keys = FUNCTIONS,
                       .next = VIEW_CALLERS},
+    [VIEW_SYSCALLS] = {.name = "System calls",
+                       .pane = &table_pane,
+                       .keys = {&fixed_keys[KEY_COMM]},
+                       .next = VIEW_THREADS},
+    [VIEW_CALL_SITES] = {.name = "Call sites",
+                         .pane = &table_pane,
+                         .keys = FUNCTIONS,
+                         .next = VIEW_CALLERS},
 };
 
 void view_shape_query(const struct view *view, const struct query *first_query, bool inlined,

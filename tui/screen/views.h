@@ -14,6 +14,8 @@ struct pane {
     void (*move)(struct screen *screen, long lines);
     /* Opens what is selected. */
     void (*enter)(struct screen *screen);
+    /* Whether `enter` would only fold or unfold it. May be NULL. */
+    bool (*folds)(struct screen *screen);
     /* Acts on a click within the body. `y` and `x` count from the terminal's corner. */
     void (*click)(struct screen *screen, int y, int x);
     /* Describes what is selected. NULL, or false, when that is no set of frames. */
@@ -49,6 +51,8 @@ enum view_id {
     VIEW_PROGRAMS,
     VIEW_CODE,
     VIEW_CALLERS,
+    VIEW_SYSCALLS,
+    VIEW_CALL_SITES,
     VIEWS
 };
 

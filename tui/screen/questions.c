@@ -1,0 +1,155 @@
+#include "tui/screen/questions.h"
+
+#include <inttypes.h>
+
+#include "tui/screen/asked.h"
+#include "tui/screen/fields.h"
+#include "tui/screen/places.h"
+
+#define SYSCALLS "raw_syscalls:sys_enter,raw_syscalls:sys_exit"
+
+static const char *needs_privileges(const struct screen *screen,
+                                    const struct subject *subject G_GNUC_UNUSED)
+{
+    return screen->snapshot->source->follows_threads ? "needs privileges: run viewer as root"
+                                                     : NULL;
+}
+
+static const char *obstacle_to_probe(const struct screen *screen, const struct subject *subject)
+{
+    if (!subject->function)
+        return "select a function first";
+    if (subject->kind == CODE_KERNEL)
+        return "a kernel function is not one process's: use -e kprobe:";
+    if (subject->kind == CODE_RUNTIME || subject->kind == CODE_JIT)
+        return "a runtime's function has no place in a file to probe";
+    const char *name = subject->function->chars;
+    if (subject->kind != CODE_USER || *name == '[' || *subject->dso->chars == '[' ||
+        g_str_has_prefix(name, "0x") || strstr(name, "+0x") || g_str_has_suffix(name, "@plt"))
+        return "this code is no named function of a file";
+    return needs_privileges(screen, subject);
+}
+
+static bool has_stacks_of_time(const struct screen *screen, const struct event_kind *kind)
+{
+    return screen->has_stacks && kind->tracks_time && !kind->is_derived;
+}
+
+static bool is_off_cpu(const struct screen *screen G_GNUC_UNUSED, const struct event_kind *kind)
+{
+    return kind->detail == DETAIL_STATE;
+}
+
+static bool times_syscalls(const struct screen *screen, const struct event_kind *kind)
+{
+    return screen->run->options->syscalls && kind->detail == DETAIL_LATENCY;
+}
+
+/* clang-format off */
+const struct question questions[] = {
+    {'s', "stacks", "stacks", "where its time on the CPU goes, as a flame graph", VIEW_FLAME,
+     "cpu-clock", .has_stacks = true, .is_answered_by = has_stacks_of_time},
+    {'w', "waits", "waits", "where its threads wait, off the CPU", VIEW_SYMBOLS,
+     "cpu-clock", .has_stacks = true, .has_switches = true, .is_answered_by = is_off_cpu},
+    {'c', "system calls", "syscalls", "which it makes, and their latency", VIEW_SYSCALLS,
+     SYSCALLS, .obstacle = needs_privileges, .is_answered_by = times_syscalls},
+    {'p', "probe", "probe", "this function's calls, and their latency", VIEW_SYMBOLS,
+     .obstacle = obstacle_to_probe},
+    {.name = NULL},
+};
+/* clang-format on */
+
+/* Whether one of the run's own events answers the question, and which. */
+static bool find_answer(const struct screen *screen, const struct question *question, size_t *event)
+{
+    const struct source *source = screen->snapshot->source;
+    for (*event = 0; question->is_answered_by && *event < source->event_count; ++*event)
+        if (!source->events[*event].topic &&
+            question->is_answered_by(screen, &source->events[*event]))
+            return true;
+    return false;
+}
+
+const char *question_obstacle(const struct screen *screen, const struct question *question,
+                              const struct subject *subject)
+{
+    size_t event;
+    if (!subject->process.text)
+        return "there is no process here to ask";
+    if (find_answer(screen, question, &event))
+        return NULL;
+    if (!screen->snapshot->source->is_live)
+        return "a file has only what was recorded";
+    if (screen->snapshot->ending)
+        return "nothing is being sampled any more";
+    if (subject->process.number <= 0)
+        return "these samples are no process's";
+    if (!subject->is_running)
+        return "the process is gone";
+    return question->obstacle ? question->obstacle(screen, subject) : NULL;
+}
+
+void question_ask(struct screen *screen, const struct question *question,
+                  const struct subject *subject)
+{
+    struct event_addition addition = {.events = question->events,
+                                      .pid = (int32_t)subject->process.number,
+                                      .topic = question->topic,
+                                      .has_stacks = question->has_stacks,
+                                      .has_switches = question->has_switches};
+    g_autofree char *calls = NULL, *timed_calls = NULL;
+    if (!question->events) {
+        calls = g_strdup_printf("uprobe:%s:%s", subject->dso->chars, subject->function->chars);
+        timed_calls = g_strdup_printf("%s,uret%s", calls, calls + strlen("u"));
+        addition.events = timed_calls;
+    }
+    /* Without privileges a wait has no stack, and only threads tell waits apart. */
+    bool lacks_stacks = question->has_switches && screen->snapshot->source->follows_threads;
+    size_t event;
+    bool is_answered = find_answer(screen, question, &event);
+    if (!is_answered)
+        asked_leave_topic(screen, addition.topic);
+    struct text *crumb = text_format("%s %" PRId64 " %s", subject->process.text->chars,
+                                     subject->process.number, question->name);
+    struct filter process = {&fixed_keys[KEY_PID], .id = subject->process.id};
+    if (!asked_push(screen, &views[lacks_stacks ? VIEW_THREADS : question->view], crumb, process,
+                    addition.pid))
+        return;
+    if (is_answered)
+        screen->query.event = event;
+    else
+        asked_start(screen, &addition, calls);
+    screen_ask(screen);
+}
+
+bool question_ask_callers(struct screen *screen, const struct key *key, const struct value *call)
+{
+    const struct snapshot *snapshot = screen->snapshot;
+    bool can_add = snapshot->source->is_live && !snapshot->ending;
+    bool has_stacks = snapshot->tallies[TALLY_STACKS];
+    const struct key *object = fields_object_key(screen);
+    if (!has_stacks && (!can_add || !object))
+        return false;
+    struct text *crumb = text_format("%s callers", call->text ? call->text->chars : key->title);
+    if (!asked_push(screen, &views[VIEW_CALL_SITES], crumb, (struct filter){key, .id = call->id},
+                    0))
+        return true;
+    screen->query.hide_kernel = true;
+    /* An argument is kept only from when it is first shown. */
+    screen->object = can_add && (!has_stacks || !screen->query.end) ? object : NULL;
+    if (!has_stacks) {
+        g_autofree char *filter = g_strdup_printf("id == %" PRId64, call->number);
+        asked_start(screen,
+                    &(struct event_addition){.events = SYSCALLS,
+                                             .filter = filter,
+                                             .pid = asked_process(screen),
+                                             .topic = "callers",
+                                             .has_stacks = true},
+                    NULL);
+    } else if (screen->object) {
+        screen_say(screen, "%s is the object, such as a descriptor; it is - for earlier calls.",
+                   object->name);
+    }
+    screen_ask(screen);
+    return true;
+}
