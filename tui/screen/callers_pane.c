@@ -3,9 +3,12 @@
 #include "engine/query/neighbours.h"
 #include "tui/screen/calls.h"
 #include "tui/screen/charts.h"
+#include "tui/screen/list_position.h"
 #include "tui/screen/places.h"
 
 enum relation { CALLER = 1, ITSELF, CALLEE };
+
+enum { TITLES_END = 44 };
 
 /* One line of the pane. */
 struct relative {
@@ -163,6 +166,7 @@ static void draw(struct screen *screen, struct area area)
     struct place *place = screen_place(screen);
     struct pen pen = area_line(area_take(&area, 1), 0);
     pen_left(&pen, STYLE_TITLES, "  Share   Total    Self           Function", pen_room(&pen));
+    struct pen titles = {.y = pen.y, .x = area.x + TITLES_END, .end = pen.end};
     calls_draw_hint(screen, &area);
     screen->body = area;
     uint64_t whole = 0;
@@ -178,6 +182,7 @@ static void draw(struct screen *screen, struct area area)
         pen.selected = line == place->cursor;
         draw_relative(&pen, screen->snapshot, relative_at(screen, line), whole);
     }
+    list_draw_position(place, lines_of(screen)->len, area, titles);
     pen = area_line(area, 1);
     pen_text(&pen, STYLE_DIM, whole ? "" : "  That function has no samples in this window.");
 }

@@ -246,7 +246,7 @@ static void draw_selected(struct screen *screen, struct pen pen, const struct ca
     g_autofree char *name =
         shorten_function(call_name(snapshot, call), kind_of(snapshot, call), pen_room(&pen));
     pen_text(&pen, STYLE_TITLES, name);
-    if (call->depth)
+    if (kind_of(snapshot, call) != CODE_UNKNOWN)
         pen_print(&pen, STYLE_TITLES, "  %s", snapshot_values(snapshot, call->row)->text->chars);
     pen_repeat(&pen, STYLE_TITLES, " ", pen_room(&pen));
 }

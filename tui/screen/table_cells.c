@@ -5,13 +5,21 @@
 
 #include <math.h>
 
+static bool is_light(const struct snapshot *snapshot, size_t row)
+{
+    return figures_percent(figures_of(snapshot, row, snapshot->query.event)) < 2;
+}
+
 /* Whether a row's points differ by more than sampling alone would make them: Pearson's test, at
  * four standard deviations. Only samples of time are known to fall at random. */
 static bool trend_is_clear(const struct snapshot *snapshot, size_t row)
 {
     const struct measure *measure = snapshot_measure(snapshot, row, snapshot->query.event);
-    if (!snapshot->source->events[snapshot->query.event].tracks_time || !measure->weight)
+    if (!snapshot->source->events[snapshot->query.event].tracks_time)
         return true;
+    /* A light row's few samples often come together, and that is of no interest. */
+    if (measure->samples < 2UL * TREND_POINTS && is_light(snapshot, row))
+        return false;
     double chi_square = 0, freedom = -1;
     for (size_t point = 0; point < TREND_POINTS; point++) {
         double expected = (double)snapshot->trend_seconds[point] / snapshot_seconds(snapshot);
@@ -26,29 +34,32 @@ static bool trend_is_clear(const struct snapshot *snapshot, size_t row)
 }
 
 /*
- * A steady row stands at half height, so that both a burst and a lull show, and only a point
- * without samples is at the bottom. Noise is not drawn, since its flicker would say nothing and
- * fill a slow link: such a row is level if every point has samples, and otherwise blank.
+ * Only a row that moves, clearly and by a good part of its mean, gets a chart. Its mean stands at
+ * half height or less. Noise would catch the eye and fill a slow link, so any other row is a
+ * faint dotted line if every point has samples, and otherwise blank.
  */
 static void draw_trend(struct pen *pen, const struct snapshot *snapshot, size_t row)
 {
-    const double steady = 3.0 / 7, lowest = 1.0 / 7;
+    const double mean_level = 3.0 / 7, lowest = 1.0 / 7, least_swing = 0.4;
     double mean = (double)snapshot_measure(snapshot, row, snapshot->query.event)->weight /
                   snapshot_seconds(snapshot);
-    double rates[TREND_POINTS], top = mean / steady;
-    bool is_clear = trend_is_clear(snapshot, row), has_gap = false;
+    double rates[TREND_POINTS], most = 0, least = mean;
     for (size_t point = 0; point < TREND_POINTS; point++) {
         rates[point] = snapshot_trend(snapshot, row, point);
-        top = MAX(top, rates[point]);
-        has_gap |= snapshot->trend_seconds[point] > 0 && rates[point] == 0;
+        most = MAX(most, rates[point]);
+        if (snapshot->trend_seconds[point] > 0)
+            least = MIN(least, rates[point]);
     }
+    bool moves = most - least > least_swing * mean && trend_is_clear(snapshot, row);
+    double top = MAX(most, mean / mean_level);
+    enum style style = is_light(snapshot, row) ? STYLE_DIM : STYLE_TREND;
     for (size_t point = 0; point < TREND_POINTS; point++) {
-        if (snapshot->trend_seconds[point] == 0 || (!is_clear && has_gap))
+        if (snapshot->trend_seconds[point] == 0 || (!moves && least == 0))
             pen_text(pen, STYLE_PLAIN, " ");
-        else if (!is_clear)
-            chart_spark(pen, STYLE_TREND, steady);
+        else if (!moves)
+            pen_text(pen, STYLE_DIM, "·");
         else
-            chart_spark(pen, STYLE_TREND, rates[point] > 0 ? MAX(rates[point] / top, lowest) : 0);
+            chart_spark(pen, style, rates[point] > 0 ? MAX(rates[point] / top, lowest) : 0);
     }
 }
 
@@ -82,6 +93,18 @@ static enum style text_style(const struct column *column, const struct snapshot 
     return column->key && column->key->label && column->look != LOOK_NAME ? STYLE_DIM : STYLE_PLAIN;
 }
 
+/*
+ * The dots in a file's name are no scopes, and <frozen os> has no template arguments. Code without
+ * a line goes by its function.
+ */
+static bool is_file_name(const struct key *key, const char *name, enum code_kind kind)
+{
+    if (!key->of_code || key_is_symbol(key))
+        return false;
+    const char *colon = strrchr(name, ':');
+    return kind == CODE_RUNTIME || (colon && g_ascii_isdigit(colon[1]));
+}
+
 void table_draw_cell(struct pen *pen, const struct column *column, const struct snapshot *snapshot,
                      size_t row, int width)
 {
@@ -89,7 +112,8 @@ void table_draw_cell(struct pen *pen, const struct column *column, const struct 
     switch (column->look) {
     case LOOK_BAR: {
         double percent = column_number(column, snapshot, row);
-        chart_bar(pen, percent >= 5 ? heat_style(percent) : STYLE_USER, percent / 100, width);
+        chart_share(pen, percent >= 5 ? heat_style(percent) : STYLE_DIM, percent / column->bar_end,
+                    width);
         break;
     }
     case LOOK_TREND:
@@ -105,8 +129,7 @@ void table_draw_cell(struct pen *pen, const struct column *column, const struct 
         const char *name = column_name(column, snapshot, row);
         enum code_kind kind = snapshot->rows[row].kind;
         g_autofree char *shorter = NULL;
-        /* The dots in a file's name are no scopes, and <frozen os> has no template arguments. */
-        if (column->key->of_code && kind == CODE_RUNTIME && !key_is_symbol(column->key))
+        if (is_file_name(column->key, name, kind))
             shorter = shorten_file(name, width);
         else if (column->key->of_code)
             shorter = shorten_function(name, kind, width);

@@ -5,6 +5,7 @@
 #include "tui/screen/calls.h"
 #include "tui/screen/canvas.h"
 #include "tui/screen/code_pane.h"
+#include "tui/screen/list_position.h"
 #include "tui/screen/places.h"
 #include "tui/screen/side_panel.h"
 #include "tui/screen/table_cells.h"
@@ -54,7 +55,27 @@ static void lay_out(struct screen *screen)
                                              .medium = ON_SCREEN,
                                              .event = screen->query.event,
                                              .show_samples = screen->show_samples});
-    table_drop_spare_columns(&state_of(screen)->columns, side_panel_room(screen));
+    table_drop_spare_columns(&state_of(screen)->columns, side_panel_room(screen),
+                             screen->query.event, screen_place(screen)->sort);
+}
+
+/* An idle CPU has no samples, but it has a load to show. */
+static bool lists_cpus(const struct snapshot *snapshot)
+{
+    return snapshot->query.key_count == 1 && snapshot->query.keys[0] == &fixed_keys[KEY_CPU];
+}
+
+/* In a flat profile, bars that end at 100% would all be empty. Few steps keep the scale still. */
+static void scale_bars(struct screen *screen)
+{
+    struct table_state *state = state_of(screen);
+    double most =
+        percent_of(state->listing.heaviest, screen->snapshot->totals[screen->query.event].weight);
+    double end = 100;
+    if (most <= 50)
+        end = most <= 20 ? 20 : 50;
+    for (size_t i = 0; i < state->columns.count; i++)
+        state->columns.at[i].bar_end = end;
 }
 
 static void arrange(struct screen *screen)
@@ -68,9 +89,11 @@ static void arrange(struct screen *screen)
                                            .sort = sorted_column(screen),
                                            .reversed = place->reversed,
                                            .search = place->search,
+                                           .hides_empty = !lists_cpus(screen->snapshot),
                                            .keeps_ties_steady = !screen->show_samples,
                                            .percent_limit = options->percent_limit,
                                            .row_limit = options->row_limit});
+    scale_bars(screen);
     if (place->selected)
         listing_find(table_listing(screen), place->selected, &place->cursor);
     list_move(place, table_listing(screen)->count, 0);
@@ -155,8 +178,10 @@ void table_step_sort(struct screen *screen, int steps)
     sort_by(screen, &columns->at[at]);
 }
 
-static void draw_titles(struct screen *screen, struct pen pen, const int widths[])
+/* Returns where their words end. */
+static int draw_titles(struct screen *screen, struct pen pen, const int widths[])
 {
+    int end = pen.x;
     const struct column *sorted = sorted_column(screen);
     pen_text(&pen, STYLE_TITLES, " ");
     for (size_t i = 0; i < state_of(screen)->columns.count; i++) {
@@ -166,15 +191,20 @@ static void draw_titles(struct screen *screen, struct pen pen, const int widths[
         g_autofree char *title = g_strconcat(column->title, column == sorted ? arrow : "", NULL);
         enum style style = column == sorted ? STYLE_SORTED : STYLE_TITLES;
         int x = pen.x;
-        if (column->look == LOOK_NUMBER || column->look == LOOK_CHANGE || column->look == LOOK_HEAT)
+        if (column->look == LOOK_BAR)
+            pen_right(&pen, style, show_whole_percent(column->bar_end).chars, widths[i]);
+        else if (column->look == LOOK_NUMBER || column->look == LOOK_CHANGE ||
+                 column->look == LOOK_HEAT)
             pen_right(&pen, style, title, widths[i]);
         else
             pen_left(&pen, style, title, widths[i]);
+        end = column->look == LOOK_NAME ? x + text_width(title) : pen.x;
         if (*column->title)
             screen_add_hotspot(screen, &pen, x, sort_by, column);
         pen_repeat(&pen, STYLE_TITLES, " ", COLUMN_GAP);
     }
     pen_repeat(&pen, STYLE_TITLES, " ", pen_room(&pen));
+    return end;
 }
 
 static const char *why_empty(struct screen *screen)
@@ -205,9 +235,9 @@ static void draw(struct screen *screen, struct area area)
         state->widths_serial = screen->query.serial;
     }
     int widths[MAX_COLUMNS] = {0};
-    table_fit_columns(&state->columns, listing, place->top, end, area.width - 1, state->name_widths,
-                      widths);
-    draw_titles(screen, titles, widths);
+    int room = area.width - (listing->count > (size_t)area.height ? 2 : 1);
+    table_fit_columns(&state->columns, listing, place->top, end, room, state->name_widths, widths);
+    titles.x = draw_titles(screen, titles, widths);
     for (size_t position = place->top; position < end; position++) {
         struct pen pen = area_line(area, (int)(position - place->top));
         pen.selected = position == place->cursor;
@@ -219,6 +249,7 @@ static void draw(struct screen *screen, struct area area)
         }
         pen_repeat(&pen, STYLE_PLAIN, " ", pen_room(&pen));
     }
+    list_draw_position(place, listing->count, area, titles);
     if (!listing->count) {
         struct pen pen = area_line(area, 1);
         pen_print(&pen, STYLE_DIM, "  %s", why_empty(screen));

@@ -24,15 +24,24 @@ static int wanted_width(const struct column *column, struct listing *listing, si
     return is_name ? (width + NAME_STEP - 1) / NAME_STEP * NAME_STEP : width;
 }
 
+static bool is_read_first(const struct key *key)
+{
+    return key_is_symbol(key) || key == &fixed_keys[KEY_SRCLINE];
+}
+
 /* What a column needs before any that can be spared gets room. */
 static int needed_width(const struct column *column)
 {
-    enum { NEEDED_SYMBOL = 24, NEEDED_NAME = 10 };
+    enum { NEEDED_CODE = 24, NEEDED_NAME = 12, NEEDED_NUMBER = 7, NEEDED_ADDRESS = 18 };
     if (!column->key)
         return column->width;
-    if (key_is_symbol(column->key))
-        return NEEDED_SYMBOL;
-    return column->look == LOOK_NAME ? NEEDED_NAME : USUAL_ID;
+    if (is_read_first(column->key))
+        return NEEDED_CODE;
+    if (column->look == LOOK_NAME)
+        return column->key_index || column->key == &fixed_keys[KEY_DSO] ? NEEDED_NAME : USUAL_NAME;
+    if (column->key->field && column->key->field->is_address)
+        return NEEDED_ADDRESS;
+    return column->key->label ? NEEDED_NUMBER : MAX(USUAL_ID, text_width(column->title) + 1);
 }
 
 static int least_width(const struct columns *columns)
@@ -43,17 +52,47 @@ static int least_width(const struct columns *columns)
     return width;
 }
 
-void table_drop_spare_columns(struct columns *columns, int width)
+/* Charts go first, then the figures that ask for room, then the others. 0 never goes. */
+static int spare_rank(const struct column *column, size_t event, const char *sort)
 {
-    for (;;) {
-        struct column *spare = NULL, *end = columns->at + columns->count;
-        for (struct column *column = columns->at; column < end; column++)
-            if (column->needs_room && (!spare || column->needs_room >= spare->needs_room))
-                spare = column;
-        if (!spare || (spare->needs_room <= width && least_width(columns) <= width))
+    enum { PLAIN_FIGURE = 1, ASKS_FOR_ROOM, CHART = 1000 };
+    bool is_of_event = column->event == event;
+    if (column->key || (is_of_event && sort && g_str_equal(column->title, sort)))
+        return 0;
+    if (column->look == LOOK_BAR || column->look == LOOK_TREND || column->look == LOOK_HISTOGRAM)
+        return CHART + column->needs_room;
+    if (column->needs_room)
+        return ASKS_FOR_ROOM + column->needs_room;
+    bool is_default_sort = column->number == figures_percent || column->number == figures_change ||
+                           column->number == figures_total_percent;
+    return is_default_sort && is_of_event ? 0 : PLAIN_FIGURE;
+}
+
+static void drop_column(struct columns *columns, size_t index)
+{
+    columns->count--;
+    memmove(&columns->at[index], &columns->at[index + 1],
+            (columns->count - index) * sizeof *columns->at);
+}
+
+void table_drop_spare_columns(struct columns *columns, int width, size_t event, const char *sort)
+{
+    for (size_t i = columns->count; i-- > 0;)
+        if (columns->at[i].needs_room > width && spare_rank(&columns->at[i], event, sort))
+            drop_column(columns, i);
+    while (least_width(columns) > width) {
+        size_t spare = 0;
+        int highest = 0;
+        for (size_t i = 0; i < columns->count; i++) {
+            int rank = spare_rank(&columns->at[i], event, sort);
+            if (rank >= highest) {
+                highest = rank;
+                spare = i;
+            }
+        }
+        if (!highest)
             return;
-        memmove(spare, spare + 1, (size_t)(end - spare - 1) * sizeof *spare);
-        columns->count--;
+        drop_column(columns, spare);
     }
 }
 
@@ -62,12 +101,12 @@ static bool is_elastic(const struct column *column)
     return column->look == LOOK_NAME || column->look == LOOK_LOAD;
 }
 
-/* The symbol is what people read, so it gives way last. */
+/* The symbol and the line are what people read, so they give way last. */
 static int *widest_elastic(const struct columns *columns, int widths[])
 {
     int *widest = NULL, most = 0;
     for (size_t i = 0; i < columns->count; i++) {
-        int claim = key_is_symbol(columns->at[i].key) ? widths[i] : widths[i] * 2;
+        int claim = is_read_first(columns->at[i].key) ? widths[i] : widths[i] * 2;
         if (is_elastic(&columns->at[i]) && widths[i] > LEAST_NAME && claim > most) {
             widest = &widths[i];
             most = claim;

@@ -5,8 +5,11 @@
 
 enum { COLUMN_GAP = 2 };
 
-/* Leaves out the columns that can be spared, until the names have enough of `width`. */
-void table_drop_spare_columns(struct columns *columns, int width);
+/*
+ * Leaves out the columns that can be spared, until the keys have enough of `width`. Those that rows
+ * may be sorted by stay: the shares of `event`, and its column titled `sort`, which may be NULL.
+ */
+void table_drop_spare_columns(struct columns *columns, int width, size_t event, const char *sort);
 /*
  * Shares `room` among the columns, to suit the rows from position `from` up to `to`. `names` keeps
  * the widest that each key's name has been.

@@ -3,9 +3,12 @@
 #include "engine/base/number.h"
 #include "tui/screen/calls.h"
 #include "tui/screen/charts.h"
+#include "tui/screen/list_position.h"
 #include "tui/screen/places.h"
 
 #define HOT_PERCENT 10
+
+enum { TITLES_END = 44 };
 
 /* One line of the pane. */
 struct branch {
@@ -206,6 +209,7 @@ static void draw(struct screen *screen, struct area area)
              snapshot->query.inverted ? "  Total    Self  Function, then its callers"
                                       : "  Total    Self  Function, then its callees",
              pen_room(&pen));
+    struct pen titles = {.y = pen.y, .x = area.x + TITLES_END, .end = pen.end};
     calls_draw_hint(screen, &area);
     screen->body = area;
     list_scroll(place, lines_of(screen)->len, area.height);
@@ -231,6 +235,7 @@ static void draw(struct screen *screen, struct area area)
         calls_draw_name(&pen, snapshot, call->row,
                         call_matches(snapshot, call, place->search) ? STYLE_ALERT : STYLE_PLAIN);
     }
+    list_draw_position(place, lines_of(screen)->len, area, titles);
 }
 
 const struct pane tree_pane = {

@@ -287,7 +287,7 @@ enum { FOR_PEOPLE = ON_SCREEN | IN_TEXT, ANYWHERE = FOR_PEOPLE | IN_DATA };
 const struct column figures_before_keys[] = {
     {"Self",    "percent", figures_percent, show_percent, NULL, ANYWHERE, LOOK_HEAT, .width = 6},
     {"Total",   "total_percent", figures_total_percent, show_percent, has_totals, ANYWHERE, .width = 6},
-    {"",        NULL, figures_percent, NULL, NULL, ON_SCREEN, LOOK_BAR, 16, .needs_room = 120},
+    {"",        NULL, figures_percent, NULL, NULL, ON_SCREEN, LOOK_BAR, 12, .needs_room = 100},
     {"Samples", "samples", samples, show_integer, wants_samples, ANYWHERE, .width = 8},
     {"Weight",  "weight", weight, show_integer, NULL, .media = IN_DATA},
     {"Cores",   "cores", cores, show_hundredths, has_cores,   ANYWHERE, .width = 6, 50},

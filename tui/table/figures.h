@@ -53,6 +53,7 @@ struct column {
     size_t event;
     const struct key *key; /* for the columns that say what a row stands for */
     size_t key_index;
+    double bar_end; /* the share that fills a LOOK_BAR */
 };
 
 /* Each ends with an entry without a title. The very first is the row's share. */

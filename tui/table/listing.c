@@ -109,15 +109,22 @@ static bool matches(const struct snapshot *snapshot, size_t row, const char *sea
     return false;
 }
 
+/* A thread that only ran has no samples of time off the CPU, but its time is what is shown. */
+static bool is_empty(const struct snapshot *snapshot, size_t row, size_t event)
+{
+    const struct measure *measure = snapshot_measure(snapshot, row, event);
+    if (measure->samples || measure->weight || measure->total || snapshot->rows[row].before)
+        return false;
+    return !snapshot->splits_time || snapshot->source->events[event].detail != DETAIL_STATE;
+}
+
 static bool is_listed(const struct snapshot *snapshot, size_t row,
                       const struct listing_request *request, uint64_t misses[MAX_KEYS])
 {
     const struct measure *measure = snapshot_measure(snapshot, row, request->event);
-    if (request->sampled_only && !snapshot->splits_time) {
-        bool is_sampled = measure->samples || measure->weight || measure->total;
-        if (!is_sampled && !snapshot->rows[row].before)
-            return false;
-    }
+    bool hides_empty = request->hides_empty || (request->sampled_only && !snapshot->splits_time);
+    if (hides_empty && is_empty(snapshot, row, request->event))
+        return false;
     if (request->search && *request->search && !matches(snapshot, row, request->search, misses))
         return false;
     if (request->percent_limit <= 0)
@@ -171,6 +178,7 @@ void listing_init(struct listing *listing, const struct snapshot *snapshot,
     for (size_t i = 0; i < listing->count; i++) {
         struct listing_entry *entry = &listing->entries[i];
         listing->weight += entry->weight;
+        listing->heaviest = MAX(listing->heaviest, entry->weight);
         /* A change ranks by its size. The heaviest are first anyway, which spares working out
          * shares. */
         bool is_by_weight = sort && sort->number == figures_percent && !request->reversed &&

@@ -13,13 +13,15 @@ struct listing_request {
     double percent_limit;
     uint64_t row_limit; /* keeps the heaviest, whatever the order */
     bool sampled_only;  /* leaves out rows that only other events have */
+    bool hides_empty;   /* the same, even where rows have a thread's times */
 };
 
 struct listing {
     const struct snapshot *snapshot;
     struct listing_entry *entries;
     size_t count;
-    uint64_t weight; /* of all the rows listed */
+    uint64_t weight;   /* of all the rows listed */
+    uint64_t heaviest; /* the weight of one of them */
 
     size_t event;
     const struct column *by_name;
