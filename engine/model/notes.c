@@ -59,9 +59,10 @@ static const struct wording failure_wordings[NAME_FAILURES] = {
                        "install its debug package (-dbgsym, -debuginfo)"},
     [NAME_RESTRICTED] = {"kernel hidden", "the kernel hides its addresses (kernel.kptr_restrict)",
                          "run viewer as root, with kernel.kptr_restrict at 0 or 1"},
-    [NAME_OTHER_KERNEL] =
-        {"other kernel", "it was recorded on another kernel, or before the last boot",
-         "open it where it was recorded, and carry a snapshot (--format pprof) in its place"},
+    [NAME_OTHER_KERNEL] = {"other kernel",
+                           "it was recorded on another kernel, or before the last boot",
+                           "give that kernel's files with -k or --kallsyms, or save a snapshot "
+                           "where it was recorded"},
     [NAME_GENERATED] =
         {"no JIT map",
          "the code was generated at run time, and no perf map or jitdump describes it",

@@ -222,8 +222,8 @@ static void name_kernel_addresses(struct name_answers *answers, size_t count)
 {
     struct resolver *resolver = answers->resolver;
     const struct vmlinux *vmlinux = resolver->kernel.vmlinux ? resolver_vmlinux(resolver) : NULL;
-    g_autofree uint64_t *addresses = g_new(uint64_t, count);
-    g_autofree size_t *positions = g_new(size_t, count);
+    uint64_t *addresses = g_new(uint64_t, count);
+    size_t *positions = g_new(size_t, count);
     size_t found = 0;
     for (size_t i = 0; i < count; i++) {
         if (vmlinux && vmlinux_address(vmlinux, answers->addresses[i], &addresses[found]))
@@ -234,6 +234,8 @@ static void name_kernel_addresses(struct name_answers *answers, size_t count)
     if (found)
         binary_find(vmlinux->binary, addresses, found, keep_vmlinux_name,
                     &(struct vmlinux_answers){answers, positions});
+    g_free(positions);
+    g_free(addresses);
 }
 
 void resolver_name_addresses(struct resolver *resolver, const uint64_t *addresses, size_t count,
