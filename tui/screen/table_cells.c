@@ -17,9 +17,6 @@ static bool trend_is_clear(const struct snapshot *snapshot, size_t row)
     const struct measure *measure = snapshot_measure(snapshot, row, snapshot->query.event);
     if (!snapshot->source->events[snapshot->query.event].tracks_time)
         return true;
-    /* A light row's few samples often come together, and that is of no interest. */
-    if (measure->samples < 2UL * TREND_POINTS && is_light(snapshot, row))
-        return false;
     double chi_square = 0, freedom = -1;
     for (size_t point = 0; point < TREND_POINTS; point++) {
         double expected = (double)snapshot->trend_seconds[point] / snapshot_seconds(snapshot);
