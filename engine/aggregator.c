@@ -271,7 +271,18 @@ static uint64_t answer_if_due(struct aggregator *aggregator, struct client *clie
 
 void *aggregator_run(void *argument)
 {
-    enum { RECORDS, QUERIES, NAMES, JIT_NAMES, RUNTIMES, CGROUPS, BASELINE_LINES, QUIT, BELLS };
+    enum {
+        RECORDS,
+        QUERIES,
+        NAMES,
+        JIT_NAMES,
+        RUNTIMES,
+        CGROUPS,
+        PROCESSES,
+        BASELINE_LINES,
+        QUIT,
+        BELLS
+    };
     struct aggregator *aggregator = argument;
     struct pollfd bells[BELLS] = {
         [RECORDS].fd = queue_bell(aggregator->queue),
@@ -280,6 +291,7 @@ void *aggregator_run(void *argument)
         [JIT_NAMES].fd = aggregator->ingest.jits.done.bell,
         [RUNTIMES].fd = aggregator->ingest.runtimes.done.bell,
         [CGROUPS].fd = aggregator->ingest.cgroups.done.bell,
+        [PROCESSES].fd = aggregator->ingest.identities.done.bell,
         [BASELINE_LINES].fd = aggregator->baseline ? aggregator->baseline->loader.done.bell : -1,
         [QUIT].fd = aggregator->quit_bell,
     };
@@ -358,8 +370,12 @@ void aggregator_init(struct aggregator *aggregator, struct source *source,
     profile->store.holds_back = asks_only_totals && !slides && !source->fill;
     if (settings->logs_samples && !source->fill)
         profile->log = g_array_new(FALSE, FALSE, sizeof(struct logged_sample));
+    struct identities *identities = &aggregator->ingest.identities;
+    identities->follows_rows = settings->asking == ASKS_ANYTHING;
     if (!settings->first_query)
         return;
+    identities->follows_samples = source->is_live && query_needs_identities(settings->first_query);
+    identities->follows_parents = identities->follows_samples || !settings->is_only_query;
     track_fields(&profile->details, settings->first_query);
     profile->details.lasting_count = profile->details.tracked_count;
     /* A recording, and the states of threads, need every sample's own task and stack. */

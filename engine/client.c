@@ -89,6 +89,22 @@ static void load_code(struct client *client, struct ingest *ingest, const struct
                        &origin);
 }
 
+/* What was used in the past cannot be read now, so a rewound view only learns who is who. */
+static void load_identities(struct identities *identities, const struct wants *wants,
+                            const struct snapshot *snapshot)
+{
+    bool is_present = snapshot->processes && snapshot->to + 2 * SECOND >= snapshot->now;
+    if (!wants->identities || (snapshot->processes && !identities->follows_rows))
+        return;
+    for (size_t i = 0; i < wants->identities->len; i++) {
+        if (is_present)
+            identities_refresh(identities, wants->identities->pdata[i], true);
+        else
+            identities_look_up(identities, wants->identities->pdata[i]);
+    }
+    identities_send(identities);
+}
+
 static void read_stall_shares(struct snapshot *snapshot, struct cgroups *cgroups)
 {
     int key = query_key_index(&snapshot->query, &fixed_keys[KEY_CGROUP]);
@@ -121,6 +137,7 @@ struct snapshot *client_serve(struct client *client, struct ingest *ingest, stru
     struct snapshot *snapshot = query_answer(&client->query, &input, &wants);
     load_code(client, ingest, &wants.of_profile);
     load_lines(ingest, &wants.of_profile);
+    load_identities(&ingest->identities, &wants.of_profile, snapshot);
     if (baseline)
         load_lines(baseline, &wants.of_baseline);
     wants_destroy(&wants.of_profile);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "engine/base/descriptors.h"
+#include "engine/base/number.h"
 #include "engine/formats/input.h"
 #include "engine/host/kernel_files.h"
 #include "symbols/kallsyms.h"
@@ -59,9 +60,20 @@ static bool load_baseline(const struct options *options, const struct source *in
     return settings->baseline != NULL;
 }
 
-static struct source *open_live(const struct run *run, bool ignores_runtimes, struct error *error)
+static bool sorts_by_identity(const struct options *options)
+{
+    g_auto(GStrv) names = list_split(options->sort ?: "");
+    for (char **name = names; *name; name++)
+        if (key_named(*name) && key_named(*name)->needs_identity)
+            return true;
+    return false;
+}
+
+static struct source *open_live(const struct run *run, enum front_end front_end,
+                                bool ignores_runtimes, struct error *error)
 {
     struct capture_request request = run->options->capture;
+    request.reads_cmdlines = front_end == FRONT_SCREEN || sorts_by_identity(run->options);
     request.target.command_pid = run->command.pid;
     request.target.command_name = run->command.name;
     if (!ignores_runtimes)
@@ -93,7 +105,7 @@ static bool start_engine(struct run *run, enum front_end front_end, struct error
     /* Until here there was nothing to report, so Ctrl-C simply ended a wait for a pipe. */
     signals_defer();
     if (ready && !source)
-        source = open_live(run, settings.ignores_runtimes, error);
+        source = open_live(run, front_end, settings.ignores_runtimes, error);
     ready = ready && source &&
             kernel_files_attach(source, options->vmlinux, options->kallsyms, error) &&
             first_query_init(&run->first_query, options, source, error);

@@ -35,7 +35,8 @@ struct capture_request {
     uint64_t duration;
     struct stack_request stacks;
     uint64_t max_stack;
-    bool switches; /* tell when threads leave and enter CPUs, with their stacks */
+    bool reads_cmdlines; /* of programs as they start, since they may be gone when it is asked */
+    bool switches;       /* tell when threads leave and enter CPUs, with their stacks */
     struct event_request events;
     const char *weight;
     unsigned slowdown; /* what the default frequency is divided by */

@@ -179,13 +179,19 @@ static void sleep_until_next_pass(struct live *live, int stop_bell, struct pollf
         fds[RINGS + i].fd = rings->fds[i];
     uint64_t usual = reader_prepare_to_sleep(live->reader);
     uint64_t for_strays = strays_next_pass(live->reader);
-    sleep_on_any(fds, RINGS + rings->count, MIN(usual, for_strays));
+    uint64_t deadline = MIN(usual, for_strays);
+    struct exec_watch *execs = reader_exec_watch(live->reader);
+    struct pollfd *exec_bells = fds + RINGS + rings->count;
+    size_t exec_bell_count = execs ? exec_watch_prepare_to_sleep(execs, exec_bells, &deadline) : 0;
+    sleep_on_any(fds, RINGS + rings->count + exec_bell_count, deadline);
+    if (execs)
+        exec_watch_wake(execs, exec_bells, exec_bell_count);
 }
 
 static enum ending read_until_end(struct live *live, int stop_bell)
 {
     struct reader *reader = live->reader;
-    struct pollfd fds[RINGS + MAX_CPUS];
+    struct pollfd fds[RINGS + 2 * MAX_CPUS];
     uint64_t target_checked = 0;
     for (;;) {
         sleep_until_next_pass(live, stop_bell, fds);

@@ -22,6 +22,7 @@ struct reader {
     struct scope *scope;
     struct scanner *scanner;
     struct gauges *gauges;
+    struct exec_watch *execs; /* or NULL */
     struct losses losses;
     struct open_calls probed_calls;
     struct held_walks walks;
@@ -66,6 +67,8 @@ struct reader *reader_new(struct capture *capture)
     reader->scope = scope_new(&capture->target, capture->cgroups,
                               event_list_follows_threads(capture->list), capture->notes);
     reader->gauges = gauges_new(capture->target.cpus);
+    if (capture->request.reads_cmdlines)
+        reader->execs = exec_watch_new(&capture->target);
     reader->scanner = scanner_new(&capture->target, capture->request.switches);
     /* After the events are on, so that nothing falls between the scan and the records. */
     scanner_start(reader->scanner, scope_family(reader->scope), false);
@@ -77,6 +80,7 @@ void reader_free(struct reader *reader)
     if (!reader)
         return;
     scanner_free(reader->scanner);
+    exec_watch_free(reader->execs);
     scope_free(reader->scope);
     gauges_free(reader->gauges);
     losses_destroy(&reader->losses);
@@ -95,6 +99,11 @@ struct capture *reader_capture(const struct reader *reader)
 struct scope *reader_scope(const struct reader *reader)
 {
     return reader->scope;
+}
+
+struct exec_watch *reader_exec_watch(const struct reader *reader)
+{
+    return reader->execs;
 }
 
 uint64_t reader_reached(const struct reader *reader)
@@ -291,6 +300,8 @@ static bool wants_side_band(struct reader *reader, const struct event_list *list
     if (is_repeated(reader, list, event, record) ||
         scope_judge(reader->scope, record, event->follows_threads) != VERDICT_TARGET)
         return false;
+    if (reader->execs)
+        exec_watch_hear(reader->execs, record);
     reader->urgent_until = record->time + SECOND;
     return true;
 }
@@ -486,6 +497,8 @@ void reader_advance(struct reader *reader, uint64_t horizon)
 {
     assert(reader->queue && horizon < reader->end);
     send_scanned(reader, 0);
+    if (reader->execs)
+        exec_watch_send(reader->execs, reader->queue);
     scope_begin_pass(reader->scope);
     uint64_t slice_end = cadence_next(reader->cadence, reader->reached);
     while (slice_end <= horizon) {
@@ -496,6 +509,8 @@ void reader_advance(struct reader *reader, uint64_t horizon)
     }
     drain(reader, horizon);
     scope_end_pass(reader->scope, horizon);
+    if (reader->execs)
+        exec_watch_look(reader->execs);
     send_tick(reader, horizon);
     losses_count(&reader->losses);
     rescan_if_needed(reader);

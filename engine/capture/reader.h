@@ -6,6 +6,7 @@
 #pragma once
 
 #include "engine/capture/capture.h"
+#include "engine/capture/exec_watch.h"
 #include "engine/capture/scope.h"
 
 /* The kernel wakes the reader only when a ring is a quarter full. Passes in between let the engine
@@ -21,6 +22,8 @@ void reader_free(struct reader *reader);
 
 struct capture *reader_capture(const struct reader *reader);
 struct scope *reader_scope(const struct reader *reader);
+/* NULL unless command lines are read. */
+struct exec_watch *reader_exec_watch(const struct reader *reader);
 /* Everything before this time has been sent. */
 uint64_t reader_reached(const struct reader *reader);
 /* The same, counted from the start of the run. */

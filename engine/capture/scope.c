@@ -368,6 +368,7 @@ enum verdict scope_judge(struct scope *scope, const struct record *record, bool 
     case RECORD_EXIT:
         follow_users(scope, record->time);
         return judge_tracking(scope, record, from_thread);
+    case RECORD_PROCESS: /* only the target's processes are read */
     case RECORD_SCANNED:
     case RECORD_KERNEL_CODE:
     case RECORD_KERNEL_CHANGED:

@@ -2,6 +2,7 @@
 #include "engine/formats/manifest.h"
 #include "engine/formats/pprof.h"
 #include "engine/formats/pprof_frames.h"
+#include "engine/formats/pprof_processes.h"
 #include "engine/store/cell_detail.h"
 #include "engine/store/stack_view.h"
 
@@ -18,6 +19,7 @@ struct pprof_source {
     uint64_t sums[2 * MAX_EVENTS]; /* of each column */
     uint64_t negative_values;      /* how many were met */
     GHashTable *frames;            /* by the ids of their locations; NULL until it is filled */
+    GHashTable *identities;        /* by serial number, while it is being filled */
     size_t sealed;
 };
 
@@ -133,7 +135,7 @@ static bool describe(struct pprof_source *file, const struct input_request *requ
 
 /* What a sample's labels say. */
 struct sample_labels {
-    const char *comm, *process, *cgroup;
+    const char *comm, *process, *cgroup, *user, *lineage;
     int64_t time, pid, tid, thread_serial, process_serial, cpu, state, longest, running, cpu_time,
         other_fields;
     struct detail detail;
@@ -167,6 +169,8 @@ static struct sample_labels read_labels(const struct pprof_source *file,
         {"comm", .text = &labels.comm},
         {"process", .text = &labels.process},
         {"cgroup", .text = &labels.cgroup},
+        {"user", .text = &labels.user},
+        {"lineage", .text = &labels.lineage},
         {"pid", .number = &labels.pid},
         {"tid", .number = &labels.tid},
         {"thread_serial", .number = &labels.thread_serial},
@@ -235,21 +239,32 @@ static bool add_to_sums(struct pprof_source *file, const Pprof__Sample *sample, 
     return true;
 }
 
+/* NULL if the file does not tell. */
+static struct identity *read_identity(struct pprof_source *file, const struct sample_labels *labels)
+{
+    if (labels->lineage && file->manifest)
+        lineage_read(labels->lineage, file->identities, &file->named);
+    return g_hash_table_lookup(file->identities, GSIZE_TO_POINTER(labels->process_serial));
+}
+
 static void add_cells(struct pprof_source *file, const Pprof__Sample *sample,
                       const struct sample_labels *labels, struct callchain callchain,
                       struct profile *profile)
 {
-    uint32_t task =
-        named_source_task(&file->named, profile,
-                          &(struct named_task){
-                              .thread_serial = (uint64_t)(labels->thread_serial ?: labels->tid),
-                              .process_serial = (uint64_t)(labels->process_serial ?: labels->pid),
-                              .pid = (int32_t)labels->pid,
-                              .tid = (int32_t)labels->tid,
-                              .name = labels->comm,
-                              .process_name = labels->process ?: labels->comm,
-                              .cgroup = labels->cgroup,
-                          });
+    struct identity *identity = read_identity(file, labels);
+    uint32_t task = named_source_task(
+        &file->named, profile,
+        &(struct named_task){
+            .thread_serial = (uint64_t)(labels->thread_serial ?: labels->tid),
+            .process_serial = (uint64_t)(labels->process_serial ?: labels->pid),
+            .pid = (int32_t)labels->pid,
+            .tid = (int32_t)labels->tid,
+            .name = labels->comm,
+            .process_name = labels->process ?: labels->comm,
+            .cgroup = labels->cgroup,
+            .identity = identity,
+            .user_changes = lineage_find_user(identity, labels->user, &file->named),
+        });
     uint32_t detail = 0;
     if (labels->other_fields)
         detail = DETAIL_OTHER;
@@ -318,7 +333,11 @@ static bool fill(struct source *source, struct ingest *ingest, struct error *err
     struct profile *profile = named_source_begin(&file->named, ingest);
     file->frames = pprof_frames_add(&file->tables, file->manifest, &file->named, profile, error);
     struct filling filling = {.file = file, .profile = profile};
-    if (!file->frames || !pprof_each_sample(file->named.contents, read_sample, &filling, error))
+    file->identities = lineage_table_new();
+    bool is_read =
+        file->frames && pprof_each_sample(file->named.contents, read_sample, &filling, error);
+    g_clear_pointer(&file->identities, g_hash_table_unref);
+    if (!is_read)
         return named_source_blame(&file->named, error);
     if (file->negative_values)
         notes_add(profile->notes, text_new("negative"),

@@ -2,10 +2,11 @@
 
 #include "engine/formats/manifest.h"
 #include "engine/formats/pprof.h"
+#include "engine/formats/pprof_processes.h"
 #include "engine/store/cell_detail.h"
 #include "pprof.pb-c.h"
 
-enum { MAX_LABELS = 16, BUFFERED = 64 * 1024 };
+enum { MAX_LABELS = 20, BUFFERED = 64 * 1024 };
 
 /* Messages that follow one another merge into one, so the profile is written a piece at a time. */
 struct writer {
@@ -19,6 +20,7 @@ struct writer {
     struct table functions; /* by name, file and first line */
     struct table mappings;  /* by name, kind, name failure and whether it is machinery */
     GPtrArray *mapped;      /* a frame of each mapping */
+    GHashTable *described;  /* the identities that some sample has told of */
     bool *located;          /* by frame */
     GArray *path, *whole_path;
     int64_t *values;
@@ -156,6 +158,23 @@ static void label_fields(struct writer *writer, struct labels *labels, uint32_t 
     }
 }
 
+static void label_identity(struct writer *writer, struct labels *labels, const struct task *task)
+{
+    const struct text *user = identity_user(task->identity, task->user_changes),
+                      *cmdline = identity_cmdline(task->identity);
+    if (user)
+        add_label(writer, labels, "user", user, 0, NULL);
+    if (cmdline)
+        add_label(writer, labels, "cmdline", cmdline, 0, NULL);
+    const struct snapshot *snapshot = writer->snapshot;
+    g_autofree char *lineage =
+        lineage_write(task->identity, snapshot->source->start + snapshot->from, writer->described);
+    if (!lineage)
+        return;
+    add_label(writer, labels, "lineage", task->name, 0, NULL);
+    labels->at[labels->count - 1].str = string_index(writer, lineage);
+}
+
 static void label_cell(struct writer *writer, struct labels *labels, const struct slice *slice,
                        const struct cell *cell)
 {
@@ -167,6 +186,7 @@ static void label_cell(struct writer *writer, struct labels *labels, const struc
     add_label(writer, labels, "process", task->process_name, 0, NULL);
     if (task->cgroup)
         add_label(writer, labels, "cgroup", task->cgroup, 0, NULL);
+    label_identity(writer, labels, task);
     add_label(writer, labels, "pid", NULL, task->pid, NULL);
     add_label(writer, labels, "tid", NULL, task->tid, NULL);
     add_label(writer, labels, "thread_serial", NULL, (int64_t)task->thread_serial, NULL);
@@ -266,6 +286,7 @@ void pprof_write(FILE *out, const struct snapshot *snapshot)
         .archive = archive,
         .strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .mapped = g_ptr_array_new(),
+        .described = g_hash_table_new(NULL, NULL),
         .located = g_new0(bool, archive->stacks.frames.limit),
         .path = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
         .whole_path = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
@@ -289,6 +310,7 @@ void pprof_write(FILE *out, const struct snapshot *snapshot)
     g_byte_array_unref(writer.pending);
     g_hash_table_unref(writer.strings);
     g_ptr_array_unref(writer.mapped);
+    g_hash_table_unref(writer.described);
     g_array_unref(writer.path);
     g_array_unref(writer.whole_path);
     g_free(writer.located);

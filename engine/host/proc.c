@@ -98,9 +98,11 @@ bool proc_forbids_tracing(int32_t pid)
 bool proc_stat(int32_t pid, int32_t tid, struct proc_stat *stat)
 {
     /* Counted from the field after the name, which itself may hold spaces and brackets. */
-    enum { STATE, PARENT, FLAGS = 6, USER_TICKS = 11, KERNEL_TICKS, BORN = 19, CPU = 36, FIELDS };
+    enum { STATE, PARENT, FLAGS = 6, USER_TICKS = 11, KERNEL_TICKS, BORN = 19 };
+    enum { RESIDENT_PAGES = 21, CPU = 36, FIELDS };
     enum { KERNEL_THREAD = 0x200000 };
-    g_autofree char *line = proc_read("/proc/%d/task/%d/stat", pid, tid);
+    g_autofree char *line = tid == WHOLE_PROCESS ? proc_read("/proc/%d/stat", pid)
+                                                 : proc_read("/proc/%d/task/%d/stat", pid, tid);
     const char *name_end = line ? strrchr(line, ')') : NULL;
     if (!name_end || !name_end[1])
         return false;
@@ -115,6 +117,7 @@ bool proc_stat(int32_t pid, int32_t tid, struct proc_stat *stat)
         .cpu_ticks =
             strtoul(fields[USER_TICKS], NULL, 10) + strtoul(fields[KERNEL_TICKS], NULL, 10),
         .user_ticks = strtoul(fields[USER_TICKS], NULL, 10),
+        .resident_bytes = strtoul(fields[RESIDENT_PAGES], NULL, 10) * (uint64_t)getpagesize(),
         .born = strtoul(fields[BORN], NULL, 10) * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK)),
     };
     return true;

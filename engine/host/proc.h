@@ -44,9 +44,12 @@ struct proc_stat {
     uint64_t cpu_ticks;
     uint64_t user_ticks; /* those of them outside the kernel */
     uint64_t born;       /* nanoseconds since boot */
+    uint64_t resident_bytes;
 };
 
-/* Reads a thread's line in /proc. False when the thread is gone. */
+enum { WHOLE_PROCESS = 0 };
+
+/* Reads a thread's line in /proc, or that of the WHOLE_PROCESS. False when it is gone. */
 bool proc_stat(int32_t pid, int32_t tid, struct proc_stat *stat);
 /* Whether the thread exists and has not exited. A sleeping one counts, and a zombie does not. */
 bool proc_thread_runs(int32_t tid);

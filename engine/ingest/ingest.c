@@ -30,6 +30,7 @@ void ingest_init(struct ingest *ingest, const struct source *source, uint64_t sl
     jits_init(&ingest->jits, &profile->stacks);
     unwinder_init(&ingest->unwinder, &profile->stacks);
     cgroups_init(&ingest->cgroups, &profile->tasks, source->is_live);
+    identities_init(&ingest->identities, &profile->tasks, source->is_live);
     runtimes_init(&ingest->runtimes, &profile->stacks, &profile->tasks);
     ingest->loader.on_name = hear_name;
     ingest->loader.listener = &ingest->runtimes;
@@ -39,7 +40,8 @@ void ingest_init(struct ingest *ingest, const struct source *source, uint64_t sl
 bool ingest_destroy(struct ingest *ingest)
 {
     if (!jits_destroy(&ingest->jits) || !unwinder_destroy(&ingest->unwinder) ||
-        !cgroups_destroy(&ingest->cgroups) || !runtimes_destroy(&ingest->runtimes))
+        !cgroups_destroy(&ingest->cgroups) || !identities_destroy(&ingest->identities) ||
+        !runtimes_destroy(&ingest->runtimes))
         return false;
     loader_discard(&ingest->loader, modules_sweep(&ingest->profile.modules, NULL));
     if (!loader_destroy(&ingest->loader))
@@ -64,16 +66,19 @@ void ingest_collect(struct ingest *ingest)
     jobs_finish(&ingest->jits.done);
     jobs_finish(&ingest->unwinder.done);
     jobs_finish(&ingest->cgroups.done);
+    jobs_finish(&ingest->identities.done);
     if (ingest->runtimes.source)
         jobs_finish(&ingest->runtimes.done);
     cgroups_send(&ingest->cgroups);
+    identities_send(&ingest->identities);
     if (profile->stacks.renames != renames)
         loader_request(&ingest->loader, true);
 }
 
 bool ingest_is_naming(const struct ingest *ingest)
 {
-    return ingest->loader.load_jobs || ingest->jits.reads || ingest->cgroups.awaited;
+    return ingest->loader.load_jobs || ingest->jits.reads || ingest->cgroups.awaited ||
+           ingest->identities.awaited;
 }
 
 static void seal(struct ingest *ingest, uint64_t end)
@@ -148,6 +153,10 @@ static void start_thread(struct ingest *ingest, const struct fork_record *fork)
         &(struct record){.time = child->time, .pid = fork->parent_pid, .tid = fork->parent_tid});
     if (!profile->ignored.tasks)
         cgroups_follow(&ingest->cgroups, parent->process, child->time);
+    /* A child has its parent's command line and user, and may be gone too soon to be asked. */
+    if (!profile->ignored.tasks && child->pid != fork->parent_pid &&
+        ingest->identities.follows_parents)
+        identities_look_up(&ingest->identities, parent->process->identity);
     const struct runtime *runtime = parent->process->runtime;
     tasks_fork(&profile->tasks, parent, child);
     if (runtime)
@@ -162,6 +171,13 @@ static void exec(struct ingest *ingest, const struct task_record *record)
         trackers_end_thread(&ingest->trackers, tasks_thread(tasks, &record->head),
                             record->head.time);
     tasks_exec(tasks, record);
+}
+
+static void take_reading(struct tasks *tasks, const struct process_record *reading)
+{
+    struct process *process = tasks_find_process(tasks, reading->head.pid);
+    if (process && process->since == reading->since)
+        tasks_take_reading(tasks, process->identity, reading);
 }
 
 static void renew_kernel(struct ingest *ingest)
@@ -256,7 +272,11 @@ static void apply_to_tasks(struct ingest *ingest, const struct record *record)
     case RECORD_EXIT:
         end_thread(ingest, record);
         break;
+    case RECORD_PROCESS:
+        take_reading(tasks, whole);
+        break;
     case RECORD_SCANNED:
+        tasks_link_parents(tasks);
         tasks_exit_unseen(tasks, ((const struct count_record *)whole)->scan_start);
         break;
     case RECORD_KERNEL_CODE:
@@ -350,6 +370,7 @@ void ingest_apply(struct ingest *ingest, const struct record *record)
     case RECORD_RENAME:
     case RECORD_FOUND:
     case RECORD_EXIT:
+    case RECORD_PROCESS:
     case RECORD_SCANNED:
     case RECORD_KERNEL_CODE:
     case RECORD_KERNEL_CHANGED:

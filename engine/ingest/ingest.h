@@ -4,6 +4,7 @@
 #include "engine/ingest/cgroups.h"
 #include "engine/ingest/cpu_time.h"
 #include "engine/ingest/history.h"
+#include "engine/ingest/identities.h"
 #include "engine/ingest/tracker.h"
 #include "engine/names/jits.h"
 #include "engine/names/loader.h"
@@ -45,6 +46,7 @@ struct ingest {
     struct jits jits;
     struct unwinder unwinder;
     struct cgroups cgroups;
+    struct identities identities;
     struct runtimes runtimes;
 
     struct table paths; /* struct known_path */
@@ -66,5 +68,5 @@ bool ingest_destroy(struct ingest *ingest);
 void ingest_apply(struct ingest *ingest, const struct record *record);
 /* Takes in what the other threads have found, and gives them what is waiting. */
 void ingest_collect(struct ingest *ingest);
-/* Whether names, or facts about cgroups, are being read that an answer would lack. */
+/* Whether names, or facts about cgroups or processes, are being read that an answer would lack. */
 bool ingest_is_naming(const struct ingest *ingest);

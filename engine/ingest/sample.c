@@ -21,6 +21,7 @@ static uint32_t task_for(struct ingest *ingest, struct thread *thread, uint64_t 
     if (profile->ignored.tasks && thread->process->pid)
         return ingest->any_task ?: (ingest->any_task = tasks_task_of(&profile->tasks, thread));
     cgroups_follow(&ingest->cgroups, thread->process, time);
+    identities_follow(&ingest->identities, thread->process, time);
     return tasks_task_of(&profile->tasks, thread);
 }
 
@@ -65,10 +66,13 @@ void sample_count(struct ingest *ingest, const struct sample_record *sample)
         logged.cell.weight = sample->period;
         g_array_append_val(profile->log, logged);
     }
-    if (!first->tracks_time)
+    if (!first->tracks_time) {
         tallies[TALLY_ACTIVITY] += kind->topic ? 0 : sample->period;
-    else if (kind == first && sample->head.pid)
-        tallies[TALLY_ACTIVITY] += kind->is_clock ? sample->period : cpu_time_decode(detail);
+    } else if (kind == first && sample->head.pid) {
+        uint64_t cpu_time = kind->is_clock ? sample->period : cpu_time_decode(detail);
+        tallies[TALLY_ACTIVITY] += cpu_time;
+        busy_time_add(profile->busy, sample->head.time - profile->cadence.start, cpu_time);
+    }
     if (ingest->trackers.count)
         trackers_hear_sample(&ingest->trackers, thread, sample, cell);
     if (profile->events && !kind_follows_time(kind))

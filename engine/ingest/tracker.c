@@ -116,6 +116,7 @@ void tracker_count(const struct tracker *tracker, struct thread *thread,
     struct profile *profile = &tracker->ingest->profile;
     if (!sample.stack.frame)
         sample.stack = trace_intern_label(profile, LABEL_NO_STACK);
+    identities_follow(&tracker->ingest->identities, thread->process, tracker->ingest->slice_end);
     uint32_t task = tasks_task_of(&profile->tasks, thread);
     struct cell cell = cell_make(task, sample.cpu, tracker->event, sample.stack, sample.detail);
     cells_add(&profile->store.cells, cell, !sample.continues, sample.weight);

@@ -25,6 +25,7 @@ enum record_type {
     RECORD_RENAME, /* a task_record */
     RECORD_FOUND,  /* a task_record: a thread that was there already */
     RECORD_EXIT,
+    RECORD_PROCESS,     /* see process_record.h */
     RECORD_SCANNED,     /* a count_record: threads not seen since a scan of /proc began are gone */
     RECORD_KERNEL_CODE, /* a BPF program came or went */
     RECORD_KERNEL_CHANGED, /* kernel modules did */

@@ -80,18 +80,31 @@ static void add_cut_frame(struct archive *archive, const struct profile *profile
                                .function = label->id});
 }
 
+/* Command lines can hold secrets, so a writer does not even get them unless they are asked for. */
+static void copy_tasks(struct archive *archive, const struct selection *selection)
+{
+    bool with_cmdlines = query_key_index(selection->query, &fixed_keys[KEY_CMDLINE]) >= 0;
+    g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
+    archive->tasks = copy_entries(&selection->profile->tasks.table);
+    for (uint32_t id = 1; id < archive->tasks.limit; id++) {
+        struct task *task = table_at(&archive->tasks, id);
+        struct identity *original = g_steal_pointer(&task->identity);
+        task_hold(task);
+        task->identity = identity_copy(original, copies, with_cmdlines);
+        if (original && !original->asked_at && !original->ended)
+            wants_add_identity(selection->wants, original);
+    }
+}
+
 static void copy_tables(struct archive *archive, const struct profile *profile)
 {
     archive->stacks.frames = copy_entries(&profile->stacks.frames);
     archive->stacks.stacks = copy_entries(&profile->stacks.stacks);
     archive->stacks.has_runtime = profile->stacks.has_runtime;
-    archive->tasks = copy_entries(&profile->tasks.table);
     archive->details = copy_entries(&profile->details.table);
     for (uint32_t id = 1; id < archive->stacks.frames.limit; id++)
         hold_frame(table_at(&archive->stacks.frames, id));
     add_cut_frame(archive, profile);
-    for (uint32_t id = 1; id < archive->tasks.limit; id++)
-        task_hold(table_at(&archive->tasks, id));
     for (uint32_t id = STACK_CUT + 1; id < archive->stacks.stacks.limit; id++) {
         struct stack *stack = table_at(&archive->stacks.stacks, id);
         /* Whether a stack counts as cut is settled here, while the names that decide it are at
@@ -112,6 +125,7 @@ void archive_build(struct snapshot *snapshot, const struct selection *selection)
     copy_cells(archive, selection);
     copy_log(archive, selection);
     copy_tables(archive, selection->profile);
+    copy_tasks(archive, selection);
     archive->notes = notes_new();
     notes_add_all(archive->notes, selection->profile->notes);
 }

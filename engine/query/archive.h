@@ -18,7 +18,8 @@ struct archive {
 
 /*
  * Gives a snapshot of SHAPE_ARCHIVE its archive, which shares only immutable texts with the
- * profile. Unless the query has `no_lines`, the source lines of its frames are wanted.
+ * profile. It has command lines only if `cmdline` is one of the query's keys. Unless the query has
+ * `no_lines`, the source lines of its frames are wanted.
  */
 void archive_build(struct snapshot *snapshot, const struct selection *selection);
 /* Frees the copy and drops its texts. It accepts NULL, and any thread may call it. */

@@ -72,19 +72,47 @@ static struct value cpu_of(const struct resolved_cell *resolved)
                           .number = resolved->cell->cpu == CPU_UNKNOWN ? -1 : resolved->cell->cpu};
 }
 
-static struct text *unknown_cgroup;
+static struct text *unknown_text;
 
-static void name_unknown_cgroup(void)
+static void make_unknown_text(void)
 {
-    unknown_cgroup = text_new("[unknown]");
+    unknown_text = text_new("[unknown]");
+}
+
+static struct value text_or_unknown(struct text *text)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_unknown_text);
+    text = text ?: unknown_text;
+    return (struct value){.id = text->id, .text = text};
+}
+
+/* A process whose arguments are not known goes by its name. */
+static struct value cmdline_of(const struct resolved_cell *resolved)
+{
+    struct text *cmdline = identity_cmdline(resolved->task->identity);
+    return cmdline ? (struct value){.id = cmdline->id, .text = cmdline} : process_of(resolved);
+}
+
+static struct value user_of(const struct resolved_cell *resolved)
+{
+    return text_or_unknown(identity_user(resolved->task->identity, resolved->task->user_changes));
+}
+
+/* Its id is not its serial number, so that it is the same in a baseline from another run. */
+static struct value parent_of(const struct resolved_cell *resolved)
+{
+    const struct identity *identity = resolved->task->identity;
+    struct value value =
+        text_or_unknown(identity && identity->parent ? identity->parent->name : NULL);
+    value.number = identity ? identity->parent_pid : 0;
+    value.id = hash_pair(value.id, (uint64_t)value.number);
+    return value;
 }
 
 static struct value cgroup_of(const struct resolved_cell *resolved)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, name_unknown_cgroup);
-    struct text *text = resolved->task->cgroup ?: unknown_cgroup;
-    return (struct value){.id = text->id, .text = text};
+    return text_or_unknown(resolved->task->cgroup);
 }
 
 static struct value unit_of(const struct resolved_cell *resolved)
@@ -136,6 +164,18 @@ const struct key fixed_keys[FIXED_KEYS] = {
     [KEY_CGROUP_UNIT] = {.name = "unit", .title = "Unit", .of = unit_of},
     [KEY_SOCKET] = {.name = "socket", .title = "Socket", .of_location = socket_of, .numeric = true},
     [KEY_NODE] = {.name = "node", .title = "Node", .of_location = node_of, .numeric = true},
+    [KEY_CMDLINE] = {.name = "cmdline",
+                     .title = "Command",
+                     .of = cmdline_of,
+                     .needs_identity = true},
+    [KEY_USER] = {.name = "user", .title = "User", .of = user_of, .needs_identity = true},
+    [KEY_PARENT] = {.name = "parent",
+                    .title = "PPID",
+                    .label = "parent_name",
+                    .label_title = "Parent",
+                    .of = parent_of,
+                    .numeric = true,
+                    .needs_identity = true},
 
     [KEY_INLINED] = {.name = "symbol",
                      .title = "Symbol",

@@ -26,6 +26,9 @@ enum key_id {
     KEY_CGROUP_UNIT,
     KEY_SOCKET,
     KEY_NODE,
+    KEY_CMDLINE,
+    KEY_USER,
+    KEY_PARENT,
     NAMED_KEYS,
     KEY_INLINED =
         NAMED_KEYS, /* stands in for the symbol where inlined functions count as their own */
@@ -41,7 +44,8 @@ struct key {
     int (*of_location)(struct cpu_location location); /* likewise */
     bool numeric; /* but a value with a text and no label is that text: it has no number */
     bool needs_lines;
-    bool of_code; /* depends on the frame alone */
+    bool needs_identity; /* of each sampled process, from /proc */
+    bool of_code;        /* depends on the frame alone */
 };
 
 extern const struct key fixed_keys[FIXED_KEYS];

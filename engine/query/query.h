@@ -37,6 +37,15 @@ struct baseline {
     bool is_a_range;
 };
 
+enum { MAX_SHOWN_PROCESSES = 64 };
+
+/* The processes whose facts a front end shows, so that /proc is read for no others. */
+struct shown_processes {
+    uint64_t serials[MAX_SHOWN_PROCESSES];
+    size_t count;
+    bool needs_all; /* it sorts or searches by their facts */
+};
+
 struct query {
     uint64_t end;   /* 0 for the latest refresh; a later time is waited for */
     uint64_t span;  /* back from `end` */
@@ -66,7 +75,10 @@ struct query {
     bool by_process;        /* or else those of processes */
     bool with_idle_cpus;    /* grouping by CPU alone gives rows without samples too */
     size_t event;           /* the one that trends and notes are about */
+    bool with_ancestors;    /* rows by PID alone include their ancestors, and make a tree */
     bool lets_event_change; /* the user has chosen none, so the answer may be about a better one */
+
+    struct shown_processes shown;
 
     uint64_t seen;     /* a snapshot's revision: answer once there is something newer */
     uint64_t patience; /* how long an answer may wait for names */
@@ -94,6 +106,22 @@ static inline const struct key *query_key_or_filter(const struct query *query, s
 {
     return index < query->key_count ? query->keys[index]
                                     : query->filters[index - query->key_count].key;
+}
+
+/* Whether its rows are processes, each with its parent and the total of its subtree. */
+static inline bool query_is_process_tree(const struct query *query)
+{
+    return query->with_ancestors && query->shape == SHAPE_ROWS && query->key_count == 1 &&
+           query->keys[0] == &fixed_keys[KEY_PID];
+}
+
+/* Whether any key tells of each process what only /proc knows. */
+static inline bool query_needs_identities(const struct query *query)
+{
+    for (size_t i = 0; i < query->key_count; i++)
+        if (query->keys[i]->needs_identity)
+            return true;
+    return false;
 }
 
 /* Makes inlined functions rows of their own. */

@@ -2,6 +2,7 @@
 
 #include "engine/query/comparison.h"
 #include "engine/query/percentiles.h"
+#include "engine/query/processes.h"
 #include "engine/query/stack_coverage.h"
 #include "engine/store/footprint.h"
 
@@ -11,6 +12,7 @@ struct counting {
     struct table stack_sums;
     struct table nodes, *tree; /* `tree` is NULL, or points to `nodes` */
     struct latencies latencies;
+    struct row_processes processes;
     bool shows_lines;
     uint64_t trend_step;
     struct unnamed_tally unnamed[NAME_FAILURES];
@@ -78,6 +80,8 @@ static void count_cell(struct counting *counting, const struct resolved_cell *re
     struct snapshot *snapshot = counting->grouping.snapshot;
     const struct cell *cell = resolved->cell;
 
+    if (counting->processes.rows)
+        row_processes_add(&counting->processes, row, resolved->task);
     if (snapshot->splits_time && snapshot->source->events[cell->event].detail == DETAIL_STATE)
         snapshot->times[row].in[cell->detail] += cell->weight;
     if (is_time_running(snapshot, cell))
@@ -197,6 +201,7 @@ void rows_build(struct snapshot *snapshot, const struct selection *selection)
         call_tree_init(counting.tree);
     }
     latencies_init(&counting.latencies);
+    row_processes_init(&counting.processes, query);
     lay_out_trend(&counting, selection);
     if (!selection->profile->ignored.stacks)
         counting.coverage = stack_coverage_measure(selection);
@@ -204,6 +209,7 @@ void rows_build(struct snapshot *snapshot, const struct selection *selection)
     count_stacks(&counting);
     if (query->with_idle_cpus && query->key_count == 1 && query->keys[0] == &fixed_keys[KEY_CPU])
         add_idle_cpus(&counting.grouping, selection);
+    row_processes_finish(&counting.processes, &counting.grouping, selection);
     grouping_finish(&counting.grouping);
     latencies_finish(&counting.latencies, snapshot);
     struct remedy_context context = remedy_context_of(snapshot->source, query->may_download);

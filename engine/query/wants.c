@@ -12,8 +12,16 @@ void wants_add_lines(struct wants *wants, const struct profile *profile, uint32_
     wants->has_line_wanted[frame] = true;
 }
 
+void wants_add_identity(struct wants *wants, struct identity *identity)
+{
+    if (!wants->identities)
+        wants->identities = g_ptr_array_new();
+    g_ptr_array_add(wants->identities, identity);
+}
+
 void wants_destroy(struct wants *wants)
 {
+    g_clear_pointer(&wants->identities, g_ptr_array_unref);
     g_clear_pointer(&wants->lines, g_array_unref);
     g_free(wants->has_line_wanted);
 }

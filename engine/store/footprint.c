@@ -55,7 +55,8 @@ size_t footprint_of_frame(const struct frame *frame)
 size_t footprint_of_task(const struct task *task)
 {
     return BYTES_PER_TASK + text_share(task->name) + text_share(task->process_name) +
-           text_share(task->cgroup) + text_share(task->cgroup_unit);
+           text_share(task->cgroup) + text_share(task->cgroup_unit) +
+           identity_share(task->identity);
 }
 
 void footprint_recount(struct profile *profile, size_t modules)

@@ -10,6 +10,7 @@ void profile_init(struct profile *profile, const struct source *source, uint64_t
         .events = source_has_occurrences(source) ? g_new0(struct event_ring, 1) : NULL,
         .notes = notes_new(),
         .slowdown = 1,
+        .busy = g_new0(struct busy_time, 1),
     };
     store_init(&profile->store);
     tasks_init(&profile->tasks);
@@ -46,6 +47,7 @@ void profile_destroy(struct profile *profile)
 {
     g_clear_pointer(&profile->log, g_array_unref);
     g_free(profile->events);
+    g_free(profile->busy);
     details_destroy(&profile->details);
     stacks_destroy(&profile->stacks);
     table_destroy(&profile->modules.table);

@@ -7,6 +7,7 @@
 #include "engine/model/ignored.h"
 #include "engine/model/notes.h"
 #include "engine/model/source.h"
+#include "engine/store/busy.h"
 #include "engine/store/details.h"
 #include "engine/store/event_ring.h"
 #include "engine/store/stacks.h"
@@ -29,6 +30,7 @@ struct profile {
     struct modules modules;
     struct stacks stacks;
     struct details details;
+    struct busy_time *busy;
     struct event_ring *events; /* NULL unless single events are worth looking at */
     GArray *log;               /* struct logged_sample, if a front end needs each one; or NULL */
 

@@ -32,12 +32,14 @@ static void free_thread(struct tasks *tasks, struct thread *thread)
 {
     struct process *process = thread->process;
     assert(process->threads > 0);
+    process->running_threads -= !thread->exited;
     if (!--process->threads) {
         if (look_up(tasks->processes, process->pid) == process)
             g_hash_table_remove(tasks->processes, GINT_TO_POINTER(process->pid));
         maps_unref(process->maps);
         text_unref(process->name);
         text_unref(process->cgroup);
+        identity_unref(process->identity);
         g_free(process);
     }
     if (thread->exited)
@@ -73,8 +75,11 @@ static struct process *add_process(struct tasks *tasks, int32_t pid, uint64_t si
                                 .maps = maps,
                                 .is_recorded = tasks->are_recorded};
     struct process *previous = look_up(tasks->processes, pid);
-    if (previous)
+    process->identity = identity_new(pid, process->serial, since, name);
+    if (previous) {
         previous->is_replaced = true;
+        identity_end(previous->identity, since);
+    }
     g_hash_table_insert(tasks->processes, GINT_TO_POINTER(pid), process);
     return process;
 }
@@ -90,6 +95,7 @@ static struct thread *add_thread(struct tasks *tasks, struct process *process,
                               .last_seen = record->time,
                               .name = text_ref(name)};
     process->threads++;
+    process->running_threads++;
     g_hash_table_insert(tasks->threads, GINT_TO_POINTER(record->tid), thread);
     if (previous)
         free_thread(tasks, previous);
@@ -113,7 +119,7 @@ struct thread *tasks_thread(struct tasks *tasks, const struct record *record)
         if (!process) {
             process = add_process(tasks, record->pid, 0, placeholder_name(record->pid), maps_new());
             if (is_by_id)
-                process->serial = SERIAL_BY_ID | (uint32_t)record->pid;
+                process->identity->serial = process->serial = SERIAL_BY_ID | (uint32_t)record->pid;
         }
         thread = add_thread(tasks, process, record, process->name);
         if (is_by_id)
@@ -129,6 +135,7 @@ void task_hold(struct task *task)
     text_ref(task->process_name);
     text_ref(task->cgroup);
     text_ref(task->cgroup_unit);
+    identity_ref(task->identity);
 }
 
 void task_release(void *task)
@@ -137,6 +144,7 @@ void task_release(void *task)
     text_unref(((struct task *)task)->process_name);
     text_unref(((struct task *)task)->cgroup);
     text_unref(((struct task *)task)->cgroup_unit);
+    identity_unref(((struct task *)task)->identity);
 }
 
 static void set_cgroup(struct task *task, struct text *cgroup)
@@ -165,7 +173,9 @@ uint32_t tasks_intern(struct tasks *tasks, struct thread *thread)
     const struct process *process = thread->process;
     thread->named_at = process->changes;
     thread->task = intern(tasks, (struct task){.thread_serial = thread->serial,
-                                               .cgroup_key = process->cgroup_moves,
+                                               .cgroup_moves = process->cgroup_moves,
+                                               .user_changes = process->identity->user_changes,
+                                               .identity = process->identity,
                                                .process_serial = process->serial,
                                                .pid = process->pid,
                                                .tid = thread->tid,
@@ -181,6 +191,28 @@ uint32_t tasks_intern(struct tasks *tasks, struct thread *thread)
     if (unsettled)
         g_array_append_val(unsettled, thread->task);
     return thread->task;
+}
+
+void tasks_take_reading(struct tasks *tasks, struct identity *identity,
+                        const struct process_record *reading)
+{
+    unsigned user_changes = identity->user_changes;
+    identity_take_reading(identity, reading);
+    struct process *process = look_up(tasks->processes, identity->pid);
+    if (process && process->identity == identity && identity->user_changes != user_changes)
+        process->changes++;
+}
+
+void tasks_link_parents(struct tasks *tasks)
+{
+    FOR_EACH_THREAD (thread, tasks) {
+        struct identity *identity = thread->process->identity;
+        if (identity->parent || identity->parent_pid <= 0 || identity->started)
+            continue;
+        const struct process *parent = look_up(tasks->processes, identity->parent_pid);
+        if (parent)
+            identity_set_parent(identity, parent->identity);
+    }
 }
 
 void tasks_expect_cgroup(struct tasks *tasks, struct process *process)
@@ -233,12 +265,16 @@ uint32_t tasks_intern_named(struct tasks *tasks, const struct named_task *named)
                              .name = name,
                              .process_name = process_name,
                              .cgroup = cgroup,
+                             .identity = named->identity,
+                             .user_changes = named->user_changes,
                          });
 }
 
 static void descend_from(struct process *child, int32_t parent_pid, const struct process *parent)
 {
-    child->ancestors[0] = parent_pid;
+    child->ancestors[0] = child->identity->parent_pid = parent_pid;
+    if (parent && parent_pid > 0)
+        identity_set_parent(child->identity, parent->identity);
     for (size_t i = 1; parent && i < ANCESTORS; i++)
         child->ancestors[i] = parent->ancestors[i - 1];
 }
@@ -252,6 +288,8 @@ void tasks_fork(struct tasks *tasks, const struct thread *parent, const struct r
         process->program = parent->process->program;
 
         inherit_cgroup(process, parent->process);
+        identity_inherit_user(process->identity, parent->process->identity);
+        process->identity->is_fork = true;
         process->is_32_bit = parent->process->is_32_bit;
         process->jit_remedy = parent->process->jit_remedy;
         process->born = child->time + tasks->boot_offset;
@@ -270,6 +308,9 @@ void tasks_exec(struct tasks *tasks, const struct task_record *exec)
     if (before) {
         memcpy(process->ancestors, before->ancestors, sizeof process->ancestors);
         inherit_cgroup(process, before);
+        identity_inherit_user(process->identity, before->identity);
+        process->identity->parent_pid = before->identity->parent_pid;
+        process->identity->parent = identity_ref(before->identity->parent);
     }
     add_thread(tasks, process, head, process->name);
 }
@@ -289,6 +330,7 @@ void tasks_name(struct tasks *tasks, const struct task_record *named)
     text_replace(&thread->name, text_new(named->name));
     if (thread->tid == thread->process->pid) {
         text_replace(&thread->process->name, text_ref(thread->name));
+        text_replace(&thread->process->identity->name, text_ref(thread->name));
         thread->process->changes++;
     }
 }
@@ -298,6 +340,8 @@ static void mark_exited(struct tasks *tasks, struct thread *thread, uint64_t tim
     if (!thread || thread->exited)
         return;
     thread->exited = thread->last_seen = MAX(time, 1);
+    if (!--thread->process->running_threads)
+        identity_end(thread->process->identity, time);
     thread->in_exited.data = thread;
     g_queue_push_tail_link(&tasks->exited, &thread->in_exited);
 }
@@ -312,6 +356,8 @@ void tasks_revive(struct tasks *tasks, struct thread *thread)
     assert(thread->exited);
     g_queue_unlink(&tasks->exited, &thread->in_exited);
     thread->exited = 0;
+    thread->process->running_threads++;
+    thread->process->identity->ended = 0;
 }
 
 void tasks_exit_unseen(struct tasks *tasks, uint64_t time)

@@ -4,6 +4,7 @@
 #include "engine/base/table.h"
 #include "engine/base/text.h"
 #include "engine/model/record.h"
+#include "engine/store/identity.h"
 #include "engine/store/maps.h"
 #include "engine/store/store.h"
 #include "symbols/origin.h"
@@ -12,13 +13,15 @@
 struct process {
     /* Each sample reads these. */
     int32_t pid;
-    unsigned changes; /* of its name or cgroup */
+    unsigned changes; /* of its name, cgroup or user */
     bool is_32_bit;
     bool is_replaced; /* by another with its PID */
     struct maps *maps;
     uint64_t cgroup_trusted_until;
+    struct identity *identity;
 
-    unsigned threads; /* it lives as long as any does */
+    unsigned threads;         /* it lives as long as any does */
+    unsigned running_threads; /* those of them that have not exited */
     uint64_t serial;
     uint64_t since; /* its birth or exec, or 0 when that was before the run */
     struct text *name;
@@ -53,20 +56,23 @@ struct thread {
     GPtrArray *tracked; /* what each tracker keeps of it; or NULL */
 };
 
-/* A thread under one name. The first four members are the key. */
+/* A thread under one name. The first five members are the key. */
 struct task {
     uint64_t thread_serial, name_id, process_name_id;
-    uint64_t cgroup_key; /* the process's `cgroup_moves`, or for a named task its cgroup's id */
+    uint32_t cgroup_moves, user_changes; /* the process's, and its identity's */
     uint64_t process_serial;
     int32_t pid, tid;
     struct text *name, *process_name;
     struct text *cgroup, *cgroup_unit; /* or NULL */
+    struct identity *identity;         /* or NULL */
 };
 
 struct named_task {
     uint64_t thread_serial, process_serial;
     int32_t pid, tid;
     const char *name, *process_name, *cgroup;
+    struct identity *identity; /* or NULL */
+    uint32_t user_changes;
 };
 
 enum { RECENT_THREADS = 64 * 1024 };
@@ -101,9 +107,9 @@ uint32_t tasks_intern(struct tasks *tasks, struct thread *thread);
  * copied, and made safe to print.
  */
 uint32_t tasks_intern_named(struct tasks *tasks, const struct named_task *named);
-/* Takes references to the texts of a task that has been copied. */
+/* Takes references to the texts and the identity of a task that has been copied. */
 void task_hold(struct task *task);
-/* Drops the references of a struct task to its texts. */
+/* Drops the references of a struct task to its texts and its identity. */
 void task_release(void *task);
 
 /*
@@ -135,6 +141,12 @@ void tasks_forget_unnamed(struct tasks *tasks);
 bool tasks_process_lives(const struct tasks *tasks, int32_t pid, uint64_t serial);
 /* The process that has the PID now, or NULL. */
 struct process *tasks_find_process(const struct tasks *tasks, int32_t pid);
+
+/* Takes in what /proc said of a process, which may be gone by now. */
+void tasks_take_reading(struct tasks *tasks, struct identity *identity,
+                        const struct process_record *reading);
+/* Links each process to its parent, if a scan of /proc came to the child first. */
+void tasks_link_parents(struct tasks *tasks);
 
 /* Says that the process's cgroup is being looked up for the first time. Its samples do not wait. */
 void tasks_expect_cgroup(struct tasks *tasks, struct process *process);

@@ -178,6 +178,8 @@ uint32_t thinning_task(struct thinning *thinning, uint32_t task)
         .name = name,
         .process_name = keeps_process ? entry->process_name->chars : name,
         .cgroup = entry->cgroup && keeps_name ? entry->cgroup->chars : NULL,
+        .identity = keeps_process ? entry->identity : NULL,
+        .user_changes = keeps_process ? entry->user_changes : 0,
     };
     return learn(tasks->stand_ins, index, tasks_intern_named(tasks, &named));
 }

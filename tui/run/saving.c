@@ -57,7 +57,7 @@ static void write_profile(struct job *job)
     output_close(&output);
 }
 
-void saver_start(struct saver *saver, uint64_t from, const char *folder)
+static void start_save(struct saver *saver, uint64_t from, const char *folder, bool with_cmdlines)
 {
     char name[64];
     strftime(name, sizeof name, "viewer-%Y%m%d-%H%M%S",
@@ -69,8 +69,21 @@ void saver_start(struct saver *saver, uint64_t from, const char *folder)
                           .stem = g_build_filename(folder, name, NULL)};
     save->spike = saver->spike;
     save->query.spike = *save->spike.condition ? &save->spike : NULL;
+    if (with_cmdlines)
+        save->query.keys[save->query.key_count++] = &fixed_keys[KEY_CMDLINE];
     saver->unfinished++;
     worker_submit(saver->worker, &save->job);
+}
+
+void saver_start(struct saver *saver, uint64_t from, const char *folder)
+{
+    const struct query *first_query = &saver->run->first_query.query;
+    start_save(saver, from, folder, query_key_index(first_query, &fixed_keys[KEY_CMDLINE]) >= 0);
+}
+
+void saver_start_with_cmdlines(struct saver *saver, uint64_t from, const char *folder)
+{
+    start_save(saver, from, folder, true);
 }
 
 bool saver_take(struct saver *saver, struct saved *saved, uint64_t deadline)

@@ -32,6 +32,8 @@ void saver_destroy(struct saver *saver);
  * ever replaced. Saves take turns, since there is memory for one copy of the history.
  */
 void saver_start(struct saver *saver, uint64_t from, const char *folder);
+/* The same with the processes' command lines, which are otherwise saved only if -s names them. */
+void saver_start_with_cmdlines(struct saver *saver, uint64_t from, const char *folder);
 /*
  * Gives the outcome of the oldest save, or returns false when none is under way or none has ended
  * by `deadline`. The caller frees the path.
