@@ -5,6 +5,7 @@
 #include "engine/query/breakdown.h"
 #include "engine/query/events.h"
 #include "engine/query/rows.h"
+#include "engine/query/subtotals.h"
 
 static void (*const builders[])(struct snapshot *, const struct selection *) = {
     [SHAPE_ROWS] = rows_build,       [SHAPE_TREE] = rows_build,
@@ -104,5 +105,8 @@ struct snapshot *query_answer(const struct query *query, const struct query_inpu
     builders[query->shape](snapshot, &selection);
     if (profile->slowdown > 1)
         notes_add_slowdown(snapshot->notes, profile->slowdown);
+    struct query outer;
+    if (subtotals_query(snapshot, &outer))
+        subtotals_attach(snapshot, query_answer(&outer, input, wants));
     return snapshot;
 }

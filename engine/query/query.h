@@ -46,6 +46,12 @@ struct shown_processes {
     bool needs_all; /* it sorts or searches by their facts */
 };
 
+/* The figure that the user wants rows sorted by. */
+enum row_order { ORDER_USUAL, ORDER_SELF, ORDER_TOTAL, ORDER_SAMPLES };
+
+/* The figure that the user wants rows sorted by. */
+enum row_order { ORDER_USUAL, ORDER_SELF, ORDER_TOTAL, ORDER_SAMPLES };
+
 struct query {
     uint64_t end;   /* 0 for the latest refresh; a later time is waited for */
     uint64_t span;  /* back from `end` */
@@ -79,6 +85,16 @@ struct query {
     bool lets_event_change; /* the user has chosen none, so the answer may be about a better one */
 
     struct shown_processes shown;
+
+    bool is_hierarchy; /* rows come with subtotals */
+    /* For whoever shows the answer. */
+    enum row_order order;
+    bool shows_samples, shows_weights;
+
+    bool is_hierarchy; /* rows come with subtotals; see hierarchy.h */
+    /* For whoever shows the answer. */
+    enum row_order order;
+    bool shows_samples, shows_weights;
 
     uint64_t seen;     /* a snapshot's revision: answer once there is something newer */
     uint64_t patience; /* how long an answer may wait for names */

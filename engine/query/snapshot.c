@@ -2,6 +2,7 @@
 
 #include "engine/query/archive.h"
 #include "engine/query/breakdown.h"
+#include "engine/query/subtotals.h"
 
 void snapshot_free(struct snapshot *snapshot)
 {
@@ -10,6 +11,7 @@ void snapshot_free(struct snapshot *snapshot)
     values_hold(snapshot->values, snapshot->row_count * snapshot->query.key_count, -1);
     code_unref(snapshot->code);
     breakdown_free(snapshot->breakdown);
+    subtotals_free(snapshot->subtotals);
     archive_free(snapshot->archive);
     process_facts_free(snapshot->processes, snapshot->process_count);
     g_free(snapshot->busy_cpus);

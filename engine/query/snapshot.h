@@ -163,7 +163,8 @@ struct snapshot {
     size_t process_count;
     struct busy_cpus *busy_cpus; /* with `processes`, if the samples tell; or NULL */
 
-    struct call *calls; /* for SHAPE_TREE */
+    struct subtotals *subtotals; /* for a hierarchy with more than one key */
+    struct call *calls;          /* for SHAPE_TREE */
     size_t call_count;
     struct comparison comparison; /* in a tree its scales are for the calls, and else for rows */
     struct breakdown *breakdown;  /* for SHAPE_BREAKDOWN */

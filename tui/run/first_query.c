@@ -1,17 +1,65 @@
 #include "tui/run/first_query.h"
 
+#include "engine/base/nearest.h"
 #include "engine/base/number.h"
 #include "engine/base/wall_time.h"
 
+/* What perf's -s takes beside keys. The first that is named orders the rows. */
+static const struct figure_name {
+    const char *name;
+    enum row_order order;
+    bool shows_weights;
+} figure_names[] = {
+    {"overhead", ORDER_SELF, false},
+    {"overhead_children", ORDER_TOTAL, false},
+    {"sample", ORDER_SAMPLES, false},
+    {"period", ORDER_SELF, true},
+};
+
+/* perf's keys that viewer has in another way. */
+static const char *const keys_instead[][2] = {
+    {"overhead_sys", "use -U, which leaves only the time in the kernel"},
+    {"overhead_us", "use -K, which leaves only the time in user code"},
+    {"cgroup_id", "use cgroup or unit"},
+    {"trace", "name the tracepoint's fields, or press e for single events"},
+    {"time", "use -d SECONDS for a report of each interval"},
+    {"symoff", "use srcline, or --annotate SYMBOL"},
+};
+
 static bool reject_key(const struct first_query *first_query, const char *name, struct error *error)
 {
-    g_autoptr(GString) known = g_string_new(NULL);
-    for (size_t i = 0; i < NAMED_KEYS + first_query->field_count; i++)
-        g_string_append_printf(
-            known, i ? ", %s" : "%s",
-            (i < NAMED_KEYS ? &fixed_keys[i] : &first_query->field_keys[i - NAMED_KEYS])->name);
     error_usage(error, "unknown sort key '%s'", name);
+    for (size_t i = 0; i < G_N_ELEMENTS(keys_instead); i++)
+        if (g_str_equal(name, keys_instead[i][0]))
+            return error_remedy(error, "%s", keys_instead[i][1]);
+    g_autoptr(GString) known = g_string_new(NULL);
+    struct nearest nearest = {.typed = name};
+    for (size_t i = 0; i < NAMED_KEYS + first_query->field_count; i++) {
+        const struct key *key =
+            i < NAMED_KEYS ? &fixed_keys[i] : &first_query->field_keys[i - NAMED_KEYS];
+        g_string_append_printf(known, i ? ", %s" : "%s", key->name);
+        nearest_offer(&nearest, key->name);
+        nearest_offer(&nearest, key->alias ?: key->name);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(figure_names); i++)
+        nearest_offer(&nearest, figure_names[i].name);
+    if (nearest_if_close(&nearest))
+        return error_remedy(error, "the nearest is %s; choose among %s", nearest.name, known->str);
     return error_remedy(error, "choose among %s", known->str);
+}
+
+static bool add_figure(struct query *query, const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(figure_names); i++) {
+        const struct figure_name *figure = &figure_names[i];
+        if (g_ascii_strcasecmp(name, figure->name) != 0)
+            continue;
+        query->order = query->order ?: figure->order;
+        query->shows_samples |= figure->order == ORDER_SAMPLES;
+        query->shows_weights |= figure->shows_weights;
+        return true;
+    }
+    return false;
 }
 
 static const struct key *find_key(const struct first_query *first_query, const char *name)
@@ -20,7 +68,7 @@ static const struct key *find_key(const struct first_query *first_query, const c
          key < first_query->field_keys + first_query->field_count; key++)
         if (g_str_equal(name, key->name) || (key->label && g_str_equal(name, key->label)))
             return key;
-    return key_named(name);
+    return g_ascii_strcasecmp(name, "tgid") == 0 ? &fixed_keys[KEY_PID] : key_named(name);
 }
 
 static bool add_keys(struct first_query *first_query, const char *list, struct error *error)
@@ -32,6 +80,8 @@ static bool add_keys(struct first_query *first_query, const char *list, struct e
     size_t fields = 0;
     for (char **name = names; *name; name++) {
         const struct key *key = find_key(first_query, *name);
+        if (!key && add_figure(query, *name))
+            continue;
         if (!key)
             return reject_key(first_query, *name, error);
         if (key->field && ++fields > MAX_TRACKED_FIELDS)
@@ -43,6 +93,21 @@ static bool add_keys(struct first_query *first_query, const char *list, struct e
         query->keys[query->key_count++] = key;
     }
     return true;
+}
+
+/* As in perf, a list that begins with + adds to the usual keys. One of figures alone keeps them. */
+static bool choose_keys(struct first_query *first_query, const struct options *options,
+                        struct error *error)
+{
+    struct query *query = &first_query->query;
+    const char *usual = options->syscalls ? "id" : "dso,symbol", *list = options->sort ?: usual;
+    bool adds = *list == '+';
+    if ((adds && !add_keys(first_query, usual, error)) ||
+        !add_keys(first_query, list + adds, error))
+        return false;
+    if (!query->order && options->totals == TOTALS_FIRST)
+        query->order = ORDER_TOTAL;
+    return query->key_count || add_keys(first_query, usual, error);
 }
 
 static void add_name(GArray *ids, const char *name)
@@ -146,6 +211,8 @@ bool first_query_init(struct first_query *first_query, const struct options *opt
                             .hide_user = options->hide_user,
                             .is_native = options->native,
                             .no_totals = options->totals == TOTALS_NONE,
+                            .is_hierarchy = options->is_hierarchy,
+                            .shows_weights = options->show_weights,
                             .no_lines = options->not_inlined,
                             .may_download = options->debuginfod,
                             .event = first_event(source)};
@@ -159,8 +226,7 @@ bool first_query_init(struct first_query *first_query, const struct options *opt
             query->filters[query->filter_count++] =
                 (struct filter){key, .any_of = ids_of_names(options->name_lists[i], key)};
     }
-    const char *default_keys = options->syscalls ? "id" : "dso,symbol";
-    if (!add_keys(first_query, options->sort ?: default_keys, error))
+    if (!choose_keys(first_query, options, error))
         return false;
     if (options->inlined || keys_show_source(query->keys, query->key_count))
         query_count_inlined(query);
