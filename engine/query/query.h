@@ -49,9 +49,6 @@ struct shown_processes {
 /* The figure that the user wants rows sorted by. */
 enum row_order { ORDER_USUAL, ORDER_SELF, ORDER_TOTAL, ORDER_SAMPLES };
 
-/* The figure that the user wants rows sorted by. */
-enum row_order { ORDER_USUAL, ORDER_SELF, ORDER_TOTAL, ORDER_SAMPLES };
-
 struct query {
     uint64_t end;   /* 0 for the latest refresh; a later time is waited for */
     uint64_t span;  /* back from `end` */
@@ -87,11 +84,6 @@ struct query {
     struct shown_processes shown;
 
     bool is_hierarchy; /* rows come with subtotals */
-    /* For whoever shows the answer. */
-    enum row_order order;
-    bool shows_samples, shows_weights;
-
-    bool is_hierarchy; /* rows come with subtotals; see hierarchy.h */
     /* For whoever shows the answer. */
     enum row_order order;
     bool shows_samples, shows_weights;
