@@ -66,8 +66,8 @@ static void watch(struct flight *flight, const struct snapshot *snapshot)
                    trigger_metric_name(options->trigger.metric), options->trigger.above ? '>' : '<',
                    options->trigger.level);
     }
-    /* The spike lasts until the condition first stops holding. */
-    if (holds && (!spike->to || (flight->holds && spike->to == flight->last_held)))
+    /* A dip before the file is saved does not end the spike. */
+    if (holds && (flight->is_due || spike->to == flight->last_held))
         spike->to = snapshot->to;
     if (holds)
         flight->last_held = snapshot->to;

@@ -45,14 +45,16 @@ static bool read_events(struct perf_stream *stream, const struct perf_file_heade
 static void read_features(struct perf_stream *stream, const struct perf_file_header *header)
 {
     uint64_t at = header->data.offset + header->data.size;
-    for (uint64_t feature = 0; feature <= FEATURE_EVENT_DESC; feature++) {
+    for (uint64_t feature = 0; feature <= FEATURE_CLOCK_DATA; feature++) {
         struct perf_section section;
         if (!(header->features[0] >> feature & 1) ||
             pread(stream->fd, &section, sizeof section, (off_t)at) != sizeof section)
             continue;
+        at += sizeof section;
+        if (feature > FEATURE_EVENT_DESC && feature != FEATURE_CLOCK_DATA)
+            continue;
         g_autoptr(GBytes) contents = read_section(stream, section);
         perf_features_read(&stream->features, feature, over(contents));
-        at += sizeof section;
     }
 }
 

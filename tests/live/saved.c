@@ -273,5 +273,7 @@ TEST(a_key_saves_without_overwriting_and_the_file_opens_on_screen)
     tmux_expect_restored(0);
     assert_string_equal(must_run("stat -c %%a $SCRATCH/viewer-*.pb.gz"), "600\n600\n600\n");
     tmux_enter("clear; $VIEWER -i $(ls viewer-*.pb.gz | head -n 1)");
-    assert_contains(tmux_await("hot_other"), "from the start");
+    const char *shown = tmux_await("hot_other");
+    check(g_regex_match_simple(":\\d\\d[.\\d]*-\\d\\d:", shown, 0, 0),
+          "no range of clock times in %s", shown);
 }

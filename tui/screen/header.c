@@ -85,7 +85,15 @@ static void draw_title(const struct screen *screen, struct pen pen)
     struct number_text rate = show_sampling(event);
     int target_width = MIN(text_width(target->chars), SHORT_TARGET);
     int room = pen_room(&pen) - 1 - target_width - 2 - text_width(event->name);
-    bool has_clock = take_room(&room, clock, 2), has_span = take_room(&room, span, 2);
+    bool has_clock = take_room(&room, clock, 2);
+    /* Beside a clock, the range's length says enough. */
+    if (has_clock && *span &&
+        text_width(span) + 2 + text_width(target->chars) - target_width > room) {
+        g_free(span);
+        span = g_strdup_printf("%s%s", is_present(snapshot) ? "last " : "",
+                               show_span((double)(snapshot->to - snapshot->from)).chars);
+    }
+    bool has_span = take_room(&room, span, 2);
     int more = CLAMP(text_width(target->chars) - target_width, 0, MAX(room, 0));
     room -= more;
     bool has_rate = take_room(&room, rate.chars, 1), has_brand = take_room(&room, " viewer ", 0);

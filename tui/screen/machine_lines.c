@@ -121,7 +121,6 @@ static struct gauge memory_gauge(const char *label, uint64_t used, uint64_t size
     int decimals = (double)size < 99.95 * scale;
     g_snprintf(gauge.value.chars, sizeof gauge.value.chars, "%.*f/%.*f%c", decimals,
                (double)used / scale, decimals, (double)size / scale, *unit);
-    gauge.width = 2 * text_width(strchr(gauge.value.chars, '/') + 1);
     gauge.style = gauge.level >= 0.9 ? STYLE_HOT : STYLE_PLAIN;
     return gauge;
 }
@@ -181,7 +180,6 @@ static void draw_gauges(const struct snapshot *snapshot, struct pen pen)
         bars += gauge->level >= 0;
     }
     int gaps = (int)count - 1, bar = MIN((spare - 2 * gaps) / MAX(bars, 1) - 1, WIDEST_BAR);
-    int gap = bar >= NARROWEST_BAR ? 3 : 1 + (spare >= gaps);
     for (const struct gauge *gauge = gauges; gauge < gauges + count; gauge++) {
         pen_print(&pen, STYLE_DIM, "%s ", gauge->label);
         if (bar >= NARROWEST_BAR && gauge->level >= 0) {
@@ -191,7 +189,7 @@ static void draw_gauges(const struct snapshot *snapshot, struct pen pen)
             pen.x++;
         }
         pen_left(&pen, gauge->style, gauge->value.chars, gauge->width);
-        pen.x += gap;
+        pen.x += bar >= NARROWEST_BAR ? 3 : 1 + (gauge - gauges < spare - 1);
     }
 }
 

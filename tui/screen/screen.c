@@ -9,6 +9,7 @@
 #include "tui/screen/menu.h"
 #include "tui/screen/overlays.h"
 #include "tui/screen/places.h"
+#include "tui/screen/rewind.h"
 #include "tui/screen/side_panel.h"
 #include "tui/screen/side_panel_draw.h"
 #include "tui/screen/views.h"
@@ -32,6 +33,7 @@ void screen_init(struct screen *screen, struct run *run)
     screen->places[0] = (struct place){.view = view_for(&run->first_query.query),
                                        .filter_count = run->first_query.query.filter_count};
     screen->first_view = screen->places[0].view;
+    rewind_choose_spike(screen);
     screen_ask(screen);
 }
 

@@ -46,8 +46,9 @@ struct screen {
     uint64_t window; /* the span that following the present returns to */
     struct saver saver;
     struct timeline_scale {
-        int y, x, width;
-        uint64_t step; /* the time of a column */
+        int y, x, height, width;
+        uint64_t step; /* the time of a column, */
+        int repeat;    /* or of this many alike */
     } timeline;
     int dragged_from; /* a column of the timeline + 1, or 0 */
 

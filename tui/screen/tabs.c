@@ -28,7 +28,7 @@ static char *tab_label(struct screen *screen, const struct view *view, enum sque
     case NO_MARGIN:
         return g_strdup_printf(" %s", view->name);
     case NO_SPACE:
-        return g_strdup(view->name);
+        return g_strconcat(g_ascii_isdigit(view->hotkey) ? "" : " ", view->name, NULL);
     case BRIEF_NAMES:
         return g_strdup(view->brief ?: view->name);
     case THREE_LETTERS:

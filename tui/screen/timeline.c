@@ -23,12 +23,12 @@ static double level_between(const struct snapshot *snapshot, uint64_t from, uint
 /* The time at which a column's step starts. */
 static uint64_t column_time(const struct timeline_scale *scale, int column)
 {
-    return (uint64_t)column * scale->step;
+    return (uint64_t)(column / scale->repeat) * scale->step;
 }
 
 static int time_column(const struct timeline_scale *scale, uint64_t time)
 {
-    return (int)((double)time / (double)scale->step);
+    return (int)((double)time / (double)scale->step * scale->repeat);
 }
 
 /*
@@ -45,7 +45,13 @@ static struct timeline_scale choose_scale(const struct screen *screen, struct ar
     while (snapshot->now / room > step || snapshot->now > step * room)
         step *= 2;
     int steps = (int)((snapshot->now + step - 1) / step);
-    return (struct timeline_scale){.y = chart.y, .x = chart.x, .width = steps, .step = step};
+    int repeat = snapshot->ending ? chart.width / MAX(steps, 1) : 1;
+    return (struct timeline_scale){.y = chart.y,
+                                   .x = chart.x,
+                                   .height = chart.height,
+                                   .width = steps * repeat,
+                                   .step = step,
+                                   .repeat = repeat};
 }
 
 static enum style step_style(const struct snapshot *snapshot, uint64_t from, uint64_t to)
@@ -113,7 +119,10 @@ static void draw_axis(const struct snapshot *snapshot, const struct timeline_sca
     uint64_t local_start = start ? start + (uint64_t)zone_offset(start) * SECOND : 0;
     uint64_t next = (every - local_start % every) % every;
     g_autofree char *label = NULL;
-    const char *rest = "";
+    /* The start has a label too, unless a round time is in its way. */
+    if (time_column(scale, next) > TIME_WIDTH)
+        label = g_strconcat("└", show_moment(snapshot, 0).chars, NULL);
+    const char *rest = label ?: "";
     for (int i = 0; i < scale->width || *rest; i++) {
         if (next < snapshot->now && time_column(scale, next) <= i && pen_room(&pen) >= TIME_WIDTH) {
             g_free(label);
@@ -203,8 +212,8 @@ static void show_columns(struct screen *screen, int one, int other)
 bool timeline_press(struct screen *screen, int y, int x)
 {
     const struct timeline_scale *scale = &screen->timeline;
-    bool is_inside =
-        y >= scale->y && y < scale->y + 1 && x >= scale->x && x < scale->x + scale->width;
+    bool is_inside = y >= scale->y && y < scale->y + scale->height && x >= scale->x &&
+                     x < scale->x + scale->width;
     screen->dragged_from = is_inside ? x + 1 : 0;
     if (screen->dragged_from)
         show_columns(screen, x, x);
