@@ -92,16 +92,38 @@ struct pc_info *pcs_find(struct pcs *pcs, uint64_t pc, bool was_interrupted)
     return info;
 }
 
+/* A loop polls just before it jumps back. What lies between is the loop's, and not what follows. */
+static bool is_in_tail_of_loop(struct pcs *pcs, const struct pc_info *info,
+                               const struct pc_desc *poll)
+{
+    enum { LONGEST_TAIL = 32 };
+    struct blob *blob = info->blob;
+    uint64_t at = blob->code + poll->offset, end = MIN(at + LONGEST_TAIL, blob->end);
+    struct code_window call = {0};
+    if (!info->was_interrupted || at > info->pc || end <= info->pc ||
+        !blob_read_code(blob, &pcs->jvm, at - CODE_REACH, call.bytes, CODE_REACH) ||
+        pcs->cpu->follows_call(&call))
+        return false;
+    uint8_t code[LONGEST_LOOP + LONGEST_TAIL];
+    uint64_t start = at - MIN(poll->offset, LONGEST_LOOP);
+    return blob_read_code(blob, &pcs->jvm, start, code, end - start) &&
+           pcs->cpu->has_loop_around(code, end - start, info->pc - start);
+}
+
 /*
  * Only calls and polls for a safepoint are sure to have a scope. Other code is taken to belong to
  * the next that has one, except while the frame is built or taken down.
  */
-static const struct pc_desc *desc_of(const struct pc_info *info)
+static const struct pc_desc *desc_of(struct pcs *pcs, const struct pc_info *info)
 {
     const struct blob *blob = info->blob;
     if (info->stage != STAGE_BUILT || info->pc < blob->frame_built)
         return NULL;
-    return blob_desc_from(blob, info->pc + info->was_interrupted);
+    const struct pc_desc *next = blob_desc_from(blob, info->pc + info->was_interrupted);
+    size_t earlier = next ? (size_t)(next - blob->descs) : blob->desc_count;
+    return earlier && is_in_tail_of_loop(pcs, info, &blob->descs[earlier - 1])
+               ? &blob->descs[earlier - 1]
+               : next;
 }
 
 static const struct method *method_of(struct pcs *pcs, struct pc_info *info, uint64_t address)
@@ -159,25 +181,6 @@ static bool is_in_bare_loop(struct pcs *pcs, const struct pc_info *info, const s
            pcs->cpu->has_loop_around(code, size, before);
 }
 
-/* A loop polls just before it jumps back. What lies between is the loop's, and not what follows. */
-static bool is_in_tail_of_loop(struct pcs *pcs, const struct pc_info *info,
-                               const struct pc_desc *poll)
-{
-    enum { LONGEST_TAIL = 32 };
-    struct blob *blob = info->blob;
-    uint64_t at = blob->code + poll->offset,
-             end = MIN(at + LONGEST_TAIL, blob->code + poll[1].offset);
-    struct code_window call = {0};
-    if (!info->was_interrupted || at > info->pc || end <= info->pc || end > blob->end ||
-        !blob_read_code(blob, &pcs->jvm, at - CODE_REACH, call.bytes, CODE_REACH) ||
-        pcs->cpu->follows_call(&call))
-        return false;
-    uint8_t code[LONGEST_LOOP + LONGEST_TAIL];
-    uint64_t start = at - MIN(poll->offset, LONGEST_LOOP);
-    return blob_read_code(blob, &pcs->jvm, start, code, end - start) &&
-           pcs->cpu->has_loop_around(code, end - start, info->pc - start);
-}
-
 /* Leaves of the frames of `next` those that the scope before it has too. Returns how many. */
 static size_t keep_common_frames(struct pcs *pcs, struct pc_info *info, const struct pc_desc *next,
                                  struct java_frame *frames, size_t count)
@@ -203,9 +206,7 @@ void pcs_name(struct pcs *pcs, struct pc_info *info)
     if (info->frame_count || jvm_is_full(jvm))
         return;
     struct java_frame frames[MOST_SCOPES];
-    const struct pc_desc *desc = desc_of(info);
-    if (desc && desc > blob->descs && is_in_tail_of_loop(pcs, info, desc - 1))
-        desc--;
+    const struct pc_desc *desc = desc_of(pcs, info);
     size_t count = desc ? read_scopes(pcs, info, desc->scope, frames) : 0;
     if (count && is_in_bare_loop(pcs, info, desc))
         count = keep_common_frames(pcs, info, desc, frames, count);
