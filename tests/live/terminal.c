@@ -18,7 +18,7 @@ TEST(keys_mouse_and_resizing_work_on_a_real_terminal)
     tmux_await("TID");
     tmux("resize-window -x 200 -y 30");
     tmux_await("■■■■");
-    tmux("send-keys -l $'\\e[<0;25;4M\\e[<0;25;4m'");
+    tmux("send-keys -l $'\\e[<0;25;5M\\e[<0;25;5m'");
     tmux_await("Idle");
     tmux("send-keys q");
     tmux_expect_restored(0);
