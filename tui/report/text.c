@@ -3,9 +3,14 @@
 #include "engine/base/wall_time.h"
 #include "tui/report/formats.h"
 #include "tui/table/code_lines.h"
+#include "tui/table/command_text.h"
+#include "tui/table/process_columns.h"
 
 /* A longer name is printed whole and pushes the rest of its own line along. */
 enum { WIDEST_COLUMN = 48 };
+
+/* A longer command line keeps only its telling parts. JSON and CSV have all of it. */
+enum { WIDEST_COMMAND = 72 };
 
 static void write_clock_times(const struct report *report)
 {
@@ -104,9 +109,13 @@ static void write_table(const struct report *report)
     }
     write_line(report->out, &columns, widths, texts);
     for (size_t position = 0; position < listing.count; position++) {
-        for (size_t i = 0; i < columns.count; i++)
+        g_autofree char *command = NULL;
+        for (size_t i = 0; i < columns.count; i++) {
             texts[i] = column_text(&columns.at[i], report->snapshot,
                                    listing_row(&listing, position), &room[i]);
+            if (column_is_command(&columns.at[i]))
+                texts[i] = command = shorten_command(texts[i], WIDEST_COMMAND);
+        }
         write_line(report->out, &columns, widths, texts);
     }
     listing_destroy(&listing);

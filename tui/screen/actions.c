@@ -169,6 +169,12 @@ static void allow_downloads(struct screen *screen, int unused G_GNUC_UNUSED)
     screen_ask(screen);
 }
 
+static void save_with_cmdlines(struct screen *screen, int unused G_GNUC_UNUSED)
+{
+    screen_say(screen, "Saving with command lines…");
+    saver_start_with_cmdlines(&screen->saver, 0, ".");
+}
+
 static void repaint(struct screen *screen G_GNUC_UNUSED, int unused G_GNUC_UNUSED)
 {
     clearok(curscr, TRUE);
@@ -222,10 +228,12 @@ const struct action actions[] = {
     {{'<'}, table_step_sort, -1, .help = ""},
     {{'r'}, reverse_order, 0, "r", .help = "reverse the order; invert a flame graph or tree",
      .views = IN_TABLES | IN(VIEW_FLAME) | IN(VIEW_TREE)},
-    {{'+'}, tree_fold, FOLD_TOGGLE, "+ E C", .help = "fold or unfold; expand or collapse all",
-     .views = IN(VIEW_TREE)},
-    {{'E'}, tree_fold, FOLD_NONE, .help = ""},
-    {{'C'}, tree_fold, FOLD_ALL, .help = ""},
+    {{'T'}, table_toggle_process_tree, 0, "T", "processes as a tree, or as a list", "tree", 10,
+     .views = IN_TASKS},
+    {{'+'}, table_fold, FOLD_TOGGLE, "+ E C", .help = "fold or unfold; expand or collapse all",
+     .views = IN(VIEW_TREE) | IN(VIEW_PROCESSES)},
+    {{'E'}, table_fold, FOLD_NONE, .help = ""},
+    {{'C'}, table_fold, FOLD_ALL, .help = ""},
     {{'m'}, merge_same_names, 0, "m", "merge threads or processes of the same name, or not", "merge", 10,
      .views = IN_TASKS},
     {{'n'}, toggle_samples, 0, "n", .help = "show or hide sample counts"},
@@ -253,6 +261,7 @@ const struct action actions[] = {
 
     {.help = "Save and leave"},
     {{'s'}, screen_save, 0, "s", "save the profile and its history in a new file", "save", .hint_rank = 9},
+    {{'S'}, save_with_cmdlines, 0, "S", .help = "the same with command lines, which can hold secrets"},
     {{'!'}, overlay_open, OVERLAY_NOTES, "!", "explain the notes in the header", "notes", .hint_rank = 11},
     {{'?', KEY_F(1)}, overlay_open, OVERLAY_HELP, "?", "this help", "help", .hint_rank = 1},
     {{CONTROL('L')}, repaint, 0, "Ctrl-L", .help = "repaint"},

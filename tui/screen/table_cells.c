@@ -1,6 +1,8 @@
 #include "tui/screen/table_cells.h"
 
 #include "tui/screen/charts.h"
+#include "tui/table/command_text.h"
+#include "tui/table/process_columns.h"
 #include "tui/table/shorten.h"
 
 #include <math.h>
@@ -73,6 +75,19 @@ static void draw_histogram(struct pen *pen, const struct latency *latency)
             pen_text(pen, STYLE_DIM, "·");
 }
 
+static void draw_life(struct pen *pen, const struct snapshot *snapshot, size_t row, int width)
+{
+    struct number_text bar = life_bar(snapshot, row, width);
+    for (const char *part = bar.chars; *part; part++) {
+        if (*part == LIFE_ALONE)
+            pen_text(pen, STYLE_WARM, "█");
+        else if (*part == LIFE_AMONG_OTHERS)
+            pen_text(pen, STYLE_USER, "━");
+        else
+            pen_text(pen, STYLE_DIM, "·");
+    }
+}
+
 static enum style text_style(const struct column *column, const struct snapshot *snapshot,
                              size_t row)
 {
@@ -119,6 +134,9 @@ void table_draw_cell(struct pen *pen, const struct column *column, const struct 
     case LOOK_HISTOGRAM:
         draw_histogram(pen, figures_latency(figures_of(snapshot, row, column->event)));
         break;
+    case LOOK_LIFE:
+        draw_life(pen, snapshot, row, width);
+        break;
     case LOOK_LOAD:
         chart_load(pen, figures_load(figures_of(snapshot, row, column->event)), width);
         break;
@@ -126,10 +144,12 @@ void table_draw_cell(struct pen *pen, const struct column *column, const struct 
         const char *name = column_name(column, snapshot, row);
         enum code_kind kind = snapshot->rows[row].kind;
         g_autofree char *shorter = NULL;
-        if (is_file_name(column->key, name, kind))
+        if (column->key && is_file_name(column->key, name, kind))
             shorter = shorten_file(name, width);
-        else if (column->key->of_code)
+        else if (column->key && column->key->of_code)
             shorter = shorten_function(name, kind, width);
+        else if (column_is_command(column))
+            shorter = shorten_command(name, width);
         pen_left(pen, text_style(column, snapshot, row), shorter ?: name, width);
         break;
     }

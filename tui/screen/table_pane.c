@@ -7,14 +7,18 @@
 #include "tui/screen/code_pane.h"
 #include "tui/screen/list_position.h"
 #include "tui/screen/places.h"
+#include "tui/screen/process_tree.h"
 #include "tui/screen/side_panel.h"
 #include "tui/screen/table_cells.h"
 #include "tui/screen/table_widths.h"
+#include "tui/screen/tree_pane.h"
 #include "tui/table/listing.h"
+#include "tui/table/process_columns.h"
 
 struct table_state {
     struct columns columns;
     struct listing listing;
+    struct process_tree tree;
     int name_widths[MAX_KEYS]; /* the widest that each key's name has been, */
     uint64_t widths_serial;    /* in the answers to this query */
 };
@@ -28,6 +32,7 @@ static void destroy_state(void *memory)
 {
     struct table_state *state = memory;
     listing_destroy(&state->listing);
+    process_tree_destroy(&state->tree);
 }
 
 struct listing *table_listing(const struct screen *screen)
@@ -94,6 +99,8 @@ static void arrange(struct screen *screen)
                                            .percent_limit = options->percent_limit,
                                            .row_limit = options->row_limit});
     scale_bars(screen);
+    if (query_is_process_tree(&screen->snapshot->query))
+        process_tree_arrange(&state_of(screen)->tree, table_listing(screen), *place->search);
     if (place->selected)
         listing_find(table_listing(screen), place->selected, &place->cursor);
     list_move(place, table_listing(screen)->count, 0);
@@ -125,8 +132,42 @@ void table_zoom(struct screen *screen, const struct view *view)
     place_zoom(screen, view, query->keys, snapshot_values(screen->snapshot, row), query->key_count);
 }
 
+void table_toggle_process_tree(struct screen *screen, int unused G_GNUC_UNUSED)
+{
+    screen->query.with_ancestors = !query_is_process_tree(&screen->query);
+    place_show(screen, &views[VIEW_PROCESSES]);
+}
+
+void table_fold(struct screen *screen, int folding)
+{
+    struct process_tree *tree = &state_of(screen)->tree;
+    size_t row;
+    if (!query_is_process_tree(&screen->snapshot->query) || !table_selected_row(screen, &row)) {
+        tree_fold(screen, folding);
+        return;
+    }
+    move(screen, 0);
+    if (folding == FOLD_TOGGLE)
+        process_tree_toggle(tree, screen->snapshot->processes[row].serial);
+    else
+        process_tree_fold_all(tree, folding == FOLD_ALL);
+    arrange(screen);
+}
+
+/* Such a process is listed only for its descendants' sake, and has nothing to zoom into. */
+static bool is_on_idle_ancestor(struct screen *screen)
+{
+    size_t row;
+    return query_is_process_tree(&screen->snapshot->query) && table_selected_row(screen, &row) &&
+           !snapshot_measure(screen->snapshot, row, screen->query.event)->weight;
+}
+
 static void enter(struct screen *screen)
 {
+    if (is_on_idle_ancestor(screen)) {
+        table_fold(screen, FOLD_TOGGLE);
+        return;
+    }
     enum view_id next = screen_place(screen)->view->next;
     if (next == VIEW_CODE)
         code_open(screen, 0);
@@ -218,6 +259,27 @@ static const char *why_empty(struct screen *screen)
     return "No samples in this window: the target has not been on a CPU.";
 }
 
+/* The next query says which processes are on view, so that /proc is read for those alone. */
+static void note_shown_processes(struct screen *screen, size_t from, size_t to)
+{
+    struct shown_processes *shown = &screen->query.shown;
+    shown->count = 0;
+    shown->needs_all = *screen_place(screen)->search || column_is_from_proc(sorted_column(screen));
+    for (size_t at = from; screen->snapshot->processes && at < MIN(to, from + MAX_SHOWN_PROCESSES);
+         at++)
+        shown->serials[shown->count++] =
+            screen->snapshot->processes[listing_row(table_listing(screen), at)].serial;
+}
+
+static void draw_cell(struct screen *screen, struct pen *pen, const struct column *column,
+                      size_t row, int width)
+{
+    int x = pen->x;
+    if (column->key && column->look == LOOK_NAME && query_is_process_tree(&screen->snapshot->query))
+        process_tree_draw_branch(&state_of(screen)->tree, screen->snapshot, row, pen, width);
+    table_draw_cell(pen, column, screen->snapshot, row, width - (pen->x - x));
+}
+
 static void draw(struct screen *screen, struct area area)
 {
     struct place *place = screen_place(screen);
@@ -229,6 +291,7 @@ static void draw(struct screen *screen, struct area area)
     list_scroll(place, listing->count, area.height);
     size_t end = MIN(listing->count, place->top + (size_t)area.height);
     listing_sort(listing, place->top, end);
+    note_shown_processes(screen, place->top, end);
 
     if (state->widths_serial != screen->query.serial) {
         memset(state->name_widths, 0, sizeof state->name_widths);
@@ -243,8 +306,8 @@ static void draw(struct screen *screen, struct area area)
         pen.selected = position == place->cursor;
         pen_text(&pen, STYLE_PLAIN, " ");
         for (size_t i = 0; i < state->columns.count; i++) {
-            table_draw_cell(&pen, &state->columns.at[i], screen->snapshot,
-                            listing_row(listing, position), widths[i]);
+            draw_cell(screen, &pen, &state->columns.at[i], listing_row(listing, position),
+                      widths[i]);
             pen_space(&pen, COLUMN_GAP);
         }
         pen_repeat(&pen, STYLE_PLAIN, " ", pen_room(&pen));

@@ -13,3 +13,8 @@ bool table_selected_row(struct screen *screen, size_t *row);
 void table_step_sort(struct screen *screen, int steps);
 /* Narrows to the selected row and shows it in `view`. */
 void table_zoom(struct screen *screen, const struct view *view);
+
+/* Shows the Processes view as a tree, or as a list again. */
+void table_toggle_process_tree(struct screen *screen, int unused);
+/* As tree_fold(), for whichever tree is shown: that of processes, or that of calls. */
+void table_fold(struct screen *screen, int folding);

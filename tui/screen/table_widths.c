@@ -1,6 +1,7 @@
 #include "tui/screen/table_widths.h"
 
 #include "tui/screen/canvas.h"
+#include "tui/table/process_columns.h"
 
 /* Name columns grow in steps and do not shrink, so that the table does not shift with every
  * refresh. */
@@ -9,7 +10,8 @@ enum { NAME_STEP = 4, USUAL_NAME = 16, LEAST_NAME = 6, USUAL_ID = 5 };
 static int wanted_width(const struct column *column, struct listing *listing, size_t from,
                         size_t to)
 {
-    if (!column->key)
+    /* A command takes what is left, so that a long one does not squeeze the other names. */
+    if (!column->key || column_is_command(column))
         return column->width ? column->width : USUAL_NAME;
     bool is_name = column->look == LOOK_NAME;
     int width = text_width(column->title) + 1;
@@ -33,7 +35,7 @@ static bool is_read_first(const struct key *key)
 static int needed_width(const struct column *column)
 {
     enum { NEEDED_CODE = 24, NEEDED_NAME = 12, NEEDED_NUMBER = 7, NEEDED_ADDRESS = 18 };
-    if (!column->key)
+    if (!column->key || column_is_command(column))
         return column->width;
     if (is_read_first(column->key))
         return NEEDED_CODE;
@@ -75,8 +77,21 @@ static void drop_column(struct columns *columns, size_t index)
             (columns->count - index) * sizeof *columns->at);
 }
 
+/* These two are of more use the wider they are. */
+static void scale_to_screen(struct columns *columns, int width)
+{
+    enum { LEAST_COMMAND = 22, WIDEST_LIFE = 60 };
+    for (struct column *column = columns->at; column < columns->at + columns->count; column++) {
+        if (column->look == LOOK_LIFE)
+            column->width = CLAMP(width / 4 - 7, column->width, WIDEST_LIFE);
+        else if (column_is_command(column))
+            column->width = MAX(LEAST_COMMAND, width * 3 / 10);
+    }
+}
+
 void table_drop_spare_columns(struct columns *columns, int width, size_t event, const char *sort)
 {
+    scale_to_screen(columns, width);
     for (size_t i = columns->count; i-- > 0;)
         if (columns->at[i].needs_room > width && spare_rank(&columns->at[i], event, sort))
             drop_column(columns, i);
@@ -98,7 +113,7 @@ void table_drop_spare_columns(struct columns *columns, int width, size_t event, 
 
 static bool is_elastic(const struct column *column)
 {
-    return column->look == LOOK_NAME || column->look == LOOK_LOAD;
+    return (column->look == LOOK_NAME && column->key) || column->look == LOOK_LOAD;
 }
 
 /* The symbol and the line are what people read, so they give way last. */
@@ -121,7 +136,7 @@ void table_fit_columns(const struct columns *columns, struct listing *listing, s
     for (size_t i = 0; i < columns->count; i++) {
         widths[i] = MIN(wanted_width(&columns->at[i], listing, from, to), canvas_area().width);
         int *widest = &names[columns->at[i].key_index];
-        if (columns->at[i].look == LOOK_NAME) {
+        if (columns->at[i].look == LOOK_NAME && columns->at[i].key) {
             *widest = MAX(*widest, widths[i]);
             widths[i] = *widest;
         }
@@ -134,6 +149,10 @@ void table_fit_columns(const struct columns *columns, struct listing *listing, s
         --*widest;
     }
     g_assert(columns->count > 0);
-    if (is_elastic(&columns->at[columns->count - 1]) && room > 0)
-        widths[columns->count - 1] += room - 1;
+    size_t growing = columns->count - 1;
+    for (size_t i = 0; i < columns->count; i++)
+        if (column_is_command(&columns->at[i]))
+            growing = i;
+    if (is_elastic(&columns->at[growing]) && room > 0)
+        widths[growing] += room - 1;
 }

@@ -1,6 +1,7 @@
 #include "tui/table/columns.h"
 
 #include "tui/table/bytes.h"
+#include "tui/table/process_columns.h"
 
 #include <inttypes.h>
 
@@ -101,6 +102,7 @@ void columns_lay_out(struct columns *columns, const struct layout_request *reque
     if (request->medium != IN_DATA)
         add_keys(columns, &request->snapshot->query);
     add_figures(columns, figures_after_keys, request);
+    process_columns_add(columns, request);
     if (request->medium == ON_SCREEN)
         give_keys_units(columns, request->snapshot->source);
 }
@@ -113,6 +115,8 @@ const struct column *columns_default_sort(const struct columns *columns,
                     snapshot->source->events[event].detail == DETAIL_STATE &&
                     !snapshot->query.hide_kernel && !snapshot->query.waits_at_callers;
     double (*number)(struct figures) = by_total ? figures_total_percent : figures_percent;
+    if (query_is_process_tree(&snapshot->query))
+        number = figures_subtree_percent;
     if (snapshot->comparison.unit && event == snapshot->query.event)
         number = figures_change;
     const struct column *column = columns->at;
@@ -137,6 +141,8 @@ bool column_has_name(const struct column *column, const struct snapshot *snapsho
 
 const char *column_name(const struct column *column, const struct snapshot *snapshot, size_t row)
 {
+    if (column->text)
+        return column->text(snapshot, row);
     const struct text *text = snapshot_values(snapshot, row)[column->key_index].text;
     return text ? text->chars : "";
 }
@@ -161,6 +167,10 @@ const char *column_text(const struct column *column, const struct snapshot *snap
 {
     if (column_has_name(column, snapshot, row))
         return column_name(column, snapshot, row);
+    if (column->look == LOOK_LIFE) {
+        *room = life_bar(snapshot, row, column->width);
+        return room->chars;
+    }
     if (column->key && column->key->field && column->key->field->is_address) {
         g_snprintf(room->chars, sizeof room->chars, "0x%" PRIx64,
                    snapshot_values(snapshot, row)[column->key_index].number);

@@ -3,7 +3,7 @@
 
 #include "tui/table/figures.h"
 
-enum { MAX_COLUMNS = 48, MAX_EVENT_COLUMNS = 12 };
+enum { MAX_COLUMNS = 64, MAX_EVENT_COLUMNS = 12 };
 
 struct columns {
     struct column at[MAX_COLUMNS];

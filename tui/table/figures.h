@@ -15,6 +15,7 @@ enum look {
     LOOK_TREND,
     LOOK_LOAD,
     LOOK_HISTOGRAM,
+    LOOK_LIFE,
     LOOK_NAME
 };
 
@@ -48,6 +49,8 @@ struct column {
     enum look look;
     int width;      /* on screen; names take what is left */
     int needs_room; /* if not 0, it is left out of screens that are narrower, or crowded */
+    /* For LOOK_NAME, in place of a key's text. The snapshot owns what it returns. */
+    const char *(*text)(const struct snapshot *snapshot, size_t row);
 
     /* Set when it is laid out. */
     size_t event;

@@ -118,6 +118,13 @@ static bool is_empty(const struct snapshot *snapshot, size_t row, size_t event)
     return !snapshot->splits_time || snapshot->source->events[event].detail != DETAIL_STATE;
 }
 
+static bool matches_process(const struct snapshot *snapshot, size_t row, const char *search)
+{
+    const struct process_facts *facts = snapshot->processes ? &snapshot->processes[row] : NULL;
+    return facts && ((facts->cmdline && strcasestr(facts->cmdline->chars, search)) ||
+                     (facts->user && g_str_equal(facts->user->chars, search)));
+}
+
 static bool is_listed(const struct snapshot *snapshot, size_t row,
                       const struct listing_request *request, uint64_t misses[MAX_KEYS])
 {
@@ -125,7 +132,8 @@ static bool is_listed(const struct snapshot *snapshot, size_t row,
     bool hides_empty = request->hides_empty || (request->sampled_only && !snapshot->splits_time);
     if (hides_empty && is_empty(snapshot, row, request->event))
         return false;
-    if (request->search && *request->search && !matches(snapshot, row, request->search, misses))
+    if (request->search && *request->search && !matches(snapshot, row, request->search, misses) &&
+        !matches_process(snapshot, row, request->search))
         return false;
     if (request->percent_limit <= 0)
         return true;
@@ -203,6 +211,17 @@ size_t listing_row(struct listing *listing, size_t position)
 {
     listing_sort(listing, position, position + 1);
     return listing->entries[position].row;
+}
+
+void listing_set_order(struct listing *listing, const uint32_t *rows, size_t count)
+{
+    g_assert(count <= listing->snapshot->row_count);
+    for (size_t i = 0; i < count; i++)
+        listing->entries[i] = (struct listing_entry){.rank = (double)i, .row = rows[i]};
+    listing->count = listing->sorted_to = count;
+    listing->sorted_from = 0;
+    listing->by_name = NULL;
+    listing->reversed = false;
 }
 
 bool listing_find(const struct listing *listing, uint64_t id, size_t *position)

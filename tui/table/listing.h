@@ -44,5 +44,7 @@ void listing_sort(struct listing *listing, size_t from, size_t to);
  * The snapshot's row at a position, which must be below the count. It sorts as far as it needs to.
  */
 size_t listing_row(struct listing *listing, size_t position);
+/* Lists these rows of the snapshot in this order, in place of the present ones. */
+void listing_set_order(struct listing *listing, const uint32_t *rows, size_t count);
 /* Sets the position of the row with `id`, if it is listed. */
 bool listing_find(const struct listing *listing, uint64_t id, size_t *position);
