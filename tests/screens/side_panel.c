@@ -105,6 +105,13 @@ TEST(the_side_panel_never_shows_the_answer_about_another_row)
     assert_lacks(text_as_drawn(stage), "Callers");
 }
 
+TEST(the_side_panel_breaks_down_a_process_at_the_root_of_a_tree)
+{
+    struct stage *stage = two_servers(160);
+    stage_type(stage, "9");
+    assert_contains(panel_text(stage), "Process db;Functions;80% lookup;20% memcpy;");
+}
+
 TEST(the_tree_of_a_whole_machine_is_rooted_by_process)
 {
     struct stage *stage = two_servers(80);

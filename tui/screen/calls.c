@@ -19,6 +19,13 @@ const char *call_name(const struct snapshot *snapshot, const struct call *call)
     return call->depth ? snapshot_name(snapshot, call->row) : "all";
 }
 
+/* Other rows without code are labels, such as [unknown] and [cut]. */
+bool calls_row_is_process(const struct snapshot *snapshot, size_t row)
+{
+    return snapshot->query.by_process && snapshot->rows[row].kind == CODE_UNKNOWN &&
+           *snapshot_name(snapshot, row) != '[';
+}
+
 bool call_matches(const struct snapshot *snapshot, const struct call *call, const char *search)
 {
     return *search && call->depth && strcasestr(call_name(snapshot, call), search);

@@ -7,6 +7,8 @@
 size_t call_with_id(const struct snapshot *snapshot, uint64_t id);
 /* The call's function, or "all" for the root. It is valid as long as the snapshot is. */
 const char *call_name(const struct snapshot *snapshot, const struct call *call);
+/* Whether the row is no function, but a process that the tree is rooted by. */
+bool calls_row_is_process(const struct snapshot *snapshot, size_t row);
 /* Whether its name contains `search`, in any case. The root and an empty search match nothing. */
 bool call_matches(const struct snapshot *snapshot, const struct call *call, const char *search);
 /* The weight of the samples that have a match of the search anywhere on their stack. */

@@ -1,5 +1,6 @@
 #include "tui/screen/side_panel.h"
 
+#include "tui/screen/calls.h"
 #include "tui/screen/places.h"
 
 enum { WIDE_SCREEN = 140, LEAST_SCREEN = 80, LEAST_WIDTH = 36, MOST_WIDTH = 80 };
@@ -101,6 +102,9 @@ static void ask(struct screen *screen, size_t row)
     panel->is_awaiting = true;
     struct query query = screen->snapshot->query;
     focus_on_row(screen->snapshot, row, &query.focus);
+    if (calls_row_is_process(screen->snapshot, row))
+        query.focus = (struct focus){
+            .filters = {{&fixed_keys[KEY_PROCESS], .id = query.focus.name->id}}, .count = 1};
     query.shape = SHAPE_BREAKDOWN;
     query.key_count = 0;
     query.baseline = (struct baseline){0};
@@ -110,7 +114,10 @@ static void ask(struct screen *screen, size_t row)
     client_ask(panel->client, &query);
 }
 
-/* Whether the answer about the selected row has fallen behind the screen's snapshot. */
+/*
+ * Whether the answer about the selected row has fallen behind the screen's snapshot. A new snapshot
+ * of the same time has new names.
+ */
 static bool is_stale(const struct screen *screen)
 {
     const struct side_panel *panel = state_of(screen);
@@ -118,7 +125,10 @@ static bool is_stale(const struct screen *screen)
     if (shown->revision == panel->asked_revision)
         return false;
     uint64_t patience = MIN(shown->to - shown->from, 10 * SECOND) / ANSWERS_PER_WINDOW;
-    return answer->names_pending || shown->ending || shown->to >= answer->to + patience;
+    /* A busy machine always has names pending, so they count only where lines may be among them. */
+    bool awaits_lines = answer->names_pending && panel->asked.is_chosen;
+    return awaits_lines || shown->to == answer->to || shown->ending ||
+           shown->to >= answer->to + patience;
 }
 
 uint64_t side_panel_ask(struct screen *screen)

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "tui/screen/calls.h"
 #include "tui/screen/charts.h"
 #include "tui/screen/side_panel.h"
 #include "tui/screen/views.h"
@@ -71,11 +72,11 @@ static void draw_keys(struct area *area, const struct snapshot *snapshot, size_t
 static void draw_process(struct area *area, const struct snapshot *snapshot, size_t row)
 {
     const struct process_facts *process = &snapshot->processes[row];
-    const struct key *cmdline = key_named("cmdline");
-    if (!cmdline || query_key_index(&snapshot->query, cmdline) < 0)
+    if (!has_key(snapshot, KEY_CMDLINE))
         draw_known_fact(area, "Command", process->cmdline);
-    draw_known_fact(area, "User", process->user);
-    if (process->parent_pid) {
+    if (!has_key(snapshot, KEY_USER))
+        draw_known_fact(area, "User", process->user);
+    if (process->parent_pid && !has_key(snapshot, KEY_PARENT)) {
         g_autofree char *parent = g_strdup_printf(
             "%d %s", process->parent_pid, process->parent_name ? process->parent_name->chars : "");
         draw_fact(area, "Parent", parent);
@@ -87,7 +88,10 @@ static void draw_process(struct area *area, const struct snapshot *snapshot, siz
 static void draw_identity(struct area *area, const struct snapshot *snapshot, size_t row,
                           const struct breakdown *breakdown)
 {
-    draw_keys(area, snapshot, row);
+    if (calls_row_is_process(snapshot, row))
+        draw_fact(area, "Process", snapshot_name(snapshot, row));
+    else
+        draw_keys(area, snapshot, row);
     if (snapshot->processes)
         draw_process(area, snapshot, row);
     if (!breakdown)
@@ -123,17 +127,18 @@ static const char *why_no_lines(const struct breakdown *breakdown)
     return breakdown->lacks_lines ? "Press ↑ or ↓ to read them." : "None are known for this code.";
 }
 
-static struct sections choose_sections(const struct screen *screen,
+static struct sections choose_sections(const struct screen *screen, size_t row,
                                        const struct breakdown *breakdown)
 {
     const struct snapshot *snapshot = screen->snapshot;
     const struct shares *by = breakdown->by;
     uint64_t all = breakdown->weight, stacked = breakdown->weight_with_stacks;
-    bool is_function = has_key(snapshot, KEY_SYMBOL) || has_key(snapshot, KEY_INLINED);
+    bool is_code = query_code_keys(&snapshot->query) && !calls_row_is_process(snapshot, row);
+    bool is_function = is_code && (has_key(snapshot, KEY_SYMBOL) || has_key(snapshot, KEY_INLINED));
     bool lists_callers = screen->places[screen->depth].view == &views[VIEW_CALLERS];
     struct sections sections = {0};
     add_section(&sections, (struct section){"Functions", &by[BY_FUNCTION], .whole = all});
-    if (query_code_keys(&snapshot->query) && !lists_callers)
+    if (is_code && !lists_callers)
         add_section(&sections, (struct section){"Callers", &by[BY_CALLER], .whole = stacked,
                                                 .hint = why_no_callers(screen, breakdown)});
     if (!lists_callers)
@@ -148,12 +153,23 @@ static struct sections choose_sections(const struct screen *screen,
     if (!has_key(snapshot, KEY_TID))
         add_section(&sections,
                     (struct section){"Threads", &by[BY_THREAD], .whole = all, .lists = OF_TASKS});
-    bool has_said_why = stacked || query_code_keys(&snapshot->query);
+    bool has_said_why = stacked || is_code;
     add_section(&sections,
                 (struct section){"Commonest stack", &breakdown->stack, .whole = stacked,
                                  .hint = has_said_why ? NULL : why_no_callers(screen, breakdown),
                                  .lists = OF_FRAMES});
     return sections;
+}
+
+/* The tail of a long list is noise, and would change with every answer. */
+static size_t wanted_lines(const struct section *section)
+{
+    enum { ALWAYS_SHOWN = 5 };
+    size_t count = section->shares->count;
+    while (section->lists != OF_FRAMES && count > ALWAYS_SHOWN &&
+           percent_of(section->shares->at[count - 1].weight, section->whole) < 1)
+        count--;
+    return MAX(count, 1);
 }
 
 /* Deals out the lines in turn, so that a short section leaves its room to the long ones. */
@@ -164,7 +180,7 @@ static void share_lines(struct sections *sections, int height)
     int spare = height - (int)sections->count * HEADING;
     for (size_t round = 0; round < MAX_SHARES; round++) {
         for (size_t i = 0; i < sections->count && spare > 0; i++) {
-            if (round < MAX(sections->at[i].shares->count, 1)) {
+            if (round < wanted_lines(&sections->at[i])) {
                 sections->at[i].lines++;
                 spare--;
             }
@@ -238,7 +254,7 @@ void side_panel_draw(struct screen *screen, struct area area)
     draw_identity(&area, screen->snapshot, row, breakdown);
     if (!breakdown || !breakdown->weight)
         return;
-    struct sections sections = choose_sections(screen, breakdown);
+    struct sections sections = choose_sections(screen, row, breakdown);
     share_lines(&sections, area.height);
     for (size_t i = 0; i < sections.count; i++)
         draw_section(&area, &sections.at[i]);
