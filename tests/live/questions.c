@@ -1,0 +1,190 @@
+/* Questions about one process of a live run: their events, and the keys that ask them. */
+#include "engine/capture/capture.h"
+#include "engine/engine.h"
+#include "engine/host/proc.h"
+#include "tests/support/answers.h"
+#include "tests/support/fixtures.h"
+#include "tests/support/tmux.h"
+
+static int start_clerk(const char *as)
+{
+    if (!g_file_test(scratch("clerk"), G_FILE_TEST_EXISTS))
+        build_fixture("clerk", "gcc", "clerk.c", "-pthread");
+    return start_ready("%s $SCRATCH/clerk", as);
+}
+
+static struct engine *start_engine(struct target_request target)
+{
+    struct error error = {0};
+    struct source *source = engine_open_live(
+        &(struct capture_request){.target = target, .events = {{"cpu-clock"}, .count = 1}}, &error);
+    check(source, "%s", error.message);
+    struct engine_settings settings = {.refresh = SECOND / 10, .window = FOREVER};
+    return test_keep(engine_start(source, &settings, NULL), (GDestroyNotify)engine_free);
+}
+
+/* Returns the event that answers it. */
+static size_t add(struct engine *engine, struct event_addition addition)
+{
+    struct error error = {0};
+    struct event_range numbers;
+    check(engine_add_events(engine, &addition, &numbers, &error), "%s", error.message);
+    return source_event_of_topic(engine_source_with(engine, numbers), numbers.first);
+}
+
+static size_t add_waits(struct engine *engine, int pid)
+{
+    return add(engine, (struct event_addition){.events = "cpu-clock",
+                                               .pid = pid,
+                                               .topic = "waits",
+                                               .has_stacks = true,
+                                               .has_switches = true});
+}
+
+/* The event before the derived one is the addition's own. */
+static void remove_topic(struct engine *engine, size_t derived)
+{
+    struct error error = {0};
+    check(engine_remove_events(engine, derived - 1, &error), "%s", error.message);
+}
+
+/* The run so far. */
+static const struct snapshot *answer(struct engine *engine, const char *keys, size_t event)
+{
+    struct query query = query_by(NULL, keys);
+    query.span = FOREVER;
+    query.event = event;
+    query.waits_at_callers = query.is_one_topic = true;
+    client_ask(engine_main_client(engine), &query);
+    struct snapshot *snapshot =
+        client_answer(engine_main_client(engine), clock_now() + 60 * SECOND);
+    require(snapshot);
+    return test_keep(snapshot, (GDestroyNotify)snapshot_free);
+}
+
+static void await_row(struct engine *engine, const char *keys, size_t event, const char *label)
+{
+    PATIENTLY ("%s never showed", label)
+        if (strstr(rows_text(answer(engine, keys, event), event), label))
+            break;
+}
+
+static void await_time(struct engine *engine, uint64_t time)
+{
+    PATIENTLY ("the run stands still") {
+        const struct snapshot *snapshot = answer(engine, "pid", 0);
+        if (snapshot->source->start + snapshot->to > time)
+            break;
+    }
+}
+
+TEST(waits_are_one_process_s_and_go_on_under_their_number_for_the_next)
+{
+    needs_root();
+    int first = start_clerk(""), second = start_clerk("");
+    struct engine *engine =
+        start_engine((struct target_request){.pids = format("%d,%d", first, second)});
+    size_t waits = add_waits(engine, first);
+    await_row(engine, "symbol", waits, "take_nap");
+    await_row(engine, "symbol", waits, "wait_for_ever");
+    remove_topic(engine, waits);
+    await_time(engine, clock_now());
+    const struct snapshot *before = answer(engine, "pid", waits);
+    assert_int_equal(before->row_count, 1);
+    assert_int_equal(snapshot_values(before, 0)->number, first);
+    assert_int_equal(answer(engine, "pid", 0)->tallies[TALLY_STACKS], 0);
+
+    assert_int_equal(add_waits(engine, second), waits);
+    require(engine_want_stacks(engine, true));
+    await_row(engine, "pid", waits, format("%d", second));
+    const struct snapshot *after = answer(engine, "pid", waits);
+    assert_int_equal(after->source->event_count, before->source->event_count);
+    g_autofree char *label = row_label(before, 0);
+    assert_int_equal(snapshot_measure(after, row_named(after, label), waits)->weight,
+                     before->totals[waits].weight);
+}
+
+TEST(waits_of_listed_threads_leave_out_the_others)
+{
+    needs_root();
+    int pid = start_clerk(""), other = start_clerk("");
+    struct engine *engine =
+        start_engine((struct target_request){.tids = format("%d,%d", pid, other)});
+    size_t waits = add_waits(engine, pid);
+    await_row(engine, "symbol", waits, "take_nap");
+    await_time(engine, clock_now() + SECOND / 2);
+    const struct snapshot *threads = answer(engine, "tid", waits);
+    assert_int_equal(threads->row_count, 1);
+    assert_int_equal(snapshot_values(threads, 0)->number, pid);
+}
+
+TEST(each_topic_of_a_user_s_process_has_its_own_latency)
+{
+    needs_root();
+    int pid = start_clerk("$UNPRIVILEGED");
+    struct engine *engine =
+        start_engine((struct target_request){.user = format("%d", (int)proc_owner(pid))});
+    size_t writes =
+        add(engine,
+            (struct event_addition){.events = "syscalls:sys_enter_write,syscalls:sys_exit_write",
+                                    .pid = pid,
+                                    .topic = "writes"});
+    size_t naps = add(
+        engine, (struct event_addition){.events = "uprobe:clerk:take_nap,uretprobe:clerk:take_nap",
+                                        .pid = pid,
+                                        .topic = "naps"});
+    await_row(engine, "symbol", naps, "take_nap");
+    await_row(engine, "comm", writes, "clerk");
+    const struct snapshot *snapshot = answer(engine, "symbol", writes);
+    assert_string_equal(snapshot->source->events[naps].name, "latency@naps");
+    assert_lacks(rows_text(snapshot, writes), "take_nap");
+}
+
+static int count_events_of(const char *pid)
+{
+    return (int)g_ascii_strtoll(run("ls -l /proc/%s/fd | grep -c perf_event", pid).out, NULL, 10);
+}
+
+static void leave_question(void)
+{
+    tmux("send-keys Escape");
+    tmux_await("Stopped.");
+}
+
+TEST(one_key_asks_and_escape_leaves_nothing_behind)
+{
+    needs_root();
+    tmux_start(100, 30);
+    tmux_enter(
+        format("sh -c 'echo $$ >$SCRATCH/pid; exec $VIEWER -d 0.2 --window 60 -e cpu-clock -p %d'",
+               start_clerk("")));
+    tmux_await("add_up");
+    const char *viewer = g_strchomp(must_run("cat $SCRATCH/pid"));
+    int descriptors = count_events_of(viewer);
+
+    tmux("send-keys / a d d _ u p Enter x p");
+    tmux_await("latency@probe");
+    leave_question();
+    tmux("send-keys x s");
+    tmux_await("serve_customer");
+    leave_question();
+    tmux("send-keys x w");
+    tmux_await("wait_for_ever");
+    leave_question();
+    tmux("send-keys x c");
+    tmux_await("write");
+    tmux("send-keys / w r i t e Enter Enter");
+    tmux_await("77  write_entry");
+    leave_question();
+    tmux("send-keys 1");
+    tmux_await("Symbol");
+    tmux("send-keys Escape");
+    const char *screen = tmux_await("add_up");
+    assert_lacks(screen, "latency");
+    assert_lacks(screen, "Total");
+    PATIENTLY ("descriptors are left open")
+        if (count_events_of(viewer) == descriptors)
+            break;
+    tmux("send-keys x c q");
+    tmux_expect_restored(0);
+}
