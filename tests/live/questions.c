@@ -19,7 +19,8 @@ static struct engine *start_engine(struct target_request target)
     struct source *source = engine_open_live(
         &(struct capture_request){.target = target, .events = {{"cpu-clock"}, .count = 1}}, &error);
     check(source, "%s", error.message);
-    struct engine_settings settings = {.refresh = SECOND / 10, .window = FOREVER};
+    struct engine_settings settings = {
+        .refresh = SECOND / 10, .window = SECOND, .history = 64 << 20};
     return test_keep(engine_start(source, &settings, NULL), (GDestroyNotify)engine_free);
 }
 
