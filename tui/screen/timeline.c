@@ -67,7 +67,7 @@ static enum style step_style(const struct snapshot *snapshot, uint64_t from, uin
 static double draw_columns(const struct snapshot *snapshot, const struct timeline_scale *scale,
                            struct area chart)
 {
-    g_autofree double *levels = g_new0(double, (size_t)scale->width + 1);
+    double *levels = g_new0(double, (size_t)scale->width + 1);
     double peak = 0;
     for (int i = 0; i < scale->width; i++) {
         levels[i] =
@@ -93,6 +93,7 @@ static double draw_columns(const struct snapshot *snapshot, const struct timelin
         if (!lines_below)
             pen_repeat(&pen, STYLE_DIM, "·", pen_room(&pen));
     }
+    g_free(levels);
     return peak;
 }
 
@@ -112,7 +113,7 @@ static void draw_axis(const struct snapshot *snapshot, const struct timeline_sca
 {
     static const uint64_t round_seconds[] = {1,   2,   5,   10,   15,   30,   60,   120,
                                              300, 600, 900, 1800, 3600, 7200, 21600};
-    uint64_t every = 0;
+    uint64_t every = SECOND;
     for (size_t i = 0; time_column(scale, every) < TIME_WIDTH + 5 && every < FOREVER / 2; i++)
         every = i < G_N_ELEMENTS(round_seconds) ? round_seconds[i] * SECOND : 2 * every;
     uint64_t start = snapshot->source->wall_start;
