@@ -33,13 +33,13 @@ static bool trend_is_clear(const struct snapshot *snapshot, size_t row)
 }
 
 /*
- * Only a row that moves, clearly and by a good part of its mean, gets a chart. Its mean stands at
- * half height or less. Noise would catch the eye and fill a slow link, so any other row is a
- * faint dotted line if every point has samples, and otherwise blank.
+ * Only a row that moves, clearly and by a good part of its mean, gets a chart, and a light row only
+ * if it had a burst. Noise would catch the eye and fill a slow link, so any other row is dotted if
+ * it is not light and every point has samples, and otherwise blank.
  */
 static void draw_trend(struct pen *pen, const struct snapshot *snapshot, size_t row)
 {
-    const double mean_level = 3.0 / 7, lowest = 1.0 / 7, least_swing = 0.4;
+    const double mean_level = 3.0 / 7, lowest = 1.0 / 7, least_swing = 0.4, least_peak = 0.04;
     double mean = (double)snapshot_measure(snapshot, row, snapshot->query.event)->weight /
                   snapshot_seconds(snapshot);
     double rates[TREND_POINTS], most = 0, least = mean;
@@ -49,11 +49,15 @@ static void draw_trend(struct pen *pen, const struct snapshot *snapshot, size_t 
         if (snapshot->trend_seconds[point] > 0)
             least = MIN(least, rates[point]);
     }
-    bool moves = most - least > least_swing * mean && trend_is_clear(snapshot, row);
+    double mean_of_all =
+        (double)snapshot->totals[snapshot->query.event].weight / snapshot_seconds(snapshot);
+    bool matters = !is_light(snapshot, row) || most >= least_peak * mean_of_all;
+    bool moves = matters && most - least > least_swing * mean && trend_is_clear(snapshot, row);
+    bool is_dotted = least > 0 && !is_light(snapshot, row);
     double top = MAX(most, mean / mean_level);
     enum style style = is_light(snapshot, row) ? STYLE_DIM : STYLE_TREND;
     for (size_t point = 0; point < TREND_POINTS; point++) {
-        if (snapshot->trend_seconds[point] == 0 || (!moves && least == 0))
+        if (snapshot->trend_seconds[point] == 0 || (!moves && !is_dotted))
             pen_text(pen, STYLE_PLAIN, " ");
         else if (!moves)
             pen_text(pen, STYLE_DIM, "·");
