@@ -8,7 +8,7 @@ bool subtotals_query(const struct snapshot *snapshot, struct query *query)
     if (!query->is_hierarchy || query->shape != SHAPE_ROWS || query->key_count < 2)
         return false;
     query->key_count--;
-    query->with_idle_cpus = false;
+    query->with_idle_cpus = query->with_ancestors = false;
     if (!snapshot->comparison.unit)
         query->baseline = (struct baseline){0};
     return true;

@@ -33,16 +33,19 @@ void write_csv(const struct report *report)
 {
     for (size_t event = 0; event < report->snapshot->source->event_count; event++) {
         struct columns columns;
-        struct listing listing;
-        report_table(report, IN_DATA, event, &columns, &listing);
+        struct hierarchy rows;
+        report_table(report, IN_DATA, event, &columns, &rows);
         if (report->is_first && event == 0) {
             fputs("time,event", report->out);
             for (size_t i = 0; i < columns.count; i++)
                 write_field(report->out, columns.at[i].field);
             fputc('\n', report->out);
         }
-        for (size_t position = 0; position < listing.count; position++)
-            write_row(report, &columns, event, listing_row(&listing, position));
-        listing_destroy(&listing);
+        for (size_t position = 0; position < rows.count; position++) {
+            struct hierarchy_line line = hierarchy_line(&rows, position);
+            if (!line.is_group)
+                write_row(report, &columns, event, line.row);
+        }
+        hierarchy_destroy(&rows);
     }
 }

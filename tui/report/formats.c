@@ -85,7 +85,7 @@ bool report_check_extension(const struct options *options, struct error *error)
 }
 
 void report_table(const struct report *report, enum medium medium, size_t event,
-                  struct columns *columns, struct listing *listing)
+                  struct columns *columns, struct hierarchy *rows)
 {
     const struct options *options = report->options;
     columns_lay_out(columns, &(struct layout_request){
@@ -95,17 +95,18 @@ void report_table(const struct report *report, enum medium medium, size_t event,
                                  .show_samples = options->show_samples,
                                  .every_event = report_format_chosen(options)->write == write_csv,
                              });
+    if (medium == IN_TEXT && report->snapshot->subtotals)
+        hierarchy_lay_out(columns, &report->snapshot->query);
     /* An annotation keeps all of its instructions, in their order. */
     bool is_code = report->snapshot->query.shape == SHAPE_CODE;
-    listing_init(listing, report->snapshot,
-                 &(struct listing_request){
-                     .event = event,
-                     .sort = is_code ? &columns->at[CODE_KEY_OFFSET]
-                                     : columns_default_sort(columns, report->snapshot, event),
-                     .percent_limit = options->percent_limit,
-                     .row_limit = options->row_limit,
-                     .sampled_only = medium == IN_DATA && !is_code});
-    listing_sort(listing, 0, listing->count);
+    const struct listing_request listing = {
+        .event = event,
+        .sort = is_code ? &columns->at[CODE_KEY_OFFSET]
+                        : columns_default_sort(columns, report->snapshot, event),
+        .percent_limit = options->percent_limit,
+        .row_limit = options->row_limit,
+        .sampled_only = medium == IN_DATA && !is_code};
+    hierarchy_init(rows, report->snapshot, &(struct hierarchy_request){listing, .medium = medium});
 }
 
 uint64_t report_count(const struct snapshot *snapshot, uint64_t samples, uint64_t weight)

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "tui/run/settings.h"
-#include "tui/table/listing.h"
+#include "tui/table/hierarchy.h"
 
 struct report {
     FILE *out;
@@ -33,11 +33,13 @@ const struct report_format *report_format_chosen(const struct options *options);
 bool report_check_extension(const struct options *options, struct error *error);
 
 /*
- * Gives the rows of one event, sorted and within the user's limits, and their columns. The caller
- * destroys the listing.
+ * Gives the rows of one event, sorted and within the user's limits, and their columns. Without -H
+ * they have one level. The caller destroys them.
  */
 void report_table(const struct report *report, enum medium medium, size_t event,
-                  struct columns *columns, struct listing *listing);
+                  struct columns *columns, struct hierarchy *rows);
+/* Whether --call-graph asks for the calls after a text report's rows. */
+bool report_lists_calls(const struct options *options);
 
 /* What a stack counts for: samples, the field of --weight, or microseconds of waiting. */
 uint64_t report_count(const struct snapshot *snapshot, uint64_t samples, uint64_t weight);
@@ -47,6 +49,8 @@ uint64_t report_count(const struct snapshot *snapshot, uint64_t samples, uint64_
  * and below, a failure shows in ferror() of the report's file.
  */
 void write_text(const struct report *report);
+/* Writes the calls of a snapshot of SHAPE_TREE for people, in the style of --call-graph. */
+void write_calls(const struct report *report);
 /* Writes one line: an object with the notes, and the rows of every event. */
 void write_json(const struct report *report);
 /* Writes a line for each row of each event, and before the first report a header. */

@@ -38,21 +38,54 @@ static void write_row(const struct report *report, const struct columns *columns
     fputc('}', report->out);
 }
 
+static void write_rows(const struct report *report, const struct columns *columns, size_t event,
+                       const struct hierarchy *rows)
+{
+    const char *separator = "";
+    for (size_t position = 0; position < rows->count; position++) {
+        struct hierarchy_line line = hierarchy_line(rows, position);
+        if (line.is_group)
+            continue;
+        fputs(separator, report->out);
+        write_row(report, columns, event, line.row);
+        separator = ",";
+    }
+}
+
+/* A group is written as the row that it is without -H and with only the keys that lead to it. */
+static void write_subtotals(const struct report *report, size_t event, const struct hierarchy *rows)
+{
+    const char *separator = "";
+    struct report level = *report;
+    struct columns columns;
+    for (size_t position = 0; position < rows->count; position++) {
+        struct hierarchy_line line = hierarchy_line(rows, position);
+        if (!line.is_group)
+            continue;
+        level.snapshot = line.snapshot;
+        columns_lay_out(&columns, &(struct layout_request){line.snapshot, IN_DATA, .event = event});
+        fputs(separator, report->out);
+        write_row(&level, &columns, event, line.row);
+        separator = ",";
+    }
+}
+
 static void write_event(const struct report *report, size_t event)
 {
     struct columns columns;
-    struct listing listing;
-    report_table(report, IN_DATA, event, &columns, &listing);
+    struct hierarchy rows;
+    report_table(report, IN_DATA, event, &columns, &rows);
     write_string(report->out, event ? ",{\"name\":" : "{\"name\":",
                  report->snapshot->source->events[event].name);
     fprintf(report->out, ",\"samples\":%" PRIu64 ",\"rows\":[",
             report->snapshot->totals[event].samples);
-    for (size_t position = 0; position < listing.count; position++) {
-        fputs(position ? "," : "", report->out);
-        write_row(report, &columns, event, listing_row(&listing, position));
+    write_rows(report, &columns, event, &rows);
+    if (report->snapshot->query.is_hierarchy) {
+        fputs("],\"subtotals\":[", report->out);
+        write_subtotals(report, event, &rows);
     }
     fputs("]}", report->out);
-    listing_destroy(&listing);
+    hierarchy_destroy(&rows);
 }
 
 void write_json(const struct report *report)

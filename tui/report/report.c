@@ -34,7 +34,8 @@ void report_adjust_settings(const struct options *options, struct engine_setting
     else if (!options->history && options->input)
         settings->history = SIZE_MAX / 4;
     settings->logs_samples = format->needs_samples;
-    settings->is_only_query = format->shape == SHAPE_ROWS && !options->annotate;
+    settings->is_only_query =
+        format->shape == SHAPE_ROWS && !options->annotate && !report_lists_calls(options);
 }
 
 /* Returns when to show it again. */
@@ -125,6 +126,11 @@ bool report_loop(struct run *run, struct output *output, struct error *error)
         query.no_totals = true;
         query.keys[0] = &fixed_keys[options->not_inlined ? KEY_SYMBOL : KEY_INLINED];
         query.key_count = 1;
+    }
+    if (report_lists_calls(options) && key_is_symbol(query.keys[query.key_count - 1]) &&
+        !query.is_hierarchy) {
+        query.shape = SHAPE_TREE;
+        query.inverted = options->call_graph.from_callees;
     }
     query.span = slides ? options->window : FOREVER;
     if (format->shape == SHAPE_ARCHIVE && !format->needs_samples && isatty(fileno(output->stream)))

@@ -8,6 +8,7 @@
 
 /* A longer name is printed whole and pushes the rest of its own line along. */
 enum { WIDEST_COLUMN = 48 };
+enum { LEVEL_INDENT = 3 };
 
 /* A longer command line keeps only its telling parts. JSON and CSV have all of it. */
 enum { WIDEST_COMMAND = 72 };
@@ -89,36 +90,56 @@ static void write_code(const struct report *report)
     }
 }
 
+/* In a hierarchy the last column has the line's own key, indented by its level. */
+static void write_row(const struct report *report, const struct columns *columns,
+                      const int widths[], const struct hierarchy_line *line)
+{
+    const char *texts[MAX_COLUMNS] = {0};
+    struct number_text room[MAX_COLUMNS];
+    g_autofree char *indented = NULL, *command = NULL;
+    if (report->snapshot->subtotals) {
+        g_autofree char *name = hierarchy_name(line);
+        indented = g_strdup_printf("%*s%s", (int)line->level * LEVEL_INDENT, "", name);
+    }
+    for (size_t i = 0; i < columns->count; i++) {
+        const struct column *column = &columns->at[i];
+        if (indented && column->key)
+            texts[i] = indented;
+        else if (indented && !hierarchy_has_figure(column, line->snapshot, IN_TEXT))
+            texts[i] = "";
+        else
+            texts[i] = column_text(column, line->snapshot, line->row, &room[i]);
+        if (!indented && column_is_command(column))
+            texts[i] = command = shorten_command(texts[i], WIDEST_COMMAND);
+    }
+    write_line(report->out, columns, widths, texts);
+}
+
 static void write_table(const struct report *report)
 {
     struct columns columns;
-    struct listing listing;
-    report_table(report, IN_TEXT, report->snapshot->query.event, &columns, &listing);
+    struct hierarchy rows;
+    report_table(report, IN_TEXT, report->snapshot->query.event, &columns, &rows);
 
     int widths[MAX_COLUMNS] = {0};
-    const char *texts[MAX_COLUMNS] = {0};
-    struct number_text room[MAX_COLUMNS];
+    const char *titles[MAX_COLUMNS] = {0};
     for (size_t i = 0; i < columns.count; i++) {
-        texts[i] = columns.at[i].title;
-        widths[i] = MAX(columns.at[i].width, text_width(texts[i]));
-        for (size_t position = 0; columns.at[i].key && position < listing.count; position++) {
+        titles[i] = columns.at[i].title;
+        widths[i] = MAX(columns.at[i].width, text_width(titles[i]));
+        bool is_measured = columns.at[i].key && !report->snapshot->subtotals;
+        for (size_t position = 0; is_measured && position < rows.count; position++) {
+            struct number_text room;
             int width = text_width(column_text(&columns.at[i], report->snapshot,
-                                               listing_row(&listing, position), room));
+                                               hierarchy_line(&rows, position).row, &room));
             widths[i] = MAX(widths[i], MIN(width, WIDEST_COLUMN));
         }
     }
-    write_line(report->out, &columns, widths, texts);
-    for (size_t position = 0; position < listing.count; position++) {
-        g_autofree char *command = NULL;
-        for (size_t i = 0; i < columns.count; i++) {
-            texts[i] = column_text(&columns.at[i], report->snapshot,
-                                   listing_row(&listing, position), &room[i]);
-            if (column_is_command(&columns.at[i]))
-                texts[i] = command = shorten_command(texts[i], WIDEST_COMMAND);
-        }
-        write_line(report->out, &columns, widths, texts);
+    write_line(report->out, &columns, widths, titles);
+    for (size_t position = 0; position < rows.count; position++) {
+        struct hierarchy_line line = hierarchy_line(&rows, position);
+        write_row(report, &columns, widths, &line);
     }
-    listing_destroy(&listing);
+    hierarchy_destroy(&rows);
 }
 
 void write_text(const struct report *report)
@@ -128,4 +149,6 @@ void write_text(const struct report *report)
         write_table(report);
     else if (report->snapshot->code)
         write_code(report);
+    if (report->snapshot->calls)
+        write_calls(report);
 }

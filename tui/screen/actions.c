@@ -6,6 +6,7 @@
 #include "tui/screen/callers_pane.h"
 #include "tui/screen/code_pane.h"
 #include "tui/screen/enter.h"
+#include "tui/screen/hierarchy_pane.h"
 #include "tui/screen/menu.h"
 #include "tui/screen/overlays.h"
 #include "tui/screen/places.h"
@@ -89,6 +90,14 @@ static void reverse_order(struct screen *screen, int unused G_GNUC_UNUSED)
         screen_ask(screen);
     else
         screen_arrange(screen);
+}
+
+static void fold(struct screen *screen, int folding)
+{
+    if (screen_place(screen)->view->pane == &hierarchy_pane)
+        hierarchy_fold(screen, (enum folding)folding);
+    else
+        table_fold(screen, folding);
 }
 
 static void toggle_samples(struct screen *screen, int unused G_GNUC_UNUSED)
@@ -190,7 +199,7 @@ static void quit(struct screen *screen, int unused G_GNUC_UNUSED)
 #define IN_TASKS (IN(VIEW_THREADS) | IN(VIEW_POOLS) | IN(VIEW_PROCESSES) | IN(VIEW_PROGRAMS))
 #define IN_TABLES                                                                                  \
     (IN_TASKS | IN(VIEW_SYMBOLS) | IN(VIEW_CPUS) | IN(VIEW_LIBRARIES) | IN(VIEW_CGROUPS) |         \
-     IN(VIEW_LINES) | IN(VIEW_NODES) | IN(VIEW_FIELDS) | IN(VIEW_CUSTOM))
+     IN(VIEW_LINES) | IN(VIEW_NODES) | IN(VIEW_FIELDS) | IN(VIEW_CUSTOM) | IN(VIEW_HIERARCHY))
 
 /* clang-format off */
 const struct action actions[] = {
@@ -203,8 +212,16 @@ const struct action actions[] = {
     {{KEY_NPAGE}, move_pages, 1, .help = ""},
     {{KEY_HOME}, action_move, -ALL_THE_WAY, .help = ""},
     {{KEY_END}, action_move, ALL_THE_WAY, .help = ""},
-    {{'\r', '\n', KEY_ENTER}, enter, 0, "Enter", "zoom into the row; follow a jump or call", "zoom", .hint_rank = 2},
+    {{'\r', '\n', KEY_ENTER}, enter, 0, "Enter", "zoom into the row", "zoom", .hint_rank = 2},
     {{ESCAPE, KEY_BACKSPACE}, go_back, 0, "Esc", "go back", "back", .hint_rank = 3},
+    {{KEY_UP}, action_move, -1, "Arrows", .help = "to a callee, the caller, or the box beside",
+     .views = IN(VIEW_FLAME)},
+    {{KEY_LEFT}, move_sideways, -1, "← →", .help = "fold, or go up a level; unfold",
+     .views = IN(VIEW_TREE) | IN(VIEW_HIERARCHY)},
+    {{'\r'}, enter, 0, "Enter", .help = "zoom into the box; Esc zooms out", .views = IN(VIEW_FLAME)},
+    {{'\r'}, enter, 0, "Enter", .help = "walk on to that caller or callee", .views = IN(VIEW_CALLERS)},
+    {{'\r'}, enter, 0, "Enter", .help = "follow the jump or call", .views = IN(VIEW_CODE)},
+    {{'\r'}, enter, 0, "Enter", .help = "the event's fields and stack", .views = IN(VIEW_EVENTS)},
     {{'/'}, start_search, 0, "/", "search as you type", "search", .hint_rank = 4},
 
     {.help = "Ask about a row"},
@@ -230,10 +247,12 @@ const struct action actions[] = {
      .views = IN_TABLES | IN(VIEW_FLAME) | IN(VIEW_TREE)},
     {{'T'}, table_toggle_process_tree, 0, "T", "processes as a tree, or as a list", "tree", 10,
      .views = IN_TASKS},
-    {{'+'}, table_fold, FOLD_TOGGLE, "+ E C", .help = "fold or unfold; expand or collapse all",
-     .views = IN(VIEW_TREE) | IN(VIEW_PROCESSES)},
-    {{'E'}, table_fold, FOLD_NONE, .help = ""},
-    {{'C'}, table_fold, FOLD_ALL, .help = ""},
+    {{'y'}, hierarchy_toggle, 0, "y", .help = "hierarchy: nest the rows by the keys of -s, or not",
+     .views = IN(VIEW_SYMBOLS) | IN(VIEW_CUSTOM) | IN(VIEW_HIERARCHY)},
+    {{'+'}, fold, FOLD_TOGGLE, "+ E C", .help = "fold or unfold; expand or collapse all",
+     .views = IN(VIEW_TREE) | IN(VIEW_HIERARCHY) | IN(VIEW_PROCESSES)},
+    {{'E'}, fold, FOLD_NONE, .help = ""},
+    {{'C'}, fold, FOLD_ALL, .help = ""},
     {{'m'}, merge_same_names, 0, "m", "merge threads or processes of the same name, or not", "merge", 10,
      .views = IN_TASKS},
     {{'n'}, toggle_samples, 0, "n", .help = "show or hide sample counts"},

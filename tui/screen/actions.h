@@ -10,7 +10,8 @@ enum { ESCAPE = 27, LAST_HINT = 12 };
 /* The bit of an enum view_id in a set of views. */
 #define IN(view) (UINT64_C(1) << (view))
 
-/* An entry without keys is the heading of those that follow it. */
+/* An entry without keys is the heading of those that follow it. One that repeats a key only
+ * says what that does in its `views`. */
 struct action {
     int keys[4]; /* ASCII, or ncurses key codes */
     void (*run)(struct screen *screen, int argument);

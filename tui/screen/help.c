@@ -42,7 +42,8 @@ void help_list_keys(struct screen *screen, help_line_taker *take, void *context)
     list_views(screen, take, context);
     for (const struct action *action = actions; action->help; action++) {
         bool is_heading = !action->keys[0];
-        if (is_heading || (action->label && !(action->views & listed)))
+        bool is_repeat = action_for(action->keys[0]) != action;
+        if (is_heading || (action->label && !is_repeat && !(action->views & listed)))
             take(context, action->label, action->help);
     }
 }

@@ -87,7 +87,7 @@ void input_key(struct screen *screen, int key)
         menu_take_key(screen, key);
     else if (screen->searching && !(key > UCHAR_MAX && action_moves(action)))
         edit_search(screen, key);
-    else if (view && !screen->overlay)
+    else if (view && !action && !screen->overlay)
         place_show(screen, view);
     else if (key != KEY_RESIZE)
         action_perform(screen, action);

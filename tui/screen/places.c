@@ -30,8 +30,11 @@ void place_show(struct screen *screen, const struct view *view)
     if (next && (place->view == view || !screen->field))
         place_choose_field(screen, next);
     if (place->view != view)
-        *place = (struct place){
-            .view = view, .crumb = place->crumb, .filter_count = place->filter_count};
+        *place = (struct place){.view = view,
+                                .crumb = place->crumb,
+                                .filter_count = place->filter_count,
+                                .reversed = view == &views[VIEW_TREE] &&
+                                            screen->run->options->call_graph.from_callees};
     screen_ask(screen);
 }
 

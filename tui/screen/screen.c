@@ -33,6 +33,8 @@ void screen_init(struct screen *screen, struct run *run)
     screen->places[0] = (struct place){.view = view_for(&run->first_query.query),
                                        .filter_count = run->first_query.query.filter_count};
     screen->first_view = screen->places[0].view;
+    if (run->options->is_hierarchy)
+        screen->places[0].view = &views[VIEW_HIERARCHY];
     rewind_choose_spike(screen);
     screen_ask(screen);
 }

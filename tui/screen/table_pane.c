@@ -5,6 +5,7 @@
 #include "tui/screen/calls.h"
 #include "tui/screen/canvas.h"
 #include "tui/screen/code_pane.h"
+#include "tui/screen/hierarchy_pane.h"
 #include "tui/screen/list_position.h"
 #include "tui/screen/places.h"
 #include "tui/screen/process_tree.h"
@@ -12,7 +13,7 @@
 #include "tui/screen/table_cells.h"
 #include "tui/screen/table_widths.h"
 #include "tui/screen/tree_pane.h"
-#include "tui/table/listing.h"
+#include "tui/table/hierarchy.h"
 #include "tui/table/process_columns.h"
 
 struct table_state {
@@ -40,6 +41,16 @@ struct listing *table_listing(const struct screen *screen)
     return &state_of(screen)->listing;
 }
 
+const struct columns *table_columns(const struct screen *screen)
+{
+    return &state_of(screen)->columns;
+}
+
+static bool has_columns(const struct pane *pane)
+{
+    return pane == &table_pane || pane == &hierarchy_pane;
+}
+
 static const struct column *sorted_column(struct screen *screen)
 {
     const struct columns *columns = &state_of(screen)->columns;
@@ -53,21 +64,33 @@ static const struct column *sorted_column(struct screen *screen)
     return columns_default_sort(columns, screen->snapshot, screen->query.event);
 }
 
-static void lay_out(struct screen *screen)
+/* An idle CPU has no samples, but it has a load to show. */
+static bool lists_cpus(const struct snapshot *snapshot)
 {
+    return snapshot->query.key_count == 1 && snapshot->query.keys[0] == &fixed_keys[KEY_CPU];
+}
+
+struct listing_request table_lay_out(struct screen *screen)
+{
+    const struct place *place = screen_place(screen);
+    const struct options *options = screen->run->options;
     columns_lay_out(&state_of(screen)->columns,
                     &(struct layout_request){.snapshot = screen->snapshot,
                                              .medium = ON_SCREEN,
                                              .event = screen->query.event,
                                              .show_samples = screen->show_samples});
+    if (screen->snapshot->query.is_hierarchy)
+        hierarchy_lay_out(&state_of(screen)->columns, &screen->snapshot->query);
     table_drop_spare_columns(&state_of(screen)->columns, side_panel_room(screen),
-                             screen->query.event, screen_place(screen)->sort);
-}
-
-/* An idle CPU has no samples, but it has a load to show. */
-static bool lists_cpus(const struct snapshot *snapshot)
-{
-    return snapshot->query.key_count == 1 && snapshot->query.keys[0] == &fixed_keys[KEY_CPU];
+                             screen->query.event, place->sort);
+    return (struct listing_request){.event = screen->query.event,
+                                    .sort = sorted_column(screen),
+                                    .reversed = place->reversed,
+                                    .search = place->search,
+                                    .hides_empty = !lists_cpus(screen->snapshot),
+                                    .keeps_ties_steady = !screen->show_samples,
+                                    .percent_limit = options->percent_limit,
+                                    .row_limit = options->row_limit};
 }
 
 /* In a flat profile, bars that end at 100% would all be empty. Few steps keep the scale still. */
@@ -86,18 +109,9 @@ static void scale_bars(struct screen *screen)
 static void arrange(struct screen *screen)
 {
     struct place *place = screen_place(screen);
-    const struct options *options = screen->run->options;
-    lay_out(screen);
+    struct listing_request request = table_lay_out(screen);
     listing_destroy(table_listing(screen));
-    listing_init(table_listing(screen), screen->snapshot,
-                 &(struct listing_request){.event = screen->query.event,
-                                           .sort = sorted_column(screen),
-                                           .reversed = place->reversed,
-                                           .search = place->search,
-                                           .hides_empty = !lists_cpus(screen->snapshot),
-                                           .keeps_ties_steady = !screen->show_samples,
-                                           .percent_limit = options->percent_limit,
-                                           .row_limit = options->row_limit});
+    listing_init(table_listing(screen), screen->snapshot, &request);
     scale_bars(screen);
     if (query_is_process_tree(&screen->snapshot->query))
         process_tree_arrange(&state_of(screen)->tree, table_listing(screen), *place->search);
@@ -108,7 +122,13 @@ static void arrange(struct screen *screen)
 
 bool table_selected_row(struct screen *screen, size_t *row)
 {
-    if (screen_place(screen)->view->pane != &table_pane || !table_listing(screen)->count)
+    const struct pane *pane = screen_place(screen)->view->pane;
+    return has_columns(pane) && pane->selected_row(screen, row);
+}
+
+static bool selected_row(struct screen *screen, size_t *row)
+{
+    if (!table_listing(screen)->count)
         return false;
     *row = listing_row(table_listing(screen), screen_place(screen)->cursor);
     return true;
@@ -127,7 +147,7 @@ void table_zoom(struct screen *screen, const struct view *view)
     size_t row;
     if (!table_selected_row(screen, &row))
         return;
-    move(screen, 0);
+    screen_place(screen)->view->pane->move(screen, 0);
     const struct query *query = &screen->snapshot->query;
     place_zoom(screen, view, query->keys, snapshot_values(screen->snapshot, row), query->key_count);
 }
@@ -202,13 +222,13 @@ static void sort_by(struct screen *screen, const void *target)
         screen->query.lets_event_change = false;
         screen_ask(screen);
     } else {
-        arrange(screen);
+        screen_arrange(screen);
     }
 }
 
 void table_step_sort(struct screen *screen, int steps)
 {
-    if (screen_place(screen)->view->pane != &table_pane)
+    if (!has_columns(screen_place(screen)->view->pane))
         return;
     const struct columns *columns = &state_of(screen)->columns;
     int count = (int)columns->count;
@@ -219,8 +239,7 @@ void table_step_sort(struct screen *screen, int steps)
     sort_by(screen, &columns->at[at]);
 }
 
-/* Returns where their words end. */
-static int draw_titles(struct screen *screen, struct pen pen, const int widths[])
+int table_draw_titles(struct screen *screen, struct pen pen, const int widths[])
 {
     int end = pen.x;
     const struct column *sorted = sorted_column(screen);
@@ -280,6 +299,12 @@ static void draw_cell(struct screen *screen, struct pen *pen, const struct colum
     table_draw_cell(pen, column, screen->snapshot, row, width - (pen->x - x));
 }
 
+void table_draw_why_empty(struct screen *screen, struct area area)
+{
+    struct pen pen = area_line(area, 1);
+    pen_print(&pen, STYLE_DIM, "  %s", why_empty(screen));
+}
+
 static void draw(struct screen *screen, struct area area)
 {
     struct place *place = screen_place(screen);
@@ -300,7 +325,7 @@ static void draw(struct screen *screen, struct area area)
     int widths[MAX_COLUMNS] = {0};
     int room = area.width - (listing->count > (size_t)area.height ? 2 : 1);
     table_fit_columns(&state->columns, listing, place->top, end, room, state->name_widths, widths);
-    titles.x = draw_titles(screen, titles, widths);
+    titles.x = table_draw_titles(screen, titles, widths);
     for (size_t position = place->top; position < end; position++) {
         struct pen pen = area_line(area, (int)(position - place->top));
         pen.selected = position == place->cursor;
@@ -313,10 +338,8 @@ static void draw(struct screen *screen, struct area area)
         pen_repeat(&pen, STYLE_PLAIN, " ", pen_room(&pen));
     }
     list_draw_position(place, listing->count, area, titles);
-    if (!listing->count) {
-        struct pen pen = area_line(area, 1);
-        pen_print(&pen, STYLE_DIM, "  %s", why_empty(screen));
-    }
+    if (!listing->count)
+        table_draw_why_empty(screen, area);
 }
 
 const struct pane table_pane = {
@@ -327,7 +350,7 @@ const struct pane table_pane = {
     .enter = enter,
     .click = list_click,
     .focus = focus,
-    .selected_row = table_selected_row,
+    .selected_row = selected_row,
     .matched = matched,
     .state_size = sizeof(struct table_state),
     .destroy_state = destroy_state,

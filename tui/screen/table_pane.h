@@ -7,6 +7,17 @@ extern const struct pane table_pane;
 
 /* The table's rows in the order that it shows them, as of when it was last arranged. */
 struct listing *table_listing(const struct screen *screen);
+/*
+ * Chooses the columns for the screen's snapshot, and returns how its rows are to be listed. This
+ * and the next three also serve the hierarchy.
+ */
+struct listing_request table_lay_out(struct screen *screen);
+/* The columns that were chosen last. */
+const struct columns *table_columns(const struct screen *screen);
+/* Draws their titles, which sort when clicked. Returns where their words end. */
+int table_draw_titles(struct screen *screen, struct pen pen, const int widths[]);
+/* Says in `area` why there are no rows. */
+void table_draw_why_empty(struct screen *screen, struct area area);
 /* Sets `row` to the snapshot's row under the cursor, if the current pane has one. */
 bool table_selected_row(struct screen *screen, size_t *row);
 /* Sorts by the column `steps` to the right of the present one. */

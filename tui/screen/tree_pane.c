@@ -1,20 +1,14 @@
 #include "tui/screen/tree_pane.h"
 
-#include "engine/base/number.h"
 #include "tui/screen/calls.h"
 #include "tui/screen/charts.h"
 #include "tui/screen/list_position.h"
 #include "tui/screen/places.h"
+#include "tui/table/branches.h"
 
 #define HOT_PERCENT 10
 
 enum { TITLES_END = 44 };
-
-/* One line of the pane. */
-struct branch {
-    uint32_t call, indent;
-    bool is_open;
-};
 
 struct tree_state {
     GArray *lines;        /* struct branch; like the next, NULL until it is first arranged */
@@ -63,32 +57,6 @@ static bool is_open(struct screen *screen, const struct call *call, const uint32
     return state_of(screen)->folding == FOLD_NONE;
 }
 
-static int lightest_first(const void *first, const void *second, void *calls)
-{
-    const struct branch *a = first, *b = second;
-    return COMPARE(((const struct call *)calls)[a->call].total,
-                   ((const struct call *)calls)[b->call].total)
-               ?: COMPARE(b->call, a->call);
-}
-
-/* An only child that takes all of the weight is not indented, so that long chains stay in sight. */
-static void push_children(GArray *stack, const struct call *calls, struct branch parent)
-{
-    const struct call *above = &calls[parent.call];
-    size_t first = stack->len;
-    bool has_siblings = above->total < calls[above->parent].total;
-    for (uint32_t child = parent.call + 1; child < above->end; child = calls[child].end) {
-        struct branch branch = {.call = child, .indent = parent.indent};
-        bool takes_all = calls[child].total >= above->total;
-        if (parent.call && (has_siblings || !takes_all))
-            branch.indent++;
-        g_array_append_val(stack, branch);
-    }
-    if (stack->len > first)
-        qsort_r(&g_array_index(stack, struct branch, first), stack->len - first, sizeof parent,
-                lightest_first, (void *)calls);
-}
-
 static void arrange(struct screen *screen)
 {
     const struct snapshot *snapshot = screen->snapshot;
@@ -104,7 +72,8 @@ static void arrange(struct screen *screen)
     }
     g_array_set_size(state->lines, 0);
     g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(struct branch));
-    push_children(stack, snapshot->calls, (struct branch){0});
+    const struct call_graph *graph = &screen->run->options->call_graph;
+    branches_push_children(stack, snapshot->calls, (struct branch){0}, graph);
     while (stack->len) {
         struct branch branch = g_array_index(stack, struct branch, --stack->len);
         const struct call *call = &snapshot->calls[branch.call];
@@ -116,7 +85,7 @@ static void arrange(struct screen *screen)
             place->cursor = lines_of(screen)->len;
         branch.is_open = is_open(screen, call, matches_before);
         if (branch.is_open)
-            push_children(stack, snapshot->calls, branch);
+            branches_push_children(stack, snapshot->calls, branch, graph);
         g_array_append_val(lines_of(screen), branch);
     }
     g_free(matches_before);

@@ -5,6 +5,7 @@
 #include "tui/screen/events_pane.h"
 #include "tui/screen/fields.h"
 #include "tui/screen/flame_pane.h"
+#include "tui/screen/hierarchy_pane.h"
 #include "tui/screen/table_pane.h"
 #include "tui/screen/tree_pane.h"
 
@@ -31,6 +32,11 @@ static bool has_nodes(const struct screen *screen)
 static bool is_asked_for(const struct screen *screen)
 {
     return screen->first_view == &views[VIEW_CUSTOM];
+}
+
+static bool shows_hierarchy(const struct screen *screen)
+{
+    return screen->places[screen->depth].view == &views[VIEW_HIERARCHY];
 }
 
 #define FUNCTIONS                                                                                  \
@@ -113,6 +119,12 @@ const struct view views[VIEWS] = {
                      .pane = &table_pane,
                      .next = VIEW_SYMBOLS,
                      .applies = is_asked_for},
+    [VIEW_HIERARCHY] = {.name = "Hierarchy",
+                        .hotkey = 'y',
+                        .pane = &hierarchy_pane,
+                        .next = VIEW_SYMBOLS,
+                        .brief = "Hier",
+                        .applies = shows_hierarchy},
     [VIEW_POOLS] = {.name = "Pools",
                     .pane = &table_pane,
                     .keys = {&fixed_keys[KEY_COMM], &fixed_keys[KEY_PROCESS]},
@@ -142,6 +154,7 @@ void view_shape_query(const struct view *view, const struct query *first_query, 
                       struct query *query)
 {
     query->shape = view->pane->shape;
+    query->is_hierarchy = view == &views[VIEW_HIERARCHY];
     memcpy(query->keys, first_query->keys, sizeof query->keys);
     query->key_count = view->keys[0] ? 0 : first_query->key_count;
     for (size_t i = 0; i < G_N_ELEMENTS(view->keys) && view->keys[i]; i++)

@@ -47,6 +47,7 @@ enum view_id {
     VIEW_FIELDS,
     VIEW_EVENTS,
     VIEW_CUSTOM,
+    VIEW_HIERARCHY,
     VIEW_POOLS,
     VIEW_PROGRAMS,
     VIEW_CODE,

@@ -107,6 +107,16 @@ void columns_lay_out(struct columns *columns, const struct layout_request *reque
         give_keys_units(columns, request->snapshot->source);
 }
 
+/* The first column of this figure, or NULL if it has been left out. */
+static const struct column *figure_column(const struct columns *columns,
+                                          double (*number)(struct figures), size_t event)
+{
+    for (const struct column *column = columns->at; column < columns->at + columns->count; column++)
+        if (column->event == event && column->number == number)
+            return column;
+    return NULL;
+}
+
 /* Every thread leaves the CPU in the same function, so there only totals tell rows apart. */
 const struct column *columns_default_sort(const struct columns *columns,
                                           const struct snapshot *snapshot, size_t event)
@@ -114,15 +124,20 @@ const struct column *columns_default_sort(const struct columns *columns,
     bool by_total = snapshot->has_totals &&
                     snapshot->source->events[event].detail == DETAIL_STATE &&
                     !snapshot->query.hide_kernel && !snapshot->query.waits_at_callers;
+    if (snapshot->query.order)
+        by_total = snapshot->has_totals && snapshot->query.order == ORDER_TOTAL;
+    by_total &= !snapshot->query.no_totals;
     double (*number)(struct figures) = by_total ? figures_total_percent : figures_percent;
+    if (snapshot->query.order == ORDER_SAMPLES)
+        number = figures_samples;
     if (query_is_process_tree(&snapshot->query))
         number = figures_subtree_percent;
     if (snapshot->comparison.unit && event == snapshot->query.event)
         number = figures_change;
-    const struct column *column = columns->at;
-    while (column->event != event || column->number != number)
-        column++;
-    g_assert(column < columns->at + columns->count);
+    const struct column *column = figure_column(columns, number, event);
+    if (!column)
+        column = figure_column(columns, figures_percent, event);
+    g_assert(column);
     return column;
 }
 

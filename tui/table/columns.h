@@ -14,8 +14,9 @@ struct columns {
 void columns_lay_out(struct columns *columns, const struct layout_request *request);
 
 /*
- * The column that rows go by until the user chooses: Change with a baseline, Total where Self would
- * not tell rows apart, and otherwise Self. It must be among `columns`.
+ * The column that rows go by until the user chooses: Change with a baseline, what the query says,
+ * Total where Self would not tell rows apart, and otherwise Self. Self also stands in for one that
+ * is not among `columns`.
  */
 const struct column *columns_default_sort(const struct columns *columns,
                                           const struct snapshot *snapshot, size_t event);

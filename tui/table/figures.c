@@ -17,7 +17,7 @@ double figures_total_percent(struct figures figures)
     return percent_of(measure_of(figures)->total, figures.snapshot->totals[figures.event].total);
 }
 
-static double samples(struct figures figures)
+double figures_samples(struct figures figures)
 {
     return (double)measure_of(figures)->samples;
 }
@@ -190,7 +190,7 @@ static bool shows_trend(const struct layout_request *request)
 
 static bool has_totals(const struct layout_request *request)
 {
-    return request->snapshot->has_totals;
+    return request->snapshot->has_totals && !request->snapshot->query.no_totals;
 }
 
 static bool splits_time(const struct layout_request *request)
@@ -205,7 +205,13 @@ static bool has_thread_time(const struct layout_request *request)
 
 static bool wants_samples(const struct layout_request *request)
 {
-    return request->show_samples || request->medium == IN_DATA || is_latency(request);
+    return request->show_samples || request->snapshot->query.shows_samples ||
+           request->medium == IN_DATA || is_latency(request);
+}
+
+static bool wants_weights(const struct layout_request *request)
+{
+    return request->snapshot->query.shows_weights || request->medium == IN_DATA;
 }
 
 static bool tracks_time(const struct layout_request *request)
@@ -288,8 +294,8 @@ const struct column figures_before_keys[] = {
     {"Self",    "percent", figures_percent, show_percent, NULL, ANYWHERE, LOOK_HEAT, .width = 6},
     {"Total",   "total_percent", figures_total_percent, show_percent, has_totals, ANYWHERE, .width = 6},
     {"",        NULL, figures_percent, NULL, NULL, ON_SCREEN, LOOK_BAR, 12, .needs_room = 100},
-    {"Samples", "samples", samples, show_integer, wants_samples, ANYWHERE, .width = 8},
-    {"Weight",  "weight", weight, show_integer, NULL, .media = IN_DATA},
+    {"Samples", "samples", figures_samples, show_integer, wants_samples, ANYWHERE, .width = 8},
+    {"Weight",  "weight", weight, show_integer, wants_weights, ANYWHERE, .width = 13},
     {"Cores",   "cores", cores, show_hundredths, has_cores,   ANYWHERE, .width = 6, 50},
     {"Rate/s",  "rate", rate, show_scaled, counts_occurrences, ANYWHERE, .width = 7, 50},
     {"Bytes",   NULL, weight, show_bytes, weighs_bytes, ON_SCREEN, .width = 8, 50},

@@ -90,8 +90,8 @@ void listing_sort(struct listing *listing, size_t from, size_t to)
 }
 
 /* Rows in a run often share a value, their library say, so the last miss is remembered. */
-static bool matches(const struct snapshot *snapshot, size_t row, const char *search,
-                    uint64_t misses[MAX_KEYS])
+bool listing_matches(const struct snapshot *snapshot, size_t row, const char *search,
+                     uint64_t misses[MAX_KEYS])
 {
     const struct value *values = snapshot_values(snapshot, row);
     for (size_t i = 0; i < snapshot->query.key_count; i++) {
@@ -132,7 +132,8 @@ static bool is_listed(const struct snapshot *snapshot, size_t row,
     bool hides_empty = request->hides_empty || (request->sampled_only && !snapshot->splits_time);
     if (hides_empty && is_empty(snapshot, row, request->event))
         return false;
-    if (request->search && *request->search && !matches(snapshot, row, request->search, misses) &&
+    if (request->search && *request->search &&
+        !listing_matches(snapshot, row, request->search, misses) &&
         !matches_process(snapshot, row, request->search))
         return false;
     if (request->percent_limit <= 0)
@@ -142,11 +143,18 @@ static bool is_listed(const struct snapshot *snapshot, size_t row,
            percent_of(measure->total, all->total) >= request->percent_limit;
 }
 
+static size_t candidate_count(const struct snapshot *snapshot,
+                              const struct listing_request *request)
+{
+    return request->among ? request->among_count : snapshot->row_count;
+}
+
 static void choose_rows(struct listing *listing, const struct listing_request *request)
 {
     const struct snapshot *snapshot = listing->snapshot;
     uint64_t misses[MAX_KEYS] = {0};
-    for (size_t row = 0; row < snapshot->row_count; row++) {
+    for (size_t i = 0, count = candidate_count(snapshot, request); i < count; i++) {
+        size_t row = request->among ? request->among[i] : i;
         const struct measure *measure = snapshot_measure(snapshot, row, request->event);
         if (!is_listed(snapshot, row, request, misses))
             continue;
@@ -176,9 +184,10 @@ static uint64_t as_shown(uint64_t weight, uint64_t whole)
 void listing_init(struct listing *listing, const struct snapshot *snapshot,
                   const struct listing_request *request)
 {
-    *listing = (struct listing){.snapshot = snapshot,
-                                .event = request->event,
-                                .entries = g_new(struct listing_entry, snapshot->row_count)};
+    *listing = (struct listing){
+        .snapshot = snapshot,
+        .event = request->event,
+        .entries = g_new(struct listing_entry, candidate_count(snapshot, request))};
     choose_rows(listing, request);
     const struct column *sort = request->sort;
     listing->reversed = request->reversed;

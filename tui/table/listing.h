@@ -11,9 +11,11 @@ struct listing_request {
     const char *search;
     bool keeps_ties_steady; /* light rows that show the same share go by name, and so stay put */
     double percent_limit;
-    uint64_t row_limit; /* keeps the heaviest, whatever the order */
-    bool sampled_only;  /* leaves out rows that only other events have */
-    bool hides_empty;   /* the same, even where rows have a thread's times */
+    uint64_t row_limit;    /* keeps the heaviest, whatever the order */
+    bool sampled_only;     /* leaves out rows that only other events have */
+    const uint32_t *among; /* the only rows to consider, */
+    size_t among_count;    /* unless `among` is NULL */
+    bool hides_empty;      /* the same, even where rows have a thread's times */
 };
 
 struct listing {
@@ -32,6 +34,12 @@ struct listing {
 /* Chooses the rows, and sorts none yet. It borrows the snapshot and the request's column. */
 void listing_init(struct listing *listing, const struct snapshot *snapshot,
                   const struct listing_request *request);
+/*
+ * Whether one of the row's values holds `search`. `misses` starts as zeroes, and spares work in
+ * further calls with the same snapshot and search.
+ */
+bool listing_matches(const struct snapshot *snapshot, size_t row, const char *search,
+                     uint64_t misses[MAX_KEYS]);
 /* Frees the entries and leaves the listing empty. All zeroes is an empty listing too. */
 void listing_destroy(struct listing *listing);
 
