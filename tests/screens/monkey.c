@@ -9,6 +9,7 @@
 #include "tests/screens/shop.h"
 #include "tui/screen/actions.h"
 #include "tui/screen/input.h"
+#include "tui/screen/side_panel.h"
 #include "tui/screen/views.h"
 
 enum { USUAL_STEPS = 600, LONGEST_BURST = 12, DEEPEST_STACK = 40 };
@@ -202,7 +203,7 @@ static void send_burst(struct monkey *monkey)
 
 static void resize(struct monkey *monkey)
 {
-    static const int widths[] = {1, 2, 7, 20, 49, 80, 80, 80, 132, 132, 300};
+    static const int widths[] = {1, 2, 7, 20, 49, 80, 80, 80, 132, 160, 300};
     static const int heights[] = {1, 2, 3, 5, 9, 15, 24, 24, 24, 40, 90};
     int height = ONE_OF(heights);
     resize_term(height, ONE_OF(widths));
@@ -254,6 +255,8 @@ static void step(struct monkey *monkey)
         if (random_below(3))
             take_answers(monkey);
         screen_take_saved(screen, 0);
+        if (!random_below(4))
+            side_panel_settle(screen);
         look(monkey);
     }
 }

@@ -63,11 +63,12 @@ static int spare_rank(const struct column *column, size_t event, const char *sor
         return 0;
     if (column->look == LOOK_BAR || column->look == LOOK_TREND || column->look == LOOK_HISTOGRAM)
         return CHART + column->needs_room;
-    if (column->needs_room)
-        return ASKS_FOR_ROOM + column->needs_room;
     bool is_default_sort = column->number == figures_percent || column->number == figures_change ||
-                           column->number == figures_total_percent;
-    return is_default_sort && is_of_event ? 0 : PLAIN_FIGURE;
+                           column->number == figures_total_percent ||
+                           column->number == figures_subtree_percent;
+    if (is_default_sort && is_of_event)
+        return 0;
+    return column->needs_room ? ASKS_FOR_ROOM + column->needs_room : PLAIN_FIGURE;
 }
 
 static void drop_column(struct columns *columns, size_t index)
