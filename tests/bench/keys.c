@@ -48,4 +48,9 @@ TEST(keys_with_many_rows)
     time_key(stage, "a letter of a search", "/", 'h', "\033");
     time_key(stage, "to another view", "", '2', "1");
     time_key(stage, "back to all rows", "2", '1', "");
+    stage_type(stage, "y");
+    time_key(stage, "unfold a hierarchy", "", 'E', "C");
+    time_key(stage, "to a hierarchy's last row", "E", KEY_END, "C");
+    time_key(stage, "search a hierarchy", "/", 'h', "\033");
+    time_key(stage, "to a hierarchy", "y", 'y', "");
 }

@@ -18,6 +18,8 @@ TEST(an_installation_works_and_is_removed_whole)
     expect_working("\"$SCRATCH/a b/opt/bin/viewer\"");
     struct outcome manual = run("man --warnings -l \"$SCRATCH/a b/opt/share/man/man1/viewer.1\"");
     assert_contains(manual.out, "-p, --pid PID,...\n");
+    assert_contains(manual.out, "viewer -g -p postgres\n");
+    assert_contains(manual.out, "search as you type");
     assert_string_equal(manual.err, "");
     assert_string_equal(
         must_run(MAKE

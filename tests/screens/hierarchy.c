@@ -68,3 +68,12 @@ TEST(the_help_begins_with_the_keys_of_the_view_and_scrolls_to_its_end)
     stage_key(stage, KEY_END);
     assert_contains(stage_text(stage), "quit");
 }
+
+TEST(a_large_screen_shows_the_whole_help)
+{
+    struct stage *stage = stage_new(shop_replay(), "", 200, 40, "C.UTF-8");
+    stage_type(stage, "?");
+    assert_contains(stage_text(stage), "In this view, Symbols");
+    assert_contains(stage_text(stage), "q  quit");
+    assert_lacks(stage_text(stage), "more;");
+}

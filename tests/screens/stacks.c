@@ -20,7 +20,7 @@ static void add_stack(struct replay *replay, int count, const char *path)
     }
 }
 
-static struct stage *server(void)
+static struct stage *server_with(const char *arguments)
 {
     struct replay *replay = replay_new("serve accept handle query lookup memcpy");
     add_stack(replay, 400, "shql");
@@ -29,7 +29,12 @@ static struct stage *server(void)
     add_stack(replay, 100, "sh");
     add_stack(replay, 50, "sam");
     replay_until(replay, SECOND);
-    return stage_new(replay, "-g", 80, 24, "C.UTF-8");
+    return stage_new(replay, arguments, 80, 24, "C.UTF-8");
+}
+
+static struct stage *server(void)
+{
+    return server_with("-g");
 }
 
 TEST(totals_count_recursion_once)
@@ -59,6 +64,16 @@ TEST(the_tree_folds_and_unfolds)
     assert_contains(stage_text(stage), "+ handle");
     stage_type(stage, "E");
     assert_contains(stage_text(stage), "- accept");
+}
+
+TEST(call_graph_gives_the_tree_its_order_and_threshold)
+{
+    struct stage *stage = server_with("--call-graph graph,6,callee");
+    stage_type(stage, "9E");
+    assert_contains(stage_text(stage), "then its callers");
+    assert_lacks(stage_text(stage), "accept");
+    stage_type(stage, "r");
+    assert_contains(stage_text(stage), "then its callees");
 }
 
 TEST(the_flame_graph_moves_zooms_searches_and_inverts)

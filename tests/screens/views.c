@@ -177,7 +177,7 @@ TEST(any_keys_at_any_size_leave_a_screen_that_works)
                          1 + (int)random_below(round % 50 ? 16 : 200));
         int key = random_below(3) ? ' ' + (int)random_below(95)
                                   : special[random_below(G_N_ELEMENTS(special))];
-        stage_key(stage, key == 's' ? 0 : key); /* not a file each time */
+        stage_key(stage, key == 's' || key == 'S' ? 0 : key); /* not a file each time */
     }
     stage_resize(stage, 80, 24);
     for (int i = 0; i < 2 * MAX_PLACES + 2; i++)

@@ -28,7 +28,7 @@ static void list_views(const struct screen *screen, help_line_taker *take, void 
             g_string_append_printf(list, "%s%c %s", list->len ? ", " : "", view->hotkey,
                                    view->name);
     take(context, NULL, "See the same samples another way");
-    take(context, "1 to 9", list->str);
+    take(context, "Tabs", list->str);
     take(context, "Mouse", "click a tab, a title or a row; drag on the timeline");
 }
 

@@ -4,7 +4,7 @@
 #include "tui/screen/places.h"
 #include "tui/screen/table_pane.h"
 
-enum { WIDEST_BOX = 100, MARGIN = 2 };
+enum { WIDEST_BOX = 100, TWO_COLUMNS = 160, MARGIN = 2 };
 
 /* Text that wraps, with a label hanging to its left. With a NULL label it is a heading. */
 struct paragraph {
@@ -182,6 +182,12 @@ void overlay_draw(struct screen *screen)
     struct area whole = canvas_area(), box = {.width = MIN(whole.width, WIDEST_BOX)};
     struct area inside = {.width = box.width - 2 * MARGIN};
     int lines = draw_page(page, inside, 0);
+    bool has_two_columns = lines + 2 > whole.height && whole.width >= TWO_COLUMNS;
+    if (has_two_columns) {
+        box.width = TWO_COLUMNS;
+        inside.width = (box.width - 3 * MARGIN) / 2;
+        lines = (draw_page(page, inside, 0) + 1) / 2;
+    }
     box.height = MIN(whole.height, lines + 2);
     box.y = (whole.height - box.height) / 2;
     box.x = (whole.width - box.width) / 2;
@@ -196,4 +202,7 @@ void overlay_draw(struct screen *screen)
     draw_edge(area_line(box, box.height - 1), "└─", more ? "↓ more; Esc closes" : "Esc closes",
               "┘");
     draw_page(page, inside, screen->overlay_top);
+    inside.x += inside.width + MARGIN;
+    if (has_two_columns)
+        draw_page(page, inside, screen->overlay_top + lines);
 }
