@@ -144,7 +144,8 @@ static struct event *add_event(const struct opening *opening, struct event_spec 
     if (leader)
         leader->leads_other_pmus |=
             event->attr.type != leader->attr.type || event->attr.type == PERF_TYPE_SOFTWARE;
-    note_side_effects(capture, spec);
+    if (!opening->addition)
+        note_side_effects(capture, spec);
     return event;
 }
 

@@ -111,6 +111,17 @@ static void advance(struct ingest *ingest, uint64_t time)
         seal(ingest, ingest->slice_end);
 }
 
+/* A range can then begin where the topic does, so that its rates are right from the first. */
+static void cut_slice_for_topic(struct ingest *ingest, const struct count_record *change)
+{
+    const struct profile *profile = &ingest->profile;
+    if (!change->starts)
+        return;
+    advance(ingest, change->head.time);
+    if (change->head.time > profile->cadence.start + profile_now(profile))
+        seal(ingest, change->head.time);
+}
+
 /* A program that moves its text to huge pages maps anonymous memory over it. A library's place, on
  * the other hand, may have been unmapped unseen. */
 static bool is_moved_text(struct process *process, const struct mapping *anonymous)
@@ -359,7 +370,9 @@ void ingest_apply(struct ingest *ingest, const struct record *record)
             advance(ingest, record->time);
         break;
     case RECORD_SLEEPER:
+        break;
     case RECORD_TOPIC:
+        cut_slice_for_topic(ingest, whole);
         break;
     case RECORD_WALK:
         runtimes_note_walk(&ingest->runtimes, whole);

@@ -34,6 +34,7 @@ struct change {
     struct event_range numbers;
     struct error error;
     bool is_lesser;
+    uint64_t began; /* on clock_now() */
 };
 
 struct removal {
@@ -110,6 +111,7 @@ static void add_events(struct job *job)
 {
     struct change *change = (struct change *)job;
     struct engine *engine = change->engine;
+    change->began = clock_now();
     bool is_added = engine_add_events(engine, &change->addition, &change->numbers, &change->error);
     if (!is_added && change->lesser_events) {
         change->addition.events = change->lesser_events;
@@ -127,12 +129,15 @@ static void show_events(struct screen *screen, struct open_question *question)
     struct open_question *inner = question;
     do {
         inner->topic = change->numbers.first;
-        inner->since = screen->snapshot->now;
+        inner->since = clock_span(change->source->start, change->began);
         inner++;
     } while (inner <= innermost(screen) && !inner->change &&
              inner->first_filter == question->first_filter);
     if (change->is_lesser)
         screen_say(screen, "Only calls are counted: %s", change->error.message);
+    else if (change->addition.has_switches && change->source->follows_threads)
+        screen_say(screen,
+                   "Counting by thread, since stacks of waits need privileges. Esc stops it.");
     else
         screen_say(screen, "Counting from now%s. Esc stops it.",
                    question->pid ? ", in this process only" : "");
