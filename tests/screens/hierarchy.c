@@ -5,31 +5,24 @@ static struct stage *shop(const char *arguments)
     return stage_new(shop_replay(), arguments, 80, 24, "C.UTF-8");
 }
 
-static const char *selected_line(struct stage *stage)
-{
-    const char *line = strstr(stage_text(stage), "\n>");
-    require(line);
-    return format("%.*s", (int)strcspn(line + 1, "\n"), line + 1);
-}
-
 TEST(groups_fold_and_unfold)
 {
     struct stage *stage = shop("-H -s pid,dso,sym");
     assert_lacks(stage_text(stage), "[kernel]");
     stage_type(stage, "\rj+j");
     stage_expect(stage, "hierarchy");
-    const char *function = selected_line(stage);
+    const char *function = stage_selected_line(stage);
     stage_type(stage, "r");
-    assert_string_equal(selected_line(stage), function);
+    assert_string_equal(stage_selected_line(stage), function);
     stage_type(stage, "rh");
-    assert_contains(selected_line(stage), "   - ");
+    assert_contains(stage_selected_line(stage), "   - ");
     stage_type(stage, "h");
-    assert_contains(selected_line(stage), "   + ");
+    assert_contains(stage_selected_line(stage), "   + ");
     stage_type(stage, "E");
     assert_lacks(stage_text(stage), " + ");
     stage_type(stage, "jC");
     assert_lacks(stage_text(stage), "[kernel]");
-    assert_contains(selected_line(stage), "+ 4411 postgres");
+    assert_contains(stage_selected_line(stage), "+ 4411 postgres");
 }
 
 TEST(a_search_opens_the_way_to_its_matches)
@@ -48,11 +41,11 @@ TEST(y_nests_and_flattens_and_a_function_leads_on)
     stage_type(stage, "y");
     assert_contains(stage_text(stage), "Library / Symbol");
     stage_type(stage, "+j");
-    const char *function = selected_line(stage);
+    const char *function = stage_selected_line(stage);
     stage_type(stage, "\r");
     assert_contains(stage_text(stage), "all › ");
     stage_type(stage, "\033");
-    assert_string_equal(selected_line(stage), function);
+    assert_string_equal(stage_selected_line(stage), function);
     stage_type(stage, "y");
     assert_string_equal(stage_text(stage), flat);
 }

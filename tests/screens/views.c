@@ -5,13 +5,6 @@ static struct stage *shop(const char *arguments)
     return stage_new(shop_replay(), arguments, 80, 24, "C.UTF-8");
 }
 
-static const char *selected_line(struct stage *stage)
-{
-    const char *line = strstr(stage_text(stage), "\n>");
-    require(line);
-    return format("%.*s", (int)strcspn(line + 1, "\n"), line + 1);
-}
-
 TEST(each_view_groups_the_same_samples)
 {
     static const char *const names[] = {"symbols", "threads", "cpus", "processes", "libraries"};
@@ -40,7 +33,7 @@ TEST(enter_narrows_and_escape_comes_back_to_the_same_row)
     stage_type(stage, "3j\r\r");
     stage_expect(stage, "zoomed");
     stage_type(stage, "\033\033");
-    assert_contains(selected_line(stage), "  1  ");
+    assert_contains(stage_selected_line(stage), "  1  ");
     assert_contains(stage_text(stage), "\n all  ");
 }
 
@@ -67,12 +60,12 @@ TEST(m_merges_processes_of_one_name_and_enter_shows_the_code_of_all)
     struct stage *stage = stage_new(replay, "", 80, 24, "C.UTF-8");
     stage_type(stage, "m");
     assert_contains(stage_text(stage), "4 Programs");
-    assert_contains(selected_line(stage), "75.0%");
+    assert_contains(stage_selected_line(stage), "75.0%");
     stage_type(stage, "\r");
     assert_contains(stage_text(stage), "all › cc");
-    assert_contains(selected_line(stage), "66.7%");
+    assert_contains(stage_selected_line(stage), "66.7%");
     stage_type(stage, "\033m");
-    assert_contains(selected_line(stage), "25.0%");
+    assert_contains(stage_selected_line(stage), "25.0%");
     stage_type(stage, "2m");
     assert_contains(stage_text(stage), "2 Pools");
 }
@@ -90,22 +83,22 @@ TEST(every_column_sorts_both_ways)
 {
     struct stage *stage = shop("");
     stage_type(stage, ">>");
-    assert_contains(selected_line(stage), "heap_page_prune");
+    assert_contains(stage_selected_line(stage), "heap_page_prune");
     stage_type(stage, ">>");
     assert_contains(stage_text(stage), "Symbol▲");
-    assert_contains(selected_line(stage), "[unknown]");
+    assert_contains(stage_selected_line(stage), "[unknown]");
     stage_type(stage, "r");
-    assert_contains(selected_line(stage), "tcp_sendmsg");
+    assert_contains(stage_selected_line(stage), "tcp_sendmsg");
 }
 
 TEST(the_selection_follows_its_row)
 {
     struct stage *stage = shop("");
     stage_type(stage, "jj");
-    assert_contains(selected_line(stage), "heap_page_prune");
+    assert_contains(stage_selected_line(stage), "heap_page_prune");
     shop_second(stage->replay, 9000);
     stage_settle(stage);
-    assert_contains(selected_line(stage), "heap_page_prune");
+    assert_contains(stage_selected_line(stage), "heap_page_prune");
     assert_int_equal(screen_place(&stage->screen)->cursor, 0);
 }
 
@@ -113,14 +106,14 @@ TEST(pause_holds_every_view_while_sampling_goes_on)
 {
     struct stage *stage = shop("");
     stage_type(stage, " ");
-    const char *held = selected_line(stage);
+    const char *held = stage_selected_line(stage);
     for (int i = 0; i < 30; i++)
         shop_second(stage->replay, 2000);
     stage_type(stage, "21");
-    assert_string_equal(selected_line(stage), held);
+    assert_string_equal(stage_selected_line(stage), held);
     assert_contains(stage_text(stage), "paused");
     stage_type(stage, " ");
-    assert_contains(selected_line(stage), "heap_page_prune");
+    assert_contains(stage_selected_line(stage), "heap_page_prune");
 }
 
 TEST(kernel_and_user_code_can_be_hidden_and_shown_again)
@@ -128,7 +121,7 @@ TEST(kernel_and_user_code_can_be_hidden_and_shown_again)
     struct stage *stage = shop("-K");
     assert_lacks(stage_text(stage), "[kernel]");
     stage_type(stage, "U");
-    assert_contains(selected_line(stage), "83.3%");
+    assert_contains(stage_selected_line(stage), "83.3%");
     stage_type(stage, "Uz");
     assert_contains(stage_text(stage), "last 1 s");
     assert_contains(stage_text(stage), "[kernel]");
@@ -139,12 +132,12 @@ TEST(the_mouse_picks_tabs_columns_rows_and_crumbs)
     struct stage *stage = shop("");
     stage_click(stage, "Proc");
     stage_click(stage, "PID");
-    assert_contains(selected_line(stage), " 77 ");
+    assert_contains(stage_selected_line(stage), " 77 ");
     stage_click(stage, "nginx");
     stage_click(stage, "nginx");
     assert_contains(stage_text(stage), "all › nginx 900");
     stage_click(stage, "all ›");
-    assert_contains(selected_line(stage), "nginx");
+    assert_contains(stage_selected_line(stage), "nginx");
 }
 
 TEST(help_and_notes_explain_and_the_last_profile_stays)
@@ -162,7 +155,7 @@ TEST(help_and_notes_explain_and_the_last_profile_stays)
     stage_expect(stage, "notes");
     stage_type(stage, "\033");
     assert_contains(stage_text(stage), "exited");
-    assert_contains(selected_line(stage), "hash_search");
+    assert_contains(stage_selected_line(stage), "hash_search");
 }
 
 TEST(any_keys_at_any_size_leave_a_screen_that_works)

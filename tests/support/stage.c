@@ -232,3 +232,10 @@ void stage_expect_styled(struct stage *stage, const char *name)
         g_string_append_printf(text, "%c: %s\n", 'a' + i, (const char *)styles->pdata[i]);
     expect_stored(text->str, name);
 }
+
+const char *stage_selected_line(struct stage *stage)
+{
+    const char *line = strstr(stage_text(stage), "\n>");
+    require(line);
+    return format("%.*s", (int)strcspn(line + 1, "\n"), line + 1);
+}

@@ -33,6 +33,8 @@ void stage_type(struct stage *stage, const char *typed);
 void stage_click(struct stage *stage, const char *text);
 /* What is shown, with a `>` on the selected line. */
 const char *stage_text(struct stage *stage);
+/* The line with that `>`, which there must be. */
+const char *stage_selected_line(struct stage *stage);
 /* Compares with tests/screens/NAME.txt, which VIEWER_UPDATE_SCREENS=1 rewrites. */
 void stage_expect(struct stage *stage, const char *name);
 /*

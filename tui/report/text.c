@@ -109,8 +109,10 @@ static void write_row(const struct report *report, const struct columns *columns
             texts[i] = "";
         else
             texts[i] = column_text(column, line->snapshot, line->row, &room[i]);
-        if (!indented && column_is_command(column))
-            texts[i] = command = shorten_command(texts[i], WIDEST_COMMAND);
+        if (!indented && column_is_command(column)) {
+            command = shorten_command(texts[i], WIDEST_COMMAND);
+            texts[i] = command;
+        }
     }
     write_line(report->out, columns, widths, texts);
 }

@@ -10,6 +10,13 @@ struct stretch {
     bool ends_open;
 };
 
+/* How far the rows within one group have been added. */
+struct progress {
+    struct listing *listing;
+    size_t from; /* the first position that is not among the lines yet */
+    bool has_open;
+};
+
 struct nesting {
     struct hierarchy *hierarchy;
     const struct hierarchy_request *request;
@@ -83,11 +90,11 @@ static void add_stretch(struct hierarchy *hierarchy, struct stretch stretch)
 }
 
 /*
- * Adds `count` rows of a level, which with NULL `rows` are its first. Rows with no open group among
- * them stay unsorted until they are looked at.
+ * Lists `count` rows of a level, which with NULL `rows` are its first. Rows with no open group
+ * among them stay unsorted until they are looked at.
  */
-static void add_rows(const struct nesting *nesting, size_t level, const uint32_t *rows,
-                     size_t count)
+static struct progress list_rows(const struct nesting *nesting, size_t level, const uint32_t *rows,
+                                 size_t count)
 {
     struct hierarchy *hierarchy = nesting->hierarchy;
     g_autofree uint32_t *shown = g_new(uint32_t, count + 1);
@@ -106,22 +113,42 @@ static void add_rows(const struct nesting *nesting, size_t level, const uint32_t
     struct listing *listing = g_new(struct listing, 1);
     listing_init(listing, hierarchy->levels[level], &request);
     g_ptr_array_add(hierarchy->listings, listing);
-
-    size_t from = 0;
     if (has_open || nesting->request->medium != ON_SCREEN)
         listing_sort(listing, 0, listing->count);
-    for (size_t position = 0; has_open && position < listing->count; position++) {
-        size_t group = listing_row(listing, position), member_count;
-        if (!is_open(nesting, level, group))
-            continue;
-        add_stretch(hierarchy, (struct stretch){listing, level, .from = from,
-                                                .count = position + 1 - from, .ends_open = true});
-        const uint32_t *members = members_of(hierarchy, level, group, &member_count);
-        add_rows(nesting, level + 1, members, member_count);
-        from = position + 1;
+    return (struct progress){.listing = listing, .has_open = has_open};
+}
+
+/* Adds the lines up to the next open group, and sets `group` to it. False if there is none. */
+static bool add_until_open(const struct nesting *nesting, size_t level, struct progress *progress,
+                           size_t *group)
+{
+    struct listing *listing = progress->listing;
+    size_t end = progress->has_open ? progress->from : listing->count;
+    bool has_found = false;
+    while (!has_found && end < listing->count) {
+        *group = listing_row(listing, end++);
+        has_found = is_open(nesting, level, *group);
     }
-    add_stretch(hierarchy,
-                (struct stretch){listing, level, .from = from, .count = listing->count - from});
+    add_stretch(nesting->hierarchy,
+                (struct stretch){listing, level, .from = progress->from,
+                                 .count = end - progress->from, .ends_open = has_found});
+    progress->from = end;
+    return has_found;
+}
+
+static void add_lines(const struct nesting *nesting, size_t outermost_count)
+{
+    struct progress path[MAX_KEYS];
+    path[0] = list_rows(nesting, 0, NULL, outermost_count);
+    for (size_t depth = 1, group, count; depth > 0;) {
+        if (add_until_open(nesting, depth - 1, &path[depth - 1], &group)) {
+            const uint32_t *members = members_of(nesting->hierarchy, depth - 1, group, &count);
+            path[depth] = list_rows(nesting, depth, members, count);
+            depth++;
+        } else {
+            depth--;
+        }
+    }
 }
 
 /* The column of the last key of a level. */
@@ -148,13 +175,13 @@ void hierarchy_init(struct hierarchy *hierarchy, const struct snapshot *snapshot
             hierarchy->sorts[level] = key_column(snapshot);
         else if (hierarchy_has_figure(sort, snapshot, request->medium))
             hierarchy->sorts[level] = *sort;
-        if (level)
+        if (snapshot->subtotals)
             snapshot = snapshot->subtotals->groups;
     }
     struct nesting nesting = {.hierarchy = hierarchy, .request = request};
     if (request->listing.search && *request->listing.search)
         mark_matches(&nesting, request->listing.search);
-    add_rows(&nesting, 0, NULL, snapshot->row_count);
+    add_lines(&nesting, snapshot->row_count);
     for (size_t level = 0; level < MAX_KEYS; level++)
         g_free(nesting.matches[level]);
 }
