@@ -209,7 +209,7 @@ static void build_rows(struct snapshot *snapshot, const struct selection *select
         g_autoptr(GArray) seen = addresses;
         addresses = with_whole_function(code, seen);
     }
-    size_t events = snapshot->source->event_count, count = addresses->len;
+    size_t events = snapshot_measured_events(snapshot), count = addresses->len;
     snapshot->row_count = count;
     snapshot->rows = g_new0(struct row, count);
     snapshot->values = g_new0(struct value, count * CODE_KEYS);

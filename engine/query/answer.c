@@ -93,6 +93,9 @@ struct snapshot *query_answer(const struct query *query, const struct query_inpu
         .cost = profile->cost,
         .totals = g_new0(struct measure, profile->source->event_count),
     };
+    /* Questions that have been asked must not make the rows of the run's own events dearer. */
+    while (!query_has_event(query, profile->source->events, snapshot_measured_events(snapshot) - 1))
+        snapshot->unmeasured_events++;
     sum_slices(snapshot, &selection);
     /* The tallies of stacks are of the run's own events. */
     if (query->event < profile->source->event_count &&

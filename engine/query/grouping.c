@@ -39,7 +39,7 @@ void grouping_finish(struct grouping *grouping)
 static void add_row(struct grouping *grouping, uint64_t id, uint8_t kind)
 {
     struct snapshot *snapshot = grouping->snapshot;
-    size_t events = snapshot->source->event_count, index = snapshot->row_count++;
+    size_t events = snapshot_measured_events(snapshot), index = snapshot->row_count++;
     if (index == grouping->capacity) {
         size_t capacity = grouping->capacity = MAX(64, grouping->capacity * 2);
         snapshot->rows = g_renew(struct row, snapshot->rows, capacity);

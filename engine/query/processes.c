@@ -143,7 +143,7 @@ static GArray *add_ancestors(struct row_processes *processes, struct grouping *g
 
 static void total_subtrees(struct snapshot *snapshot)
 {
-    size_t events = snapshot->source->event_count;
+    size_t events = snapshot_measured_events(snapshot);
     for (size_t row = 0; row < snapshot->row_count; row++) {
         size_t above = row + 1;
         for (size_t depth = 0; above && depth <= MAX_GENERATIONS; depth++) {

@@ -86,7 +86,7 @@ static void count_cell(struct counting *counting, const struct resolved_cell *re
         snapshot->times[row].in[cell->detail] += cell->weight;
     if (is_time_running(snapshot, cell))
         return;
-    measure_add(&snapshot->measures[row * snapshot->source->event_count + cell->event], cell);
+    measure_add(&snapshot->measures[row * snapshot_measured_events(snapshot) + cell->event], cell);
     measure_add(&snapshot->totals[cell->event], cell);
     const struct event_kind *events = snapshot->source->events;
     if (events[cell->event].detail == DETAIL_LATENCY &&

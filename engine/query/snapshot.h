@@ -148,7 +148,8 @@ struct snapshot {
     size_t row_count;
     struct row *rows;                  /* in no particular order */
     struct value *values;              /* for each row, one for each key */
-    struct measure *measures;          /* for each row, one for each event */
+    struct measure *measures;          /* for each row, one for each measured event */
+    size_t unmeasured_events;          /* the last so many, which the query leaves out */
     float trend_seconds[TREND_POINTS]; /* what each point covers; 0 before the range */
     uint64_t cut_weight;               /* of the query's event, in stacks that are not whole */
     bool has_totals, splits_time;
@@ -182,11 +183,19 @@ static inline const struct value *snapshot_values(const struct snapshot *snapsho
     return &snapshot->values[row * snapshot->query.key_count];
 }
 
+/* How many measures each row has. */
+static inline size_t snapshot_measured_events(const struct snapshot *snapshot)
+{
+    return snapshot->source->event_count - snapshot->unmeasured_events;
+}
+
 /* What a row has of one event. */
 static inline const struct measure *snapshot_measure(const struct snapshot *snapshot, size_t row,
                                                      size_t event)
 {
-    return &snapshot->measures[row * snapshot->source->event_count + event];
+    static const struct measure none;
+    size_t events = snapshot_measured_events(snapshot);
+    return event < events ? &snapshot->measures[row * events + event] : &none;
 }
 
 /* The length of the time that is covered. It is never 0, so that it can be divided by. */

@@ -4,7 +4,7 @@ void stack_sums_total(const struct table *stack_sums, struct grouping *grouping)
 {
     const struct profile *profile = grouping->selection->profile;
     struct snapshot *snapshot = grouping->snapshot;
-    size_t events = snapshot->source->event_count;
+    size_t events = snapshot_measured_events(snapshot);
     for (size_t row = 0; row < snapshot->row_count; row++)
         snapshot->rows[row].last_stack_sum = 0;
     table_warm(&profile->stacks.stacks, 4UL * stack_sums->count);

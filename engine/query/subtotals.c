@@ -43,7 +43,7 @@ static uint32_t *find_groups(const struct snapshot *snapshot, const struct snaps
 static void take_weights_as_totals(struct snapshot *groups)
 {
     groups->has_totals = true;
-    for (size_t i = 0; i < groups->row_count * groups->source->event_count; i++)
+    for (size_t i = 0; i < groups->row_count * snapshot_measured_events(groups); i++)
         groups->measures[i].total = groups->measures[i].weight;
     for (size_t event = 0; event < groups->source->event_count; event++)
         groups->totals[event].total = groups->totals[event].weight;
