@@ -71,8 +71,8 @@ bool query_wants_digests(const struct query *query, const struct query_input *in
     return selection.uses_digests;
 }
 
-struct snapshot *query_answer(const struct query *query, const struct query_input *input,
-                              struct query_wants *wants)
+static struct snapshot *answer_one_level(const struct query *query, const struct query_input *input,
+                                         struct query_wants *wants)
 {
     const struct profile *profile = input->profile;
     struct query settled = *query;
@@ -108,8 +108,16 @@ struct snapshot *query_answer(const struct query *query, const struct query_inpu
     builders[query->shape](snapshot, &selection);
     if (profile->slowdown > 1)
         notes_add_slowdown(snapshot->notes, profile->slowdown);
+    return snapshot;
+}
+
+struct snapshot *query_answer(const struct query *query, const struct query_input *input,
+                              struct query_wants *wants)
+{
+    struct snapshot *snapshot = answer_one_level(query, input, wants);
     struct query outer;
-    if (subtotals_query(snapshot, &outer))
-        subtotals_attach(snapshot, query_answer(&outer, input, wants));
+    for (struct snapshot *level = snapshot; subtotals_query(level, &outer);
+         level = level->subtotals->groups)
+        subtotals_attach(level, answer_one_level(&outer, input, wants));
     return snapshot;
 }

@@ -51,13 +51,10 @@ static void take_weights_as_totals(struct snapshot *groups)
 
 void subtotals_attach(struct snapshot *snapshot, struct snapshot *groups)
 {
-    if (snapshot->has_totals && !snapshot->is_partly_without_stacks)
-        for (struct snapshot *level = groups; level;
-             level = level->subtotals ? level->subtotals->groups : NULL)
-            if (!level->has_totals)
-                take_weights_as_totals(level);
+    if (snapshot->has_totals && !snapshot->is_partly_without_stacks && !groups->has_totals)
+        take_weights_as_totals(groups);
 
-    g_autofree uint32_t *group_of = find_groups(snapshot, groups);
+    uint32_t *group_of = find_groups(snapshot, groups);
     uint32_t *starts = g_new0(uint32_t, groups->row_count + 1);
     uint32_t *members = g_new(uint32_t, snapshot->row_count + 1);
     for (size_t row = 0; row < snapshot->row_count; row++)
@@ -67,6 +64,7 @@ void subtotals_attach(struct snapshot *snapshot, struct snapshot *groups)
         starts[group] += starts[group - 1];
     for (size_t row = 0; row < snapshot->row_count; row++)
         members[--starts[group_of[row]]] = (uint32_t)row;
+    g_free(group_of);
     snapshot->subtotals = g_new(struct subtotals, 1);
     *snapshot->subtotals = (struct subtotals){groups, members, starts};
 }
