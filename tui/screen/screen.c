@@ -12,6 +12,7 @@
 #include "tui/screen/rewind.h"
 #include "tui/screen/side_panel.h"
 #include "tui/screen/side_panel_draw.h"
+#include "tui/screen/table_pane.h"
 #include "tui/screen/views.h"
 
 /* A refresh waits this long for names, which spares drawing it twice. */
@@ -126,6 +127,7 @@ void screen_ask(struct screen *screen)
                      is_tree ? screen->inlines_in_trees : screen->inlines_in_tables, query);
     query->inverted = place->view->pane->inverts && place->reversed;
     query->by_process = place->view->pane->inverts && has_all_processes(screen);
+    query->with_ancestors = table_shows_process_tree(screen);
     query->filter_count = place->filter_count;
     query->no_totals = screen->run->first_query.query.no_totals && query->shape == SHAPE_ROWS;
     query->focus = place->focus;

@@ -20,6 +20,7 @@ struct table_state {
     struct columns columns;
     struct listing listing;
     struct process_tree tree;
+    bool wants_process_tree;
     int name_widths[MAX_KEYS]; /* the widest that each key's name has been, */
     uint64_t widths_serial;    /* in the answers to this query */
 };
@@ -154,8 +155,14 @@ void table_zoom(struct screen *screen, const struct view *view)
 
 void table_toggle_process_tree(struct screen *screen, int unused G_GNUC_UNUSED)
 {
-    screen->query.with_ancestors = !query_is_process_tree(&screen->query);
+    state_of(screen)->wants_process_tree = !query_is_process_tree(&screen->query);
     place_show(screen, &views[VIEW_PROCESSES]);
+}
+
+bool table_shows_process_tree(struct screen *screen)
+{
+    return state_of(screen)->wants_process_tree &&
+           screen_place(screen)->view == &views[VIEW_PROCESSES];
 }
 
 void table_fold(struct screen *screen, int folding)

@@ -27,5 +27,7 @@ void table_zoom(struct screen *screen, const struct view *view);
 
 /* Shows the Processes view as a tree, or as a list again. */
 void table_toggle_process_tree(struct screen *screen, int unused);
+/* Whether the present place is that tree. */
+bool table_shows_process_tree(struct screen *screen);
 /* As tree_fold(), for whichever tree is shown: that of processes, or that of calls. */
 void table_fold(struct screen *screen, int folding);

@@ -312,7 +312,8 @@ static void put_pictures_last(struct columns *columns, const struct layout_reque
 
 void process_columns_add(struct columns *columns, const struct layout_request *request)
 {
-    if (!request->snapshot->processes)
+    /* The outer levels of a hierarchy may have no process. */
+    if (!request->snapshot->processes || request->snapshot->query.is_hierarchy)
         return;
     size_t at = name_by_command(columns, request), count = columns->count;
     for (const struct column *column = process_figures; column->title; column++)
