@@ -95,9 +95,9 @@ static void add_line(struct summing *summing, const struct resolved_cell *resolv
 {
     const struct frame *frame = resolved->frame;
     if (!frame->lines_asked && !frame->lines) {
-        if (summing->selection->query->no_lines)
-            summing->breakdown->lacks_lines = true;
-        else
+        summing->breakdown->lacks_lines = summing->selection->query->no_lines;
+        summing->breakdown->awaits_lines = !summing->selection->query->no_lines;
+        if (summing->breakdown->awaits_lines)
             wants_add_lines(summing->selection->wants, summing->selection->profile,
                             resolved->frame_id);
     }

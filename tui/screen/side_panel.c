@@ -122,12 +122,16 @@ static bool is_stale(const struct screen *screen)
 {
     const struct side_panel *panel = state_of(screen);
     const struct snapshot *shown = screen->snapshot, *answer = panel->answer;
+    /* Lines that needed no loader will bring no new snapshot. */
+    if (answer->breakdown->awaits_lines && !answer->names_pending)
+        return true;
     if (shown->revision == panel->asked_revision)
         return false;
     uint64_t patience = MIN(shown->to - shown->from, 10 * SECOND) / ANSWERS_PER_WINDOW;
     /* A busy machine always has names pending, so they count only where lines may be among them. */
     bool awaits_lines = answer->names_pending && panel->asked.is_chosen;
-    return awaits_lines || shown->to == answer->to || shown->ending ||
+    bool awaits_stacks = shown->tallies[TALLY_STACKS] && !answer->tallies[TALLY_STACKS];
+    return awaits_lines || awaits_stacks || shown->to == answer->to || shown->ending ||
            shown->to >= answer->to + patience;
 }
 
@@ -178,7 +182,8 @@ void side_panel_settle(struct screen *screen)
     do {
         ask(screen, row);
         side_panel_take(screen, FOREVER);
-    } while (state_of(screen)->answer->names_pending);
+    } while (state_of(screen)->answer->names_pending ||
+             state_of(screen)->answer->breakdown->awaits_lines);
 }
 
 const struct breakdown *side_panel_breakdown(const struct screen *screen, size_t row)

@@ -124,6 +124,8 @@ static const char *why_no_callers(const struct screen *screen, const struct brea
 
 static const char *why_no_lines(const struct breakdown *breakdown)
 {
+    if (breakdown->awaits_lines)
+        return "Reading them…";
     return breakdown->lacks_lines ? "Press ↑ or ↓ to read them." : "None are known for this code.";
 }
 
@@ -252,8 +254,13 @@ void side_panel_draw(struct screen *screen, struct area area)
         return;
     const struct breakdown *breakdown = side_panel_breakdown(screen, row);
     draw_identity(&area, screen->snapshot, row, breakdown);
-    if (!breakdown || !breakdown->weight)
+    if (!breakdown)
         return;
+    if (!breakdown->weight) {
+        pen = area_line(area, 1);
+        pen_text(&pen, STYLE_DIM, "No samples of its own in this range.");
+        return;
+    }
     struct sections sections = choose_sections(screen, row, breakdown);
     share_lines(&sections, area.height);
     for (size_t i = 0; i < sections.count; i++)

@@ -128,8 +128,8 @@ void table_draw_cell(struct pen *pen, const struct column *column, const struct 
     switch (column->look) {
     case LOOK_BAR: {
         double percent = column_number(column, snapshot, row);
-        chart_share(pen, percent >= 5 ? heat_style(percent) : STYLE_DIM, percent / column->bar_end,
-                    width);
+        chart_share(pen, percent >= 5 ? heat_style(percent) : STYLE_DIM,
+                    percent >= 1 ? percent / column->bar_end : 0, width);
         break;
     }
     case LOOK_TREND:
