@@ -167,12 +167,14 @@ TEST(one_key_asks_and_escape_leaves_nothing_behind)
     tmux_await("latency@probe");
     leave_question();
     tmux("send-keys x s");
+    tmux_await("cpu-clock@stacks");
     tmux_await("serve_customer");
     leave_question();
     tmux("send-keys x w");
     tmux_await("wait_for_ever");
     leave_question();
     tmux("send-keys x c");
+    tmux_await("latency@syscalls");
     tmux_await("write");
     tmux("send-keys / w r i t e Enter Enter");
     tmux_await("77  write_entry");
