@@ -12,7 +12,7 @@ static void add_stacks(struct replay *replay, int count, int tid, const char *st
                                                      .kernel_stack = stack});
 }
 
-static struct stage *two_servers(int width)
+static struct stage *two_servers(const char *arguments, int width)
 {
     struct replay *replay = replay_new("serve accept query lookup memcpy");
     replay->source.is_whole_machine = true;
@@ -23,7 +23,7 @@ static struct stage *two_servers(int width)
     add_stacks(replay, 100, 11, "serve;query;lookup;memcpy");
     add_stacks(replay, 300, 20, "serve;accept;lookup");
     replay_until(replay, SECOND);
-    return stage_new(replay, "-g", width, 40, "C.UTF-8");
+    return stage_new(replay, arguments, width, 40, "C.UTF-8");
 }
 
 /* The panel's words, with a semicolon after each line, and without its bars. */
@@ -49,7 +49,7 @@ static const char *panel_text(struct stage *stage)
 
 TEST(the_side_panel_breaks_a_function_down)
 {
-    struct stage *stage = two_servers(160);
+    struct stage *stage = two_servers("-g", 160);
     assert_contains(panel_text(stage), "Symbol lookup;");
     assert_contains(panel_text(stage), "Callers;62% query;38% accept;Callees;12% memcpy;");
     assert_contains(panel_text(stage), "Threads;50% db 10;38% web 20;12% vacuum 11;");
@@ -60,7 +60,7 @@ TEST(the_side_panel_breaks_a_function_down)
 
 TEST(the_side_panel_follows_the_view_the_zoom_and_the_range)
 {
-    struct stage *stage = two_servers(160);
+    struct stage *stage = two_servers("-g", 160);
     stage_type(stage, "4");
     assert_contains(panel_text(stage), "Functions;80% lookup;20% memcpy;Threads;80% db 10;");
     stage_type(stage, "2\r");
@@ -83,7 +83,7 @@ TEST(the_side_panel_reads_lines_only_for_a_row_that_was_chosen)
 
 TEST(the_side_panel_is_for_wide_screens_until_a_key_says_otherwise)
 {
-    struct stage *stage = two_servers(100);
+    struct stage *stage = two_servers("-g", 100);
     assert_string_equal(panel_text(stage), "");
     stage_resize(stage, 160, 40);
     assert_contains(panel_text(stage), "Callers");
@@ -96,7 +96,7 @@ TEST(the_side_panel_is_for_wide_screens_until_a_key_says_otherwise)
 
 TEST(the_side_panel_never_shows_the_answer_about_another_row)
 {
-    struct stage *stage = two_servers(160);
+    struct stage *stage = two_servers("-g", 160);
     assert_contains(panel_text(stage), "Callers");
     input_key(&stage->screen, 'j');
     side_panel_ask(&stage->screen);
@@ -107,14 +107,20 @@ TEST(the_side_panel_never_shows_the_answer_about_another_row)
 
 TEST(the_side_panel_breaks_down_a_process_at_the_root_of_a_tree)
 {
-    struct stage *stage = two_servers(160);
+    struct stage *stage = two_servers("-g", 160);
     stage_type(stage, "9");
     assert_contains(panel_text(stage), "Process db;Functions;80% lookup;20% memcpy;");
 }
 
+TEST(the_side_panel_breaks_down_a_group_of_a_hierarchy)
+{
+    assert_contains(panel_text(two_servers("-g -H -s process,sym", 160)),
+                    "Process db;Functions;80% lookup;20% memcpy;");
+}
+
 TEST(the_tree_of_a_whole_machine_is_rooted_by_process)
 {
-    struct stage *stage = two_servers(80);
+    struct stage *stage = two_servers("-g", 80);
     stage_type(stage, "9");
     assert_contains(stage_text(stage), "62.5%          - db\n");
     assert_contains(stage_text(stage), "37.5%          - web\n");

@@ -79,6 +79,15 @@ static bool selected_row(struct screen *screen, size_t *row)
     return true;
 }
 
+static const struct snapshot *selected_group(struct screen *screen, size_t *row)
+{
+    struct hierarchy_line line;
+    if (!selected_line(screen, &line))
+        return NULL;
+    *row = line.row;
+    return line.snapshot;
+}
+
 static void move(struct screen *screen, long lines)
 {
     struct hierarchy_line line;
@@ -228,6 +237,7 @@ const struct pane hierarchy_pane = {
     .click = list_click,
     .focus = focus,
     .selected_row = selected_row,
+    .selected_group = selected_group,
     .move_sideways = move_sideways,
     .matched = matched,
     .state_size = sizeof(struct hierarchy_state),

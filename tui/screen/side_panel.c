@@ -81,28 +81,32 @@ static bool is_same(struct subject a, struct subject b)
     return a.serial == b.serial && a.row_id == b.row_id && a.is_chosen == b.is_chosen;
 }
 
-static bool find_row(struct screen *screen, size_t *row)
+const struct snapshot *side_panel_row(struct screen *screen, size_t *row)
 {
-    return !screen->awaiting && is_shown(screen) &&
-           screen_place(screen)->view->pane->selected_row(screen, row);
+    const struct pane *pane = screen_place(screen)->view->pane;
+    if (screen->awaiting || !is_shown(screen))
+        return NULL;
+    if (pane->selected_row(screen, row))
+        return screen->snapshot;
+    return pane->selected_group ? pane->selected_group(screen, row) : NULL;
 }
 
-static struct subject subject_of(struct screen *screen, size_t row)
+static struct subject subject_of(struct screen *screen, const struct snapshot *snapshot, size_t row)
 {
     return (struct subject){.serial = screen->query.serial,
-                            .row_id = screen->snapshot->rows[row].id,
+                            .row_id = snapshot->rows[row].id,
                             .is_chosen = screen_place(screen)->selected != 0};
 }
 
-static void ask(struct screen *screen, size_t row)
+static void ask(struct screen *screen, const struct snapshot *snapshot, size_t row)
 {
     struct side_panel *panel = state_of(screen);
-    panel->asked = subject_of(screen, row);
+    panel->asked = subject_of(screen, snapshot, row);
     panel->asked_revision = screen->snapshot->revision;
     panel->is_awaiting = true;
     struct query query = screen->snapshot->query;
-    focus_on_row(screen->snapshot, row, &query.focus);
-    if (calls_row_is_process(screen->snapshot, row))
+    focus_on_row(snapshot, row, &query.focus);
+    if (calls_row_is_process(snapshot, row))
         query.focus = (struct focus){
             .filters = {{&fixed_keys[KEY_PROCESS], .id = query.focus.name->id}}, .count = 1};
     query.shape = SHAPE_BREAKDOWN;
@@ -139,9 +143,10 @@ uint64_t side_panel_ask(struct screen *screen)
 {
     struct side_panel *panel = state_of(screen);
     size_t row;
-    if (!find_row(screen, &row))
+    const struct snapshot *snapshot = side_panel_row(screen, &row);
+    if (!snapshot)
         return FOREVER;
-    struct subject subject = subject_of(screen, row);
+    struct subject subject = subject_of(screen, snapshot, row);
     if (!is_same(subject, panel->selected)) {
         bool is_by_key = subject.is_chosen || subject.serial != panel->selected.serial;
         panel->rested_at = is_by_key ? clock_now() + REST : 0;
@@ -151,7 +156,7 @@ uint64_t side_panel_ask(struct screen *screen)
         return FOREVER;
     if (clock_now() < panel->rested_at)
         return panel->rested_at;
-    ask(screen, row);
+    ask(screen, snapshot, row);
     return FOREVER;
 }
 
@@ -176,19 +181,20 @@ bool side_panel_take(struct screen *screen, uint64_t deadline)
 void side_panel_settle(struct screen *screen)
 {
     size_t row;
-    if (!find_row(screen, &row))
+    const struct snapshot *snapshot = side_panel_row(screen, &row);
+    if (!snapshot)
         return;
     side_panel_take(screen, FOREVER);
     do {
-        ask(screen, row);
+        ask(screen, snapshot, row);
         side_panel_take(screen, FOREVER);
     } while (state_of(screen)->answer->names_pending ||
              state_of(screen)->answer->breakdown->awaits_lines);
 }
 
-const struct breakdown *side_panel_breakdown(const struct screen *screen, size_t row)
+const struct breakdown *side_panel_breakdown(const struct screen *screen, uint64_t row_id)
 {
     const struct side_panel *panel = state_of(screen);
-    bool is_about_row = panel->answer && panel->answered_row_id == screen->snapshot->rows[row].id;
+    bool is_about_row = panel->answer && panel->answered_row_id == row_id;
     return is_about_row ? panel->answer->breakdown : NULL;
 }

@@ -21,5 +21,7 @@ bool side_panel_take(struct screen *screen, uint64_t deadline);
 /* Asks at once, and waits for an answer about the very snapshot that is shown, with all names. */
 void side_panel_settle(struct screen *screen);
 
-/* The latest answer, if it is about this row of the screen's snapshot; or NULL. */
-const struct breakdown *side_panel_breakdown(const struct screen *screen, size_t row);
+/* Sets the row that it is about, and returns the snapshot that has it; or NULL for none. */
+const struct snapshot *side_panel_row(struct screen *screen, size_t *row);
+/* The latest answer, if it is about the row with this id; or NULL. */
+const struct breakdown *side_panel_breakdown(const struct screen *screen, uint64_t row_id);

@@ -129,10 +129,9 @@ static const char *why_no_lines(const struct breakdown *breakdown)
     return breakdown->lacks_lines ? "Press ↑ or ↓ to read them." : "None are known for this code.";
 }
 
-static struct sections choose_sections(const struct screen *screen, size_t row,
-                                       const struct breakdown *breakdown)
+static struct sections choose_sections(const struct screen *screen, const struct snapshot *snapshot,
+                                       size_t row, const struct breakdown *breakdown)
 {
-    const struct snapshot *snapshot = screen->snapshot;
     const struct shares *by = breakdown->by;
     uint64_t all = breakdown->weight, stacked = breakdown->weight_with_stacks;
     bool is_code = query_code_keys(&snapshot->query) && !calls_row_is_process(snapshot, row);
@@ -250,10 +249,11 @@ void side_panel_draw(struct screen *screen, struct area area)
     area.x += 2;
     area.width -= 3;
     size_t row;
-    if (!screen_place(screen)->view->pane->selected_row(screen, &row))
+    const struct snapshot *snapshot = side_panel_row(screen, &row);
+    if (!snapshot)
         return;
-    const struct breakdown *breakdown = side_panel_breakdown(screen, row);
-    draw_identity(&area, screen->snapshot, row, breakdown);
+    const struct breakdown *breakdown = side_panel_breakdown(screen, snapshot->rows[row].id);
+    draw_identity(&area, snapshot, row, breakdown);
     if (!breakdown)
         return;
     if (!breakdown->weight) {
@@ -261,7 +261,7 @@ void side_panel_draw(struct screen *screen, struct area area)
         pen_text(&pen, STYLE_DIM, "No samples of its own in this range.");
         return;
     }
-    struct sections sections = choose_sections(screen, row, breakdown);
+    struct sections sections = choose_sections(screen, snapshot, row, breakdown);
     share_lines(&sections, area.height);
     for (size_t i = 0; i < sections.count; i++)
         draw_section(&area, &sections.at[i]);

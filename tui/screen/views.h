@@ -22,6 +22,8 @@ struct pane {
     bool (*focus)(struct screen *screen, struct focus *focus);
     /* Sets the snapshot's row that is selected, if any. NULL for a pane without a side panel. */
     bool (*selected_row)(struct screen *screen, size_t *row);
+    /* The same for a line of subtotals: returns the snapshot that has its row. May be NULL. */
+    const struct snapshot *(*selected_group)(struct screen *screen, size_t *row);
     /* For Left and Right, which otherwise go back and enter. May be NULL. */
     void (*move_sideways)(struct screen *screen, int step);
     /* The weight that the search matches. May be NULL. */
