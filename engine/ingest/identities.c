@@ -6,7 +6,6 @@
 #include "engine/host/process_info.h"
 #include "engine/model/batch.h"
 
-#define SHORTEST_INTERVAL (700 * MILLISECOND)
 #define STALE_AFTER (1500 * MILLISECOND)
 
 /* So that a read that hangs does not let lookups pile up. */
@@ -150,7 +149,7 @@ void identities_refresh(struct identities *identities, struct identity *identity
     bool is_first = !identity->asked_at || (with_usage && !identity->is_usage_asked);
     /* Lookups for samples would otherwise keep putting off those for the screen. */
     with_usage |= identity->is_usage_asked;
-    if (is_first || age >= SHORTEST_INTERVAL)
+    if (is_first || age >= SHORTEST_LOOKUP_INTERVAL)
         ask(identities,
             (struct lookup){identity, .with_usage = with_usage,
                             .is_awaited = is_first || (with_usage && age >= STALE_AFTER)});

@@ -8,6 +8,8 @@
 #include "engine/base/worker.h"
 #include "engine/store/tasks.h"
 
+#define SHORTEST_LOOKUP_INTERVAL (700 * MILLISECOND)
+
 struct identities {
     struct tasks *tasks;
     bool is_live;         /* otherwise there is nothing to read */
@@ -33,10 +35,11 @@ void identities_look_up(struct identities *identities, struct identity *identity
 /* Asks again, since a program can change its title and its user, unless it was asked just now. */
 void identities_refresh(struct identities *identities, struct identity *identity, bool with_usage);
 
-/* For each sample. A process that is heard from is looked up once a second. */
+/* For each sample. A process that is heard from is looked up about once a second. */
 static inline void identities_follow(struct identities *identities, struct process *process,
                                      uint64_t time)
 {
-    if (identities->follows_samples && time >= process->identity->asked_at + SECOND)
+    if (identities->follows_samples &&
+        time >= process->identity->asked_at + SHORTEST_LOOKUP_INTERVAL)
         identities_refresh(identities, process->identity, false);
 }

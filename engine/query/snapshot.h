@@ -159,7 +159,7 @@ struct snapshot {
     struct latency *latencies;     /* for each row, if the source has that event */
     struct stall_shares *stall_shares; /* for each row, if rows are cgroups as they are now */
 
-    /* If a key is pid, tid or cmdline: one for each row, and then for their ancestors. Or NULL. */
+    /* If a key is pid, tid or cmdline: one for each row. Otherwise NULL. */
     struct process_facts *processes;
     size_t process_count;
     struct busy_cpus *busy_cpus; /* with `processes`, if the samples tell; or NULL */

@@ -355,6 +355,7 @@ const struct pane table_pane = {
     .draw = draw,
     .move = move,
     .enter = enter,
+    .folds = is_on_idle_ancestor,
     .click = list_click,
     .focus = focus,
     .selected_row = selected_row,

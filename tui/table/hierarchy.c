@@ -1,6 +1,9 @@
 #include "tui/table/hierarchy.h"
 
 #include "engine/query/subtotals.h"
+#include "tui/table/command_text.h"
+
+enum { WIDEST_COMMAND = 48 };
 
 /* Lines that follow each other in one listing. An open group is the last of its stretch. */
 struct stretch {
@@ -275,6 +278,8 @@ char *hierarchy_name(const struct hierarchy_line *line)
     struct column column = key_column(line->snapshot);
     struct number_text room;
     const char *value = column_text(&column, line->snapshot, line->row, &room);
+    if (column.key == &fixed_keys[KEY_CMDLINE])
+        return shorten_command(value, WIDEST_COMMAND);
     if (!column.key->numeric || column_has_name(&column, line->snapshot, line->row))
         return g_strdup(value);
     if (column.key->label)
