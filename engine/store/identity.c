@@ -39,6 +39,7 @@ void identity_unref(struct identity *identity)
 
 void identity_set_parent(struct identity *identity, struct identity *parent)
 {
+    assert(parent);
     size_t generations = 0;
     for (struct identity *ancestor = parent; ancestor; ancestor = ancestor->parent) {
         if (ancestor == identity)

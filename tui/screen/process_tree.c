@@ -73,7 +73,7 @@ void process_tree_arrange(struct process_tree *tree, struct listing *listing, bo
     struct process_node *nodes = tree->nodes = g_new0(struct process_node, snapshot->row_count + 1);
     link_listed(nodes, listing);
 
-    g_autofree uint32_t *order = g_new(uint32_t, snapshot->row_count + 1);
+    uint32_t *order = g_new(uint32_t, snapshot->row_count + 1);
     size_t count = 0;
     for (uint32_t node = nodes[0].first_child; node;) {
         order[count++] = node - 1;
@@ -89,6 +89,7 @@ void process_tree_arrange(struct process_tree *tree, struct listing *listing, bo
         node = nodes[node].next_sibling;
     }
     listing_set_order(listing, order, count);
+    g_free(order);
 }
 
 void process_tree_draw_branch(const struct process_tree *tree, const struct snapshot *snapshot,
@@ -98,7 +99,7 @@ void process_tree_draw_branch(const struct process_tree *tree, const struct snap
     const struct process_node *own = &tree->nodes[node];
     /* Of a deep tree, the innermost levels are drawn. */
     size_t levels = MIN(own->depth - 1, (size_t)MAX(width / 2 / INDENT - 1, 0));
-    g_autofree const char **lines = g_new(const char *, levels + 1);
+    const char **lines = g_new(const char *, levels + 1);
     for (size_t level = levels; level-- > 0; node = parent_of(snapshot, node)) {
         bool goes_on = tree->nodes[node].next_sibling;
         if (level + 1 == levels)
@@ -108,6 +109,7 @@ void process_tree_draw_branch(const struct process_tree *tree, const struct snap
     }
     for (size_t level = 0; level < levels; level++)
         pen_text(pen, STYLE_DIM, lines[level]);
+    g_free(lines);
     if (own->is_folded)
         pen_text(pen, STYLE_ACCENT, "+ ");
     else if (levels)
