@@ -162,13 +162,23 @@ void exec_watch_free(struct exec_watch *watch)
     g_free(watch);
 }
 
+static bool is_stuck(const struct exec_watch *watch)
+{
+    return watch->submitted_at && watch->woke_at > watch->submitted_at + STUCK_AFTER;
+}
+
+bool exec_watch_is_busy(const struct exec_watch *watch)
+{
+    return !is_stuck(watch) &&
+           (watch->has_heard_process || watch->submitted_at || g_hash_table_size(watch->unread));
+}
+
 /* While a pass is due soon anyway the bells are not heard, so a storm causes few passes. */
 size_t exec_watch_prepare_to_sleep(struct exec_watch *watch, struct pollfd *fds, uint64_t *deadline)
 {
-    if (watch->submitted_at && watch->woke_at > watch->submitted_at + STUCK_AFTER)
+    if (is_stuck(watch))
         return 0;
-    bool is_busy =
-        watch->has_heard_process || watch->submitted_at || g_hash_table_size(watch->unread);
+    bool is_busy = exec_watch_is_busy(watch);
     if (is_busy || watch->has_rung) {
         *deadline = MIN(*deadline, watch->woke_at + (is_busy ? PROMPT_INTERVAL : FALSE_ALARM_REST));
         return 0;

@@ -24,6 +24,8 @@ void exec_watch_free(struct exec_watch *watch);
  */
 size_t exec_watch_prepare_to_sleep(struct exec_watch *watch, struct pollfd *fds,
                                    uint64_t *deadline);
+/* Whether it is about to bring the next pass forward. */
+bool exec_watch_is_busy(const struct exec_watch *watch);
 /* Call it after the sleep, with the same descriptors. */
 void exec_watch_wake(struct exec_watch *watch, const struct pollfd *fds, size_t count);
 

@@ -37,6 +37,7 @@ struct reader {
     uint64_t end, reached;
     uint64_t last_gauges;
     uint64_t urgent_until; /* the engine is woken after each pass, and not only after each slice */
+    uint64_t flushed_at;   /* the time that had been reached when it was last woken so */
     int32_t own_pid;
     bool has_heard_samples;
     bool needs_scan, needs_sleepers;
@@ -483,10 +484,21 @@ static uint64_t pass_interval(const struct reader *reader)
     return CLAMP(reader_elapsed(reader) / 2, SHORTEST_PASS_INTERVAL, usual);
 }
 
+/* Such passes come too often to wake the engine for each. Another follows soon, and does. */
+static bool is_pass_for_execs(const struct reader *reader)
+{
+    return reader->execs && exec_watch_is_busy(reader->execs) &&
+           reader->reached < reader->flushed_at + pass_interval(reader) &&
+           reader->reached < cadence_next(reader->cadence, reader->flushed_at);
+}
+
 uint64_t reader_prepare_to_sleep(struct reader *reader)
 {
-    if (reader->is_prompt || reader->reached < reader->urgent_until)
+    if ((reader->is_prompt || reader->reached < reader->urgent_until) &&
+        !is_pass_for_execs(reader)) {
         queue_flush(reader->queue);
+        reader->flushed_at = reader->reached;
+    }
     uint64_t slice_end = MIN(cadence_next(reader->cadence, reader->reached), reader->end);
     uint64_t interval = pass_interval(reader);
     bool is_far = slice_end > reader->reached + interval * 3 / 2;
