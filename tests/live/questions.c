@@ -188,6 +188,15 @@ TEST(one_key_asks_and_escape_leaves_nothing_behind)
     PATIENTLY ("descriptors are left open")
         if (count_events_of(viewer) == descriptors)
             break;
+    /* Questions that are left before they start neither hold up the next nor leave anything. */
+    for (int i = 0; i < 5; i++)
+        tmux("send-keys x w Escape x c Escape");
+    tmux("send-keys x s");
+    tmux_await("cpu-clock@stacks");
+    leave_question();
+    PATIENTLY ("descriptors are left open")
+        if (count_events_of(viewer) == descriptors)
+            break;
     tmux("send-keys x c q");
     tmux_expect_restored(0);
 }

@@ -1,5 +1,7 @@
 #include "tui/screen/asked.h"
 
+#include <stdatomic.h>
+
 #include "engine/base/worker.h"
 #include "tui/screen/places.h"
 
@@ -28,6 +30,7 @@ struct change {
     struct engine *engine;
     char *events, *lesser_events, *filter, *topic;
     struct event_addition addition;
+    atomic_bool is_left; /* the user has gone back, so the events need not be added any more */
 
     /* The worker's until the events are added. */
     const struct source *source; /* with the events; NULL if they failed */
@@ -111,6 +114,8 @@ static void add_events(struct job *job)
 {
     struct change *change = (struct change *)job;
     struct engine *engine = change->engine;
+    if (change->is_left)
+        return;
     change->began = clock_now();
     bool is_added = engine_add_events(engine, &change->addition, &change->numbers, &change->error);
     if (!is_added && change->lesser_events) {
@@ -255,6 +260,7 @@ void asked_follow_places(struct screen *screen)
             continue;
         query->end = left->before.end;
         query->baseline = left->before.baseline;
+        left->change->is_left = true;
         struct removal removal = {{.run = remove_events, .finish = finish_removing}, left->change};
         submit(screen->asked, g_memdup2(&removal, sizeof removal));
         screen_say(screen, "Stopped. To see what it counted, pause or rewind, and press Tab.");
