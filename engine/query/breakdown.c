@@ -94,7 +94,9 @@ static void add_by_key(struct summing *summing, enum breakdown_by by, const stru
 static void add_line(struct summing *summing, const struct resolved_cell *resolved)
 {
     const struct frame *frame = resolved->frame;
-    if (!frame->lines_asked && !frame->lines) {
+    if (frame->kind == CODE_KERNEL && !summing->selection->reads_kernel_lines)
+        summing->breakdown->lacks_kernel_lines = true;
+    if (!frame->lines && selection_may_want_lines(summing->selection, frame)) {
         summing->breakdown->lacks_lines = summing->selection->query->no_lines;
         summing->breakdown->awaits_lines = !summing->selection->query->no_lines;
         if (summing->breakdown->awaits_lines)

@@ -31,6 +31,7 @@ struct breakdown {
     struct shares by[BREAKDOWNS]; /* the heaviest first */
     struct shares stack;          /* the commonest one, from the focus outwards */
     bool lacks_lines;             /* some have not been looked for */
+    bool lacks_kernel_lines;      /* and the kernel's may not be */
     bool awaits_lines;            /* some are being looked for from now */
     /* Each is NULL unless it is known, and the same for all of the samples. */
     struct text *library_path, *cgroup;

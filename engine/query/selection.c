@@ -1,5 +1,20 @@
 #include "engine/query/selection.h"
 
+/*
+ * A vmlinux takes a second and hundreds of megabytes, so one that the user did not name is first
+ * read for a table of lines, files or inlined functions. Stacks and snapshots do without until
+ * then.
+ */
+static bool reads_kernel_lines(const struct profile *profile, const struct query *query)
+{
+    if (profile->source->kernel.vmlinux || profile->stacks.has_asked_kernel_lines)
+        return true;
+    for (size_t i = 0; query->shape == SHAPE_ROWS && i < query->key_count; i++)
+        if (query->keys[i]->needs_lines)
+            return true;
+    return false;
+}
+
 struct selection selection_make(const struct profile *profile, const struct query *query,
                                 uint64_t end)
 {
@@ -31,6 +46,7 @@ struct selection selection_make(const struct profile *profile, const struct quer
         .end = store_slice(store, last),
         .from = first < last ? store_slice(store, first)->start : to,
         .to = to,
+        .reads_kernel_lines = reads_kernel_lines(profile, query),
         .view = stack_view_choose(&profile->stacks, query->is_native),
         .depends_on_events =
             has_states || lacks_events || query->hide_kernel || query->occurrences_at_callers,

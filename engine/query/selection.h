@@ -12,6 +12,7 @@ struct selection {
     bool with_running;      /* cells with DETAIL_STATE for time on the CPU are selected too */
     bool depends_on_events; /* some are left out, or count for their callers */
     bool uses_digests;
+    bool reads_kernel_lines;
     enum stack_view view;
     const struct query_input *input;
     struct wants *wants, *baseline_wants; /* of `profile`, and of the input's baseline */
@@ -63,11 +64,18 @@ static inline bool selection_next(const struct selection *selection, struct sele
     struct selection_walk walk = {0};                                                              \
     for (struct resolved_cell resolved; selection_next(selection, &walk, &(resolved));)
 
+/* Whether the frame's source lines have yet to be asked for, and may be. */
+static inline bool selection_may_want_lines(const struct selection *selection,
+                                            const struct frame *frame)
+{
+    return !frame->lines_asked && (frame->kind != CODE_KERNEL || selection->reads_kernel_lines);
+}
+
 /* The key's value. If that needs source lines, they are wanted. */
 static inline struct value selection_value(const struct selection *selection, const struct key *key,
                                            const struct resolved_cell *resolved)
 {
-    if (key->needs_lines && !resolved->frame->lines_asked)
+    if (key->needs_lines && selection_may_want_lines(selection, resolved->frame))
         wants_add_lines(selection->wants, selection->profile, resolved->frame_id);
     if (key->of_location) {
         int number = key->of_location(

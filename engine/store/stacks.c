@@ -110,6 +110,7 @@ void stacks_want_lines(struct stacks *stacks, uint32_t id)
     struct frame *frame = stacks_frame(stacks, id);
     struct module *module = modules_at(stacks->modules, frame->module);
     frame->lines_asked = true;
+    stacks->has_asked_kernel_lines |= module->kind == CODE_KERNEL;
     if (module->kind == CODE_USER || (module->kind == CODE_KERNEL && !module->jit))
         queue_for_loader(stacks, module, &module->unlined, id);
 }

@@ -79,6 +79,7 @@ struct stacks {
     uint64_t renames, compactions;
     bool has_runtime; /* some stack has had a runtime's frame */
     struct text *placeholder, *cut_label, *thinned_label;
+    bool has_asked_kernel_lines;
 };
 
 /* Starts with no frames, and with STACK_FLAT and STACK_CUT as the only stacks. It borrows

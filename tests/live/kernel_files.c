@@ -140,6 +140,11 @@ TEST(a_vmlinux_is_found_by_its_build_id_and_only_for_lines)
     assert_contains(read_file(scratch("calls")), "/usr/lib/debug/boot");
     expect_samples(report_of("%s", command), 2, "symbol=other");
     assert_lacks(read_file(scratch("calls")), "/usr/lib/debug");
+    static const char *const with_stacks[] = {"folded", "pprof -o saved.pb.gz"};
+    for (size_t i = 0; i < G_N_ELEMENTS(with_stacks); i++) {
+        must_run("%s --format %s", command, with_stacks[i]);
+        assert_lacks(read_file(scratch("calls")), "/usr/lib/debug");
+    }
 }
 
 TEST(a_list_of_another_boot_is_moved_and_names_no_module)

@@ -126,6 +126,8 @@ static const char *why_no_lines(const struct breakdown *breakdown)
 {
     if (breakdown->awaits_lines)
         return "Reading them…";
+    if (breakdown->lacks_kernel_lines)
+        return "Press 8 to look for the kernel's.";
     return breakdown->lacks_lines ? "Press ↑ or ↓ to read them." : "None are known for this code.";
 }
 
