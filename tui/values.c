@@ -131,7 +131,10 @@ static bool parse_range(const char *text, void *value)
     range->is_one_moment = at && !*at && range->from.is_clock;
     if (range->is_one_moment)
         return true;
-    at = at && *at == ',' ? parse_moment(at + 1, &range->to) : NULL;
+    if (at && *at == '-' && range->from.is_clock)
+        at = moment_parse_clock(at + 1, &range->to);
+    else
+        at = at && *at == ',' ? parse_moment(at + 1, &range->to) : NULL;
     return at && !*at &&
            (typed_range_has_clock(range) || range->from.nanoseconds < range->to.nanoseconds);
 }

@@ -50,13 +50,20 @@ static const char *parse_fraction(const char *at, struct moment *moment)
     return at + 1 + digits;
 }
 
+/* In 14:03-14:05 and 09:00:10-09:00:20 the dash parts two times, and begins no zone's offset. */
+static bool is_second_time(const char *dash, const char *end, long offset)
+{
+    enum { WESTMOST = -12 * 3600, HALF_HOUR = 1800 };
+    return *dash == '-' && (*end == ':' || offset < WESTMOST || offset % HALF_HOUR != 0);
+}
+
 /* Names of zones are ambiguous, so only those of UTC and of the user's own are known. */
 static const char *parse_zone(const char *text, struct moment *moment)
 {
     const char *at = skip_spaces(text);
     struct tm zone = {0};
     const char *end = *at == '+' || *at == '-' ? strptime(at, "%z", &zone) : NULL;
-    if (end) {
+    if (end && !is_second_time(at, end, zone.tm_gmtoff)) {
         moment->has_zone = true;
         moment->zone_offset = zone.tm_gmtoff;
         return end;
