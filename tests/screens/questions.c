@@ -65,6 +65,7 @@ TEST(the_menu_names_the_process_and_says_what_cannot_be_had)
     stage_type(stage, "5/kernel\rx");
     assert_contains(stage_text(stage), "Ask postgres 4411, the heaviest process of this row");
     assert_contains(stage_text(stage), "-  waits         a file has only what was recorded");
+    assert_contains(stage_text(stage), "Nothing can be asked here.");
     stage_type(stage, "w");
     assert_contains(stage_text(stage), "No waits: a file has only what was recorded.");
     assert_int_equal(stage->screen.depth, 0);
@@ -105,6 +106,26 @@ TEST(the_first_screen_of_waits_has_the_code_that_waits_on_top)
     assert_contains(format("%.*s", (int)strcspn(selected + 1, "\n"), selected + 1),
                     "calls_the_kernel");
     assert_lacks(stage_text(stage), "schedule");
+}
+
+TEST(a_narrow_screen_of_waiting_threads_keeps_their_split)
+{
+    struct replay *replay = new_app();
+    replay_derive_events(replay, true);
+    calls_the_kernel(replay, RECORD_SWITCH_STACK, SWITCH_EVENT);
+    replay_switch(replay, PID, PID, SWITCH_BLOCKED);
+    replay_until(replay, SECOND);
+    struct stage *stage = stage_new(replay, "--off-cpu", 80, 24, "C.UTF-8");
+    stage_type(stage, "2");
+    assert_contains(stage_text(stage), "Running   Preempt   Blocked");
+    assert_contains(stage_selected_line(stage), "app");
+}
+
+TEST(latency_is_compared_as_time_per_second)
+{
+    struct stage *stage = stage_of_calls("--syscalls");
+    stage_type(stage, "b");
+    assert_contains(stage_selected_line(stage), "1 ms/s");
 }
 
 /* Each Enter changes the screen, until a box is open: the menu, or an event. */

@@ -37,7 +37,7 @@ static bool is_present(const struct snapshot *snapshot)
 static char *describe_range(const struct snapshot *snapshot)
 {
     struct number_text span = show_span((double)(snapshot->to - snapshot->from));
-    if (snapshot->source->is_timeless)
+    if (snapshot->source->is_timeless || snapshot->from == snapshot->to)
         return g_strdup("");
     if (is_present(snapshot))
         return g_strdup_printf("last %s", span.chars);

@@ -84,8 +84,10 @@ void menu_draw(struct screen *screen, struct area area)
     area_take(&area, MAX(0, area.height - question_count() - 2));
     screen->hotspot_count = 0;
     draw_title(area_line(area, 0), &menu->subject);
+    bool can_start = false;
     for (int i = 0; questions[i].name; i++) {
         const char *obstacle = question_obstacle(screen, &questions[i], &menu->subject);
+        can_start |= !obstacle;
         struct pen pen = area_line(area, i + 1);
         int x = pen.x;
         pen.selected = i == menu->cursor;
@@ -97,6 +99,8 @@ void menu_draw(struct screen *screen, struct area area)
         screen_add_hotspot(screen, &pen, x, choose, &questions[i]);
     }
     struct pen pen = area_line(area, question_count() + 1);
-    pen_left(&pen, STYLE_DIM, " A letter or Enter starts it, for this process only. Esc closes.",
+    pen_left(&pen, STYLE_DIM,
+             can_start ? " A letter or Enter starts it, for this process only. Esc closes."
+                       : " Nothing can be asked here. Esc closes.",
              pen_room(&pen));
 }

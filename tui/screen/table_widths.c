@@ -54,11 +54,28 @@ static int least_width(const struct columns *columns)
     return width;
 }
 
-/* Charts go first, then the figures that ask for room, then the others. 0 never goes. */
-static int spare_rank(const struct column *column, size_t event, const char *sort)
+/* Whether the column names the process of a row that is a thread, and has a name of its own. */
+static bool names_process_of_thread(const struct columns *columns, const struct column *column)
 {
-    enum { PLAIN_FIGURE = 1, ASKS_FOR_ROOM, CHART = 1000 };
+    if (column->key != &fixed_keys[KEY_PID] || column->look != LOOK_NAME)
+        return false;
+    for (const struct column *earlier = columns->at; earlier < column; earlier++)
+        if (earlier->key == &fixed_keys[KEY_TID])
+            return true;
+    return false;
+}
+
+/*
+ * Charts go first, then the figures that ask for room, the name of a thread's process, and the
+ * other figures. 0 never goes.
+ */
+static int spare_rank(const struct columns *columns, size_t index, size_t event, const char *sort)
+{
+    enum { PLAIN_FIGURE = 1, PROCESS_OF_THREAD, ASKS_FOR_ROOM, CHART = 1000 };
+    const struct column *column = &columns->at[index];
     bool is_of_event = column->event == event;
+    if (names_process_of_thread(columns, column) && g_strcmp0(column->title, sort) != 0)
+        return PROCESS_OF_THREAD;
     if (column->key || (is_of_event && sort && g_str_equal(column->title, sort)))
         return 0;
     if (column->look == LOOK_BAR || column->look == LOOK_TREND || column->look == LOOK_HISTOGRAM)
@@ -94,13 +111,13 @@ void table_drop_spare_columns(struct columns *columns, int width, size_t event, 
 {
     scale_to_screen(columns, width);
     for (size_t i = columns->count; i-- > 0;)
-        if (columns->at[i].needs_room > width && spare_rank(&columns->at[i], event, sort))
+        if (columns->at[i].needs_room > width && spare_rank(columns, i, event, sort))
             drop_column(columns, i);
     while (least_width(columns) > width) {
         size_t spare = 0;
         int highest = 0;
         for (size_t i = 0; i < columns->count; i++) {
-            int rank = spare_rank(&columns->at[i], event, sort);
+            int rank = spare_rank(columns, i, event, sort);
             if (rank >= highest) {
                 highest = rank;
                 spare = i;

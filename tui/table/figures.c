@@ -1,5 +1,7 @@
 #include "tui/table/figures.h"
 
+#include <math.h>
+
 #include "tui/table/bytes.h"
 
 static const struct measure *measure_of(struct figures figures)
@@ -241,9 +243,33 @@ static bool compares_bytes(const struct layout_request *request)
            request->snapshot->comparison.unit != UNIT_PERCENT;
 }
 
+static bool compares_time_rates(const struct layout_request *request)
+{
+    return compares(request) && request->medium == ON_SCREEN &&
+           request->snapshot->comparison.unit == UNIT_RATE &&
+           request->snapshot->source->events[request->event].weighs_time;
+}
+
 static bool compares_numbers(const struct layout_request *request)
 {
-    return compares(request) && !compares_bytes(request);
+    return compares(request) && !compares_bytes(request) && !compares_time_rates(request);
+}
+
+static struct number_text show_time_rate(double nanoseconds)
+{
+    struct number_text shown;
+    g_snprintf(shown.chars, sizeof shown.chars, "%s/s", show_span(nanoseconds).chars);
+    return shown;
+}
+
+static struct number_text show_time_rate_change(double nanoseconds)
+{
+    if (fabs(nanoseconds) < 0.5)
+        return (struct number_text){"0"};
+    struct number_text shown;
+    g_snprintf(shown.chars, sizeof shown.chars, "%c%s", nanoseconds < 0 ? '-' : '+',
+               show_time_rate(fabs(nanoseconds)).chars);
+    return shown;
 }
 
 static struct number_text show_byte_change(double bytes)
@@ -307,6 +333,9 @@ const struct column figures_before_keys[] = {
     {"Before",  NULL, before, show_bytes, compares_bytes, ON_SCREEN, .width = 8, 60},
     {"Change",  NULL, figures_change, show_byte_change, compares_bytes, ON_SCREEN, LOOK_CHANGE,
      .width = 9},
+    {"Before",  NULL, before, show_time_rate, compares_time_rates, ON_SCREEN, .width = 9, 60},
+    {"Change",  NULL, figures_change, show_time_rate_change, compares_time_rates, ON_SCREEN,
+     LOOK_CHANGE, .width = 10},
     {"Clear",   "clear", figures_change_is_clear, show_integer, compares, IN_TEXT | IN_DATA,
      .width = 5},
     {"IPC",     "ipc", instructions_per_cycle, show_hundredths, has_ipc, ANYWHERE, .width = 5},
