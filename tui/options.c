@@ -345,6 +345,9 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
             return false;
     if (optind < argc && !g_str_equal(argv[optind - 1], "--")) {
         error_usage(error, "unexpected argument '%s'", argv[optind]);
+        bool follows_g = g_str_equal(argv[optind - 1], "-g") && g_ascii_isalpha(*argv[optind]);
+        if (follows_g && as_call_graph.parse(argv[optind], &(struct call_graph){0}))
+            return error_remedy(error, "-g takes no value; use --call-graph %s", argv[optind]);
         return error_remedy(error,
                             "put -- before a command to run, or -p before a process to watch");
     }

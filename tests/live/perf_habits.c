@@ -148,6 +148,7 @@ TEST(a_typo_gets_the_nearest_name)
         assert_int_equal(outcome.status, 2);
     }
     assert_lacks(run("$VIEWER --xyzzy").err, "nearest");
+    assert_contains(run("$VIEWER -g caller").err, "use --call-graph caller");
 }
 
 TEST(a_file_is_what_its_extension_says)
