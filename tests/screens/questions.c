@@ -28,6 +28,7 @@ OPAQUE static void calls_the_kernel(struct replay *replay, enum record_type type
 static struct replay *new_app(void)
 {
     struct replay *replay = replay_new("do_syscall schedule");
+    replay->source.wall_start = 1798894985 * SECOND;
     replay_task(replay, RECORD_FOUND, PID, PID, "app");
     replay_map_self(replay, PID, "app");
     return replay;
@@ -119,6 +120,13 @@ TEST(a_narrow_screen_of_waiting_threads_keeps_their_split)
     stage_type(stage, "2");
     assert_contains(stage_text(stage), "Running   Preempt   Blocked");
     assert_contains(stage_selected_line(stage), "app");
+}
+
+TEST(single_events_have_their_time_of_day)
+{
+    struct stage *stage = stage_of_calls("--syscalls");
+    stage_type(stage, "e");
+    assert_contains(stage_text(stage), "13:03:05.001000");
 }
 
 TEST(latency_is_compared_as_time_per_second)

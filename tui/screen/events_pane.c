@@ -1,5 +1,6 @@
 #include "tui/screen/events_pane.h"
 
+#include "engine/base/wall_time.h"
 #include "tui/screen/overlays.h"
 #include "tui/screen/places.h"
 
@@ -35,12 +36,22 @@ static void enter(struct screen *screen)
         overlay_open(screen, OVERLAY_EVENT);
 }
 
+/* The time of day, to match against a log; seconds from the start where that is not known. */
+static void draw_time(struct pen *pen, const struct source *source, uint64_t time)
+{
+    if (source->wall_start)
+        pen_text(pen, STYLE_DIM, show_time_of_day(source->wall_start + time, 6).chars);
+    else
+        pen_print(pen, STYLE_DIM, "%15.6f", clock_seconds(time));
+}
+
 static void draw(struct screen *screen, struct area area)
 {
     const struct snapshot *snapshot = screen->snapshot;
     struct place *place = screen_place(screen);
     struct pen pen = area_line(area_take(&area, 1), 0);
-    pen_left(&pen, STYLE_TITLES, "       Time CPU     TID Thread          Event", pen_room(&pen));
+    pen_left(&pen, STYLE_TITLES, "           Time CPU     TID Thread          Event",
+             pen_room(&pen));
     screen->body = area;
     list_scroll(place, snapshot->row_count, area.height);
     for (size_t row = place->top; row < MIN(snapshot->row_count, place->top + (size_t)area.height);
@@ -49,9 +60,9 @@ static void draw(struct screen *screen, struct area area)
         const char *name = values[EVENT_KEY_NAME].text->chars, *colon = strchr(name, ':');
         pen = area_line(area, (int)(row - place->top));
         pen.selected = row == place->cursor;
-        pen_print(&pen, STYLE_DIM, "%11.6f %3d %7d ",
-                  clock_seconds((uint64_t)values[EVENT_KEY_TIME].number),
-                  (int)values[EVENT_KEY_CPU].number, (int)values[EVENT_KEY_THREAD].number);
+        draw_time(&pen, snapshot->source, (uint64_t)values[EVENT_KEY_TIME].number);
+        pen_print(&pen, STYLE_DIM, " %3d %7d ", (int)values[EVENT_KEY_CPU].number,
+                  (int)values[EVENT_KEY_THREAD].number);
         pen_left(&pen, STYLE_PLAIN, values[EVENT_KEY_THREAD].text->chars, 15);
         pen_print(&pen, STYLE_USER, " %s ", colon && !strstr(name, "probe:") ? colon + 1 : name);
         pen_left(&pen, STYLE_PLAIN, values[EVENT_KEY_FIELDS].text->chars, pen_room(&pen));
