@@ -200,3 +200,35 @@ TEST(one_key_asks_and_escape_leaves_nothing_behind)
     tmux("send-keys x c q");
     tmux_expect_restored(0);
 }
+
+/* Waits for the screen to match, and returns the pattern's first group. */
+static const char *await_match(const char *pattern)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, NULL);
+    char *found = NULL;
+    PATIENTLY ("the screen never matched %s", pattern) {
+        g_autoptr(GMatchInfo) match = NULL;
+        if (g_regex_match(regex, tmux("capture-pane -p"), 0, &match)) {
+            found = g_match_info_fetch(match, 1);
+            break;
+        }
+    }
+    return test_keep(found, g_free);
+}
+
+TEST(a_question_keeps_its_range_when_paused_and_tells_of_its_process_s_exit)
+{
+    int clerk = start_clerk("");
+    tmux_start(120, 30);
+    tmux_enter(format("$VIEWER -d 0.2 --window 600 -e cpu-clock -p %d", clerk));
+    tmux_await("add_up");
+    await_match("last ([2-9]|\\d\\d+)[.0-9]* s");
+    const char *run_start = await_match("target +(\\d+:\\d+:\\d+)");
+    tmux("send-keys x s");
+    tmux_await("cpu-clock@stacks");
+    tmux_await("serve_customer");
+    tmux("send-keys Space");
+    assert_string_not_equal(await_match("(\\d+:\\d+:\\d+)[.0-9]*-\\d+:"), run_start);
+    kill(clerk, SIGKILL);
+    tmux_await("has exited, so nothing more is counted");
+}

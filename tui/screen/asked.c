@@ -3,13 +3,14 @@
 #include <stdatomic.h>
 
 #include "engine/base/worker.h"
+#include "engine/host/proc.h"
 #include "tui/screen/places.h"
 
 /* What a question changes of the query, until the user leaves it. */
 struct shown {
     size_t event;
     bool lets_event_change, hide_kernel, hide_user;
-    uint64_t end;
+    uint64_t end, span;
     struct baseline baseline;
 };
 
@@ -21,6 +22,7 @@ struct open_question {
     struct change *change; /* that adds its events; or NULL */
     size_t topic;          /* of the events that it shows */
     uint64_t since;        /* when they started */
+    bool has_exited;       /* its process has, and the user has been told */
 };
 
 /* A job that adds events, and later removes them. */
@@ -205,6 +207,7 @@ bool asked_push(struct screen *screen, const struct view *view, struct text *cru
                    .hide_kernel = query->hide_kernel,
                    .hide_user = query->hide_user,
                    .end = query->end,
+                   .span = query->span,
                    .baseline = query->baseline},
         .topic = !pid && innermost(screen) ? innermost(screen)->topic : 0,
         .since = !pid && innermost(screen) ? innermost(screen)->since : 0,
@@ -232,6 +235,8 @@ void asked_start(struct screen *screen, const struct event_addition *addition,
     change->addition.topic = change->topic;
     innermost(screen)->change = change;
     innermost(screen)->since = FOREVER;
+    if (screen->query.end)
+        screen->query.span = screen->window;
     screen->query.end = 0;
     screen->query.baseline = (struct baseline){0};
     screen_say(screen, "Starting…");
@@ -258,6 +263,8 @@ void asked_follow_places(struct screen *screen)
         query->hide_user = left->before.hide_user;
         if (!left->change)
             continue;
+        if (query->end || left->before.end)
+            query->span = left->before.span;
         query->end = left->before.end;
         query->baseline = left->before.baseline;
         left->change->is_left = true;
@@ -288,8 +295,21 @@ void asked_narrow_query(const struct screen *screen, struct query *query)
     memmove(query->filters, query->filters + question->first_filter,
             query->filter_count * sizeof *query->filters);
     /* Rates would be too low over a window that the events did not run through. */
-    if (!query->end)
+    bool is_its_event = screen_source(screen)->events[query->event].topic == question->topic;
+    if (!query->end || (is_its_event && query->end > question->since))
         query->floor = MAX(query->floor, question->since);
+}
+
+void asked_notice_exit(struct screen *screen)
+{
+    struct open_question *question = innermost(screen);
+    if (!question || !question->topic || !question->pid || question->has_exited)
+        return;
+    bool has_ended = screen->snapshot->ending;
+    question->has_exited = has_ended || !proc_process_runs(question->pid);
+    if (question->has_exited)
+        screen_say(screen, "The %s has exited, so nothing more is counted. Esc goes back.",
+                   has_ended ? "target" : "process");
 }
 
 size_t asked_first_filter(const struct screen *screen)

@@ -34,6 +34,8 @@ void asked_follow_places(struct screen *screen);
 bool asked_may_show(const struct screen *screen, size_t event);
 /* Takes out of a copy of the screen's query what does not hold inside the present question. */
 void asked_narrow_query(const struct screen *screen, struct query *query);
+/* Says so, once, if the process for which the present question counts has exited. */
+void asked_notice_exit(struct screen *screen);
 
 /* The index of the first of the query's filters that holds. */
 size_t asked_first_filter(const struct screen *screen);

@@ -199,6 +199,7 @@ void screen_accept(struct screen *screen, struct snapshot *snapshot)
     screen->awaiting = false;
     query->event = snapshot->query.event;
     screen_arrange(screen);
+    asked_notice_exit(screen);
     if (snapshot->ending)
         widen_to_whole_run(screen);
     if (screen->awaiting)
