@@ -126,7 +126,7 @@ TEST(single_events_have_their_time_of_day)
 {
     struct stage *stage = stage_of_calls("--syscalls");
     stage_type(stage, "e");
-    assert_contains(stage_text(stage), "13:03:05.001000");
+    assert_contains(stage_selected_line(stage), "13:03:05.001000");
 }
 
 TEST(latency_is_compared_as_time_per_second)

@@ -40,9 +40,9 @@ static void enter(struct screen *screen)
 static void draw_time(struct pen *pen, const struct source *source, uint64_t time)
 {
     if (source->wall_start)
-        pen_text(pen, STYLE_DIM, show_time_of_day(source->wall_start + time, 6).chars);
+        pen_print(pen, STYLE_DIM, " %s", show_time_of_day(source->wall_start + time, 6).chars);
     else
-        pen_print(pen, STYLE_DIM, "%15.6f", clock_seconds(time));
+        pen_print(pen, STYLE_DIM, "%16.6f", clock_seconds(time));
 }
 
 static void draw(struct screen *screen, struct area area)
@@ -50,7 +50,7 @@ static void draw(struct screen *screen, struct area area)
     const struct snapshot *snapshot = screen->snapshot;
     struct place *place = screen_place(screen);
     struct pen pen = area_line(area_take(&area, 1), 0);
-    pen_left(&pen, STYLE_TITLES, "           Time CPU     TID Thread          Event",
+    pen_left(&pen, STYLE_TITLES, "            Time CPU     TID Thread          Event",
              pen_room(&pen));
     screen->body = area;
     list_scroll(place, snapshot->row_count, area.height);
