@@ -133,7 +133,8 @@ static void write_table(const struct report *report)
             struct number_text room;
             int width = text_width(column_text(&columns.at[i], report->snapshot,
                                                hierarchy_line(&rows, position).row, &room));
-            widths[i] = MAX(widths[i], MIN(width, WIDEST_COLUMN));
+            int widest = column_is_command(&columns.at[i]) ? WIDEST_COMMAND : WIDEST_COLUMN;
+            widths[i] = MAX(widths[i], MIN(width, widest));
         }
     }
     write_line(report->out, &columns, widths, titles);

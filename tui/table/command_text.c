@@ -60,11 +60,24 @@ static char *without_folders(char **words, bool drops_long_options)
     return g_string_free(line, FALSE);
 }
 
+/* A server's workers have titles like "postgres: ann shop 10.0.0.7(5120) idle", which end in what
+ * tells them apart. */
+static char *name_and_end(const char *name, const char *title, int width)
+{
+    const char *end = title + strlen(name);
+    int excess = text_width(title) + text_width(" …") - width;
+    for (; *end && excess > 0; end = g_utf8_next_char(end))
+        excess -= character_width(g_utf8_get_char(end));
+    return g_strconcat(name, " …", end, NULL);
+}
+
 char *shorten_command(const char *cmdline, int width)
 {
     if (!*cmdline || text_width(cmdline) <= width)
         return g_strdup(cmdline);
     g_auto(GStrv) words = g_strsplit(cmdline, " ", -1);
+    if (g_str_has_suffix(words[0], ":") && text_width(words[0]) < width / 2)
+        return name_and_end(words[0], cmdline, width);
     const char *file = telling_file(words);
     if (file)
         return program_and_file(without_folder(words[0]), file, width);
