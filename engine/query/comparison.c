@@ -103,7 +103,7 @@ static void compare_calls(struct snapshot *snapshot, const struct stack_coverage
 }
 
 void comparison_add(struct grouping *grouping, struct table *tree,
-                    const struct stack_coverage *coverage)
+                    const struct stack_coverage *coverage, struct row_processes *processes)
 {
     struct snapshot *snapshot = grouping->snapshot;
     const struct selection *present = grouping->selection;
@@ -136,6 +136,7 @@ void comparison_add(struct grouping *grouping, struct table *tree,
 
     struct measure all = {0};
     bool has_stacks = false;
+    size_t present_rows = snapshot->row_count;
     struct stack_coverage old_coverage = {0};
     if (tree)
         old_coverage = stack_coverage_measure(&before);
@@ -147,6 +148,8 @@ void comparison_add(struct grouping *grouping, struct table *tree,
             continue;
         size_t row = grouping_row(grouping, &resolved);
         snapshot->rows[row].before += resolved.cell->weight;
+        if (processes->rows && row >= present_rows && profile == present->profile)
+            row_processes_add(processes, row, resolved.task);
         measure_add(&all, resolved.cell);
         has_stacks |= !resolved.is_flat;
         if (tree && stack_coverage_includes(&old_coverage, &resolved))

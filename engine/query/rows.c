@@ -167,7 +167,7 @@ static void count_stacks(struct counting *counting)
     struct table *tree = counting->tree;
     count_stack_sums(counting);
     if (selection->query->baseline.to)
-        comparison_add(&counting->grouping, tree, &counting->coverage);
+        comparison_add(&counting->grouping, tree, &counting->coverage, &counting->processes);
     if (tree)
         call_tree_finish(tree, counting->grouping.snapshot);
     note_thinned(counting->grouping.snapshot, counting->grouping.thinned_samples);
