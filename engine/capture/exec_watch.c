@@ -66,6 +66,8 @@ static bool read_exec(struct exec_watch *watch, const struct exec *exec)
 static void read_execs(struct job *job)
 {
     struct exec_watch *watch = (struct exec_watch *)job;
+    if (!proc_has_our_ids())
+        g_array_set_size(watch->execs, 0);
     for (unsigned i = watch->execs->len; i-- > 0;) {
         struct exec *exec = &g_array_index(watch->execs, struct exec, i);
         if (read_exec(watch, exec) || ++exec->tries == MOST_TRIES)

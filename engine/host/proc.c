@@ -83,6 +83,12 @@ static bool stat_task_directory(int32_t pid, struct stat *status)
     return stat(path, status) == 0;
 }
 
+bool proc_has_our_ids(void)
+{
+    g_autofree char *self = g_file_read_link("/proc/self", NULL);
+    return self && strtol(self, NULL, 10) == getpid();
+}
+
 int64_t proc_owner(int32_t pid)
 {
     struct stat status;

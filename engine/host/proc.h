@@ -30,6 +30,8 @@ GArray *proc_threads(int32_t pid);
 char *proc_name(int32_t pid, int32_t tid);
 /* The id that a thread has in its own PID namespace, or 0. */
 int32_t proc_own_tid(int32_t tid);
+/* False if /proc was mounted for another PID namespace, where ids stand for other processes. */
+bool proc_has_our_ids(void);
 /* The effective user, or -1. */
 int64_t proc_owner(int32_t pid);
 

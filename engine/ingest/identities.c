@@ -58,6 +58,8 @@ static void read_process(const struct lookup *lookup, GHashTable *user_names, vo
 static void run_job(struct job *base)
 {
     struct identities_job *job = (struct identities_job *)base;
+    if (!proc_has_our_ids())
+        return;
     for (size_t i = 0; i < job->lookups->len; i++) {
         read_process(&g_array_index(job->lookups, struct lookup, i), job->identities->user_names,
                      batch_reserve(job->readings));

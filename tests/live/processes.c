@@ -49,9 +49,26 @@ TEST(the_screen_follows_a_title_that_changes)
                     "print \"ready\\n\"; 1 while 1'");
     tmux_start(80, 24);
     tmux_enter(format("$VIEWER -p %d -s pid", pid));
-    assert_contains(tmux_await("db: idle"), "Command");
+    tmux_await("Command");
+    tmux_await("db: idle");
     must_run("kill -USR1 %d", pid);
     tmux_await("db: SELECT");
     tmux("send-keys q");
     tmux_expect_restored(0);
+}
+
+/* There, the command has the id that the kernel's own threads have outside. */
+TEST(the_proc_of_another_pid_namespace_gives_no_command_lines)
+{
+    needs_root();
+    if (run("unshare -pf true").status)
+        test_skip("a PID namespace cannot be made here");
+    PATIENTLY ("the command had no samples") {
+        const char *rows =
+            must_run("unshare -pf $VIEWER -s cmdline,comm --format csv --duration 0.2 -- "
+                     "sh -c 'while :; do :; done'");
+        assert_lacks(rows, "[k");
+        if (strstr(rows, ",sh,sh,"))
+            break;
+    }
 }
