@@ -11,7 +11,8 @@ enum style heat_style(double percent)
         return STYLE_HOT;
     if (percent >= 5)
         return STYLE_WARM;
-    return percent >= 0.5 ? STYLE_PLAIN : STYLE_DIM;
+    /* All that is shown as 0.5% looks the same. */
+    return percent >= 0.45 ? STYLE_PLAIN : STYLE_DIM;
 }
 
 enum style code_style(unsigned code_kind)

@@ -19,6 +19,8 @@
 struct table_state {
     struct columns columns;
     struct listing listing;
+    struct listing_places places; /* of the rows while they slide, */
+    uint64_t places_serial;       /* in the answers to this query */
     struct process_tree tree;
     bool wants_process_tree;
     int name_widths[MAX_KEYS]; /* the widest that each key's name has been, */
@@ -107,6 +109,19 @@ static void scale_bars(struct screen *screen)
         state->columns.at[i].bar_end = end;
 }
 
+static void keep_places(struct screen *screen)
+{
+    struct table_state *state = state_of(screen);
+    const struct snapshot *snapshot = screen->snapshot;
+    bool slides = snapshot->source->is_live && !snapshot->ending && !snapshot->query.end;
+    if (!slides || !snapshot->source->events[screen->query.event].tracks_time)
+        return;
+    if (state->places_serial != snapshot->query.serial)
+        state->places.count = 0;
+    state->places_serial = snapshot->query.serial;
+    listing_keep_places(&state->listing, &state->places);
+}
+
 static void arrange(struct screen *screen)
 {
     struct place *place = screen_place(screen);
@@ -116,6 +131,8 @@ static void arrange(struct screen *screen)
     scale_bars(screen);
     if (query_is_process_tree(&screen->snapshot->query))
         process_tree_arrange(&state_of(screen)->tree, table_listing(screen), *place->search);
+    else
+        keep_places(screen);
     if (place->selected)
         listing_find(table_listing(screen), place->selected, &place->cursor);
     list_move(place, table_listing(screen)->count, 0);

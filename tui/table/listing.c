@@ -200,7 +200,8 @@ void listing_init(struct listing *listing, const struct snapshot *snapshot,
          * shares. */
         bool is_by_weight = sort && sort->number == figures_percent && !request->reversed &&
                             sort->event == request->event;
-        if (is_by_weight && request->keeps_ties_steady)
+        listing->has_steady_ties = is_by_weight && request->keeps_ties_steady;
+        if (listing->has_steady_ties)
             entry->weight = as_shown(entry->weight, snapshot->totals[request->event].weight);
 
         if (sort && sort->look != LOOK_CHANGE)
@@ -220,6 +221,64 @@ size_t listing_row(struct listing *listing, size_t position)
 {
     listing_sort(listing, position, position + 1);
     return listing->entries[position].row;
+}
+
+static size_t place_of(const struct listing_places *places, uint64_t id)
+{
+    size_t place = 0;
+    while (place < places->count && places->ids[place] != id)
+        place++;
+    return place < places->count ? place : SIZE_MAX;
+}
+
+/* As show_percent() rounds it. */
+static long tenths_of_percent(const struct listing *listing, size_t position)
+{
+    const struct snapshot *snapshot = listing->snapshot;
+    const struct measure *measure =
+        snapshot_measure(snapshot, listing->entries[position].row, listing->event);
+    return lround(10 * percent_of(measure->weight, snapshot->totals[listing->event].weight));
+}
+
+/*
+ * Chooses among the entries that tie with the one at `position`: the one that had that place, or
+ * else one that has no place to keep, so that no further row has to move.
+ */
+static size_t choose_for(const struct listing *listing, size_t position, const size_t had[],
+                         size_t count)
+{
+    enum { LIGHT_TENTHS = 20 };
+    long share = tenths_of_percent(listing, position);
+    size_t chosen = SIZE_MAX;
+    for (size_t i = position;
+         share < LIGHT_TENTHS && i < count && tenths_of_percent(listing, i) == share; i++) {
+        if (had[i] == position)
+            return i;
+        bool can_stay =
+            had[i] > position && had[i] < count && tenths_of_percent(listing, had[i]) == share;
+        if (chosen == SIZE_MAX && !can_stay)
+            chosen = i;
+    }
+    return chosen == SIZE_MAX ? position : chosen;
+}
+
+void listing_keep_places(struct listing *listing, struct listing_places *places)
+{
+    size_t count = listing->has_steady_ties ? MIN(listing->count, KEPT_PLACES) : 0;
+    struct listing_entry *entries = listing->entries;
+    size_t had[KEPT_PLACES];
+    listing_sort(listing, 0, count);
+    for (size_t i = 0; i < count; i++)
+        had[i] = place_of(places, listing->snapshot->rows[entries[i].row].id);
+    for (size_t position = 0; position < count; position++) {
+        for (size_t i = choose_for(listing, position, had, count); i > position; i--) {
+            swap(&entries[i], &entries[i - 1]);
+            had[i] = had[i - 1];
+        }
+        entries[position].rank = (double)position - (double)count; /* the rest have 0 */
+        places->ids[position] = listing->snapshot->rows[entries[position].row].id;
+    }
+    places->count = count;
 }
 
 void listing_set_order(struct listing *listing, const uint32_t *rows, size_t count)

@@ -27,8 +27,16 @@ struct listing {
 
     size_t event;
     const struct column *by_name;
-    bool reversed;
+    bool reversed, has_steady_ties;
     size_t sorted_from, sorted_to;
+};
+
+enum { KEPT_PLACES = 128 };
+
+/* The first rows of an earlier listing, in their order. All zeroes is none. */
+struct listing_places {
+    uint64_t ids[KEPT_PLACES];
+    size_t count;
 };
 
 /* Chooses the rows, and sorts none yet. It borrows the snapshot and the request's column. */
@@ -52,6 +60,12 @@ void listing_sort(struct listing *listing, size_t from, size_t to);
  * The snapshot's row at a position, which must be below the count. It sorts as far as it needs to.
  */
 size_t listing_row(struct listing *listing, size_t position);
+/*
+ * Leaves light rows where `places` has them, among those that show the same share, and then updates
+ * `places`. Rows that swap with the noise of sampling are hard to read and fill a slow link. It
+ * does nothing to a listing that is not by weight with `keeps_ties_steady`.
+ */
+void listing_keep_places(struct listing *listing, struct listing_places *places);
 /* Lists these rows of the snapshot in this order, in place of the present ones. */
 void listing_set_order(struct listing *listing, const uint32_t *rows, size_t count);
 /* Sets the position of the row with `id`, if it is listed. */
