@@ -169,6 +169,35 @@ TEST(a_build_says_which_files_were_slow_and_where_one_cpu_was_busy)
     }
 }
 
+TEST(a_process_that_only_the_baseline_has_keeps_its_command_line_and_parent)
+{
+    struct stage *stage =
+        stage_new(build(), "--window 0.5 -d 0.5 --baseline 0,0.5", 120, 24, "C.UTF-8");
+    stage_type(stage, "T");
+    assert_contains(stage_text(stage), "Before");
+    assert_contains(stage_text(stage), "─ cc1 … src/quick.c");
+}
+
+TEST(new_workers_that_stay_are_no_build)
+{
+    struct replay *replay = replay_new("work");
+    find(replay, MASTER, 0, "postgres", "postgres");
+    replay_advance(replay, MILLISECOND);
+    for (int pid = BACKEND; pid < BACKEND + 4; pid++) {
+        replay_fork(replay, MASTER, pid, pid);
+        replay_samples(replay, 10, pid, pid, 0, REPLAY_KERNEL);
+    }
+    replay_until(replay, SECOND);
+    struct stage *stage = stage_new(replay, "-p 10", 80, 24, "C.UTF-8");
+    stage_type(stage, "4");
+    assert_lacks(stage_text(stage), "Life");
+    end_process(replay, BACKEND);
+    end_process(replay, BACKEND + 1);
+    replay_until(replay, 2 * SECOND);
+    stage_settle(stage);
+    assert_contains(stage_text(stage), "Life");
+}
+
 static const struct snapshot *rows_by(struct replay *replay, const char *key)
 {
     replay_end(replay, replay->now + SECOND);
@@ -253,6 +282,8 @@ TEST(a_long_command_line_keeps_its_telling_parts)
                         "python3 gunicorn app:web");
     assert_string_equal(shortened("java -Dlog.level=warning -XX:+UseParallelGC Shop", 12),
                         "java … Shop");
+    assert_string_equal(shortened("postgres: ann shop 10.0.0.7(5120) idle", 30),
+                        "postgres: …10.0.0.7(5120) idle");
     const char *huge = test_keep(g_strnfill(100000, 'x'), g_free);
     const char *arguments = format("first %s last", huge);
     const char *joined = test_keep(cmdline_join(arguments, strlen(arguments) + 1), g_free);

@@ -168,7 +168,7 @@ static bool rows_are_processes(const struct layout_request *request)
 }
 
 struct known_facts {
-    size_t rows, cmdlines, users, parents, usages, starts;
+    size_t rows, cmdlines, users, parents, usages, starts, ends;
 };
 
 static struct known_facts count_known(const struct snapshot *snapshot)
@@ -182,6 +182,7 @@ static struct known_facts count_known(const struct snapshot *snapshot)
         known.parents += facts->parent_pid != 0;
         known.usages += facts->usage.resident_bytes >= 0;
         known.starts += facts->started != 0;
+        known.ends += facts->ended != 0;
     }
     return known;
 }
@@ -214,11 +215,17 @@ static bool rows_are_commands(const struct layout_request *request)
     return has_key(request, KEY_CMDLINE) && !request->snapshot->source->is_timeless;
 }
 
-/* As in a build. A whole machine always has some that come and go, which are not the point. */
+/*
+ * As in a build. A whole machine always has some that come and go, which are not the point, and a
+ * server that was joined may have new workers that stay.
+ */
 static bool are_mostly_new(const struct layout_request *request)
 {
     struct known_facts known = count_known(request->snapshot);
-    return rows_are_processes(request) && !request->snapshot->source->is_whole_machine &&
+    const struct source *source = request->snapshot->source;
+    bool is_command = source->events->attr.enable_on_exec || source_is_whole_run(source);
+    bool are_passing = is_command || 3 * known.ends >= known.rows;
+    return rows_are_processes(request) && !source->is_whole_machine && are_passing &&
            known.starts > 1 && 4 * known.starts >= 3 * known.rows;
 }
 
