@@ -138,7 +138,11 @@ static char *cut_remedy(const struct remedy_context *context)
         return g_strdup("build the code where they end with frame pointers, and record again");
     if (!context->setup.has_whole_stacks)
         return g_strdup("use -g in place of --call-graph fp");
-    return g_strconcat("for deep stacks or large frames, lower -F",
+    return g_strconcat(context->is_off_cpu
+                           ? "a thread that has slept since before the start can be "
+                             "cut until it wakes; "
+                           : "",
+                       "for deep stacks or large frames, lower -F",
                        context->has_deepest_stacks ? "" : ", raise --max-stack",
                        ", or build the code where they end with frame pointers", NULL);
 }
