@@ -90,7 +90,11 @@ struct remedy_context remedy_context_of(const struct source *source, bool may_do
 {
     struct setup setup = source->setup;
     setup.is_root |= source->is_recorded && geteuid() == 0;
+    bool has_off_cpu = false;
+    for (size_t event = 0; event < source->event_count; event++)
+        has_off_cpu |= source->events[event].detail == DETAIL_STATE;
     return (struct remedy_context){.setup = setup,
+                                   .has_off_cpu = has_off_cpu,
                                    .is_recorded = source->is_recorded,
                                    .has_deepest_stacks = source->max_stack == LARGEST_MAX_STACK,
                                    .has_servers = debuginfod_has_servers(),
@@ -138,7 +142,7 @@ static char *cut_remedy(const struct remedy_context *context)
         return g_strdup("build the code where they end with frame pointers, and record again");
     if (!context->setup.has_whole_stacks)
         return g_strdup("use -g in place of --call-graph fp");
-    return g_strconcat(context->is_off_cpu
+    return g_strconcat(context->has_off_cpu
                            ? "a thread that has slept since before the start can be "
                              "cut until it wakes; "
                            : "",

@@ -30,7 +30,7 @@ struct remedy_context {
     bool is_recorded;
     bool has_deepest_stacks;
     bool has_servers, may_download; /* for debug files */
-    bool is_off_cpu;                /* the event that the notes are about */
+    bool has_off_cpu;
 };
 
 /*

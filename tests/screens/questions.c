@@ -122,6 +122,18 @@ TEST(a_narrow_screen_of_waiting_threads_keeps_their_split)
     assert_contains(stage_selected_line(stage), "app");
 }
 
+TEST(the_remedy_for_cut_stacks_names_threads_that_were_asleep_already)
+{
+    struct replay *replay = new_app();
+    replay_derive_events(replay, true);
+    replay->source.is_recorded = false;
+    replay->source.setup.has_whole_stacks = true;
+    struct remedy_context context = remedy_context_of(&replay->source, false);
+    g_autoptr(GArray) notes = notes_new();
+    notes_add_cut(notes, 1, 2, &context);
+    assert_contains(notes_at(notes, 0)->remedy->chars, "cut until it wakes");
+}
+
 TEST(single_events_have_their_time_of_day)
 {
     struct stage *stage = stage_of_calls("--syscalls");
