@@ -178,6 +178,25 @@ TEST(a_process_that_only_the_baseline_has_keeps_its_command_line_and_parent)
     assert_contains(stage_text(stage), "─ cc1 … src/quick.c");
 }
 
+TEST(a_compared_tree_has_first_the_branch_that_changed_most)
+{
+    struct replay *replay = replay_new("work");
+    find(replay, INIT, 0, "init", "init");
+    find(replay, MAKE, INIT, "make", "make -j2");
+    find(replay, MASTER, INIT, "postgres", "postgres -D data");
+    find(replay, BACKEND, MASTER, "postgres", "postgres: shop idle");
+    replay_samples(replay, 100, MAKE, MAKE, 0, REPLAY_KERNEL);
+    replay_advance(replay, SECOND);
+    replay_samples(replay, 200, MAKE, MAKE, 0, REPLAY_KERNEL);
+    replay_samples(replay, 500, BACKEND, BACKEND, 1, REPLAY_KERNEL);
+    replay_until(replay, 2 * SECOND);
+    struct stage *stage = stage_new(replay, "--window 1 --baseline 0,1", 120, 24, "C.UTF-8");
+    stage_type(stage, "T");
+    assert_contains(stage_text(stage), "Change▼");
+    assert_contains(stage_text(stage), "├─ postgres -D data");
+    assert_contains(stage_text(stage), "└─ make -j2");
+}
+
 TEST(new_workers_that_stay_are_no_build)
 {
     struct replay *replay = replay_new("work");

@@ -46,14 +46,17 @@ static void link_to_parent(struct process_node *nodes, const struct snapshot *sn
     nodes[node].is_linked = true;
 }
 
+/* A parent's own change says little, so by change a branch stands where its first row would. */
 static void link_listed(struct process_node *nodes, struct listing *listing)
 {
     const struct snapshot *snapshot = listing->snapshot;
     listing_sort(listing, 0, listing->count);
-    for (size_t position = 0; position < listing->count; position++)
+    for (size_t position = 0; !listing->is_by_change && position < listing->count; position++)
         link_to_parent(nodes, snapshot, (uint32_t)listing_row(listing, position) + 1);
     for (size_t position = 0; position < listing->count; position++) {
-        uint32_t node = parent_of(snapshot, (uint32_t)listing_row(listing, position) + 1);
+        uint32_t node = (uint32_t)listing_row(listing, position) + 1;
+        if (nodes[node].is_linked)
+            node = parent_of(snapshot, node);
         for (; node && !nodes[node].is_linked; node = parent_of(snapshot, node))
             link_to_parent(nodes, snapshot, node);
     }

@@ -13,7 +13,8 @@ struct process_tree {
 
 void process_tree_destroy(struct process_tree *tree);
 /*
- * Reorders a listing of a process tree's snapshot. Siblings keep their order. The ancestors of what
+ * Reorders a listing of a process tree's snapshot. Siblings keep their order, or by change take
+ * that of the first rows of their branches. The ancestors of what
  * is listed are added, and unless `ignores_folds`, what is under a folded process is left out.
  */
 void process_tree_arrange(struct process_tree *tree, struct listing *listing, bool ignores_folds);

@@ -191,6 +191,7 @@ void listing_init(struct listing *listing, const struct snapshot *snapshot,
     choose_rows(listing, request);
     const struct column *sort = request->sort;
     listing->reversed = request->reversed;
+    listing->is_by_change = sort && sort->look == LOOK_CHANGE;
     listing->by_name = sort && sort->look == LOOK_NAME ? sort : NULL;
     for (size_t i = 0; i < listing->count; i++) {
         struct listing_entry *entry = &listing->entries[i];

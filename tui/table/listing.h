@@ -27,7 +27,7 @@ struct listing {
 
     size_t event;
     const struct column *by_name;
-    bool reversed, has_steady_ties;
+    bool reversed, has_steady_ties, is_by_change;
     size_t sorted_from, sorted_to;
 };
 
