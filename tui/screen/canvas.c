@@ -66,6 +66,12 @@ void canvas_init(void)
         const short *colours = COLORS >= 256 ? palette[style].rich : palette[style].basic;
         init_pair(style, colours[0], colours[1]);
     }
+    /* To return to pair 0, ncurses resets everything, in twice the bytes that another pair takes.
+     */
+    if (coloured) {
+        init_pair(STYLES, OWN, OWN);
+        bkgd((chtype)COLOR_PAIR(STYLES) | ' ');
+    }
 }
 
 struct area canvas_area(void)
