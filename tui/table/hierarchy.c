@@ -174,9 +174,10 @@ void hierarchy_init(struct hierarchy *hierarchy, const struct snapshot *snapshot
     const struct column *sort = request->listing.sort;
     for (size_t level = hierarchy->level_count; level-- > 0;) {
         hierarchy->levels[level] = snapshot;
-        if (sort->key)
+        bool is_flat = hierarchy->level_count == 1;
+        if (sort->key && !is_flat)
             hierarchy->sorts[level] = key_column(snapshot);
-        else if (hierarchy_has_figure(sort, snapshot, request->medium))
+        else if (is_flat || hierarchy_has_figure(sort, snapshot, request->medium))
             hierarchy->sorts[level] = *sort;
         if (snapshot->subtotals)
             snapshot = snapshot->subtotals->groups;
