@@ -114,7 +114,9 @@ static void free_alone(struct engine *engine)
 {
     engine_finish(engine);
     bool is_idle = aggregator_destroy(&engine->aggregator);
-    engine->source->destroy(engine->source);
+    /* A worker that is stuck may be in one of a live source's functions. */
+    if (is_idle || !engine->source->is_live)
+        engine->source->destroy(engine->source);
     close(engine->stop_bell);
     if (is_idle) {
         g_ptr_array_unref(engine->clients);

@@ -398,7 +398,7 @@ static GBytes *call_once(struct helper *helper, const struct helper_call *call,
 {
     int failure = start_helper(helper, call->needs_capstone);
     if (failure) {
-        g_autofree char *words = g_strdup_printf(NO_START "started (%s)", g_strerror(failure));
+        g_autofree char *words = g_strdup_printf(NO_START "started (%s)", strerror(failure));
         *trouble = g_intern_string(words);
         return NULL;
     }

@@ -26,7 +26,7 @@ bool error_usage(struct error *error, const char *format, ...)
 
 bool error_errno(struct error *error, const char *format, ...)
 {
-    const char *cause = g_strerror(errno);
+    const char *cause = strerror(errno);
     char what[sizeof error->message];
     FORMAT_INTO(what, format);
     return error_set(error, "%s: %s", what, cause);

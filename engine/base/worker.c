@@ -36,7 +36,7 @@ pthread_t thread_start(const char *name, void *(*main)(void *), void *argument)
     int failure = pthread_create(&thread, NULL, name_and_run, g_memdup2(&start, sizeof start));
     if (failure) {
         struct error error;
-        error_set(&error, "cannot start a thread: %s", g_strerror(failure));
+        error_set(&error, "cannot start a thread: %s", strerror(failure));
         error_remedy(&error, "raise the limit on tasks: ulimit -u, or the cgroup's pids.max");
         error_fatal(&error);
     }

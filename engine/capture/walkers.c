@@ -119,7 +119,7 @@ static bool explain_refusal(struct error *error, int cause, const char *name, ch
         return error_remedy(error, "mount /sys, or use a kernel with CONFIG_DEBUG_INFO_BTF");
     }
     error_set(error, "the kernel refuses the BPF program '%s': %s", name,
-              *log ? objection_in(log) : g_strerror(cause));
+              *log ? objection_in(log) : strerror(cause));
     return error_remedy(error, "BPF needs CONFIG_BPF_EVENTS, and a lockdown below confidentiality");
 }
 

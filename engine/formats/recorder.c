@@ -304,7 +304,7 @@ static void add_notes(struct recorder *recorder, struct profile *profile)
     if (recorder->failure && !recorder->has_noted_failure) {
         recorder->has_noted_failure = true;
         notes_add(notes, text_new("not recording"),
-                  text_format("cannot write %s: %s", recorder->path, g_strerror(recorder->failure)),
+                  text_format("cannot write %s: %s", recorder->path, strerror(recorder->failure)),
                   "");
     }
     if (recorder->dropped && !recorder->has_noted_drops) {

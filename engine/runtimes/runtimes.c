@@ -7,6 +7,7 @@
 #include "engine/runtimes/runtime_file.h"
 
 #define EXAMINING_PATIENCE (250 * MILLISECOND)
+#define LOADING_PATIENCE (2 * SECOND)
 #define IDLE_MEMORY_LIFE (3 * SECOND)
 
 enum { MOST_CANDIDATES = 8, MOST_KEPT_FILES = 32 };
@@ -44,10 +45,22 @@ void runtimes_follow(struct runtimes *runtimes, struct source *source)
     memory_reader_init(&runtimes->reader);
 }
 
+static bool is_loading(const struct runtimes *runtimes)
+{
+    for (size_t i = 0; i < runtimes->files->len; i++)
+        if (((const struct runtime_file *)runtimes->files->pdata[i])->walker == WALKER_LOADING)
+            return true;
+    return false;
+}
+
 bool runtimes_destroy(struct runtimes *runtimes)
 {
     runtimes->is_stopping = true;
     if (runtimes->source) {
+        /* On a busy machine loading is slow, but it is not stuck. */
+        uint64_t deadline = clock_now() + LOADING_PATIENCE;
+        while (is_loading(runtimes) && jobs_finish_next(&runtimes->done, deadline)) {
+        }
         if (!worker_stop(runtimes->worker))
             return false;
         jobs_finish(&runtimes->done);

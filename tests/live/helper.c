@@ -163,7 +163,7 @@ TEST(a_function_keeps_its_name_and_a_snapshot_the_note_when_the_helper_hangs)
     assert_contains(tmux_await("cannot be read: the helper process stopped answering"),
                     "hidden_hot");
     tmux("send-keys Escape");
-    tmux_await("Symbol\n");
+    tmux_await("  Symbol ");
     tmux("send-keys s");
     PATIENTLY ("no snapshot has the note")
         if (strstr(run("$VIEWER --stdio -i $SCRATCH/viewer-*.gz").out, "stopped answering"))
