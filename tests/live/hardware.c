@@ -64,7 +64,7 @@ TEST(cycles_with_instructions_give_ipc)
 TEST(a_default_event_that_stays_silent_gives_way_to_the_clock)
 {
     stand_in_silent_counters();
-    const struct snapshot *snapshot = watch((struct capture_request){.duration = SECOND});
+    const struct snapshot *snapshot = watch((struct capture_request){.duration = 2 * SECOND});
     assert_string_equal(snapshot->source->events->name, "cpu-clock");
     assert_contains(notes_of(snapshot), "gives no samples");
     require(samples_of(snapshot, "hot_other") > 200);

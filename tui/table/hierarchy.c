@@ -103,7 +103,8 @@ static struct progress list_rows(const struct nesting *nesting, size_t level, co
     g_autofree uint32_t *shown = g_new(uint32_t, count + 1);
     struct listing_request request = nesting->request->listing;
     request.search = NULL;
-    request.sort = hierarchy->sorts[level].title ? &hierarchy->sorts[level] : NULL;
+    const struct column *sort = &hierarchy->sorts[level];
+    request.sort = sort->title || sort->key ? sort : NULL;
     request.among = shown;
     bool has_open = false;
     for (size_t i = 0; i < count; i++) {
