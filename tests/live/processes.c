@@ -64,8 +64,10 @@ TEST(the_proc_of_another_pid_namespace_gives_no_command_lines)
     if (run("unshare -pf true").status)
         test_skip("a PID namespace cannot be made here");
     PATIENTLY ("the command had no samples") {
+        /* LeakSanitizer finds the threads through /proc too, and so cannot work here. */
         const char *rows =
-            must_run("unshare -pf $VIEWER -s cmdline,comm --format csv --duration 0.2 -- "
+            must_run("ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 "
+                     "unshare -pf $VIEWER -s cmdline,comm --format csv --duration 0.2 -- "
                      "sh -c 'while :; do :; done'");
         assert_lacks(rows, "[k");
         if (strstr(rows, ",sh,sh,"))
