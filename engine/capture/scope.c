@@ -355,6 +355,7 @@ enum verdict scope_judge(struct scope *scope, const struct record *record, bool 
     case RECORD_CPU_TIME:
     case RECORD_SWITCH_STACK:
     case RECORD_SLEEPER:
+    case RECORD_TIMING:
     case RECORD_WALK:
     case RECORD_SWITCH:
     case RECORD_THROTTLE:

@@ -25,6 +25,7 @@ void ingest_init(struct ingest *ingest, const struct source *source, uint64_t sl
     ingest->retention.holds = g_ptr_array_new();
     ingest->slice_end = cadence_next(&profile->cadence, source->start);
     trackers_init(&ingest->trackers, ingest);
+    objects_init(&ingest->objects, &profile->details);
     cpu_times_init(&ingest->cpu_times);
     loader_init(&ingest->loader, &profile->stacks, source);
     jits_init(&ingest->jits, &profile->stacks);
@@ -51,6 +52,7 @@ bool ingest_destroy(struct ingest *ingest)
     g_free(ingest->stack_pointers);
     g_free(ingest->frame_pointers);
     g_free(ingest->runtime_frames);
+    objects_destroy(&ingest->objects);
     cpu_times_destroy(&ingest->cpu_times);
     trackers_destroy(&ingest->trackers);
     g_ptr_array_unref(ingest->retention.holds);
@@ -368,6 +370,10 @@ void ingest_apply(struct ingest *ingest, const struct record *record)
     case RECORD_SWITCH:
         if (!is_from_scan(whole))
             advance(ingest, record->time);
+        break;
+    case RECORD_TIMING:
+        advance(ingest, record->time);
+        timings_hear(ingest, whole);
         break;
     case RECORD_SLEEPER:
         break;

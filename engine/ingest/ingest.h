@@ -5,6 +5,7 @@
 #include "engine/ingest/cpu_time.h"
 #include "engine/ingest/history.h"
 #include "engine/ingest/identities.h"
+#include "engine/ingest/objects.h"
 #include "engine/ingest/tracker.h"
 #include "engine/names/jits.h"
 #include "engine/names/loader.h"
@@ -37,6 +38,7 @@ struct ingest {
     uint64_t gap_until; /* records from before this time may have others missing between them */
     struct retention retention;
     struct trackers trackers;
+    struct objects objects;
     struct cpu_times cpu_times;
     struct observer *observer;                     /* or NULL */
     uint32_t any_task, any_frames[MODE_OTHER + 1]; /* stand for all those ignored; 0 at first */

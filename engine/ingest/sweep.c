@@ -49,6 +49,11 @@ static void visit_held_cell(void *sweep, struct cell *cell)
     visit_cell(sweep, cell);
 }
 
+static void visit_held_stack(void *sweep, struct callchain *stack)
+{
+    visit_callchain(sweep, stack);
+}
+
 static void visit_event_ring(void *sweep, struct event_ring *ring)
 {
     struct cell *cell;
@@ -70,6 +75,7 @@ static void visit_all(struct sweep *sweep)
         visit_cell(sweep, &g_array_index(profile->log, struct logged_sample, i).cell);
     history_each_event_ring(ingest, visit_event_ring, sweep);
     trackers_visit_cells(&ingest->trackers, visit_held_cell, sweep);
+    timings_visit_stacks(&profile->tasks, visit_held_stack, sweep);
     visit_id(sweep, sweep->tasks, &ingest->any_task);
     for (size_t i = 0; i < G_N_ELEMENTS(ingest->any_frames); i++)
         visit_id(sweep, sweep->frames, &ingest->any_frames[i]);

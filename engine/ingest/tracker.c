@@ -137,6 +137,14 @@ void trackers_hear_sample(struct trackers *trackers, struct thread *thread,
             tracker->type->hear_sample(tracker, thread, sample, cell);
 }
 
+void trackers_hear_timing(struct trackers *trackers, struct thread *thread,
+                          const struct timing *timing)
+{
+    FOR_EACH_TRACKER (tracker, trackers)
+        if (tracker->type->hear_timing)
+            tracker->type->hear_timing(tracker, thread, timing);
+}
+
 void trackers_end_thread(struct trackers *trackers, struct thread *thread, uint64_t time)
 {
     FOR_EACH_TRACKER (tracker, trackers)

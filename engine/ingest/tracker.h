@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "engine/ingest/timings.h"
 #include "engine/model/source.h"
 #include "engine/store/tasks.h"
 
@@ -41,6 +42,9 @@ struct tracker_type {
     /* Comes for each sample once it is counted. `cell` has its key. */
     void (*hear_sample)(struct tracker *tracker, struct thread *thread,
                         const struct sample_record *sample, struct cell cell);
+    /* Comes for each sum of what the kernel has timed. */
+    void (*hear_timing)(struct tracker *tracker, struct thread *thread,
+                        const struct timing *timing);
     /* The thread is about to exit, or to be replaced by an exec. */
     void (*end_thread)(struct tracker *tracker, struct thread *thread, uint64_t time);
     /* The open slice is about to be sealed. */
@@ -104,6 +108,8 @@ void trackers_destroy(struct trackers *trackers);
 void trackers_hear_record(struct trackers *trackers, const struct record *record);
 void trackers_hear_sample(struct trackers *trackers, struct thread *thread,
                           const struct sample_record *sample, struct cell cell);
+void trackers_hear_timing(struct trackers *trackers, struct thread *thread,
+                          const struct timing *timing);
 void trackers_end_thread(struct trackers *trackers, struct thread *thread, uint64_t time);
 void trackers_end_slice(struct trackers *trackers, uint64_t time);
 void trackers_forget(struct trackers *trackers, uint64_t time);

@@ -80,6 +80,32 @@ struct field *kinds_field(const struct kinds *kinds, const char *name)
     return NULL;
 }
 
+/* NULL if there are too many. */
+static struct field *add_field(struct kinds *kinds, const char *name, bool is_text)
+{
+    if (kinds->fields->len == MAX_FIELDS)
+        return NULL;
+    struct field *field = g_new0(struct field, 1);
+    field->name = g_strdup(name);
+    field->number = (uint16_t)(kinds->fields->len + 1);
+    field->is_text = is_text;
+    g_ptr_array_add(kinds->fields, field);
+    return field;
+}
+
+const struct field *kinds_derive_field(struct kinds *kinds, size_t event, const char *name,
+                                       bool is_text)
+{
+    struct field *field = kinds_field(kinds, name) ?: add_field(kinds, name, is_text);
+    if (field && field->is_text != is_text) {
+        g_autofree char *other_name = g_strconcat("viewer.", name, NULL);
+        return kinds_derive_field(kinds, event, other_name, is_text);
+    }
+    if (field)
+        field->places[event].is_derived = true;
+    return field;
+}
+
 /*
  * The kernel describes each argument of a system call as the whole register, without a sign. Only
  * the name of its type tells how much of that counts.
@@ -120,20 +146,16 @@ static void add_place(struct kinds *kinds, const char *name,
     bool is_number = size == 1 || size == 2 || size == 4 || size == 8;
     if ((!is_text && !is_number) || offset > UINT16_MAX || size > UINT16_MAX)
         return;
-    if (!field && kinds->fields->len == MAX_FIELDS)
-        return;
     bool is_first_use = !field;
     if (is_first_use) {
-        field = g_new0(struct field, 1);
-        field->name = g_strdup(name);
-        field->number = (uint16_t)(kinds->fields->len + 1);
-        field->is_text = is_text;
+        field = add_field(kinds, name, is_text);
+        if (!field)
+            return;
         field->is_address = described->flags & TEP_FIELD_IS_POINTER || strstr(name, "addr") ||
                             g_str_equal(name, "call_site") || g_str_equal(name, "ip");
         field->is_syscall =
             g_str_equal(name, "__syscall_nr") ||
             (g_str_equal(name, "id") && g_str_equal(described->event->system, "raw_syscalls"));
-        g_ptr_array_add(kinds->fields, field);
     }
     if (field->is_text != is_text)
         return;

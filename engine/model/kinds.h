@@ -52,6 +52,7 @@ struct event_kind {
 struct field_place {
     uint16_t offset, size;
     bool is_dynamic, is_relative, is_signed;
+    bool is_derived; /* it has no place, but a tracker always puts it in the event's details */
 };
 
 /* How many fields samples can be told apart by at one time. */
@@ -71,7 +72,8 @@ struct kinds {
     GArray *retired;   /* what kinds_renew() and kinds_replace() have left to other readers */
     struct tep_handle *tep;
     bool has_switches; /* beside these events, the source tells when threads leave and enter CPUs */
-    bool has_approximation; /* the frames of some runtime must be sampled apart from them */
+    bool has_timed_syscalls; /* it sends the kernel's sums of system calls */
+    bool has_approximation;  /* the frames of some runtime must be sampled apart from them */
 };
 
 /* Whether the text starts as the name of a probe does. */
@@ -95,6 +97,12 @@ void kinds_renew(struct kinds *kinds);
 /* Puts another event in the place of one that is no tracepoint. */
 void kinds_replace(struct kinds *kinds, size_t index, const char *name,
                    const struct perf_event_attr *attr);
+/*
+ * Gives an event a field whose values a tracker supplies. Where a tracepoint has taken the name for
+ * a value of the other type, the field is called viewer.NAME. NULL if there are too many fields.
+ */
+const struct field *kinds_derive_field(struct kinds *kinds, size_t event, const char *name,
+                                       bool is_text);
 /* The field with this name, or NULL when no event has it. */
 struct field *kinds_field(const struct kinds *kinds, const char *name);
 /*

@@ -18,7 +18,8 @@ enum record_type {
     RECORD_SWITCH_STACK, /* a sample_record: the stack of a thread that is about to switch out */
     RECORD_SLEEPER,      /* a sample_record: the stack of a thread that was found asleep */
     RECORD_SWITCH,       /* a count_record */
-    RECORD_WALK,         /* belongs to the sample or the switch's stack that comes next */
+    RECORD_TIMING,       /* a sample_record, whose raw data is a message of timing.h */
+    RECORD_WALK,         /* belongs to the next record, which is a sample_record */
     RECORD_MAP,
     RECORD_FORK,
     RECORD_EXEC,   /* a task_record */

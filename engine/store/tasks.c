@@ -46,6 +46,7 @@ static void free_thread(struct tasks *tasks, struct thread *thread)
         g_queue_unlink(&tasks->exited, &thread->in_exited);
     *tasks_recent(tasks, thread->tid) = NULL;
     g_clear_pointer(&thread->tracked, g_ptr_array_unref);
+    g_clear_pointer(&thread->sites, g_array_unref);
     text_unref(thread->name);
     g_free(thread);
 }

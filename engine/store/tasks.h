@@ -54,6 +54,7 @@ struct thread {
     struct text *name;
 
     GPtrArray *tracked; /* what each tracker keeps of it; or NULL */
+    GArray *sites;      /* the stacks that stand for what the kernel has timed; or NULL */
 };
 
 /* A thread under one name. The first five members are the key. */

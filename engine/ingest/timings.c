@@ -1,0 +1,80 @@
+#include "engine/ingest/timings.h"
+
+#include "engine/ingest/trace.h"
+
+enum { MOST_SITES = 128 /* of one thread */ };
+
+struct site {
+    uint32_t hash;
+    struct callchain stack;
+};
+
+static struct site *find_site(const struct thread *thread, uint32_t hash)
+{
+    for (size_t i = 0; thread->sites && i < thread->sites->len; i++)
+        if (g_array_index(thread->sites, struct site, i).hash == hash)
+            return &g_array_index(thread->sites, struct site, i);
+    return NULL;
+}
+
+/* The sites are in the order of their latest stacks, so the one that goes has long had none. */
+static void keep_site(struct thread *thread, struct site site, bool is_drawn)
+{
+    if (!thread->sites)
+        thread->sites = g_array_new(FALSE, FALSE, sizeof site);
+    const struct site *known = find_site(thread, site.hash);
+    if (known && !is_drawn)
+        return;
+    if (known)
+        g_array_remove_index(thread->sites,
+                             (guint)(known - &g_array_index(thread->sites, struct site, 0)));
+    else if (thread->sites->len == MOST_SITES)
+        g_array_set_size(thread->sites, MOST_SITES - 1);
+    g_array_prepend_val(thread->sites, site);
+}
+
+static void hear_sums(struct ingest *ingest, const struct sample_record *record,
+                      const struct timing_header *header)
+{
+    const struct timing_sum *sums = (const void *)(header + 1);
+    const struct timing_sum *last = sums + header->count - 1;
+    struct thread *thread = tasks_thread(&ingest->profile.tasks, &record->head);
+    struct callchain own = {0};
+    if (record->has_stack) {
+        own = trace_intern(ingest, thread, record, NULL);
+        if (header->message != MESSAGE_WAKEUP)
+            keep_site(thread, (struct site){last->key.site, own}, header->is_drawn);
+    }
+    for (const struct timing_sum *sum = sums; sum <= last; sum++) {
+        struct timing timing = {.message = header->message,
+                                .sum = sum,
+                                .time = record->head.time,
+                                .is_alone = header->count == 1 && sum->count == 1};
+        const struct site *site = find_site(thread, sum->key.site);
+        if (sum == last && record->has_stack)
+            timing.stack = own;
+        else if (site && header->message != MESSAGE_WAKEUP)
+            timing.stack = site->stack;
+        trackers_hear_timing(&ingest->trackers, thread, &timing);
+    }
+}
+
+void timings_hear(struct ingest *ingest, const struct sample_record *record)
+{
+    const struct timing_header *header = (const void *)(record + 1);
+    if (record->raw_size < sizeof *header)
+        return;
+    size_t size = record->raw_size - sizeof *header;
+    if (header->message == MESSAGE_OBJECT)
+        objects_hear(&ingest->objects, &record->head, (const void *)(header + 1), size);
+    else if (header->count && size >= header->count * sizeof(struct timing_sum))
+        hear_sums(ingest, record, header);
+}
+
+void timings_visit_stacks(struct tasks *tasks, void (*visit)(void *context, struct callchain *),
+                          void *context)
+{
+    FOR_EACH_THREAD (thread, tasks)
+        for (size_t i = 0; thread->sites && i < thread->sites->len; i++)
+            visit(context, &g_array_index(thread->sites, struct site, i).stack);
+}
