@@ -1,5 +1,7 @@
 #include "symbols/cfi_entry.h"
 
+#include "symbols/partition.h"
+
 #include <assert.h>
 #include <dwarf.h>
 
@@ -189,13 +191,5 @@ uint64_t cfi_index_fde(const struct cfi_index *index, size_t position)
 
 size_t cfi_index_rank(const struct cfi_index *index, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = index->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (cfi_index_function(index, middle) <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return PARTITION_POINT(i, index->count, cfi_index_function(index, i) <= address);
 }

@@ -1,5 +1,7 @@
 #include "symbols/index.h"
 
+#include "symbols/partition.h"
+
 #include <string.h>
 
 enum {
@@ -45,15 +47,7 @@ void index_sort(GArray *index)
 
 size_t index_position(const GArray *index, uint64_t address)
 {
-    size_t low = 0, high = index->len;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (index_at(index, middle)->start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return PARTITION_POINT(i, index->len, index_at(index, i)->start <= address);
 }
 
 const struct range *index_find(const GArray *index, uint64_t address)

@@ -1,5 +1,7 @@
 #include "engine/names/jit_table.h"
 
+#include "symbols/partition.h"
+
 #include <assert.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -78,15 +80,8 @@ static uint64_t end_of(const struct span *span)
 /* How many spans end at or before an address. */
 static size_t spans_before(const struct jit_table *table, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = table->spans->len; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (end_of(&g_array_index(table->spans, struct span, middle)) <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return PARTITION_POINT(i, table->spans->len,
+                           end_of(&g_array_index(table->spans, struct span, i)) <= address);
 }
 
 /*

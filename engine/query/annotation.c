@@ -1,5 +1,7 @@
 #include "engine/query/annotation.h"
 
+#include "symbols/partition.h"
+
 #include <inttypes.h>
 
 static const struct key code_keys[CODE_KEYS] = {
@@ -190,15 +192,8 @@ static void describe_row(struct snapshot *snapshot, size_t row, uint64_t address
 /* The last row at or before the address. */
 static size_t row_at(const struct snapshot *snapshot, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = snapshot->row_count; high - low > 1;) {
-        size_t middle = (low + high) / 2;
-        if (snapshot->rows[middle].id <= address + 1)
-            low = middle;
-        else
-            high = middle;
-    }
-    return low;
+    size_t before = PARTITION_POINT(i, snapshot->row_count, snapshot->rows[i].id <= address + 1);
+    return MAX(before, 1) - 1;
 }
 
 static void build_rows(struct snapshot *snapshot, const struct selection *selection)

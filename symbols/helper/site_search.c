@@ -12,6 +12,7 @@
 #include "symbols/helper/plt.h"
 #include "symbols/helper/requests.h"
 #include "symbols/helper/symtab.h"
+#include "symbols/partition.h"
 #include "symbols/sites.h"
 
 enum {
@@ -103,15 +104,9 @@ static bool ends_flow(const struct decoded_instruction *instruction)
 /* The index of the instruction that holds `address`, which is inside the body. */
 static size_t index_of(const struct body *body, uint64_t address)
 {
-    size_t low = 0, high = body->instructions->len;
-    while (high - low > 1) {
-        size_t middle = (low + high) / 2;
-        if (instruction_at(body, middle)->address <= address)
-            low = middle;
-        else
-            high = middle;
-    }
-    return low;
+    size_t before =
+        PARTITION_POINT(i, body->instructions->len, instruction_at(body, i)->address <= address);
+    return MAX(before, 1) - 1;
 }
 
 static void add_site(struct search *search, uint64_t address, struct site site)

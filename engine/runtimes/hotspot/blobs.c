@@ -1,5 +1,7 @@
 #include "engine/runtimes/hotspot/blobs.h"
 
+#include "symbols/partition.h"
+
 enum {
     FREE_SEGMENT = 0xff,
     MOST_HOPS = 1024,
@@ -259,13 +261,7 @@ struct blob *blobs_find(struct blobs *blobs, struct jvm *jvm, uint64_t address)
 
 const struct pc_desc *blob_desc_from(const struct blob *blob, uint64_t address)
 {
-    size_t low = 0, high = blob->desc_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (blob->code + blob->descs[middle].offset < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < blob->desc_count ? &blob->descs[low] : NULL;
+    size_t before =
+        PARTITION_POINT(i, blob->desc_count, blob->code + blob->descs[i].offset < address);
+    return before < blob->desc_count ? &blob->descs[before] : NULL;
 }

@@ -3,6 +3,7 @@
 #include <stdbool.h>
 
 #include "engine/runtimes/python/walk.h"
+#include "symbols/partition.h"
 
 static void add_span(GArray *spans, uint64_t end, int64_t line)
 {
@@ -85,13 +86,7 @@ GArray *python_lines_decode(const uint8_t *table, size_t size, unsigned minor, i
 
 int python_lines_find(const GArray *spans, uint32_t instruction)
 {
-    size_t low = 0, high = spans->len;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (g_array_index(spans, struct python_span, middle).end <= instruction)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < spans->len ? g_array_index(spans, struct python_span, low).line : 0;
+    size_t before = PARTITION_POINT(i, spans->len,
+                                    g_array_index(spans, struct python_span, i).end <= instruction);
+    return before < spans->len ? g_array_index(spans, struct python_span, before).line : 0;
 }

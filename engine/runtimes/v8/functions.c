@@ -4,6 +4,7 @@
 
 #include "engine/base/table.h"
 #include "engine/runtimes/v8/classes.h"
+#include "symbols/partition.h"
 
 enum {
     SHARED_DATA = 8,
@@ -130,15 +131,9 @@ static int line_in(const struct v8_script *script, int32_t position)
 {
     if (!script->line_ends)
         return 0;
-    size_t low = 0, high = script->line_ends->len;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (g_array_index(script->line_ends, int32_t, middle) < position)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    int64_t line = (int64_t)low + 1 + script->line_offset;
+    size_t before = PARTITION_POINT(i, script->line_ends->len,
+                                    g_array_index(script->line_ends, int32_t, i) < position);
+    int64_t line = (int64_t)before + 1 + script->line_offset;
     return (int)CLAMP(line, 0, INT32_MAX);
 }
 

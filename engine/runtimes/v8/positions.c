@@ -1,5 +1,7 @@
 #include "engine/runtimes/v8/positions.h"
 
+#include "symbols/partition.h"
+
 struct entry {
     uint64_t offset;
     struct v8_position position;
@@ -51,14 +53,8 @@ GArray *v8_positions_read(const struct v8_heap *heap, uint64_t table)
 
 struct v8_position v8_positions_find(const GArray *positions, uint64_t offset)
 {
-    size_t low = 0, high = positions->len;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (g_array_index(positions, struct entry, middle).offset <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? g_array_index(positions, struct entry, low - 1).position
-               : (struct v8_position){-1, -1};
+    size_t before = PARTITION_POINT(i, positions->len,
+                                    g_array_index(positions, struct entry, i).offset <= offset);
+    return before ? g_array_index(positions, struct entry, before - 1).position
+                  : (struct v8_position){-1, -1};
 }
