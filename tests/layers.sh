@@ -9,6 +9,7 @@ order='symbols symbols/helper engine/base engine/model engine/host engine/events
 
 find symbols engine tui -name '*.[ch]' -exec grep -H '^#include "' {} + | awk -v order="$order" '
     function folder(path) { sub("/[^/]*$", "", path); sub("^tests/.*", "tests", path)
+        sub("^engine/capture/.*", "engine/capture", path)
         sub("^engine/runtimes/.*", "engine/runtimes", path); return path }
     BEGIN { count = split(order, names); for (i = 1; i <= count; i++) rank[names[i]] = i }
     {
