@@ -1,29 +1,16 @@
 #include "engine/capture/walkers.h"
 
 #include <assert.h>
-#include <bpf/bpf.h>
-#include <bpf/libbpf.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <dispatcher.bpf.h>
 
-#define LIBRARY_IS_LINKED
-#include "symbols/lazy_library.h"
-
-#define LIBBPF(function) LIBRARY_CALL(walkers->library, function)
-#define LIBBPF_NAME "libbpf.so." G_STRINGIFY(LIBBPF_MAJOR_VERSION)
-#define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
-#define OLDEST_KERNEL "5.15" /* for bpf_task_pt_regs() */
-
-enum { LOG_SIZE = 1 << 20 };
+#include "engine/capture/bpf_files.h"
 
 /* The first three are the walkers' too. */
 enum map { SCRATCHES, MEMOS, OUTPUTS, PROCESSES, WALKERS_BY_HOOK, MAPS = WALKERS_BY_HOOK + HOOKS };
@@ -58,7 +45,6 @@ struct walkers {
 
     /* These do not change once the dispatcher is loaded. */
     bool has_dispatcher;
-    void *library;
     __typeof__(&bpf_map_update_elem) update;
     __typeof__(&bpf_map_delete_elem) remove;
     int maps[MAPS], programs[DISPATCHES];
@@ -85,93 +71,11 @@ void walkers_free(struct walkers *walkers)
     g_free(walkers);
 }
 
-/* The verifier's log ends with its objection, and then a line of statistics. */
-static const char *objection_in(char *log)
+static int prepare_dispatcher(struct bpf_object *object, const void *unused G_GNUC_UNUSED)
 {
-    char *statistics = g_strrstr(log, "\nprocessed ");
-    if (statistics)
-        *statistics = '\0';
-    const char *last_break = strrchr(g_strchomp(log), '\n');
-    return last_break ? last_break + 1 : log;
-}
-
-static bool explain_refusal(struct error *error, int cause, const char *name, char *log)
-{
-    struct utsname system;
-    uname(&system);
-    if (strverscmp(system.release, OLDEST_KERNEL) < 0) {
-        error_set(error, "Linux %s is too old for viewer's BPF programs", system.release);
-        return error_remedy(error, "use Linux " OLDEST_KERNEL " or later");
-    }
-    if (cause == EPERM) {
-        error_set(error, "viewer may not load BPF programs");
-        return error_remedy(error, geteuid() == 0
-                                       ? "run viewer on the host, or give its container CAP_BPF "
-                                         "and CAP_PERFMON"
-                                       : "run viewer as root, or give it CAP_BPF and CAP_PERFMON");
-    }
-    if (cause == ENOSYS) {
-        error_set(error, "this kernel has no BPF");
-        return error_remedy(error, "use a kernel with CONFIG_BPF_SYSCALL and CONFIG_BPF_EVENTS");
-    }
-    if (access(KERNEL_TYPES, R_OK) != 0) {
-        error_set(error, "BPF needs the kernel's BTF, and there is no " KERNEL_TYPES);
-        return error_remedy(error, "mount /sys, or use a kernel with CONFIG_DEBUG_INFO_BTF");
-    }
-    error_set(error, "the kernel refuses the BPF program '%s': %s", name,
-              *log ? objection_in(log) : strerror(cause));
-    return error_remedy(error, "BPF needs CONFIG_BPF_EVENTS, and a lockdown below confidentiality");
-}
-
-/* Returns 0 or a negative errno. */
-typedef int preparation(const struct walkers *walkers, struct bpf_object *object, enum hook hook);
-
-/* Returns the object with its programs in the kernel, or NULL. */
-static struct bpf_object *load_object(const struct walkers *walkers, const struct walker *file,
-                                      preparation *prepare, enum hook hook, struct error *error)
-{
-    g_autofree char *log = g_malloc(LOG_SIZE);
-    *log = '\0';
-    /* With the path given, libbpf does not search the disk for the kernel's types. */
-    LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = file->name,
-                .btf_custom_path = KERNEL_TYPES, .kernel_log_buf = log,
-                .kernel_log_size = LOG_SIZE);
-    struct bpf_object *object = LIBBPF(bpf_object__open_mem)(file->object, file->size, &options);
-    int result = object ? prepare(walkers, object, hook) : -errno;
-    if (result == 0)
-        result = LIBBPF(bpf_object__load)(object);
-    if (result == 0)
-        return object;
-    explain_refusal(error, -result, file->name, log);
-    LIBBPF(bpf_object__close)(object);
-    return NULL;
-}
-
-static struct bpf_map *map_named(const struct walkers *walkers, const struct bpf_object *object,
-                                 const char *name)
-{
-    struct bpf_map *map = LIBBPF(bpf_object__find_map_by_name)(object, name);
-    assert(map);
-    return map;
-}
-
-static struct bpf_program *program_named(const struct walkers *walkers,
-                                         const struct bpf_object *object, const char *name)
-{
-    struct bpf_program *program = LIBBPF(bpf_object__find_program_by_name)(object, name);
-    assert(program);
-    return program;
-}
-
-static int prepare_dispatcher(const struct walkers *walkers, struct bpf_object *object,
-                              enum hook hook G_GNUC_UNUSED)
-{
-    struct stat namespace;
-    if (stat("/proc/self/ns/pid", &namespace) != 0)
-        return -errno;
-    uint32_t inode = (uint32_t) namespace.st_ino;
-    struct bpf_map *constants = map_named(walkers, object, ".rodata");
-    return LIBBPF(bpf_map__set_initial_value)(constants, &inode, sizeof inode);
+    uint32_t inode = bpf_own_namespace();
+    return LIBBPF(bpf_map__set_initial_value)(bpf_map_named(object, ".rodata"), &inode,
+                                              sizeof inode);
 }
 
 /* A copy outlives the object, so that all of libbpf's memory can be freed. */
@@ -188,22 +92,15 @@ static int keep_descriptor(int fd)
 
 static bool load_dispatcher(struct walkers *walkers, struct error *error)
 {
-    walkers->library = walkers->library ?: LIBRARY_OPEN(LIBBPF_NAME);
-    if (!walkers->library) {
-        error_set(error, LIBBPF_NAME " is missing");
-        return error_remedy(error, "install libbpf");
-    }
-    LIBBPF(libbpf_set_print)(NULL);
-    struct bpf_object *object =
-        load_object(walkers, &dispatcher_walker, prepare_dispatcher, HOOK_SAMPLE, error);
+    struct bpf_object *object = bpf_file_load(&dispatcher_walker, prepare_dispatcher, NULL, error);
     if (!object)
         return false;
     for (size_t i = 0; i < MAPS; i++) {
-        const struct bpf_map *map = map_named(walkers, object, map_names[i]);
+        const struct bpf_map *map = bpf_map_named(object, map_names[i]);
         walkers->maps[i] = keep_descriptor(LIBBPF(bpf_map__fd)(map));
     }
     for (size_t i = DISPATCH_FLAT; i < DISPATCHES; i++) {
-        const struct bpf_program *program = program_named(walkers, object, dispatches[i].name);
+        const struct bpf_program *program = bpf_program_named(object, dispatches[i].name);
         walkers->programs[i] = keep_descriptor(LIBBPF(bpf_program__fd)(program));
     }
     LIBBPF(bpf_object__close)(object);
@@ -213,16 +110,22 @@ static bool load_dispatcher(struct walkers *walkers, struct error *error)
     return true;
 }
 
-static int prepare_walker(const struct walkers *walkers, struct bpf_object *object, enum hook hook)
+struct walker_use {
+    const struct walkers *walkers;
+    enum hook hook;
+};
+
+static int prepare_walker(struct bpf_object *object, const void *context)
 {
+    const struct walker_use *use = context;
     for (enum hook each = 0; each < HOOKS; each++) {
-        struct bpf_program *program = program_named(walkers, object, walker_programs[each]);
-        LIBBPF(bpf_program__set_autoload)(program, each == hook);
+        struct bpf_program *program = bpf_program_named(object, walker_programs[each]);
+        LIBBPF(bpf_program__set_autoload)(program, each == use->hook);
     }
     int result = 0;
     for (size_t i = 0; result == 0 && i <= OUTPUTS; i++) {
-        struct bpf_map *map = map_named(walkers, object, map_names[i]);
-        result = LIBBPF(bpf_map__reuse_fd)(map, walkers->maps[i]);
+        struct bpf_map *map = bpf_map_named(object, map_names[i]);
+        result = LIBBPF(bpf_map__reuse_fd)(map, use->walkers->maps[i]);
     }
     return result;
 }
@@ -232,10 +135,11 @@ static bool load_for_hook(const struct walkers *walkers, uint32_t place, enum ho
                           struct error *error)
 {
     const struct walker *walker = walkers->loaded[place];
-    struct bpf_object *object = load_object(walkers, walker, prepare_walker, hook, error);
+    struct bpf_object *object =
+        bpf_file_load(walker, prepare_walker, &(struct walker_use){walkers, hook}, error);
     if (!object)
         return false;
-    int fd = LIBBPF(bpf_program__fd)(program_named(walkers, object, walker_programs[hook]));
+    int fd = LIBBPF(bpf_program__fd)(bpf_program_named(object, walker_programs[hook]));
     bool is_held =
         walkers->update(walkers->maps[WALKERS_BY_HOOK + hook], &place, &fd, BPF_ANY) == 0 ||
         error_errno(error, "the kernel does not take the BPF program '%s'", walker->name);

@@ -1,0 +1,116 @@
+#include "engine/capture/bpf_files.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <pthread.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#define LIBBPF_NAME "libbpf.so." G_STRINGIFY(LIBBPF_MAJOR_VERSION)
+#define OLDEST_KERNEL "5.15" /* for bpf_task_pt_regs() */
+
+enum { LOG_SIZE = 1 << 20 };
+
+static void *library;
+
+static void open_library(void)
+{
+    library = LIBRARY_OPEN(LIBBPF_NAME);
+    if (library)
+        LIBRARY_CALL(library, libbpf_set_print)(NULL);
+}
+
+void *bpf_library(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, open_library);
+    return library;
+}
+
+/* The verifier's log ends with its objection, and then a line of statistics. */
+static const char *objection_in(char *log)
+{
+    char *statistics = g_strrstr(log, "\nprocessed ");
+    if (statistics)
+        *statistics = '\0';
+    const char *last_break = strrchr(g_strchomp(log), '\n');
+    return last_break ? last_break + 1 : log;
+}
+
+static bool explain_refusal(struct error *error, int cause, const char *name, char *log)
+{
+    struct utsname system;
+    uname(&system);
+    if (strverscmp(system.release, OLDEST_KERNEL) < 0) {
+        error_set(error, "Linux %s is too old for viewer's BPF programs", system.release);
+        return error_remedy(error, "use Linux " OLDEST_KERNEL " or later");
+    }
+    if (cause == EPERM) {
+        error_set(error, "viewer may not load BPF programs");
+        return error_remedy(error, geteuid() == 0
+                                       ? "run viewer on the host, or give its container CAP_BPF "
+                                         "and CAP_PERFMON"
+                                       : "run viewer as root, or give it CAP_BPF and CAP_PERFMON");
+    }
+    if (cause == ENOSYS) {
+        error_set(error, "this kernel has no BPF");
+        return error_remedy(error, "use a kernel with CONFIG_BPF_SYSCALL and CONFIG_BPF_EVENTS");
+    }
+    if (access(KERNEL_TYPES, R_OK) != 0) {
+        error_set(error, "BPF needs the kernel's BTF, and there is no " KERNEL_TYPES);
+        return error_remedy(error, "mount /sys, or use a kernel with CONFIG_DEBUG_INFO_BTF");
+    }
+    error_set(error, "the kernel refuses the BPF program '%s': %s", name,
+              *log ? objection_in(log) : strerror(cause));
+    return error_remedy(error, "BPF needs CONFIG_BPF_EVENTS, and a lockdown below confidentiality");
+}
+
+struct bpf_object *bpf_file_load(const struct walker *file, bpf_preparation *prepare,
+                                 const void *context, struct error *error)
+{
+    if (!bpf_library()) {
+        error_set(error, LIBBPF_NAME " is missing");
+        error_remedy(error, "install libbpf");
+        return NULL;
+    }
+    g_autofree char *log = g_malloc(LOG_SIZE);
+    *log = '\0';
+    /* libbpf would search the disk for the kernel's types. Given their path, it parses them twice.
+     */
+    if (access(KERNEL_TYPES, R_OK) != 0) {
+        explain_refusal(error, ENOENT, file->name, log);
+        return NULL;
+    }
+    LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = file->name, .kernel_log_buf = log,
+                .kernel_log_size = LOG_SIZE);
+    struct bpf_object *object = LIBBPF(bpf_object__open_mem)(file->object, file->size, &options);
+    int result = object ? prepare(object, context) : -errno;
+    if (result == 0)
+        result = LIBBPF(bpf_object__load)(object);
+    if (result == 0)
+        return object;
+    explain_refusal(error, -result, file->name, log);
+    LIBBPF(bpf_object__close)(object);
+    return NULL;
+}
+
+struct bpf_map *bpf_map_named(const struct bpf_object *object, const char *name)
+{
+    struct bpf_map *map = LIBBPF(bpf_object__find_map_by_name)(object, name);
+    assert(map);
+    return map;
+}
+
+struct bpf_program *bpf_program_named(const struct bpf_object *object, const char *name)
+{
+    struct bpf_program *program = LIBBPF(bpf_object__find_program_by_name)(object, name);
+    assert(program);
+    return program;
+}
+
+uint32_t bpf_own_namespace(void)
+{
+    struct stat status;
+    return stat("/proc/self/ns/pid", &status) == 0 ? (uint32_t)status.st_ino : 0;
+}
