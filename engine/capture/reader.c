@@ -1,16 +1,11 @@
 #include "engine/capture/reader.h"
 
 #include <assert.h>
-#include <unistd.h>
 
-#include "engine/capture/counter_clock.h"
+#include "engine/capture/forwarder.h"
 #include "engine/capture/gauges.h"
-#include "engine/capture/held_walks.h"
-#include "engine/capture/hits.h"
 #include "engine/capture/losses.h"
 #include "engine/capture/scan.h"
-#include "engine/events/target_files.h"
-#include "symbols/helper.h"
 
 #define GAUGE_INTERVAL (100 * MILLISECOND) /* /proc/stat counts in hundredths of a second */
 #define PROMPT_PASS_INTERVAL (60 * MILLISECOND)
@@ -24,10 +19,7 @@ struct reader {
     struct gauges *gauges;
     struct exec_watch *execs; /* or NULL */
     struct losses losses;
-    struct open_calls probed_calls;
-    struct held_walks walks;
-    struct record *walked_sample; /* room for one; or NULL */
-    struct handover *handover;    /* while incoming and outgoing events both write; or NULL */
+    struct forwarder forwarder;
 
     struct source *source; /* the latest that the engine has been told of */
     GPtrArray *later_sources;
@@ -38,8 +30,6 @@ struct reader {
     uint64_t last_gauges;
     uint64_t urgent_until; /* the engine is woken after each pass, and not only after each slice */
     uint64_t flushed_at;   /* the time that had been reached when it was last woken so */
-    int32_t own_pid;
-    bool has_heard_samples;
     bool needs_scan, needs_sleepers;
     bool is_prompt;
 };
@@ -61,7 +51,6 @@ struct reader *reader_new(struct capture *capture)
     capture->keep_up = keep_up;
     capture->reader = reader;
     reader->later_sources = g_ptr_array_new_with_free_func(g_free);
-    reader->own_pid = getpid();
     reader->reached = reader->last_gauges = clock_now();
     reader->end = reader->reached + (capture->request.duration ?: FOREVER);
     losses_init(&reader->losses);
@@ -70,6 +59,7 @@ struct reader *reader_new(struct capture *capture)
     reader->gauges = gauges_new(capture->target.cpus);
     if (capture->request.reads_cmdlines)
         reader->execs = exec_watch_new(&capture->target);
+    forwarder_init(&reader->forwarder, capture, reader->scope, reader->execs);
     reader->scanner = scanner_new(&capture->target, capture->request.switches);
     /* After the events are on, so that nothing falls between the scan and the records. */
     scanner_start(reader->scanner, scope_family(reader->scope), false);
@@ -85,9 +75,7 @@ void reader_free(struct reader *reader)
     scope_free(reader->scope);
     gauges_free(reader->gauges);
     losses_destroy(&reader->losses);
-    open_calls_clear(&reader->probed_calls);
-    held_walks_destroy(&reader->walks);
-    g_free(reader->walked_sample);
+    forwarder_destroy(&reader->forwarder);
     g_ptr_array_unref(reader->later_sources);
     g_free(reader);
 }
@@ -124,7 +112,7 @@ uint64_t reader_end(const struct reader *reader)
 
 bool reader_has_heard_samples(const struct reader *reader)
 {
-    return reader->has_heard_samples;
+    return reader->forwarder.has_heard_samples;
 }
 
 static void send_count(struct reader *reader, enum record_type type, uint64_t time, uint64_t count,
@@ -229,7 +217,7 @@ static struct event_list *list_of(const struct reader *reader, size_t set)
 static void take_overflow(void *context, size_t set, struct overflow overflow)
 {
     struct reader *reader = context;
-    held_walks_forget(&reader->walks, overflow.cpu);
+    held_walks_forget(&reader->forwarder.walks, overflow.cpu);
     /* The ring has been emptied up to this place, so it takes records again by now. */
     overflow.from = MAX(overflow.from, reader->reached);
     overflow.until = MAX(overflow.from, MIN(overflow.until, clock_now()));
@@ -237,171 +225,11 @@ static void take_overflow(void *context, size_t set, struct overflow overflow)
         reader_send_gap(reader, overflow.from, overflow.until);
 }
 
-static void take_corruption(struct reader *reader, size_t set, int cpu)
-{
-    take_overflow(reader, set, (struct overflow){.cpu = cpu, .lost = 1, .is_corruption = true});
-}
-
-/* Whether another copy of the event, or the one that replaces it, accounts for this record. */
-static bool is_repeated(struct reader *reader, const struct event_list *list,
-                        const struct event *event, const struct record *record)
-{
-    if (list->copies && !copies_admit(list->copies, record, event->layout, list->decoder.last_id))
-        return true;
-    if (!reader->handover || event->phase == EVENT_STEADY)
-        return false;
-    bool is_old = event->phase == EVENT_OUTGOING;
-    if (record->type == RECORD_SAMPLE && !attr_samples_each(&event->attr))
-        return !handover_admits_sampled(reader->handover, record->time, is_old);
-    return !handover_admits_exact(reader->handover, record, event->number, is_old);
-}
-
-/* It is judged by its first bytes, so that another process's stack is never copied. */
-static bool wants_sample(struct reader *reader, const struct event_list *list,
-                         const struct event *event, const struct perf_event_header *raw, int cpu)
-{
-    const struct sample_start *start = (const void *)raw;
-    const struct record head = {.type = RECORD_SAMPLE,
-                                .cpu = (uint16_t)cpu,
-                                .time = start->time,
-                                .pid = start->pid,
-                                .tid = start->tid};
-    bool is_counted = !is_counter_clock(list, event);
-    if (is_counted && event->number == 0)
-        reader->has_heard_samples = true;
-    /* What viewer does in answer to an event must not count as more of them. */
-    if (attr_samples_each(&event->attr) &&
-        (head.pid == reader->own_pid || helper_is_process(head.pid)))
-        return false;
-    /* Before Linux 5.13, children inherit what is meant for a process's threads. */
-    if (event->only_pid && head.pid != event->only_pid)
-        return false;
-    if (is_repeated(reader, list, event, &head))
-        return false;
-    if (event->attr.sample_type & PERF_SAMPLE_CGROUP && head.pid > 0) {
-        struct cgroup_membership membership =
-            cgroup_watch_read_sample(reader->capture->cgroups, raw, head.pid);
-        scope_hear_of_cgroup(reader->scope, membership, head.time);
-    }
-    enum verdict verdict = scope_judge(reader->scope, &head, event->follows_threads);
-    if (verdict == VERDICT_UNKNOWN && is_counted)
-        send_count(reader, RECORD_LOST, 0, 1, event->number);
-    return verdict == VERDICT_TARGET;
-}
-
-static bool wants_side_band(struct reader *reader, const struct event_list *list,
-                            const struct event *event, struct record *record)
-{
-    if (event->number == CGROUP_MOVE_EVENT && record->type == RECORD_SAMPLE) {
-        struct cgroup_membership membership;
-        if (cgroup_watch_read_move(reader->capture->cgroups, (void *)record, &membership))
-            scope_hear_of_cgroup(reader->scope, membership, record->time);
-        return false;
-    }
-    if (is_repeated(reader, list, event, record) ||
-        scope_judge(reader->scope, record, event->follows_threads) != VERDICT_TARGET)
-        return false;
-    if (reader->execs)
-        exec_watch_hear(reader->execs, record);
-    reader->urgent_until = record->time + SECOND;
-    return true;
-}
-
-static bool is_occurrence(struct reader *reader, const struct sample_record *sample)
-{
-    if (!sample->raw_size || !kinds_at(&reader->capture->kinds, sample->event)->has_hits)
-        return true;
-    return hit_is_occurrence(&reader->probed_calls, sample);
-}
-
-/* Whether a probe names the file, and is not in this copy of it. */
-static bool lacks_probe(struct capture *capture, const struct map_record *map)
-{
-    for (size_t i = 0; i < capture->additions->len; i++) {
-        struct addition *addition = capture->additions->pdata[i];
-        bool applies = !addition->pid || addition->pid == map->head.pid;
-        if (applies && target_files_missed(&addition->specs, map->path))
-            return true;
-    }
-    return target_files_missed(&capture->specs, map->path);
-}
-
-/* The record is the one that is reserved in the queue. */
-static void commit_mapping(struct reader *reader, const struct map_record *map)
-{
-    g_autofree char *note = NULL;
-    if (lacks_probe(reader->capture, map))
-        note = g_strdup_printf(
-            "the target has loaded %s, which has no probe: calls in it are not counted", map->path);
-    queue_commit(reader->queue);
-    if (note) {
-        record_note(source_reserve(reader->queue), "not probed", note, "give the probe that path");
-        queue_commit(reader->queue);
-    }
-}
-
-/* The walk goes first, but only decoding tells whether the sample is sent at all. */
-static void forward_walked(struct reader *reader, size_t set, const struct perf_event_header *raw,
-                           const struct walk_record *walk)
-{
-    if (!reader->walked_sample)
-        reader->walked_sample = g_malloc(RECORD_MAX_SIZE);
-    struct record *sample = reader->walked_sample;
-    int cpu = walk->head.cpu;
-    enum decoded result = decoder_decode(&list_of(reader, set)->decoder, raw, cpu, sample);
-    if (result == DECODED_CORRUPT)
-        take_corruption(reader, set, cpu);
-    if (result != DECODED_RECORD || !is_occurrence(reader, (const void *)sample))
-        return;
-    source_send(reader->queue, &walk->head);
-    source_send(reader->queue, sample);
-}
-
-/* Decodes straight into the queue. While that is full, the record waits in its ring. */
 static void forward(void *context, size_t set, const struct perf_event_header *raw, int cpu)
 {
     struct reader *reader = context;
-    struct event_list *list = list_of(reader, set);
-    const struct event *event;
-    if (!event_list_find_writer(list, raw, &event)) {
-        take_corruption(reader, set, cpu);
-        return;
-    }
-    if (!event) {
-        held_walks_forget(&reader->walks, cpu);
-        return;
-    }
-    if (event->number == WALK_EVENT) {
-        if (raw->type == PERF_RECORD_SAMPLE)
-            held_walks_add(&reader->walks, cpu, raw);
-        return;
-    }
-    bool is_sample = raw->type == PERF_RECORD_SAMPLE && !is_side_band_event(event->number);
-    const struct walk_record *walk =
-        is_sample && reader->walks.by_cpu
-            ? held_walks_take(&reader->walks, cpu, event->dispatch, raw)
-            : NULL;
-    if (is_sample && !wants_sample(reader, list, event, raw, cpu))
-        return;
-    if (walk) {
-        forward_walked(reader, set, raw, walk);
-        return;
-    }
-    if (raw->type == PERF_RECORD_CGROUP && reader->capture->cgroups)
-        cgroup_watch_add_cgroup(reader->capture->cgroups, raw);
-
-    struct record *record = source_reserve(reader->queue);
-    enum decoded result = decoder_decode(&list->decoder, raw, cpu, record);
-    if (result == DECODED_CORRUPT)
-        take_corruption(reader, set, cpu);
-    if (result != DECODED_RECORD)
-        return;
-    bool is_wanted = is_sample ? is_occurrence(reader, (const void *)record)
-                               : wants_side_band(reader, list, event, record);
-    if (is_wanted && record->type == RECORD_MAP)
-        commit_mapping(reader, (const void *)record);
-    else if (is_wanted)
-        queue_commit(reader->queue);
+    if (!forwarder_take(&reader->forwarder, list_of(reader, set), raw, cpu))
+        take_overflow(reader, set, (struct overflow){.cpu = cpu, .lost = 1, .is_corruption = true});
 }
 
 static void drain(struct reader *reader, uint64_t horizon)
@@ -466,7 +294,7 @@ void reader_start(struct reader *reader, struct source *source, struct queue *qu
 {
     assert(!reader->queue);
     reader->source = source;
-    reader->queue = queue;
+    reader->queue = reader->forwarder.queue = queue;
     reader->cadence = cadence;
     reader_send_notes(reader);
     send_scanned(reader, clock_now() + FIRST_SCAN_PATIENCE);
@@ -494,8 +322,8 @@ static bool is_pass_for_execs(const struct reader *reader)
 
 uint64_t reader_prepare_to_sleep(struct reader *reader)
 {
-    if ((reader->is_prompt || reader->reached < reader->urgent_until) &&
-        !is_pass_for_execs(reader)) {
+    uint64_t urgent_until = MAX(reader->urgent_until, reader->forwarder.last_side_band + SECOND);
+    if ((reader->is_prompt || reader->reached < urgent_until) && !is_pass_for_execs(reader)) {
         queue_flush(reader->queue);
         reader->flushed_at = reader->reached;
     }
@@ -536,15 +364,15 @@ void reader_catch_up(struct reader *reader)
 
 void reader_hand_over(struct reader *reader)
 {
-    assert(!reader->handover);
+    assert(!reader->forwarder.handover);
     const struct capture *capture = reader->capture;
     event_list_enable(capture->list);
     struct handover handover;
     handover_init(&handover, clock_now());
     event_list_disable_outgoing(capture->old_list ?: capture->list);
-    reader->handover = &handover;
+    reader->forwarder.handover = &handover;
     reader_catch_up(reader);
-    reader->handover = NULL;
+    reader->forwarder.handover = NULL;
     handover_destroy(&handover);
 }
 

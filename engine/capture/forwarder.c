@@ -1,0 +1,180 @@
+#include "engine/capture/forwarder.h"
+
+#include <unistd.h>
+
+#include "engine/capture/counter_clock.h"
+#include "engine/capture/hits.h"
+#include "engine/events/target_files.h"
+#include "symbols/helper.h"
+
+void forwarder_init(struct forwarder *forwarder, struct capture *capture, struct scope *scope,
+                    struct exec_watch *execs)
+{
+    *forwarder =
+        (struct forwarder){.capture = capture, .scope = scope, .execs = execs, .own_pid = getpid()};
+}
+
+void forwarder_destroy(struct forwarder *forwarder)
+{
+    open_calls_clear(&forwarder->probed_calls);
+    held_walks_destroy(&forwarder->walks);
+    g_free(forwarder->walked_sample);
+}
+
+/* Whether another copy of the event, or the one that replaces it, accounts for this record. */
+static bool is_repeated(struct forwarder *forwarder, const struct event_list *list,
+                        const struct event *event, const struct record *record)
+{
+    if (list->copies && !copies_admit(list->copies, record, event->layout, list->decoder.last_id))
+        return true;
+    if (!forwarder->handover || event->phase == EVENT_STEADY)
+        return false;
+    bool is_old = event->phase == EVENT_OUTGOING;
+    if (record->type == RECORD_SAMPLE && !attr_samples_each(&event->attr))
+        return !handover_admits_sampled(forwarder->handover, record->time, is_old);
+    return !handover_admits_exact(forwarder->handover, record, event->number, is_old);
+}
+
+/* It is judged by its first bytes, so that another process's stack is never copied. */
+static bool wants_sample(struct forwarder *forwarder, const struct event_list *list,
+                         const struct event *event, const struct perf_event_header *raw, int cpu)
+{
+    const struct sample_start *start = (const void *)raw;
+    const struct record head = {.type = RECORD_SAMPLE,
+                                .cpu = (uint16_t)cpu,
+                                .time = start->time,
+                                .pid = start->pid,
+                                .tid = start->tid};
+    bool is_counted = !is_counter_clock(list, event);
+    if (is_counted && event->number == 0)
+        forwarder->has_heard_samples = true;
+    /* What viewer does in answer to an event must not count as more of them. */
+    if (attr_samples_each(&event->attr) &&
+        (head.pid == forwarder->own_pid || helper_is_process(head.pid)))
+        return false;
+    /* Before Linux 5.13, children inherit what is meant for a process's threads. */
+    if (event->only_pid && head.pid != event->only_pid)
+        return false;
+    if (is_repeated(forwarder, list, event, &head))
+        return false;
+    if (event->attr.sample_type & PERF_SAMPLE_CGROUP && head.pid > 0) {
+        struct cgroup_membership membership =
+            cgroup_watch_read_sample(forwarder->capture->cgroups, raw, head.pid);
+        scope_hear_of_cgroup(forwarder->scope, membership, head.time);
+    }
+    enum verdict verdict = scope_judge(forwarder->scope, &head, event->follows_threads);
+    if (verdict == VERDICT_UNKNOWN && is_counted) {
+        record_count(source_reserve(forwarder->queue), (struct record){.type = RECORD_LOST}, 1,
+                     event->number);
+        queue_commit(forwarder->queue);
+    }
+    return verdict == VERDICT_TARGET;
+}
+
+static bool wants_side_band(struct forwarder *forwarder, const struct event_list *list,
+                            const struct event *event, struct record *record)
+{
+    if (event->number == CGROUP_MOVE_EVENT && record->type == RECORD_SAMPLE) {
+        struct cgroup_membership membership;
+        if (cgroup_watch_read_move(forwarder->capture->cgroups, (void *)record, &membership))
+            scope_hear_of_cgroup(forwarder->scope, membership, record->time);
+        return false;
+    }
+    if (is_repeated(forwarder, list, event, record) ||
+        scope_judge(forwarder->scope, record, event->follows_threads) != VERDICT_TARGET)
+        return false;
+    if (forwarder->execs)
+        exec_watch_hear(forwarder->execs, record);
+    forwarder->last_side_band = record->time;
+    return true;
+}
+
+static bool is_occurrence(struct forwarder *forwarder, const struct sample_record *sample)
+{
+    if (!sample->raw_size || !kinds_at(&forwarder->capture->kinds, sample->event)->has_hits)
+        return true;
+    return hit_is_occurrence(&forwarder->probed_calls, sample);
+}
+
+/* Whether a probe names the file, and is not in this copy of it. */
+static bool lacks_probe(struct capture *capture, const struct map_record *map)
+{
+    for (size_t i = 0; i < capture->additions->len; i++) {
+        struct addition *addition = capture->additions->pdata[i];
+        bool applies = !addition->pid || addition->pid == map->head.pid;
+        if (applies && target_files_missed(&addition->specs, map->path))
+            return true;
+    }
+    return target_files_missed(&capture->specs, map->path);
+}
+
+/* The record is the one that is reserved in the queue. */
+static void commit_mapping(struct forwarder *forwarder, const struct map_record *map)
+{
+    g_autofree char *note = NULL;
+    if (lacks_probe(forwarder->capture, map))
+        note = g_strdup_printf(
+            "the target has loaded %s, which has no probe: calls in it are not counted", map->path);
+    queue_commit(forwarder->queue);
+    if (note) {
+        record_note(source_reserve(forwarder->queue), "not probed", note,
+                    "give the probe that path");
+        queue_commit(forwarder->queue);
+    }
+}
+
+/* The walk goes first, but only decoding tells whether the sample is sent at all. */
+static bool forward_walked(struct forwarder *forwarder, struct event_list *list,
+                           const struct perf_event_header *raw, const struct walk_record *walk)
+{
+    if (!forwarder->walked_sample)
+        forwarder->walked_sample = g_malloc(RECORD_MAX_SIZE);
+    struct record *sample = forwarder->walked_sample;
+    int cpu = walk->head.cpu;
+    enum decoded result = decoder_decode(&list->decoder, raw, cpu, sample);
+    if (result == DECODED_RECORD && is_occurrence(forwarder, (const void *)sample)) {
+        source_send(forwarder->queue, &walk->head);
+        source_send(forwarder->queue, sample);
+    }
+    return result != DECODED_CORRUPT;
+}
+
+bool forwarder_take(struct forwarder *forwarder, struct event_list *list,
+                    const struct perf_event_header *raw, int cpu)
+{
+    const struct event *event;
+    if (!event_list_find_writer(list, raw, &event))
+        return false;
+    if (!event) {
+        held_walks_forget(&forwarder->walks, cpu);
+        return true;
+    }
+    if (event->number == WALK_EVENT) {
+        if (raw->type == PERF_RECORD_SAMPLE)
+            held_walks_add(&forwarder->walks, cpu, raw);
+        return true;
+    }
+    bool is_sample = raw->type == PERF_RECORD_SAMPLE && !is_side_band_event(event->number);
+    const struct walk_record *walk =
+        is_sample && forwarder->walks.by_cpu
+            ? held_walks_take(&forwarder->walks, cpu, event->dispatch, raw)
+            : NULL;
+    if (is_sample && !wants_sample(forwarder, list, event, raw, cpu))
+        return true;
+    if (walk)
+        return forward_walked(forwarder, list, raw, walk);
+    if (raw->type == PERF_RECORD_CGROUP && forwarder->capture->cgroups)
+        cgroup_watch_add_cgroup(forwarder->capture->cgroups, raw);
+
+    struct record *record = source_reserve(forwarder->queue);
+    enum decoded result = decoder_decode(&list->decoder, raw, cpu, record);
+    if (result != DECODED_RECORD)
+        return result != DECODED_CORRUPT;
+    bool is_wanted = is_sample ? is_occurrence(forwarder, (const void *)record)
+                               : wants_side_band(forwarder, list, event, record);
+    if (is_wanted && record->type == RECORD_MAP)
+        commit_mapping(forwarder, (const void *)record);
+    else if (is_wanted)
+        queue_commit(forwarder->queue);
+    return true;
+}

@@ -1,0 +1,36 @@
+/* Judges each record of the rings, and decodes those that the engine is to have into its queue. */
+#pragma once
+
+#include "engine/capture/capture.h"
+#include "engine/capture/exec_watch.h"
+#include "engine/capture/held_walks.h"
+#include "engine/capture/scope.h"
+#include "engine/model/open_calls.h"
+
+struct forwarder {
+    /* The reader sets these two. */
+    struct queue *queue;
+    struct handover *handover; /* while incoming and outgoing events both write; or NULL */
+
+    bool has_heard_samples;  /* of the first event, of the target or not */
+    uint64_t last_side_band; /* the time of the latest such record that was sent, or 0 */
+
+    struct capture *capture;
+    struct scope *scope;
+    struct exec_watch *execs; /* or NULL */
+    struct open_calls probed_calls;
+    struct held_walks walks;
+    struct record *walked_sample; /* room for one; or NULL */
+    int32_t own_pid;
+};
+
+/* It borrows all three. `execs` may be NULL. */
+void forwarder_init(struct forwarder *forwarder, struct capture *capture, struct scope *scope,
+                    struct exec_watch *execs);
+void forwarder_destroy(struct forwarder *forwarder);
+/*
+ * Takes the next record in time, from a ring of `list`. While the queue is full it waits, and so
+ * the record waits in its ring. False if the record is corrupt.
+ */
+bool forwarder_take(struct forwarder *forwarder, struct event_list *list,
+                    const struct perf_event_header *raw, int cpu);
