@@ -1,6 +1,7 @@
 /* The event "latency": times each entry up to its exit, and counts that under the entry's key. */
 #include "engine/ingest/ingest.h"
 #include "engine/model/open_calls.h"
+#include "engine/model/requests.h"
 
 enum { MAX_OPEN_ENTRIES = 256 };
 
@@ -23,7 +24,14 @@ struct timed_call {
     struct open_entry entry;
 };
 
+/* A block request ends in any task. Its entry is its first issue. */
+struct timed_request {
+    struct open_request request;
+    struct open_entry entry;
+};
+
 struct latency_state {
+    struct open_requests requests;
     struct open_calls calls;
     uint64_t topic_starts[MAX_EVENTS]; /* an entry from before that may have had its exit unseen */
 };
@@ -31,6 +39,11 @@ struct latency_state {
 static struct open_calls *calls_of(const struct tracker *tracker)
 {
     return &((struct latency_state *)tracker->state)->calls;
+}
+
+static struct open_requests *requests_of(const struct tracker *tracker)
+{
+    return &((struct latency_state *)tracker->state)->requests;
 }
 
 static bool ends(const struct event_kind *exit, const struct event_kind *entry)
@@ -49,9 +62,25 @@ static bool ends(const struct event_kind *exit, const struct event_kind *entry)
     return false;
 }
 
+static bool declare_requests(struct kinds *kinds, unsigned topic)
+{
+    struct event_kind *steps[REQUEST_STEPS] = {0};
+    for (size_t event = kinds->events->len; event-- > topic;) {
+        struct event_kind *kind = kinds_at(kinds, event);
+        if (kind->topic == topic && kind->period == 1)
+            steps[kind->request_step] = kind;
+    }
+    if (!steps[REQUEST_ISSUED] || !steps[REQUEST_COMPLETED])
+        return false;
+    for (enum request_step step = REQUEST_CREATED; step < REQUEST_STEPS; step++)
+        if (steps[step])
+            steps[step]->role = step == REQUEST_ISSUED ? ROLE_ENTRY : ROLE_EXIT;
+    return true;
+}
+
 static bool declare_topic(struct kinds *kinds, unsigned topic)
 {
-    bool any = false;
+    bool any = declare_requests(kinds, topic);
     for (size_t entry = topic; entry < kinds->events->len; entry++) {
         for (size_t exit = topic; exit < kinds->events->len; exit++) {
             if (kinds_at(kinds, entry)->topic == topic && kinds_at(kinds, exit)->topic == topic &&
@@ -76,6 +105,8 @@ static void hear(struct tracker *tracker, const struct record *record)
     const struct count_record *change = (const void *)record;
     if (change->starts)
         ((struct latency_state *)tracker->state)->topic_starts[change->event] = record->time;
+    else
+        open_requests_clear_topic(requests_of(tracker), change->event);
 }
 
 static void count_latency(const struct tracker *tracker, struct open_entry open, uint64_t end)
@@ -114,6 +145,57 @@ static void follow_call(struct tracker *tracker, const struct event_kind *kind,
     else if (call)
         count_latency(tracker, call->entry, sample->head.time);
     open_calls_remove(calls, key);
+}
+
+static bool tells_of_requeues(const struct source *source, unsigned topic)
+{
+    for (const struct event_kind *kind = source->events;
+         kind < source->events + source->event_count; kind++)
+        if (kind->request_step == REQUEST_REQUEUED && kind->role && kind->topic == topic)
+            return true;
+    return false;
+}
+
+static void issue_request(struct tracker *tracker, const struct request *request,
+                          struct open_entry entry)
+{
+    const struct source *source = tracker->ingest->profile.source;
+    struct open_requests *requests = requests_of(tracker);
+    /* While events are being turned on, a completion can go unseen. */
+    uint64_t topic_start =
+        ((struct latency_state *)tracker->state)->topic_starts[request->key.topic];
+    if (entry.time < MAX(source->start, topic_start))
+        return;
+    /* In such a file, a second issue may be all that shows that the first came to nothing. */
+    bool starts_anew = !tells_of_requeues(source, request->key.topic);
+    if (starts_anew)
+        open_requests_requeue(requests, request);
+    struct timed_request *timed = open_requests_issue(requests, request, sizeof *timed);
+    if (starts_anew || !timed->entry.time)
+        timed->entry = entry;
+    count_untimed(tracker, requests->dropped);
+    requests->dropped = 0;
+}
+
+static void follow_request(struct tracker *tracker, const struct event_kind *kind,
+                           const struct sample_record *sample, struct cell cell)
+{
+    struct request request;
+    if (!request_read(kind, sample, &request))
+        return;
+    if (kind->request_step == REQUEST_ISSUED) {
+        issue_request(tracker, &request, (struct open_entry){cell, sample->head.time});
+    } else if (kind->request_step == REQUEST_REQUEUED) {
+        open_requests_requeue(requests_of(tracker), &request);
+    } else if (kind->request_step == REQUEST_COMPLETED) {
+        bool is_done;
+        struct timed_request *timed =
+            open_requests_complete(requests_of(tracker), &request, &is_done);
+        if (is_done) {
+            count_latency(tracker, timed->entry, sample->head.time);
+            g_free(timed);
+        }
+    }
 }
 
 static void remove_entry(struct open_entries *entries, size_t index)
@@ -172,7 +254,9 @@ static void hear_sample(struct tracker *tracker, struct thread *thread,
     if ((kind->role != ROLE_ENTRY && kind->role != ROLE_EXIT) ||
         sample->head.time < tracker->ingest->gap_until)
         return;
-    if (kind->has_hits && probe_hit_of(sample))
+    if (kind->request_step)
+        follow_request(tracker, kind, sample, cell);
+    else if (kind->has_hits && probe_hit_of(sample))
         follow_call(tracker, kind, sample, cell);
     else
         follow_thread(tracker, kind, thread, sample, cell);
@@ -181,12 +265,14 @@ static void hear_sample(struct tracker *tracker, struct thread *thread,
 static void destroy(struct tracker *tracker)
 {
     open_calls_clear(calls_of(tracker));
+    open_requests_clear(requests_of(tracker));
 }
 
 /* After lost records, an exit could be taken for an earlier entry's. */
 static void forget(struct tracker *tracker, uint64_t time G_GNUC_UNUSED)
 {
     open_calls_clear(calls_of(tracker));
+    open_requests_clear(requests_of(tracker));
     FOR_EACH_THREAD (thread, &tracker->ingest->profile.tasks) {
         struct open_entries *entries = tracker_block(tracker, thread);
         if (entries)
@@ -201,6 +287,9 @@ static void visit_cells(struct tracker *tracker, cell_visitor *visit, void *cont
         for (size_t i = 0; entries && i < entries->count; i++)
             visit(context, &entries->at[i].cell);
     }
+    g_autoptr(GPtrArray) requests = open_requests_list(requests_of(tracker));
+    for (size_t i = 0; i < requests->len; i++)
+        visit(context, &((struct timed_request *)requests->pdata[i])->entry.cell);
     const struct open_calls *calls = calls_of(tracker);
     if (!calls->table)
         return;

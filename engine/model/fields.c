@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "engine/model/device_names.h"
 #include "symbols/cursor.h"
 
 static struct cursor cursor_at(const struct sample_record *sample, size_t offset)
@@ -36,6 +37,11 @@ bool field_text(const struct field *field, const struct sample_record *sample, c
     const struct field_place *place = &field->places[sample->event];
     struct cursor in = cursor_at(sample, place->offset);
     size_t size = place->size;
+    if (place->is_device_name) {
+        *text = device_names_get(field->devices, cursor_u32(&in))->chars;
+        *length = strlen(*text);
+        return !in.failed;
+    }
     if (place->is_dynamic) {
         uint32_t location = cursor_u32(&in);
         in = cursor_at(sample, (location & UINT16_MAX) +
@@ -54,6 +60,8 @@ static void describe_number(GString *out, const struct field *field, uint64_t nu
         field->is_syscall ? syscall_name(machine, syscall_value(number, is_32_bit)) : NULL;
     if (name)
         g_string_append(out, name);
+    else if (field->is_device)
+        g_string_append(out, device_names_get(field->devices, (uint32_t)number)->chars);
     else if (field->is_signed && !field->is_address)
         g_string_append_printf(out, "%" PRId64, (int64_t)number);
     else
@@ -70,7 +78,7 @@ void fields_describe(GString *out, const GPtrArray *fields, const struct sample_
         const char *text = NULL;
         size_t length = 0;
         uint64_t number = 0;
-        if (!field->places[sample->event].size ||
+        if (!field->places[sample->event].size || field->places[sample->event].is_repeat ||
             !(field->is_text ? field_text(field, sample, &text, &length)
                              : field_number(field, sample, &number)))
             continue;

@@ -3,8 +3,10 @@
 #include <assert.h>
 
 #include "engine/model/attr.h"
+#include "engine/model/device_names.h"
 #include "engine/model/generic.h"
 #include "engine/model/probe_hit.h"
+#include "engine/model/requests.h"
 #include "engine/model/tracepoint_format.h"
 
 enum { MAX_FIELDS = 4096, MAX_ELEMENTS = 8 };
@@ -45,6 +47,7 @@ void kinds_init(struct kinds *kinds)
     g_array_set_clear_func(kinds->events, clear_kind);
     kinds->retired = g_array_new(FALSE, FALSE, sizeof(struct retired));
     g_array_set_clear_func(kinds->retired, clear_retired);
+    kinds->devices = device_names_new();
 }
 
 void kinds_destroy(struct kinds *kinds)
@@ -53,6 +56,7 @@ void kinds_destroy(struct kinds *kinds)
     g_ptr_array_unref(kinds->fields);
     g_array_unref(kinds->retired);
     g_clear_pointer(&kinds->tep, tep_free);
+    g_clear_pointer(&kinds->devices, device_names_free);
 }
 
 /* The new arrays own the names and the fields from now on. */
@@ -89,6 +93,7 @@ static struct field *add_field(struct kinds *kinds, const char *name, bool is_te
     field->name = g_strdup(name);
     field->number = (uint16_t)(kinds->fields->len + 1);
     field->is_text = is_text;
+    field->devices = kinds->devices;
     g_ptr_array_add(kinds->fields, field);
     return field;
 }
@@ -138,6 +143,12 @@ static void narrow_argument(const struct tep_format_field *described, struct fie
     }
 }
 
+static bool is_device(const struct tep_format_field *described)
+{
+    return g_str_equal(described->type, "dev_t") && described->size == sizeof(uint32_t) &&
+           !(described->flags & TEP_FIELD_IS_ARRAY);
+}
+
 static void add_place(struct kinds *kinds, const char *name,
                       const struct tep_format_field *described, unsigned offset, unsigned size)
 {
@@ -153,6 +164,7 @@ static void add_place(struct kinds *kinds, const char *name,
             return;
         field->is_address = described->flags & TEP_FIELD_IS_POINTER || strstr(name, "addr") ||
                             g_str_equal(name, "call_site") || g_str_equal(name, "ip");
+        field->is_device = is_device(described);
         field->is_syscall =
             g_str_equal(name, "__syscall_nr") ||
             (g_str_equal(name, "id") && g_str_equal(described->event->system, "raw_syscalls"));
@@ -174,9 +186,79 @@ static void add_place(struct kinds *kinds, const char *name,
         field->is_signed |= place->is_signed;
 }
 
+/* The latest event's field of that name and type, or NULL. */
+static struct field *field_of_latest(const struct kinds *kinds, const char *name, bool is_text)
+{
+    struct field *field = kinds_field(kinds, name);
+    return field && field->is_text == is_text && field->places[kinds->events->len - 1].size ? field
+                                                                                            : NULL;
+}
+
+/* The copy of the string that a system call's argument points to, or NULL. */
+static const struct tep_format_field *find_string_of(const struct tep_format_field *argument)
+{
+    if (!tracepoint_argument_is_string(argument))
+        return NULL;
+    g_autofree char *name = g_strconcat("__", argument->name, "_val", NULL);
+    const struct tep_format_field *copy = tep_find_field(argument->event, name);
+    return copy && copy->flags & TEP_FIELD_IS_STRING ? copy : NULL;
+}
+
+/* The argument stands for the string. Returns false if its name is taken for a number. */
+static bool add_string_argument(struct kinds *kinds, const char *name,
+                                const struct tep_format_field *copy)
+{
+    add_place(kinds, name, copy, (unsigned)copy->offset, (unsigned)copy->size);
+    return field_of_latest(kinds, name, true) != NULL;
+}
+
+static void mark_repeated_strings(const struct kinds *kinds, const struct tep_event *format)
+{
+    for (const struct tep_format_field *field = format->format.fields; field; field = field->next) {
+        const struct tep_format_field *copy = find_string_of(field);
+        struct field *repeat = copy ? field_of_latest(kinds, copy->name, true) : NULL;
+        if (repeat && field_of_latest(kinds, field->name, true))
+            repeat->places[kinds->events->len - 1].is_repeat = true;
+    }
+}
+
+/* The first device is the event's `object` too. */
+static void find_devices(struct kinds *kinds, struct event_kind *kind)
+{
+    size_t event = kinds->events->len - 1, count = 0;
+    for (const struct tep_format_field *described = kind->tracepoint->format.fields;
+         described && count < MAX_DEVICE_FIELDS; described = described->next) {
+        const struct field *field = field_of_latest(kinds, described->name, false);
+        if (field && is_device(described))
+            kind->device_fields[count++] = field;
+    }
+    if (!count || tep_find_field(kind->tracepoint, "object"))
+        return;
+    struct field *object = kinds_field(kinds, "object") ?: add_field(kinds, "object", true);
+    if (object && object->is_text) {
+        object->places[event] = kind->device_fields[0]->places[event];
+        object->places[event].is_device_name = object->places[event].is_repeat = true;
+    }
+}
+
+static void find_request_step(const struct kinds *kinds, struct event_kind *kind)
+{
+    const struct request_fields fields = {.device = field_of_latest(kinds, "dev", false),
+                                          .sector = field_of_latest(kinds, "sector", false),
+                                          .sectors = field_of_latest(kinds, "nr_sector", false),
+                                          .rwbs = field_of_latest(kinds, "rwbs", true)};
+    if (fields.device && fields.sector && fields.sectors && fields.rwbs) {
+        kind->request_step = request_step_of(kind->name);
+        kind->request_fields = fields;
+    }
+}
+
 static void add_fields(struct kinds *kinds, const struct tep_event *format)
 {
     for (const struct tep_format_field *field = format->format.fields; field; field = field->next) {
+        const struct tep_format_field *copy = find_string_of(field);
+        if (copy && add_string_argument(kinds, field->name, copy))
+            continue;
         if (field->flags & TEP_FIELD_IS_STRING || !(field->flags & TEP_FIELD_IS_ARRAY)) {
             add_place(kinds, field->name, field, (unsigned)field->offset, (unsigned)field->size);
             continue;
@@ -203,8 +285,12 @@ static void parse_format(struct kinds *kinds, struct event_kind *kind, const cha
     kind->tracepoint = tracepoint_format_parse(kinds->tep, subsystem, format);
     kind->has_hits = kind->tracepoint && tep_find_field(kind->tracepoint, PROBE_HIT_FIELD);
     /* A probe's fields are for viewer's own use. */
-    if (kind->tracepoint && !kind->is_probe)
-        add_fields(kinds, kind->tracepoint);
+    if (!kind->tracepoint || kind->is_probe)
+        return;
+    add_fields(kinds, kind->tracepoint);
+    mark_repeated_strings(kinds, kind->tracepoint);
+    find_devices(kinds, kind);
+    find_request_step(kinds, kind);
 }
 
 static enum event_role role_of(const char *name, const struct perf_event_attr *attr)

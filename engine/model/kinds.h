@@ -22,6 +22,22 @@ enum detail_meaning {
 /* Blocked includes the wait for a CPU after waking. */
 enum thread_state { STATE_UNKNOWN, STATE_RUNNING, STATE_PREEMPTED, STATE_BLOCKED, STATES };
 
+/* What a tracepoint tells of a block request; see requests.h. */
+enum request_step {
+    REQUEST_NONE,
+    REQUEST_CREATED,
+    REQUEST_ISSUED,
+    REQUEST_REQUEUED,
+    REQUEST_COMPLETED,
+    REQUEST_STEPS
+};
+
+struct request_fields {
+    const struct field *device, *sector, *sectors, *rwbs;
+};
+
+enum { MAX_DEVICE_FIELDS = 4 };
+
 struct event_kind {
     char *name;
     uint64_t frequency; /* samples a second per busy CPU, or 0 */
@@ -46,13 +62,18 @@ struct event_kind {
     struct tep_event *tracepoint; /* the layout of its raw data, or NULL */
     char *tracepoint_text;        /* the same as tracefs describes it, or NULL */
     struct perf_event_attr attr;
+    const struct field *device_fields[MAX_DEVICE_FIELDS]; /* each that is a dev_t; then NULL */
+    enum request_step request_step; /* with a role, its samples are paired by request */
+    struct request_fields request_fields;
 };
 
 /* Where a field is in one event's raw data. The size is 0 when the event has no such field. */
 struct field_place {
     uint16_t offset, size;
     bool is_dynamic, is_relative, is_signed;
-    bool is_derived; /* it has no place, but a tracker always puts it in the event's details */
+    bool is_device_name; /* the text is the name of the device whose number is there */
+    bool is_repeat;      /* another field of the event shows the same */
+    bool is_derived;     /* it has no place, but a tracker always puts it in the event's details */
 };
 
 /* How many fields samples can be told apart by at one time. */
@@ -63,6 +84,8 @@ struct field {
     char *name;
     uint16_t number; /* from 1 */
     bool is_text, is_signed, is_address, is_syscall;
+    bool is_device;               /* it is a dev_t */
+    struct device_names *devices; /* those of its kinds */
     struct field_place places[MAX_EVENTS];
 };
 
@@ -71,6 +94,7 @@ struct kinds {
     GPtrArray *fields; /* struct field */
     GArray *retired;   /* what kinds_renew() and kinds_replace() have left to other readers */
     struct tep_handle *tep;
+    struct device_names *devices;
     bool has_switches; /* beside these events, the source tells when threads leave and enter CPUs */
     bool has_timed_syscalls; /* it sends the kernel's sums of system calls */
     bool has_approximation;  /* the frames of some runtime must be sampled apart from them */

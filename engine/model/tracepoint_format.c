@@ -35,3 +35,15 @@ struct tep_event *tracepoint_format_parse(struct tep_handle *tep, const char *su
     tep_parse_format(tep, &format, plain->str, plain->len, subsystem);
     return format;
 }
+
+/* The type does not tell a string from a buffer, but the name does. */
+bool tracepoint_argument_is_string(const struct tep_format_field *field)
+{
+    static const char *const names[] = {
+        "filename",    "pathname",     "path",          "oldname",     "newname",  "special",
+        "specialfile", "new_root",     "from_pathname", "to_pathname", "dev_name", "dir_name",
+        "put_old",     "u_name",       "uname",         "name",        "type",     "_fs_name",
+        "_type",       "_description", "_key",          NULL};
+    return g_str_equal(field->event->system, "syscalls") &&
+           g_str_has_suffix(field->type, "char *") && g_strv_contains(names, field->name);
+}

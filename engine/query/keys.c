@@ -219,12 +219,16 @@ struct key key_for_field(const struct field *field)
 {
     g_autofree char *prefixed = g_strconcat("field.", field->name, NULL);
     const char *name = key_named(field->name) ? g_intern_string(prefixed) : field->name;
-    return (struct key){.name = name,
-                        .title = name,
-                        .label = field->is_syscall ? "syscall" : NULL,
-                        .label_title = "System call",
-                        .field = field,
-                        .numeric = !field->is_text};
+    struct key key = {.name = name, .title = name, .field = field, .numeric = !field->is_text};
+    if (field->is_syscall) {
+        key.label = "syscall";
+        key.label_title = "System call";
+    } else if (field->is_device) {
+        g_autofree char *label = g_strconcat(field->name, "_name", NULL);
+        key.label = g_str_equal(field->name, "dev") ? "device" : g_intern_string(label);
+        key.label_title = "Device";
+    }
+    return key;
 }
 
 struct value field_value(const struct profile *profile, const struct field *field,

@@ -2,6 +2,8 @@
 
 #include <xxhash.h>
 
+#include "engine/model/device_names.h"
+
 void details_init(struct details *details, const struct source *source)
 {
     *details = (struct details){
@@ -136,6 +138,10 @@ bool details_look_up(const struct details *details, uint32_t id, const struct fi
         return false;
     }
     *value = detail->values[i];
+    if (field->is_device) {
+        *text = device_names_get(field->devices, (uint32_t)*value);
+        return true;
+    }
     *text = field->is_syscall || field->is_text
                 ? g_hash_table_lookup(details->texts, GSIZE_TO_POINTER(*value))
                 : NULL;
