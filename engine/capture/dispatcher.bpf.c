@@ -4,63 +4,12 @@
  */
 #include "engine/capture/walk_maps.bpf.h"
 
-#include <bpf/bpf_core_read.h>
+#include "engine/capture/kernel.bpf.h"
 
 enum {
     FORKED_WITHOUT_EXEC = 0x40, /* the kernel's PF_FORKNOEXEC */
-    MOST_NAMESPACE_LEVELS = 8,
-    MOST_GENERATIONS = 3, /* a daemon forks twice */
+    MOST_GENERATIONS = 3,       /* a daemon forks twice */
 };
-
-/* The members of the kernel's structures that are needed. libbpf finds their places by name. */
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-struct ns_common {
-    unsigned inum;
-};
-
-struct pid_namespace {
-    struct ns_common ns;
-};
-
-struct upid {
-    int nr;
-    struct pid_namespace *ns;
-};
-
-struct pid {
-    unsigned level;
-    struct upid numbers[1];
-};
-
-#ifdef BPF_FOR_aarch64
-struct thread_struct {
-    struct {
-        unsigned long tp_value;
-    } uw;
-};
-
-struct pt_regs {
-    uint64_t regs[31], sp, pc;
-};
-#else
-struct thread_struct {
-    unsigned long fsbase;
-};
-
-struct pt_regs {
-    unsigned long ax, dx, cx, bx, si, di, bp, sp, r8, r9, r10, r11, r12, r13, r14, r15, ip;
-};
-#endif
-
-struct task_struct {
-    unsigned flags;
-    int pid;
-    struct mm_struct *mm;
-    struct task_struct *real_parent, *group_leader;
-    struct pid *thread_pid;
-    struct thread_struct thread;
-};
-#pragma clang attribute pop
 
 /* A sample's context begins with the registers, in an order that is fixed for each machine. */
 #ifdef BPF_FOR_aarch64
@@ -110,26 +59,6 @@ struct {
     __uint(value_size, sizeof(uint32_t));
 } sample_walkers SEC(".maps"), trace_walkers SEC(".maps"), probe_walkers SEC(".maps");
 
-/* A task has a number in its own namespace and in each one above. The outermost is at level 0. */
-static __always_inline const struct upid *number_at(const struct pid *pid, uint64_t level)
-{
-    return (const void *)((const char *)&pid->numbers + level * bpf_core_type_size(struct upid));
-}
-
-/* 0 for a process that viewer cannot see. */
-static __always_inline int32_t pid_for_viewer(const struct task_struct *leader)
-{
-    const struct pid *pid = BPF_CORE_READ(leader, thread_pid);
-    unsigned own_level = BPF_CORE_READ(pid, level);
-#pragma nounroll
-    for (unsigned level = 0; level < MOST_NAMESPACE_LEVELS && level <= own_level; level++) {
-        const struct upid *number = number_at(pid, level);
-        if (BPF_CORE_READ(number, ns, ns.inum) == own_namespace)
-            return BPF_CORE_READ(number, nr);
-    }
-    return 0;
-}
-
 static __always_inline uint32_t own_tid(const struct task_struct *task)
 {
     const struct pid *pid = BPF_CORE_READ(task, thread_pid);
@@ -143,7 +72,7 @@ static __always_inline const struct walked_process *find_process(const struct ta
 #pragma nounroll
     for (int generation = 0; generation < MOST_GENERATIONS; generation++) {
         const struct task_struct *leader = BPF_CORE_READ(task, group_leader);
-        int32_t pid = pid_for_viewer(leader);
+        int32_t pid = id_in_namespace(leader, own_namespace);
         const struct walked_process *process = bpf_map_lookup_elem(&processes, &pid);
         if (process || !(BPF_CORE_READ(leader, flags) & FORKED_WITHOUT_EXEC))
             return process;

@@ -34,6 +34,10 @@ enum timing_flag {
     TIMING_STOPPED = 16,     /* by a signal, a debugger or the freezer */
     TIMING_KERNEL_LOCK = 32, /* it waited for one of the kernel's own locks */
     TIMING_KERNEL_IDLE = 64, /* a kernel thread had no work */
+    /* A system call's sum counts both its entries and its returns, unless it has one of these. */
+    TIMING_ENTRY_ONLY = 1 << 13,  /* it has not returned, and may never; it has no time */
+    TIMING_RETURN_ONLY = 1 << 14, /* its entry has been counted, or was not seen */
+    TIMING_UNTIMED = 1 << 15,     /* its entry was not seen, so it has no time */
 };
 
 enum { NO_SYSCALL = -1 };
@@ -90,8 +94,8 @@ struct timing_header {
      * does.
      */
     uint8_t is_drawn;
-    uint16_t count; /* of sums */
-    uint32_t zero;
+    uint16_t count;    /* of sums */
+    uint32_t is_alone; /* it is one occurrence, which ended at the time of the record */
 };
 
 enum object_kind {

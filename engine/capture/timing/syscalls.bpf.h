@@ -1,0 +1,131 @@
+/* Times system calls. Each is counted when it returns, unless a sweep finds it under way first. */
+#pragma once
+
+#include "engine/capture/timing/calls.bpf.h"
+#include "engine/capture/timing/stacks.bpf.h"
+
+enum { LAST_ERRNO = 4095 };
+
+/* The numbers of the calls that do not return to their callers, for 64-bit and 32-bit programs. */
+#ifdef BPF_FOR_aarch64
+enum { EXIT = 93, EXIT_GROUP = 94, EXECVE = 221, EXECVEAT = 281, RT_SIGRETURN = 139 };
+enum { EXIT_GROUP_32 = 248, EXECVEAT_32 = 387 };
+#else
+enum { EXIT = 60, EXIT_GROUP = 231, EXECVE = 59, EXECVEAT = 322, RT_SIGRETURN = 15 };
+enum { EXIT_GROUP_32 = 252, EXECVEAT_32 = 358 };
+#endif
+enum { EXIT_32 = 1, EXECVE_32 = 11, SIGRETURN_32 = 119, RT_SIGRETURN_32 = 173 };
+
+static __always_inline bool ends_program(const struct call *call)
+{
+    int number = call->number;
+    if (call->flags & TIMING_32_BIT)
+        return number == EXIT_32 || number == EXIT_GROUP_32 || number == EXECVE_32 ||
+               number == EXECVEAT_32;
+    return number == EXIT || number == EXIT_GROUP || number == EXECVE || number == EXECVEAT;
+}
+
+/* Such a call's result is whatever the code that the signal interrupted had in that register. */
+static __always_inline bool returns_from_signal(const struct call *call)
+{
+    if (call->flags & TIMING_32_BIT)
+        return call->number == SIGRETURN_32 || call->number == RT_SIGRETURN_32;
+    return call->number == RT_SIGRETURN;
+}
+
+static __always_inline void identify_call(struct call *call, struct task_struct *task,
+                                          int64_t number)
+{
+    call->number = number >= 0 && number <= INT16_MAX ? (int16_t)number : NO_SYSCALL;
+    call->flags = is_in_32_bit_call(task) ? TIMING_32_BIT : 0;
+    call->site = site_of(task, call->number, TIMED_SYSCALL);
+    call->object = OBJECT_NONE;
+}
+
+static __always_inline struct timing_sum sum_of_call(const struct call *call, uint16_t flags,
+                                                     uint32_t cpu)
+{
+    return (struct timing_sum){.key = {.object = call->object,
+                                       .site = call->site,
+                                       .syscall = call->number,
+                                       .cpu = (uint16_t)cpu,
+                                       .flags = call->flags | flags,
+                                       .timed = TIMED_SYSCALL},
+                               .count = 1};
+}
+
+static __always_inline bool take_entry(struct call *call)
+{
+    return __sync_lock_test_and_set(&call->is_entry_untold, 0);
+}
+
+/* The arguments are the registers and the call's number. */
+int syscalls_enter(struct bpf_raw_tracepoint_args *context);
+SEC("raw_tp/sys_enter") int syscalls_enter(struct bpf_raw_tracepoint_args *context)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct thread *thread = followed_thread(task);
+    if (!thread)
+        return 0;
+    struct output output = ring_output(context);
+    struct call *call = &thread->call;
+    identify_call(call, task, (int32_t)context->args[1]);
+    call->object = object_of_call(&output, task, thread, call->number, call->flags & TIMING_32_BIT);
+    call->start = output.now;
+    if (!ends_program(call)) {
+        asm volatile("" ::: "memory");
+        call->is_entry_untold = true;
+        return 0;
+    }
+    /* This is the last moment at which the program has a stack, and a name. */
+    flush_sums(&output, task, thread);
+    const struct timing_sum entry =
+        sum_of_call(call, TIMING_ENTRY_ONLY, bpf_get_smp_processor_id());
+    if (record_occurrence(&output, task, thread, &entry, FOR_SYSCALL, true))
+        send_stack(context, thread, FOR_SYSCALL, &raw_dispatcher);
+    return 0;
+}
+
+/* The arguments are the registers and the call's result. */
+int syscalls_exit(struct bpf_raw_tracepoint_args *context);
+SEC("raw_tp/sys_exit") int syscalls_exit(struct bpf_raw_tracepoint_args *context)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct thread *thread = followed_thread(task);
+    if (!thread)
+        return 0;
+    struct output output = ring_output(context);
+    struct call *call = &thread->call;
+    uint16_t flags = take_entry(call) ? 0 : TIMING_RETURN_ONLY;
+    /* It was under way at the start, or is a fork's return in the child, or seccomp refused it. */
+    if (!call->start) {
+        identify_call(call, task, user_syscall(user_registers(task)));
+        flags |= TIMING_UNTIMED;
+    }
+    struct timing_sum one = sum_of_call(call, flags, bpf_get_smp_processor_id());
+    set_time(&one, call->start ? output.now - call->start : 0);
+    call->start = 0;
+
+    bool is_32_bit = call->flags & TIMING_32_BIT;
+    int64_t result = is_32_bit ? (int32_t)context->args[1] : (int64_t)context->args[1];
+    if (result < 0 && result >= -LAST_ERRNO && !returns_from_signal(call))
+        one.key.error = (uint16_t)-result;
+    if (result > 0 && syscall_moves_bytes(call->number, is_32_bit))
+        one.bytes = (uint64_t)result;
+    if (record_occurrence(&output, task, thread, &one, FOR_SYSCALL, false))
+        send_stack(context, thread, FOR_SYSCALL, &raw_dispatcher);
+    return 0;
+}
+
+/* Counts the entry of a call that is under way, since it may last for the rest of the run. */
+static __always_inline void sweep_call(const struct output *output, struct thread *thread)
+{
+    struct call *call = &thread->call;
+    uint64_t start = call->start;
+    if (!call->is_entry_untold || output->now < start + MILLISECOND)
+        return;
+    struct single_message message = {{.message = MESSAGE_SUMS, .count = 1},
+                                     sum_of_call(call, TIMING_ENTRY_ONLY, output->cpu)};
+    if (take_entry(call))
+        send_message(output, &message, sizeof message, start);
+}
