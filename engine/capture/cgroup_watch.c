@@ -31,10 +31,10 @@ struct cgroup_watch {
 /* Tracepoints and PERF_RECORD_CGROUP give the host's PIDs and paths. */
 static bool is_on_host(void)
 {
-    const ino_t first_pid_namespace = 0xeffffffc, first_cgroup_namespace = 0xeffffffb;
-    struct stat pids, cgroups;
+    const ino_t first_pid_namespace = 0xeffffffc;
+    struct stat pids;
     return stat("/proc/self/ns/pid", &pids) == 0 && pids.st_ino == first_pid_namespace &&
-           stat("/proc/self/ns/cgroup", &cgroups) == 0 && cgroups.st_ino == first_cgroup_namespace;
+           cgroup_namespace_is_first();
 }
 
 /* The id is from the hierarchy of the perf_event controller: version 2, unless version 1 has it. */

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "engine/base/text.h"
 #include "engine/host/proc.h"
@@ -91,6 +92,13 @@ char *cgroup_of(int32_t pid)
             longest = membership->path;
     }
     return g_strdup(longest);
+}
+
+bool cgroup_namespace_is_first(void)
+{
+    const ino_t first = 0xeffffffb;
+    struct stat status;
+    return stat("/proc/self/ns/cgroup", &status) == 0 && status.st_ino == first;
 }
 
 bool cgroup_is_within(const char *path, const char *ancestor)

@@ -8,6 +8,8 @@
 
 /* The process's path, or NULL when it is gone. Free with g_free(). */
 char *cgroup_of(int32_t pid);
+/* Whether viewer is in the host's cgroup namespace, so that its paths are the kernel's. */
+bool cgroup_namespace_is_first(void);
 /* Whether `path` is `ancestor` or below it. */
 bool cgroup_is_within(const char *path, const char *ancestor);
 

@@ -96,6 +96,7 @@ struct kinds {
     struct tep_handle *tep;
     struct device_names *devices;
     bool has_switches; /* beside these events, the source tells when threads leave and enter CPUs */
+    bool has_timed_waits;    /* the switches, the run's or a topic's, come as the kernel's sums */
     bool has_timed_syscalls; /* it sends the kernel's sums of system calls */
     bool has_approximation;  /* the frames of some runtime must be sampled apart from them */
 };

@@ -45,6 +45,9 @@ struct setup {
     bool has_whole_stacks; /* whenever it has stacks */
 };
 
+/* A live source times these in the kernel if it can, for --syscalls and under a topic. */
+#define SYSCALL_EVENTS "raw_syscalls:sys_enter,raw_syscalls:sys_exit"
+
 /* Events to add to a run that is under way. */
 struct event_addition {
     const char *events; /* a list in the syntax of -e */
