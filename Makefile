@@ -49,7 +49,8 @@ $(BUILD)/%.o: %.c | $(GENERATED)
 	$(COMPILE) -MMD -MP -c -o $@ $<
 
 # NAME.bpf.c is compiled for the kernel, and embedded as NAME_walker, which <NAME.bpf.h> declares.
-# They share a section, so that --check can try them all.
+# The runtimes' walkers share a section, so that --check can try them all.
+AMONG_WALKERS := __attribute__((section("embedded_walkers"), aligned(8)))
 .SECONDARY: $(BPF_SOURCES:%.c=$(BUILD)/%.elf)
 $(BUILD)/%.bpf.elf: %.bpf.c | $(BUILD)/needs-met
 	@mkdir -p $(@D)
@@ -59,7 +60,7 @@ $(BPF_SOURCES:%.c=$(BUILD)/%.o): $(BUILD)/%.bpf.o: $(BUILD)/%.bpf.elf Makefile
 	{ echo '#include "engine/model/walk.h"'; \
 		echo 'static const _Alignas(8) unsigned char object[] = {'; \
 		od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g'; \
-		echo '}; __attribute__((section("embedded_walkers"), aligned(8)))'; \
+		echo '}; $(if $(filter engine/capture/%,$*),,$(AMONG_WALKERS))'; \
 		echo 'const struct walker $(*F)_walker = {"$(*F)", object, sizeof object};'; \
 	} | $(CC) -I. -x c -c -o $@ -
 

@@ -297,6 +297,18 @@ static void choose_stacks(struct options *options)
     }
 }
 
+/* The kernel's sums of waits and system calls will not do for these options. */
+static void limit_timing(struct options *options)
+{
+    struct timing_limits *limits = &options->capture.timing_limits;
+    if (options->record)
+        limits->for_switches = limits->for_syscalls = "--record";
+    else if (options->capture.weight)
+        limits->for_syscalls = "--weight";
+    else if (options->capture.period > 1)
+        limits->for_syscalls = "-c";
+}
+
 static bool check(const struct options *options, struct error *error)
 {
     if (options->capture.frequency && options->capture.period)
@@ -352,8 +364,9 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
                             "put -- before a command to run, or -p before a process to watch");
     }
     options->command = optind < argc ? argv + optind : NULL;
-    if (options->syscalls)
-        as_events.parse("raw_syscalls:sys_enter,raw_syscalls:sys_exit", &options->capture.events);
+    options->capture.syscalls =
+        options->syscalls && as_events.parse(SYSCALL_EVENTS, &options->capture.events);
+    limit_timing(options);
     choose_stacks(options);
     return check(options, error);
 }

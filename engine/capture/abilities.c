@@ -77,6 +77,18 @@ static bool loads_programs(const char *unused G_GNUC_UNUSED, struct error *error
     return walkers_can_load(error);
 }
 
+/* The target is empty, so nothing is timed. */
+static bool times_in_kernel(const char *unused G_GNUC_UNUSED, struct error *error)
+{
+    g_autoptr(GArray) nobody = ids_new();
+    const struct target target = {.kind = TARGET_THREADS, .ids = nobody, .user = -1};
+    struct timer *timer = timer_new(
+        &(struct timer_request){.times_waits = true, .times_syscalls = true}, &target, error);
+    bool works = timer && timer_start(timer, &target, false, error);
+    timer_free(timer);
+    return works;
+}
+
 void abilities_try(struct ability abilities[ABILITIES])
 {
     static const struct {
@@ -94,6 +106,7 @@ void abilities_try(struct ability abilities[ABILITIES])
         {"uprobes", probes_self, "/proc/self/exe"},
         {"kprobes", on_cpu, "kprobe:vfs_read"},
         {"BPF", loads_programs, NULL},
+        {"timing in kernel", times_in_kernel, NULL},
     };
     for (size_t i = 0; i < ABILITIES; i++) {
         abilities[i] = (struct ability){.name = trials[i].name};

@@ -3,7 +3,7 @@
 
 #include "engine/base/error.h"
 
-enum { ABILITIES = 10 };
+enum { ABILITIES = 11 };
 
 struct ability {
     const char *name;

@@ -6,7 +6,7 @@
 #include "engine/host/proc.h"
 
 struct addition *addition_new(const struct target *target, const struct event_addition *wanted,
-                              struct error *error)
+                              const struct timing_limits *limits, struct error *error)
 {
     struct addition *addition = g_new0(struct addition, 1);
     addition->pid = wanted->pid;
@@ -22,14 +22,25 @@ struct addition *addition_new(const struct target *target, const struct event_ad
     else if (target->kind != TARGET_SYSTEM)
         pids = target_find_processes(target);
     specs_init(&addition->specs, pids, NULL);
-    if (!syntax_parse(&addition->specs, wanted->events, wanted->filter, error))
-        g_clear_pointer(&addition, addition_free);
+    addition->notes = g_byte_array_new();
+    if (!syntax_parse(&addition->specs, wanted->events, wanted->filter, error)) {
+        addition_free(addition);
+        return NULL;
+    }
+    const struct timer_request timed = {
+        .times_waits = wanted->has_switches,
+        .times_syscalls = wanted->topic && g_str_equal(wanted->events, SYSCALL_EVENTS),
+        .only_pid = wanted->pid,
+    };
+    addition->timer = timing_choose(timed, limits, target, &addition->specs, addition->notes);
     return addition;
 }
 
 void addition_free(struct addition *addition)
 {
     specs_destroy(&addition->specs);
+    timer_free(addition->timer);
+    g_byte_array_unref(addition->notes);
     g_free(addition->topic);
     g_free(addition->identity);
     g_free(addition);

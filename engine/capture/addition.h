@@ -3,6 +3,7 @@
 
 #include "engine/capture/event_list.h"
 #include "engine/capture/target.h"
+#include "engine/capture/timing/choice.h"
 #include "engine/events/event_spec.h"
 #include "engine/model/source.h"
 
@@ -13,14 +14,16 @@ struct addition {
     char *topic;                /* or NULL */
     char *identity; /* the same for additions that share their numbers; NULL without a topic */
     bool has_stacks, has_switches;
+    struct timer *timer; /* of its waits or system calls; or NULL */
+    GByteArray *notes;   /* a batch: why it has none */
 };
 
 /*
- * Parses what is to be added, which may read the target's files. Any thread may call it. NULL on
- * failure.
+ * Parses what is to be added, which may read the target's files, and loads its timer. Any thread
+ * may call it. NULL on failure.
  */
 struct addition *addition_new(const struct target *target, const struct event_addition *wanted,
-                              struct error *error);
+                              const struct timing_limits *limits, struct error *error);
 /* Its events must have been closed. */
 void addition_free(struct addition *addition);
 /*

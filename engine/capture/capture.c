@@ -72,11 +72,33 @@ static size_t count_events(const struct event_specs *specs)
     return count;
 }
 
+GArray *capture_timers(const struct capture *capture)
+{
+    GArray *timers = g_array_new(FALSE, FALSE, sizeof(struct running_timer));
+    struct running_timer own = {.timer = capture->timer,
+                                .entry = (uint16_t)(count_events(&capture->specs) - 2)};
+    if (own.timer)
+        g_array_append_val(timers, own);
+    for (size_t i = 0; i < capture->additions->len; i++) {
+        const struct addition *addition = capture->additions->pdata[i];
+        uint16_t first = (uint16_t)addition->numbers.first;
+        struct running_timer added = {.timer = addition->timer, .topic = first, .entry = first};
+        if (added.timer && addition->numbers.count)
+            g_array_append_val(timers, added);
+    }
+    return timers;
+}
+
+bool capture_has_single_switches(const struct capture *capture)
+{
+    return capture->request.switches && !timer_has_waits(capture->timer);
+}
+
 const struct addition *capture_added_switches(const struct capture *capture)
 {
     for (size_t i = 0; i < capture->additions->len; i++) {
         const struct addition *addition = capture->additions->pdata[i];
-        if (addition->has_switches)
+        if (addition->has_switches && !addition->timer)
             return addition;
     }
     return NULL;
@@ -89,6 +111,11 @@ static bool check_topic(const struct capture *capture, const struct addition *ad
     for (size_t i = 0; topic && i < capture->additions->len; i++)
         if (((const struct addition *)capture->additions->pdata[i])->numbers.first == topic)
             return error_set(error, "%s is being counted already", addition->topic);
+    const struct event_kind *first = kinds_at(&capture->kinds, topic);
+    bool was_timed = first->has_own_switches ? capture->kinds.has_timed_waits : first->is_derived;
+    if (topic && was_timed != (addition->timer != NULL))
+        return error_set(error, "%s cannot go on as it began, since BPF has come or gone",
+                         addition->topic);
     bool has_other_switches = capture->request.switches;
     for (size_t i = 0; i < capture->kinds.events->len; i++) {
         const struct event_kind *kind = kinds_at(&capture->kinds, i);
@@ -132,6 +159,9 @@ void capture_add_kinds(struct capture *capture, const struct addition *addition)
 {
     struct kinds *kinds = &capture->kinds;
     size_t first_new = kinds->events->len;
+    const struct timer *timer = addition ? addition->timer : capture->timer;
+    kinds->has_timed_waits |= timer_has_waits(timer);
+    kinds->has_timed_syscalls |= timer_has_syscalls(timer);
     for (size_t i = 0; i < capture->list->events->len; i++) {
         const struct event *event = event_list_at(capture->list, i);
         if (is_counter_clock(capture->list, event)) {
@@ -141,6 +171,7 @@ void capture_add_kinds(struct capture *capture, const struct addition *addition)
             g_autofree char *name = addition ? addition_name_event(kinds, addition, event->name)
                                              : g_strdup(event->name);
             struct event_kind *kind = kinds_add(kinds, name, &event->attr, event->tracepoint_text);
+            kind->is_derived = event->is_timed;
             if (addition && addition->topic) {
                 kind->topic = (uint16_t)addition->numbers.first;
                 kind->has_own_stacks = addition->has_stacks;
@@ -201,7 +232,13 @@ bool capture_open(struct capture *capture, const struct capture_request *request
         capture->cgroups = cgroup_watch_new(target->cgroup, target->cpus->cpus[0]);
     if (early_walkers_load(request, target))
         capture->request.stacks.walkers = request->walkers;
-    if (!parse_events(capture, error) || !capture_open_events(capture, error))
+    if (!parse_events(capture, error))
+        return false;
+    const struct timer_request timed = {.times_waits = request->switches,
+                                        .times_syscalls = request->syscalls};
+    capture->timer =
+        timing_choose(timed, &request->timing_limits, target, &capture->specs, capture->notes);
+    if (!capture_open_events(capture, error))
         return false;
     capture_add_kinds(capture, NULL);
     event_list_enable(capture->list);
@@ -209,11 +246,15 @@ bool capture_open(struct capture *capture, const struct capture_request *request
     /* The records tell of children that are born from here on. */
     if (target->kind != TARGET_COMMAND)
         target_find_children(target);
+    if (capture->timer &&
+        !timer_start(capture->timer, target, target->kind == TARGET_COMMAND, error))
+        return false;
     return !request->weight || kinds_weigh_by(&capture->kinds, request->weight, error);
 }
 
 void capture_close(struct capture *capture)
 {
+    timer_free(capture->timer);
     event_list_free(capture->list);
     closing_wait(&capture->closing);
     g_ptr_array_unref(capture->additions);

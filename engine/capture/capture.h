@@ -37,6 +37,9 @@ struct capture_request {
     uint64_t max_stack;
     bool reads_cmdlines; /* of programs as they start, since they may be gone when it is asked */
     bool switches;       /* tell when threads leave and enter CPUs, with their stacks */
+    bool syscalls; /* the last of the lists of events is SYSCALL_EVENTS, and a timer may count them
+                    */
+    struct timing_limits timing_limits;
     struct event_request events;
     const char *weight;
     unsigned slowdown; /* what the default frequency is divided by */
@@ -53,6 +56,7 @@ struct capture {
     struct event_list *list;      /* NULL only when reopening has failed */
     struct event_list *old_list;  /* that `list` is replacing; or NULL */
     struct event_specs specs;     /* those of the request */
+    struct timer *timer;          /* of its waits and system calls; or NULL */
     GPtrArray *additions;         /* struct addition, those that are running */
     size_t added_events;          /* in the whole run */
     GHashTable *topics;           /* the first number of each, by its addition's identity */
@@ -85,5 +89,17 @@ bool capture_open_replacements(struct capture *capture, struct error *error);
 bool capture_open_addition(struct capture *capture, struct addition *addition, struct error *error);
 /* Gives a kind to each event that has none yet: an addition's, or with NULL the request's. */
 void capture_add_kinds(struct capture *capture, const struct addition *addition);
-/* The running addition that has switches, or NULL. */
+
+/* A timer, and the numbers under which the engine knows what it counts. */
+struct running_timer {
+    struct timer *timer;
+    uint16_t topic; /* 0 for the request's */
+    uint16_t entry; /* the event of entries to system calls; that of exits is the next */
+};
+
+/* The request's timer and those of the additions, in a new array of struct running_timer. */
+GArray *capture_timers(const struct capture *capture);
+/* Whether the request has a record written for each switch. */
+bool capture_has_single_switches(const struct capture *capture);
+/* The running addition that has, or NULL. */
 const struct addition *capture_added_switches(const struct capture *capture);

@@ -123,8 +123,15 @@ bool change_add_events(struct reader *reader, struct addition *addition,
         reader_announce_kinds(reader);
     }
     reader_send_topic(reader, addition, true);
+    reader_send_batch(reader, addition->notes);
     carry_out(reader);
-    if (addition->has_switches)
+    if (addition->timer && !timer_start(addition->timer, &capture->target, false, error)) {
+        change_remove_events(reader, addition->numbers.first, error);
+        return false;
+    }
+    if (addition->timer)
+        reader_sweep(reader, addition);
+    else if (addition->has_switches)
         reader_find_sleepers(reader);
     note_change(reader, addition->numbers, true);
     *numbers = addition->numbers;
@@ -153,10 +160,13 @@ bool change_remove_events(struct reader *reader, size_t number, struct error *er
     if (!addition)
         return error_usage(error, "event %zu was not added to this run, or is removed already",
                            number);
+    if (addition->timer)
+        reader_sweep(reader, addition);
     for (size_t i = 0; i < capture->list->events->len; i++) {
         struct event *event = event_list_at(capture->list, i);
         if (is_among(event->number, addition->numbers) ||
-            (event->number == SWITCH_EVENT && addition->has_switches))
+            (event->number == SWITCH_EVENT && addition->has_switches) ||
+            (event->timer && event->timer == addition->timer))
             event->phase = EVENT_OUTGOING;
     }
     /* The rings are made smaller only once these events have stopped filling them. */

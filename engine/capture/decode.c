@@ -281,6 +281,8 @@ static bool decode_sample(struct decoding *d)
     optional_word(d, PERF_SAMPLE_STREAM_ID, 0);
     d->head.cpu = (uint16_t)optional_word(d, PERF_SAMPLE_CPU, d->head.cpu);
     d->head.type = d->layout->event == SWITCH_EVENT ? RECORD_SWITCH_STACK : RECORD_SAMPLE;
+    if (d->layout->event == TIMING_EVENT)
+        d->head.type = RECORD_TIMING;
     if (d->layout->only_measures_time)
         d->head.type = RECORD_CPU_TIME;
     d->head.size = sizeof *sample;

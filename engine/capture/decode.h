@@ -13,6 +13,9 @@
  */
 enum { CPU_TIME_READ_FORMAT = PERF_FORMAT_TOTAL_TIME_RUNNING };
 
+/* The numbers of the events through which walkers and timers write. They stay in the reader. */
+enum { WALK_EVENT = CGROUP_MOVE_EVENT - 1, TIMING_EVENT = CGROUP_MOVE_EVENT - 2 };
+
 /* What decoding needs to know about the event that wrote a record. */
 struct layout {
     uint64_t sample_type, read_format, branch_type, register_mask;

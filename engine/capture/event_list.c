@@ -184,7 +184,7 @@ static int prevent_swaps(int32_t tid, int cpu)
 /* An event that refuses the program has no walks, and is as good as ever for the rest. */
 static void attach_program(struct walkers *walkers, struct event *event, int fd)
 {
-    if (event->dispatch == DISPATCH_NONE || event->has_tracepoint_program)
+    if (event->dispatch == DISPATCH_NONE || event->timer || event->has_tracepoint_program)
         return;
     bool is_attached = walkers_attach(walkers, fd, event->dispatch);
     /* Only the kernel knows which tracepoints are probes. */
@@ -334,12 +334,30 @@ static bool enable_if_for_walks(const struct step *step)
     return true;
 }
 
+static enum timer_output output_of(const struct event *event)
+{
+    return event->attr.sample_type & PERF_SAMPLE_CALLCHAIN ? OUTPUT_WITH_STACK : OUTPUT_PLAIN;
+}
+
+/* It takes the place of the one before it at a stroke, so each message goes through just one. */
+static bool give_to_timer(const struct step *step)
+{
+    const struct event *event = step->event;
+    if (event->timer && !event->enabled_threads)
+        timer_set_output(event->timer, output_of(event), step->cpu, ids_at(step->fds, 0));
+    return true;
+}
+
 void event_list_enable(struct event_list *list)
 {
     walk(list, enable_if_for_walks, NULL);
     walk(list, enable, NULL);
+    walk(list, give_to_timer, NULL);
     for (size_t i = 0; i < list->events->len; i++) {
         struct event *event = event_list_at(list, i);
+        /* An output with stacks follows the plain one, if there is one. */
+        if (event->timer && !event->enabled_threads)
+            timer_take_stacks(event->timer, output_of(event) == OUTPUT_WITH_STACK);
         event->enabled_threads = thread_map_count(event->threads);
         event->attr.enable_on_exec = 0;
     }

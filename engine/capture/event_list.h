@@ -5,12 +5,10 @@
 #include "engine/capture/decode.h"
 #include "engine/capture/merge.h"
 #include "engine/capture/repeats.h"
+#include "engine/capture/timing/timer.h"
 #include "engine/capture/walkers.h"
 #include "engine/host/thread_map.h"
 #include "engine/model/attr.h"
-
-/* The number of the event through which walkers write. It does not go beyond the reader. */
-enum { WALK_EVENT = CGROUP_MOVE_EVENT - 1 };
 
 /* An event is incoming from when it is added until event_list_settle(). */
 enum event_phase { EVENT_INCOMING, EVENT_STEADY, EVENT_OUTGOING };
@@ -34,6 +32,9 @@ struct event {
     size_t enabled_threads;      /* how many of `threads` it has been enabled on */
     enum dispatch dispatch;      /* the BPF program that runs before its samples */
     bool has_tracepoint_program; /* one descriptor holds that for all */
+    bool is_timed;               /* a timer counts it, so it has no CPUs */
+    const struct timer *timer;   /* that writes through it; or NULL */
+    uint16_t topic;              /* of that timer */
     uint32_t layout;
     uint64_t *lost; /* for each of `cpus`, as last read */
 };
@@ -118,10 +119,11 @@ struct event_reading event_read(const struct event *event);
 /* The records that the kernel dropped on one CPU since the last call. Needs PERF_FORMAT_LOST. */
 uint64_t event_take_lost(struct event *event, int cpu);
 
-/* Whether an event with this number only tells the reader of tasks, mappings, cgroups or walks. */
+/* Whether an event with this number only tells of tasks, mappings, cgroups, walks or sums. */
 static inline bool is_side_band_event(uint16_t number)
 {
-    return number == NO_EVENT || number == CGROUP_MOVE_EVENT || number == WALK_EVENT;
+    return number == NO_EVENT || number == CGROUP_MOVE_EVENT || number == WALK_EVENT ||
+           number == TIMING_EVENT;
 }
 
 static inline struct event *event_list_at(const struct event_list *list, size_t index)

@@ -18,7 +18,7 @@ void forwarder_destroy(struct forwarder *forwarder)
 {
     open_calls_clear(&forwarder->probed_calls);
     held_walks_destroy(&forwarder->walks);
-    g_free(forwarder->walked_sample);
+    g_free(forwarder->decoded);
 }
 
 /* Whether another copy of the event, or the one that replaces it, accounts for this record. */
@@ -127,9 +127,9 @@ static void commit_mapping(struct forwarder *forwarder, const struct map_record 
 static bool forward_walked(struct forwarder *forwarder, struct event_list *list,
                            const struct perf_event_header *raw, const struct walk_record *walk)
 {
-    if (!forwarder->walked_sample)
-        forwarder->walked_sample = g_malloc(RECORD_MAX_SIZE);
-    struct record *sample = forwarder->walked_sample;
+    if (!forwarder->decoded)
+        forwarder->decoded = g_malloc(RECORD_MAX_SIZE);
+    struct record *sample = forwarder->decoded;
     int cpu = walk->head.cpu;
     enum decoded result = decoder_decode(&list->decoder, raw, cpu, sample);
     if (result == DECODED_RECORD && is_occurrence(forwarder, (const void *)sample)) {
@@ -137,6 +137,55 @@ static bool forward_walked(struct forwarder *forwarder, struct event_list *list,
         source_send(forwarder->queue, sample);
     }
     return result != DECODED_CORRUPT;
+}
+
+/* -C is about where system calls are made. Waits are on no CPU. */
+static bool keep_sums_on(const struct cpu_map *cpus, struct sample_record *record)
+{
+    struct timing_header *header = (void *)(record + 1);
+    struct timing_sum *sums = (void *)(header + 1);
+    if (record->raw_size < sizeof *header + header->count * sizeof *sums)
+        return false;
+    uint16_t kept = 0;
+    for (size_t i = 0; i < header->count; i++) {
+        if (sums[i].key.timed != TIMED_SYSCALL || cpu_map_index(cpus, sums[i].key.cpu) >= 0)
+            sums[kept++] = sums[i];
+        else if (i + 1 == header->count)
+            record->has_stack = false;
+    }
+    header->count = kept;
+    return kept > 0;
+}
+
+/* The programs have judged the thread, at the time of each occurrence. */
+bool forwarder_wants_timing(const struct forwarder *forwarder, struct sample_record *record)
+{
+    const struct target *target = &forwarder->capture->target;
+    const struct timing_header *header = (const void *)(record + 1);
+    if (record->raw_size < sizeof *header)
+        return false;
+    if (header->message == MESSAGE_OBJECT)
+        return true;
+    if (helper_is_process(record->head.pid))
+        return false;
+    return target->cpus == target->online || keep_sums_on(target->cpus, record);
+}
+
+static bool forward_timing(struct forwarder *forwarder, struct event_list *list,
+                           const struct event *event, const struct perf_event_header *raw, int cpu)
+{
+    if (!forwarder->decoded)
+        forwarder->decoded = g_malloc(RECORD_MAX_SIZE);
+    struct sample_record *record = (void *)forwarder->decoded;
+    const struct walk_record *walk = held_walks_take(&forwarder->walks, cpu, event->dispatch, raw);
+    enum decoded result = decoder_decode(&list->decoder, raw, cpu, &record->head);
+    if (result != DECODED_RECORD || !forwarder_wants_timing(forwarder, record))
+        return result != DECODED_CORRUPT;
+    record->event = event->topic;
+    if (walk && record->has_stack)
+        source_send(forwarder->queue, &walk->head);
+    source_send(forwarder->queue, &record->head);
+    return true;
 }
 
 bool forwarder_take(struct forwarder *forwarder, struct event_list *list,
@@ -154,6 +203,8 @@ bool forwarder_take(struct forwarder *forwarder, struct event_list *list,
             held_walks_add(&forwarder->walks, cpu, raw);
         return true;
     }
+    if (event->timer)
+        return raw->type != PERF_RECORD_SAMPLE || forward_timing(forwarder, list, event, raw, cpu);
     bool is_sample = raw->type == PERF_RECORD_SAMPLE && !is_side_band_event(event->number);
     const struct walk_record *walk =
         is_sample && forwarder->walks.by_cpu

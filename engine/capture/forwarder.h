@@ -20,7 +20,7 @@ struct forwarder {
     struct exec_watch *execs; /* or NULL */
     struct open_calls probed_calls;
     struct held_walks walks;
-    struct record *walked_sample; /* room for one; or NULL */
+    struct record *decoded; /* room for one; or NULL */
     int32_t own_pid;
 };
 
@@ -34,3 +34,5 @@ void forwarder_destroy(struct forwarder *forwarder);
  */
 bool forwarder_take(struct forwarder *forwarder, struct event_list *list,
                     const struct perf_event_header *raw, int cpu);
+/* Whether a RECORD_TIMING is to be sent. It takes out the sums that are not wanted. */
+bool forwarder_wants_timing(const struct forwarder *forwarder, struct sample_record *record);

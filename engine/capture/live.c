@@ -20,6 +20,7 @@ struct live {
     GArray *topology;
     enum stack_mode usual_stacks; /* what turning them on means */
     struct walkers *walkers;
+    struct timing_limits timing_limits;
 
     /* The reader thread's. */
     struct capture capture;
@@ -109,8 +110,9 @@ static bool add_events(struct source *source, const struct event_addition *wante
                        struct event_range *numbers, struct error *error)
 {
     struct live *live = (struct live *)source;
-    struct call_to_reader call = {.addition = addition_new(&live->capture.target, wanted, error),
-                                  .error = error};
+    struct call_to_reader call = {
+        .addition = addition_new(&live->capture.target, wanted, &live->timing_limits, error),
+        .error = error};
     if (!call.addition || !call_reader(live, &call))
         return false;
     *numbers = call.numbers;
@@ -278,6 +280,7 @@ struct source *live_open(const struct capture_request *request, struct error *er
     pthread_mutex_init(&live->ending_lock, NULL);
     tuner_init(&live->tuner);
     live->walkers = walkers_new();
+    live->timing_limits = request->timing_limits;
     live->wanted_stacks = (int)request->stacks.mode;
     live->usual_stacks = request->stacks.mode ?: STACKS_WHOLE;
     struct capture_request with_walkers = *request;

@@ -34,10 +34,16 @@ void losses_destroy(struct losses *losses)
 static bool read_counters(struct losses *losses, struct event_list *list, struct overflow overflow)
 {
     size_t before = losses->unsent->len;
+    bool has_lost_messages = false;
     for (size_t i = 0; i < list->events->len; i++) {
         struct event *event = event_list_at(list, i);
         if (is_counter_clock(list, event) || event->number == WALK_EVENT)
             continue; /* its records are not samples */
+        /* A message can stand for many occurrences, and the timer counts those itself. */
+        if (event->timer) {
+            has_lost_messages |= event_take_lost(event, overflow.cpu) > 0;
+            continue;
+        }
         struct loss loss = {.from = overflow.from,
                             .until = overflow.until,
                             .count = event_take_lost(event, overflow.cpu),
@@ -46,7 +52,7 @@ static bool read_counters(struct losses *losses, struct event_list *list, struct
             g_array_append_val(losses->unsent, loss);
         losses->of_tracking |= loss.count && event->attr.mmap;
     }
-    return losses->unsent->len > before;
+    return has_lost_messages || losses->unsent->len > before;
 }
 
 bool losses_add_overflow(struct losses *losses, struct event_list *list, struct overflow overflow)

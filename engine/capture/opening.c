@@ -35,6 +35,8 @@ struct opening {
 static bool spec_follows_threads(const struct opening *opening, const struct event_spec *spec)
 {
     const struct target *target = &opening->capture->target;
+    if (spec->is_timed)
+        return false;
     if (!target->cpu_wide || opening->only_pid)
         return true;
     if (spec->is_probe)
@@ -106,12 +108,12 @@ static struct event *add_event(const struct opening *opening, struct event_spec 
     /* An inherited event must cover every CPU, or the tasks that it tracks would go unheard. */
     bool needs_all_cpus = (on_threads && !opening->only_pid) || is_side_band || spec->is_switches;
     struct cpu_map *wanted = needs_all_cpus ? target->online : target->cpus;
-    g_autoptr(CpuMap) cpus = cpu_map_intersect(wanted, spec->cpus ?: wanted);
+    g_autoptr(CpuMap) cpus = cpu_map_intersect(wanted, spec->is_timed ? &(struct cpu_map){0} : spec->cpus ?: wanted);
     spec->attr.read_format |=
         PERF_FORMAT_LOST | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     if (on_threads)
         follow_threads(opening, &spec->attr, is_side_band);
-    if (capture->cgroups && number != CGROUP_MOVE_EVENT && number != WALK_EVENT)
+    if (capture->cgroups && (number == NO_EVENT || !is_side_band))
         cgroup_watch_prepare(capture->cgroups, &spec->attr);
     if (spec->is_probe && !target->cpu_wide) {
         error_set(error, "cannot open %s: probes need privileges", spec->name);
@@ -134,6 +136,7 @@ static struct event *add_event(const struct opening *opening, struct event_spec 
     event->leader = leader;
     event->follows_threads = on_threads;
     event->only_pid = opening->only_pid;
+    event->is_timed = spec->is_timed;
     event->filter = spec->filter;
     event->tracepoint_text = spec->tracepoint_text;
     /* The software events share a type, but each clock is a PMU of its own. */
@@ -191,14 +194,31 @@ static enum dispatch dispatch_for(const struct capture *capture, const struct ev
 /* It is replaced with the events that it serves, which is quicker than giving it other rings. */
 static bool add_walk_event(const struct opening *opening, struct error *error)
 {
-    struct event_spec spec = {.name = "the event for runtimes' frames",
-                              .attr = event_attr_new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_BPF_OUTPUT)};
-    spec.attr.sample_period = 1;
-    spec.attr.sample_type |= PERF_SAMPLE_RAW;
+    struct event_spec spec = plan_output("the event for runtimes' frames");
     struct event *event = add_event(opening, &spec, WALK_EVENT, false, error);
     if (event)
         event->changes_with_stacks = true;
     return event != NULL;
+}
+
+/* They too are replaced with the events that have stacks. */
+static bool add_timer_outputs(const struct opening *opening, struct error *error)
+{
+    const struct addition *addition = opening->addition;
+    const struct timer *timer = addition ? addition->timer : opening->capture->timer;
+    for (enum timer_output output = 0; timer && output < TIMER_OUTPUTS; output++) {
+        struct event_spec spec = plan_output("the event for sums");
+        if (output == OUTPUT_WITH_STACK &&
+            !plan_timer_stacks(opening->capture, addition, &spec.attr))
+            continue;
+        struct event *event = add_event(opening, &spec, TIMING_EVENT, false, error);
+        if (!event)
+            return false;
+        event->changes_with_stacks = true;
+        event->timer = timer;
+        event->topic = opening->first_number;
+    }
+    return true;
 }
 
 /*
@@ -240,6 +260,8 @@ static bool add_events(const struct opening *opening, struct error *error)
     if (opening->specs == &capture->specs && capture->request.stacks.walkers &&
         !add_walk_event(opening, error))
         return false;
+    if (!add_timer_outputs(opening, error))
+        return false;
     if (opening->only_replaces)
         return true;
     return add_counter_clocks(opening, first_on_list, error) &&
@@ -251,7 +273,7 @@ static bool has_too_many_threads(const struct capture *capture, const struct eve
     const struct target *target = &capture->target;
     if (!target->cpu_wide || !target->family || target->kind == TARGET_THREADS)
         return false;
-    if (!specs_have_exact(specs) && !capture->request.switches)
+    if (!specs_have_exact(specs) && !capture_has_single_switches(capture))
         return false;
     g_autoptr(ThreadMap) threads = thread_map_new(NULL, 0);
     target_add_threads(target, threads);

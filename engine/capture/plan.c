@@ -14,6 +14,8 @@ enum {
 
     SMALLEST_RING = 512 * 1024, /* what any user may lock for each CPU */
     LARGEST_RING = 32 << 20,
+    TIMED_RING = 2 << 20,
+    TIMED_STACKS_RING = 8 << 20,
     ALL_RINGS = 256 << 20,
 
     /* Enough stack for a leaf that has set up no frame, whose caller frame pointers would skip. */
@@ -22,8 +24,9 @@ enum {
     SMALLEST_COPY = 8 * 1024,
     LARGEST_COPY = 65528,
     SWITCH_COPY = 16 * 1024, /* switches can come far more often than samples */
-    FLAT_SIZE = 48,          /* of a sample without a stack */
-    FLAT_WALK_GROWTH = 3,    /* a walk of one frame is twice that */
+    TIMED_COPY = 32 * 1024,
+    FLAT_SIZE = 48,       /* of a sample without a stack */
+    FLAT_WALK_GROWTH = 3, /* a walk of one frame is twice that */
     CHAIN_SIZE = 512,
     DELAYS_PER_SECOND =
         16, /* the reader is rarely kept from running for longer than one of these */
@@ -64,7 +67,7 @@ static bool can_any_storm(const struct capture *capture)
 {
     for (size_t i = 0; i < capture->additions->len; i++) {
         const struct addition *addition = capture->additions->pdata[i];
-        if (addition->has_switches || can_storm(capture, &addition->specs))
+        if ((addition->has_switches && !addition->timer) || can_storm(capture, &addition->specs))
             return true;
     }
     return can_storm(capture, &capture->specs);
@@ -76,7 +79,8 @@ bool plan_has_default_rate(const struct capture *capture)
         if (specs_at(&capture->specs, i)->attr.sample_period)
             return false;
     const struct capture_request *request = &capture->request;
-    return !request->frequency && !request->period && !request->switches && !can_any_storm(capture);
+    return !request->frequency && !request->period && !request->switches && !capture->timer &&
+           !can_any_storm(capture);
 }
 
 /* Samples a second on one CPU. */
@@ -117,10 +121,22 @@ static uint64_t wanted_ring_size(const struct capture *capture)
         return rate * FLAT_SIZE * (request->stacks.walkers ? FLAT_WALK_GROWTH : 1) + for_tops;
     if (mode == STACKS_POINTERS)
         return rate * 2 * CHAIN_SIZE + for_tops;
-    if (request->switches)
+    if (capture_has_single_switches(capture))
         return LARGEST_RING;
     /* A copy of the stack takes its whole size in the ring, however little of it is used. */
     return 2 * rate * (request->stacks.copy ?: LARGEST_COPY) / DELAYS_PER_SECOND;
+}
+
+/* Each quiet thread sends a message for each occurrence, and many can take a stack at once. */
+static uint64_t room_for_timers(const struct capture *capture)
+{
+    bool has_timers = capture->timer;
+    for (size_t i = 0; i < capture->additions->len; i++)
+        has_timers |= ((const struct addition *)capture->additions->pdata[i])->timer != NULL;
+    if (!has_timers)
+        return 0;
+    bool copies_stacks = stacks_for(capture, has_added_stacks(capture)).mode == STACKS_WHOLE;
+    return copies_stacks ? TIMED_STACKS_RING : TIMED_RING;
 }
 
 size_t plan_ring_size(const struct capture *capture)
@@ -128,6 +144,7 @@ size_t plan_ring_size(const struct capture *capture)
     if (capture->request.ring_size)
         return capture->request.ring_size;
     uint64_t wanted = MIN(wanted_ring_size(capture), LARGEST_RING);
+    wanted = MAX(wanted, room_for_timers(capture));
     size_t size = SMALLEST_RING;
     while (size < wanted && 2 * size * (size_t)capture->target.online->count <= ALL_RINGS)
         size *= 2;
@@ -222,6 +239,23 @@ static struct event_spec spec_for_switches(const struct capture *capture,
     return spec;
 }
 
+struct event_spec plan_output(const char *name)
+{
+    struct event_spec spec = {.name = name,
+                              .attr = event_attr_new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_BPF_OUTPUT)};
+    spec.attr.sample_period = 1;
+    spec.attr.sample_type |= PERF_SAMPLE_RAW;
+    return spec;
+}
+
+bool plan_timer_stacks(const struct capture *capture, const struct addition *addition,
+                       struct perf_event_attr *attr)
+{
+    const struct stack_request stacks = stacks_for(capture, addition && addition->has_stacks);
+    ask_for_stacks(capture, attr, &stacks, DEFAULT_FREQUENCY, TIMED_COPY);
+    return stacks.mode != STACKS_NONE;
+}
+
 GArray *plan_events(const struct capture *capture, const struct addition *addition)
 {
     const struct event_specs *specs = addition ? &addition->specs : &capture->specs;
@@ -243,7 +277,8 @@ GArray *plan_events(const struct capture *capture, const struct addition *additi
             ask_for_stacks(capture, &spec->attr, i ? stacks : &for_first, rate, LARGEST_COPY);
         ask_for_stack_tops(capture, spec);
     }
-    if (addition ? addition->has_switches : capture->request.switches) {
+    if (addition ? addition->has_switches && !addition->timer
+                 : capture_has_single_switches(capture)) {
         struct event_spec switches = spec_for_switches(capture, &for_first, rate);
         g_array_append_val(planned, switches);
     }

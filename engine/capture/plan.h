@@ -13,3 +13,11 @@ size_t plan_ring_size(const struct capture *capture);
 GArray *plan_events(const struct capture *capture, const struct addition *addition);
 /* Whether the number of records follows from a rate that viewer chose. */
 bool plan_has_default_rate(const struct capture *capture);
+/* An event through which BPF programs write to the rings. */
+struct event_spec plan_output(const char *name);
+/*
+ * Whether the timer of an addition, or with NULL the request's, takes stacks. If so, it adds what
+ * they need to `attr`.
+ */
+bool plan_timer_stacks(const struct capture *capture, const struct addition *addition,
+                       struct perf_event_attr *attr);

@@ -6,6 +6,7 @@
 #include "engine/capture/gauges.h"
 #include "engine/capture/losses.h"
 #include "engine/capture/scan.h"
+#include "engine/capture/timing/sweeps.h"
 
 #define GAUGE_INTERVAL (100 * MILLISECOND) /* /proc/stat counts in hundredths of a second */
 #define PROMPT_PASS_INTERVAL (60 * MILLISECOND)
@@ -20,6 +21,7 @@ struct reader {
     struct exec_watch *execs; /* or NULL */
     struct losses losses;
     struct forwarder forwarder;
+    struct sweeps *sweeps;
 
     struct source *source; /* the latest that the engine has been told of */
     GPtrArray *later_sources;
@@ -30,7 +32,7 @@ struct reader {
     uint64_t last_gauges;
     uint64_t urgent_until; /* the engine is woken after each pass, and not only after each slice */
     uint64_t flushed_at;   /* the time that had been reached when it was last woken so */
-    bool needs_scan, needs_sleepers;
+    bool needs_scan, needs_sleepers, needs_descriptions;
     bool is_prompt;
 };
 
@@ -41,6 +43,27 @@ static void keep_up(void *reader)
 {
     reader_catch_up(reader);
     reader_update_family(reader);
+}
+
+static void sweep(struct reader *reader, const struct timer *timer, uint16_t topic, uint64_t cut)
+{
+    g_autoptr(GByteArray) output = g_byte_array_new();
+    timer_sweep(timer, output);
+    sweeps_add(reader->sweeps, output, topic, cut);
+}
+
+static void sweep_all(struct reader *reader, uint64_t cut)
+{
+    g_autoptr(GArray) timers = capture_timers(reader->capture);
+    for (size_t i = 0; i < timers->len; i++) {
+        const struct running_timer *running = &g_array_index(timers, struct running_timer, i);
+        sweep(reader, running->timer, running->topic, cut);
+    }
+}
+
+void reader_sweep(struct reader *reader, const struct addition *addition)
+{
+    sweep(reader, addition->timer, (uint16_t)addition->numbers.first, FOREVER);
 }
 
 struct reader *reader_new(struct capture *capture)
@@ -60,7 +83,9 @@ struct reader *reader_new(struct capture *capture)
     if (capture->request.reads_cmdlines)
         reader->execs = exec_watch_new(&capture->target);
     forwarder_init(&reader->forwarder, capture, reader->scope, reader->execs);
-    reader->scanner = scanner_new(&capture->target, capture->request.switches);
+    reader->sweeps = sweeps_new();
+    sweep_all(reader, FOREVER);
+    reader->scanner = scanner_new(&capture->target, capture_has_single_switches(capture));
     /* After the events are on, so that nothing falls between the scan and the records. */
     scanner_start(reader->scanner, scope_family(reader->scope), false);
     return reader;
@@ -71,6 +96,7 @@ void reader_free(struct reader *reader)
     if (!reader)
         return;
     scanner_free(reader->scanner);
+    sweeps_free(reader->sweeps);
     exec_watch_free(reader->execs);
     scope_free(reader->scope);
     gauges_free(reader->gauges);
@@ -138,9 +164,9 @@ void reader_send_gap(struct reader *reader, uint64_t from, uint64_t until)
     send_count(reader, RECORD_GAP, from, until, NO_EVENT);
     scope_hear_of_gap(reader->scope, until);
     /* Which threads are asleep is no longer known. */
-    if (reader->capture->request.switches)
+    if (capture_has_single_switches(reader->capture))
         reader_request_scan(reader);
-    reader->needs_sleepers = true;
+    reader->needs_sleepers = reader->needs_descriptions = true;
 }
 
 void reader_send_topic(struct reader *reader, const struct addition *addition, bool starts)
@@ -232,7 +258,7 @@ static void forward(void *context, size_t set, const struct perf_event_header *r
         take_overflow(reader, set, (struct overflow){.cpu = cpu, .lost = 1, .is_corruption = true});
 }
 
-static void drain(struct reader *reader, uint64_t horizon)
+static void drain_rings(struct reader *reader, uint64_t horizon)
 {
     const struct capture *capture = reader->capture;
     if (capture->list) {
@@ -246,6 +272,19 @@ static void drain(struct reader *reader, uint64_t horizon)
         merge_rings(sets, RING_SETS, horizon, &visitor);
     }
     reader->reached = MAX(reader->reached, horizon);
+}
+
+/* Merges the sweeps' records with those of the rings. */
+static void drain(struct reader *reader, uint64_t horizon)
+{
+    for (struct sample_record *swept; (swept = sweeps_take(reader->sweeps, horizon));) {
+        if (swept->head.time > reader->reached)
+            drain_rings(reader, swept->head.time);
+        if (forwarder_wants_timing(&reader->forwarder, swept))
+            source_send(reader->queue, &swept->head);
+        g_free(swept);
+    }
+    drain_rings(reader, horizon);
 }
 
 /* Sends what the scanner has found, waiting for the end of its scan until `deadline`. */
@@ -278,11 +317,37 @@ static void rescan_if_needed(struct reader *reader)
     reader->needs_scan = false;
 }
 
+static void describe_again_if_needed(struct reader *reader)
+{
+    if (!reader->needs_descriptions)
+        return;
+    g_autoptr(GArray) timers = capture_timers(reader->capture);
+    for (size_t i = 0; i < timers->len; i++)
+        timer_forget_descriptions(g_array_index(timers, struct running_timer, i).timer);
+    reader->needs_descriptions = false;
+}
+
+static void send_unsent(struct reader *reader)
+{
+    g_autoptr(GArray) timers = capture_timers(reader->capture);
+    for (size_t i = 0; i < timers->len; i++) {
+        const struct running_timer *running = &g_array_index(timers, struct running_timer, i);
+        struct unsent unsent = timer_take_unsent(running->timer);
+        if (unsent.syscalls) {
+            send_count(reader, RECORD_LOST, 0, unsent.syscalls, running->entry);
+            send_count(reader, RECORD_LOST, 0, unsent.syscalls, running->entry + 1);
+        }
+        if (unsent.waits)
+            send_count(reader, RECORD_LOST, 0, unsent.waits, SWITCH_EVENT);
+    }
+}
+
 static void close_slice(struct reader *reader, uint64_t end, bool is_last)
 {
     drain(reader, end);
     losses_count(&reader->losses);
     losses_send(&reader->losses, reader->queue, end);
+    send_unsent(reader);
     if (end >= reader->last_gauges + GAUGE_INTERVAL || is_last) {
         gauges_send(reader->gauges, reader->queue, 0);
         reader->last_gauges = end;
@@ -342,6 +407,7 @@ void reader_advance(struct reader *reader, uint64_t horizon)
     scope_begin_pass(reader->scope);
     uint64_t slice_end = cadence_next(reader->cadence, reader->reached);
     while (slice_end <= horizon) {
+        sweep_all(reader, slice_end);
         close_slice(reader, slice_end, false);
         send_tick(reader, slice_end);
         reader->urgent_until = MAX(reader->urgent_until, horizon + 1);
@@ -354,6 +420,7 @@ void reader_advance(struct reader *reader, uint64_t horizon)
     send_tick(reader, horizon);
     losses_count(&reader->losses);
     rescan_if_needed(reader);
+    describe_again_if_needed(reader);
 }
 
 void reader_catch_up(struct reader *reader)
@@ -370,6 +437,9 @@ void reader_hand_over(struct reader *reader)
     struct handover handover;
     handover_init(&handover, clock_now());
     event_list_disable_outgoing(capture->old_list ?: capture->list);
+    g_autoptr(GArray) timers = capture_timers(capture);
+    if (timers->len)
+        timers_await_messages();
     reader->forwarder.handover = &handover;
     reader_catch_up(reader);
     reader->forwarder.handover = NULL;
@@ -378,6 +448,7 @@ void reader_hand_over(struct reader *reader)
 
 void reader_finish(struct reader *reader)
 {
+    sweep_all(reader, clock_now() < reader->end ? FOREVER : reader->end);
     if (reader->capture->list)
         event_list_disable(reader->capture->list);
     uint64_t disabled = clock_now();

@@ -65,6 +65,8 @@ void reader_send_batch(struct reader *reader, const GByteArray *batch);
 void reader_send_notes(struct reader *reader);
 /* Says that an addition's events start or stop now, if it has a topic. */
 void reader_send_topic(struct reader *reader, const struct addition *addition, bool starts);
+/* Has an addition's timer tell what it holds, and what each thread is doing now. */
+void reader_sweep(struct reader *reader, const struct addition *addition);
 /* Has /proc scanned for the threads that are asleep, in the process that has added switches. */
 void reader_find_sleepers(struct reader *reader);
 /* Has /proc scanned again soon, since tasks or mappings may have been missed. */

@@ -18,14 +18,43 @@ static uint16_t copy_stack(int32_t tid, uint64_t sp, void *copy)
     return (uint16_t)MAX(size, 0);
 }
 
+struct place {
+    uint64_t sp, pc; /* zeroes unless the thread is asleep */
+};
+
 /* The file ends with the stack pointer and the program counter. It has no frame pointer. */
-static void add_stack(GByteArray *batch, struct record head)
+static struct place read_place(const struct record *head)
 {
-    g_autofree char *call = proc_read("/proc/%d/task/%d/syscall", head.pid, head.tid);
+    g_autofree char *call = proc_read("/proc/%d/task/%d/syscall", head->pid, head->tid);
     g_auto(GStrv) words = g_strsplit(call ?: "", " ", -1);
     size_t count = g_strv_length(words);
-    uint64_t pc = count >= 3 ? g_ascii_strtoull(words[count - 1], NULL, 16) : 0;
-    if (!pc)
+    if (count < 3)
+        return (struct place){0};
+    return (struct place){.sp = g_ascii_strtoull(words[count - 2], NULL, 16),
+                          .pc = g_ascii_strtoull(words[count - 1], NULL, 16)};
+}
+
+bool sleeper_add_copy(struct sample_record *sample)
+{
+    struct sampled_stack *stack = (void *)sample_stack(sample);
+    struct unwind_input input;
+    if (!registers_translate(OWN_MACHINE, stack, &input))
+        return false;
+    uint64_t sp = input.registers[input.machine->sp], pc = input.registers[input.machine->pc];
+    uint16_t size = copy_stack(sample->head.tid, sp, (void *)sampled_copy(stack));
+    /* Had it gone on meanwhile, the copy would be of something else. */
+    struct place now = read_place(&sample->head);
+    if (now.sp != sp || now.pc != pc)
+        return false;
+    stack->copy_size = size;
+    sample->head.size += record_align(size);
+    return true;
+}
+
+static void add_stack(GByteArray *batch, struct record head)
+{
+    struct place place = read_place(&head);
+    if (!place.pc)
         return;
     head.type = RECORD_SLEEPER;
     struct sample_record *sample =
@@ -35,13 +64,10 @@ static void add_stack(GByteArray *batch, struct record head)
     sample->has_stack = true;
     stack->register_mask = registers_mask_of_sleeper();
     stack->register_count = 2;
-    stack->words[0] = g_ascii_strtoull(words[count - 2], NULL, 16);
-    stack->words[1] = sample->ip = pc;
-    stack->copy_size = copy_stack(head.tid, stack->words[0], stack->words + 2);
-    /* Had it woken meanwhile, the copy would be of something else. */
-    g_autofree char *again = proc_read("/proc/%d/task/%d/syscall", head.pid, head.tid);
-    sample->head.size += record_align(2 * sizeof pc + stack->copy_size);
-    if (g_strcmp0(call, again) == 0)
+    stack->words[0] = place.sp;
+    stack->words[1] = sample->ip = place.pc;
+    sample->head.size += 2 * sizeof *stack->words;
+    if (sleeper_add_copy(sample))
         batch_commit(batch);
 }
 

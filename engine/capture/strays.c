@@ -70,7 +70,7 @@ static bool attach_stray(struct strays *strays, struct reader *reader, const str
     }
     target_destroy(&process);
     report_unwatched(reader, stray, attached);
-    if (stray->has_shed_events && capture->request.switches)
+    if (stray->has_shed_events && capture_has_single_switches(capture))
         reader_send_gap(reader, stray->since, attached);
     return opened;
 }

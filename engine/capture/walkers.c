@@ -185,7 +185,7 @@ bool walkers_can_load(struct error *error)
     bool are_loaded = true;
     for (const struct walker *walker = __start_embedded_walkers;
          are_loaded && walker != __stop_embedded_walkers; walker++)
-        are_loaded = walker == &dispatcher_walker || walkers_load(walkers, walker, error);
+        are_loaded = walkers_load(walkers, walker, error);
     walkers_free(walkers);
     return are_loaded;
 }

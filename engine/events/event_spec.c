@@ -44,7 +44,7 @@ struct event_spec *specs_add(struct event_specs *specs, const char *name, uint32
 bool specs_have_exact(const struct event_specs *specs)
 {
     for (size_t i = 0; i < specs->list->len; i++)
-        if (spec_is_exact(specs_at(specs, i)))
+        if (spec_is_exact(specs_at(specs, i)) && !specs_at(specs, i)->is_timed)
             return true;
     return false;
 }

@@ -23,6 +23,7 @@ struct event_spec {
     bool is_probe;           /* in user code, so planted in each process that it is opened on */
     bool is_default;         /* nobody asked for it by name, so cpu-clock may stand in */
     bool is_switches;
+    bool is_timed;       /* BPF programs count it, so it is not opened */
     bool joins_previous; /* its samples count as those of the spec before it */
 };
 
@@ -47,7 +48,7 @@ struct event_spec *specs_add(struct event_specs *specs, const char *name, uint32
                              uint64_t config);
 /* A copy of the string that lasts as long as the specs. */
 const char *specs_keep(struct event_specs *specs, const char *string);
-/* Whether any is spec_is_exact(). */
+/* Whether any that is to be opened is spec_is_exact(). */
 bool specs_have_exact(const struct event_specs *specs);
 
 static inline struct event_spec *specs_at(const struct event_specs *specs, size_t index)

@@ -45,6 +45,8 @@ static void hear_sums(struct ingest *ingest, const struct sample_record *record,
         if (header->message != MESSAGE_WAKEUP)
             keep_site(thread, (struct site){last->key.site, own}, header->is_drawn);
     }
+    if (header->message == MESSAGE_SITE)
+        return;
     for (const struct timing_sum *sum = sums; sum <= last; sum++) {
         struct timing timing = {.message = header->message,
                                 .sum = sum,

@@ -81,6 +81,8 @@ enum timing_message {
     MESSAGE_WAKEUP,
     /* An object_description. */
     MESSAGE_OBJECT,
+    /* One sum that counts for nothing. The stack is its site's, read while the thread slept. */
+    MESSAGE_SITE,
 };
 
 enum { MOST_TIMING_SUMS = 64 };

@@ -6,8 +6,6 @@
 #include "tui/screen/fields.h"
 #include "tui/screen/places.h"
 
-#define SYSCALLS "raw_syscalls:sys_enter,raw_syscalls:sys_exit"
-
 static const char *needs_privileges(const struct screen *screen,
                                     const struct subject *subject G_GNUC_UNUSED)
 {
@@ -52,7 +50,7 @@ const struct question questions[] = {
     {'w', "waits", "waits", "where its threads wait, off the CPU", VIEW_SYMBOLS,
      "cpu-clock", .has_stacks = true, .has_switches = true, .is_answered_by = is_off_cpu},
     {'c', "system calls", "syscalls", "which it makes, and their latency", VIEW_SYSCALLS,
-     SYSCALLS, .obstacle = needs_privileges, .is_answered_by = times_syscalls},
+     SYSCALL_EVENTS, .obstacle = needs_privileges, .is_answered_by = times_syscalls},
     {'p', "probe", "probe", "this function's calls, and their latency", VIEW_SYMBOLS,
      .obstacle = obstacle_to_probe},
     {.name = NULL},
@@ -140,7 +138,7 @@ bool question_ask_callers(struct screen *screen, const struct key *key, const st
     if (!has_stacks) {
         g_autofree char *filter = g_strdup_printf("id == %" PRId64, call->number);
         asked_start(screen,
-                    &(struct event_addition){.events = SYSCALLS,
+                    &(struct event_addition){.events = SYSCALL_EVENTS,
                                              .filter = filter,
                                              .pid = asked_process(screen),
                                              .topic = "callers",

@@ -1,0 +1,15 @@
+/*
+ * Chooses which of a timer's programs to load, and attaches them. A program's name says what it is
+ * for: waits_X, syscalls_X, or else both. X_fallback stands in where the kernel lacks X's hook.
+ */
+#pragma once
+
+#include "engine/capture/bpf_files.h"
+#include "engine/capture/timing/timer.h"
+
+/* For an object that is open and not yet loaded. */
+void hooks_choose(struct bpf_object *object, const struct timer_request *request);
+/* Whether a program has been loaded, and has a hook of its own. */
+bool hooks_is_to_attach(const struct bpf_program *program);
+/* Attaches such a program. NULL on failure. */
+struct bpf_link *hooks_attach(const struct bpf_program *program, struct error *error);
