@@ -7,73 +7,12 @@
 #include "engine/formats/recorder.h"
 #include "tests/support/answers.h"
 #include "tests/support/fixtures.h"
+#include "tests/support/on_demand.h"
 #include "tests/support/replay.h"
 #include "tests/support/stand_in.h"
 
 #define GETPPID "syscalls:sys_enter_getppid"
 #define GETSID_PAIR "syscalls:sys_enter_getsid,syscalls:sys_exit_getsid"
-
-/* tests/fixtures/on_demand.c, running in a folder of its own. */
-struct program {
-    struct child *child;
-    int pid;
-    int in, out;
-};
-
-static void close_kept(void *fd)
-{
-    close(GPOINTER_TO_INT(fd));
-}
-
-static void order(const struct program *program, const char *letters)
-{
-    for (char answer; *letters; letters++)
-        require(write(program->in, letters, 1) == 1 && read(program->out, &answer, 1) == 1);
-}
-
-/* The program is started by its exec only once `before` has run in its shell. */
-static struct program start_program_after(const char *folder, const char *before)
-{
-    if (!g_file_test(scratch("on_demand"), G_FILE_TEST_EXISTS))
-        build_fixture("on_demand", "gcc", "on_demand.c", "-pthread");
-    must_run("cd $SCRATCH; mkdir %s; mkfifo %s/in %s/out", folder, folder, folder);
-    struct program program = {.child =
-                                  start("cd $SCRATCH/%s; %s; exec ../on_demand", folder, before),
-                              .in = open(scratch(format("%s/in", folder)), O_RDWR | O_CLOEXEC),
-                              .out = open(scratch(format("%s/out", folder)), O_RDWR | O_CLOEXEC)};
-    program.pid = program.child->pid;
-    test_keep(GINT_TO_POINTER(program.in), close_kept);
-    test_keep(GINT_TO_POINTER(program.out), close_kept);
-    return program;
-}
-
-static struct program start_program(const char *folder)
-{
-    struct program program = start_program_after(folder, "true");
-    order(&program, "-");
-    return program;
-}
-
-static struct capture_request request_for(const struct program *program, const char *events)
-{
-    return (struct capture_request){.target.pids = format("%d", program->pid),
-                                    .events = {{events}, .count = events != NULL}};
-}
-
-static struct engine *start_engine(struct capture_request request, struct recorder **recorder)
-{
-    struct error error = {0};
-    struct source *source = engine_open_live(&request, &error);
-    check(source, "%s", error.message);
-    struct engine_settings settings = {.refresh = SECOND, .window = FOREVER};
-    if (recorder) {
-        *recorder = recorder_open(scratch("data"), source, &error);
-        check(*recorder, "%s", error.message);
-        settings.observer = recorder_observer(*recorder);
-        recorder_begin(*recorder);
-    }
-    return test_keep(engine_start(source, &settings, NULL), (GDestroyNotify)engine_free);
-}
 
 static void finish_recording(struct engine *engine, struct recorder *recorder)
 {
@@ -92,12 +31,6 @@ static size_t add(struct engine *engine, const char *events, int pid)
     return numbers.first;
 }
 
-static void remove_again(struct engine *engine, size_t number)
-{
-    struct error error = {0};
-    check(engine_remove_events(engine, number, &error), "%s", error.message);
-}
-
 static const char *refusal_of(struct engine *engine, struct event_addition addition)
 {
     struct error error = {0};
@@ -105,41 +38,10 @@ static const char *refusal_of(struct engine *engine, struct event_addition addit
     return format("%s", error.message);
 }
 
-/* The reader sees to stacks before it answers any call that came later, even one that it refuses.
- */
-static void set_stacks(struct engine *engine, bool wanted)
-{
-    require(engine_want_stacks(engine, wanted));
-    require(!engine_remove_events(engine, 0, &(struct error){0}));
-}
-
-/* Ends the run, and returns all of it. Nothing may be missing from it. */
-static const struct snapshot *whole_run(struct engine *engine, const char *keys)
-{
-    engine_stop(engine);
-    const struct snapshot *snapshot = ask_engine(engine, query_by(NULL, keys));
-    assert_int_equal(snapshot->tallies[TALLY_LOST], 0);
-    assert_int_equal(snapshot->tallies[TALLY_UNWATCHED], 0);
-    assert_int_equal(snapshot->tallies[TALLY_UNFOLLOWED], 0);
-    return snapshot;
-}
-
 static const struct measure *measure_of(const struct snapshot *snapshot, const char *label,
                                         size_t event)
 {
     return snapshot_measure(snapshot, row_named(snapshot, label), event);
-}
-
-struct steady_work {
-    uint64_t calls, cpu_time;
-};
-
-static struct steady_work stop_steady_work(const struct program *program)
-{
-    order(program, "q");
-    g_auto(GStrv) words = g_strsplit(await_output(program->child, " ns"), " ", -1);
-    return (struct steady_work){.calls = g_ascii_strtoull(words[1], NULL, 10),
-                                .cpu_time = g_ascii_strtoull(words[3], NULL, 10)};
 }
 
 /* The run's own events are GETSID_PAIR, so number 2 is their latency. */

@@ -136,6 +136,15 @@ void needs_sampling(void)
         needs_unprivileged_sampling();
 }
 
+void needs_timing(void)
+{
+    needs_root();
+    /* A program that the verifier refuses is a failure, and no reason to skip. */
+    if (access("/sys/kernel/btf/vmlinux", R_OK) != 0 ||
+        strstr(run("$VIEWER --check").out, "may not load BPF"))
+        test_skip("needs BPF");
+}
+
 void needs_two_cpus(void)
 {
     cpu_set_t allowed;
