@@ -1,6 +1,7 @@
 /* Runs a program that works when it is told to, and an engine that watches it. */
 #pragma once
 
+#include "engine/capture/capture.h"
 #include "engine/engine.h"
 #include "engine/formats/recorder.h"
 #include "tests/support/process.h"
