@@ -2,6 +2,7 @@
 
 #include "engine/formats/pprof.h"
 #include "engine/host/cpu_map.h"
+#include "engine/model/device_names.h"
 
 enum { LARGEST_COUNT_EXPONENT = 500 };
 
@@ -128,6 +129,13 @@ static void put_spike(struct json_object *manifest, const struct snapshot *snaps
     put_number(item, "to", to - snapshot->from);
 }
 
+static void put_device(void *manifest, uint32_t device, const char *name)
+{
+    struct json_object *item = put_item(manifest, "devices");
+    put_number(item, "number", device);
+    put_string(item, "name", name);
+}
+
 char *manifest_write(const struct snapshot *snapshot, const GPtrArray *mappings)
 {
     const struct source *source = snapshot->source;
@@ -144,6 +152,8 @@ char *manifest_write(const struct snapshot *snapshot, const GPtrArray *mappings)
                    snapshot->to == snapshot->now);
     put_number(manifest, "roots_are_threads", source->roots_are_threads);
     put_spike(manifest, snapshot);
+    if (source->kinds)
+        device_names_visit(source->kinds->devices, put_device, manifest);
     put_number(manifest, "is_whole_machine", source->is_whole_machine);
     for (size_t i = 0; i < source->event_count; i++)
         put_event(put_item(manifest, "events"), &source->events[i]);
@@ -283,6 +293,9 @@ void manifest_describe(struct json_object *manifest, const bool picked[],
         weight = *weight ? weight : string(item, "weight");
     }
     kinds_weigh_by(&named->kinds, weight, &(struct error){0});
+    for (size_t i = 0; (item = item_at(manifest, "devices", i)); i++)
+        device_names_add(named->kinds.devices, (uint32_t)number(item, "number"),
+                         string(item, "name"));
     named->source.host = string(manifest, "host");
     named->source.target = string(manifest, "target");
     if (json_object_object_get(manifest, "machine"))

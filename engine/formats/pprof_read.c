@@ -152,9 +152,13 @@ static void read_field_label(const struct pprof_source *file, const Pprof__Label
     if (!field || free == MAX_TRACKED_FIELDS)
         return;
     labels->detail.fields[free] = field->number;
+    /* Version 0.1.0 saved a path argument as its address. */
+    g_autofree char *address =
+        label->num && field->is_text ? g_strdup_printf("0x%lx", (uint64_t)label->num) : NULL;
     labels->detail.values[free] =
-        field->is_text ? details_keep_text(details, pprof_string(&file->tables, label->str))
-                       : (uint64_t)label->num;
+        field->is_text
+            ? details_keep_text(details, address ?: pprof_string(&file->tables, label->str))
+            : (uint64_t)label->num;
 }
 
 static struct sample_labels read_labels(const struct pprof_source *file,
