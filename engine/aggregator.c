@@ -1,5 +1,6 @@
 #include "engine/aggregator.h"
 
+#include "engine/model/requests.h"
 #include <unistd.h>
 
 #include "engine/base/bell.h"
@@ -135,21 +136,31 @@ static uint64_t show_progress(struct aggregator *aggregator)
     return aggregator->progress_due;
 }
 
-static void track_key(struct details *details, const struct key *key)
+static void track_field(struct details *details, const struct field *field)
 {
     for (size_t i = 0; i < details->tracked_count; i++)
-        if (details->tracked[i] == key->field)
+        if (details->tracked[i] == field)
             return;
-    if (key->field && details->tracked_count < MAX_TRACKED_FIELDS)
-        details->tracked[details->tracked_count++] = key->field;
+    if (field && details->tracked_count < MAX_TRACKED_FIELDS)
+        details->tracked[details->tracked_count++] = field;
+}
+
+/* Whoever times block requests will ask, now or of a saved file, on which device they were. */
+static void track_requests(struct details *details, const struct source *source)
+{
+    const struct event_kind *issues = source_timed_requests(source, 0);
+    if (!issues)
+        return;
+    track_field(details, issues->request_fields.device);
+    track_field(details, issues->request_fields.rwbs);
 }
 
 static void track_fields(struct details *details, const struct query *query)
 {
     for (size_t i = 0; i < query->filter_count; i++)
-        track_key(details, query->filters[i].key);
+        track_field(details, query->filters[i].key->field);
     for (size_t i = 0; i < query->key_count; i++)
-        track_key(details, query->keys[i]);
+        track_field(details, query->keys[i]->field);
 }
 
 static bool groups_by_field(const struct query *query)
@@ -377,6 +388,7 @@ void aggregator_init(struct aggregator *aggregator, struct source *source,
     identities->follows_samples = source->is_live && query_needs_identities(settings->first_query);
     identities->follows_parents = identities->follows_samples || !settings->is_only_query;
     track_fields(&profile->details, settings->first_query);
+    track_requests(&profile->details, source);
     profile->details.lasting_count = profile->details.tracked_count;
     /* A recording, and the states of threads, need every sample's own task and stack. */
     if (settings->is_only_query && !settings->observer && !source_has_detail(source, DETAIL_STATE))

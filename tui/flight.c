@@ -6,7 +6,6 @@
 
 #include "engine/base/output.h"
 #include "tui/run/saving.h"
-#include "tui/table/quantities.h"
 
 #define BEFORE_TRIGGER (60 * SECOND)
 #define AFTER_TRIGGER (5 * SECOND)
@@ -29,42 +28,20 @@ bool flight_prepare(const struct options *options, struct error *error)
     return output_make_folder(options->output, error);
 }
 
-static double level_of(const struct snapshot *snapshot, enum trigger_metric metric)
-{
-    const struct source *source = snapshot->source;
-    const struct measure *all = snapshot->totals;
-    double cores =
-        clock_seconds(measure_cpu_time(all, source->events)) / snapshot_seconds(snapshot);
-    if (metric == METRIC_CORES)
-        return cores;
-    if (metric == METRIC_RATE)
-        return (double)all->weight / snapshot_seconds(snapshot);
-    if (!source->is_whole_machine)
-        return 100 * cores;
-    struct load load = {0};
-    for (size_t cpu = 0; cpu < snapshot->load_count; cpu++)
-        load_add(&load, &snapshot->loads[cpu]);
-    return percent_of(load.user + load.kernel, load_total(&load));
-}
-
 /* It fires when the condition starts to hold, and not again until it has stopped. */
 static void watch(struct flight *flight, const struct snapshot *snapshot)
 {
     const struct options *options = flight->run->options;
     if (snapshot->to - snapshot->from < MIN(options_refresh(options), SECOND) / 2)
         return;
-    double level = level_of(snapshot, options->trigger.metric);
-    bool holds =
-        options->trigger.above ? level > options->trigger.level : level < options->trigger.level;
+    bool holds = trigger_holds(&options->trigger, snapshot);
     struct spike *spike = &flight->saver.spike;
     if (holds && !flight->holds && !flight->is_due) {
         flight->is_due = true;
         flight->triggered_at = snapshot->to;
         *spike = (struct spike){.calm_from = MIN(flight->last_held, snapshot->from),
                                 .from = snapshot->from};
-        g_snprintf(spike->condition, sizeof spike->condition, "%s%c%.10g",
-                   trigger_metric_name(options->trigger.metric), options->trigger.above ? '>' : '<',
-                   options->trigger.level);
+        trigger_describe(&options->trigger, spike->condition, sizeof spike->condition);
     }
     /* A dip before the file is saved does not end the spike. */
     if (holds && (flight->is_due || spike->to == flight->last_held))
@@ -107,12 +84,33 @@ static void on_signal(void *context, int signal)
         engine_stop(flight->run->engine);
 }
 
+/* What is asked at each refresh. */
+static bool make_query(struct run *run, struct query *query, struct error *error)
+{
+    const struct trigger *trigger = &run->options->trigger;
+    *query = run->first_query.query;
+    query->key_count = 0;
+    query->span = options_refresh(run->options);
+    if (!trigger_is_of_delay(trigger))
+        return true;
+    query->lets_event_change = false;
+    if (!trigger_find_event(trigger, run->source, &query->event, error))
+        return false;
+    if (!trigger->reason)
+        return true;
+    const struct field *reason = kinds_field(run->source->kinds, "reason");
+    if (!reason)
+        return error_set(error, "this run does not know the reasons of waits");
+    query->keys[query->key_count++] = first_query_key_for(&run->first_query, reason);
+    return true;
+}
+
 bool flight_loop(struct run *run, struct error *error)
 {
     struct flight flight = {.run = run};
-    struct query query = run->first_query.query;
-    query.key_count = 0;
-    query.span = options_refresh(run->options);
+    struct query query;
+    if (!make_query(run, &query, error))
+        return false;
     saver_init(&flight.saver, run);
     const struct waiter waiter = {.bell = flight.saver.done.bell,
                                   .before_sleep = before_sleep,

@@ -108,7 +108,8 @@ static bool start_engine(struct run *run, enum front_end front_end, struct error
         source = open_live(run, front_end, settings.ignores_runtimes, error);
     ready = ready && source &&
             kernel_files_attach(source, options->vmlinux, options->kallsyms, error) &&
-            first_query_init(&run->first_query, options, source, error);
+            first_query_init(&run->first_query, options, source, error) &&
+            trigger_find_event(&options->trigger, source, &(size_t){0}, error);
     if (ready && options->record) {
         run->recorder = recorder_open(options->record, source, error);
         ready = run->recorder != NULL;

@@ -6,26 +6,7 @@
 #include "engine/base/number.h"
 #include "engine/capture/capture.h"
 #include "tui/report/formats.h"
-
-struct suffix {
-    const char *text;
-    double factor;
-};
-
-/* A decimal number and one of `units`, which ends with a NULL suffix. */
-static bool parse_amount(const char *text, const struct suffix *units, double least, double most,
-                         double *amount)
-{
-    g_autofree char *plain = g_strstrip(g_strdup(text));
-    char *suffix;
-    double number = g_ascii_strtod(plain, &suffix);
-    if (suffix == plain)
-        return false;
-    while (units->text && g_ascii_strcasecmp(g_strchug(suffix), units->text) != 0)
-        units++;
-    *amount = number * units->factor;
-    return units->text && *amount >= least && *amount <= most;
-}
+#include "tui/run/amounts.h"
 
 static bool parse_flag(const char *text G_GNUC_UNUSED, void *value)
 {
@@ -153,17 +134,7 @@ static bool parse_baseline(const char *text, void *value)
 
 static bool parse_trigger(const char *text, void *value)
 {
-    static const struct suffix units[] = {{"", 1}, {"%", 1}, {"k", 1e3}, {"M", 1e6}, {0}};
-    struct trigger *trigger = value;
-    const char *sign = strpbrk(text, "<>");
-    g_autofree char *name = g_strstrip(g_strndup(text, strcspn(text, "<>")));
-    trigger->metric = METRIC_NONE;
-    for (unsigned metric = METRIC_CPU; metric <= METRIC_RATE; metric++)
-        if (g_ascii_strcasecmp(name, trigger_metric_name(metric)) == 0)
-            trigger->metric = metric;
-    trigger->above = sign && *sign == '>';
-    return sign && trigger->metric &&
-           parse_amount(sign + 1 + (sign[1] == '='), units, 0, 1e18, &trigger->level);
+    return trigger_parse(text, value);
 }
 
 static bool parse_flag_off(const char *text G_GNUC_UNUSED, void *value)
@@ -249,7 +220,8 @@ const struct value_kind
     as_baseline = {parse_baseline, .expected = "a file, or " RANGE_EXPECTED},
     as_trigger = {parse_trigger,
                   .expected =
-                      "cpu, cores or rate, then > or <, then a number, in quotes: 'cpu>80'"},
+                      "cpu, cores or rate with > or < and a number; p50, p99 or max with a time; "
+                      "or wait or a reason with either, in quotes: 'cpu>80', 'p99>50ms', 'lock>2'"},
     as_totals = {.parse = parse_totals}, as_no_totals = {.parse = parse_no_totals},
     as_sort_keys = {parse_string, .choice = sort_key_choice, .lists_choices = true},
     as_format = {parse_format, .choice = format_choice, .lists_choices = true};

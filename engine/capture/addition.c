@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "engine/events/block.h"
 #include "engine/events/syntax.h"
 #include "engine/host/proc.h"
 
@@ -33,6 +34,7 @@ struct addition *addition_new(const struct target *target, const struct event_ad
         .only_pid = wanted->pid,
     };
     addition->timer = timing_choose(timed, limits, target, &addition->specs, addition->notes);
+    block_complete_specs(&addition->specs, 0);
     return addition;
 }
 

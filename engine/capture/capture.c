@@ -8,6 +8,7 @@
 #include "engine/capture/early_walkers.h"
 #include "engine/capture/opening.h"
 #include "engine/capture/plan.h"
+#include "engine/events/block.h"
 #include "engine/events/syntax.h"
 #include "engine/model/batch.h"
 
@@ -191,6 +192,7 @@ static bool parse_events(struct capture *capture, struct error *error)
     for (size_t i = 0; i < events->count; i++)
         if (!syntax_parse(&capture->specs, events->lists[i], events->filters[i], error))
             return false;
+    block_complete_specs(&capture->specs, capture->request.period);
     if (events->count)
         return true;
     syntax_parse(&capture->specs, "cycles", NULL, error);

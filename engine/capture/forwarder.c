@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "engine/capture/counter_clock.h"
+#include "engine/capture/devices.h"
 #include "engine/capture/hits.h"
 #include "engine/events/target_files.h"
 #include "symbols/helper.h"
@@ -17,6 +18,7 @@ void forwarder_init(struct forwarder *forwarder, struct capture *capture, struct
 void forwarder_destroy(struct forwarder *forwarder)
 {
     open_calls_clear(&forwarder->probed_calls);
+    request_owners_forget(&forwarder->requests, 0);
     held_walks_destroy(&forwarder->walks);
     g_free(forwarder->decoded);
 }
@@ -35,34 +37,49 @@ static bool is_repeated(struct forwarder *forwarder, const struct event_list *li
     return !handover_admits_exact(forwarder->handover, record, event->number, is_old);
 }
 
+static struct record head_of_sample(const struct perf_event_header *raw, int cpu)
+{
+    const struct sample_start *start = (const void *)raw;
+    return (struct record){.type = RECORD_SAMPLE,
+                           .cpu = (uint16_t)cpu,
+                           .time = start->time,
+                           .pid = start->pid,
+                           .tid = start->tid};
+}
+
+static bool may_count_for(const struct forwarder *forwarder, const struct event *event, int32_t pid)
+{
+    /* What viewer does in answer to an event must not count as more of them. */
+    if (attr_samples_each(&event->attr) && (pid == forwarder->own_pid || helper_is_process(pid)))
+        return false;
+    /* Before Linux 5.13, children inherit what is meant for a process's threads. */
+    return !event->only_pid || pid == event->only_pid;
+}
+
+static enum verdict judge_sample(struct forwarder *forwarder, const struct event *event,
+                                 const struct perf_event_header *raw, const struct record *head)
+{
+    if (event->attr.sample_type & PERF_SAMPLE_CGROUP && head->pid > 0) {
+        struct cgroup_membership membership =
+            cgroup_watch_read_sample(forwarder->capture->cgroups, raw, head->pid);
+        scope_hear_of_cgroup(forwarder->scope, membership, head->time);
+    }
+    return scope_judge(forwarder->scope, head, event->follows_threads);
+}
+
 /* It is judged by its first bytes, so that another process's stack is never copied. */
 static bool wants_sample(struct forwarder *forwarder, const struct event_list *list,
                          const struct event *event, const struct perf_event_header *raw, int cpu)
 {
-    const struct sample_start *start = (const void *)raw;
-    const struct record head = {.type = RECORD_SAMPLE,
-                                .cpu = (uint16_t)cpu,
-                                .time = start->time,
-                                .pid = start->pid,
-                                .tid = start->tid};
+    const struct record head = head_of_sample(raw, cpu);
     bool is_counted = !is_counter_clock(list, event);
     if (is_counted && event->number == 0)
         forwarder->has_heard_samples = true;
-    /* What viewer does in answer to an event must not count as more of them. */
-    if (attr_samples_each(&event->attr) &&
-        (head.pid == forwarder->own_pid || helper_is_process(head.pid)))
-        return false;
-    /* Before Linux 5.13, children inherit what is meant for a process's threads. */
-    if (event->only_pid && head.pid != event->only_pid)
+    if (!may_count_for(forwarder, event, head.pid))
         return false;
     if (is_repeated(forwarder, list, event, &head))
         return false;
-    if (event->attr.sample_type & PERF_SAMPLE_CGROUP && head.pid > 0) {
-        struct cgroup_membership membership =
-            cgroup_watch_read_sample(forwarder->capture->cgroups, raw, head.pid);
-        scope_hear_of_cgroup(forwarder->scope, membership, head.time);
-    }
-    enum verdict verdict = scope_judge(forwarder->scope, &head, event->follows_threads);
+    enum verdict verdict = judge_sample(forwarder, event, raw, &head);
     if (verdict == VERDICT_UNKNOWN && is_counted) {
         record_count(source_reserve(forwarder->queue), (struct record){.type = RECORD_LOST}, 1,
                      event->number);
@@ -89,11 +106,15 @@ static bool wants_side_band(struct forwarder *forwarder, const struct event_list
     return true;
 }
 
-static bool is_occurrence(struct forwarder *forwarder, const struct sample_record *sample)
+/* Sees to what a decoded sample needs, and returns whether it is an occurrence of its event. */
+static bool prepare_sample(struct forwarder *forwarder, const struct sample_record *sample)
 {
-    if (!sample->raw_size || !kinds_at(&forwarder->capture->kinds, sample->event)->has_hits)
+    if (!sample->raw_size)
         return true;
-    return hit_is_occurrence(&forwarder->probed_calls, sample);
+    const struct event_kind *kind = kinds_at(&forwarder->capture->kinds, sample->event);
+    if (kind->device_fields[0])
+        devices_name(&forwarder->capture->kinds, sample);
+    return !kind->has_hits || hit_is_occurrence(&forwarder->probed_calls, sample);
 }
 
 /* Whether a probe names the file, and is not in this copy of it. */
@@ -132,7 +153,7 @@ static bool forward_walked(struct forwarder *forwarder, struct event_list *list,
     struct record *sample = forwarder->decoded;
     int cpu = walk->head.cpu;
     enum decoded result = decoder_decode(&list->decoder, raw, cpu, sample);
-    if (result == DECODED_RECORD && is_occurrence(forwarder, (const void *)sample)) {
+    if (result == DECODED_RECORD && prepare_sample(forwarder, (const void *)sample)) {
         source_send(forwarder->queue, &walk->head);
         source_send(forwarder->queue, sample);
     }
@@ -188,6 +209,34 @@ static bool forward_timing(struct forwarder *forwarder, struct event_list *list,
     return true;
 }
 
+static bool is_step_of_request(const struct kinds *kinds, const struct event *event)
+{
+    return event->attr.type == PERF_TYPE_TRACEPOINT && event->number < kinds->events->len &&
+           kinds_at(kinds, event->number)->request_step && kinds_at(kinds, event->number)->role;
+}
+
+/* Whose it is depends on the request, and not on the task that it was taken in. */
+static bool forward_request(struct forwarder *forwarder, struct event_list *list,
+                            const struct event *event, const struct perf_event_header *raw, int cpu)
+{
+    const struct capture *capture = forwarder->capture;
+    const struct record head = head_of_sample(raw, cpu);
+    if (is_repeated(forwarder, list, event, &head))
+        return true;
+    bool is_of_target = may_count_for(forwarder, event, head.pid) &&
+                        cpu_map_index(capture->target.cpus, cpu) >= 0 &&
+                        judge_sample(forwarder, event, raw, &head) == VERDICT_TARGET;
+    bool is_whole_machine = capture->target.kind == TARGET_SYSTEM && !event->only_pid;
+    struct sample_record *sample = source_reserve(forwarder->queue);
+    enum decoded result = decoder_decode(&list->decoder, raw, cpu, &sample->head);
+    if (result == DECODED_RECORD &&
+        request_owners_assign(&forwarder->requests, kinds_at(&capture->kinds, event->number),
+                              sample, is_of_target, is_whole_machine) &&
+        prepare_sample(forwarder, sample))
+        queue_commit(forwarder->queue);
+    return result != DECODED_CORRUPT;
+}
+
 bool forwarder_take(struct forwarder *forwarder, struct event_list *list,
                     const struct perf_event_header *raw, int cpu)
 {
@@ -210,6 +259,8 @@ bool forwarder_take(struct forwarder *forwarder, struct event_list *list,
         is_sample && forwarder->walks.by_cpu
             ? held_walks_take(&forwarder->walks, cpu, event->dispatch, raw)
             : NULL;
+    if (is_sample && is_step_of_request(&forwarder->capture->kinds, event))
+        return forward_request(forwarder, list, event, raw, cpu);
     if (is_sample && !wants_sample(forwarder, list, event, raw, cpu))
         return true;
     if (walk)
@@ -221,7 +272,7 @@ bool forwarder_take(struct forwarder *forwarder, struct event_list *list,
     enum decoded result = decoder_decode(&list->decoder, raw, cpu, record);
     if (result != DECODED_RECORD)
         return result != DECODED_CORRUPT;
-    bool is_wanted = is_sample ? is_occurrence(forwarder, (const void *)record)
+    bool is_wanted = is_sample ? prepare_sample(forwarder, (const void *)record)
                                : wants_side_band(forwarder, list, event, record);
     if (is_wanted && record->type == RECORD_MAP)
         commit_mapping(forwarder, (const void *)record);

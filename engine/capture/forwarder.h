@@ -4,6 +4,7 @@
 #include "engine/capture/capture.h"
 #include "engine/capture/exec_watch.h"
 #include "engine/capture/held_walks.h"
+#include "engine/capture/request_owners.h"
 #include "engine/capture/scope.h"
 #include "engine/model/open_calls.h"
 
@@ -19,6 +20,7 @@ struct forwarder {
     struct scope *scope;
     struct exec_watch *execs; /* or NULL */
     struct open_calls probed_calls;
+    struct request_owners requests;
     struct held_walks walks;
     struct record *decoded; /* room for one; or NULL */
     int32_t own_pid;

@@ -37,6 +37,8 @@ static bool spec_follows_threads(const struct opening *opening, const struct eve
     const struct target *target = &opening->capture->target;
     if (spec->is_timed)
         return false;
+    if (target->cpu_wide && spec->is_in_any_task)
+        return false;
     if (!target->cpu_wide || opening->only_pid)
         return true;
     if (spec->is_probe)
@@ -106,7 +108,8 @@ static struct event *add_event(const struct opening *opening, struct event_spec 
     const struct target *target = &capture->target;
     bool is_side_band = is_side_band_event(number);
     /* An inherited event must cover every CPU, or the tasks that it tracks would go unheard. */
-    bool needs_all_cpus = (on_threads && !opening->only_pid) || is_side_band || spec->is_switches;
+    bool needs_all_cpus = (on_threads && !opening->only_pid) || is_side_band ||
+                          spec->is_in_any_task || spec->is_switches;
     struct cpu_map *wanted = needs_all_cpus ? target->online : target->cpus;
     g_autoptr(CpuMap) cpus = cpu_map_intersect(wanted, spec->is_timed ? &(struct cpu_map){0} : spec->cpus ?: wanted);
     spec->attr.read_format |=

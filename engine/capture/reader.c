@@ -163,6 +163,7 @@ void reader_send_gap(struct reader *reader, uint64_t from, uint64_t until)
 {
     send_count(reader, RECORD_GAP, from, until, NO_EVENT);
     scope_hear_of_gap(reader->scope, until);
+    request_owners_forget(&reader->forwarder.requests, until);
     /* Which threads are asleep is no longer known. */
     if (capture_has_single_switches(reader->capture))
         reader_request_scan(reader);
@@ -175,6 +176,8 @@ void reader_send_topic(struct reader *reader, const struct addition *addition, b
         return;
     struct record head = {
         .type = RECORD_TOPIC, .time = starts ? clock_now() : reader->reached, .pid = addition->pid};
+    open_requests_clear_topic(&reader->forwarder.requests.requests,
+                              (unsigned)addition->numbers.first);
     record_count(source_reserve(reader->queue), head, starts, (uint16_t)addition->numbers.first);
     queue_commit(reader->queue);
 }
@@ -361,6 +364,7 @@ void reader_start(struct reader *reader, struct source *source, struct queue *qu
     reader->source = source;
     reader->queue = reader->forwarder.queue = queue;
     reader->cadence = cadence;
+    request_owners_forget(&reader->forwarder.requests, cadence->start);
     reader_send_notes(reader);
     send_scanned(reader, clock_now() + FIRST_SCAN_PATIENCE);
 }

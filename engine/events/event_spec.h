@@ -21,6 +21,7 @@ struct event_spec {
     bool needs_every_sample; /* no period may leave out any */
     bool adds_amounts;       /* an occurrence adds more than 1 to its count */
     bool is_probe;           /* in user code, so planted in each process that it is opened on */
+    bool is_in_any_task;     /* the target's occurrences can be in other tasks, on any CPU */
     bool is_default;         /* nobody asked for it by name, so cpu-clock may stand in */
     bool is_switches;
     bool is_timed;       /* BPF programs count it, so it is not opened */

@@ -27,6 +27,15 @@ const char *request_step_event(enum request_step step)
     return step_events[step];
 }
 
+const struct event_kind *source_timed_requests(const struct source *source, size_t topic)
+{
+    for (const struct event_kind *kind = source->events;
+         kind < source->events + source->event_count; kind++)
+        if (kind->request_step == REQUEST_ISSUED && kind->role && kind->topic == topic)
+            return kind;
+    return NULL;
+}
+
 bool request_read(const struct event_kind *kind, const struct sample_record *sample,
                   struct request *request)
 {

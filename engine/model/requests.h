@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "engine/model/kinds.h"
-#include "engine/model/record.h"
+#include "engine/model/source.h"
 
 enum { MAX_OPEN_REQUESTS = 64 * 1024, MAX_NAMESAKES = 1024 /* open requests with one key */ };
 
@@ -44,6 +43,8 @@ struct open_requests {
 enum request_step request_step_of(const char *event);
 /* The name of the tracepoint for a step. */
 const char *request_step_event(enum request_step step);
+/* The event of the topic that tells of issues, if its requests are timed; or NULL. */
+const struct event_kind *source_timed_requests(const struct source *source, size_t topic);
 /* Reads a sample of an event that has a step. False if its raw data is too short. */
 bool request_read(const struct event_kind *kind, const struct sample_record *sample,
                   struct request *request);

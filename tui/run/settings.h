@@ -5,26 +5,11 @@
 #include "engine/query/query.h"
 #include "symbols/disassemble.h"
 #include "tui/run/time_range.h"
+#include "tui/run/trigger.h"
 
 #define VIEWER_VERSION "0.1.0"
 
 enum { NAME_LISTS = 3 };
-
-enum trigger_metric { METRIC_NONE, METRIC_CPU, METRIC_CORES, METRIC_RATE };
-
-/* As --trigger spells it. */
-static inline const char *trigger_metric_name(enum trigger_metric metric)
-{
-    static const char *const names[] = {
-        [METRIC_NONE] = "", [METRIC_CPU] = "cpu", [METRIC_CORES] = "cores", [METRIC_RATE] = "rate"};
-    return names[metric];
-}
-
-struct trigger {
-    enum trigger_metric metric;
-    bool above;
-    double level;
-};
 
 struct baseline_option {
     const char *path;
