@@ -112,11 +112,11 @@ static __always_inline bool may_take_new_site(struct thinning *thinning, uint64_
 }
 
 /* Returns an `enum choice` for an occurrence that has just ended. */
-int choose_stack(struct thread *thread, const struct timing_sum *one, uint32_t use, uint64_t now);
+int choose_stack(struct thread *thread, const struct timing_sum *one, uint64_t use, uint64_t now);
 __attribute__((noinline)) int choose_stack(struct thread *thread, const struct timing_sum *one,
-                                           uint32_t use, uint64_t now)
+                                           uint64_t use, uint64_t now)
 {
-    uint32_t key = use;
+    uint32_t key = (uint32_t)use;
     struct thinning *thinning = bpf_map_lookup_elem(&thinnings, &key);
     if (!thread || !one || !thinning || use >= STACK_USES)
         return NO_STACK;
