@@ -26,7 +26,7 @@ struct binary {
     unsigned users;
     struct root *root;
     struct elf_file *file, *debug, *shared_debug, *embedded;
-    struct helper_object names, lines;
+    struct helper_object names, lines, variables;
     struct troubles troubles;
     bool has_sought_embedded, lacks_split_unit;
 };
@@ -62,6 +62,7 @@ static void drop_tables(struct binary *binary)
 {
     helper_forget(&binary->names);
     helper_forget(&binary->lines);
+    helper_forget(&binary->variables);
     g_clear_pointer(&binary->embedded, elf_file_free);
     binary->has_sought_embedded = false;
     binary->lacks_split_unit = false;
@@ -255,6 +256,32 @@ void binary_find(struct binary *binary, const uint64_t *addresses, size_t count,
     for (; done < count; done++)
         visit(context, done, binary->troubles.names ? NAME_HELPER_FAILED : NAME_CORRUPT,
               &(struct symbol){0});
+}
+
+static bool is_writable(const struct elf_file *file, uint64_t address)
+{
+    for (const Elf64_Phdr *segment = file->segments; segment < file->segments + file->segment_count;
+         segment++)
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_W &&
+            address - segment->p_vaddr < segment->p_memsz)
+            return true;
+    return false;
+}
+
+/* HELPER_VARIABLE gives the offset and the name, or nothing. */
+char *binary_find_variable(struct binary *binary, uint64_t address, uint64_t *offset)
+{
+    if (!is_writable(binary->file, address) || binary->troubles.names ||
+        is_too_late_for(&binary->variables, binary->file))
+        return NULL;
+    struct helper_call call = {.request = HELPER_VARIABLE,
+                               .files = {binary->file->fd, descriptor_of(binary->debug)},
+                               .file_count = 2,
+                               .object = &binary->variables};
+    g_autoptr(GBytes) reply = ask_about(call, &address, 1, &binary->troubles.names);
+    struct cursor in = message_cursor(reply);
+    *offset = cursor_u64(&in);
+    return g_strdup(message_take_optional(&in));
 }
 
 /* The helper names the file, but it is looked up with the rights of the binary's owner. */

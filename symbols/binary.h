@@ -44,6 +44,12 @@ typedef void symbol_visitor(void *context, size_t index, enum name_failure failu
 void binary_find(struct binary *binary, const uint64_t *addresses, size_t count,
                  symbol_visitor *visit, void *context);
 
+/*
+ * The name of the variable at an ELF address, and how far into it that is; or NULL. Free with
+ * g_free().
+ */
+char *binary_find_variable(struct binary *binary, uint64_t address, uint64_t *offset);
+
 /* The place of the code itself, then the place that it was inlined at, and so on outwards. */
 typedef void lines_visitor(void *context, size_t index, const struct source_place *places,
                            size_t depth);

@@ -275,10 +275,17 @@ bool elf_file_changed(const struct elf_file *file)
 /* lld and mold give each segment its own distance between offset and address. */
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address)
 {
+    return elf_file_mapped_address(file, offset, 1, address);
+}
+
+bool elf_file_mapped_address(const struct elf_file *file, uint64_t offset, uint64_t size,
+                             uint64_t *address)
+{
     for (size_t i = 0; i < file->segment_count; i++) {
         Elf64_Phdr segment = file->segments[i];
-        if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) &&
-            offset - segment.p_offset < segment.p_filesz) {
+        bool overlaps = offset - segment.p_offset < segment.p_filesz ||
+                        (segment.p_filesz && segment.p_offset - offset < size);
+        if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) && overlaps) {
             *address = offset - segment.p_offset + segment.p_vaddr;
             return true;
         }

@@ -46,7 +46,10 @@ bool elf_file_changed(const struct elf_file *file);
 
 /* Translates an offset in the file to an address, through the executable segment that holds it. */
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
-/* The reverse. `left` is how much of the segment follows. */
+/* The same for the start of a mapping of code, which is rounded down to a page. */
+bool elf_file_mapped_address(const struct elf_file *file, uint64_t offset, uint64_t size,
+                             uint64_t *address);
+/* The reverse of elf_file_address(). `left` is how much of the segment follows. */
 bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *offset,
                      uint64_t *left);
 /* Reads code at an address. */

@@ -26,6 +26,7 @@ enum helper_request {
     HELPER_SITES,
     HELPER_IS_EXPORTED,
     HELPER_ADDRESS_OF,
+    HELPER_VARIABLE,
     HELPER_REQUESTS,
 };
 

@@ -1,4 +1,5 @@
 #include "tui/options.h"
+#include "engine/base/number.h"
 
 #include <getopt.h>
 
@@ -297,6 +298,15 @@ static void choose_stacks(struct options *options)
     }
 }
 
+static bool sorts_by_registers(const char *list)
+{
+    g_auto(GStrv) names = list_split(list + (*list == '+'));
+    for (char **name = names; *name; name++)
+        if (g_str_equal(*name, "ret") || g_str_has_prefix(*name, "args["))
+            return true;
+    return false;
+}
+
 /* The kernel's sums of waits and system calls will not do for these options. */
 static void limit_timing(struct options *options)
 {
@@ -307,6 +317,8 @@ static void limit_timing(struct options *options)
         limits->for_syscalls = "--weight";
     else if (options->capture.period > 1)
         limits->for_syscalls = "-c";
+    else if (options->sort && sorts_by_registers(options->sort))
+        limits->for_syscalls = "-s with ret or args";
 }
 
 static bool check(const struct options *options, struct error *error)

@@ -291,6 +291,7 @@ static void apply_to_tasks(struct ingest *ingest, const struct record *record)
     case RECORD_SCANNED:
         tasks_link_parents(tasks);
         tasks_exit_unseen(tasks, ((const struct count_record *)whole)->scan_start);
+        objects_retry_locks(ingest);
         break;
     case RECORD_KERNEL_CODE:
         jits_note_kernel_code(&ingest->jits, whole);

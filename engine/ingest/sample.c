@@ -15,7 +15,7 @@ static uint64_t weight_of(const struct event_kind *kind, const struct sample_rec
 }
 
 /* In both of these the idle task stands apart, since its time is no row. */
-static uint32_t task_for(struct ingest *ingest, struct thread *thread, uint64_t time)
+uint32_t sample_task(struct ingest *ingest, struct thread *thread, uint64_t time)
 {
     struct profile *profile = &ingest->profile;
     if (profile->ignored.tasks && thread->process->pid)
@@ -57,7 +57,7 @@ void sample_count(struct ingest *ingest, const struct sample_record *sample)
     if (kind->tracks_time && !kind->is_clock)
         detail |= cpu_times_charge(&ingest->cpu_times, sample);
     struct cell cell =
-        cell_make(task_for(ingest, thread, sample->head.time),
+        cell_make(sample_task(ingest, thread, sample->head.time),
                   profile->ignored.cpus ? 0 : sample->head.cpu, sample->event, callchain, detail);
     cells_add(&profile->store.cells, cell, 1, weight_of(kind, sample));
 

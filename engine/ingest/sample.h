@@ -5,5 +5,7 @@
 
 /* Adds the sample to its cell in the open slice, and to the log and the latest events. */
 void sample_count(struct ingest *ingest, const struct sample_record *sample);
+/* The task to count a sample of the thread under, which is a stand-in if tasks are ignored. */
+uint32_t sample_task(struct ingest *ingest, struct thread *thread, uint64_t time);
 /* Fetches what counting up to TABLE_BATCH records will wait for. It changes no result. */
 void sample_prefetch(struct ingest *ingest, const void *const *records, size_t count);

@@ -51,6 +51,7 @@ static void hear_sums(struct ingest *ingest, const struct sample_record *record,
         struct timing timing = {.message = header->message,
                                 .sum = sum,
                                 .time = record->head.time,
+                                .topic = record->event,
                                 .is_alone = header->count == 1 && sum->count == 1};
         const struct site *site = find_site(thread, sum->key.site);
         if (sum == last && record->has_stack)
@@ -68,7 +69,7 @@ void timings_hear(struct ingest *ingest, const struct sample_record *record)
         return;
     size_t size = record->raw_size - sizeof *header;
     if (header->message == MESSAGE_OBJECT)
-        objects_hear(&ingest->objects, &record->head, (const void *)(header + 1), size);
+        objects_hear(ingest, &record->head, (const void *)(header + 1), size);
     else if (header->count && size >= header->count * sizeof(struct timing_sum))
         hear_sums(ingest, record, header);
 }

@@ -16,6 +16,7 @@ struct timing {
     const struct timing_sum *sum;
     uint64_t time;          /* of its record */
     struct callchain stack; /* zeroes when none is known */
+    uint16_t topic;         /* of the question that asked for it, or 0 */
     bool is_alone;          /* its message is this one occurrence, which ended at `time` */
 };
 

@@ -3,7 +3,7 @@
 #include "engine/ingest/trace.h"
 
 /* Each is a NAME_tracker. Their events come in this order, and the last is shown first. */
-#define TRACKERS(EACH) EACH(approximate) EACH(latency) EACH(off_cpu)
+#define TRACKERS(EACH) EACH(approximate) EACH(latency) EACH(syscalls) EACH(off_cpu)
 
 #define DECLARE(name) extern const struct tracker_type name##_tracker;
 #define LIST(name) &name##_tracker,
@@ -17,21 +17,41 @@ static_assert(RECORD_END < 32, "each type of record has a bit");
     for (struct tracker * (tracker) = (trackers)->each;                                            \
          (tracker) < (trackers)->each + (trackers)->count; (tracker)++)
 
-/* Unless the topic has it already. One of a topic is named like that topic's other events. */
-static void add_derived_kind(const struct tracker_type *type, struct kinds *kinds, uint16_t topic)
+/* One of a topic is named like that topic's other events. */
+static struct event_kind *add_kind(struct kinds *kinds, const char *plain_name, uint16_t topic)
 {
     static const struct perf_event_attr none = {.type = PERF_TYPE_MAX, .sample_period = 1};
+    const struct event_kind first = *kinds_at(kinds, topic);
+    g_autofree char *name = g_strconcat(plain_name, topic ? strrchr(first.name, '@') : NULL, NULL);
+    struct event_kind *kind = kinds_add(kinds, name, &none, NULL);
+    kind->topic = topic;
+    kind->has_own_stacks = first.has_own_stacks;
+    kind->is_derived = true;
+    return kind;
+}
+
+void tracker_add_figures(struct kinds *kinds, unsigned topic)
+{
+    if (kinds->events->len + 2 > MAX_EVENTS)
+        return;
+    for (size_t event = topic; event < kinds->events->len; event++)
+        if (kind_is_figure(kinds_at(kinds, event)) && kinds_at(kinds, event)->topic == topic)
+            return;
+    struct event_kind *bytes = add_kind(kinds, "bytes", (uint16_t)topic);
+    bytes->role = ROLE_BYTES;
+    bytes->has_bytes = bytes->has_amounts = true;
+    add_kind(kinds, "errors", (uint16_t)topic)->role = ROLE_ERRORS;
+}
+
+/* Unless the topic has it already. */
+static void add_derived_kind(const struct tracker_type *type, struct kinds *kinds, uint16_t topic)
+{
     if (kinds->events->len >= MAX_EVENTS)
         return;
     for (size_t event = 0; event < kinds->events->len; event++)
         if (kinds_at(kinds, event)->tracker == type && kinds_at(kinds, event)->topic == topic)
             return;
-    const struct event_kind first = *kinds_at(kinds, topic);
-    g_autofree char *name = g_strconcat(type->name, topic ? strrchr(first.name, '@') : NULL, NULL);
-    struct event_kind *kind = kinds_add(kinds, name, &none, NULL);
-    kind->topic = topic;
-    kind->has_own_stacks = first.has_own_stacks;
-    kind->is_derived = true;
+    struct event_kind *kind = add_kind(kinds, type->name, topic);
     kind->tracker = type;
     kind->detail = type->detail;
     kind->weighs_time = type->weighs_time;
@@ -120,6 +140,25 @@ void tracker_count(const struct tracker *tracker, struct thread *thread,
     uint32_t task = tasks_task_of(&profile->tasks, thread);
     struct cell cell = cell_make(task, sample.cpu, tracker->event, sample.stack, sample.detail);
     cells_add(&profile->store.cells, cell, !sample.continues, sample.weight);
+}
+
+void tracker_count_figures(const struct tracker *tracker, struct cell cell, uint64_t count,
+                           uint64_t bytes, uint64_t errors)
+{
+    struct profile *profile = &tracker->ingest->profile;
+    const struct source *source = profile->source;
+    unsigned topic = source->events[cell.event].topic;
+    for (size_t event = topic; event < source->event_count; event++) {
+        if (source->events[event].role != ROLE_BYTES || source->events[event].topic != topic)
+            continue;
+        cell.event = event & LOW_BITS(CELL_EVENT_BITS);
+        if (bytes)
+            cells_add(&profile->store.cells, cell, count, bytes);
+        cell.event++;
+        if (errors)
+            cells_add(&profile->store.cells, cell, errors, errors);
+        return;
+    }
 }
 
 void trackers_hear_record(struct trackers *trackers, const struct record *record)

@@ -26,7 +26,7 @@ typedef void cell_visitor(void *context, struct cell *cell);
 
 /* `declare` and `forget` are needed, and the other functions may be NULL. */
 struct tracker_type {
-    const char *name; /* of its event */
+    const char *name; /* of its event; NULL if `declare` only takes over events that there are */
     enum detail_meaning detail;
     bool weighs_time;
     uint64_t frequency; /* if it is a clock of its own, whose weight is time on a CPU; else 0 */
@@ -85,6 +85,15 @@ struct derived_sample {
 /* Counts it for the thread, in the open slice. */
 void tracker_count(const struct tracker *tracker, struct thread *thread,
                    struct derived_sample sample);
+
+/*
+ * Counts the bytes that some calls or requests moved, and how many of them failed, under the key of
+ * `cell`. Its topic must have been given figures.
+ */
+void tracker_count_figures(const struct tracker *tracker, struct cell cell, uint64_t count,
+                           uint64_t bytes, uint64_t errors);
+/* Gives a topic the events `bytes` and `errors`, unless it has them. */
+void tracker_add_figures(struct kinds *kinds, unsigned topic);
 
 /* Adds the tracker's event to a source's own, if it can be derived from them. */
 void tracker_declare(const struct tracker_type *type, struct kinds *kinds);

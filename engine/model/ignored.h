@@ -5,4 +5,5 @@
 /* What a query does not tell samples apart by, and what need not be kept for it. */
 struct ignored {
     bool stacks, cpus, tasks, code;
+    bool fields; /* other than those that it names */
 };

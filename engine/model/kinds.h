@@ -10,7 +10,15 @@
 
 enum { MAX_EVENTS = 1024 };
 
-enum event_role { ROLE_NONE, ROLE_CYCLES, ROLE_INSTRUCTIONS, ROLE_ENTRY, ROLE_EXIT };
+enum event_role {
+    ROLE_NONE,
+    ROLE_CYCLES,
+    ROLE_INSTRUCTIONS,
+    ROLE_ENTRY,
+    ROLE_EXIT,
+    ROLE_BYTES,
+    ROLE_ERRORS,
+};
 
 /* What a cell of the event holds in its detail; see engine/store/cell_detail.h. */
 enum detail_meaning {
@@ -140,6 +148,12 @@ bool kinds_weigh_by(struct kinds *kinds, const char *field, struct error *error)
 static inline bool kind_follows_time(const struct event_kind *kind)
 {
     return kind->tracks_time || (kind->role == ROLE_CYCLES && kind->frequency);
+}
+
+/* Whether reports show it only as a column beside its topic's other events. */
+static inline bool kind_is_figure(const struct event_kind *kind)
+{
+    return kind->role == ROLE_BYTES || kind->role == ROLE_ERRORS;
 }
 
 /* The event with this number, valid until the next is added. */

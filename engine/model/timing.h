@@ -105,9 +105,11 @@ enum object_kind {
     OBJECT_IS_FILE,
     OBJECT_IS_PATH, /* a system call's argument */
     OBJECT_IS_SOCKET,
+    OBJECT_IS_UNIX_SOCKET,
     OBJECT_IS_PIPE,
     OBJECT_IS_OTHER_DESCRIPTOR,
-    OBJECT_IS_ADDRESS, /* of a lock, in the process of the record */
+    OBJECT_IS_ADDRESS,        /* of a lock, in the process of the record */
+    OBJECT_IS_SHARED_ADDRESS, /* the same, where its relatives may use it too */
     OBJECT_IS_DEVICE,
     OBJECT_IS_CGROUP,
 };
@@ -118,4 +120,5 @@ struct object_description {
     uint32_t kind;    /* enum object_kind */
     uint32_t size;    /* of what follows, which depends on the kind; a thread's is its name */
     int32_t pid, tid; /* of a thread, in viewer's namespace */
+    uint64_t number;  /* see object_facts.h */
 };

@@ -157,6 +157,7 @@ static inline struct ignored query_ignores(const struct query *query)
         .cpus = true,
         .tasks = true,
         .code = true,
+        .fields = true,
     };
     for (size_t i = 0; i < query->key_count + query->filter_count; i++) {
         const struct key *key = query_key_or_filter(query, i);

@@ -176,8 +176,9 @@ static G_GNUC_NO_INLINE bool admits_event(const struct selection *selection,
         (cell_is_time_running(kind, resolved->cell) && !selection->with_running))
         return false;
     bool is_wait = kind->detail == DETAIL_STATE;
-    bool is_kernels_occurrence = (kind->tracepoint || kind->detail == DETAIL_LATENCY) &&
-                                 resolved->frame->kind == CODE_KERNEL;
+    bool is_kernels_occurrence =
+        (kind->tracepoint || kind->detail == DETAIL_LATENCY || kind_is_figure(kind)) &&
+        resolved->frame->kind == CODE_KERNEL;
     if (!is_wait && !is_kernels_occurrence)
         return true;
     if (is_wait ? query->waits_at_callers : query->occurrences_at_callers)

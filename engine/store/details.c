@@ -35,6 +35,23 @@ uint64_t details_keep_text(struct details *details, const char *text)
     return hash;
 }
 
+bool details_have_text(const struct details *details, uint64_t hash)
+{
+    return g_hash_table_contains(details->texts, GSIZE_TO_POINTER(hash));
+}
+
+void details_replace_text(struct details *details, uint64_t hash, struct text *text)
+{
+    if (details_have_text(details, hash))
+        g_hash_table_insert(details->texts, GSIZE_TO_POINTER(hash), text_ref(text));
+}
+
+bool details_run_low(const struct details *details)
+{
+    return details->table.count > MAX_DETAILS / 8 * 7 ||
+           details->text_bytes > details->most_text_bytes;
+}
+
 static void keep_syscall_names(struct details *details, const struct detail *detail)
 {
     for (size_t i = 0; i < MAX_TRACKED_FIELDS; i++) {

@@ -50,6 +50,12 @@ uint32_t details_intern(struct details *details, const struct sample_record *sam
                         bool is_32_bit);
 /* For values from a file: a text is kept first, and stands as the hash that this returns. */
 uint64_t details_keep_text(struct details *details, const char *text);
+/* Whether a text is kept under this hash, which is the id that it had at first. */
+bool details_have_text(const struct details *details, uint64_t hash);
+/* If a text is kept under this hash, puts another in its place, and takes a reference to that. */
+void details_replace_text(struct details *details, uint64_t hash, struct text *text);
+/* Whether the room that is left should be saved for values of which there are few. */
+bool details_run_low(const struct details *details);
 /* Returns the id of these values, or DETAIL_OTHER when they are new and the table is full. */
 uint32_t details_add(struct details *details, const struct detail *detail);
 /*

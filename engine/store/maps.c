@@ -98,6 +98,13 @@ const struct mapping *maps_search(struct maps *maps, uint64_t address)
     return mapping;
 }
 
+const struct mapping *maps_find_below(const struct maps *maps, uint64_t address)
+{
+    GTreeNode *above = g_tree_upper_bound(maps->tree, &(struct mapping){.end = address});
+    GTreeNode *node = above ? g_tree_node_previous(above) : g_tree_node_last(maps->tree);
+    return node ? g_tree_node_key(node) : NULL;
+}
+
 const struct mapping *maps_find_module(const struct maps *maps, uint32_t module)
 {
     for (GTreeNode *node = g_tree_node_first(maps->tree); node; node = g_tree_node_next(node))

@@ -34,6 +34,8 @@ void maps_unref(struct maps *maps);
 void maps_insert(struct maps **shared, struct mapping mapping);
 /* As maps_find(), without trying the recent mappings first. */
 const struct mapping *maps_search(struct maps *maps, uint64_t address);
+/* The last mapping that ends at or below `address`, or NULL. */
+const struct mapping *maps_find_below(const struct maps *maps, uint64_t address);
 /* The first mapping of a module, or NULL. It goes through them all. */
 const struct mapping *maps_find_module(const struct maps *maps, uint32_t module);
 /* Sets `used[module]` for every mapping. */

@@ -10,6 +10,7 @@ static void (*const handlers[HELPER_REQUESTS])(struct request *request) = {
     [HELPER_SITES] = serve_sites,
     [HELPER_IS_EXPORTED] = serve_is_exported,
     [HELPER_ADDRESS_OF] = serve_address_of,
+    [HELPER_VARIABLE] = serve_variable,
 };
 
 void request_handle(enum helper_request kind, struct request *request)

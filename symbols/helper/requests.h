@@ -30,3 +30,4 @@ void serve_inflate(struct request *request);
 void serve_sites(struct request *request);
 void serve_is_exported(struct request *request);
 void serve_address_of(struct request *request);
+void serve_variable(struct request *request);

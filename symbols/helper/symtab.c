@@ -29,6 +29,12 @@ static bool names_code(const GElf_Sym *symbol)
            (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE);
 }
 
+static bool names_variable(const GElf_Sym *symbol)
+{
+    return symbol->st_shndx != SHN_UNDEF && symbol->st_name && symbol->st_size &&
+           GELF_ST_TYPE(symbol->st_info) == STT_OBJECT;
+}
+
 static void add_symbol(struct symtab *symtab, const GElf_Sym *symbol)
 {
     struct range range =
@@ -46,7 +52,8 @@ static void add_symbol(struct symtab *symtab, const GElf_Sym *symbol)
     }
 }
 
-struct symtab *symtab_load(const struct elf_file *file, unsigned type)
+static struct symtab *load(const struct elf_file *file, unsigned type,
+                           bool (*is_wanted)(const GElf_Sym *symbol))
 {
     Elf64_Shdr header, strings;
     size_t section = elf_file_section_typed(file, type, &header);
@@ -62,13 +69,23 @@ struct symtab *symtab_load(const struct elf_file *file, unsigned type)
     GElf_Sym symbol;
     for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
         symtab->has_locals |= GELF_ST_TYPE(symbol.st_info) == STT_FILE;
-        if (names_code(&symbol))
+        if (is_wanted(&symbol))
             add_symbol(symtab, &symbol);
     }
     elf_end(elf);
     index_sort(symtab->index);
     index_sort(symtab->labels);
     return symtab;
+}
+
+struct symtab *symtab_load(const struct elf_file *file, unsigned type)
+{
+    return load(file, type, names_code);
+}
+
+struct symtab *symtab_load_variables(const struct elf_file *file, unsigned type)
+{
+    return load(file, type, names_variable);
 }
 
 void symtab_free(struct symtab *symtab)

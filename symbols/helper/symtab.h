@@ -11,6 +11,8 @@ struct symtab;
 
 /* `type` is SHT_SYMTAB or SHT_DYNSYM. NULL when there is no such table. `file` must outlive it. */
 struct symtab *symtab_load(const struct elf_file *file, unsigned type);
+/* The same for the symbols of its variables. */
+struct symtab *symtab_load_variables(const struct elf_file *file, unsigned type);
 void symtab_free(struct symtab *symtab);
 bool symtab_find(struct symtab *symtab, uint64_t address, struct symbol *symbol);
 /* Finds a symbol without a size, taking it to reach to the next symbol, within the given bounds. */

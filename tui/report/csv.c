@@ -32,6 +32,8 @@ static void write_row(const struct report *report, const struct columns *columns
 void write_csv(const struct report *report)
 {
     for (size_t event = 0; event < report->snapshot->source->event_count; event++) {
+        if (!report_lists_event(report, event))
+            continue;
         struct columns columns;
         struct hierarchy rows;
         report_table(report, IN_DATA, event, &columns, &rows);

@@ -38,6 +38,13 @@ bool report_check_extension(const struct options *options, struct error *error);
  */
 void report_table(const struct report *report, enum medium medium, size_t event,
                   struct columns *columns, struct hierarchy *rows);
+/* Whether a report lists the event by itself, and not only as a column of the others. */
+static inline bool report_lists_event(const struct report *report, size_t event)
+{
+    return event == report->snapshot->query.event ||
+           !kind_is_figure(&report->snapshot->source->events[event]);
+}
+
 /* Whether --call-graph asks for the calls after a text report's rows. */
 bool report_lists_calls(const struct options *options);
 

@@ -118,6 +118,7 @@ void write_json(const struct report *report)
                      ",\"change_in\":", comparison_unit_name(snapshot->comparison.unit));
     fputs(",\"events\":[", report->out);
     for (size_t event = 0; event < snapshot->source->event_count; event++)
-        write_event(report, event);
+        if (report_lists_event(report, event))
+            write_event(report, event);
     fputs("]}\n", report->out);
 }

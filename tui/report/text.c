@@ -43,6 +43,8 @@ static void write_heading(const struct report *report)
     fprintf(report->out, ", lost %" PRIu64 "\n", snapshot->tallies[TALLY_LOST]);
     write_clock_times(report);
     for (size_t i = 0; i < source->event_count; i++) {
+        if (!report_lists_event(report, i))
+            continue;
         struct number_text sampling = show_sampling(&source->events[i]);
         fprintf(report->out, "# %s%s%s: %" PRIu64 " samples\n", source->events[i].name,
                 *sampling.chars ? " " : "", sampling.chars, snapshot->totals[i].samples);

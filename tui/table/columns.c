@@ -63,7 +63,8 @@ static void add_events(struct columns *columns, const struct layout_request *req
     for (size_t event = 0; event < source->event_count; event++) {
         if (event == request->event)
             first = count / MAX_EVENT_COLUMNS * MAX_EVENT_COLUMNS;
-        if (source->events[event].topic == source->events[request->event].topic)
+        if (source->events[event].topic == source->events[request->event].topic &&
+            (event == request->event || !kind_is_figure(&source->events[event])))
             events[count++] = event;
     }
     for (size_t i = first; i < MIN(first + MAX_EVENT_COLUMNS, count); i++) {

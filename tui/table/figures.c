@@ -133,12 +133,48 @@ static double longest_latency(struct figures figures)
 
 static uint64_t weight_in_role(struct figures figures, enum event_role role)
 {
+    const struct source *source = figures.snapshot->source;
+    unsigned topic = source->events[figures.event].topic;
     uint64_t sum = 0;
-    for (figures.event = 0; figures.event < figures.snapshot->source->event_count; figures.event++)
-        sum += figures.snapshot->source->events[figures.event].role == role
-                   ? measure_of(figures)->weight
-                   : 0;
+    for (figures.event = 0; figures.event < source->event_count; figures.event++)
+        if (source->events[figures.event].role == role &&
+            source->events[figures.event].topic == topic)
+            sum += measure_of(figures)->weight;
     return sum;
+}
+
+static double bytes_moved(struct figures figures)
+{
+    return (double)weight_in_role(figures, ROLE_BYTES);
+}
+
+static double errors(struct figures figures)
+{
+    return (double)weight_in_role(figures, ROLE_ERRORS);
+}
+
+/* Whether the event is one of calls or requests, and its topic has this figure of them. */
+static bool has_figure(const struct layout_request *request, enum event_role role)
+{
+    const struct source *source = request->snapshot->source;
+    const struct event_kind *shown = &source->events[request->event];
+    if (shown->role != ROLE_ENTRY && shown->role != ROLE_EXIT && shown->detail != DETAIL_LATENCY &&
+        !kind_is_figure(shown))
+        return false;
+    for (size_t event = 0; event < source->event_count; event++)
+        if (source->events[event].role == role && source->events[event].topic == shown->topic)
+            return event != request->event || request->medium != ON_SCREEN;
+    return false;
+}
+
+static bool shows_bytes_moved(const struct layout_request *request)
+{
+    return has_figure(request, ROLE_BYTES);
+}
+
+static bool shows_errors(const struct layout_request *request)
+{
+    return has_figure(request, ROLE_ERRORS);
 }
 
 static double instructions_per_cycle(struct figures figures)
@@ -342,6 +378,9 @@ const struct column figures_before_keys[] = {
     {"p50",     "p50_ns", median_latency, show_span, is_latency, ANYWHERE, .width = 7},
     {"p99",     "p99_ns", tail_latency, show_span, is_latency, ANYWHERE, .width = 7},
     {"Max",     "max_ns", longest_latency, show_span, is_latency, ANYWHERE, .width = 7},
+    {"Bytes",   NULL, bytes_moved, show_bytes, shows_bytes_moved, ON_SCREEN, .width = 8},
+    {"Bytes",   "bytes", bytes_moved, show_integer, shows_bytes_moved, IN_TEXT | IN_DATA, .width = 11},
+    {"Errors",  "errors", errors, show_integer, shows_errors, ANYWHERE, .width = 7},
     {"1us 1ms  1s", NULL, median_latency, NULL, is_latency, ON_SCREEN, LOOK_HISTOGRAM, LATENCY_BINS,
      .needs_room = 60},
     {"Running", "running_percent", running, show_percent, splits_time, ANYWHERE, .width = 8},
