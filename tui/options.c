@@ -1,9 +1,9 @@
 #include "tui/options.h"
-#include "engine/base/number.h"
 
 #include <getopt.h>
 
 #include "engine/base/nearest.h"
+#include "engine/base/number.h"
 #include "tui/call_graph.h"
 #include "tui/completion.h"
 #include "tui/perf_options.h"
