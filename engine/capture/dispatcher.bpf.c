@@ -42,8 +42,7 @@ static __always_inline void read_registers(struct walk *walk, struct task_struct
 }
 #endif
 
-/* The inode of viewer's PID namespace. It is set before loading. */
-const volatile uint32_t own_namespace = 0;
+const volatile struct dispatcher_settings settings = {0};
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
@@ -57,7 +56,8 @@ struct {
     __uint(max_entries, MOST_WALKERS);
     __uint(key_size, sizeof(uint32_t));
     __uint(value_size, sizeof(uint32_t));
-} sample_walkers SEC(".maps"), trace_walkers SEC(".maps"), probe_walkers SEC(".maps");
+} sample_walkers SEC(".maps"), trace_walkers SEC(".maps"), probe_walkers SEC(".maps"),
+    timing_walkers SEC(".maps"), timing_probe_walkers SEC(".maps");
 
 static __always_inline uint32_t own_tid(const struct task_struct *task)
 {
@@ -72,7 +72,7 @@ static __always_inline const struct walked_process *find_process(const struct ta
 #pragma nounroll
     for (int generation = 0; generation < MOST_GENERATIONS; generation++) {
         const struct task_struct *leader = BPF_CORE_READ(task, group_leader);
-        int32_t pid = id_in_namespace(leader, own_namespace);
+        int32_t pid = id_in_namespace(leader, settings.own_namespace);
         const struct walked_process *process = bpf_map_lookup_elem(&processes, &pid);
         if (process || !(BPF_CORE_READ(leader, flags) & FORKED_WITHOUT_EXEC))
             return process;
@@ -104,7 +104,8 @@ static __always_inline int begin_walk(void *context, enum hook hook, enum dispat
     walk->wants_callers = dispatch != DISPATCH_FLAT;
     __builtin_memset(walk->state, 0, sizeof walk->state);
     walk->count = 0;
-    scratch->dispatch = dispatch;
+    scratch->dispatch = (uint16_t)dispatch;
+    scratch->sequel = (uint16_t)settings.sequel;
     scratch->memo_key = (uint64_t)walk->settings.tag << 32 | (uint32_t)task->pid;
     const struct memo *slot = memo_of(scratch);
     struct memo memo = slot ? *slot : (struct memo){0};
@@ -117,13 +118,13 @@ static __always_inline int hand_over(void *context, void *walkers, enum hook hoo
 {
     int walker = begin_walk(context, hook, dispatch);
     if (walker < 0)
-        return KEEP_SAMPLE;
+        return end_walk(context, hook, settings.sequel);
     bpf_tail_call(context, walkers, (uint32_t)walker);
     /* That returns only if the walker has not been loaded for this hook. */
     struct scratch *scratch = scratch_of(hook);
     if (scratch)
         scratch_release(scratch);
-    return KEEP_SAMPLE;
+    return end_walk(context, hook, settings.sequel);
 }
 
 int viewer_flat(int64_t *context);
@@ -151,4 +152,16 @@ int viewer_probe(void *context);
 SEC("kprobe") int viewer_probe(void *context)
 {
     return hand_over(context, &probe_walkers, HOOK_PROBE, DISPATCH_PROBE);
+}
+
+int viewer_timing(void *context);
+SEC("raw_tp") int viewer_timing(void *context)
+{
+    return hand_over(context, &timing_walkers, HOOK_TIMING, DISPATCH_TIMING);
+}
+
+int viewer_timing_probe(void *context);
+SEC("kprobe") int viewer_timing_probe(void *context)
+{
+    return hand_over(context, &timing_probe_walkers, HOOK_TIMING_PROBE, DISPATCH_TIMING);
 }

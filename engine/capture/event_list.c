@@ -184,8 +184,12 @@ static int prevent_swaps(int32_t tid, int cpu)
 /* An event that refuses the program has no walks, and is as good as ever for the rest. */
 static void attach_program(struct walkers *walkers, struct event *event, int fd)
 {
-    if (event->dispatch == DISPATCH_NONE || event->timer || event->has_tracepoint_program)
+    if (event->dispatch == DISPATCH_NONE || event->has_tracepoint_program)
         return;
+    if (event->timer) {
+        timer_use_walkers(event->timer, walkers);
+        return;
+    }
     bool is_attached = walkers_attach(walkers, fd, event->dispatch);
     /* Only the kernel knows which tracepoints are probes. */
     if (!is_attached && event->dispatch == DISPATCH_TRACEPOINT) {

@@ -208,7 +208,7 @@ static bool add_walk_event(const struct opening *opening, struct error *error)
 static bool add_timer_outputs(const struct opening *opening, struct error *error)
 {
     const struct addition *addition = opening->addition;
-    const struct timer *timer = addition ? addition->timer : opening->capture->timer;
+    struct timer *timer = addition ? addition->timer : opening->capture->timer;
     for (enum timer_output output = 0; timer && output < TIMER_OUTPUTS; output++) {
         struct event_spec spec = plan_output("the event for sums");
         if (output == OUTPUT_WITH_STACK &&
@@ -219,6 +219,8 @@ static bool add_timer_outputs(const struct opening *opening, struct error *error
             return false;
         event->changes_with_stacks = true;
         event->timer = timer;
+        if (output == OUTPUT_WITH_STACK && opening->capture->request.stacks.walkers)
+            event->dispatch = DISPATCH_TIMING;
         event->topic = opening->first_number;
     }
     return true;

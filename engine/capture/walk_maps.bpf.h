@@ -18,7 +18,7 @@ enum { MEMO_SLOTS = 8192 };
 /* The walk that is under way on a CPU. */
 struct scratch {
     uint32_t users; /* a probe's program can be preempted by another */
-    uint32_t dispatch;
+    uint16_t dispatch, sequel;
     uint64_t memo_key;
     struct walk walk;
 };
@@ -49,6 +49,23 @@ struct {
     __uint(key_size, sizeof(uint32_t));
     __uint(value_size, sizeof(uint32_t));
 } outputs SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+    __uint(max_entries, MOST_SEQUELS);
+    __uint(key_size, sizeof(uint32_t));
+    __uint(value_size, sizeof(uint32_t));
+} raw_sequels SEC(".maps"), probe_sequels SEC(".maps");
+
+/* Every way out of the dispatcher and of a walker leads here. */
+static __always_inline int end_walk(void *context, enum hook hook, uint32_t sequel)
+{
+    if (hook == HOOK_TIMING)
+        bpf_tail_call(context, &raw_sequels, sequel);
+    if (hook == HOOK_TIMING_PROBE)
+        bpf_tail_call(context, &probe_sequels, sequel);
+    return KEEP_SAMPLE;
+}
 
 static __always_inline struct scratch *scratch_of(uint32_t hook)
 {

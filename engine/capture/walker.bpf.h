@@ -50,8 +50,9 @@ static __always_inline int run_walker(void *context, enum hook hook)
     if (memo)
         *memo = (struct memo){scratch->walk.memo, scratch->walk.memo ^ scratch->memo_key};
     send_walk(context, scratch);
+    uint32_t sequel = scratch->sequel;
     scratch_release(scratch);
-    return KEEP_SAMPLE;
+    return end_walk(context, hook, sequel);
 }
 
 #define WALKER_FUNCTION(name, function)                                                            \
@@ -73,4 +74,6 @@ static __always_inline int run_walker(void *context, enum hook hook)
     WALKER_FUNCTION(walker_step, step)                                                             \
     WALKER_PROGRAM(walk_sample, "perf_event", HOOK_SAMPLE)                                         \
     WALKER_PROGRAM(walk_tracepoint, "tracepoint", HOOK_TRACEPOINT)                                 \
-    WALKER_PROGRAM(walk_probe, "kprobe", HOOK_PROBE)
+    WALKER_PROGRAM(walk_probe, "kprobe", HOOK_PROBE)                                               \
+    WALKER_PROGRAM(walk_timing, "raw_tp", HOOK_TIMING)                                             \
+    WALKER_PROGRAM(walk_timing_probe, "kprobe", HOOK_TIMING_PROBE)

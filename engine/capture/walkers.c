@@ -12,22 +12,42 @@
 
 #include "engine/capture/bpf_files.h"
 
-/* The first three are the walkers' too. */
-enum map { SCRATCHES, MEMOS, OUTPUTS, PROCESSES, WALKERS_BY_HOOK, MAPS = WALKERS_BY_HOOK + HOOKS };
+/* Those before PROCESSES are the walkers' too. */
+enum map {
+    SCRATCHES,
+    MEMOS,
+    OUTPUTS,
+    RAW_SEQUELS,
+    PROBE_SEQUELS,
+    PROCESSES,
+    WALKERS_BY_HOOK,
+    MAPS = WALKERS_BY_HOOK + HOOKS
+};
 
 static const char *const map_names[MAPS] = {
     [SCRATCHES] = "scratches",
     [MEMOS] = "memos",
     [OUTPUTS] = "outputs",
+    [RAW_SEQUELS] = "raw_sequels",
+    [PROBE_SEQUELS] = "probe_sequels",
     [PROCESSES] = "processes",
     [WALKERS_BY_HOOK + HOOK_SAMPLE] = "sample_walkers",
     [WALKERS_BY_HOOK + HOOK_TRACEPOINT] = "trace_walkers",
     [WALKERS_BY_HOOK + HOOK_PROBE] = "probe_walkers",
+    [WALKERS_BY_HOOK + HOOK_TIMING] = "timing_walkers",
+    [WALKERS_BY_HOOK + HOOK_TIMING_PROBE] = "timing_probe_walkers",
 };
 
-static const char *const walker_programs[HOOKS] = {[HOOK_SAMPLE] = "walk_sample",
-                                                   [HOOK_TRACEPOINT] = "walk_tracepoint",
-                                                   [HOOK_PROBE] = "walk_probe"};
+static const char *const walker_programs[HOOKS] = {
+    [HOOK_SAMPLE] = "walk_sample",
+    [HOOK_TRACEPOINT] = "walk_tracepoint",
+    [HOOK_PROBE] = "walk_probe",
+    [HOOK_TIMING] = "walk_timing",
+    [HOOK_TIMING_PROBE] = "walk_timing_probe",
+};
+
+static const char *const timing_dispatches[HOOKS] = {
+    [HOOK_TIMING] = "viewer_timing", [HOOK_TIMING_PROBE] = "viewer_timing_probe"};
 
 static const struct {
     const char *name;
@@ -42,6 +62,7 @@ static const struct {
 struct walkers {
     pthread_mutex_t loading_lock;
     bool is_hook_used[HOOKS];
+    bool is_sequel_taken[MOST_SEQUELS];
 
     /* These do not change once the dispatcher is loaded. */
     bool has_dispatcher;
@@ -71,11 +92,19 @@ void walkers_free(struct walkers *walkers)
     g_free(walkers);
 }
 
+static int set_up_dispatcher(struct bpf_object *object, uint32_t sequel)
+{
+    const struct dispatcher_settings settings = {bpf_own_namespace(), sequel};
+    return LIBBPF(bpf_map__set_initial_value)(bpf_map_named(object, ".rodata"), &settings,
+                                              sizeof settings);
+}
+
 static int prepare_dispatcher(struct bpf_object *object, const void *unused G_GNUC_UNUSED)
 {
-    uint32_t inode = bpf_own_namespace();
-    return LIBBPF(bpf_map__set_initial_value)(bpf_map_named(object, ".rodata"), &inode,
-                                              sizeof inode);
+    for (enum hook hook = HOOK_TIMING; hook < HOOKS; hook++)
+        LIBBPF(bpf_program__set_autoload)
+        (bpf_program_named(object, timing_dispatches[hook]), false);
+    return set_up_dispatcher(object, 0);
 }
 
 /* A copy outlives the object, so that all of libbpf's memory can be freed. */
@@ -113,7 +142,17 @@ static bool load_dispatcher(struct walkers *walkers, struct error *error)
 struct walker_use {
     const struct walkers *walkers;
     enum hook hook;
+    uint32_t sequel;
 };
+
+/* Has an object use the first `count` of the maps that are loaded, in place of its own. */
+static int share_maps(const struct walkers *walkers, struct bpf_object *object, size_t count)
+{
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < count; i++)
+        result = LIBBPF(bpf_map__reuse_fd)(bpf_map_named(object, map_names[i]), walkers->maps[i]);
+    return result;
+}
 
 static int prepare_walker(struct bpf_object *object, const void *context)
 {
@@ -122,12 +161,7 @@ static int prepare_walker(struct bpf_object *object, const void *context)
         struct bpf_program *program = bpf_program_named(object, walker_programs[each]);
         LIBBPF(bpf_program__set_autoload)(program, each == use->hook);
     }
-    int result = 0;
-    for (size_t i = 0; result == 0 && i <= OUTPUTS; i++) {
-        struct bpf_map *map = bpf_map_named(object, map_names[i]);
-        result = LIBBPF(bpf_map__reuse_fd)(map, use->walkers->maps[i]);
-    }
-    return result;
+    return share_maps(use->walkers, object, PROCESSES);
 }
 
 /* From then on, the hook's map of walkers holds the program. */
@@ -135,8 +169,8 @@ static bool load_for_hook(const struct walkers *walkers, uint32_t place, enum ho
                           struct error *error)
 {
     const struct walker *walker = walkers->loaded[place];
-    struct bpf_object *object =
-        bpf_file_load(walker, prepare_walker, &(struct walker_use){walkers, hook}, error);
+    struct bpf_object *object = bpf_file_load(
+        walker, prepare_walker, &(struct walker_use){.walkers = walkers, .hook = hook}, error);
     if (!object)
         return false;
     int fd = LIBBPF(bpf_program__fd)(bpf_program_named(object, walker_programs[hook]));
@@ -228,4 +262,49 @@ bool walkers_attach(struct walkers *walkers, int fd, enum dispatch dispatch)
     if (dispatches[dispatch].hook != HOOK_SAMPLE)
         use_hook(walkers, dispatches[dispatch].hook);
     return true;
+}
+
+/* Each sequel has a copy of the dispatcher, with one program that knows its place. */
+static int prepare_timing_dispatcher(struct bpf_object *object, const void *context)
+{
+    const struct walker_use *use = context;
+    const struct bpf_program *wanted = bpf_program_named(object, timing_dispatches[use->hook]);
+    for (struct bpf_program *each = NULL; (each = LIBBPF(bpf_object__next_program)(object, each));)
+        LIBBPF(bpf_program__set_autoload)(each, each == wanted);
+    return share_maps(use->walkers, object, MAPS) ?: set_up_dispatcher(object, use->sequel);
+}
+
+static int map_of_sequels(const struct walkers *walkers, enum hook hook)
+{
+    assert(hook == HOOK_TIMING || hook == HOOK_TIMING_PROBE);
+    return walkers->maps[hook == HOOK_TIMING ? RAW_SEQUELS : PROBE_SEQUELS];
+}
+
+int walkers_link(struct walkers *walkers, enum hook hook, int entry_map, int sequel)
+{
+    uint32_t place = 0, only = 0;
+    while (place < MOST_SEQUELS && walkers->is_sequel_taken[place])
+        place++;
+    if (place == MOST_SEQUELS)
+        return -1;
+    struct bpf_object *object =
+        bpf_file_load(&dispatcher_walker, prepare_timing_dispatcher,
+                      &(struct walker_use){walkers, hook, place}, &(struct error){0});
+    if (!object)
+        return -1;
+    use_hook(walkers, hook);
+    int entry = LIBBPF(bpf_program__fd)(bpf_program_named(object, timing_dispatches[hook]));
+    /* The way back comes first. */
+    walkers->is_sequel_taken[place] =
+        walkers->update(map_of_sequels(walkers, hook), &place, &sequel, BPF_ANY) == 0 &&
+        walkers->update(entry_map, &only, &entry, BPF_ANY) == 0;
+    LIBBPF(bpf_object__close)(object);
+    return walkers->is_sequel_taken[place] ? (int)place : -1;
+}
+
+void walkers_unlink(struct walkers *walkers, enum hook hook, int link)
+{
+    assert(link >= 0 && walkers->is_sequel_taken[link]);
+    walkers->remove(map_of_sequels(walkers, hook), &link);
+    walkers->is_sequel_taken[link] = false;
 }

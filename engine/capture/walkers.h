@@ -27,3 +27,12 @@ void walkers_set_output(const struct walkers *walkers, int cpu, int fd);
  * tracepoint, and the first probe, wait for the walkers to be loaded once more.
  */
 bool walkers_attach(struct walkers *walkers, int fd, enum dispatch dispatch);
+
+/*
+ * Puts the dispatcher's program for a timing hook in `entry_map`, a map of one program, and has
+ * each walk that begins there end in the program `sequel`. It waits for the kernel to load them.
+ * Returns a link, or -1 if there will be no walks. Links are for one thread at a time.
+ */
+int walkers_link(struct walkers *walkers, enum hook hook, int entry_map, int sequel);
+/* Call it once the programs that use the link are detached. */
+void walkers_unlink(struct walkers *walkers, enum hook hook, int link);

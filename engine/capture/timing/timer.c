@@ -24,6 +24,8 @@ struct timer {
     GPtrArray *links;
     int sweep;                     /* the descriptor of its link, or -1 before the start */
     uint64_t unsent[TIMED_STATES]; /* as last read */
+    struct walkers *walkers;       /* or NULL */
+    int walker_links[HOOKS];       /* with walkers; -1 for a hook without one */
 };
 
 static int map_fd(const struct timer *timer, const char *name)
@@ -121,6 +123,9 @@ void timer_free(struct timer *timer)
     for (size_t i = timer->links->len; i-- > 0;)
         LIBBPF(bpf_link__destroy)(timer->links->pdata[i]);
     g_ptr_array_unref(timer->links);
+    for (enum hook hook = HOOK_TIMING; timer->walkers && hook < HOOKS; hook++)
+        if (timer->walker_links[hook] >= 0)
+            walkers_unlink(timer->walkers, hook, timer->walker_links[hook]);
     LIBBPF(bpf_object__close)(timer->object);
     g_free(timer);
 }
@@ -144,6 +149,25 @@ void timers_await_messages(void)
 void timer_take_stacks(const struct timer *timer, bool takes_stacks)
 {
     set_entry(timer, "has_stacks", 0, takes_stacks);
+}
+
+static void link_hook(struct timer *timer, enum hook hook, const char *entry_map,
+                      const char *sequel)
+{
+    const struct bpf_program *program = bpf_program_named(timer->object, sequel);
+    timer->walker_links[hook] = LIBBPF(bpf_program__autoload)(program)
+                                    ? walkers_link(timer->walkers, hook, map_fd(timer, entry_map),
+                                                   LIBBPF(bpf_program__fd)(program))
+                                    : -1;
+}
+
+void timer_use_walkers(struct timer *timer, struct walkers *walkers)
+{
+    if (timer->walkers)
+        return;
+    timer->walkers = walkers;
+    link_hook(timer, HOOK_TIMING, "raw_dispatcher", "raw_sequel");
+    link_hook(timer, HOOK_TIMING_PROBE, "probe_dispatcher", "probe_sequel");
 }
 
 static void list_members(const struct timer *timer, const struct target *target,

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "engine/capture/target.h"
+#include "engine/capture/walkers.h"
 #include "engine/model/timing.h"
 
 struct timer_request {
@@ -39,6 +40,11 @@ void timer_set_output(const struct timer *timer, enum timer_output output, int c
 void timers_await_messages(void);
 /* Whether to take stacks, which needs the outputs with stacks. At first it takes none. */
 void timer_take_stacks(const struct timer *timer, bool takes_stacks);
+/*
+ * From now on a walk comes before each stack of a process that has a walker. The first call waits
+ * for the kernel to load programs. `walkers` must outlast the timer.
+ */
+void timer_use_walkers(struct timer *timer, struct walkers *walkers);
 /*
  * Sets the programs running, for the target with its family as it is now. With
  * `awaits_exec`, each of those counts from its next exec. The outputs should have been set.
