@@ -11,6 +11,7 @@ struct owner {
 struct owned_request {
     struct open_request open;
     struct owner owner;
+    bool is_followed_by_flush;
 };
 
 void request_owners_forget(struct request_owners *owners, uint64_t time)
@@ -26,22 +27,31 @@ static bool is_in_interrupt(const struct sample_record *sample)
            raw[FLAGS_OFFSET] & (IN_HARD_INTERRUPT | IN_SOFT_INTERRUPT);
 }
 
-static void create(struct open_requests *requests, struct request_key key, struct owner owner)
+static struct owned_request *create(struct open_requests *requests, struct request_key key,
+                                    struct owner owner)
 {
     struct owned_request *owned = open_requests_create(requests, key, sizeof *owned);
     owned->owner = owner;
+    return owned;
+}
+
+/* One flush can serve several requests. It goes to the last that needed it. */
+static void expect_flush(struct open_requests *requests, struct request_key cause,
+                         struct owner owner)
+{
+    create(requests,
+           (struct request_key){.device = cause.device, .topic = cause.topic, .operation = 'F'},
+           owner);
 }
 
 static struct owner follow(struct open_requests *requests, enum request_step step,
                            const struct request *request, struct owner current)
 {
     if (step == REQUEST_CREATED) {
-        struct request_key flush = {
-            .device = request->key.device, .topic = request->key.topic, .operation = 'F'};
         if (request->needs_flush)
-            create(requests, flush, current);
+            expect_flush(requests, request->key, current);
         if (request->sectors || !request->needs_flush)
-            create(requests, request->key, current);
+            create(requests, request->key, current)->is_followed_by_flush = request->forces_access;
         return current;
     }
     if (step == REQUEST_ISSUED) {
@@ -55,6 +65,8 @@ static struct owner follow(struct open_requests *requests, enum request_step ste
                                       ? open_requests_requeue(requests, request)
                                       : open_requests_complete(requests, request, &is_done);
     struct owner owner = owned ? owned->owner : (struct owner){0};
+    if (is_done && owned->is_followed_by_flush)
+        expect_flush(requests, request->key, owner);
     if (is_done)
         g_free(owned);
     return owner;

@@ -58,7 +58,9 @@ bool request_read(const struct event_kind *kind, const struct sample_record *sam
                                         .topic = kind->topic,
                                         .operation = operation},
                                 .sectors = has_place ? (uint32_t)sectors : 0,
-                                .needs_flush = needs_flush};
+                                .needs_flush = needs_flush,
+                                .forces_access = length > needs_flush + 1U &&
+                                                 rwbs[needs_flush + 1] == 'F' && operation != 'F'};
     return true;
 }
 

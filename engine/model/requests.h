@@ -19,7 +19,8 @@ struct request_key {
 struct request {
     struct request_key key;
     uint32_t sectors;
-    bool needs_flush; /* the kernel flushes the device first, with a request of its own */
+    bool needs_flush;   /* the kernel flushes the device first, with a request of its own */
+    bool forces_access; /* FUA: it does so afterwards, if the device cannot write through */
 };
 
 /* The first member of what a user of the table keeps for each request. */

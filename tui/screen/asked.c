@@ -198,10 +198,12 @@ bool asked_push(struct screen *screen, const struct view *view, struct text *cru
         screen_say(screen, "This is as deep as it goes; Esc goes back.");
         return false;
     }
+    bool starts_afresh = pid || !filter.key;
+    const struct open_question *outer = starts_afresh ? NULL : innermost(screen);
     struct open_question question = {
         .depth = screen->depth,
-        .first_filter = pid ? place->filter_count : asked_first_filter(screen),
-        .pid = pid ?: asked_process(screen),
+        .first_filter = starts_afresh ? place->filter_count : asked_first_filter(screen),
+        .pid = outer ? outer->pid : pid,
         .before = {.event = query->event,
                    .lets_event_change = query->lets_event_change,
                    .hide_kernel = query->hide_kernel,
@@ -209,11 +211,12 @@ bool asked_push(struct screen *screen, const struct view *view, struct text *cru
                    .end = query->end,
                    .span = query->span,
                    .baseline = query->baseline},
-        .topic = !pid && innermost(screen) ? innermost(screen)->topic : 0,
-        .since = !pid && innermost(screen) ? innermost(screen)->since : 0,
+        .topic = outer ? outer->topic : 0,
+        .since = outer ? outer->since : 0,
     };
     screen->asked->open[screen->asked->count++] = question;
-    query->filters[place->filter_count++] = filter;
+    if (filter.key)
+        query->filters[place->filter_count++] = filter;
     query->lets_event_change = query->hide_kernel = query->hide_user = false;
     return true;
 }

@@ -15,8 +15,9 @@ int asked_bell(const struct asked *asked);
 bool asked_take_results(struct screen *screen);
 
 /*
- * Goes one step deeper, narrowed by `filter`, and takes over `crumb`. With a `pid`, the filters of
- * earlier places do not hold there. The caller asks the query. False when it is too deep.
+ * Goes one step deeper, narrowed by `filter`, and takes over `crumb`. With a `pid`, or a filter
+ * without a key, the filters of earlier places do not hold there. The caller asks the query. False
+ * when it is too deep.
  */
 bool asked_push(struct screen *screen, const struct view *view, struct text *crumb,
                 struct filter filter, int32_t pid);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "engine/model/requests.h"
 #include "tui/screen/asked.h"
 #include "tui/screen/fields.h"
 #include "tui/screen/places.h"
@@ -43,6 +44,11 @@ static bool times_syscalls(const struct screen *screen, const struct event_kind 
     return screen->run->options->syscalls && kind->detail == DETAIL_LATENCY;
 }
 
+static bool times_requests(const struct screen *screen, const struct event_kind *kind)
+{
+    return kind->detail == DETAIL_LATENCY && source_timed_requests(screen->snapshot->source, 0);
+}
+
 /* clang-format off */
 const struct question questions[] = {
     {'s', "stacks", "stacks", "where its time on the CPU goes, as a flame graph", VIEW_FLAME,
@@ -53,6 +59,9 @@ const struct question questions[] = {
      SYSCALL_EVENTS, .obstacle = needs_privileges, .is_answered_by = times_syscalls},
     {'p', "probe", "probe", "this function's calls, and their latency", VIEW_SYMBOLS,
      .obstacle = obstacle_to_probe},
+    {'d', "disk", "disk", "the whole target's block requests, and their latency", VIEW_DISKS,
+     "block:block_rq_issue,block:block_rq_complete", .is_of_target = true,
+     .obstacle = needs_privileges, .is_answered_by = times_requests},
     {.name = NULL},
 };
 /* clang-format on */
@@ -72,7 +81,8 @@ const char *question_obstacle(const struct screen *screen, const struct question
                               const struct subject *subject)
 {
     size_t event;
-    if (!subject->process.text)
+    bool needs_process = !question->is_of_target;
+    if (needs_process && !subject->process.text)
         return "there is no process here to ask";
     if (find_answer(screen, question, &event))
         return NULL;
@@ -80,9 +90,9 @@ const char *question_obstacle(const struct screen *screen, const struct question
         return "a file has only what was recorded";
     if (screen->snapshot->ending)
         return "nothing is being sampled any more";
-    if (subject->process.number <= 0)
+    if (needs_process && subject->process.number <= 0)
         return "these samples are no process's";
-    if (!subject->is_running)
+    if (needs_process && !subject->is_running)
         return "the process is gone";
     return question->obstacle ? question->obstacle(screen, subject) : NULL;
 }
@@ -90,11 +100,12 @@ const char *question_obstacle(const struct screen *screen, const struct question
 void question_ask(struct screen *screen, const struct question *question,
                   const struct subject *subject)
 {
-    struct event_addition addition = {.events = question->events,
-                                      .pid = (int32_t)subject->process.number,
-                                      .topic = question->topic,
-                                      .has_stacks = question->has_stacks,
-                                      .has_switches = question->has_switches};
+    struct event_addition addition = {
+        .events = question->events,
+        .pid = question->is_of_target ? 0 : (int32_t)subject->process.number,
+        .topic = question->topic,
+        .has_stacks = question->has_stacks,
+        .has_switches = question->has_switches};
     g_autofree char *calls = NULL, *timed_calls = NULL;
     if (!question->events) {
         calls = g_strdup_printf("uprobe:%s:%s", subject->dso->chars, subject->function->chars);
@@ -107,9 +118,11 @@ void question_ask(struct screen *screen, const struct question *question,
     bool is_answered = find_answer(screen, question, &event);
     if (!is_answered)
         asked_leave_topic(screen, addition.topic);
-    struct text *crumb = text_format("%s %" PRId64 " %s", subject->process.text->chars,
-                                     subject->process.number, question->name);
-    struct filter process = {&fixed_keys[KEY_PID], .id = subject->process.id};
+    struct text *crumb = addition.pid
+                             ? text_format("%s %" PRId64 " %s", subject->process.text->chars,
+                                           subject->process.number, question->name)
+                             : text_new(question->name);
+    struct filter process = {addition.pid ? &fixed_keys[KEY_PID] : NULL, .id = subject->process.id};
     if (!asked_push(screen, &views[lacks_stacks ? VIEW_THREADS : question->view], crumb, process,
                     addition.pid))
         return;
@@ -118,6 +131,20 @@ void question_ask(struct screen *screen, const struct question *question,
     else
         asked_start(screen, &addition, calls);
     screen_ask(screen);
+}
+
+bool question_ask_disk(struct screen *screen)
+{
+    static const struct subject nobody;
+    const struct question *question = questions;
+    while (question->view != VIEW_DISKS)
+        question++;
+    const char *obstacle = question_obstacle(screen, question, &nobody);
+    if (obstacle)
+        screen_say(screen, "No %s: %s.", question->name, obstacle);
+    else
+        question_ask(screen, question, &nobody);
+    return !obstacle;
 }
 
 bool question_ask_callers(struct screen *screen, const struct key *key, const struct value *call)

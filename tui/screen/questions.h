@@ -13,6 +13,7 @@ struct question {
     /* In the syntax of -e. NULL for a probe on the subject's function. */
     const char *events;
     bool has_stacks, has_switches;
+    bool is_of_target; /* as a whole, and not of one process */
     /* Why it cannot be asked of this running process, or NULL. It may be NULL itself. */
     const char *(*obstacle)(const struct screen *screen, const struct subject *subject);
     /* Whether one of the run's own events answers it already. It may be NULL. */
@@ -28,6 +29,8 @@ const char *question_obstacle(const struct screen *screen, const struct question
 /* Starts to count what the question needs, and goes to its view. It must have no obstacle. */
 void question_ask(struct screen *screen, const struct question *question,
                   const struct subject *subject);
+/* Asks the question "disk". Where that cannot be, it says why and returns false. */
+bool question_ask_disk(struct screen *screen);
 /*
  * Goes to the callers and objects of a system call, which is the value of `key`. Where they have no
  * stacks, it counts such calls with stacks until the user leaves. False if stacks cannot be had.

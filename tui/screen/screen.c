@@ -2,6 +2,7 @@
 
 #include <curses.h>
 
+#include "engine/model/requests.h"
 #include "tui/screen/asked.h"
 #include "tui/screen/fields.h"
 #include "tui/screen/footer.h"
@@ -33,6 +34,8 @@ void screen_init(struct screen *screen, struct run *run)
     screen->pane_states = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     screen->places[0] = (struct place){.view = view_for(&run->first_query.query),
                                        .filter_count = run->first_query.query.filter_count};
+    if (!run->options->sort && source_timed_requests(run->source, 0))
+        screen->places[0].view = &views[VIEW_DISKS];
     screen->first_view = screen->places[0].view;
     if (run->options->is_hierarchy)
         screen->places[0].view = &views[VIEW_HIERARCHY];
@@ -79,6 +82,20 @@ static bool has_all_processes(struct screen *screen)
     return screen->snapshot && screen->snapshot->source->is_whole_machine;
 }
 
+/* Until a question's events have been added, there are no such fields. */
+static void choose_request_keys(struct screen *screen, struct query *query)
+{
+    const struct source *source = screen->snapshot ? screen_source(screen) : screen->run->source;
+    const struct event_kind *issues =
+        source_timed_requests(source, source->events[query->event].topic);
+    if (!issues)
+        return;
+    struct first_query *first = &screen->run->first_query;
+    query->keys[0] = first_query_key_for(first, issues->request_fields.device);
+    query->keys[1] = first_query_key_for(first, issues->request_fields.rwbs);
+    query->key_count = 2;
+}
+
 /* Some views have keys that depend on the run's fields. */
 static void choose_field_keys(struct screen *screen, struct query *query)
 {
@@ -89,6 +106,8 @@ static void choose_field_keys(struct screen *screen, struct query *query)
         query->keys[0] = fields_syscall_key(screen);
     if (view == &views[VIEW_CALL_SITES] && screen->object)
         query->keys[0] = screen->object;
+    if (view == &views[VIEW_DISKS])
+        choose_request_keys(screen, query);
     query->no_totals |= view == &views[VIEW_CALL_SITES];
     /* A list of system calls has no code to hide, so there the calling code joins it. */
     bool lists_syscalls =

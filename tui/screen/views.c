@@ -1,5 +1,6 @@
 #include "tui/screen/views.h"
 
+#include "engine/model/requests.h"
 #include "tui/screen/callers_pane.h"
 #include "tui/screen/code_pane.h"
 #include "tui/screen/events_pane.h"
@@ -22,6 +23,12 @@ static bool has_occurrences(const struct screen *screen)
             !kind_follows_time(&source->events[i]) && !source->events[i].is_derived)
             return true;
     return false;
+}
+
+static bool times_requests(const struct screen *screen)
+{
+    const struct source *source = screen_source(screen);
+    return source_timed_requests(source, source->events[screen->query.event].topic) != NULL;
 }
 
 static bool has_nodes(const struct screen *screen)
@@ -148,6 +155,12 @@ const struct view views[VIEWS] = {
                          .pane = &table_pane,
                          .keys = FUNCTIONS,
                          .next = VIEW_CALLERS},
+    [VIEW_DISKS] = {.name = "Disks",
+                    .hotkey = 'R',
+                    .pane = &table_pane,
+                    .keys = {&fixed_keys[KEY_COMM]},
+                    .next = VIEW_PROCESSES,
+                    .applies = times_requests},
 };
 
 void view_shape_query(const struct view *view, const struct query *first_query, bool inlined,

@@ -56,6 +56,7 @@ enum view_id {
     VIEW_CALLERS,
     VIEW_SYSCALLS,
     VIEW_CALL_SITES,
+    VIEW_DISKS,
     VIEWS
 };
 

@@ -118,6 +118,23 @@ static bool is_empty(const struct snapshot *snapshot, size_t row, size_t event)
     return !snapshot->splits_time || snapshot->source->events[event].detail != DETAIL_STATE;
 }
 
+/* A block request can be created with other flags than it is issued with, which tells nothing. */
+static bool has_only_new_requests(const struct snapshot *snapshot, size_t row, size_t shown)
+{
+    const struct event_kind *events = snapshot->source->events;
+    if (events[shown].detail != DETAIL_LATENCY || !is_empty(snapshot, row, shown))
+        return false;
+    bool has_new_requests = false;
+    for (size_t event = 0; event < snapshot->source->event_count; event++) {
+        if (is_empty(snapshot, row, event))
+            continue;
+        if (events[event].request_step != REQUEST_CREATED)
+            return false;
+        has_new_requests = true;
+    }
+    return has_new_requests;
+}
+
 static bool matches_process(const struct snapshot *snapshot, size_t row, const char *search)
 {
     const struct process_facts *facts = snapshot->processes ? &snapshot->processes[row] : NULL;
@@ -131,6 +148,8 @@ static bool is_listed(const struct snapshot *snapshot, size_t row,
     const struct measure *measure = snapshot_measure(snapshot, row, request->event);
     bool hides_empty = request->hides_empty || (request->sampled_only && !snapshot->splits_time);
     if (hides_empty && is_empty(snapshot, row, request->event))
+        return false;
+    if (has_only_new_requests(snapshot, row, request->event))
         return false;
     if (request->search && *request->search &&
         !listing_matches(snapshot, row, request->search, misses) &&
