@@ -60,6 +60,7 @@ static struct stage *start_on(struct display display, struct replay *replay, con
           "%s", error.message);
     stage->replay = replay;
     stage->run.options = &stage->options;
+    stage->run.source = &replay->source;
     stage->run.engine = engine_start(
         &replay->source,
         &(struct engine_settings){options_refresh(&stage->options), options_window(&stage->options),
