@@ -74,25 +74,27 @@ struct bpf_object *bpf_file_load(const struct walker *file, bpf_preparation *pre
         error_remedy(error, "install libbpf");
         return NULL;
     }
-    g_autofree char *log = g_malloc(LOG_SIZE);
-    *log = '\0';
     /* libbpf would search the disk for the kernel's types. Given their path, it parses them twice.
      */
     if (access(KERNEL_TYPES, R_OK) != 0) {
-        explain_refusal(error, ENOENT, file->name, log);
+        explain_refusal(error, ENOENT, file->name, (char[]){""});
         return NULL;
     }
+    char *log = g_malloc(LOG_SIZE);
+    *log = '\0';
     LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = file->name, .kernel_log_buf = log,
                 .kernel_log_size = LOG_SIZE);
     struct bpf_object *object = LIBBPF(bpf_object__open_mem)(file->object, file->size, &options);
     int result = object ? prepare(object, context) : -errno;
     if (result == 0)
         result = LIBBPF(bpf_object__load)(object);
-    if (result == 0)
-        return object;
-    explain_refusal(error, -result, file->name, log);
-    LIBBPF(bpf_object__close)(object);
-    return NULL;
+    if (result != 0) {
+        explain_refusal(error, -result, file->name, log);
+        LIBBPF(bpf_object__close)(object);
+        object = NULL;
+    }
+    g_free(log);
+    return object;
 }
 
 struct bpf_map *bpf_map_named(const struct bpf_object *object, const char *name)

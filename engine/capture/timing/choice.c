@@ -39,8 +39,7 @@ struct timer *timing_choose(struct timer_request wanted, const struct timing_lim
                             const struct target *target, struct event_specs *specs,
                             GByteArray *notes)
 {
-    if (!getenv("VIEWER_TIMING"))
-        return NULL;
+    wanted.times_waits &= getenv("VIEWER_TIMING") != NULL;
     struct error cause = {0};
     if (wanted.times_waits && limits->for_switches) {
         cause = needed_by(limits->for_switches);
