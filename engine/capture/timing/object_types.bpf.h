@@ -191,6 +191,8 @@ __attribute__((noinline)) uint64_t hash_user_text(uint64_t text)
     for (uint64_t done = 0; done < LONGEST_PATH_ARGUMENT; done += PIECE) {
         uint64_t words[WORDS + 1] = {0};
         long size = bpf_probe_read_user_str(words, PIECE + 1, (const void *)(text + done));
+        if (size < 0)
+            return 0;
         if (size <= 1)
             break;
         for (int i = 0; i < WORDS; i++)

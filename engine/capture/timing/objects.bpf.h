@@ -64,6 +64,12 @@ static __always_inline bool syscall_moves_bytes(int64_t number, bool is_32_bit)
     return traits_of((uint64_t)number, is_32_bit)->moves_bytes;
 }
 
+static __always_inline bool syscall_takes_path(int64_t number, bool is_32_bit)
+{
+    enum syscall_use use = traits_of((uint64_t)number, is_32_bit)->use;
+    return use == USE_PATH || use == USE_PATH_AT;
+}
+
 /* The verifier allows only constant offsets from the registers, which the barriers keep so. */
 #define RETURN_REGISTER(value)                                                                     \
     do {                                                                                           \
@@ -186,8 +192,9 @@ __attribute__((noinline)) uint64_t identify_request(struct object_ref *ref,
         ref->location = (struct location){0};
     else if (file)
         ref->location = location_at(&file->f_path);
-    uint64_t start = ref->location.dentry ? hash_location(ref) : 0;
-    return object_identify(ref, OBJECT_IS_PATH, object_hash(start, hash_user_text(ref->text)));
+    uint64_t start = ref->location.dentry ? hash_location(ref) : 0,
+             text = hash_user_text(ref->text);
+    return text ? object_identify(ref, OBJECT_IS_PATH, object_hash(start, text)) : OBJECT_NONE;
 }
 
 /* A lock that may be shared is taken to be so among the processes that were forked from one. */

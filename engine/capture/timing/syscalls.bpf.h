@@ -102,11 +102,14 @@ SEC("raw_tp/sys_exit") int syscalls_exit(struct bpf_raw_tracepoint_args *context
         identify_call(call, task, user_syscall(user_registers(task)));
         flags |= TIMING_UNTIMED;
     }
+    /* A path that was not resident at the entry is now. */
+    bool is_32_bit = call->flags & TIMING_32_BIT;
+    if (!call->object && syscall_takes_path(call->number, is_32_bit) && !ends_program(call))
+        call->object = object_of_call(&output, task, thread, call->number, is_32_bit);
     struct timing_sum one = sum_of_call(call, flags, bpf_get_smp_processor_id());
     set_time(&one, call->start ? output.now - call->start : 0);
     call->start = 0;
 
-    bool is_32_bit = call->flags & TIMING_32_BIT;
     int64_t result = is_32_bit ? (int32_t)context->args[1] : (int64_t)context->args[1];
     if (result < 0 && result >= -LAST_ERRNO && !returns_from_signal(call))
         one.key.error = (uint16_t)-result;
