@@ -3,6 +3,7 @@
 #include "tui/screen/callers_pane.h"
 #include "tui/screen/code_pane.h"
 #include "tui/screen/fields.h"
+#include "tui/screen/io_view.h"
 #include "tui/screen/menu.h"
 #include "tui/screen/places.h"
 #include "tui/screen/questions.h"
@@ -49,6 +50,10 @@ void enter_selected(struct screen *screen)
 {
     const struct place *place = screen_place(screen);
     size_t row;
+    if (place->view == &views[VIEW_IO] && table_selected_row(screen, &row)) {
+        io_view_enter(screen, row);
+        return;
+    }
     if (table_selected_row(screen, &row) &&
         (enter_syscall(screen, row) || enter_tracepoint(screen)))
         return;

@@ -18,8 +18,9 @@ static bool is_in_topic(const struct screen *screen, const struct field *field, 
     const struct source *source = screen_source(screen);
     for (size_t event = 0; event < source->event_count; event++) {
         const struct event_kind *kind = &source->events[event];
+        const struct field_place *place = &field->places[event];
         if (kind->topic == source->events[screen->query.event].topic &&
-            (!only_entries || kind->role == ROLE_ENTRY) && field->places[event].size)
+            (!only_entries || kind->role == ROLE_ENTRY) && (place->size || place->is_derived))
             return true;
     }
     return false;
@@ -65,7 +66,13 @@ const struct key *fields_syscall_key(const struct screen *screen)
     return key_of_field(screen, "id");
 }
 
+bool fields_have_call_objects(const struct screen *screen)
+{
+    const struct key *call = fields_syscall_key(screen), *object = key_of_field(screen, "object");
+    return call && object && call->field->places[screen->query.event].is_derived;
+}
+
 const struct key *fields_object_key(const struct screen *screen)
 {
-    return key_of_field(screen, "args[0]");
+    return key_of_field(screen, fields_have_call_objects(screen) ? "object" : "args[0]");
 }

@@ -10,7 +10,8 @@
 void place_choose_field(struct screen *screen, const struct key *key)
 {
     if (key != screen->field) {
-        bool is_kept = query_key_index(&screen->run->first_query.query, key) >= 0;
+        bool is_kept = query_key_index(&screen->run->first_query.query, key) >= 0 ||
+                       key->field->places[screen->query.event].is_derived;
         screen->field = key;
         screen->field_since = is_kept ? 0 : screen->snapshot->now;
     }
@@ -29,6 +30,8 @@ void place_show(struct screen *screen, const struct view *view)
         view == &views[VIEW_FIELDS] ? fields_next_key(screen, screen->field) : NULL;
     if (next && (place->view == view || !screen->field))
         place_choose_field(screen, next);
+    if (place->view == view && view == &views[VIEW_IO])
+        view = &views[VIEW_SYSCALLS];
     if (place->view != view)
         *place = (struct place){.view = view,
                                 .crumb = place->crumb,

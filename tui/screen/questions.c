@@ -161,7 +161,8 @@ bool question_ask_callers(struct screen *screen, const struct key *key, const st
         return true;
     screen->query.hide_kernel = true;
     /* An argument is kept only from when it is first shown. */
-    screen->object = can_add && (!has_stacks || !screen->query.end) ? object : NULL;
+    bool is_kept = fields_have_call_objects(screen);
+    screen->object = is_kept || (can_add && (!has_stacks || !screen->query.end)) ? object : NULL;
     if (!has_stacks) {
         g_autofree char *filter = g_strdup_printf("id == %" PRId64, call->number);
         asked_start(screen,
@@ -171,7 +172,7 @@ bool question_ask_callers(struct screen *screen, const struct key *key, const st
                                              .topic = "callers",
                                              .has_stacks = true},
                     NULL);
-    } else if (screen->object) {
+    } else if (screen->object && !is_kept) {
         screen_say(screen, "%s is the object, such as a descriptor; it is - for earlier calls.",
                    object->name);
     }

@@ -7,6 +7,7 @@
 #include "tui/screen/fields.h"
 #include "tui/screen/footer.h"
 #include "tui/screen/header.h"
+#include "tui/screen/io_view.h"
 #include "tui/screen/menu.h"
 #include "tui/screen/overlays.h"
 #include "tui/screen/places.h"
@@ -106,6 +107,8 @@ static void choose_field_keys(struct screen *screen, struct query *query)
         query->keys[0] = fields_syscall_key(screen);
     if (view == &views[VIEW_CALL_SITES] && screen->object)
         query->keys[0] = screen->object;
+    if (view == &views[VIEW_IO])
+        io_view_choose_keys(screen, query);
     if (view == &views[VIEW_DISKS])
         choose_request_keys(screen, query);
     query->no_totals |= view == &views[VIEW_CALL_SITES];

@@ -6,6 +6,7 @@
 #include "tui/screen/canvas.h"
 #include "tui/screen/code_pane.h"
 #include "tui/screen/hierarchy_pane.h"
+#include "tui/screen/io_view.h"
 #include "tui/screen/list_position.h"
 #include "tui/screen/places.h"
 #include "tui/screen/process_tree.h"
@@ -84,8 +85,11 @@ struct listing_request table_lay_out(struct screen *screen)
                                              .show_samples = screen->show_samples});
     if (screen->snapshot->query.is_hierarchy)
         hierarchy_lay_out(&state_of(screen)->columns, &screen->snapshot->query);
-    table_drop_spare_columns(&state_of(screen)->columns, side_panel_room(screen),
-                             screen->query.event, place->sort);
+    if (place->view == &views[VIEW_IO])
+        io_view_lay_out(&state_of(screen)->columns, screen, side_panel_room(screen));
+    else
+        table_drop_spare_columns(&state_of(screen)->columns, side_panel_room(screen),
+                                 screen->query.event, place->sort);
     return (struct listing_request){.event = screen->query.event,
                                     .sort = sorted_column(screen),
                                     .reversed = place->reversed,

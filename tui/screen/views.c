@@ -161,6 +161,12 @@ const struct view views[VIEWS] = {
                     .keys = {&fixed_keys[KEY_COMM]},
                     .next = VIEW_PROCESSES,
                     .applies = times_requests},
+    [VIEW_IO] = {.name = "I/O",
+                 .hotkey = 'O',
+                 .pane = &table_pane,
+                 .keys = {&fixed_keys[KEY_PROCESS]},
+                 .next = VIEW_SYSCALLS,
+                 .applies = fields_have_call_objects},
 };
 
 void view_shape_query(const struct view *view, const struct query *first_query, bool inlined,

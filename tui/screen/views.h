@@ -57,6 +57,7 @@ enum view_id {
     VIEW_SYSCALLS,
     VIEW_CALL_SITES,
     VIEW_DISKS,
+    VIEW_IO,
     VIEWS
 };
 

@@ -130,3 +130,13 @@ char *shorten_file(const char *name, int width)
     g_string_append_printf(file, "…%s", line);
     return g_string_free(file, FALSE);
 }
+
+char *shorten_path(const char *path, int width)
+{
+    int excess = text_width(path) - width;
+    if (excess <= 0)
+        return g_strdup(path);
+    for (excess += text_width("…"); *path && excess > 0; path = g_utf8_find_next_char(path, NULL))
+        excess -= character_width(g_utf8_get_char(path));
+    return g_strconcat("…", path, NULL);
+}

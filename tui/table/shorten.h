@@ -11,3 +11,5 @@ char *shorten_symbol(const char *name, int width);
 char *shorten_function(const char *name, enum code_kind kind, int width);
 /* Fits FILE:LINE into `width` columns at the cost of the file's end. Other names stay whole. */
 char *shorten_file(const char *name, int width);
+/* Fits a path into `width` columns at the cost of its start. */
+char *shorten_path(const char *path, int width);
