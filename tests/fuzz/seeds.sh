@@ -3,7 +3,10 @@
 set -eu
 fixtures=$PWD/tests/fixtures
 cd "$1"
-mkdir -p hotspot replies cfi split records lines elf code jit events format files ranges
+mkdir -p hotspot replies cfi split records lines elf code jit events format files ranges objects
+
+printf '\001\0log\0var\0\0' >objects/file
+printf '\003\0\177\0\0\001\0\0\0\0\0\0\0\0\0\0\0\0\0P\002\0\006\0\001\0' >objects/socket
 
 printf '\007\001\001\0\0\0\0\0\011\0\0\0\002\0\0\0' | cat - /dev/zero | head -c 128 >records/sample
 printf '\007\001\001\0\0\0\0\0\012\0\0\0\002\0\0\0' | cat - /dev/zero | head -c 128 >records/map
