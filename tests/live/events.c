@@ -154,7 +154,8 @@ TEST(the_screen_shows_calls_by_name_and_streams_events)
 {
     needs_tracepoints();
     tmux_start(100, 30);
-    tmux_enter("$VIEWER --syscalls -g -d 0.1 -- $SCRATCH/calls nap 20000");
+    tmux_enter("$VIEWER -e raw_syscalls:sys_enter,raw_syscalls:sys_exit -s id -g -d 0.1 -- "
+               "$SCRATCH/calls nap 20000");
     assert_contains(tmux_await("nanosleep"), "p99");
     tmux("send-keys f f");
     tmux_await("args[0]");
