@@ -100,6 +100,22 @@ static void put_event(struct json_object *item, const struct event_kind *kind)
     put_string(item, "format", kind->tracepoint_text);
 }
 
+/* The other fields are in the formats of their tracepoints. */
+static void put_derived_fields(struct json_object *event_item, const struct source *source,
+                               size_t event)
+{
+    for (size_t i = 0; source->fields && i < source->fields->len; i++) {
+        const struct field *field = source->fields->pdata[i];
+        if (!field->places[event].is_derived)
+            continue;
+        struct json_object *item = put_item(event_item, "fields");
+        put_string(item, "name", field->name);
+        put_number(item, "is_text", field->is_text);
+        put_number(item, "is_signed", field->is_signed);
+        put_number(item, "is_syscall", field->is_syscall);
+    }
+}
+
 static void put_slice(struct json_object *item, const struct slice *slice, uint64_t start)
 {
     put_number(item, "end", slice->end - start);
@@ -155,8 +171,11 @@ char *manifest_write(const struct snapshot *snapshot, const GPtrArray *mappings)
     if (source->kinds)
         device_names_visit(source->kinds->devices, put_device, manifest);
     put_number(manifest, "is_whole_machine", source->is_whole_machine);
-    for (size_t i = 0; i < source->event_count; i++)
-        put_event(put_item(manifest, "events"), &source->events[i]);
+    for (size_t i = 0; i < source->event_count; i++) {
+        struct json_object *item = put_item(manifest, "events");
+        put_event(item, &source->events[i]);
+        put_derived_fields(item, source, i);
+    }
     for (size_t i = 0; i < archive->slice_count; i++)
         put_slice(put_item(manifest, "slices"), &archive->slices[i], snapshot->from);
     for (size_t i = 0; i < archive->notes->len; i++) {
@@ -261,6 +280,23 @@ static struct spike read_spike(struct json_object *manifest)
     return spike;
 }
 
+/* Gives them to the latest event. */
+static void read_derived_fields(struct json_object *event_item, struct kinds *kinds)
+{
+    struct json_object *item;
+    for (size_t i = 0; i < MAX_TRACKED_FIELDS && (item = item_at(event_item, "fields", i)); i++) {
+        g_autofree char *name = g_strndup(string(item, "name"), 64);
+        g_strcanon(name, G_CSET_a_2_z G_CSET_DIGITS "._", '_');
+        const struct field *derived =
+            kinds_derive_field(kinds, kinds->events->len - 1, name, number(item, "is_text"));
+        if (!derived || derived->is_text)
+            continue;
+        struct field *field = kinds_field(kinds, derived->name);
+        field->is_signed |= number(item, "is_signed") != 0;
+        field->is_syscall |= number(item, "is_syscall") != 0;
+    }
+}
+
 void manifest_describe(struct json_object *manifest, const bool picked[],
                        struct named_source *named)
 {
@@ -290,6 +326,7 @@ void manifest_describe(struct json_object *manifest, const bool picked[],
         kind->count_exponent =
             (int)CLAMP(exponent, -LARGEST_COUNT_EXPONENT, LARGEST_COUNT_EXPONENT);
         kind->role = choice(item, "role", role_names, G_N_ELEMENTS(role_names));
+        read_derived_fields(item, &named->kinds);
         weight = *weight ? weight : string(item, "weight");
     }
     kinds_weigh_by(&named->kinds, weight, &(struct error){0});

@@ -5,6 +5,7 @@
 #include "engine/formats/pprof_processes.h"
 #include "engine/store/cell_detail.h"
 #include "engine/store/stack_view.h"
+#include "engine/store/wait_details.h"
 
 /* Where an event's two numbers are among a sample's values. */
 struct columns {
@@ -137,7 +138,7 @@ static bool describe(struct pprof_source *file, const struct input_request *requ
 struct sample_labels {
     const char *comm, *process, *cgroup, *user, *lineage;
     int64_t time, pid, tid, thread_serial, process_serial, cpu, state, longest, running, cpu_time,
-        other_fields;
+        other_fields, idle, ongoing;
     struct detail detail;
 };
 
@@ -184,6 +185,8 @@ static struct sample_labels read_labels(const struct pprof_source *file,
         {"longest", .number = &labels.longest},
         {"cpu_time", .number = &labels.cpu_time},
         {"running", .number = &labels.running},
+        {"idle", .number = &labels.idle},
+        {"ongoing", .number = &labels.ongoing},
         {"other_fields", .number = &labels.other_fields},
     };
     for (Pprof__Label **label = sample->label; label < sample->label + sample->n_label; label++) {
@@ -272,6 +275,8 @@ static void add_cells(struct pprof_source *file, const Pprof__Sample *sample,
     uint32_t detail = 0;
     if (labels->other_fields)
         detail = DETAIL_OTHER;
+    else if (labels->detail.fields[0] && labels->state)
+        detail = wait_details_add(&profile->details, labels->detail);
     else if (labels->detail.fields[0])
         detail = details_add(&profile->details, &labels->detail);
     for (unsigned event = 0; event < profile->source->event_count; event++) {
@@ -281,15 +286,18 @@ static void add_cells(struct pprof_source *file, const Pprof__Sample *sample,
         struct cell cell =
             cell_make(task, (unsigned)CLAMP(labels->cpu, 0, CPU_UNKNOWN), event, callchain,
                       kind->detail == DETAIL_STATE
-                          ? (uint32_t)CLAMP(labels->state, STATE_RUNNING, STATE_BLOCKED)
+                          ? detail_of_wait(CLAMP(labels->state, STATE_RUNNING, STATE_BLOCKED),
+                                           labels->idle, detail)
                           : detail);
         if (cell_is_time_running(kind, &cell))
             weight = (uint64_t)MAX(labels->running, 0);
         if (kind->tracks_time && !kind->is_clock)
             cell.detail = (detail | cpu_time_encode((uint64_t)MAX(labels->cpu_time, 0))) &
                           LOW_BITS(CELL_DETAIL_BITS);
-        if (kind->detail == DETAIL_LATENCY)
+        if (kind->detail == DETAIL_LATENCY || (kind->detail == DETAIL_STATE && labels->longest))
             cell = cell_with_latency(cell, (uint64_t)MAX(labels->longest, 0));
+        if (kind->detail == DETAIL_STATE && labels->ongoing)
+            cell = cell_as_ongoing(cell);
         if (samples || weight)
             cells_add(&profile->store.cells, cell, samples, weight);
         profile->store.open.tallies[TALLY_ACTIVITY] += event ? 0 : weight;

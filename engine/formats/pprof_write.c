@@ -6,7 +6,7 @@
 #include "engine/store/cell_detail.h"
 #include "pprof.pb-c.h"
 
-enum { MAX_LABELS = 20, BUFFERED = 64 * 1024 };
+enum { MAX_LABELS = 24, BUFFERED = 64 * 1024 };
 
 /* Messages that follow one another merge into one, so the profile is written a piece at a time. */
 struct writer {
@@ -175,6 +175,15 @@ static void label_identity(struct writer *writer, struct labels *labels, const s
     labels->at[labels->count - 1].str = string_index(writer, lineage);
 }
 
+static void label_wait(struct writer *writer, struct labels *labels, const struct cell *cell)
+{
+    add_label(writer, labels, "state", NULL, cell_state(cell), NULL);
+    if (cell_is_idle(cell))
+        add_label(writer, labels, "idle", NULL, 1, NULL);
+    if (cell_is_ongoing(cell))
+        add_label(writer, labels, "ongoing", NULL, 1, NULL);
+}
+
 static void label_cell(struct writer *writer, struct labels *labels, const struct slice *slice,
                        const struct cell *cell)
 {
@@ -194,13 +203,12 @@ static void label_cell(struct writer *writer, struct labels *labels, const struc
     if (cell->cpu != CPU_UNKNOWN)
         add_label(writer, labels, "cpu", NULL, cell->cpu, NULL);
     if (kind->detail == DETAIL_STATE)
-        add_label(writer, labels, "state", NULL, cell->detail, NULL);
-    else
-        label_fields(writer, labels, detail_id(cell->detail));
+        label_wait(writer, labels, cell);
+    label_fields(writer, labels, detail_id(cell->detail));
     if (kind->role == ROLE_CYCLES && cpu_time_decode(cell->detail))
         add_label(writer, labels, "cpu_time", NULL, (int64_t)cpu_time_decode(cell->detail),
                   "nanoseconds");
-    if (kind->detail == DETAIL_LATENCY)
+    if (cell_peak_bits(cell))
         add_label(writer, labels, "longest", NULL, (int64_t)cell_peak(cell), "nanoseconds");
 }
 

@@ -1,4 +1,4 @@
-/* Turns the buckets of an event with DETAIL_LATENCY into each row's percentiles and histogram. */
+/* Turns the buckets of latencies or of waits into each row's percentiles and histogram. */
 #pragma once
 
 #include "engine/query/resolved_cell.h"
@@ -9,7 +9,8 @@ struct latencies {
 
 /* Starts with no buckets. latencies_finish() frees them. */
 void latencies_init(struct latencies *latencies);
-/* Counts a cell of an event with DETAIL_LATENCY for one of the snapshot's rows. */
+/* Counts a cell that has a bucket for one of the snapshot's rows. */
 void latencies_add(struct latencies *latencies, size_t row, const struct cell *cell);
-/* Gives the snapshot its `latencies`, if its source has such an event. All rows must be there. */
-void latencies_finish(struct latencies *latencies, struct snapshot *snapshot);
+/* Returns the figures of so many rows, to be freed with g_free(); or NULL if they are not wanted.
+ */
+struct latency *latencies_finish(struct latencies *latencies, size_t rows, bool are_wanted);

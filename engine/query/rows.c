@@ -1,5 +1,6 @@
 #include "engine/query/rows.h"
 
+#include "engine/model/waits.h"
 #include "engine/query/comparison.h"
 #include "engine/query/percentiles.h"
 #include "engine/query/processes.h"
@@ -11,7 +12,7 @@ struct counting {
     struct stack_coverage coverage;
     struct table stack_sums;
     struct table nodes, *tree; /* `tree` is NULL, or points to `nodes` */
-    struct latencies latencies;
+    struct latencies latencies, wait_lengths;
     struct row_processes processes;
     bool shows_lines;
     uint64_t trend_step;
@@ -83,7 +84,7 @@ static void count_cell(struct counting *counting, const struct resolved_cell *re
     if (counting->processes.rows)
         row_processes_add(&counting->processes, row, resolved->task);
     if (snapshot->splits_time && snapshot->source->events[cell->event].detail == DETAIL_STATE)
-        snapshot->times[row].in[cell->detail] += cell->weight;
+        snapshot->times[row].in[cell_state(cell)] += cell->weight;
     if (is_time_running(snapshot, cell))
         return;
     measure_add(&snapshot->measures[row * snapshot_measured_events(snapshot) + cell->event], cell);
@@ -92,6 +93,9 @@ static void count_cell(struct counting *counting, const struct resolved_cell *re
     if (events[cell->event].detail == DETAIL_LATENCY &&
         events[cell->event].topic == events[snapshot->query.event].topic)
         latencies_add(&counting->latencies, row, cell);
+    if (cell_peak_bits(cell) && events[cell->event].detail == DETAIL_STATE &&
+        events[cell->event].topic == events[snapshot->query.event].topic)
+        latencies_add(&counting->wait_lengths, row, cell);
     if (snapshot->has_totals && stack_coverage_includes(&counting->coverage, resolved))
         stack_sums_add(&counting->stack_sums, &snapshot->query, resolved, row);
     if (cell->event != snapshot->query.event)
@@ -185,6 +189,18 @@ static void add_idle_cpus(struct grouping *grouping, const struct selection *sel
     }
 }
 
+static void finish_percentiles(struct counting *counting, struct snapshot *snapshot)
+{
+    const struct source *source = snapshot->source;
+    bool has_waits = false;
+    for (size_t event = 0; event < source->event_count; event++)
+        has_waits |= source_has_reasons(source, event);
+    snapshot->latencies = latencies_finish(&counting->latencies, snapshot->row_count,
+                                           source_has_detail(source, DETAIL_LATENCY));
+    snapshot->wait_lengths =
+        latencies_finish(&counting->wait_lengths, snapshot->row_count, has_waits);
+}
+
 void rows_build(struct snapshot *snapshot, const struct selection *selection)
 {
     const struct query *query = selection->query;
@@ -201,6 +217,7 @@ void rows_build(struct snapshot *snapshot, const struct selection *selection)
         call_tree_init(counting.tree);
     }
     latencies_init(&counting.latencies);
+    latencies_init(&counting.wait_lengths);
     row_processes_init(&counting.processes, query);
     lay_out_trend(&counting, selection);
     if (!selection->profile->ignored.stacks)
@@ -211,7 +228,7 @@ void rows_build(struct snapshot *snapshot, const struct selection *selection)
         add_idle_cpus(&counting.grouping, selection);
     row_processes_finish(&counting.processes, &counting.grouping, selection);
     grouping_finish(&counting.grouping);
-    latencies_finish(&counting.latencies, snapshot);
+    finish_percentiles(&counting, snapshot);
     struct remedy_context context = remedy_context_of(snapshot->source, query->may_download);
     notes_add_unnamed(snapshot->notes, counting.unnamed, snapshot->totals[query->event].weight,
                       &context);

@@ -18,6 +18,7 @@ void snapshot_free(struct snapshot *snapshot)
     g_free(snapshot->calls);
     g_free(snapshot->stall_shares);
     g_free(snapshot->latencies);
+    g_free(snapshot->wait_lengths);
     g_free(snapshot->times);
     g_free(snapshot->values);
     g_free(snapshot->measures);

@@ -156,6 +156,7 @@ struct snapshot {
     bool is_partly_without_stacks; /* with `has_totals`: some of the query's event's samples are */
     double percent_with_stacks;    /* then, of its weight */
     struct times *times;           /* for each row, with `splits_time` */
+    struct latency *wait_lengths;  /* for each row, if the source has waits with reasons */
     struct latency *latencies;     /* for each row, if the source has that event */
     struct stall_shares *stall_shares; /* for each row, if rows are cgroups as they are now */
 
@@ -236,4 +237,14 @@ static inline bool comparison_is_clear(const struct comparison *comparison, uint
                        (double)before * comparison->before.weight) -
                    fabs(change) / 2;
     return change * change > 9 * level * (comparison->now.sample + comparison->before.sample);
+}
+
+/* The row's percentiles and histogram, or NULL if the event has none. */
+static inline const struct latency *snapshot_latency(const struct snapshot *snapshot, size_t row,
+                                                     size_t event)
+{
+    enum detail_meaning detail = snapshot->source->events[event].detail;
+    if (detail == DETAIL_STATE && snapshot->wait_lengths)
+        return &snapshot->wait_lengths[row];
+    return detail == DETAIL_LATENCY && snapshot->latencies ? &snapshot->latencies[row] : NULL;
 }

@@ -9,17 +9,37 @@ uint32_t cpu_time_encode(uint64_t time)
     return (uint32_t)(bits << DETAIL_BITS);
 }
 
-/* A float's bits are a logarithm already: four buckets to each doubling, from one nanosecond. */
-struct cell cell_with_latency(struct cell cell, uint64_t span)
+static uint32_t bits_of_span(uint64_t span)
 {
-    enum { FLOAT_MANTISSA_BITS = 23, FLOAT_EXPONENT_BIAS = 127, BITS_PER_DOUBLING = 2 };
     float nanoseconds = (float)MAX(span, 1);
     uint32_t bits;
     memcpy(&bits, &nanoseconds, sizeof bits);
-    uint32_t bucket = (bits >> (FLOAT_MANTISSA_BITS - BITS_PER_DOUBLING)) -
+    return bits;
+}
+
+/* A float's bits are a logarithm already: four buckets to each doubling, from one nanosecond. */
+uint32_t latency_bucket(uint64_t span)
+{
+    enum { FLOAT_MANTISSA_BITS = 23, FLOAT_EXPONENT_BIAS = 127, BITS_PER_DOUBLING = 2 };
+    uint32_t bucket = (bits_of_span(span) >> (FLOAT_MANTISSA_BITS - BITS_PER_DOUBLING)) -
                       (FLOAT_EXPONENT_BIAS << BITS_PER_DOUBLING);
-    bucket = MIN(bucket, (uint32_t)LOW_BITS(LATENCY_BUCKET_BITS));
-    cell.detail = (detail_id(cell.detail) | bucket << DETAIL_BITS) & LOW_BITS(CELL_DETAIL_BITS);
-    cell.count = cell_count_of(0, bits >> PEAK_DROPPED_BITS);
+    return MIN(bucket, BUCKET_ONGOING - 1);
+}
+
+static struct cell in_bucket(struct cell cell, uint32_t bucket)
+{
+    uint64_t rest = cell.detail & ~(LOW_BITS(LATENCY_BUCKET_BITS) << DETAIL_BITS);
+    cell.detail = (rest | bucket << DETAIL_BITS) & LOW_BITS(CELL_DETAIL_BITS);
     return cell;
+}
+
+struct cell cell_with_latency(struct cell cell, uint64_t span)
+{
+    cell.count = cell_count_of(0, bits_of_span(span) >> PEAK_DROPPED_BITS);
+    return in_bucket(cell, latency_bucket(span));
+}
+
+struct cell cell_as_ongoing(struct cell cell)
+{
+    return in_bucket(cell, BUCKET_ONGOING);
 }

@@ -10,9 +10,9 @@
 
 /* The widths of the fields of a cell's key, which fill two words. */
 enum {
-    CELL_TASK_BITS = 26,
+    CELL_TASK_BITS = 24,
     CELL_CPU_BITS = 13,
-    CELL_DETAIL_BITS = 25,
+    CELL_DETAIL_BITS = 27,
     CELL_FRAME_BITS = 27,
     CELL_STACK_BITS = 27,
     CELL_EVENT_BITS = 10,

@@ -17,7 +17,7 @@
 #define BYTES_PER_MODULE ((size_t)512)
 
 /* The tables of stacks, frames and tasks never take more. That is what keeps ids within a cell. */
-#define LARGEST_TABLES ((size_t)1792 << 20)
+#define LARGEST_TABLES ((size_t)1024 << 20)
 
 /* Thinning adds at most one stand-in for each entry before the next sweep. */
 static_assert(2 * LARGEST_TABLES / BYTES_PER_STACK <= UINT64_C(1) << CELL_STACK_BITS, "stacks");

@@ -112,6 +112,15 @@ void store_unify(struct store *store, struct slice *slice)
     store->bytes += slice->cell_count * sizeof(struct cell);
 }
 
+void store_add_cells(struct store *store, struct slice *slice, const struct cell *cells,
+                     size_t count)
+{
+    store->bytes -= slice->cell_count * sizeof(struct cell);
+    slice_drop_digest(slice);
+    slice->cells = cells_join(slice->cells, &slice->cell_count, cells, count);
+    store->bytes += slice->cell_count * sizeof(struct cell);
+}
+
 void store_forget(struct store *store, uint64_t time)
 {
     size_t count = 0;

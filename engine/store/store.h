@@ -66,6 +66,9 @@ void store_pause(struct store *store);
 void store_resume(struct store *store);
 /* After keys in the slice were changed, adds up the cells that have become equal. */
 void store_unify(struct store *store, struct slice *slice);
+/* Adds cells to a sealed slice, or to the open one of a paused store. */
+void store_add_cells(struct store *store, struct slice *slice, const struct cell *cells,
+                     size_t count);
 /* Drops the cells of all slices that end by `time`, and makes one slice of them. */
 void store_forget(struct store *store, uint64_t time);
 /* Frees the cells, loads and digest of a struct slice, but not the slice itself. */

@@ -3,6 +3,7 @@
 #include "engine/store/cell_detail.h"
 #include "engine/store/footprint.h"
 #include "engine/store/stack_view.h"
+#include "engine/store/wait_details.h"
 
 enum { TASK_LEVELS = 3 };
 
@@ -232,8 +233,12 @@ static struct cell thin_light_cell(struct thinning *thinning, const struct cell 
         callchain.callers = thinning_callees(thinning, 0);
     uint32_t detail = cell->detail;
     const struct event_kind *kind = &thinning->profile->source->events[cell->event];
-    if (step == FORGET_FUNCTION && cell_fields_id(kind, cell))
-        detail += DETAIL_OTHER - detail_id(detail);
+    if (step == FORGET_FUNCTION && detail_id(detail)) {
+        uint32_t vaguer = kind->detail == DETAIL_STATE
+                              ? wait_details_thin(&thinning->profile->details, detail_id(detail))
+                              : DETAIL_OTHER;
+        detail += vaguer - detail_id(detail);
+    }
     return cell_make(step >= FORGET_THREAD ? thinning_task(thinning, cell->task) : cell->task,
                      step >= FORGET_CPU ? CPU_UNKNOWN : cell->cpu, cell->event, callchain, detail);
 }

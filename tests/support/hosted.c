@@ -51,9 +51,8 @@ void hosted_add(struct ingest *ingest, const char *stack, uint64_t samples)
     }
     uint32_t task = tasks_intern_named(
         &profile->tasks, &(struct named_task){1, 1, 7, 7, .name = "app", .process_name = "app"});
-    bool is_wait = profile->source->events->detail == DETAIL_STATE;
-    cells_add(&profile->store.cells, cell_make(task, 0, 0, callchain, is_wait ? STATE_BLOCKED : 0),
-              samples, samples * MILLISECOND);
+    cells_add(&profile->store.cells, cell_make(task, 0, 0, callchain, 0), samples,
+              samples * MILLISECOND);
     profile->store.open.tallies[is_flat ? TALLY_FLAT : TALLY_STACKS] += samples;
 }
 
