@@ -52,7 +52,7 @@ static void hear_sums(struct ingest *ingest, const struct sample_record *record,
                                 .sum = sum,
                                 .time = record->head.time,
                                 .topic = record->event,
-                                .is_alone = header->count == 1 && sum->count == 1};
+                                .is_alone = header->is_alone && sum == last && sum->count == 1};
         const struct site *site = find_site(thread, sum->key.site);
         if (sum == last && record->has_stack)
             timing.stack = own;
