@@ -29,7 +29,7 @@ static int wanted_width(const struct column *column, struct listing *listing, si
 static bool is_read_first(const struct key *key)
 {
     return key_is_symbol(key) || key == &fixed_keys[KEY_SRCLINE] ||
-           (key->field && g_str_equal(key->name, "object"));
+           (key && g_str_equal(key->name, "object"));
 }
 
 /* What a column needs before any that can be spared gets room. */
