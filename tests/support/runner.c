@@ -1,7 +1,13 @@
 /* Runs the tests whose "file/name" contains any argument, or all of them. */
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include "engine/host/proc.h"
+#include "symbols/helper.h"
 #include "symbols/helper/serve.h"
 #include "tests/support/testing.h"
 
@@ -46,9 +52,31 @@ static void run_body(void **test)
     ((const struct test *)*test)->body();
 }
 
+/* Kills this thread's children, but for the runner's own helper. False if there were none. */
+static bool kill_children(void)
+{
+    g_autofree char *list = NULL;
+    if (!proc_has_our_ids() ||
+        !g_file_get_contents("/proc/thread-self/children", &list, NULL, NULL))
+        return false;
+    bool has_killed = false;
+    char *rest = list;
+    for (int child; (child = (int)strtol(rest, &rest, 10)) > 0;) {
+        if (helper_is_process(child))
+            continue;
+        kill(child, SIGKILL);
+        waitpid(child, NULL, 0);
+        has_killed = true;
+    }
+    return has_killed;
+}
+
 static int clean_up(void **test G_GNUC_UNUSED)
 {
     test_release_kept();
+    /* Whatever the test left behind has become the runner's child, a generation at a time. */
+    while (kill_children()) {
+    }
     return 0;
 }
 
@@ -63,6 +91,7 @@ static bool is_chosen(const char *name, char **patterns)
 int main(int argc, char **argv)
 {
     helper_main(argc, argv);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
     setvbuf(stdout, NULL, _IOLBF, 0);
     g_autofree struct CMUnitTest *chosen = g_new0(struct CMUnitTest, tests->len);
     int count = 0;
