@@ -74,8 +74,7 @@ TEST(viewer_works_inside_a_container)
     const char *contained = "unshare --fork --pid --mount-proc --cgroup --time --monotonic 100000";
     if (run("%s true", contained).status)
         test_skip("these namespaces cannot be made here");
-    struct json_object *report =
-        report_of("%s sh -c '$WORKLOAD split >/dev/null & $VIEWER -a --duration 0.5 --format json'",
-                  contained);
-    require(sum_of(report, "samples", "symbol=hot_other") > 50);
+    report_with(51, "symbol=hot_other", 500,
+                format("%s sh -c '$WORKLOAD split >/dev/null & $VIEWER \"$@\"' - -a --format json",
+                       contained));
 }

@@ -118,11 +118,12 @@ TEST_BOTH_WAYS(a_binary_replaced_or_deleted_while_it_runs_keeps_its_names)
         build_fixture("server", "gcc", "spin.c", ways[i]);
         build_fixture("upgrade", "gcc", "spin.c", format("%s -DNAME=impostor", ways[i]));
         struct child *server = start("exec %s $SCRATCH/server", as);
-        const char *watch = format("%s " PROFILE "-p %d --duration 0.1", as, await_ready(server));
+        const char *watch = format("%s " PROFILE "-p %d", as, await_ready(server));
         must_run("mv $SCRATCH/upgrade $SCRATCH/server");
-        expect_hot(report_of("%s", watch), "dso=server;symbol=hidden_hot");
+        watch_hot(watch, "dso=server;symbol=hidden_hot");
         must_run("rm $SCRATCH/server");
-        expect_hot(report_of("%s; kill %d", watch, server->pid), "dso=server;symbol=hidden_hot");
+        watch_hot(watch, "dso=server;symbol=hidden_hot");
+        must_run("kill %d", server->pid);
     }
 }
 
@@ -132,9 +133,10 @@ TEST_BOTH_WAYS(a_replaced_library_gets_its_own_names_or_none)
     build_fixture("new.so", "gcc", "spin.c", "-shared -fPIC -DLIBRARY -DNAME=impostor");
     build_fixture("caller", "gcc", "spin.c", "-DCALLER $SCRATCH/lib.so");
     int pid = start_ready("%s $SCRATCH/caller", as);
-    struct json_object *report = report_of(
-        "mv $SCRATCH/new.so $SCRATCH/lib.so; %s " PROFILE "-p %d --duration 0.1", as, pid);
-    expect_hot(report, *as ? "dso=lib.so;symbol=[unknown]" : "dso=lib.so;symbol=hidden_hot");
+    must_run("mv $SCRATCH/new.so $SCRATCH/lib.so");
+    struct json_object *report =
+        watch_hot(format("%s " PROFILE "-p %d", as, pid),
+                  *as ? "dso=lib.so;symbol=[unknown]" : "dso=lib.so;symbol=hidden_hot");
     if (*as)
         assert_contains(json_text(report), "deleted or replaced");
 }
@@ -168,8 +170,7 @@ TEST(a_container_is_read_through_its_own_root)
     expect_hot(report_of(PROFILE "-K -- %s", format(container, "app/program 100; sleep 0.6")),
                "dso=program;symbol=hidden_hot");
     int pid = start_ready("%s", format(container, "exec app/program"));
-    expect_hot(report_of(PROFILE "-p $(pgrep -P %d) --duration 0.1", pid),
-               "dso=program;symbol=hidden_hot");
+    watch_hot(format(PROFILE "-p $(pgrep -P %d)", pid), "dso=program;symbol=hidden_hot");
 }
 
 TEST(text_moved_to_anonymous_pages_keeps_its_name)
@@ -177,8 +178,8 @@ TEST(text_moved_to_anonymous_pages_keeps_its_name)
     needs_sampling();
     build_fixture("moved", "gcc", "moved_text.c", "");
     expect_hot(profile_of("moved"), "dso=moved;symbol=moved_hot");
-    expect_hot(report_of(PROFILE "-p %d --duration 0.1", start_ready("$SCRATCH/moved 60000")),
-               "dso=moved;symbol=moved_hot");
+    watch_hot(format(PROFILE "-p %d", start_ready("$SCRATCH/moved 60000")),
+              "dso=moved;symbol=moved_hot");
 }
 
 TEST(stripped_go_is_named)

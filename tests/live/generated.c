@@ -33,8 +33,8 @@ TEST(runtimes_of_another_user_in_two_containers_are_told_apart)
         "$UNPRIVILEGED /proc/self/fd/3 map 60000 %s'";
     int left = start_ready("%s", format(contained, "left")),
         right = start_ready("%s", format(contained, "right"));
-    struct json_object *report =
-        report_of(PROFILE "-p \"$(pgrep -P %d,%d)\" --duration 0.2 -s pid,sym", left, right);
+    struct json_object *report = report_with(
+        800, "", 200, format(PROFILE "-p \"$(pgrep -P %d,%d)\" -s pid,sym", left, right));
     expect_hot(report, "symbol=*t");
     assert_near(share_of(report, format("pid=%s", g_strchomp(must_run("pgrep -P %d", left))),
                          "symbol=left"),
@@ -49,15 +49,16 @@ TEST(a_map_that_is_stale_or_someone_elses_is_not_believed)
     needs_root();
     build_fixture("jit", "gcc", "jit.c", "");
     int pid = start_ready("$SCRATCH/jit map 60000 named");
-    const char *map = format("/tmp/perf-%d.map", pid),
-               *watch = format(PROFILE "-p %d --duration 0.1", pid);
+    const char *map = format("/tmp/perf-%d.map", pid), *watch = format(PROFILE "-p %d", pid);
     test_keep((void *)map, (GDestroyNotify)(void (*)(void))unlink);
-    assert_contains(must_run("$VIEWER -p %d --duration 0.1 --annotate named", pid),
+    assert_contains(must_run("$VIEWER -p %d --duration 0.3 --annotate named", pid),
                     "# named in [jit]");
-    expect_hot(report_of("touch -d yesterday %s; %s", map, watch), "dso=[jit];symbol=[unknown]");
-    expect_hot(report_of("touch %s; chown 64123 %s; %s", map, map, watch),
-               "dso=[jit];symbol=[unknown]");
-    expect_hot(report_of("rm %s; mkfifo %s; %s", map, map, watch), "dso=[jit];symbol=[unknown]");
+    must_run("touch -d yesterday %s", map);
+    watch_hot(watch, "dso=[jit];symbol=[unknown]");
+    must_run("touch %s; chown 64123 %s", map, map);
+    watch_hot(watch, "dso=[jit];symbol=[unknown]");
+    must_run("rm %s; mkfifo %s", map, map);
+    watch_hot(watch, "dso=[jit];symbol=[unknown]");
 }
 
 TEST(node_is_named_both_ways_and_otherwise_gets_the_flag)
@@ -79,7 +80,7 @@ TEST(java_gets_the_command_and_earlier_samples_are_named_once_it_is_run)
     needs_program("jcmd");
     int pid = start_ready("java -XX:CompileCommand=dontinline,Spin::* tests/fixtures/Spin.java");
     test_keep(format("/tmp/perf-%d.map", pid), (GDestroyNotify)(void (*)(void))unlink);
-    assert_contains(must_run("$VIEWER --native -p %d --duration 0.1", pid),
+    assert_contains(must_run("$VIEWER --native -p %d --duration 0.3", pid),
                     "jcmd PID Compiler.perfmap");
     expect_hot(report_of(PROFILE
                          "--native "

@@ -15,7 +15,7 @@ static const struct snapshot *watch(struct capture_request request)
 {
     needs_sampling();
     needs_two_cpus();
-    request.duration = request.duration ?: 200 * MILLISECOND;
+    request.duration = request.duration ?: 400 * MILLISECOND;
     return capture_here(request, start_ready("$WORKLOAD split"));
 }
 
@@ -49,8 +49,8 @@ TEST(precision_steps_down_no_further_than_it_must)
 TEST(cycles_with_instructions_give_ipc)
 {
     stand_in_kernel(barely_precise);
-    const struct snapshot *snapshot =
-        watch((struct capture_request){.events = {{"{cycles,instructions}"}, .count = 1}});
+    const struct snapshot *snapshot = watch((struct capture_request){
+        .events = {{"{cycles,instructions}"}, .count = 1}, .duration = SECOND});
     struct columns columns;
     columns_lay_out(&columns, &(struct layout_request){snapshot, .medium = IN_TEXT});
     size_t row = 0;
@@ -64,7 +64,7 @@ TEST(cycles_with_instructions_give_ipc)
 TEST(a_default_event_that_stays_silent_gives_way_to_the_clock)
 {
     stand_in_silent_counters();
-    const struct snapshot *snapshot = watch((struct capture_request){.duration = 2 * SECOND});
+    const struct snapshot *snapshot = watch((struct capture_request){.duration = 3 * SECOND});
     assert_string_equal(snapshot->source->events->name, "cpu-clock");
     assert_contains(notes_of(snapshot), "gives no samples");
     require(samples_of(snapshot, "hot_other") > 200);
@@ -142,7 +142,7 @@ TEST(a_silent_hybrid_cpu_gives_way_to_one_clock)
     stand_in_arm_pmu("armv8_cortex_a72", BIG_TYPE, "1\n");
     stand_in_silent_counters();
     const struct snapshot *snapshot =
-        watch((struct capture_request){.duration = SECOND, .switches = true});
+        watch((struct capture_request){.duration = 2 * SECOND, .switches = true});
     assert_string_equal(snapshot->source->events[0].name, "cpu-clock");
     assert_string_equal(snapshot->source->events[1].name, "off-cpu");
     require(samples_of(snapshot, "hot_seventy") > 5 && samples_of(snapshot, "hot_other") > 5);

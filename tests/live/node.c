@@ -49,7 +49,9 @@ TEST_BOTH_WAYS(fresh_closures_never_get_anothers_name)
 TEST(regular_expressions_and_webassembly_have_rows_of_their_own)
 {
     needs_root();
-    const char *folded = fold_node("", start_node("", "", "others"), "", "WebAssembly", 200);
-    expect_stacks(folded, ";match;\\[regular expression\\]", ";\\[regular", 97);
-    expect_stacks(folded, ";compute;\\[WebAssembly\\]", "WebAssembly", 97);
+    int pid = start_node("", "", "others");
+    expect_stacks(fold_node("", pid, "", ";\\[regular", 200), ";match;\\[regular expression\\]",
+                  ";\\[regular", 97);
+    expect_stacks(fold_node("", pid, "", "WebAssembly", 200), ";compute;\\[WebAssembly\\]",
+                  "WebAssembly", 97);
 }

@@ -13,15 +13,18 @@ static int start_scene(const char *scene)
     return start_ready("%s -n " SCENES " %s", php, scene);
 }
 
-static const char *fold_scene(const char *scene, const char *pattern, double least)
+static const char *watch_scene(const char *scene)
 {
-    return fold_until(format("-p %d", start_scene(scene)), pattern, least);
+    return format("-p %d", start_scene(scene));
 }
 
 TEST(a_known_split_comes_out_under_qualified_names)
 {
-    const char *among = SHOP "count_to", *folded = fold_scene("split", among, 6000);
-    const char *outer = ";_start;.*;{main}" SHOP "split" SHOP "Basket::";
+    const char *options = watch_scene("split"), *among = SHOP "count_to";
+    const char *outer = ";{main}" SHOP "split" SHOP "Basket::";
+    expect_whole_stacks(options, format(";_start;.*%s", outer), among);
+    /* The tolerance is then six standard deviations. */
+    const char *folded = fold_until(format("%s -F 8000", options), among, 17000);
     assert_near(share_matching(folded, format("%stotal;", outer), among), 75, 2);
     assert_near(share_matching(folded, format("%scafé;", outer), among), 25, 2);
 }
@@ -30,36 +33,33 @@ TEST(samples_without_stacks_have_their_function_and_line)
 {
     int pid = start_scene("split");
     int line = (int)strtol(must_run("grep -n '// counting' " SCENES), NULL, 10);
-    struct json_object *report;
-    PATIENTLY ("too few samples of the function") {
-        report =
-            report_of("$VIEWER --format json -F 4000 -p %d --duration 0.5 -s sym,srcline", pid);
-        if (sum_of(report, "samples", "symbol=*count_to") >= 200)
-            break;
-    }
+    struct json_object *report =
+        report_with(200, "symbol=*count_to", 500,
+                    format("$VIEWER --format json -F 4000 -p %d -s sym,srcline", pid));
     check(share_of(report, format("srcline=scenes.php:%d", line), "symbol=*count_to") > 95,
           "%.3000s", json_text(report));
 }
 
 TEST(tiny_alternating_functions_give_no_impossible_stacks)
 {
-    const char *folded = fold_scene("tiny", "call_[ab]", 500);
+    const char *options = watch_scene("tiny");
+    const char *folded = fold_more(fold_until(options, "leaf_a", 100), options, "leaf_b", 100);
     expect_stacks(folded, SHOP "tiny" SHOP "call_a" SHOP "leaf_a", "leaf_a", 100);
     expect_stacks(folded, SHOP "tiny" SHOP "call_b" SHOP "leaf_b", "leaf_b", 100);
 }
 
 TEST(callbacks_generators_and_fibers_are_under_their_callers)
 {
-    const char *folded = fold_scene("mixed", SHOP "(convert|numbers|split)", 1500);
-    expect_stacks(folded, SHOP "mixed;array_map" SHOP "convert", SHOP "convert", 98);
-    expect_stacks(folded, SHOP "mixed" SHOP "numbers", "numbers;.*count_to", 98);
-    expect_stacks(folded, SHOP "mixed;Fiber::start" SHOP "split", SHOP "split", 98);
+    const char *options = watch_scene("mixed");
+    expect_gathered(options, SHOP "mixed;array_map" SHOP "convert", SHOP "convert", 98);
+    expect_gathered(options, SHOP "mixed" SHOP "numbers", "numbers;.*count_to", 98);
+    expect_gathered(options, SHOP "mixed;Fiber::start" SHOP "split", SHOP "split", 98);
 }
 
 TEST(code_from_eval_is_named)
 {
-    expect_stacks(fold_scene("evaluated", SHOP "count_to", 100), SHOP "evaluated" SHOP "count_to",
-                  SHOP "count_to", 98);
+    expect_gathered(watch_scene("evaluated"), SHOP "evaluated" SHOP "count_to", SHOP "count_to",
+                    98);
 }
 
 TEST(the_collector_has_a_row_of_its_own)
@@ -67,14 +67,12 @@ TEST(the_collector_has_a_row_of_its_own)
 #ifndef __x86_64__
     test_skip("the collector's flag is found only on x86-64");
 #endif
-    expect_stacks(fold_scene("cycles", ";gc_collect_cycles", 200),
-                  SHOP "cycles;gc_collect_cycles;\\[garbage collector\\]", ";gc_collect_cycles",
-                  90);
+    expect_gathered(watch_scene("cycles"), SHOP "cycles;gc_collect_cycles;\\[garbage collector\\]",
+                    ";gc_collect_cycles", 90);
 }
 
 TEST(a_wait_is_under_the_function_that_waits)
 {
     const char *options = format("--off-cpu -p %d", start_scene("nap"));
-    expect_stacks(fold_until(options, SHOP "nap", 100), ";{main}" SHOP "nap;usleep;.*nanosleep",
-                  SHOP "nap;.*nanosleep", 98);
+    expect_gathered(options, ";{main}" SHOP "nap;usleep;.*nanosleep", SHOP "nap;.*nanosleep", 98);
 }

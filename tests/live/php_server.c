@@ -14,9 +14,10 @@ TEST(workers_of_php_fpm_are_named_though_each_request_frees_its_code)
     start_ready("sh -c 'export REQUEST_METHOD=GET SCRIPT_FILENAME=$SCRATCH/scenes.php; "
                 "ask() { cgi-fcgi -bind -connect $SCRATCH/socket; }; "
                 "until ask; do sleep 0.1; done; echo ready; while ask; do :; done'");
-    const char *folded = fold_until(format("-p %d", master), "count_to", 1000);
-    expect_stacks(folded, "^[^;]*;_start;.*;{main};Shop\\\\split;Shop\\\\Basket::(total|café);",
-                  "count_to", 99);
+    const char *options = format("-p %d", master);
+    const char *stack = ";{main};Shop\\\\split;Shop\\\\Basket::(total|café);";
+    expect_stacks(fold_until(options, "count_to", 1000), stack, "count_to", 99);
+    expect_whole_stacks(options, format("^[^;]*;_start;.*%s", stack), "count_to");
 }
 
 TEST(a_runtime_is_found_under_any_name)

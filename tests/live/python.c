@@ -23,22 +23,17 @@ static const char *fold_scene(const char *scene, const char *pattern, double lea
     return fold_until(format("-p %d", start_scene(scene)), pattern, least);
 }
 
-/* A report in which some row has the symbol and `least` samples. */
-static struct json_object *report_with(int pid, const char *options, const char *symbol, int least)
+/* A report in which the symbol has `least` samples. */
+static struct json_object *report_on(int pid, const char *options, const char *symbol, int least)
 {
-    for (int runs = 1;; runs++) {
-        struct json_object *report = report_of(
-            "$VIEWER --format json -F 4000 -p %d --duration %dms %s", pid, 250 * runs, options);
-        if (sum_of(report, "samples", format("symbol=%s", symbol)) >= least)
-            return report;
-        check(runs < 10, "too few samples of %s in %.3000s", symbol, json_text(report));
-    }
+    return report_with(least, format("symbol=%s", symbol), 250,
+                       format("$VIEWER --format json -F 4000 -p %d %s", pid, options));
 }
 
 TEST(known_splits_come_out_under_qualified_names)
 {
     const char *among = ";splits;[^;]+;burn";
-    const char *folded = fold_scene("splits", among, 2500);
+    const char *folded = fold_scene("splits", among, 5000);
     bool is_qualified = run("%s -c '(lambda: 0).__code__.co_qualname'", python()).status == 0;
     const char *total = is_qualified ? "Basket.total" : "total";
     const char *lambda = is_qualified ? "splits.<locals>.<lambda>" : "<lambda>";
@@ -51,7 +46,7 @@ TEST(a_builtins_time_goes_to_the_line_that_calls_it)
 {
     int pid = start_scene("lines");
     int line = (int)strtol(must_run("grep -n 'the hot line' " SCENES), NULL, 10);
-    struct json_object *report = report_with(pid, "-s dso,sym,srcline", "lines", 200);
+    struct json_object *report = report_on(pid, "-s dso,sym,srcline", "lines", 200);
     const char *hot = format("dso=scenes.py;srcline=*scenes.py:%d", line);
     check(share_of(report, hot, "symbol=lines") > 90, "%.3000s", json_text(report));
 }
@@ -97,11 +92,11 @@ TEST(code_at_a_reused_address_never_gets_an_old_name)
 TEST(the_collector_has_its_own_row_and_finalizers_keep_theirs)
 {
     int pid = start_scene("collecting");
-    const char *folded = fold_until(format("-p %d", pid), "__del__;spin", 100);
-    expect_stacks(folded, ";collect;\\[garbage collector\\]",
-                  ";collecting;collect(?!.*__del__)" END, 90);
+    const char *options = format("-p %d", pid), *among = ";collecting;collect(?!.*__del__)" END;
+    const char *folded = fold_more(fold_until(options, "__del__;spin", 100), options, among, 100);
+    expect_stacks(folded, ";collect;\\[garbage collector\\]", among, 90);
     check(!count_matching(folded, "__del__.*garbage"), "%.6000s", folded);
-    report_with(pid, "", "?garbage collector?", 100);
+    report_on(pid, "", "?garbage collector?", 100);
 }
 
 TEST(a_wait_for_the_gil_is_told_from_a_sleep_and_a_lock)

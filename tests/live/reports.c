@@ -35,8 +35,8 @@ TEST(text_has_the_columns_of_the_screen_and_obeys_the_filters)
     require(g_regex_match_simple("\n +Self +Samples +Cores +Thread +Symbol\n100.0% +\\d+ "
                                  "+0\\.\\d\\d  splitter  hot_thirty\n$",
                                  text, 0, 0));
-    text = must_run("$VIEWER -p %d --duration 0.3 -K --percent-limit 25%%", pid);
-    assert_contains(text, "hot_other");
+    text = must_run("$VIEWER -p %d --duration 0.3 -K --comms splitter --percent-limit 50%%", pid);
+    assert_contains(text, "hot_seventy");
     assert_lacks(text, "hot_thirty");
 }
 

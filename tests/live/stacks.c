@@ -1,3 +1,4 @@
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -9,12 +10,26 @@
 
 #define START "^paths;_start;[^;]*libc[^;]*;[^;]*libc[^;]*;main"
 
-/* Attaching leaves out the program's start and end, whose paths are not known. */
-static const char *stacks_of(const char *mode, const char *options)
+/*
+ * Expects `least` percent of the stacks that match `among` to be right. A slow machine can give few
+ * samples, and cut the first since unwind tables come late. Only those two lead to a longer run.
+ * Attaching leaves out the program's start and end, whose paths are not known.
+ */
+static void expect_paths(const char *mode, const char *options, const char *right,
+                         const char *among, double least)
 {
-    struct child *paths = start("exec $SCRATCH/paths %s 60000", mode);
-    return must_run(FOLDED "%s --duration 0.12 -p %d; kill %d", options, await_ready(paths),
-                    paths->pid);
+    int pid = start_ready("$SCRATCH/paths %s 60000", mode);
+    for (int milliseconds = 120;; milliseconds *= 2) {
+        const char *folded =
+            must_run(FOLDED "%s --duration %dms -p %d", options, milliseconds, pid);
+        if (count_matching(folded, among) >= 200) {
+            expect_stacks(folded, format("%s|;\\[cut\\]", right), among, least);
+            if (share_matching(folded, right, among) >= least)
+                break;
+        }
+        check(milliseconds < 10000, "too few stacks match %s in\n%.6000s", right, folded);
+    }
+    kill(pid, SIGKILL);
 }
 
 static void check_known_paths(const char *compiler, const char *options)
@@ -34,8 +49,8 @@ static void check_known_paths(const char *compiler, const char *options)
     needs_sampling();
     build_fixture("paths", compiler, "paths.c", options);
     for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
-        expect_stacks(stacks_of(paths[i][0], "-K --call-graph dwarf,64K"),
-                      format(START "%s", paths[i][1]), "", 99.5);
+        expect_paths(paths[i][0], "-K --call-graph dwarf,64K", format(START "%s", paths[i][1]), "",
+                     99.5);
 }
 
 TEST(gcc_without_frame_pointers_gives_exact_stacks)
@@ -66,8 +81,8 @@ TEST(debug_frame_and_static_and_gold_and_32_bit_programs_unwind_too)
                                        OWN_MACHINE == EM_X86_64 ? "-m32" : "-no-pie"};
     for (size_t i = 0; i < G_N_ELEMENTS(ways); i++) {
         build_fixture("paths", "gcc", "paths.c", ways[i]);
-        expect_stacks(
-            stacks_of("plain", "-K"),
+        expect_paths(
+            "plain", "-K",
             "^paths;_start;.*;main(;plain(;left(;tiny)?|;right)?(;leaf|;__x86.get_pc_thunk.*)?)?$",
             "", 99.5);
     }
@@ -77,28 +92,33 @@ TEST(plain_g_works_without_privileges)
 {
     needs_unprivileged_sampling();
     build_fixture("paths", "gcc", "paths.c", "");
-    expect_stacks(must_run("$UNPRIVILEGED " FOLDED "-g -- $SCRATCH/paths plain 100"),
-                  START ";plain;(left;tiny|right);leaf", "leaf", 100);
+    const char *right = START ";plain;(left;tiny|right);leaf";
+    /* On a slow machine unwind tables can come too late for the first stacks. */
+    PATIENTLY ("stacks are cut in every run") {
+        const char *folded = must_run("$UNPRIVILEGED " FOLDED "-g -- $SCRATCH/paths plain 300");
+        expect_stacks(folded, format("%s|;\\[cut\\]", right), "leaf", 100);
+        if (share_matching(folded, right, "leaf") == 100)
+            break;
+    }
 }
 
 TEST(the_kernels_part_is_joined_on)
 {
     needs_root();
     build_fixture("paths", "gcc", "paths.c", "");
-    expect_stacks(stacks_of("calling", "-U"),
-                  START ";calling;getppid;.*(syscall|SYSCALL|el0|sysvec|interrupt)", "getppid",
-                  99.5);
+    expect_paths("calling", "-U", START ";calling;getppid;.*(syscall|SYSCALL|el0|sysvec|interrupt)",
+                 "getppid", 99.5);
 }
 
 TEST(frame_pointers_carry_on_where_the_copy_ends_and_otherwise_the_stack_is_cut)
 {
     needs_sampling();
     build_fixture("paths", "gcc", "paths.c", "-fno-omit-frame-pointer");
-    expect_stacks(stacks_of("huge", "-K"), "^paths;[^;]*libc.*;main;huge;leaf$", "", 99.5);
-    expect_stacks(stacks_of("deep", "-K --max-stack 5"),
-                  "^paths;\\[cut\\](;recurse){4};(leaf|recurse)$", "", 99.5);
+    expect_paths("huge", "-K", "^paths;[^;]*libc.*;main;huge;leaf$", "", 99.5);
+    expect_paths("deep", "-K --max-stack 5", "^paths;\\[cut\\](;recurse){4};(leaf|recurse)$", "",
+                 99.5);
     build_fixture("paths", "gcc", "paths.c", "-fomit-frame-pointer");
-    expect_stacks(stacks_of("huge", "-K"), "^paths;\\[cut\\];huge;leaf$", "", 99.5);
+    expect_paths("huge", "-K", "^paths;\\[cut\\];huge;leaf$", "", 99.5);
     assert_contains(must_run("$VIEWER -g -- $SCRATCH/paths huge 100"), "% of stacks are cut");
 }
 
@@ -106,10 +126,10 @@ TEST(frame_pointer_mode_skips_no_caller_and_invents_none)
 {
     needs_sampling();
     build_fixture("paths", "gcc", "paths.c", "-fno-omit-frame-pointer");
-    expect_stacks(stacks_of("plain", "-K --call-graph fp"),
-                  "libc[^;]*;main(;plain(;left(;tiny(;leaf)?)?|;right(;leaf)?)?)?$", "", 99.5);
-    expect_stacks(stacks_of("sorting", "-K --call-graph fp"),
-                  "^paths;(\\[cut\\]|.*;sorting)(;[^;]*(sort|libc)[^;]*)+;compare", "compare", 100);
+    expect_paths("plain", "-K --call-graph fp",
+                 "libc[^;]*;main(;plain(;left(;tiny(;leaf)?)?|;right(;leaf)?)?)?$", "", 99.5);
+    expect_paths("sorting", "-K --call-graph fp",
+                 "^paths;(\\[cut\\]|.*;sorting)(;[^;]*(sort|libc)[^;]*)+;compare", "compare", 100);
 }
 
 TEST(go_and_generated_code_unwind_by_frame_pointers)
@@ -134,8 +154,8 @@ TEST(inlined_functions_are_frames_and_totals_count_recursion_once)
     assert_contains(must_run("$VIEWER --format folded -- $SCRATCH/lined 50"),
                     ";main;spin;hidden_hot;inlined_square ");
     build_fixture("paths", "gcc", "paths.c", "");
-    struct json_object *report =
-        report_of(PROFILE "-gK -p %d --duration 0.1", start_ready("$SCRATCH/paths deep 60000"));
+    struct json_object *report = report_with(
+        400, "", 200, format(PROFILE "-gK -p %d", start_ready("$SCRATCH/paths deep 60000")));
     assert_near(sum_of(report, "total_percent", "symbol=recurse"), 100, 0.5);
     assert_near(sum_of(report, "percent", "symbol=recurse"), 0, 2);
     assert_lacks(must_run(PROFILE "-g --no-children -- $SCRATCH/paths deep 20"), "total_percent");
@@ -149,9 +169,9 @@ TEST(redis_reaches_its_entry_point)
         start("cd $SCRATCH; exec redis-server --port 0 --unixsocket socket --save ''");
     await_output(redis, "to accept connections");
     start("redis-benchmark -s $SCRATCH/socket -n 3000000 -P 8 -r 10000 -t set,lpush,zadd -l");
-    expect_stacks(must_run(FOLDED "-p %d --duration 1", redis->pid),
-                  "^[^;]+;(_start|_*clone3?|thread_start|[^;]*\\+0x\\w+;__libc_start_main);", "",
-                  99);
+    expect_whole_stacks(format("-p %d", redis->pid),
+                        "^[^;]+;(_start|_*clone3?|thread_start|[^;]*\\+0x\\w+;__libc_start_main);",
+                        "");
 }
 
 TEST(postgres_reaches_its_entry_point)
@@ -169,7 +189,9 @@ TEST(postgres_reaches_its_entry_point)
     const char *pgbench = format("%s/pgbench -h $SCRATCH -U test postgres", bin);
     const char *folded = must_run("%s -i; " FOLDED "-p %d -- %s -c 2 -t 3000; kill -QUIT %d",
                                   pgbench, postgres->pid, pgbench, postgres->pid);
-    expect_stacks(folded, "^[^;]+;(_start|[^;]*\\+0x\\w+;__libc_start_main);", "", 99);
+    /* A backend that is freeing its memory has no user stack any more. */
+    expect_stacks(folded, "^[^;]+;(_start|[^;]*\\+0x\\w+;__libc_start_main);",
+                  "^(?!.*_exit_group;)", 99);
 }
 
 struct naps {

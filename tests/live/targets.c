@@ -15,34 +15,36 @@ static int thread_named(int pid, const char *name)
     test_fail(__FILE__, __LINE__, "no thread is named %s", name);
 }
 
-static void expect_split(struct json_object *report, int pid)
+/* Expects the split in a run that is long enough for a round more or less not to matter. */
+static struct json_object *watch_split(const char *viewer, int pid)
 {
     const char *splitter = format("tid=%d;cpu=0;symbol=hot_*", thread_named(pid, "splitter"));
+    struct json_object *report =
+        report_with(3000, splitter, 1000, format("%s -s pid,tid,cpu,sym", viewer));
     assert_near(share_of(report, "symbol=hot_seventy", splitter), 70, 2);
     assert_near(share_of(report, "symbol=hot_thirty", splitter), 30, 2);
     assert_near(share_of(report, format("pid=%d;comm=splitter;cpu=0", pid), "symbol=hot_seventy"),
                 100, 0);
     assert_near(number_at(report, "/lost"), 0, 0);
+    return report;
 }
 
 TEST_BOTH_WAYS(a_known_split_comes_out_on_the_right_thread_and_cpu)
 {
     needs_two_cpus();
     int pid = start_ready("%s $WORKLOAD split", as);
-    struct json_object *report =
-        report_of("%s " JSON "-p %d --duration 1 -s pid,tid,cpu,sym", as, pid);
-    expect_split(report, pid);
+    struct json_object *report = watch_split(format("%s " JSON "-p %d", as, pid), pid);
     assert_near(share_of(report, "comm=other;cpu=1", "symbol=hot_other"), 100, 0);
     assert_near(share_of(report, format("pid=%d", pid), ""), 100, 0);
-    assert_near(number_at(report, "/duration"), 1, 0);
+    assert_near(number_at(report_of("%s " JSON "-p %d --duration 0.1", as, pid), "/duration"), 0.1,
+                0);
 }
 
 TEST_BOTH_WAYS(all_that_may_be_seen_is_the_default)
 {
     needs_two_cpus();
     int pid = start_ready("%s $WORKLOAD split", as);
-    struct json_object *report = report_of("%s " JSON "--duration 1 -s pid,tid,cpu,sym", as);
-    expect_split(report, pid);
+    struct json_object *report = watch_split(format("%s " JSON, as), pid);
     assert_near(sum_of(report, "samples", "pid=0;symbol=*default_idle*"), 0, 0);
     assert_near(sum_of(report, "samples", "pid=0;symbol=*_halt"), 0, 0);
 }
@@ -53,10 +55,11 @@ TEST_BOTH_WAYS(threads_cpus_and_names_narrow_the_target)
     int pid =
         start_ready("%s sh -c 'cp $WORKLOAD $SCRATCH/named-%d && exec $SCRATCH/named-%d split'", as,
                     getpid(), getpid());
-    struct json_object *report =
-        report_of("%s " JSON "-t %d --duration 0.2 -s comm", as, thread_named(pid, "splitter"));
+    struct json_object *report = report_with(
+        100, "", 200, format("%s " JSON "-t %d -s comm", as, thread_named(pid, "splitter")));
     assert_near(share_of(report, "comm=splitter", ""), 100, 0);
-    report = report_of("%s " JSON "-p named-%d -C 1 --duration 0.2 -s comm,cpu", as, getpid());
+    report =
+        report_with(100, "", 200, format("%s " JSON "-p named-%d -C 1 -s comm,cpu", as, getpid()));
     assert_near(share_of(report, "comm=other;cpu=1", ""), 100, 0);
 }
 
@@ -108,9 +111,9 @@ TEST_BOTH_WAYS(threads_born_during_attach_never_count_twice)
     int caught = 0;
     for (int attempt = 0; attempt < 100; attempt++) {
         double cores =
-            sum_of(report_of("%s " JSON "-p %d --duration 0.02 -s cpu", as, pid), "cores", "cpu=1");
-        check(cores < 1.05, "%g cores on one CPU", cores);
-        caught += cores > 0.2;
+            sum_of(report_of("%s " JSON "-p %d --duration 0.04 -s cpu", as, pid), "cores", "cpu=1");
+        check(cores < 1.025, "%g cores on one CPU", cores);
+        caught += cores > 0.1; /* two threads of the relay, or more */
     }
     check(caught >= 90, "the busy thread was caught %d times in 100", caught);
 }

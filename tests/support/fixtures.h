@@ -34,3 +34,11 @@ static inline void expect_hot(struct json_object *report, const char *where)
     check(hot >= 50 && hot > 0.7 * all, "%g of %g samples match '%s' in %.3000s", hot, all, where,
           json_text(report));
 }
+
+/* The same for a program that is running already. `command` ends in viewer's options. */
+static inline struct json_object *watch_hot(const char *command, const char *where)
+{
+    struct json_object *report = report_with(100, "", 100, command);
+    expect_hot(report, where);
+    return report;
+}

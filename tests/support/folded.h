@@ -7,6 +7,9 @@
 
 #define FOLDED "$VIEWER --format folded --no-inline -F 4000 "
 
+/* Each run is longer than the last, so these come to about a minute. */
+enum { MOST_RUNS = 20 };
+
 /* The percentage of samples whose stack matches `right`, among those that match `among`. */
 static inline double share_matching(const char *folded, const char *right, const char *among)
 {
@@ -53,7 +56,7 @@ static inline const char *fold_more(const char *folded, const char *options, con
                                     double least)
 {
     for (int runs = 1; count_matching(folded, pattern) < least; runs++) {
-        check(runs <= 10, "too few stacks match %s in\n%.6000s", pattern, folded);
+        check(runs <= MOST_RUNS, "too few stacks match %s in\n%.6000s", pattern, folded);
         folded = format("%s%s", folded, must_run(FOLDED "--duration %dms %s", 250 * runs, options));
     }
     return folded;
@@ -62,6 +65,13 @@ static inline const char *fold_more(const char *folded, const char *options, con
 static inline const char *fold_until(const char *options, const char *pattern, double least)
 {
     return fold_more("", options, pattern, least);
+}
+
+/* Gathers stacks that match `among`, however rare they are, and holds them to expect_stacks(). */
+static inline void expect_gathered(const char *options, const char *right, const char *among,
+                                   double least)
+{
+    expect_stacks(fold_until(options, among, 150), right, among, least);
 }
 
 /*

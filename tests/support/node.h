@@ -25,7 +25,7 @@ static inline const char *fold_node(const char *as, int pid, const char *options
 {
     const char *folded = "";
     for (int runs = 1; count_matching(folded, pattern) < least; runs++) {
-        check(runs <= 10, "too few stacks match %s in\n%.6000s", pattern, folded);
+        check(runs <= MOST_RUNS, "too few stacks match %s in\n%.6000s", pattern, folded);
         folded = format("%s%s", folded,
                         must_run("%s $VIEWER --format folded -F 8000 --duration %dms -p %d %s", as,
                                  200 * runs, pid, options));

@@ -57,6 +57,19 @@ double sum_in(struct json_object *report, int event, const char *field, const ch
     return sum;
 }
 
+struct json_object *report_with(double least, const char *where, int milliseconds,
+                                const char *command)
+{
+    for (;; milliseconds *= 2) {
+        struct json_object *report = report_of("%s --duration %dms", command, milliseconds);
+        double samples = sum_of(report, "samples", where);
+        if (samples >= least)
+            return report;
+        check(milliseconds < 10000, "only %g samples match '%s' in %.4000s", samples, where,
+              json_text(report));
+    }
+}
+
 double share_of(struct json_object *report, const char *part, const char *whole)
 {
     double all = sum_of(report, "samples", whole);
