@@ -100,6 +100,7 @@ struct text *object_name(const struct object_description *description, int32_t p
     case OBJECT_IS_FILE:
     case OBJECT_IS_PATH:
     case OBJECT_IS_OTHER_DESCRIPTOR:
+    case OBJECT_IS_CGROUP:
         return path_name(facts, description->size);
     case OBJECT_IS_SOCKET:
         return socket_name(facts, description->size);
@@ -110,8 +111,7 @@ struct text *object_name(const struct object_description *description, int32_t p
     case OBJECT_IS_SHARED_ADDRESS:
         return text_format("0x%" PRIx64, description->number);
     case OBJECT_IS_THREAD:
-    case OBJECT_IS_DEVICE:
-    case OBJECT_IS_CGROUP: {
+    case OBJECT_IS_DEVICE: {
         g_autofree char *name = g_strndup(facts, description->size);
         return text_new(name);
     }

@@ -64,19 +64,28 @@ static __always_inline struct description_slot *lock_description_slot(void)
     return NULL;
 }
 
+/* Sends the description that has been put in the slot, and unlocks it. */
+static __always_inline void send_slot(const struct output *output, struct thread *thread,
+                                      struct description_slot *slot)
+{
+    struct object_message *message = &slot->message;
+    const struct object_description *head = &message->object.head;
+    message->header = (struct timing_header){.message = MESSAGE_OBJECT};
+    uint64_t size = (sizeof message->header + sizeof *head + head->size + 7) & ~7UL;
+    barrier_var(size);
+    if (size <= sizeof *message)
+        send_description(output, thread, head->id, message, size);
+    unlock(&slot->lock);
+}
+
 static __always_inline void describe_object(const struct output *output, struct thread *thread,
                                             struct object_ref *ref)
 {
     struct description_slot *slot = lock_description_slot();
     if (!slot)
         return;
-    struct object_message *message = &slot->message;
-    message->header = (struct timing_header){.message = MESSAGE_OBJECT};
-    uint64_t size = (sizeof message->header + object_describe(ref, &message->object) + 7) & ~7UL;
-    barrier_var(size);
-    if (size <= sizeof *message)
-        send_description(output, thread, ref->id, message, size);
-    unlock(&slot->lock);
+    object_describe(ref, &slot->message.object);
+    send_slot(output, thread, slot);
 }
 
 /* The id of the object of the system call that a thread is in, described; or OBJECT_NONE. */

@@ -57,7 +57,7 @@ void hooks_choose(struct bpf_object *object, const struct timer_request *request
         }
         LIBBPF(bpf_program__set_autoload)(program, loads);
         has_probes |=
-            loads && g_str_has_prefix(LIBBPF(bpf_program__section_name)(program), "kprobe/");
+            loads && g_str_has_prefix(LIBBPF(bpf_program__section_name)(program), "kretprobe/");
     }
     /* A kernel without kprobes would refuse it. */
     LIBBPF(bpf_program__set_autoload)(bpf_program_named(object, "probe_sequel"), has_probes);
@@ -90,9 +90,9 @@ struct bpf_link *hooks_attach(const struct bpf_program *program, struct error *e
 {
     const char *section = LIBBPF(bpf_program__section_name)(program);
     g_autofree char *function = NULL;
-    if (g_str_has_prefix(section, "kprobe/"))
+    if (g_str_has_prefix(section, "kretprobe/"))
         function = find_kernel_function(strchr(section, '/') + 1);
-    struct bpf_link *link = function ? LIBBPF(bpf_program__attach_kprobe)(program, false, function)
+    struct bpf_link *link = function ? LIBBPF(bpf_program__attach_kprobe)(program, true, function)
                                      : LIBBPF(bpf_program__attach)(program);
     if (!link)
         error_errno(error, "cannot attach a BPF program to %s", section);

@@ -12,6 +12,9 @@ struct timing_settings {
     int32_t only_pid; /* the one process of the target that is followed at first, or 0 for all */
     uint8_t times_waits, times_syscalls;
     uint16_t zero;
+    /* How a wake-up from an interrupt is told; see preempt_count.h. */
+    int32_t preempt_count_offset;
+    uint32_t hardirq_mask;
 };
 
 /* The size of the map `unsent`, which counts by `enum timed` the occurrences that were lost. */
@@ -25,6 +28,7 @@ struct swept {
     uint16_t message_size;
     uint64_t time;  /* of the sweep */
     uint64_t since; /* for MESSAGE_SUMS, when the oldest happened, or an object was described */
+    uint64_t mutex; /* for MESSAGE_ONGOING, the address of what may be a glibc mutex; or 0 */
     uint16_t kernel_depth, register_count;
     uint32_t zero;
 };

@@ -148,7 +148,7 @@ static __always_inline void stage(struct thread *thread, enum stack_use use,
                                   enum timing_message message, const struct timing_sum *one,
                                   enum choice choice)
 {
-    thread->staged[use].sum = *one;
+    thread->staged[use].sums[0] = *one;
     thread->staged[use].header = (struct timing_header){.message = (uint8_t)message,
                                                         .is_drawn = choice == DRAWN_STACK,
                                                         .count = 1,
@@ -183,18 +183,19 @@ static __always_inline bool record_occurrence(const struct output *output, struc
  */
 static __always_inline void send_staged(void *context, struct thread *thread, enum stack_use use)
 {
-    struct single_message *staged = &thread->staged[use];
-    if (!staged->header.count)
+    struct staged_message *staged = &thread->staged[use];
+    uint64_t size = sizeof staged->header + staged->header.count * sizeof *staged->sums;
+    barrier_var(size);
+    if (!staged->header.count || size > sizeof *staged)
         return;
-    bool is_sent = bpf_perf_event_output(context, &stack_outputs, BPF_F_CURRENT_CPU, staged,
-                                         sizeof *staged) == 0;
+    bool is_sent =
+        bpf_perf_event_output(context, &stack_outputs, BPF_F_CURRENT_CPU, staged, size) == 0;
     if (is_sent && use != FOR_WAKEUP)
-        knows_site(thread, staged->sum.key.site, true);
+        knows_site(thread, staged->sums[0].key.site, true);
     /* The ring may still have room for it without the stack. */
-    if (!is_sent &&
-        !send_message(&(struct output){.context = context}, staged, sizeof *staged, 0) &&
+    if (!is_sent && !send_message(&(struct output){.context = context}, staged, size, 0) &&
         use != FOR_WAKEUP)
-        count_unsent(staged->sum.key.timed, 1);
+        count_unsent(staged->sums[0].key.timed, staged->header.count);
     staged->header.count = 0;
 }
 

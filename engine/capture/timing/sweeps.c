@@ -4,6 +4,7 @@
 #include "engine/base/number.h"
 #include "engine/base/worker.h"
 #include "engine/capture/sleepers.h"
+#include "engine/capture/timing/mutexes.h"
 #include "engine/capture/timing/protocol.h"
 #include "engine/model/batch.h"
 #include "engine/model/registers.h"
@@ -21,11 +22,18 @@ struct sweeps {
     size_t jobs;
 };
 
+struct mutex_wait {
+    struct record waiter; /* the head of its MESSAGE_ONGOING */
+    uint64_t address;
+    struct mutex_owner owner;
+};
+
 /* Reading another process's memory can block, so a worker adds it to the records. */
 struct stacks_job {
     struct job job;
     struct sweeps *sweeps;
-    GByteArray *sites; /* a batch */
+    GByteArray *sites;       /* a batch */
+    GHashTable *mutex_waits; /* by the waiter's tid */
 };
 
 struct sweeps *sweeps_new(void)
@@ -60,6 +68,12 @@ static void hold(struct sweeps *sweeps, const GByteArray *batch)
     g_queue_sort(&sweeps->records, oldest_first, NULL);
 }
 
+static gboolean lacks_owner(void *tid G_GNUC_UNUSED, void *value, void *unused G_GNUC_UNUSED)
+{
+    struct mutex_wait *wait = value;
+    return !mutex_find_owner(&wait->waiter, wait->address, &wait->owner);
+}
+
 static void copy_stacks(struct job *job)
 {
     struct stacks_job *stacks = (struct stacks_job *)job;
@@ -72,23 +86,41 @@ static void copy_stacks(struct job *job)
         if (!needs_copy || sleeper_add_copy(whole))
             batch_commit(stacks->sites);
     }
+    g_hash_table_foreach_remove(stacks->mutex_waits, lacks_owner, NULL);
+}
+
+/* An owner that is found too late goes unnamed in this slice. */
+static void name_owners(struct stacks_job *stacks)
+{
+    for (GList *link = stacks->sweeps->records.head; link; link = link->next) {
+        struct sample_record *record = link->data;
+        const struct timing_header *header = (const void *)(record + 1);
+        const struct mutex_wait *wait =
+            g_hash_table_lookup(stacks->mutex_waits, GINT_TO_POINTER(record->head.tid));
+        if (wait && header->message == MESSAGE_ONGOING && record->head.time == wait->waiter.time)
+            mutex_name_owner(record, &wait->owner, stacks->sites);
+    }
 }
 
 static void take_stacks(struct job *job)
 {
     struct stacks_job *stacks = (struct stacks_job *)job;
+    name_owners(stacks);
     hold(stacks->sweeps, stacks->sites);
     stacks->sweeps->jobs--;
     g_byte_array_unref(stacks->sites);
+    g_hash_table_unref(stacks->mutex_waits);
     g_free(stacks);
 }
 
-/* Takes over the batch. */
-static void add_stacks(struct sweeps *sweeps, GByteArray *sites)
+/* Takes over the batch and the table. */
+static void add_stacks(struct sweeps *sweeps, GByteArray *sites, GHashTable *mutex_waits)
 {
     struct stacks_job *stacks = g_new(struct stacks_job, 1);
-    *stacks = (struct stacks_job){
-        .job = {.run = copy_stacks, .finish = take_stacks}, .sweeps = sweeps, .sites = sites};
+    *stacks = (struct stacks_job){.job = {.run = copy_stacks, .finish = take_stacks},
+                                  .sweeps = sweeps,
+                                  .sites = sites,
+                                  .mutex_waits = mutex_waits};
     bool is_behind = sweeps->jobs++ > 0;
     worker_submit(sweeps->worker, &stacks->job);
     if (!is_behind)
@@ -128,6 +160,8 @@ static void add_site(GByteArray *sites, const struct sample_record *ongoing,
         (struct sampled_stack){.kernel_depth = swept->kernel_depth,
                                .register_count = (uint8_t)swept->register_count,
                                .register_mask = swept->register_count ? registers_mask(true) : 0};
+    const struct timing_sum *sum = (const void *)((const struct timing_header *)(site + 1) + 1);
+    stack->is_32_bit = sum->key.flags & TIMING_32_BIT;
     size_t size = sizeof *words * (swept->kernel_depth + swept->register_count);
     memcpy(stack->words, words, size);
     site->ip = swept->kernel_depth ? words[0] : 0;
@@ -139,6 +173,7 @@ void sweeps_add(struct sweeps *sweeps, const GByteArray *output, uint16_t topic,
 {
     g_autoptr(GByteArray) messages = g_byte_array_new();
     g_autoptr(GByteArray) sites = g_byte_array_new();
+    g_autoptr(GHashTable) mutex_waits = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     for (struct cursor in = cursor_over(output->data, output->len); in.left;) {
         const struct swept *swept = cursor_take(&in, sizeof *swept);
         const void *message = swept ? cursor_take(&in, swept->size - sizeof *swept) : NULL;
@@ -161,12 +196,17 @@ void sweeps_add(struct sweeps *sweeps, const GByteArray *output, uint16_t topic,
         if (swept->kernel_depth || swept->register_count)
             add_site(sites, record, swept,
                      (const void *)((const char *)message + swept->message_size));
+        if (swept->mutex) {
+            const struct mutex_wait wait = {.waiter = record->head, .address = swept->mutex};
+            g_hash_table_insert(mutex_waits, GINT_TO_POINTER(swept->tid),
+                                g_memdup2(&wait, sizeof wait));
+        }
         batch_commit(messages);
     }
     hold(sweeps, messages);
     jobs_finish(&sweeps->done);
-    if (sites->len)
-        add_stacks(sweeps, g_steal_pointer(&sites));
+    if (sites->len || g_hash_table_size(mutex_waits))
+        add_stacks(sweeps, g_steal_pointer(&sites), g_steal_pointer(&mutex_waits));
 }
 
 struct sample_record *sweeps_take(struct sweeps *sweeps, uint64_t horizon)

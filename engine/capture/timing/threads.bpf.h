@@ -27,6 +27,13 @@ struct single_message {
     struct timing_sum sum;
 };
 
+enum { MOST_STAGED_SUMS = 4 };
+
+struct staged_message {
+    struct timing_header header;
+    struct timing_sum sums[MOST_STAGED_SUMS]; /* all of one site */
+};
+
 /* The system call that a thread is in. It is kept only while system calls are timed. */
 struct call {
     uint64_t start;           /* 0 when there is none, or its entry was not seen */
@@ -52,7 +59,7 @@ struct thread {
     uint64_t described_at;           /* when it last sent an object's description */
     uint64_t usual_time[STACK_USES]; /* a moving mean */
     /* What waits to be sent with a stack. Its count is 0 when nothing does. */
-    struct single_message staged[STACK_USES];
+    struct staged_message staged[STACK_USES];
     uint32_t walked_for; /* 1 + the use in each two bits, since one hook can interrupt another */
     uint32_t known_sites[KNOWN_SITES]; /* those that have had a stack */
 };

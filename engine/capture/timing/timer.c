@@ -9,6 +9,7 @@
 
 #include "engine/base/clock.h"
 #include "engine/capture/timing/hooks.h"
+#include "engine/capture/timing/preempt_count.h"
 #include "engine/capture/timing/protocol.h"
 #include "engine/host/cgroup.h"
 #include "engine/host/proc.h"
@@ -82,7 +83,7 @@ static uint32_t room_for_members(const struct target *target)
 static int prepare(struct bpf_object *object, const void *context)
 {
     const struct loading *loading = context;
-    const struct timing_settings settings = {
+    struct timing_settings settings = {
         .target = describe_target(loading->target),
         .own_namespace = bpf_own_namespace(),
         .own_pid = getpid(),
@@ -90,6 +91,8 @@ static int prepare(struct bpf_object *object, const void *context)
         .times_waits = loading->request->times_waits,
         .times_syscalls = loading->request->times_syscalls,
     };
+    if (settings.times_waits && !preempt_count_locate(&settings))
+        return -EOPNOTSUPP;
     hooks_choose(object, loading->request);
     LIBBPF(bpf_map__set_max_entries)
     (bpf_map_named(object, "members"), room_for_members(loading->target));

@@ -1,0 +1,118 @@
+/*
+ * A thread that is off its CPU is blocked, then runnable, then throttled and then runnable again,
+ * though any of these phases may be missing. Each is an occurrence of its own.
+ */
+#pragma once
+
+#include "engine/capture/timing/wakers.bpf.h"
+
+enum phase { PHASE_BLOCKED, PHASE_QUEUED, PHASE_THROTTLED, PHASE_RELEASED, PHASES };
+
+struct phases {
+    uint64_t bounds[PHASES + 1]; /* each lasts from its own to the next */
+    uint64_t throttler;
+};
+
+/* For wherever in user code it was preempted. The stacks that are drawn share out the time. */
+enum { SITE_OF_PREEMPTIONS = 2 };
+
+static __always_inline bool is_asleep(const struct task_struct *task)
+{
+    return scheduled(task)->__state & ~(unsigned)TASK_WAKING;
+}
+
+static __always_inline uint16_t flags_of_sleep(const struct task_struct *task,
+                                               const struct wait_state *wait)
+{
+    const struct task_struct___waits *kernels = scheduled(task);
+    unsigned state = kernels->__state;
+    bool is_uninterruptible =
+        (state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE;
+    if (state & (TASK_STOPPED | TASK_TRACED | TASK_FROZEN) ||
+        (bpf_core_field_exists(kernels->frozen) && BPF_CORE_READ_BITFIELD(kernels, frozen)))
+        return TIMING_STOPPED;
+    uint16_t flags = wait->wants_kernel_lock ? TIMING_KERNEL_LOCK : 0;
+    if (is_uninterruptible && BPF_CORE_READ_BITFIELD(kernels, in_iowait))
+        flags |= TIMING_IO_WAIT;
+    if (task->flags & (PF_KTHREAD | PF_IO_WORKER))
+        return flags || is_uninterruptible ? flags : TIMING_KERNEL_IDLE;
+    return wait->syscall == NO_SYSCALL ? flags | TIMING_IN_FAULT : flags;
+}
+
+/* Notes all but the time and the whereabouts of a thread that leaves its CPU, or is found off it.
+ */
+static __always_inline void begin_wait(const struct output *output, struct task_struct *task,
+                                       struct thread *thread, bool is_blocked)
+{
+    struct wait_state *wait = &thread->wait;
+    bool is_kernels = task->flags & (PF_KTHREAD | PF_IO_WORKER);
+    int number = is_kernels ? NO_SYSCALL : user_syscall(user_registers(task));
+    wait->syscall = number >= 0 && number <= INT16_MAX ? (int16_t)number : NO_SYSCALL;
+    bool is_in_call = wait->syscall != NO_SYSCALL;
+    bool is_32_bit = is_in_call && is_in_32_bit_call(task);
+    wait->flags = (is_32_bit ? TIMING_32_BIT : 0) | (is_blocked ? flags_of_sleep(task, wait) : 0);
+    /* One call can wait in several ways, and a kernel thread's registers tell nothing. */
+    uint32_t way = (uint32_t)wait->flags << 8;
+    wait->site =
+        is_blocked || is_in_call
+            ? site_of(task, wait->syscall, is_blocked ? TIMED_BLOCKED : TIMED_RUNNABLE) ^ way
+            : SITE_OF_PREEMPTIONS;
+    wait->object = OBJECT_NONE;
+    if (is_blocked && is_in_call && !(wait->flags & TIMING_STOPPED))
+        wait->object = settings.times_syscalls && thread->call.start
+                           ? thread->call.object
+                           : object_of_call(output, task, thread, number, is_32_bit);
+    wait->is_swept = wait->has_swept_stack = wait->left_throttled = false;
+    wait->moved_at = wait->throttler = wait->told_until = 0;
+}
+
+static __always_inline void find_phases(struct phases *phases, const struct task_struct *task,
+                                        const struct wait_state *wait, const struct cpu_state *cpu,
+                                        uint64_t now)
+{
+    uint64_t since = wait->since < now ? wait->since : now, queued_at = since;
+    if (wait->whereabouts == LEFT_BLOCKED) {
+        uint64_t woken_at = wait->woken_at;
+        /* If its wake-up was missed, all is taken for sleep. */
+        queued_at = !woken_at || woken_at > now ? now : woken_at > since ? woken_at : since;
+    }
+    struct throttling throttling = find_throttling(task, wait, cpu, queued_at, now);
+    bool was_throttled = throttling.throttler && throttling.start < now;
+    *phases = (struct phases){{since, queued_at, was_throttled ? throttling.start : now,
+                               was_throttled ? throttling.end : now, now},
+                              throttling.throttler};
+}
+
+/* Makes the sum of a phase, and describes what it refers to. */
+static __always_inline void sum_phase(const struct output *output, struct thread *thread,
+                                      const struct phases *phases, enum phase phase, uint32_t cpu,
+                                      struct timing_sum *sum)
+{
+    const struct wait_state *wait = &thread->wait;
+    uint64_t start = phases->bounds[phase], end = phases->bounds[phase + 1];
+    *sum = (struct timing_sum){.key = key_of_blocked(wait, cpu)};
+    set_time(sum, end - start);
+    if (phase == PHASE_BLOCKED) {
+        if (wait->woken_at)
+            sum->key.waker = object_of_actor(output, thread, &wait->waker);
+        return;
+    }
+    sum->key.flags &= TIMING_32_BIT;
+    if (phase == PHASE_THROTTLED) {
+        sum->key.timed = TIMED_THROTTLED;
+        sum->key.object = object_of_group(output, thread, phases->throttler);
+        return;
+    }
+    struct actor holder = {0};
+    draw_holder(&holder, wait, cpu, start, end);
+    sum->key.timed = TIMED_RUNNABLE;
+    sum->key.object = OBJECT_NONE;
+    sum->key.waker = object_of_actor(output, thread, &holder);
+}
+
+static __always_inline bool is_untold(const struct phases *phases, enum phase phase,
+                                      uint64_t told_until)
+{
+    uint64_t end = phases->bounds[phase + 1];
+    return end > phases->bounds[phase] && end > told_until;
+}
