@@ -39,7 +39,6 @@ struct timer *timing_choose(struct timer_request wanted, const struct timing_lim
                             const struct target *target, struct event_specs *specs,
                             GByteArray *notes)
 {
-    wanted.times_waits &= getenv("VIEWER_TIMING") != NULL;
     struct error cause = {0};
     if (wanted.times_waits && limits->for_switches) {
         cause = needed_by(limits->for_switches);
