@@ -63,6 +63,15 @@ void hooks_choose(struct bpf_object *object, const struct timer_request *request
     LIBBPF(bpf_program__set_autoload)(bpf_program_named(object, "probe_sequel"), has_probes);
 }
 
+bool hooks_check(const struct bpf_object *object, struct error *error)
+{
+    bool has_probes = LIBBPF(bpf_program__autoload)(bpf_program_named(object, "probe_sequel"));
+    if (!has_probes || access("/sys/bus/event_source/devices/kprobe", F_OK) == 0)
+        return true;
+    error_set(error, "this kernel has neither kprobes nor the tracepoint sched_exit_tp");
+    return error_remedy(error, "use Linux 6.16 or later, or a kernel with CONFIG_KPROBE_EVENTS");
+}
+
 bool hooks_is_to_attach(const struct bpf_program *program)
 {
     return LIBBPF(bpf_program__autoload)(program) &&

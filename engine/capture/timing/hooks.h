@@ -9,6 +9,8 @@
 
 /* For an object that is open and not yet loaded. */
 void hooks_choose(struct bpf_object *object, const struct timer_request *request);
+/* Whether the kernel has what the chosen programs need to be attached. */
+bool hooks_check(const struct bpf_object *object, struct error *error);
 /* Whether a program has been loaded, and has a hook of its own. */
 bool hooks_is_to_attach(const struct bpf_program *program);
 /* Attaches such a program. NULL on failure. */

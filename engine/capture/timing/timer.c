@@ -116,6 +116,8 @@ struct timer *timer_new(const struct timer_request *request, const struct target
     struct timer *timer = g_new(struct timer, 1);
     *timer = (struct timer){
         .request = *request, .object = object, .links = g_ptr_array_new(), .sweep = -1};
+    if (!hooks_check(object, error))
+        g_clear_pointer(&timer, timer_free);
     return timer;
 }
 
