@@ -40,11 +40,10 @@ static const char *const kind_names[] = {[CODE_USER] = "user",
                                          [CODE_JIT] = "jit",
                                          [CODE_UNKNOWN] = "unknown",
                                          [CODE_RUNTIME] = "runtime"};
-static const char *const role_names[] = {[ROLE_NONE] = "",
-                                         [ROLE_CYCLES] = "cycles",
-                                         [ROLE_INSTRUCTIONS] = "instructions",
-                                         [ROLE_ENTRY] = "entry",
-                                         [ROLE_EXIT] = "exit"};
+static const char *const role_names[] = {
+    [ROLE_NONE] = "",        [ROLE_CYCLES] = "cycles", [ROLE_INSTRUCTIONS] = "instructions",
+    [ROLE_ENTRY] = "entry",  [ROLE_EXIT] = "exit",     [ROLE_BYTES] = "bytes",
+    [ROLE_ERRORS] = "errors"};
 static const char *const failure_names[NAME_FAILURES] = {[NAME_FOUND] = "",
                                                          [NAME_UNMAPPED] = "unmapped",
                                                          [NAME_GONE] = "gone",

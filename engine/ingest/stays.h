@@ -35,7 +35,7 @@ struct stay {
     bool is_swept;   /* in this slice */
     bool was_missed; /* by the last sweep */
     uint64_t waited; /* in this slice, and beyond the length of the last */
-    uint64_t ran;    /* in the last slice */
+    uint64_t ran;    /* in sealed slices */
     uint64_t began;  /* the present wait, as the latest sweep has it */
 };
 

@@ -68,11 +68,15 @@ static void begin_wait(const struct tracker *tracker, struct thread *thread,
     uint64_t missed = MIN(clock_span(stay->began, stay->since), stay->ran);
     if (!missed || follows_another)
         return;
-    stay->ran = 0;
+    stay->ran -= missed;
+    stay->is_counted = true;
     stay->is_ongoing = timing->message == MESSAGE_ONGOING;
     struct cell cell = wait_cell(tracker, thread, stay->wait, stay->length, stay->is_ongoing);
     cell.weight = missed;
-    revision_add_wait(stays_revision(tracker), &tracker->ingest->profile, cell);
+    cell.count = cell_count_of(1, cell_peak_bits(&cell));
+    const struct profile *profile = &tracker->ingest->profile;
+    revision_add_wait(stays_revision(tracker), profile, cell,
+                      clock_span(profile->cadence.start, stay->began));
 }
 
 /* What is known now of a wait is better than before, but a stack is better than none. */
@@ -150,13 +154,14 @@ static void count_running(const struct tracker *tracker, struct thread *thread, 
 {
     struct stay *stay = stay_of(tracker, thread);
     uint64_t span = clock_span(stay->since, time);
-    stay->ran = clock_span(stay->waited, span);
+    uint64_t ran = clock_span(stay->waited, span);
+    stay->ran += ran;
     stay->waited = clock_span(span, stay->waited);
     stay->since = MAX(stay->since, time);
     struct wait running = {.detail = detail_of_wait(STATE_RUNNING, false, 0),
                            .cpu = stay->wait.cpu};
-    if (stay->ran)
-        wait_count(tracker, wait_cell(tracker, thread, running, 0, false), 0, stay->ran);
+    if (ran)
+        wait_count(tracker, wait_cell(tracker, thread, running, 0, false), 0, ran);
 }
 
 void timed_waits_end_slice(const struct tracker *tracker, struct thread *thread, uint64_t time)

@@ -47,14 +47,20 @@ static void hear_sums(struct ingest *ingest, const struct sample_record *record,
     }
     if (header->message == MESSAGE_SITE)
         return;
+    /* The phases of one wait follow each other, and the last ends at the time of the record. */
+    uint64_t later = 0;
+    for (const struct timing_sum *sum = sums; header->is_alone && sum <= last; sum++)
+        later += sum->time;
     for (const struct timing_sum *sum = sums; sum <= last; sum++) {
+        later -= header->is_alone ? sum->time : 0;
         struct timing timing = {.message = header->message,
                                 .sum = sum,
-                                .time = record->head.time,
+                                .time = clock_span(later, record->head.time),
                                 .topic = record->event,
-                                .is_alone = header->is_alone && sum == last && sum->count == 1};
+                                .is_alone = header->is_alone && sum->count == 1};
         const struct site *site = find_site(thread, sum->key.site);
-        if (sum == last && record->has_stack)
+        if (record->has_stack &&
+            (sum == last || (header->is_alone && sum->key.site == last->key.site)))
             timing.stack = own;
         else if (site && header->message != MESSAGE_WAKEUP)
             timing.stack = site->stack;

@@ -14,10 +14,10 @@ struct ingest;
 struct timing {
     enum timing_message message;
     const struct timing_sum *sum;
-    uint64_t time;          /* of its record */
+    uint64_t time;          /* of its record, or when it ended if that is known */
     struct callchain stack; /* zeroes when none is known */
     uint16_t topic;         /* of the question that asked for it, or 0 */
-    bool is_alone;          /* its message is this one occurrence, which ended at `time` */
+    bool is_alone;          /* it is one occurrence, which ended at `time` */
 };
 
 /* Applies a RECORD_TIMING. One that is malformed is passed over. */

@@ -15,6 +15,16 @@ static bool reads_kernel_lines(const struct profile *profile, const struct query
     return false;
 }
 
+/* Time on the CPU has no reason, object or waker. */
+static bool groups_by_derived_field(const struct source *source, const struct query *query)
+{
+    for (size_t i = 0; i < query->key_count; i++)
+        for (size_t event = 0; query->keys[i]->field && event < source->event_count; event++)
+            if (query->keys[i]->field->places[event].is_derived)
+                return true;
+    return false;
+}
+
 struct selection selection_make(const struct profile *profile, const struct query *query,
                                 uint64_t end)
 {
@@ -38,7 +48,8 @@ struct selection selection_make(const struct profile *profile, const struct quer
         lacks_events |= !is_had;
     }
     bool splits_time =
-        query->shape == SHAPE_ARCHIVE || (query->shape == SHAPE_ROWS && !query_code_keys(query));
+        query->shape == SHAPE_ARCHIVE || (query->shape == SHAPE_ROWS && !query_code_keys(query) &&
+                                          !groups_by_derived_field(profile->source, query));
     return (struct selection){
         .profile = profile,
         .query = query,

@@ -49,10 +49,12 @@ void revision_end_wait(struct revision *revision, const struct profile *profile,
     revision->earliest = MIN(revision->earliest, since);
 }
 
-void revision_add_wait(struct revision *revision, const struct profile *profile, struct cell wait)
+void revision_add_wait(struct revision *revision, const struct profile *profile, struct cell wait,
+                       uint64_t since)
 {
     make_change(revision, profile, &wait)->added = wait;
     revision->has_moves = true;
+    revision->earliest = MIN(revision->earliest, since);
 }
 
 static void add_waits(const struct revision *revision, struct profile *profile, struct slice *slice)
@@ -68,6 +70,7 @@ static void add_waits(const struct revision *revision, struct profile *profile, 
         wait.weight = MIN(wait.weight, cell->weight);
         cell->weight -= wait.weight;
         change->added.weight -= wait.weight;
+        change->added.count = cell_count_of(0, cell_peak_bits(&wait));
         g_array_append_val(waits, wait);
     }
     if (waits->len)
@@ -94,16 +97,11 @@ static void end_waits(const struct revision *revision, struct profile *profile, 
         store_unify(&profile->store, slice);
 }
 
-static void revise(const struct revision *revision, struct profile *profile, struct slice *latest)
+static void revise(const struct revision *revision, struct profile *profile, struct slice *slice)
 {
-    struct store *store = &profile->store;
     if (revision->has_moves)
-        add_waits(revision, profile, latest);
-    if (latest == &store->open)
-        end_waits(revision, profile, latest);
-    for (size_t i = store->slices->len; i && store_slice(store, i - 1)->end > revision->earliest;
-         i--)
-        end_waits(revision, profile, store_slice(store, i - 1));
+        add_waits(revision, profile, slice);
+    end_waits(revision, profile, slice);
 }
 
 void revision_apply(struct revision *revision, struct profile *profile)
@@ -116,9 +114,10 @@ void revision_apply(struct revision *revision, struct profile *profile)
         store_pause(store);
         revise(revision, profile, &store->open);
         store_resume(store);
-    } else {
-        revise(revision, profile, store_slice(store, store->slices->len - 1));
     }
+    for (size_t i = store->slices->len; i && store_slice(store, i - 1)->end > revision->earliest;
+         i--)
+        revise(revision, profile, store_slice(store, i - 1));
     revision_destroy(revision);
     revision_init(revision);
 }

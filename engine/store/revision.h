@@ -24,8 +24,9 @@ void revision_destroy(struct revision *revision);
  */
 void revision_end_wait(struct revision *revision, const struct profile *profile, struct cell ended,
                        uint64_t since);
-/* In the last sealed slice, `wait` is to get its weight from the time that its thread ran. */
-void revision_add_wait(struct revision *revision, const struct profile *profile, struct cell wait);
+/* `wait` is to take its weight from the latest time that its thread ran, in sealed slices. */
+void revision_add_wait(struct revision *revision, const struct profile *profile, struct cell wait,
+                       uint64_t since);
 /* Does all that, and starts afresh. The store must not be paused. */
 void revision_apply(struct revision *revision, struct profile *profile);
 /* Visits the cells that it keeps, so that their ids stay good. */

@@ -238,7 +238,11 @@ TEST(reasons_and_states_outlast_a_full_table_of_details_and_thinning)
         struct engine *engine = end_with(replay, 3 * SECOND, settings);
         assert_string_equal(waits_text(engine, "reason", 0),
                             format("cpu: %1$d %1$d\nlock: %1$d %1$d\n", WAKERS / 2));
-        assert_int_equal(times_of(engine, PID, 0).in[STATE_PREEMPTED], WAKERS / 2);
+        const struct snapshot *threads = ask(engine, "tid", 0);
+        uint64_t preempted = 0;
+        for (size_t row = 0; row < threads->row_count; row++)
+            preempted += threads->times[row].in[STATE_PREEMPTED];
+        assert_int_equal(preempted, WAKERS / 2);
         assert_contains(waits_text(engine, "reason,waker", 0), "lock [other]: ");
     }
 }

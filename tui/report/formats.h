@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "engine/model/waits.h"
 #include "tui/run/settings.h"
 #include "tui/table/hierarchy.h"
 
@@ -41,8 +42,9 @@ void report_table(const struct report *report, enum medium medium, size_t event,
 /* Whether a report lists the event by itself, and not only as a column of the others. */
 static inline bool report_lists_event(const struct report *report, size_t event)
 {
+    const struct event_kind *kind = &report->snapshot->source->events[event];
     return event == report->snapshot->query.event ||
-           !kind_is_figure(&report->snapshot->source->events[event]);
+           (!kind_is_figure(kind) && !kind_is_wakeups(kind));
 }
 
 /* Whether --call-graph asks for the calls after a text report's rows. */

@@ -29,9 +29,7 @@ static void write_row(const struct report *report, const struct columns *columns
     if (report->snapshot->rows[row].kind == CODE_RUNTIME &&
         query_code_keys(&report->snapshot->query))
         fputs(",\"is_runtime\":true", report->out);
-    const struct latency *latency = report->snapshot->latencies
-                                        ? figures_latency(figures_of(report->snapshot, row, event))
-                                        : NULL;
+    const struct latency *latency = snapshot_latency(report->snapshot, row, event);
     for (size_t bin = 0; latency && latency->max && bin < LATENCY_BINS; bin++)
         fprintf(report->out, "%s%" PRIu64 "%s", bin ? "," : ",\"histogram\":[", latency->bins[bin],
                 bin + 1 < LATENCY_BINS ? "" : "]");

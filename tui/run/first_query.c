@@ -3,6 +3,7 @@
 #include "engine/base/nearest.h"
 #include "engine/base/number.h"
 #include "engine/base/wall_time.h"
+#include "engine/model/waits.h"
 
 /* What perf's -s takes beside keys. The first that is named orders the rows. */
 static const struct figure_name {
@@ -26,8 +27,25 @@ static const char *const keys_instead[][2] = {
     {"symoff", "use srcline, or --annotate SYMBOL"},
 };
 
+/* The fields that viewer derives, what has them, and how to get that. */
+static const char *const keys_of_waits[][3] = {
+    {"reason", "waits with reasons", "profile with --off-cpu"},
+    {"waker", "waits with wakers", "profile with --off-cpu"},
+    {"waker_tid", "waits with wakers", "profile with --off-cpu"},
+    {"object", "waits and system calls with objects", "profile with --off-cpu or --syscalls"},
+    {"woken", "wake-ups", "profile with --off-cpu, as root"},
+    {"woken_tid", "wake-ups", "profile with --off-cpu, as root"},
+};
+
 static bool reject_key(const struct first_query *first_query, const char *name, struct error *error)
 {
+    for (size_t i = 0; i < G_N_ELEMENTS(keys_of_waits); i++) {
+        if (g_str_equal(name, keys_of_waits[i][0])) {
+            error_usage(error, "the sort key '%s' is for %s, and this profile has none", name,
+                        keys_of_waits[i][1]);
+            return error_remedy(error, "%s", keys_of_waits[i][2]);
+        }
+    }
     error_usage(error, "unknown sort key '%s'", name);
     for (size_t i = 0; i < G_N_ELEMENTS(keys_instead); i++)
         if (g_str_equal(name, keys_instead[i][0]))
@@ -108,6 +126,31 @@ static bool choose_keys(struct first_query *first_query, const struct options *o
     if (!query->order && options->totals == TOTALS_FIRST)
         query->order = ORDER_TOTAL;
     return query->key_count || add_keys(first_query, usual, error);
+}
+
+/* The name of the other thread of a wait brings its number along, where there is room. */
+static void add_tid_after(struct first_query *first_query, const char *name, const char *tid_name)
+{
+    struct query *query = &first_query->query;
+    const struct key *key = find_key(first_query, name), *tid = find_key(first_query, tid_name);
+    int index = key && tid ? query_key_index(query, key) : -1;
+    if (index < 0 || query_key_index(query, tid) >= 0 || query->key_count == MAX_KEYS)
+        return;
+    for (size_t i = query->key_count++; i > (size_t)index + 1; i--)
+        query->keys[i] = query->keys[i - 1];
+    query->keys[index + 1] = tid;
+}
+
+/* Wake-ups are shown only to those who sort by a field of their own. */
+static void choose_wakeups(struct query *query, const struct source *source)
+{
+    for (size_t event = 0; event < source->event_count; event++) {
+        for (size_t i = 0; kind_is_wakeups(&source->events[event]) && i < query->key_count; i++) {
+            const struct field *field = query->keys[i]->field;
+            if (field && field->places[event].is_derived && g_str_has_prefix(field->name, "woken"))
+                query->event = event;
+        }
+    }
 }
 
 static void add_name(GArray *ids, const char *name)
@@ -228,6 +271,9 @@ bool first_query_init(struct first_query *first_query, const struct options *opt
     }
     if (!choose_keys(first_query, options, error))
         return false;
+    add_tid_after(first_query, "waker", "waker_tid");
+    add_tid_after(first_query, "woken", "woken_tid");
+    choose_wakeups(query, source);
     if (options->inlined || keys_show_source(query->keys, query->key_count))
         query_count_inlined(query);
     if (!add_ranges(first_query, options, source, error))

@@ -42,7 +42,8 @@ static bool event_has(const struct screen *screen, const struct key *key)
 {
     if (screen_source(screen)->events[screen->query.event].detail == DETAIL_LATENCY)
         return is_in_topic(screen, key->field, true);
-    return key->field->places[screen->query.event].size;
+    const struct field_place *place = &key->field->places[screen->query.event];
+    return place->size || place->is_derived;
 }
 
 const struct key *fields_first_open_key(const struct screen *screen)

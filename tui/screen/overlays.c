@@ -111,7 +111,10 @@ static void compose_row(struct screen *screen, GArray *page)
         if (text)
             add(page, key->label ? key->label_title : key->title, text->chars);
     }
-    if (snapshot->latencies && table_selected_row(screen, &row))
+    bool has_row = table_selected_row(screen, &row);
+    if (has_row && snapshot_latency(snapshot, row, snapshot->query.event))
+        add_histogram(page, snapshot_latency(snapshot, row, snapshot->query.event));
+    else if (has_row && snapshot->latencies)
         add_histogram(page, &snapshot->latencies[row]);
     for (size_t depth = 1; depth <= screen->depth; depth++)
         add(page, depth == 1 ? "Within" : "›", screen->places[depth].crumb->chars);

@@ -1,5 +1,6 @@
 #include "tui/table/columns.h"
 
+#include "engine/model/waits.h"
 #include "tui/table/bytes.h"
 #include "tui/table/process_columns.h"
 
@@ -63,8 +64,9 @@ static void add_events(struct columns *columns, const struct layout_request *req
     for (size_t event = 0; event < source->event_count; event++) {
         if (event == request->event)
             first = count / MAX_EVENT_COLUMNS * MAX_EVENT_COLUMNS;
-        if (source->events[event].topic == source->events[request->event].topic &&
-            (event == request->event || !kind_is_figure(&source->events[event])))
+        const struct event_kind *kind = &source->events[event];
+        if (kind->topic == source->events[request->event].topic &&
+            (event == request->event || (!kind_is_figure(kind) && !kind_is_wakeups(kind))))
             events[count++] = event;
     }
     for (size_t i = first; i < MIN(first + MAX_EVENT_COLUMNS, count); i++) {

@@ -111,9 +111,7 @@ static double mean_threads(struct figures figures)
 const struct latency *figures_latency(struct figures figures)
 {
     static const struct latency none;
-    return figures.snapshot->source->events[figures.event].detail == DETAIL_LATENCY
-               ? &figures.snapshot->latencies[figures.row]
-               : &none;
+    return snapshot_latency(figures.snapshot, figures.row, figures.event) ?: &none;
 }
 
 static double median_latency(struct figures figures)
@@ -198,6 +196,18 @@ static bool is_latency(const struct layout_request *request)
            request->snapshot->source->events[request->event].detail == DETAIL_LATENCY;
 }
 
+/* For waits, people get them where rows are reasons, objects or wakers. */
+static bool has_percentiles(const struct layout_request *request)
+{
+    const struct snapshot *snapshot = request->snapshot;
+    if (!snapshot->wait_lengths || snapshot->source->events[request->event].detail != DETAIL_STATE)
+        return is_latency(request);
+    for (size_t i = 0; i < snapshot->query.key_count; i++)
+        if (snapshot->query.keys[i]->field)
+            return true;
+    return request->medium == IN_DATA;
+}
+
 static double before(struct figures figures)
 {
     return (double)figures.snapshot->rows[figures.row].before *
@@ -244,7 +254,7 @@ static bool has_thread_time(const struct layout_request *request)
 static bool wants_samples(const struct layout_request *request)
 {
     return request->show_samples || request->snapshot->query.shows_samples ||
-           request->medium == IN_DATA || is_latency(request);
+           request->medium == IN_DATA || has_percentiles(request);
 }
 
 static bool wants_weights(const struct layout_request *request)
@@ -375,13 +385,13 @@ const struct column figures_before_keys[] = {
     {"Clear",   "clear", figures_change_is_clear, show_integer, compares, IN_TEXT | IN_DATA,
      .width = 5},
     {"IPC",     "ipc", instructions_per_cycle, show_hundredths, has_ipc, ANYWHERE, .width = 5},
-    {"p50",     "p50_ns", median_latency, show_span, is_latency, ANYWHERE, .width = 7},
-    {"p99",     "p99_ns", tail_latency, show_span, is_latency, ANYWHERE, .width = 7},
-    {"Max",     "max_ns", longest_latency, show_span, is_latency, ANYWHERE, .width = 7},
+    {"p50",     "p50_ns", median_latency, show_span, has_percentiles, ANYWHERE, .width = 7},
+    {"p99",     "p99_ns", tail_latency, show_span, has_percentiles, ANYWHERE, .width = 7},
+    {"Max",     "max_ns", longest_latency, show_span, has_percentiles, ANYWHERE, .width = 7},
     {"Bytes",   NULL, bytes_moved, show_bytes, shows_bytes_moved, ON_SCREEN, .width = 8},
     {"Bytes",   "bytes", bytes_moved, show_integer, shows_bytes_moved, IN_TEXT | IN_DATA, .width = 11},
     {"Errors",  "errors", errors, show_integer, shows_errors, ANYWHERE, .width = 7},
-    {"1us 1ms  1s", NULL, median_latency, NULL, is_latency, ON_SCREEN, LOOK_HISTOGRAM, LATENCY_BINS,
+    {"1us 1ms  1s", NULL, median_latency, NULL, has_percentiles, ON_SCREEN, LOOK_HISTOGRAM, LATENCY_BINS,
      .needs_room = 60},
     {"Running", "running_percent", running, show_percent, splits_time, ANYWHERE, .width = 8},
     {"Preempt", "preempted_percent", preempted, show_percent, splits_time, ANYWHERE, .width = 8},

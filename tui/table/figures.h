@@ -72,7 +72,7 @@ double figures_samples(struct figures figures);
 double figures_change(struct figures figures);
 /* The load of the CPU that is the row's first key; zeroes when it is not known. */
 const struct load *figures_load(struct figures figures);
-/* The row's percentiles and histogram; zeroes unless the event has DETAIL_LATENCY. */
+/* The row's percentiles and histogram; zeroes unless the event is a latency or a wait. */
 const struct latency *figures_latency(struct figures figures);
 /* 1 when the change from the baseline is more than noise, else 0. */
 double figures_change_is_clear(struct figures figures);
