@@ -6,6 +6,21 @@
 
 enum { LAST_ERRNO = 4095 };
 
+/* A sweep leaves a younger call alone, so that most returns need no atomic instruction. */
+#define SWEPT_AGE MILLISECOND
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+struct files_struct___calls {
+    struct {
+        int counter;
+    } count;
+};
+
+struct task_struct___calls {
+    struct files_struct___calls *files;
+};
+#pragma clang attribute pop
+
 /* The numbers of the calls that do not return to their callers, for 64-bit and 32-bit programs. */
 #ifdef BPF_FOR_aarch64
 enum { EXIT = 93, EXIT_GROUP = 94, EXECVE = 221, EXECVEAT = 281, RT_SIGRETURN = 139 };
@@ -38,7 +53,7 @@ static __always_inline void identify_call(struct call *call, struct task_struct 
 {
     call->number = number >= 0 && number <= INT16_MAX ? (int16_t)number : NO_SYSCALL;
     call->flags = is_in_32_bit_call(task) ? TIMING_32_BIT : 0;
-    call->site = site_of(task, call->number, TIMED_SYSCALL);
+    call->site = takes_stacks() ? site_of(task, call->number, TIMED_SYSCALL) : 1;
     call->object = OBJECT_NONE;
 }
 
@@ -54,9 +69,44 @@ static __always_inline struct timing_sum sum_of_call(const struct call *call, ui
                                .count = 1};
 }
 
-static __always_inline bool take_entry(struct call *call)
+/* Whether the caller is the one to count the entry of the call that began at `start`. */
+static __always_inline bool take_entry(struct call *call, uint64_t start)
 {
-    return __sync_lock_test_and_set(&call->is_entry_untold, 0);
+    return __sync_val_compare_and_swap(&call->untold_entry, start, 0) == start;
+}
+
+static __always_inline bool has_own_descriptors(const struct task_struct *task)
+{
+    return ((const struct task_struct___calls *)task)->files->count.counter == 1;
+}
+
+/*
+ * Finding a descriptor's object is the dearest part of a call. So it is reused for a short while,
+ * if the thread has only moved bytes since and no other thread can have closed the descriptor.
+ */
+static __always_inline uint64_t object_at_entry(const struct output *output,
+                                                struct task_struct *task, struct thread *thread)
+{
+    struct call *call = &thread->call;
+    bool is_32_bit = call->flags & TIMING_32_BIT;
+    const struct syscall_traits *traits = traits_of((uint64_t)call->number, is_32_bit);
+    bool only_moves_bytes = traits->moves_bytes && traits->use == USE_DESCRIPTOR;
+    struct recent_descriptor *recent = NULL;
+    uint32_t number = 0;
+    if (only_moves_bytes && has_own_descriptors(task)) {
+        number = (uint32_t)syscall_argument((const void *)user_registers(task), traits->argument,
+                                            is_32_bit);
+        recent = &call->descriptors[number % RECENT_DESCRIPTORS];
+        if (recent->number == number && recent->found_at > call->last_other_call &&
+            output->now - recent->found_at < MILLISECOND)
+            return recent->object;
+    } else {
+        call->last_other_call = output->now;
+    }
+    uint64_t object = object_of_call(output, task, thread, call->number, is_32_bit);
+    if (recent)
+        *recent = (struct recent_descriptor){object, output->now, number};
+    return object;
 }
 
 /* The arguments are the registers and the call's number. */
@@ -70,11 +120,10 @@ SEC("raw_tp/sys_enter") int syscalls_enter(struct bpf_raw_tracepoint_args *conte
     struct output output = ring_output(context);
     struct call *call = &thread->call;
     identify_call(call, task, (int32_t)context->args[1]);
-    call->object = object_of_call(&output, task, thread, call->number, call->flags & TIMING_32_BIT);
+    call->object = object_at_entry(&output, task, thread);
     call->start = output.now;
     if (!ends_program(call)) {
-        asm volatile("" ::: "memory");
-        call->is_entry_untold = true;
+        call->untold_entry = output.now;
         return 0;
     }
     /* This is the last moment at which the program has a stack, and a name. */
@@ -91,24 +140,31 @@ int syscalls_exit(struct bpf_raw_tracepoint_args *context);
 SEC("raw_tp/sys_exit") int syscalls_exit(struct bpf_raw_tracepoint_args *context)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    struct thread *thread = followed_thread(task);
+    struct thread *thread = thread_of(task);
     if (!thread)
         return 0;
-    struct output output = ring_output(context);
+    /* This comes before the clock is read. So if the call is young, no sweep can have seen it. */
     struct call *call = &thread->call;
-    uint16_t flags = take_entry(call) ? 0 : TIMING_RETURN_ONLY;
-    /* It was under way at the start, or is a fork's return in the child, or seccomp refused it. */
-    if (!call->start) {
+    uint64_t start = call->start;
+    *(volatile uint64_t *)&call->start = 0;
+    if (!is_followed(task, thread))
+        return 0;
+    struct output output = ring_output(context);
+    uint16_t flags = 0;
+    if (!start) {
+        /* It was under way at the start, is a fork's return in the child, or seccomp refused it. */
         identify_call(call, task, user_syscall(user_registers(task)));
-        flags |= TIMING_UNTIMED;
+        flags = TIMING_RETURN_ONLY | TIMING_UNTIMED;
+    } else if (output.now - start < SWEPT_AGE / 2 ? call->untold_entry != start
+                                                  : !take_entry(call, start)) {
+        flags = TIMING_RETURN_ONLY;
     }
     /* A path that was not resident at the entry is now. */
     bool is_32_bit = call->flags & TIMING_32_BIT;
     if (!call->object && syscall_takes_path(call->number, is_32_bit) && !ends_program(call))
         call->object = object_of_call(&output, task, thread, call->number, is_32_bit);
     struct timing_sum one = sum_of_call(call, flags, bpf_get_smp_processor_id());
-    set_time(&one, call->start ? output.now - call->start : 0);
-    call->start = 0;
+    set_time(&one, start ? output.now - start : 0);
 
     int64_t result = is_32_bit ? (int32_t)context->args[1] : (int64_t)context->args[1];
     if (result < 0 && result >= -LAST_ERRNO && !returns_from_signal(call))
@@ -125,10 +181,10 @@ static __always_inline void sweep_call(const struct output *output, struct threa
 {
     struct call *call = &thread->call;
     uint64_t start = call->start;
-    if (!call->is_entry_untold || output->now < start + MILLISECOND)
+    if (!start || output->now < start + SWEPT_AGE)
         return;
     struct single_message message = {{.message = MESSAGE_SUMS, .count = 1},
                                      sum_of_call(call, TIMING_ENTRY_ONLY, output->cpu)};
-    if (take_entry(call))
+    if (take_entry(call, start))
         send_message(output, &message, sizeof message, start);
 }

@@ -20,7 +20,7 @@ static __always_inline int32_t pid_for_viewer(const struct task_struct *task)
 /* Each has its own share of the stacks. */
 enum stack_use { FOR_SYSCALL, FOR_WAIT, FOR_WAKEUP, STACK_USES };
 
-enum { KNOWN_SITES = 128, KNOWN_OBJECTS = 4 };
+enum { KNOWN_SITES = 128, KNOWN_OBJECTS = 4, RECENT_DESCRIPTORS = 8 };
 
 struct single_message {
     struct timing_header header;
@@ -34,14 +34,21 @@ struct staged_message {
     struct timing_sum sums[MOST_STAGED_SUMS]; /* all of one site */
 };
 
+struct recent_descriptor {
+    uint64_t object, found_at;
+    uint32_t number;
+};
+
 /* The system call that a thread is in. It is kept only while system calls are timed. */
 struct call {
-    uint64_t start;           /* 0 when there is none, or its entry was not seen */
-    uint64_t is_entry_untold; /* whoever takes this, atomically, counts the entry */
+    uint64_t start;        /* 0 when there is none, or its entry was not seen */
+    uint64_t untold_entry; /* `start`, until someone takes it in order to count the entry */
     uint64_t object;
     uint32_t site;
     int16_t number;
     uint16_t flags;
+    uint64_t last_other_call; /* when it last began one that does more than move bytes */
+    struct recent_descriptor descriptors[RECENT_DESCRIPTORS];
 };
 
 /* All zeroes at first. */

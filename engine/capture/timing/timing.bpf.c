@@ -24,8 +24,22 @@ SEC("tp_btf/sched_process_fork") int follow_fork(struct task_struct **context)
     return 0;
 }
 
-int follow_exec(void *context);
-SEC("raw_tp/sched_process_exec") int follow_exec(void *context)
+/* An exec renames the thread before viewer hears of it, so these sums are still the old program's.
+ */
+int follow_rename(void *context);
+SEC("raw_tp/task_rename") int follow_rename(void *context)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
+    if (!thread)
+        return 0;
+    struct output output = ring_output(context);
+    flush_sums(&output, task, thread);
+    return 0;
+}
+
+int follow_exec(void);
+SEC("raw_tp/sched_process_exec") int follow_exec(void)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct thread *thread = thread_of(task);
@@ -33,8 +47,6 @@ SEC("raw_tp/sched_process_exec") int follow_exec(void *context)
         return 0;
     is_in_target(task, thread);
     membership_follow_exec(&thread->membership);
-    struct output output = ring_output(context);
-    flush_sums(&output, task, thread);
     /* A thread that was not the leader has taken the leader's id. */
     read_ids(thread, address_of(task));
     __builtin_memset(thread->known_sites, 0, sizeof thread->known_sites);
