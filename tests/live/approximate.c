@@ -14,7 +14,7 @@ static const char *fold_unprivileged(int pid, const char *pattern, double least)
 {
     const char *folded = "";
     for (int runs = 1; count_matching(folded, pattern) < least; runs++) {
-        check(runs <= 10, "too few stacks match %s in\n%.6000s", pattern, folded);
+        check(runs <= MOST_RUNS, "too few stacks match %s in\n%.6000s", pattern, folded);
         folded = format(
             "%s%s", folded,
             must_run("$UNPRIVILEGED $VIEWER --format folded -p %d --duration %d", pid, runs));
@@ -26,8 +26,9 @@ TEST(python_is_an_event_of_its_own_that_says_what_it_is)
 {
     int pid = start_scene(DEBIAN_PYTHON, SCENES, "lines");
     struct json_object *report;
-    PATIENTLY ("no function was read") {
-        report = report_of("$UNPRIVILEGED $VIEWER --format json -p %d --duration 1", pid);
+    EVER_LONGER (milliseconds, 1000, "no function was read") {
+        report = report_of("$UNPRIVILEGED $VIEWER --format json -p %d --duration %dms", pid,
+                           milliseconds);
         if (strstr(json_text(report), "\"name\":\"approximate\"") &&
             sum_in(report, 1, "samples", "symbol=lines") >= 20)
             break;
@@ -50,8 +51,9 @@ TEST(tiny_alternating_functions_give_no_crossed_stacks)
 TEST(the_native_view_of_a_snapshot_is_of_the_kernels_samples)
 {
     int pid = start_scene(DEBIAN_PYTHON, SCENES, "lines");
-    PATIENTLY ("no snapshot opened at Python's functions") {
-        must_run("$UNPRIVILEGED $VIEWER --format pprof -p %d --duration 2 >$SCRATCH/s.pb.gz", pid);
+    EVER_LONGER (milliseconds, 2000, "no snapshot opened at Python's functions") {
+        must_run("$UNPRIVILEGED $VIEWER --format pprof -p %d --duration %dms >$SCRATCH/s.pb.gz",
+                 pid, milliseconds);
         if (strstr(must_run("$VIEWER -i $SCRATCH/s.pb.gz --format folded"), ";lines"))
             break;
     }
@@ -66,10 +68,10 @@ TEST(it_does_not_take_the_place_of_an_event_that_is_no_clock)
     needs_program(DEBIAN_PYTHON);
     int pid = start_ready("$UNPRIVILEGED " DEBIAN_PYTHON " -c 'print(\"ready\", flush=True)\n"
                           "while True: bytearray(40 << 20)'");
-    PATIENTLY ("no function was read") {
-        must_run("$UNPRIVILEGED $VIEWER -e page-faults --format pprof -p %d --duration 1 "
+    EVER_LONGER (milliseconds, 1000, "no function was read") {
+        must_run("$UNPRIVILEGED $VIEWER -e page-faults --format pprof -p %d --duration %dms "
                  ">$SCRATCH/s.pb.gz",
-                 pid);
+                 pid, milliseconds);
         if (strstr(must_run("$VIEWER -i $SCRATCH/s.pb.gz --stdio"), "<module>"))
             break;
     }

@@ -16,14 +16,13 @@ static double last_number(const struct child *child)
 /* On a slow machine the first samples come before libjvm.so has been examined. */
 static void expect_most(const char *options, const char *where)
 {
-    for (int milliseconds = 300;; milliseconds *= 2) {
-        struct json_object *report =
-            report_of(PROFILE "-K --duration %dms %s", milliseconds, options);
+    struct json_object *report = NULL;
+    EVER_LONGER (milliseconds, 300, "too few samples match '%s' in %.3000s", where,
+                 json_text(report)) {
+        report = report_of(PROFILE "-K --duration %dms %s", milliseconds, options);
         double hot = sum_of(report, "samples", where);
         if (hot >= 50 && hot > 0.7 * number_at(report, "/events/0/samples"))
             return;
-        check(milliseconds < 10000, "too few samples match '%s' in %.3000s", where,
-              json_text(report));
     }
 }
 
@@ -45,8 +44,9 @@ TEST(a_known_split_is_found_with_methods_lines_and_the_native_view)
     expect_most(format("-p %d --native", shop->pid), "dso=[jit]");
 
     /* A run's first samples have no Java frames, but that is no reason to ask for a perf map. */
-    PATIENTLY ("no method is named") {
-        const char *report = must_run("$VIEWER --stdio -p %d --duration 0.3", shop->pid);
+    EVER_LONGER (milliseconds, 300, "no method is named") {
+        const char *report =
+            must_run("$VIEWER --stdio -p %d --duration %dms", shop->pid, milliseconds);
         if (strstr(report, "Shop.grind")) {
             check(!strstr(report, "jcmd"), "%s", report);
             break;
@@ -83,8 +83,9 @@ TEST(sleeping_threads_have_their_methods)
     compile_java("Shop.java", "");
     struct child *shop = start_shop("", "", "sleep");
     /* The first two never wake. On a slow machine unwind tables can come too late for them. */
-    PATIENTLY ("a sleeping thread lacks its methods") {
-        const char *folded = must_run(FOLDED "--off-cpu -g -p %d --duration 0.3", shop->pid);
+    EVER_LONGER (milliseconds, 300, "a sleeping thread lacks its methods") {
+        const char *folded =
+            must_run(FOLDED "--off-cpu -g -p %d --duration %dms", shop->pid, milliseconds);
         if (count_matching(folded, "^dozer;.*Thread.run;.*Shop.doze;java.lang.Thread.sleep") &&
             count_matching(folded,
                            "^listener;.*Thread.run;.*Shop.listen;java.net.ServerSocket.accept;") &&

@@ -22,10 +22,11 @@ TEST_BOTH_WAYS(the_interpreter_is_charged_to_its_method_and_calls_from_the_jvm_a
     struct child *shop = start_shop(as, "-Xint", "initialiser");
     const char *stack =
         IN_MAIN "com.shop.Shop\\$Stock.<clinit>;com.shop.Shop.tax;com.shop.Shop.grind";
-    PATIENTLY ("the stacks are not right") {
-        const char *stacks = must_run("%s " FOLDED "-K -p %d --duration 0.4", as, shop->pid);
+    EVER_LONGER (milliseconds, 400, "the stacks are not right") {
+        const char *stacks =
+            must_run("%s " FOLDED "-K -p %d --duration %dms", as, shop->pid, milliseconds);
         struct json_object *flat =
-            report_of("%s " PROFILE "-K -p %d --duration 0.4", as, shop->pid);
+            report_of("%s " PROFILE "-K -p %d --duration %dms", as, shop->pid, milliseconds);
         if (count_matching(stacks, stack) > 0.9 * count_matching(stacks, "^java;") &&
             sum_of(flat, "samples", "symbol=com.shop.Shop.grind") >
                 0.5 * number_at(flat, "/events/0/samples"))
@@ -42,8 +43,9 @@ TEST(a_jvm_that_is_not_hotspot_gets_a_note)
         "int main(void) { puts(\"ready\"); fflush(0); spin(); }' |"
         "gcc -xc - -xnone $SCRATCH/libjvm.so -o $SCRATCH/other");
     int pid = start_ready("$SCRATCH/other");
-    PATIENTLY ("there is no note") {
-        if (strstr(must_run("$VIEWER -p %d --duration 0.3", pid), "use HotSpot from JDK 11 to 25"))
+    EVER_LONGER (milliseconds, 300, "there is no note") {
+        if (strstr(must_run("$VIEWER -p %d --duration %dms", pid, milliseconds),
+                   "use HotSpot from JDK 11 to 25"))
             break;
     }
 }

@@ -53,8 +53,8 @@ TEST(an_unknown_version_keeps_native_frames_and_gets_a_note)
     must_run("gcc -o $SCRATCH/node $SCRATCH/future.c");
     int pid = start_ready("stdbuf -oL $SCRATCH/node");
     const char *report = "";
-    PATIENTLY ("no note in %s", report) {
-        report = must_run("$VIEWER --format json -p %d --duration 0.3", pid);
+    EVER_LONGER (milliseconds, 300, "no note in %s", report) {
+        report = must_run("$VIEWER --format json -p %d --duration %dms", pid, milliseconds);
         if (strstr(report, "this is V8 99"))
             break;
     }

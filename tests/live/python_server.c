@@ -67,9 +67,9 @@ TEST(a_baseline_without_pythons_functions_gets_a_note)
     int pid = start_ready(DEBIAN_PYTHON " " SCENES " lines");
     const char *compare = "--stdio -i $SCRATCH/s.pb.gz --baseline $SCRATCH/perf.data";
     const char *note = "the baseline has only native frames", *report;
-    PATIENTLY ("no function was named") {
-        must_run("$VIEWER -p %d --duration 0.5 --record $SCRATCH/perf.data -o $SCRATCH/s.pb.gz",
-                 pid);
+    EVER_LONGER (milliseconds, 500, "no function was named") {
+        must_run("$VIEWER -p %d --duration %dms --record $SCRATCH/perf.data -o $SCRATCH/s.pb.gz",
+                 pid, milliseconds);
         report = must_run("$VIEWER %s", compare);
         if (strstr(report, "scenes.py"))
             break;
@@ -125,8 +125,8 @@ TEST(an_unknown_version_keeps_native_frames_and_gets_a_note)
     must_run("gcc -rdynamic -o $SCRATCH/python3.99 $SCRATCH/future.c");
     int pid = start_ready("stdbuf -oL $SCRATCH/python3.99");
     const char *report = "";
-    PATIENTLY ("no note in %s", report) {
-        report = must_run("$VIEWER --format json -p %d --duration 0.3", pid);
+    EVER_LONGER (milliseconds, 300, "no note in %s", report) {
+        report = must_run("$VIEWER --format json -p %d --duration %dms", pid, milliseconds);
         if (strstr(report, "viewer does not know version 3.99"))
             break;
     }

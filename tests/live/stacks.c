@@ -19,15 +19,14 @@ static void expect_paths(const char *mode, const char *options, const char *righ
                          const char *among, double least)
 {
     int pid = start_ready("$SCRATCH/paths %s 60000", mode);
-    for (int milliseconds = 120;; milliseconds *= 2) {
-        const char *folded =
-            must_run(FOLDED "%s --duration %dms -p %d", options, milliseconds, pid);
+    const char *folded = "";
+    EVER_LONGER (milliseconds, 120, "too few stacks match %s in\n%.6000s", right, folded) {
+        folded = must_run(FOLDED "%s --duration %dms -p %d", options, milliseconds, pid);
         if (count_matching(folded, among) >= 200) {
             expect_stacks(folded, format("%s|;\\[cut\\]", right), among, least);
             if (share_matching(folded, right, among) >= least)
                 break;
         }
-        check(milliseconds < 10000, "too few stacks match %s in\n%.6000s", right, folded);
     }
     kill(pid, SIGKILL);
 }

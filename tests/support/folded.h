@@ -80,10 +80,10 @@ static inline void expect_gathered(const char *options, const char *right, const
  */
 static inline void expect_whole_stacks(const char *options, const char *right, const char *among)
 {
-    for (int milliseconds = 400;; milliseconds *= 2) {
-        const char *folded = must_run(FOLDED "--duration %dms %s", milliseconds, options);
+    const char *folded = "";
+    EVER_LONGER (milliseconds, 400, "too few stacks match %s in\n%.6000s", right, folded) {
+        folded = must_run(FOLDED "--duration %dms %s", milliseconds, options);
         if (count_matching(folded, among) >= 300 && share_matching(folded, right, among) >= 99)
             return;
-        check(milliseconds < 10000, "too few stacks match %s in\n%.6000s", right, folded);
     }
 }

@@ -33,7 +33,14 @@ int await_ready(const struct child *child);
 /* Loops until the body breaks out, failing the test if that takes absurdly long. */
 #define PATIENTLY(...)                                                                             \
     for (int64_t since = g_get_monotonic_time();; g_usleep(5000),                                  \
-                 check(g_get_monotonic_time() - since < 30 * G_TIME_SPAN_SECOND, __VA_ARGS__))
+                 check(g_get_monotonic_time() - since < 90 * G_TIME_SPAN_SECOND, __VA_ARGS__))
+
+/*
+ * The same for a body that runs viewer for `milliseconds`, which starts at `first` and doubles. On
+ * a slow machine no number of short runs would do, since each spends its time on starting.
+ */
+#define EVER_LONGER(milliseconds, first, ...)                                                      \
+    for (int milliseconds = (first);; check(milliseconds < 10000, __VA_ARGS__), milliseconds *= 2)
 
 /* These skip the test where they do not hold. */
 void needs_root(void);

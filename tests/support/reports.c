@@ -57,16 +57,14 @@ double sum_in(struct json_object *report, int event, const char *field, const ch
     return sum;
 }
 
-struct json_object *report_with(double least, const char *where, int milliseconds,
-                                const char *command)
+struct json_object *report_with(double least, const char *where, int first, const char *command)
 {
-    for (;; milliseconds *= 2) {
-        struct json_object *report = report_of("%s --duration %dms", command, milliseconds);
-        double samples = sum_of(report, "samples", where);
-        if (samples >= least)
+    struct json_object *report = NULL;
+    EVER_LONGER (milliseconds, first, "too few samples match '%s' in %.4000s", where,
+                 json_text(report)) {
+        report = report_of("%s --duration %dms", command, milliseconds);
+        if (sum_of(report, "samples", where) >= least)
             return report;
-        check(milliseconds < 10000, "only %g samples match '%s' in %.4000s", samples, where,
-              json_text(report));
     }
 }
 

@@ -19,11 +19,10 @@ double sum_in(struct json_object *report, int event, const char *field, const ch
 #define sum_of(report, field, where) sum_in(report, 0, field, where)
 
 /*
- * Runs `command`, which ends in viewer's options, with ever longer durations from `milliseconds`
- * on. Returns the first report in which `least` samples match `where`.
+ * Runs `command`, which ends in viewer's options, with ever longer durations from `first`
+ * milliseconds on. Returns the first report in which `least` samples match `where`.
  */
-struct json_object *report_with(double least, const char *where, int milliseconds,
-                                const char *command);
+struct json_object *report_with(double least, const char *where, int first, const char *command);
 
 /* The percentage of the samples matching `whole` that also match `part`. */
 double share_of(struct json_object *report, const char *part, const char *whole);
