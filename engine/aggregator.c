@@ -380,7 +380,7 @@ void aggregator_init(struct aggregator *aggregator, struct source *source,
     bool asks_only_totals = !settings->history || settings->asking == ASKS_WHOLE_RUN;
     profile->store.holds_back = asks_only_totals && !slides && !source->fill;
     if (settings->logs_samples && !source->fill)
-        profile->log = g_array_new(FALSE, FALSE, sizeof(struct logged_sample));
+        profile->log = sample_log_new();
     struct identities *identities = &aggregator->ingest.identities;
     identities->follows_rows = settings->asking == ASKS_ANYTHING;
     if (!settings->first_query)

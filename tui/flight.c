@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "engine/base/output.h"
+#include "engine/model/waits.h"
 #include "tui/run/saving.h"
 
 #define BEFORE_TRIGGER (60 * SECOND)
@@ -98,7 +99,7 @@ static bool make_query(struct run *run, struct query *query, struct error *error
         return false;
     if (!trigger->reason)
         return true;
-    const struct field *reason = kinds_field(run->source->kinds, "reason");
+    const struct field *reason = source_derived_field(run->source, query->event, "reason");
     if (!reason)
         return error_set(error, "this run does not know the reasons of waits");
     query->keys[query->key_count++] = first_query_key_for(&run->first_query, reason);

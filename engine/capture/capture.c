@@ -8,6 +8,7 @@
 #include "engine/capture/early_walkers.h"
 #include "engine/capture/opening.h"
 #include "engine/capture/plan.h"
+#include "engine/capture/strings.h"
 #include "engine/events/block.h"
 #include "engine/events/syntax.h"
 #include "engine/model/batch.h"
@@ -193,6 +194,7 @@ static bool parse_events(struct capture *capture, struct error *error)
         if (!syntax_parse(&capture->specs, events->lists[i], events->filters[i], error))
             return false;
     block_complete_specs(&capture->specs, capture->request.period);
+    capture->strings = strings_new(&capture->specs, capture->notes);
     if (events->count)
         return true;
     syntax_parse(&capture->specs, "cycles", NULL, error);
@@ -261,6 +263,7 @@ void capture_close(struct capture *capture)
     closing_wait(&capture->closing);
     g_ptr_array_unref(capture->additions);
     g_hash_table_unref(capture->topics);
+    strings_free(capture->strings);
     cgroup_watch_free(capture->cgroups);
     target_destroy(&capture->target);
     specs_destroy(&capture->specs);

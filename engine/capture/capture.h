@@ -63,6 +63,7 @@ struct capture {
     struct kinds kinds;           /* by event number, as first opened */
     GByteArray *notes;            /* a batch: what was done differently from the request */
     struct cgroup_watch *cgroups; /* for a cgroup target; or NULL */
+    struct strings *strings;      /* reads the paths that the request's tracepoints lack; or NULL */
     struct closing *closing;      /* of events that were removed; or NULL */
     bool avoids_threads;          /* the command would shed events that followed its threads */
     bool has_run;

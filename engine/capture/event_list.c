@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "engine/capture/strings.h"
 #include "engine/host/kernel.h"
 #include "engine/host/proc.h"
 #include "engine/host/refusal.h"
@@ -333,7 +334,10 @@ static bool enable_if_for_walks(const struct step *step)
 {
     if (step->event->number == WALK_EVENT && !step->event->enabled_threads) {
         enable(step);
-        walkers_set_output(step->list->walkers, step->cpu, ids_at(step->fds, 0));
+        if (step->event->strings)
+            strings_set_output(step->event->strings, step->cpu, ids_at(step->fds, 0));
+        else
+            walkers_set_output(step->list->walkers, step->cpu, ids_at(step->fds, 0));
     }
     return true;
 }

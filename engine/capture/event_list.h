@@ -33,8 +33,9 @@ struct event {
     enum dispatch dispatch;      /* the BPF program that runs before its samples */
     bool has_tracepoint_program; /* one descriptor holds that for all */
     bool is_timed;               /* a timer counts it, so it has no CPUs */
-    struct timer *timer;   /* that writes through it; or NULL */
+    struct timer *timer;         /* that writes through it; or NULL */
     uint16_t topic;              /* of that timer */
+    struct strings *strings;     /* that are written through it; or NULL */
     uint32_t layout;
     uint64_t *lost; /* for each of `cpus`, as last read */
 };

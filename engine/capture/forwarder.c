@@ -5,6 +5,7 @@
 #include "engine/capture/counter_clock.h"
 #include "engine/capture/devices.h"
 #include "engine/capture/hits.h"
+#include "engine/capture/strings.h"
 #include "engine/events/target_files.h"
 #include "symbols/helper.h"
 
@@ -107,11 +108,13 @@ static bool wants_side_band(struct forwarder *forwarder, const struct event_list
 }
 
 /* Sees to what a decoded sample needs, and returns whether it is an occurrence of its event. */
-static bool prepare_sample(struct forwarder *forwarder, const struct sample_record *sample)
+static bool prepare_sample(struct forwarder *forwarder, struct sample_record *sample)
 {
     if (!sample->raw_size)
         return true;
     const struct event_kind *kind = kinds_at(&forwarder->capture->kinds, sample->event);
+    if (forwarder->capture->strings)
+        strings_add_to(forwarder->capture->strings, kind, sample);
     if (kind->device_fields[0])
         devices_name(&forwarder->capture->kinds, sample);
     return !kind->has_hits || hit_is_occurrence(&forwarder->probed_calls, sample);
@@ -153,7 +156,7 @@ static bool forward_walked(struct forwarder *forwarder, struct event_list *list,
     struct record *sample = forwarder->decoded;
     int cpu = walk->head.cpu;
     enum decoded result = decoder_decode(&list->decoder, raw, cpu, sample);
-    if (result == DECODED_RECORD && prepare_sample(forwarder, (const void *)sample)) {
+    if (result == DECODED_RECORD && prepare_sample(forwarder, (void *)sample)) {
         source_send(forwarder->queue, &walk->head);
         source_send(forwarder->queue, sample);
     }
@@ -248,7 +251,9 @@ bool forwarder_take(struct forwarder *forwarder, struct event_list *list,
         return true;
     }
     if (event->number == WALK_EVENT) {
-        if (raw->type == PERF_RECORD_SAMPLE)
+        if (raw->type == PERF_RECORD_SAMPLE && event->strings)
+            strings_hold(event->strings, cpu, raw);
+        else if (raw->type == PERF_RECORD_SAMPLE)
             held_walks_add(&forwarder->walks, cpu, raw);
         return true;
     }
@@ -272,7 +277,7 @@ bool forwarder_take(struct forwarder *forwarder, struct event_list *list,
     enum decoded result = decoder_decode(&list->decoder, raw, cpu, record);
     if (result != DECODED_RECORD)
         return result != DECODED_CORRUPT;
-    bool is_wanted = is_sample ? prepare_sample(forwarder, (const void *)record)
+    bool is_wanted = is_sample ? prepare_sample(forwarder, (void *)record)
                                : wants_side_band(forwarder, list, event, record);
     if (is_wanted && record->type == RECORD_MAP)
         commit_mapping(forwarder, (const void *)record);

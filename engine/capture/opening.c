@@ -204,6 +204,18 @@ static bool add_walk_event(const struct opening *opening, struct error *error)
     return event != NULL;
 }
 
+/* Strings go ahead of their samples as walks do, so it has the same number as the walks' event. */
+static bool add_strings_event(const struct opening *opening, struct error *error)
+{
+    if (opening->addition || !opening->capture->strings)
+        return true;
+    struct event_spec spec = plan_output("the event for paths");
+    struct event *event = add_event(opening, &spec, WALK_EVENT, false, error);
+    if (event)
+        event->strings = opening->capture->strings;
+    return event != NULL;
+}
+
 /* They too are replaced with the events that have stacks. */
 static bool add_timer_outputs(const struct opening *opening, struct error *error)
 {
@@ -269,7 +281,7 @@ static bool add_events(const struct opening *opening, struct error *error)
         return false;
     if (opening->only_replaces)
         return true;
-    return add_counter_clocks(opening, first_on_list, error) &&
+    return add_counter_clocks(opening, first_on_list, error) && add_strings_event(opening, error) &&
            (!needs_side_band || add_side_band_events(opening, error));
 }
 

@@ -28,6 +28,8 @@ struct timed_call {
 struct timed_request {
     struct open_request request;
     struct open_entry entry;
+    uint64_t bytes; /* that have been moved so far */
+    bool has_failed;
 };
 
 struct latency_state {
@@ -75,6 +77,7 @@ static bool declare_requests(struct kinds *kinds, unsigned topic)
     for (enum request_step step = REQUEST_CREATED; step < REQUEST_STEPS; step++)
         if (steps[step])
             steps[step]->role = step == REQUEST_ISSUED ? ROLE_ENTRY : ROLE_EXIT;
+    tracker_add_figures(kinds, topic);
     return true;
 }
 
@@ -177,6 +180,21 @@ static void issue_request(struct tracker *tracker, const struct request *request
     requests->dropped = 0;
 }
 
+static void complete_request(struct tracker *tracker, const struct request *request, uint64_t time)
+{
+    bool is_done;
+    struct timed_request *timed = open_requests_complete(requests_of(tracker), request, &is_done);
+    if (!timed)
+        return;
+    timed->has_failed |= request->has_failed;
+    timed->bytes += request->has_failed ? 0 : (uint64_t)request->sectors * SECTOR_BYTES;
+    if (!is_done)
+        return;
+    count_latency(tracker, timed->entry, time);
+    tracker_count_figures(tracker, timed->entry.cell, 1, timed->bytes, timed->has_failed);
+    g_free(timed);
+}
+
 static void follow_request(struct tracker *tracker, const struct event_kind *kind,
                            const struct sample_record *sample, struct cell cell)
 {
@@ -188,13 +206,7 @@ static void follow_request(struct tracker *tracker, const struct event_kind *kin
     } else if (kind->request_step == REQUEST_REQUEUED) {
         open_requests_requeue(requests_of(tracker), &request);
     } else if (kind->request_step == REQUEST_COMPLETED) {
-        bool is_done;
-        struct timed_request *timed =
-            open_requests_complete(requests_of(tracker), &request, &is_done);
-        if (is_done) {
-            count_latency(tracker, timed->entry, sample->head.time);
-            g_free(timed);
-        }
+        complete_request(tracker, &request, sample->head.time);
     }
 }
 

@@ -38,6 +38,21 @@ static struct callchain callchain_for(struct ingest *ingest, const struct thread
     return (struct callchain){*frame, 0};
 }
 
+static void log_sample(struct profile *profile, const struct sample_record *sample,
+                       struct cell cell, bool is_32_bit)
+{
+    const struct source *source = profile->source;
+    struct logged_sample logged = {.cell = cell,
+                                   .time = sample->head.time - profile->cadence.start};
+    logged.cell.weight = sample->period;
+    if (sample->raw_size && source->fields) {
+        g_autoptr(GString) fields = g_string_new(NULL);
+        fields_describe(fields, source->fields, sample, source->machine, is_32_bit);
+        logged.fields = text_new(fields->str);
+    }
+    g_array_append_val(profile->log, logged);
+}
+
 void sample_count(struct ingest *ingest, const struct sample_record *sample)
 {
     struct profile *profile = &ingest->profile;
@@ -61,11 +76,8 @@ void sample_count(struct ingest *ingest, const struct sample_record *sample)
                   profile->ignored.cpus ? 0 : sample->head.cpu, sample->event, callchain, detail);
     cells_add(&profile->store.cells, cell, 1, weight_of(kind, sample));
 
-    if (profile->log) {
-        struct logged_sample logged = {cell, sample->head.time - profile->cadence.start};
-        logged.cell.weight = sample->period;
-        g_array_append_val(profile->log, logged);
-    }
+    if (profile->log)
+        log_sample(profile, sample, cell, is_32_bit);
     if (!first->tracks_time) {
         tallies[TALLY_ACTIVITY] += kind->topic ? 0 : sample->period;
     } else if (kind == first && sample->head.pid) {

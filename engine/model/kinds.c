@@ -246,7 +246,8 @@ static void find_request_step(const struct kinds *kinds, struct event_kind *kind
     const struct request_fields fields = {.device = field_of_latest(kinds, "dev", false),
                                           .sector = field_of_latest(kinds, "sector", false),
                                           .sectors = field_of_latest(kinds, "nr_sector", false),
-                                          .rwbs = field_of_latest(kinds, "rwbs", true)};
+                                          .rwbs = field_of_latest(kinds, "rwbs", true),
+                                          .error = field_of_latest(kinds, "error", false)};
     if (fields.device && fields.sector && fields.sectors && fields.rwbs) {
         kind->request_step = request_step_of(kind->name);
         kind->request_fields = fields;

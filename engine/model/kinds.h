@@ -42,6 +42,7 @@ enum request_step {
 
 struct request_fields {
     const struct field *device, *sector, *sectors, *rwbs;
+    const struct field *error; /* or NULL */
 };
 
 enum { MAX_DEVICE_FIELDS = 4 };

@@ -40,7 +40,7 @@ bool request_read(const struct event_kind *kind, const struct sample_record *sam
                   struct request *request)
 {
     const struct request_fields *fields = &kind->request_fields;
-    uint64_t device, sector, sectors;
+    uint64_t device, sector, sectors, error;
     const char *rwbs;
     size_t length;
     if (!field_number(fields->device, sample, &device) ||
@@ -58,6 +58,8 @@ bool request_read(const struct event_kind *kind, const struct sample_record *sam
                                         .topic = kind->topic,
                                         .operation = operation},
                                 .sectors = has_place ? (uint32_t)sectors : 0,
+                                .has_failed = fields->error &&
+                                              field_number(fields->error, sample, &error) && error,
                                 .needs_flush = needs_flush,
                                 .forces_access = length > needs_flush + 1U &&
                                                  rwbs[needs_flush + 1] == 'F' && operation != 'F'};

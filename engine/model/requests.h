@@ -6,6 +6,7 @@
 
 #include "engine/model/source.h"
 
+enum { SECTOR_BYTES = 512 };
 enum { MAX_OPEN_REQUESTS = 64 * 1024, MAX_NAMESAKES = 1024 /* open requests with one key */ };
 
 struct request_key {
@@ -19,6 +20,7 @@ struct request_key {
 struct request {
     struct request_key key;
     uint32_t sectors;
+    bool has_failed;
     bool needs_flush;   /* the kernel flushes the device first, with a request of its own */
     bool forces_access; /* FUA: it does so afterwards, if the device cannot write through */
 };

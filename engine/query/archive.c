@@ -47,12 +47,14 @@ static void copy_log(struct archive *archive, const struct selection *selection)
 {
     const GArray *log = selection->profile->log;
     struct resolved_cell resolved;
-    archive->log = log ? g_array_new(FALSE, FALSE, sizeof(struct logged_sample)) : NULL;
+    archive->log = log ? sample_log_new() : NULL;
     for (size_t i = 0; log && i < log->len; i++) {
         const struct logged_sample *sample = &g_array_index(log, struct logged_sample, i);
         if (sample->time >= selection->query->floor && sample->time < selection->query->end &&
-            selection_admits(selection, &sample->cell, &resolved))
+            selection_admits(selection, &sample->cell, &resolved)) {
+            text_ref(sample->fields);
             g_array_append_vals(archive->log, sample, 1);
+        }
     }
 }
 

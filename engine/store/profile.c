@@ -1,5 +1,17 @@
 #include "engine/store/profile.h"
 
+static void clear_logged_sample(void *sample)
+{
+    text_unref(((struct logged_sample *)sample)->fields);
+}
+
+GArray *sample_log_new(void)
+{
+    GArray *log = g_array_new(FALSE, FALSE, sizeof(struct logged_sample));
+    g_array_set_clear_func(log, clear_logged_sample);
+    return log;
+}
+
 void profile_init(struct profile *profile, const struct source *source, uint64_t slice,
                   size_t budget)
 {

@@ -17,7 +17,11 @@
 struct logged_sample {
     struct cell cell;
     uint64_t time;
+    struct text *fields; /* a tracepoint's, described; or NULL */
 };
+
+/* An array of struct logged_sample, which holds a reference to the fields of each. */
+GArray *sample_log_new(void);
 
 struct profile {
     const struct source *source;

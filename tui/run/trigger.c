@@ -132,9 +132,10 @@ static double level_of_delay(const struct snapshot *snapshot, const struct trigg
     uint64_t waited = has_row ? snapshot_measure(snapshot, row, snapshot->query.event)->weight : 0;
     if (trigger->metric == METRIC_WAITING_THREADS)
         return clock_seconds(waited) / snapshot_seconds(snapshot);
-    if (!waited || !snapshot->latencies)
+    const struct latency *latency =
+        waited ? snapshot_latency(snapshot, row, snapshot->query.event) : NULL;
+    if (!latency)
         return NAN;
-    const struct latency *latency = &snapshot->latencies[row];
     if (trigger->metric == METRIC_P50)
         return (double)latency->p50;
     return (double)(trigger->metric == METRIC_P99 ? latency->p99 : latency->max);
