@@ -3,6 +3,7 @@
  * that it left with. Either the kernel times the waits, for which see timed_waits.h, or it writes
  * the stack, then the switch out, and later the switch in.
  */
+#include "engine/ingest/blocked_calls.h"
 #include "engine/ingest/timed_waits.h"
 #include "engine/ingest/trace.h"
 #include "engine/store/cell_detail.h"
@@ -25,26 +26,93 @@ static bool declare(struct kinds *kinds)
     return kinds->has_switches && waits_declare(kinds, &off_cpu_tracker, 0, "waker");
 }
 
+/* Switches tell of no waker. `object` may be NULL. */
+static uint32_t fields_without_waker(const struct tracker *tracker, enum reason reason,
+                                     const char *object)
+{
+    struct details *details = &tracker->ingest->profile.details;
+    const char *none = details->absent->chars;
+    if (object && details_run_low(details))
+        object = details->other->chars;
+    const uint64_t values[WAIT_FIELDS] = {
+        [WAIT_REASON] = details_keep_text(details, reason_name(reason)),
+        [WAIT_OBJECT] = details_keep_text(details, object ?: none),
+        [WAIT_THREAD] = details_keep_text(details, none)};
+    return wait_fields_add(&stays_of(tracker)->namer, tracker, values);
+}
+
 /* A switch tells only whether the thread could have run on. */
 static uint32_t plain_detail(const struct tracker *tracker, enum thread_state state)
 {
+    uint32_t *plain = &stays_of(tracker)->plain[state];
+    if (!*plain && state != STATE_RUNNING)
+        *plain = fields_without_waker(tracker, state == STATE_PREEMPTED ? REASON_CPU : REASON_OTHER,
+                                      NULL);
+    return detail_of_wait(state, false, *plain);
+}
+
+/* A blocked_call_listener. The records have yet to say which wait the reading is of. */
+static void keep_reading(void *context, struct blocked_call *call)
+{
+    const struct tracker *tracker = context;
+    struct thread *thread =
+        g_hash_table_lookup(tracker->ingest->profile.tasks.threads, GINT_TO_POINTER(call->tid));
+    struct stay *stay = thread ? tracker_block(tracker, thread) : NULL;
+    if (!stay)
+        return;
+    stay->read_from = call->from;
+    stay->read_until = call->until;
+    stay->read_detail =
+        detail_of_wait(STATE_BLOCKED, call->cause.is_idle,
+                       fields_without_waker(tracker, call->cause.reason, call->object));
+}
+
+/* For a stay that is charged up to `since`, or is about to be. */
+static void use_reading(const struct tracker *tracker, struct thread *thread)
+{
+    struct stay *stay = stay_of(tracker, thread);
+    if (!stay->read_until || stay->read_until > stay->since)
+        return;
+    stay->read_until = 0;
+    if (stay->state != STATE_BLOCKED || stay->read_from < stay->since - stay->length)
+        return;
+    stay->wait.detail = stay->read_detail;
+    stay->is_read = true;
+    stay_revise(tracker, thread, true);
+}
+
+/* The more threads there are, the longer each waits for its next turn. */
+static void read_blocked_calls(struct tracker *tracker, uint64_t time)
+{
     struct stays *stays = stays_of(tracker);
-    struct details *details = &tracker->ingest->profile.details;
-    if (!stays->plain[state] && state != STATE_RUNNING) {
-        enum reason reason = state == STATE_PREEMPTED ? REASON_CPU : REASON_OTHER;
-        uint64_t none = details_keep_text(details, details->absent->chars);
-        const uint64_t values[WAIT_FIELDS] = {[WAIT_REASON] =
-                                                  details_keep_text(details, reason_name(reason)),
-                                              [WAIT_OBJECT] = none,
-                                              [WAIT_THREAD] = none};
-        stays->plain[state] = wait_fields_add(&stays->namer, tracker, values);
+    struct profile *profile = &tracker->ingest->profile;
+    if (!profile->source->is_live || stays->is_timed || (topic_of(tracker) && !stays->is_on))
+        return;
+    if (!stays->calls)
+        stays->calls = blocked_calls_new(profile->source->machine, keep_reading, tracker);
+    if (!blocked_calls_are_due(stays->calls, time))
+        return;
+    uint64_t turns = g_hash_table_size(profile->tasks.threads) / MOST_BLOCKED_CALLS;
+    g_autoptr(GArray) batch = g_array_new(FALSE, FALSE, sizeof(struct blocked_call));
+    FOR_EACH_THREAD (thread, &profile->tasks) {
+        struct stay *stay = tracker_block(tracker, thread);
+        if (!stay || stay->state != STATE_BLOCKED || stay->is_read || stay->read_until ||
+            time < stay->read_again || batch->len == MOST_BLOCKED_CALLS)
+            continue;
+        stay->read_again = time + turns * 200 * MILLISECOND;
+        struct blocked_call call = {.pid = thread->process->pid,
+                                    .tid = thread->tid,
+                                    .is_32_bit = thread->process->is_32_bit};
+        g_array_append_val(batch, call);
     }
-    return detail_of_wait(state, false, stays->plain[state]);
+    if (batch->len)
+        blocked_calls_send(stays->calls, g_steal_pointer(&batch));
 }
 
 static void set_state(const struct tracker *tracker, struct stay *stay, enum thread_state state)
 {
     stay->state = state;
+    stay->is_read = false;
     stay->wait.detail = state == STATE_UNKNOWN ? 0 : plain_detail(tracker, state);
 }
 
@@ -60,6 +128,7 @@ static void charge(const struct tracker *tracker, struct thread *thread, uint64_
     stay_skip(tracker, stay, MIN(time, tracker->ingest->slice_end) - span);
     stay->since = MAX(stay->since, time);
     stay->length += span;
+    use_reading(tracker, thread);
     stay_count(tracker, thread, span, goes_on);
 }
 
@@ -145,6 +214,12 @@ static void follow_topic(const struct tracker *tracker, const struct count_recor
 static void hear(struct tracker *tracker, const struct record *record)
 {
     struct ingest *ingest = tracker->ingest;
+    if (stays_of(tracker)->calls)
+        blocked_calls_collect(stays_of(tracker)->calls, record->time);
+    if (record->type == RECORD_TICK) {
+        read_blocked_calls(tracker, record->time);
+        return;
+    }
     if (record->type == RECORD_TOPIC) {
         follow_topic(tracker, (const void *)record);
         return;
@@ -191,6 +266,8 @@ static void end_slice(struct tracker *tracker, uint64_t time)
 {
     struct profile *profile = &tracker->ingest->profile;
     struct stays *stays = stays_of(tracker);
+    if (stays->calls)
+        blocked_calls_collect(stays->calls, time);
     revision_apply(stays_revision(tracker), profile);
     FOR_EACH_THREAD (thread, &profile->tasks) {
         const struct stay *stay = tracker_block(tracker, thread);
@@ -228,7 +305,7 @@ static void visit_cells(struct tracker *tracker, cell_visitor *visit, void *cont
         if (!stay)
             continue;
         visit_stack(tracker, &stay->wait.stack, stay->wait.detail, visit, context);
-        visit_stack(tracker, &stay->next_stack, 0, visit, context);
+        visit_stack(tracker, &stay->next_stack, stay->read_detail, visit, context);
     }
     revision_visit_cells(stays_revision(tracker), visit, context);
     /* They may be swept away, and are quickly found again. */
@@ -237,6 +314,7 @@ static void visit_cells(struct tracker *tracker, cell_visitor *visit, void *cont
 
 static void destroy(struct tracker *tracker)
 {
+    blocked_calls_free(stays_of(tracker)->calls);
     revision_destroy(stays_revision(tracker));
     g_free(stays_of(tracker)->revision);
 }
@@ -247,7 +325,8 @@ const struct tracker_type off_cpu_tracker = {
     .weighs_time = true,
     .state_size = sizeof(struct stays),
     .records = RECORD_BIT(RECORD_SWITCH) | RECORD_BIT(RECORD_SWITCH_STACK) |
-               RECORD_BIT(RECORD_SLEEPER) | RECORD_BIT(RECORD_EXEC) | RECORD_BIT(RECORD_TOPIC),
+               RECORD_BIT(RECORD_SLEEPER) | RECORD_BIT(RECORD_EXEC) | RECORD_BIT(RECORD_TOPIC) |
+               RECORD_BIT(RECORD_TICK),
     .declare = declare,
     .declare_topic = declare_topic,
     .hear = hear,

@@ -4,6 +4,8 @@
 enum call {
     CALL_NOT_LOOKED_UP,
     CALL_OTHER,
+    CALL_FUTEX,
+    CALL_FILE_LOCK,
     CALL_LOCK,
     CALL_SLEEP,
     CALL_PAUSE,
@@ -12,6 +14,7 @@ enum call {
     CALL_ACCEPT,
     CALL_SOCKET,
     CALL_TRANSFER,
+    CALL_FILE_SYNC,
     CALL_SYNC,
     CALL_CHILD,
     CALL_MEMORY,
@@ -21,7 +24,9 @@ enum call {
 
 /* poll() and select() are how clients wait for a reply too, so they are no sign of idling. */
 static const char *const call_names[CALLS] = {
-    [CALL_LOCK] = " futex futex_waitv futex_wait flock fcntl fcntl64 semop semtimedop ",
+    [CALL_FUTEX] = " futex futex_wait ",
+    [CALL_FILE_LOCK] = " flock fcntl fcntl64 ",
+    [CALL_LOCK] = " futex_waitv semop semtimedop ",
     [CALL_SLEEP] = " nanosleep clock_nanosleep ",
     [CALL_PAUSE] = " pause sigsuspend rt_sigsuspend rt_sigtimedwait ",
     [CALL_POLL] = " poll ppoll select _newselect pselect6 io_uring_enter ",
@@ -29,8 +34,8 @@ static const char *const call_names[CALLS] = {
     [CALL_ACCEPT] = " accept accept4 ",
     [CALL_SOCKET] = " connect recv recvfrom recvmsg recvmmsg send sendto sendmsg sendmmsg ",
     [CALL_TRANSFER] = " read readv pread64 preadv preadv2 write writev pwrite64 pwritev pwritev2 ",
-    [CALL_SYNC] = " fsync fdatasync sync syncfs sync_file_range sync_file_range2 msync "
-                  "io_getevents io_pgetevents ",
+    [CALL_FILE_SYNC] = " fsync fdatasync syncfs sync_file_range sync_file_range2 ",
+    [CALL_SYNC] = " sync msync io_getevents io_pgetevents ",
     [CALL_CHILD] = " wait4 waitid waitpid vfork clone clone3 ",
     [CALL_MEMORY] = " mmap mmap2 munmap mremap mprotect madvise brk mlock mlock2 mlockall ",
     [CALL_QUEUE] = " msgrcv msgsnd mq_timedreceive mq_timedsend ",
@@ -59,9 +64,8 @@ static enum call call_of(struct reasons *reasons, unsigned machine, const struct
     return *call;
 }
 
-/* For a call that says nothing by itself. A file may be a terminal, and then it is no disk. */
-static enum reason reason_of_object(const struct timing_key *key, enum object_kind object,
-                                    enum call call)
+/* For a call that says nothing by itself. */
+static enum reason reason_of_object(const struct timing_key *key, enum object_kind object)
 {
     switch (object) {
     case OBJECT_IS_SOCKET:
@@ -69,8 +73,6 @@ static enum reason reason_of_object(const struct timing_key *key, enum object_ki
         return REASON_NETWORK;
     case OBJECT_IS_PIPE:
         return REASON_PIPE;
-    case OBJECT_IS_OTHER_DESCRIPTOR:
-        return call == CALL_TRANSFER ? REASON_POLL : REASON_OTHER;
     default:
         break;
     }
@@ -83,6 +85,8 @@ static struct cause cause_of_call(const struct timing_key *key, enum object_kind
                                   enum call call)
 {
     switch (call) {
+    case CALL_FUTEX:
+    case CALL_FILE_LOCK:
     case CALL_LOCK:
         return (struct cause){.reason = REASON_LOCK};
     case CALL_SLEEP:
@@ -103,7 +107,7 @@ static struct cause cause_of_call(const struct timing_key *key, enum object_kind
     case CALL_QUEUE:
         return (struct cause){.reason = REASON_PIPE};
     default:
-        return (struct cause){.reason = reason_of_object(key, object, call)};
+        return (struct cause){.reason = reason_of_object(key, object)};
     }
 }
 
@@ -123,14 +127,55 @@ struct cause reasons_judge(struct reasons *reasons, unsigned machine, const stru
         return (struct cause){.reason = REASON_MEMORY};
     if (key->flags & TIMING_KERNEL_LOCK)
         return (struct cause){.reason = REASON_LOCK};
-    if (key->flags & TIMING_IO_WAIT || call == CALL_SYNC)
+    /* io_uring reports any wait for completions as one for I/O. */
+    if ((key->flags & TIMING_IO_WAIT && call != CALL_POLL) || call == CALL_SYNC ||
+        call == CALL_FILE_SYNC)
         return (struct cause){.reason = REASON_DISK};
     return cause_of_call(key, object, call);
 }
 
-bool reasons_waits_on_descriptor(struct reasons *reasons, unsigned machine,
-                                 const struct timing_key *key)
+struct cause reasons_judge_function(const char *name)
 {
-    enum call call = call_of(reasons, machine, key);
-    return call == CALL_ACCEPT || call == CALL_SOCKET || call == CALL_TRANSFER;
+    static const struct {
+        const char *prefix;
+        struct cause cause;
+    } functions[] = {
+        {"futex_", {.reason = REASON_LOCK}},
+        {"__futex_wait", {.reason = REASON_LOCK}},
+        {"locks_lock_", {.reason = REASON_LOCK}},
+        {"hrtimer_nanosleep", {.reason = REASON_SLEEP}},
+        {"do_nanosleep", {.reason = REASON_SLEEP}},
+        {"pipe_", {.reason = REASON_PIPE}},
+        {"anon_pipe_", {.reason = REASON_PIPE}},
+        {"do_wait", {.reason = REASON_CHILD}},
+        {"do_poll", {.reason = REASON_POLL}},
+        {"do_select", {.reason = REASON_POLL}},
+        {"poll_schedule_timeout", {.reason = REASON_POLL}},
+        {"ep_poll", {.reason = REASON_POLL, .is_idle = true}},
+        {"do_epoll_wait", {.reason = REASON_POLL, .is_idle = true}},
+        {"inet_csk_accept", {.reason = REASON_NETWORK, .is_idle = true}},
+        {"sk_wait_data", {.reason = REASON_NETWORK}},
+        {"unix_stream_", {.reason = REASON_NETWORK}},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)
+        if (g_str_has_prefix(name, functions[i].prefix))
+            return functions[i].cause;
+    return (struct cause){.reason = REASON_OTHER};
+}
+
+enum first_argument reasons_first_argument(struct reasons *reasons, unsigned machine,
+                                           const struct timing_key *key)
+{
+    switch (call_of(reasons, machine, key)) {
+    case CALL_FUTEX:
+        return ARGUMENT_LOCK;
+    case CALL_FILE_LOCK:
+    case CALL_ACCEPT:
+    case CALL_SOCKET:
+    case CALL_TRANSFER:
+    case CALL_FILE_SYNC:
+        return ARGUMENT_DESCRIPTOR;
+    default:
+        return ARGUMENT_OTHER;
+    }
 }

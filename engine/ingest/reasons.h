@@ -17,6 +17,11 @@ struct cause {
 /* `object` is the kind of the key's object, or OBJECT_IS_THREAD if it has none that is known. */
 struct cause reasons_judge(struct reasons *reasons, unsigned machine, const struct timing_key *key,
                            enum object_kind object);
-/* Whether the first argument of the key's system call is a descriptor that it can wait on. */
-bool reasons_waits_on_descriptor(struct reasons *reasons, unsigned machine,
-                                 const struct timing_key *key);
+/* The same from the kernel's function that the thread sleeps in, which seldom tells as much. */
+struct cause reasons_judge_function(const char *name);
+
+enum first_argument { ARGUMENT_OTHER, ARGUMENT_DESCRIPTOR, ARGUMENT_LOCK };
+
+/* Whether the first argument of the key's system call is what it waits on. */
+enum first_argument reasons_first_argument(struct reasons *reasons, unsigned machine,
+                                           const struct timing_key *key);

@@ -80,12 +80,9 @@ struct revision *stays_revision(const struct tracker *tracker)
 struct cell wait_cell(const struct tracker *tracker, struct thread *thread, struct wait wait,
                       uint64_t length, bool is_ongoing)
 {
-    struct profile *profile = &tracker->ingest->profile;
-    if (!wait.stack.frame)
-        wait.stack = trace_intern_label(profile, LABEL_NO_STACK);
-    identities_follow(&tracker->ingest->identities, thread->process, tracker->ingest->slice_end);
-    struct cell cell = cell_make(tasks_task_of(&profile->tasks, thread), wait.cpu, tracker->event,
-                                 wait.stack, wait.detail);
+    struct cell cell = tracker_cell(
+        tracker, thread,
+        (struct derived_sample){.stack = wait.stack, .detail = wait.detail, .cpu = wait.cpu});
     if (cell_state(&cell) == STATE_RUNNING)
         return cell;
     cell = cell_with_latency(cell, length);
@@ -109,18 +106,27 @@ void wait_count(const struct tracker *tracker, struct cell cell, uint64_t sample
     profile->store.open.tallies[tally] += MAX(samples, 1);
 }
 
+void stay_revise(const struct tracker *tracker, struct thread *thread, bool goes_on)
+{
+    const struct profile *profile = &tracker->ingest->profile;
+    const struct stay *stay = stay_of(tracker, thread);
+    if (stay->is_ongoing)
+        revision_end_wait(stays_revision(tracker), profile,
+                          wait_cell(tracker, thread, stay->wait, stay->length, goes_on),
+                          clock_span(stay->length, profile_now(profile)));
+}
+
 void stay_count(const struct tracker *tracker, struct thread *thread, uint64_t time, bool goes_on)
 {
-    struct profile *profile = &tracker->ingest->profile;
     struct stay *stay = stay_of(tracker, thread);
-    if (!time && (goes_on || !stay->is_ongoing))
+    if (!goes_on) {
+        stay_revise(tracker, thread, false);
+        stay->is_ongoing = false;
+    }
+    if (!time)
         return;
-    struct cell cell = wait_cell(tracker, thread, stay->wait, stay->length, goes_on);
-    if (time)
-        wait_count(tracker, cell, !stay->is_counted, time);
-    if (stay->is_ongoing && !goes_on)
-        revision_end_wait(stays_revision(tracker), profile, cell,
-                          clock_span(stay->length, profile_now(profile)));
+    wait_count(tracker, wait_cell(tracker, thread, stay->wait, stay->length, goes_on),
+               !stay->is_counted, time);
     stay->is_counted = true;
     stay->is_ongoing = goes_on && stay->state != STATE_RUNNING;
 }

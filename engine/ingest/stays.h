@@ -28,7 +28,11 @@ struct stay {
 
     /* With switches. */
     struct callchain next_stack;
-    bool is_presumed; /* the state is from a scan of /proc */
+    bool is_presumed;               /* the state is from a scan of /proc */
+    bool is_read;                   /* /proc has told what there is to tell of the wait */
+    uint64_t read_from, read_until; /* when it was last read, if that has not been used; or 0 */
+    uint32_t read_detail;
+    uint64_t read_again; /* no sooner */
 
     /* With sums. Then `since` is the start of the slice, or of what is known of the thread. */
     bool is_timed;
@@ -48,11 +52,12 @@ struct wait_namer {
 /* The state of the tracker. */
 struct stays {
     struct wait_namer namer;
-    struct revision *revision; /* or NULL */
-    uint32_t plain[STATES];    /* the detail of a wait of which only the state is known; or 0 */
-    uint64_t unfollowed;       /* nanoseconds that are left out and not yet in TALLY_UNFOLLOWED */
-    bool is_timed;             /* sums have come */
-    bool has_swept;            /* in this slice */
+    struct blocked_calls *calls; /* or NULL */
+    struct revision *revision;   /* or NULL */
+    uint32_t plain[STATES];      /* the detail of a wait of which only the state is known; or 0 */
+    uint64_t unfollowed;         /* nanoseconds that are left out and not yet in TALLY_UNFOLLOWED */
+    bool is_timed;               /* sums have come */
+    bool has_swept;              /* in this slice */
     /* Where the switches are a topic's: whether it runs now, for which process, and since when. */
     bool is_on;
     int32_t pid;
@@ -86,6 +91,8 @@ struct cell wait_cell(const struct tracker *tracker, struct thread *thread, stru
 void wait_count(const struct tracker *tracker, struct cell cell, uint64_t samples, uint64_t time);
 /* Counts `time` more of the thread's stay, which has its `length` already, and may go on. */
 void stay_count(const struct tracker *tracker, struct thread *thread, uint64_t time, bool goes_on);
+/* Gives the cells that the stay has in earlier slices what is known of it now. */
+void stay_revise(const struct tracker *tracker, struct thread *thread, bool goes_on);
 /* The revision that the tracker applies at the end of the slice. */
 struct revision *stays_revision(const struct tracker *tracker);
 /* The part of a time up to `until` that can be charged: not in a sealed slice, nor in a gap. */

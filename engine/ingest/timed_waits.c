@@ -101,7 +101,10 @@ static void hear_ongoing(const struct tracker *tracker, struct thread *thread,
         stay->wait.cpu = timing->sum->key.cpu;
     } else if (stay->is_ongoing && state == stay->state &&
                timing->time <= stay->since + timing->sum->time) {
+        bool had_stack = stay->wait.stack.frame;
         update_wait(tracker, stay, timing);
+        if (!had_stack && stay->wait.stack.frame)
+            stay_revise(tracker, thread, true);
     } else {
         begin_wait(tracker, thread, timing);
     }

@@ -130,16 +130,22 @@ void **tracker_slot(const struct tracker *tracker, struct thread *thread)
     return &thread->tracked->pdata[tracker->index];
 }
 
-void tracker_count(const struct tracker *tracker, struct thread *thread,
-                   struct derived_sample sample)
+struct cell tracker_cell(const struct tracker *tracker, struct thread *thread,
+                         struct derived_sample sample)
 {
     struct profile *profile = &tracker->ingest->profile;
     if (!sample.stack.frame)
         sample.stack = trace_intern_label(profile, LABEL_NO_STACK);
     identities_follow(&tracker->ingest->identities, thread->process, tracker->ingest->slice_end);
     uint32_t task = tasks_task_of(&profile->tasks, thread);
-    struct cell cell = cell_make(task, sample.cpu, tracker->event, sample.stack, sample.detail);
-    cells_add(&profile->store.cells, cell, !sample.continues, sample.weight);
+    return cell_make(task, sample.cpu, tracker->event, sample.stack, sample.detail);
+}
+
+void tracker_count(const struct tracker *tracker, struct thread *thread,
+                   struct derived_sample sample)
+{
+    cells_add(&tracker->ingest->profile.store.cells, tracker_cell(tracker, thread, sample), 1,
+              sample.weight);
 }
 
 void tracker_count_figures(const struct tracker *tracker, struct cell cell, uint64_t count,

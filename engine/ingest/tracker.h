@@ -79,9 +79,11 @@ struct derived_sample {
     struct callchain stack; /* zeroes for none */
     uint32_t detail;        /* as the tracker's type says */
     uint16_t cpu;
-    bool continues; /* it only adds weight to an occurrence that has been counted */
 };
 
+/* The cell, without samples, that it would be counted in. */
+struct cell tracker_cell(const struct tracker *tracker, struct thread *thread,
+                         struct derived_sample sample);
 /* Counts it for the thread, in the open slice. */
 void tracker_count(const struct tracker *tracker, struct thread *thread,
                    struct derived_sample sample);

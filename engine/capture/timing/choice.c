@@ -6,9 +6,11 @@
 
 static void note_single_switches(GByteArray *notes, const struct error *cause)
 {
-    batch_note(notes, "no wakers", cause->remedy,
-               "waits have no object or waker, and each switch costs the target more: %s",
-               cause->message);
+    batch_note(
+        notes, "no wakers", cause->remedy,
+        "waits have no waker, only long ones have a reason and an object, the wait for a CPU "
+        "after waking counts as blocked, and each switch costs the target more: %s",
+        cause->message);
 }
 
 static void note_single_syscalls(GByteArray *notes, const struct error *cause)
