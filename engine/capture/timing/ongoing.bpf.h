@@ -13,7 +13,10 @@ enum { USER_REGISTERS = 17, FUTEX = 202 };
 #endif
 enum { MOST_KERNEL_FRAMES = 64 };
 
-struct swept_stack {
+/* It would not fit on a program's stack. */
+struct sweep_space {
+    struct phases phases;
+    struct single_message message;
     uint64_t chain[MOST_KERNEL_FRAMES], registers[USER_REGISTERS];
 };
 
@@ -22,8 +25,8 @@ struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __uint(max_entries, 1);
     __uint(key_size, sizeof(uint32_t));
-    __uint(value_size, sizeof(struct swept_stack));
-} swept_stacks SEC(".maps");
+    __uint(value_size, sizeof(struct sweep_space));
+} sweep_spaces SEC(".maps");
 
 /* In perf's order. */
 static __always_inline void copy_registers(uint64_t *to, const struct pt_regs *user)
@@ -55,34 +58,36 @@ static __always_inline uint64_t awaited_mutex(struct task_struct *task,
 }
 
 static __always_inline void send_ongoing(const struct output *output, struct task_struct *task,
-                                         struct thread *thread, struct single_message *message)
+                                         struct thread *thread, struct sweep_space *space)
 {
+    struct single_message *message = &space->message;
+    message->header = (struct timing_header){.message = MESSAGE_ONGOING, .count = 1};
+    /* What an earlier wake-up has left says nothing of this wait. */
+    if (message->sum.key.timed == TIMED_BLOCKED)
+        message->sum.key = key_of_blocked(&thread->wait, output->cpu);
     struct swept header = swept_header(output, sizeof *message);
     header.mutex = awaited_mutex(task, &message->sum.key);
-    struct swept_stack *stack = bpf_map_lookup_elem(&swept_stacks, &(uint32_t){0});
-    if (!stack)
-        return;
     uint64_t chain_size = 0, registers_size = 0;
     if (takes_stacks() && !thread->wait.has_swept_stack &&
         (message->sum.time >= LONG_ENOUGH_FOR_STACK ||
          !knows_site(thread, message->sum.key.site, false))) {
         thread->wait.has_swept_stack = true;
-        long size = bpf_get_task_stack(task, stack->chain, sizeof stack->chain, 0);
+        long size = bpf_get_task_stack(task, space->chain, sizeof space->chain, 0);
         chain_size = size > 0 ? (uint64_t)size : 0;
-        copy_registers(stack->registers, user_registers(task));
-        registers_size = task->flags & (PF_KTHREAD | PF_IO_WORKER) ? 0 : sizeof stack->registers;
+        copy_registers(space->registers, user_registers(task));
+        registers_size = task->flags & (PF_KTHREAD | PF_IO_WORKER) ? 0 : sizeof space->registers;
     }
     barrier_var(chain_size);
-    if (chain_size > sizeof stack->chain)
+    if (chain_size > sizeof space->chain)
         return;
-    header.kernel_depth = (uint16_t)(chain_size / sizeof *stack->chain);
-    header.register_count = (uint16_t)(registers_size / sizeof *stack->registers);
+    header.kernel_depth = (uint16_t)(chain_size / sizeof *space->chain);
+    header.register_count = (uint16_t)(registers_size / sizeof *space->registers);
     header.size += (uint32_t)(chain_size + registers_size);
     bpf_seq_write(output->file, &header, sizeof header);
     bpf_seq_write(output->file, message, sizeof *message);
-    bpf_seq_write(output->file, stack->chain, (uint32_t)chain_size);
+    bpf_seq_write(output->file, space->chain, (uint32_t)chain_size);
     if (registers_size)
-        bpf_seq_write(output->file, stack->registers, sizeof stack->registers);
+        bpf_seq_write(output->file, space->registers, sizeof space->registers);
 }
 
 /* A thread that has not switched since it has been followed. The hooks have the last word. */
@@ -101,46 +106,65 @@ static __always_inline void find_whereabouts(const struct output *output, struct
         begin_wait(output, task, thread, found == LEFT_BLOCKED);
 }
 
-static __always_inline void sweep_phases(const struct output *output, struct task_struct *task,
-                                         struct thread *thread, const struct cpu_state *cpu,
-                                         struct single_message *message)
+/*
+ * Sets `phases->present`, and takes it upon itself to tell of the phases before that. False if the
+ * switch-in has come first.
+ */
+int take_ended_phases(struct phases *phases, struct wait_state *wait, bool is_blocked);
+__attribute__((noinline)) int take_ended_phases(struct phases *phases, struct wait_state *wait,
+                                                bool is_blocked)
 {
-    struct wait_state *wait = &thread->wait;
-    bool is_blocked = wait->whereabouts == LEFT_BLOCKED && (is_asleep(task) || !wait->woken_at);
-    if (!is_blocked && !wait->throttler && is_throttled(task)) {
-        wait->throttler = find_throttler(group_of(task));
-        wait->left_throttled = throttles_threads(task);
+    if (!phases || !wait)
+        return false;
+    uint64_t now = phases->bounds[PHASES], began = phases->bounds[PHASE_QUEUED];
+    phases->present = PHASE_QUEUED;
+    if (is_blocked) {
+        phases->present = PHASE_BLOCKED;
+        phases->bounds[PHASE_QUEUED] = now;
+        began = 0;
+    } else if (phases->bounds[PHASE_RELEASED] < now) {
+        phases->present = PHASE_RELEASED;
+        began = phases->bounds[PHASE_RELEASED];
+    } else if (phases->bounds[PHASE_THROTTLED] < now) {
+        phases->present = PHASE_THROTTLED;
+        began = phases->bounds[PHASE_THROTTLED];
     }
-    struct phases phases;
-    uint64_t told_until = wait->told_until;
-    find_phases(&phases, task, wait, cpu, output->now);
-    enum phase present = PHASE_QUEUED;
-    if (is_blocked)
-        present = PHASE_BLOCKED;
-    else if (phases.bounds[PHASE_THROTTLED] < output->now)
-        present = phases.bounds[PHASE_RELEASED] < output->now ? PHASE_RELEASED : PHASE_THROTTLED;
-    if (is_blocked)
-        phases.bounds[PHASE_QUEUED] = output->now;
-    /* The switch-in may have come first. */
-    if (told_until == UINT64_MAX ||
-        __sync_val_compare_and_swap(&wait->told_until, told_until, phases.bounds[present]) !=
-            told_until)
-        return;
+    uint64_t told = phases->told_until = wait->told_until;
+    if (told == ALL_TOLD || __sync_val_compare_and_swap(&wait->told_until, told, began) != told)
+        return false;
     wait->is_swept = true;
-#pragma nounroll
-    for (enum phase phase = 0; phase <= present; phase++) {
-        if (phase != present && !is_untold(&phases, phase, told_until))
-            continue;
-        sum_phase(output, thread, &phases, phase, output->cpu, &message->sum);
-        message->header =
-            (struct timing_header){.message = MESSAGE_SUMS, .count = 1, .is_alone = 1};
-        if (phase != present)
-            send_message(output, message, sizeof *message, phases.bounds[phase + 1]);
+    return true;
+}
+
+/* Sends the phases that have ended, and leaves the present one in the message. False if there is
+ * none. */
+static __always_inline bool sweep_phases(const struct output *output, struct task_struct *task,
+                                         struct thread *thread, const struct cpu_state *cpu,
+                                         struct sweep_space *space)
+{
+    struct single_message *message = &space->message;
+    struct wait_state *wait = &thread->wait;
+    if (!wait->throttler && !is_asleep(task) && is_throttled(task)) {
+        wait->throttler = find_throttler(group_of(task));
+        wait->left_throttled = throttles_threads();
     }
-    if (is_blocked)
-        message->sum.key = key_of_blocked(wait, output->cpu);
-    message->header = (struct timing_header){.message = MESSAGE_ONGOING, .count = 1};
-    send_ongoing(output, task, thread, message);
+    struct phases *phases = &space->phases;
+    find_phases(phases, wait, cpu, is_throttled(task), output->now);
+    if (!take_ended_phases(phases, wait,
+                           wait->whereabouts == LEFT_BLOCKED &&
+                               (is_asleep(task) || !wait->woken_at)))
+        return false;
+    message->header = (struct timing_header){.message = MESSAGE_SUMS, .count = 1, .is_alone = true};
+#pragma nounroll
+    for (enum phase phase = 0; phase < PHASES; phase++) {
+        if (phase != phases->present && !is_untold(phases, phase))
+            continue;
+        sum_phase(output, thread, phases, phase, output->cpu, &message->sum);
+        if (phase == phases->present)
+            break;
+        send_message(output, message, sizeof *message, phases->bounds[phase + 1]);
+    }
+    return true;
 }
 
 /* Tells of the state that a followed thread is in. */
@@ -149,20 +173,22 @@ static __always_inline void sweep_wait(const struct output *output, struct task_
 {
     struct wait_state *wait = &thread->wait;
     const struct cpu_state *cpu = state_of_cpu(output->cpu);
-    if (!cpu || task->flags & PF_EXITING)
+    struct sweep_space *space = bpf_map_lookup_elem(&sweep_spaces, &(uint32_t){0});
+    if (!cpu || !space || task->flags & PF_EXITING)
         return;
     if (wait->whereabouts == NOT_SEEN)
         find_whereabouts(output, task, thread);
-    struct single_message message = {{.message = MESSAGE_ONGOING, .count = 1},
-                                     {.key = {.site = SITE_OF_PREEMPTIONS,
-                                              .syscall = NO_SYSCALL,
-                                              .cpu = output->cpu,
-                                              .timed = TIMED_RUNNING}}};
     if (wait->whereabouts != ON_CPU) {
-        sweep_phases(output, task, thread, cpu, &message);
+        if (sweep_phases(output, task, thread, cpu, space))
+            send_ongoing(output, task, thread, space);
         return;
     }
     uint64_t since = wait->since;
-    set_time(&message.sum, output->now > since ? output->now - since : 0);
-    send_message(output, &message, sizeof message, since);
+    space->message = (struct single_message){{.message = MESSAGE_ONGOING, .count = 1},
+                                             {.key = {.site = SITE_OF_PREEMPTIONS,
+                                                      .syscall = NO_SYSCALL,
+                                                      .cpu = output->cpu,
+                                                      .timed = TIMED_RUNNING}}};
+    set_time(&space->message.sum, output->now > since ? output->now - since : 0);
+    send_message(output, &space->message, sizeof space->message, since);
 }

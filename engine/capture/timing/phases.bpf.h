@@ -11,7 +11,11 @@ enum phase { PHASE_BLOCKED, PHASE_QUEUED, PHASE_THROTTLED, PHASE_RELEASED, PHASE
 struct phases {
     uint64_t bounds[PHASES + 1]; /* each lasts from its own to the next */
     uint64_t throttler;
+    uint64_t told_until; /* as it was taken from the thread */
+    uint64_t present;    /* the `enum phase` that a sweep finds */
 };
+
+#define ALL_TOLD UINT64_MAX
 
 /* For wherever in user code it was preempted. The stacks that are drawn share out the time. */
 enum { SITE_OF_PREEMPTIONS = 2 };
@@ -63,24 +67,31 @@ static __always_inline void begin_wait(const struct output *output, struct task_
                            ? thread->call.object
                            : object_of_call(output, task, thread, number, is_32_bit);
     wait->is_swept = wait->has_swept_stack = wait->left_throttled = false;
+    if (!throttles_threads())
+        wait->group = group_of(task);
     wait->moved_at = wait->throttler = wait->told_until = 0;
 }
 
-static __always_inline void find_phases(struct phases *phases, const struct task_struct *task,
-                                        const struct wait_state *wait, const struct cpu_state *cpu,
-                                        uint64_t now)
+int find_phases(struct phases *phases, const struct wait_state *wait, const struct cpu_state *cpu,
+                bool is_still_throttled, uint64_t now);
+__attribute__((noinline)) int find_phases(struct phases *phases, const struct wait_state *wait,
+                                          const struct cpu_state *cpu, bool is_still_throttled,
+                                          uint64_t now)
 {
+    if (!phases || !wait || !cpu)
+        return 0;
     uint64_t since = wait->since < now ? wait->since : now, queued_at = since;
     if (wait->whereabouts == LEFT_BLOCKED) {
         uint64_t woken_at = wait->woken_at;
         /* If its wake-up was missed, all is taken for sleep. */
         queued_at = !woken_at || woken_at > now ? now : woken_at > since ? woken_at : since;
     }
-    struct throttling throttling = find_throttling(task, wait, cpu, queued_at, now);
+    struct throttling throttling = find_throttling(wait, is_still_throttled, cpu, queued_at, now);
     bool was_throttled = throttling.throttler && throttling.start < now;
-    *phases = (struct phases){{since, queued_at, was_throttled ? throttling.start : now,
-                               was_throttled ? throttling.end : now, now},
-                              throttling.throttler};
+    *phases = (struct phases){.bounds = {since, queued_at, was_throttled ? throttling.start : now,
+                                         was_throttled ? throttling.end : now, now},
+                              .throttler = throttling.throttler};
+    return 0;
 }
 
 /* Makes the sum of a phase, and describes what it refers to. */
@@ -110,9 +121,8 @@ static __always_inline void sum_phase(const struct output *output, struct thread
     sum->key.waker = object_of_actor(output, thread, &holder);
 }
 
-static __always_inline bool is_untold(const struct phases *phases, enum phase phase,
-                                      uint64_t told_until)
+static __always_inline bool is_untold(const struct phases *phases, enum phase phase)
 {
     uint64_t end = phases->bounds[phase + 1];
-    return end > phases->bounds[phase] && end > told_until;
+    return end > phases->bounds[phase] && end > phases->told_until;
 }

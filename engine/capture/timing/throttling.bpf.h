@@ -10,9 +10,9 @@ enum { MOST_GROUP_LEVELS = 12 };
 
 #define NO_QUOTA UINT64_MAX
 
-static __always_inline bool throttles_threads(const struct task_struct *task)
+static __always_inline bool throttles_threads(void)
 {
-    return bpf_core_field_exists(scheduled(task)->throttled);
+    return bpf_core_field_exists(((struct task_struct___waits *)0)->throttled);
 }
 
 static __always_inline bool has_quotas(void)
@@ -22,7 +22,7 @@ static __always_inline bool has_quotas(void)
 
 static __always_inline bool is_throttled(const struct task_struct *task)
 {
-    if (throttles_threads(task))
+    if (throttles_threads())
         return scheduled(task)->throttled;
     return has_quotas() && scheduled(task)->se.cfs_rq->throttle_count > 0;
 }
@@ -65,18 +65,18 @@ struct throttling {
 };
 
 /* The part of the time since `queued_at` in which the thread was throttled. */
-static __always_inline struct throttling find_throttling(const struct task_struct *task,
-                                                         const struct wait_state *wait,
+static __always_inline struct throttling find_throttling(const struct wait_state *wait,
+                                                         bool is_still_throttled,
                                                          const struct cpu_state *cpu,
                                                          uint64_t queued_at, uint64_t now)
 {
     struct throttling found = {wait->throttler, queued_at, now};
-    if (!wait->left_throttled && !throttles_threads(task)) {
+    if (!wait->left_throttled && !throttles_threads()) {
         found.throttler = found.throttler ?: wait->waker_throttler;
-        if (cpu->throttled_at > queued_at && cpu->throttled_group == group_of(task))
+        if (cpu->throttled_at > queued_at && cpu->throttled_group == wait->group)
             found = (struct throttling){cpu->throttler, cpu->throttled_at, now};
     }
-    if (!found.throttler || is_throttled(task))
+    if (!found.throttler || is_still_throttled)
         return found;
     uint64_t refill = last_refill(found.throttler);
     /* Without a refill, it was either let go with quota that another CPU had left, or never held.

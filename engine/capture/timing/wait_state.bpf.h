@@ -45,6 +45,12 @@ struct thread_info___waits {
     uint64_t preempt_count; /* on arm64 */
 };
 
+struct sigpending___waits {
+    struct {
+        unsigned long sig[1];
+    } signal;
+};
+
 struct task_struct___waits {
     struct thread_info___waits thread_info;
     unsigned __state; // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
@@ -54,6 +60,7 @@ struct task_struct___waits {
     bool throttled;
     unsigned in_iowait : 1, frozen : 1;
     char comm[16];
+    struct sigpending___waits pending;
 };
 #pragma clang attribute pop
 
@@ -103,6 +110,7 @@ struct wait_state {
     bool left_throttled;
     uint32_t first_cpu; /* where it was queued until `moved_at` */
     uint64_t moved_at;  /* or 0 */
+    uint64_t group;     /* the address of its task group */
     uint64_t throttler; /* the address of the task group that has run out of quota, or 0 */
 
     /* The waker's. */

@@ -63,9 +63,9 @@ static __always_inline bool record_phases(const struct output *output, struct ta
                                           struct thread *thread, const struct cpu_state *cpu)
 {
     struct wait_state *wait = &thread->wait;
-    uint64_t told_until = __sync_lock_test_and_set(&wait->told_until, UINT64_MAX);
-    struct phases phases;
-    find_phases(&phases, task, wait, cpu, output->now);
+    struct phases phases = {0};
+    find_phases(&phases, wait, cpu, false, output->now);
+    phases.told_until = __sync_lock_test_and_set(&wait->told_until, ALL_TOLD);
     struct staged_message *staged = &thread->staged[FOR_WAIT];
     const struct timing_sum whole = {.key.site = wait->site,
                                      .time = output->now - phases.bounds[0]};
@@ -75,23 +75,26 @@ static __always_inline bool record_phases(const struct output *output, struct ta
     /* The sums so far belong to the stacks that were drawn before. */
     if (choice == DRAWN_STACK)
         flush_sums(output, task, thread);
-    uint16_t count = 0;
+    staged->header = (struct timing_header){
+        .message = MESSAGE_SUMS, .is_drawn = choice == DRAWN_STACK, .is_alone = true};
 #pragma nounroll
     for (enum phase phase = 0; phase < PHASES; phase++) {
-        if (!is_untold(&phases, phase, told_until))
+        if (!is_untold(&phases, phase))
             continue;
-        struct timing_sum *sum = &staged->sums[count];
+        struct timing_sum *sum = &staged->sums[staged->header.count % MOST_STAGED_SUMS];
         sum_phase(output, thread, &phases, phase, bpf_get_smp_processor_id(), sum);
         if (choice == NO_STACK)
             add_occurrence(output, task, thread, sum, wait->is_swept);
         else
-            count++;
+            staged->header.count++;
     }
-    staged->header = (struct timing_header){.message = MESSAGE_SUMS,
-                                            .is_drawn = choice == DRAWN_STACK,
-                                            .count = count,
-                                            .is_alone = true};
-    return count > 0;
+    return staged->header.count > 0;
+}
+
+static __always_inline bool is_being_killed(const struct task_struct *task)
+{
+    enum { SIGKILL = 9 };
+    return scheduled(task)->pending.signal.sig[0] >> (SIGKILL - 1) & 1;
 }
 
 /* For the thread that has just got this CPU. Returns it if its wait is staged for a stack. */
@@ -107,7 +110,9 @@ static __always_inline struct thread *end_wait(void *context)
         return NULL;
     struct wait_state *wait = &thread->wait;
     const struct output output = {.context = context, .now = cpu->switched_at};
-    bool is_staged = wait->whereabouts != ON_CPU && record_phases(&output, task, thread, cpu);
+    /* Death is no answer to a long wait, such as a deadlock, so what the sweeps said is left. */
+    bool has_ended = wait->whereabouts != ON_CPU && !(wait->is_swept && is_being_killed(task));
+    bool is_staged = has_ended && record_phases(&output, task, thread, cpu);
     wait->woken_at = wait->waker_throttler = 0;
     wait->is_signalled = false;
     wait->since = output.now;

@@ -145,8 +145,8 @@ SEC("tp_btf/sched_waking") int waits_waking(struct task_struct **context)
         identify_actor(&wait->waker, current, waker);
     wait->is_signalled = (scheduled(task)->thread_info.flags >> TIF_SIGPENDING & 1) ||
                          (waker && is_sending_signal(current));
-    if (!throttles_threads(task))
-        wait->waker_throttler = find_throttler(group_of(task));
+    if (!throttles_threads())
+        wait->waker_throttler = find_throttler(wait->group);
     wait->woken_at = output.now;
 
     if (!waker || wait->whereabouts != LEFT_BLOCKED || output.now <= wait->since)
