@@ -6,6 +6,7 @@
 #include "engine/query/events.h"
 #include "engine/query/rows.h"
 #include "engine/query/subtotals.h"
+#include "engine/query/waits.h"
 
 static void (*const builders[])(struct snapshot *, const struct selection *) = {
     [SHAPE_ROWS] = rows_build,       [SHAPE_TREE] = rows_build,
@@ -54,7 +55,7 @@ static struct selection select_slices(const struct query *query, const struct qu
     bool slides = !query->end && query->span < FOREVER;
     bool has_rows = query->shape == SHAPE_ROWS || query->shape == SHAPE_TREE;
     bool merges_tasks = ignored.cpus && ignored.tasks && !query->by_thread && !query->by_process;
-    selection.uses_digests = slides && has_rows && merges_tasks;
+    selection.uses_digests = slides && has_rows && merges_tasks && !query->marks_idle;
     selection.input = input;
     selection.wants = wants ? &wants->of_profile : NULL;
     selection.baseline_wants = wants ? &wants->of_baseline : NULL;
@@ -105,7 +106,9 @@ static struct snapshot *answer_one_level(const struct query *query, const struct
     notes_add_all(snapshot->notes, profile->notes);
     struct remedy_context context = remedy_context_of(profile->source, query->may_download);
     notes_add_tallies(snapshot->notes, snapshot->tallies, &context);
+    waits_open(&selection);
     builders[query->shape](snapshot, &selection);
+    waits_close(&selection);
     if (profile->slowdown > 1)
         notes_add_slowdown(snapshot->notes, profile->slowdown);
     return snapshot;

@@ -2,6 +2,7 @@
 
 #include "engine/base/number.h"
 #include "engine/query/grouping.h"
+#include "engine/query/wait_events.h"
 
 /* The first member is the key. Its texts are borrowed. */
 struct share_sum {
@@ -217,10 +218,10 @@ static void read_focus(struct summing *summing)
     summing->function_key = &fixed_keys[summing->steps.has_inlined ? KEY_INLINED : KEY_SYMBOL];
 }
 
-void breakdown_build(struct snapshot *snapshot, const struct selection *selection)
+static struct breakdown *break_down(const struct selection *selection)
 {
     const struct profile *profile = selection->profile;
-    struct breakdown *breakdown = snapshot->breakdown = g_new0(struct breakdown, 1);
+    struct breakdown *breakdown = g_new0(struct breakdown, 1);
     g_autoptr(GArray) searched = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     struct summing summing = {.selection = selection,
                               .breakdown = breakdown,
@@ -247,6 +248,34 @@ void breakdown_build(struct snapshot *snapshot, const struct selection *selectio
     breakdown->cgroup = text_ref(summing.cgroup);
     table_destroy(&summing.stacks);
     g_free(summing.is_fruitless);
+    return breakdown;
+}
+
+static void add_wakers_stack(struct breakdown *breakdown, const struct selection *selection)
+{
+    struct query query = *selection->query;
+    query.event = source_wakeups_for(selection->profile->source, query.event);
+    if (query.event == NO_EVENT || query.filter_count + query.focus.count > MAX_FILTERS)
+        return;
+    for (size_t i = 0; i < query.focus.count; i++)
+        query.filters[query.filter_count++] = query.focus.filters[i];
+    query.wait_filter_count = query.filter_count;
+    query.focus.count = 0;
+    struct selection wakeups = *selection;
+    wakeups.query = &query;
+    struct breakdown *of_wakers = break_down(&wakeups);
+    breakdown->wakers_stack = of_wakers->stack;
+    breakdown->wakers_weight = of_wakers->weight_with_stacks;
+    of_wakers->stack.count = 0;
+    breakdown_free(of_wakers);
+}
+
+void breakdown_build(struct snapshot *snapshot, const struct selection *selection)
+{
+    const struct focus *focus = &selection->query->focus;
+    snapshot->breakdown = break_down(selection);
+    if (focus->count && key_is_of_waiters(focus->filters[0].key))
+        add_wakers_stack(snapshot->breakdown, selection);
 }
 
 static void release_shares(const struct shares *shares)
@@ -262,6 +291,7 @@ void breakdown_free(struct breakdown *breakdown)
     for (enum breakdown_by by = 0; by < BREAKDOWNS; by++)
         release_shares(&breakdown->by[by]);
     release_shares(&breakdown->stack);
+    release_shares(&breakdown->wakers_stack);
     text_unref(breakdown->library_path);
     text_unref(breakdown->source_path);
     text_unref(breakdown->cgroup);

@@ -30,6 +30,8 @@ struct breakdown {
     uint64_t weight, weight_with_stacks;
     struct shares by[BREAKDOWNS]; /* the heaviest first */
     struct shares stack;          /* the commonest one, from the focus outwards */
+    struct shares wakers_stack;   /* for a row of waits: the commonest that ended them */
+    uint64_t wakers_weight;       /* of all such stacks */
     bool lacks_lines;             /* some have not been looked for */
     bool lacks_kernel_lines;      /* and the kernel's may not be */
     bool awaits_lines;            /* some are being looked for from now */

@@ -1,5 +1,7 @@
 #include "engine/query/comparison.h"
 
+#include "engine/query/waits.h"
+
 static size_t matching_event(const struct source *source, const struct event_kind *wanted)
 {
     for (size_t event = 0; event < source->event_count; event++)
@@ -13,7 +15,8 @@ static bool goes_by_names(const struct query *query)
 {
     for (size_t i = 0; i < query->key_count + query->filter_count; i++) {
         const struct key *key = query_key_or_filter(query, i);
-        if (key == &fixed_keys[KEY_PID] || key == &fixed_keys[KEY_TID] || key->field)
+        if (key == &fixed_keys[KEY_PID] || key == &fixed_keys[KEY_TID] ||
+            key == &wait_keys[WAIT_KEY_THREAD] || key->field)
             return false;
     }
     return true;
@@ -122,6 +125,7 @@ void comparison_add(struct grouping *grouping, struct table *tree,
     struct selection before = selection_make(profile, &query, query.end);
     if (before.from == before.to)
         return; /* a range that a live run has not reached */
+    waits_open(&before);
     before.with_running = false;
     before.wants = profile == present->profile ? present->wants : present->baseline_wants;
 
@@ -159,6 +163,7 @@ void comparison_add(struct grouping *grouping, struct table *tree,
     if (tree)
         call_tree_add(tree, &stack_sums, grouping, true);
     table_destroy(&stack_sums);
+    waits_close(&before);
     grouping_select(grouping, present);
 
     const struct event_kind *old = &profile->source->events[query.event];

@@ -1,6 +1,6 @@
 #include "engine/query/keys.h"
 
-#include "engine/query/resolved_cell.h"
+#include "engine/query/waits.h"
 
 #include <pthread.h>
 
@@ -228,6 +228,10 @@ struct key key_for_field(const struct field *field)
         key.label = g_str_equal(field->name, "dev") ? "device" : g_intern_string(label);
         key.label_title = "Device";
     }
+    if (g_str_equal(field->name, "reason") || g_str_equal(field->name, "viewer.reason"))
+        key.of_wait = waits_reason_of;
+    if (g_str_equal(field->name, "object") || g_str_equal(field->name, "viewer.object"))
+        key.of_wait = waits_object_of;
     return key;
 }
 

@@ -5,6 +5,7 @@
 #include "engine/model/kinds.h"
 
 struct resolved_cell;
+struct selection;
 
 struct value {
     uint64_t id;       /* the same for the same thing in every snapshot */
@@ -42,6 +43,9 @@ struct key {
     struct value (*of)(const struct resolved_cell *resolved);
     const struct field *field;                        /* in place of `of` */
     int (*of_location)(struct cpu_location location); /* likewise */
+    /* Likewise, where the value depends on what the stack of a wait tells. */
+    struct value (*of_wait)(const struct selection *selection,
+                            const struct resolved_cell *resolved);
     bool numeric; /* but a value with a text and no label is that text: it has no number */
     bool needs_lines;
     bool needs_identity; /* of each sampled process, from /proc */
@@ -49,6 +53,35 @@ struct key {
 };
 
 extern const struct key fixed_keys[FIXED_KEYS];
+
+/* The keys of the Waits view. The first five are also the places of a row's values there. */
+enum wait_key_id {
+    WAIT_KEY_THREAD, /* its id is its number, as a waker's is */
+    WAIT_KEY_REASON,
+    WAIT_KEY_OBJECT,
+    WAIT_KEY_WAKER,
+    WAIT_KEY_IDLE,
+    WAIT_KEY_POOL, /* the threads whose names differ at most in a number at the end */
+    WAIT_KEY_WAKING_POOL,
+    WAIT_KEYS,
+};
+
+extern const struct key wait_keys[WAIT_KEYS];
+
+/* How much of a thread's name is that of its pool. */
+static inline size_t pool_name_length(const char *name)
+{
+    size_t length = strlen(name);
+    while (length > 1 && g_ascii_isdigit(name[length - 1]))
+        length--;
+    return length;
+}
+
+/* Whether it tells a row of the Waits view's waiters. */
+static inline bool key_is_of_waiters(const struct key *key)
+{
+    return key == &wait_keys[WAIT_KEY_THREAD] || key == &wait_keys[WAIT_KEY_POOL];
+}
 
 /* The key that groups by a tracepoint's field, which must outlive it. */
 struct key key_for_field(const struct field *field);

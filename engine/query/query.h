@@ -66,8 +66,11 @@ struct query {
     size_t key_count;
     struct filter filters[MAX_FILTERS];
     size_t filter_count;
+    /* If not 0, the first so many filters select waits, and the answer is about their wake-ups. */
+    size_t wait_filter_count;
     bool hide_kernel, hide_user;
-    bool is_one_topic; /* only the events that share the topic of `event` */
+    bool hides_idle, marks_idle; /* waiting; see waits.h */
+    bool is_one_topic;           /* only the events that share the topic of `event` */
     /* These count samples for the code that called into the kernel and the C library. */
     bool waits_at_callers, occurrences_at_callers;
     bool no_totals, no_lines;
@@ -121,6 +124,12 @@ static inline bool query_is_process_tree(const struct query *query)
 {
     return query->with_ancestors && query->shape == SHAPE_ROWS && query->key_count == 1 &&
            query->keys[0] == &fixed_keys[KEY_PID];
+}
+
+/* Whether its rows are those of the Waits view. */
+static inline bool query_lists_waits(const struct query *query)
+{
+    return query->key_count && key_is_of_waiters(query->keys[0]);
 }
 
 /* Whether any key tells of each process what only /proc knows. */

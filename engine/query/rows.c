@@ -5,6 +5,7 @@
 #include "engine/query/percentiles.h"
 #include "engine/query/processes.h"
 #include "engine/query/stack_coverage.h"
+#include "engine/query/wait_rows.h"
 #include "engine/store/footprint.h"
 
 struct counting {
@@ -227,6 +228,7 @@ void rows_build(struct snapshot *snapshot, const struct selection *selection)
     if (query->with_idle_cpus && query->key_count == 1 && query->keys[0] == &fixed_keys[KEY_CPU])
         add_idle_cpus(&counting.grouping, selection);
     row_processes_finish(&counting.processes, &counting.grouping, selection);
+    wait_rows_build(&counting.grouping);
     grouping_finish(&counting.grouping);
     finish_percentiles(&counting, snapshot);
     struct remedy_context context = remedy_context_of(snapshot->source, query->may_download);

@@ -1,5 +1,8 @@
 #include "engine/query/selection.h"
 
+#include "engine/query/wait_events.h"
+#include "engine/query/waits.h"
+
 /*
  * A vmlinux takes a second and hundreds of megabytes, so one that the user did not name is first
  * read for a table of lines, files or inlined functions. Stacks and snapshots do without until
@@ -48,8 +51,9 @@ struct selection selection_make(const struct profile *profile, const struct quer
         lacks_events |= !is_had;
     }
     bool splits_time =
-        query->shape == SHAPE_ARCHIVE || (query->shape == SHAPE_ROWS && !query_code_keys(query) &&
-                                          !groups_by_derived_field(profile->source, query));
+        query->shape == SHAPE_ARCHIVE ||
+        (query->shape == SHAPE_ROWS && !query_lists_waits(query) && !query_code_keys(query) &&
+         !groups_by_derived_field(profile->source, query));
     return (struct selection){
         .profile = profile,
         .query = query,
@@ -186,7 +190,10 @@ static G_GNUC_NO_INLINE bool admits_event(const struct selection *selection,
     if (!query_has_event(query, profile->source->events, resolved->cell->event) ||
         (cell_is_time_running(kind, resolved->cell) && !selection->with_running))
         return false;
-    bool is_wait = kind->detail == DETAIL_STATE;
+    if ((query->hides_idle && waits_is_idle(selection, resolved)) ||
+        (query->wait_filter_count && !waits_ended_selected(selection, resolved)))
+        return false;
+    bool is_wait = kind->detail == DETAIL_STATE || kind_is_wakeups(kind);
     bool is_kernels_occurrence =
         (kind->tracepoint || kind->detail == DETAIL_LATENCY || kind_is_figure(kind)) &&
         resolved->frame->kind == CODE_KERNEL;
@@ -206,7 +213,8 @@ static inline bool admits(const struct selection *selection, struct resolved_cel
         return false;
     bool is_hidden = resolved->frame->kind == CODE_KERNEL ? query->hide_kernel : query->hide_user;
     return !is_hidden && !is_idle_time(selection->profile, resolved) &&
-           passes_all(selection, query->filters, query->filter_count, resolved);
+           passes_all(selection, query->filters + query->wait_filter_count,
+                      query->filter_count - query->wait_filter_count, resolved);
 }
 
 /* It is apart, so that a profile without a runtime pays one branch a cell for it. */

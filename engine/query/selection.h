@@ -15,6 +15,7 @@ struct selection {
     bool reads_kernel_lines;
     enum stack_view view;
     const struct query_input *input;
+    struct waits *waits;                  /* see waits_open() */
     struct wants *wants, *baseline_wants; /* of `profile`, and of the input's baseline */
 };
 
@@ -83,6 +84,10 @@ static inline struct value selection_value(const struct selection *selection, co
         return (struct value){.id = (uint64_t)number, .number = number};
     }
 
+    if (key->of_wait &&
+        (!key->field ||
+         selection->profile->source->events[resolved->cell->event].detail == DETAIL_STATE))
+        return key->of_wait(selection, resolved);
     return key->field ? field_value(selection->profile, key->field, resolved->cell)
                       : key->of(resolved);
 }

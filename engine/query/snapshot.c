@@ -3,6 +3,7 @@
 #include "engine/query/archive.h"
 #include "engine/query/breakdown.h"
 #include "engine/query/subtotals.h"
+#include "engine/query/wait_rows.h"
 
 void snapshot_free(struct snapshot *snapshot)
 {
@@ -14,6 +15,7 @@ void snapshot_free(struct snapshot *snapshot)
     subtotals_free(snapshot->subtotals);
     archive_free(snapshot->archive);
     process_facts_free(snapshot->processes, snapshot->process_count);
+    wait_rows_free(snapshot->waits);
     g_free(snapshot->busy_cpus);
     g_free(snapshot->calls);
     g_free(snapshot->stall_shares);

@@ -158,6 +158,7 @@ struct snapshot {
     struct times *times;           /* for each row, with `splits_time` */
     struct latency *wait_lengths;  /* for each row, if the source has waits with reasons */
     struct latency *latencies;     /* for each row, if the source has that event */
+    struct wait_rows *waits;       /* if the query lists waits, or marks the idle ones */
     struct stall_shares *stall_shares; /* for each row, if rows are cgroups as they are now */
 
     /* If a key is pid, tid or cmdline: one for each row. Otherwise NULL. */

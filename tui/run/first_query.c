@@ -258,6 +258,7 @@ bool first_query_init(struct first_query *first_query, const struct options *opt
                             .shows_weights = options->show_weights,
                             .no_lines = options->not_inlined,
                             .may_download = options->debuginfod,
+                            .marks_idle = source_has_detail(source, DETAIL_STATE),
                             .event = first_event(source)};
     const struct event_kind *kind = &source->events[query->event];
     /* A clock that viewer derives has a runtime's frames alone, and so no native view. */

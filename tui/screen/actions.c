@@ -14,6 +14,8 @@
 #include "tui/screen/side_panel.h"
 #include "tui/screen/table_pane.h"
 #include "tui/screen/tree_pane.h"
+#include "tui/screen/wait_chain.h"
+#include "tui/screen/waits_pane.h"
 
 enum { ALL_THE_WAY = INT_MAX };
 
@@ -70,6 +72,14 @@ static void zoom_to(struct screen *screen, int view)
     else if (table_selected_row(screen, &row))
         place_zoom(screen, &views[VIEW_SYMBOLS], &key,
                    &snapshot_values(screen->snapshot, row)[index], 1);
+}
+
+static void show_callers(struct screen *screen, int unused G_GNUC_UNUSED)
+{
+    if (screen_place(screen)->view->pane == &waits_pane)
+        wait_chain_show_stacks(screen, 0);
+    else
+        callers_open(screen, 0);
 }
 
 static void merge_same_names(struct screen *screen, int unused G_GNUC_UNUSED)
@@ -129,7 +139,11 @@ static void next_event(struct screen *screen, int step)
     screen->query.event = event;
     screen->query.lets_event_change = false;
     screen_place(screen)->sort = NULL;
-    screen_ask(screen);
+    /* No other event has waits to list. */
+    if (screen_place(screen)->view->pane == &waits_pane)
+        place_show(screen, &views[VIEW_SYMBOLS]);
+    else
+        screen_ask(screen);
 }
 
 static void toggle_hiding(struct screen *screen, int kind)
@@ -197,9 +211,11 @@ static void quit(struct screen *screen, int unused G_GNUC_UNUSED)
 /* The views that list functions, those that list threads or processes, and all with columns. */
 #define IN_FUNCTIONS (IN(VIEW_SYMBOLS) | IN(VIEW_FLAME) | IN(VIEW_TREE) | IN(VIEW_CALLERS))
 #define IN_TASKS (IN(VIEW_THREADS) | IN(VIEW_POOLS) | IN(VIEW_PROCESSES) | IN(VIEW_PROGRAMS))
+#define IN_WAITS (IN(VIEW_WAITS) | IN(VIEW_WAITERS))
 #define IN_TABLES                                                                                  \
-    (IN_TASKS | IN(VIEW_SYMBOLS) | IN(VIEW_CPUS) | IN(VIEW_LIBRARIES) | IN(VIEW_CGROUPS) |         \
-     IN(VIEW_LINES) | IN(VIEW_NODES) | IN(VIEW_FIELDS) | IN(VIEW_CUSTOM) | IN(VIEW_HIERARCHY))
+    (IN_TASKS | IN_WAITS | IN(VIEW_SYMBOLS) | IN(VIEW_CPUS) | IN(VIEW_LIBRARIES) |                 \
+     IN(VIEW_CGROUPS) | IN(VIEW_LINES) | IN(VIEW_NODES) | IN(VIEW_FIELDS) | IN(VIEW_CUSTOM) |      \
+     IN(VIEW_HIERARCHY))
 
 /* clang-format off */
 const struct action actions[] = {
@@ -222,6 +238,7 @@ const struct action actions[] = {
     {{'\r'}, enter, 0, "Enter", .help = "walk on to that caller or callee", .views = IN(VIEW_CALLERS)},
     {{'\r'}, enter, 0, "Enter", .help = "follow the jump or call", .views = IN(VIEW_CODE)},
     {{'\r'}, enter, 0, "Enter", .help = "the event's fields and stack", .views = IN(VIEW_EVENTS)},
+    {{'\r'}, enter, 0, "Enter", .help = "follow the waker, to what it does and waits for", .views = IN_WAITS},
     {{'/'}, start_search, 0, "/", "search as you type", "search", .hint_rank = 4},
 
     {.help = "Ask about a row"},
@@ -231,7 +248,11 @@ const struct action actions[] = {
      .views = IN_FUNCTIONS | IN(VIEW_LINES)},
     {{'H'}, code_go_to_hottest, 0, "H", .help = "go to the hottest instruction, then the next",
      .views = IN(VIEW_CODE)},
-    {{'c'}, callers_open, 0, "c", .help = "the function's callers and callees", .views = IN_FUNCTIONS},
+    {{'c'}, show_callers, 0, "c", .help = "the function's callers and callees", .views = IN_FUNCTIONS},
+    {{'c'}, show_callers, 0, "c", .help = "the stacks that wait", .views = IN_WAITS},
+    {{'u'}, wait_chain_show_wakers_stacks, 0, "u", .help = "the stacks that woke a wait up", .views = IN_WAITS},
+    {{'o'}, wait_chain_show_code, 0, "o", .help = "what a waiting thread runs when on a CPU", .views = IN_WAITS},
+    {{'W'}, waits_show, 0, "W", .help = "why threads wait, on what and on whom"},
     {{'g'}, toggle_stacks, 0, "g", "turn stacks on or off", "stacks", 9, .views = IN_FUNCTIONS},
     {{'d'}, zoom_to, VIEW_LIBRARIES, "d", .help = "zoom to the row's library, and out again",
      .views = IN(VIEW_SYMBOLS) | IN(VIEW_LIBRARIES)},
@@ -254,7 +275,7 @@ const struct action actions[] = {
     {{'E'}, fold, FOLD_NONE, .help = ""},
     {{'C'}, fold, FOLD_ALL, .help = ""},
     {{'m'}, merge_same_names, 0, "m", "merge threads or processes of the same name, or not", "merge", 10,
-     .views = IN_TASKS},
+     .views = IN_TASKS | IN_WAITS},
     {{'n'}, toggle_samples, 0, "n", .help = "show or hide sample counts"},
 
     {.help = "Choose what counts"},
@@ -262,6 +283,7 @@ const struct action actions[] = {
     {{KEY_BTAB}, next_event, -1, .help = ""},
     {{'K'}, toggle_hiding, CODE_KERNEL, "K", "hide or show kernel code", "kernel", .hint_rank = 10},
     {{'U'}, toggle_hiding, CODE_USER, "U", "hide or show user code", "user", .hint_rank = 10},
+    {{'I'}, waits_toggle_idle, 0, "I", .help = "show or hide idle waiting, in Waits", .views = IN_WAITS},
     {{'i'}, toggle_inlined, 0, "i", .help = "inlined functions under their own names, or not"},
     {{'v'}, toggle_native, 0, "v", .help = "the native view of interpreters and VMs, or not"},
     {{'D'}, allow_downloads, 0, "D", .help = "download missing debug files from DEBUGINFOD_URLS"},

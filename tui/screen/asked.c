@@ -4,6 +4,7 @@
 
 #include "engine/base/worker.h"
 #include "engine/host/proc.h"
+#include "engine/query/wait_events.h"
 #include "tui/screen/places.h"
 
 /* What a question changes of the query, until the user leaves it. */
@@ -17,6 +18,7 @@ struct shown {
 struct open_question {
     size_t depth; /* of its place */
     size_t first_filter;
+    size_t end_of_wait_filters; /* or 0; see asked_narrow() */
     int32_t pid;
     struct shown before;
     struct change *change; /* that adds its events; or NULL */
@@ -221,6 +223,32 @@ bool asked_push(struct screen *screen, const struct view *view, struct text *cru
     return true;
 }
 
+bool asked_step_aside(struct screen *screen, const struct view *view, struct text *crumb,
+                      struct filter filter, size_t event)
+{
+    if (!asked_push(screen, view, crumb, filter, 0))
+        return false;
+    struct open_question *question = innermost(screen);
+    question->first_filter = screen_place(screen)->filter_count - 1;
+    if (!screen_source(screen)->events[event].topic)
+        question->topic = question->since = 0;
+    screen->query.event = event;
+    return true;
+}
+
+bool asked_narrow(struct screen *screen, const struct view *view, struct text *crumb,
+                  const struct focus *focus, size_t event)
+{
+    if (!asked_push(screen, view, crumb, focus->filters[0], 0))
+        return false;
+    struct place *place = screen_place(screen);
+    for (size_t i = 1; i < focus->count && place->filter_count < MAX_FILTERS; i++)
+        screen->query.filters[place->filter_count++] = focus->filters[i];
+    innermost(screen)->end_of_wait_filters = place->filter_count;
+    screen->query.event = event;
+    return true;
+}
+
 void asked_start(struct screen *screen, const struct event_addition *addition,
                  const char *lesser_events)
 {
@@ -297,6 +325,9 @@ void asked_narrow_query(const struct screen *screen, struct query *query)
     query->filter_count -= question->first_filter;
     memmove(query->filters, query->filters + question->first_filter,
             query->filter_count * sizeof *query->filters);
+    if (question->end_of_wait_filters &&
+        kind_is_wakeups(&screen_source(screen)->events[query->event]))
+        query->wait_filter_count = question->end_of_wait_filters - question->first_filter;
     /* Rates would be too low over a window that the events did not run through. */
     bool is_its_event = screen_source(screen)->events[query->event].topic == question->topic;
     if (!query->end || (is_its_event && query->end > question->since))

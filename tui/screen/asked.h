@@ -22,6 +22,18 @@ bool asked_take_results(struct screen *screen);
 bool asked_push(struct screen *screen, const struct view *view, struct text *crumb,
                 struct filter filter, int32_t pid);
 /*
+ * The same for the samples of an event that is there, among those that `filter` alone lets through.
+ * The present question goes on meanwhile.
+ */
+bool asked_step_aside(struct screen *screen, const struct view *view, struct text *crumb,
+                      struct filter filter, size_t event);
+/*
+ * The same, narrowed further by all of `focus`. For the event `wakeups`, the filters up to there
+ * select the waits that those ended.
+ */
+bool asked_narrow(struct screen *screen, const struct view *view, struct text *crumb,
+                  const struct focus *focus, size_t event);
+/*
  * Adds events for the place that has just been pushed, and shows them once they run. If they
  * cannot be had, `lesser_events` are tried, unless that is NULL.
  */

@@ -51,8 +51,8 @@ static const struct {
     FLAME(COLOR_YELLOW, 222),
 };
 
-static const wchar_t graphics[] = L"╸┃▁▂▃▄▅▆▇█▏■━─│┌┐└┘├►▼▲…·›↑↓←→";
-static const char spellings[] = "-#_.:-=+*#||=-|+++++>v^~.>^v<>";
+static const wchar_t graphics[] = L"╸┃▁▂▃▄▅▆▇█▏■━─│┌┐└┘├►▼▲…·›↑↓←→×";
+static const char spellings[] = "-#_.:-=+*#||=-|+++++>v^~.>^v<>x";
 
 static bool coloured, unicode;
 

@@ -212,7 +212,7 @@ static void draw(struct screen *screen, struct area area)
             columns->at[i].key ? text_width(columns->at[i].title) + 1 : columns->at[i].width;
     calls_draw_coverage(screen->snapshot, &area);
     struct pen titles = area_line(area_take(&area, 1), 0);
-    titles.x = table_draw_titles(screen, titles, widths);
+    titles.x = table_draw_titles(screen, titles, widths, COLUMN_GAP);
     screen->body = area;
     list_scroll(place, hierarchy->count, area.height);
     size_t end = MIN(hierarchy->count, place->top + (size_t)area.height);

@@ -35,6 +35,7 @@ void place_show(struct screen *screen, const struct view *view)
     if (place->view != view)
         *place = (struct place){.view = view,
                                 .crumb = place->crumb,
+                                .waiter = place->waiter,
                                 .filter_count = place->filter_count,
                                 .reversed = view == &views[VIEW_TREE] &&
                                             screen->run->options->call_graph.from_callees};

@@ -53,7 +53,7 @@ static bool times_requests(const struct screen *screen, const struct event_kind 
 const struct question questions[] = {
     {'s', "stacks", "stacks", "where its time on the CPU goes, as a flame graph", VIEW_FLAME,
      "cpu-clock", .has_stacks = true, .is_answered_by = has_stacks_of_time},
-    {'w', "waits", "waits", "where its threads wait, off the CPU", VIEW_SYMBOLS,
+    {'w', "waits", "waits", "why its threads wait, on what and on whom", VIEW_WAITS,
      "cpu-clock", .has_stacks = true, .has_switches = true, .is_answered_by = is_off_cpu},
     {'c', "system calls", "syscalls", "which it makes, and their latency", VIEW_SYSCALLS,
      SYSCALL_EVENTS, .obstacle = needs_privileges, .is_answered_by = times_syscalls},

@@ -3,6 +3,7 @@
 #include <curses.h>
 
 #include "engine/model/requests.h"
+#include "engine/query/wait_events.h"
 #include "tui/screen/asked.h"
 #include "tui/screen/fields.h"
 #include "tui/screen/footer.h"
@@ -16,6 +17,7 @@
 #include "tui/screen/side_panel_draw.h"
 #include "tui/screen/table_pane.h"
 #include "tui/screen/views.h"
+#include "tui/screen/waits_pane.h"
 
 /* A refresh waits this long for names, which spares drawing it twice. */
 #define NAME_PATIENCE (60 * MILLISECOND)
@@ -26,6 +28,7 @@ void screen_init(struct screen *screen, struct run *run)
         .run = run, .query = run->first_query.query, .show_samples = run->options->show_samples};
     screen->query.with_idle_cpus = true;
     screen->query.is_one_topic = true;
+    screen->query.marks_idle = false;
     screen->asked = asked_new();
     screen->window = options_window(run->options);
     saver_init(&screen->saver, run);
@@ -38,6 +41,9 @@ void screen_init(struct screen *screen, struct run *run)
     if (!run->options->sort && source_timed_requests(run->source, 0))
         screen->places[0].view = &views[VIEW_DISKS];
     screen->first_view = screen->places[0].view;
+    size_t event = screen->query.event;
+    if (!run->options->sort && source_has_reasons(run->source, event))
+        screen->places[0].view = &views[VIEW_WAITS];
     if (run->options->is_hierarchy)
         screen->places[0].view = &views[VIEW_HIERARCHY];
     rewind_choose_spike(screen);
@@ -156,6 +162,10 @@ void screen_ask(struct screen *screen)
     query->function = place->function;
     g_strlcpy(query->search, place->search, sizeof query->search);
     choose_field_keys(screen, query);
+    query->hides_idle = false;
+    query->shows_weights = screen->run->first_query.query.shows_weights;
+    if (place->view->pane == &waits_pane)
+        waits_shape_query(screen, query);
     query->floor = place->view == &views[VIEW_FIELDS] ? screen->field_since : 0;
     query->serial++;
     query->seen = 0;

@@ -15,7 +15,8 @@ struct place {
     size_t filter_count; /* how many of the query's filters hold here */
     struct focus focus;
     struct code_ref function;
-    uint64_t root; /* the call that a flame graph is zoomed to */
+    int64_t waiter; /* the one thread whose waker was followed to here, or 0 */
+    uint64_t root;  /* the call that a flame graph is zoomed to */
     size_t cursor, top;
     uint64_t selected; /* the id under the cursor; 0 until the user moves it off the first row */
     const char *sort;  /* a column's title, or NULL for the view's own order */

@@ -84,7 +84,7 @@ static bool is_same(struct subject a, struct subject b)
 const struct snapshot *side_panel_row(struct screen *screen, size_t *row)
 {
     const struct pane *pane = screen_place(screen)->view->pane;
-    if (screen->awaiting || !is_shown(screen))
+    if (screen->awaiting || !(is_shown(screen) || pane->shows_breakdown))
         return NULL;
     if (pane->selected_row(screen, row))
         return screen->snapshot;

@@ -6,6 +6,7 @@
 #include "tui/screen/charts.h"
 #include "tui/screen/side_panel.h"
 #include "tui/screen/views.h"
+#include "tui/screen/wait_names.h"
 #include "tui/table/shorten.h"
 
 enum { LABEL_WIDTH = 9, SHARE_WIDTH = 4, BAR_WIDTH = 8, MOST_FACT_LINES = 6 };
@@ -85,11 +86,23 @@ static void draw_process(struct area *area, const struct snapshot *snapshot, siz
         draw_fact(area, "Memory", show_bytes(process->usage.resident_bytes).chars);
 }
 
+static void draw_wait(struct area *area, const struct snapshot *snapshot, size_t row)
+{
+    const struct wait_row *wait = &snapshot->waits->rows[row];
+    const struct value *values = snapshot_values(snapshot, row);
+    draw_fact(area, "Thread", label_text(label_of_threads(&wait->waiters)).chars);
+    draw_known_fact(area, "Reason", values[WAIT_KEY_REASON].text);
+    draw_known_fact(area, "Object", values[WAIT_KEY_OBJECT].text);
+    draw_fact(area, "Waker", label_text(label_of_threads(&wait->wakers)).chars);
+}
+
 static void draw_identity(struct area *area, const struct snapshot *snapshot, size_t row,
                           const struct breakdown *breakdown)
 {
     if (calls_row_is_process(snapshot, row))
         draw_fact(area, "Process", snapshot_name(snapshot, row));
+    else if (query_lists_waits(&snapshot->query))
+        draw_wait(area, snapshot, row);
     else
         draw_keys(area, snapshot, row);
     if (snapshot->processes)
@@ -161,6 +174,20 @@ static struct sections choose_sections(const struct screen *screen, const struct
                 (struct section){"Commonest stack", &breakdown->stack, .whole = stacked,
                                  .hint = has_said_why ? NULL : why_no_callers(screen, breakdown),
                                  .lists = OF_FRAMES});
+    return sections;
+}
+
+static struct sections choose_wait_sections(const struct breakdown *breakdown)
+{
+    struct sections sections = {0};
+    add_section(&sections, (struct section){"Waits in", &breakdown->stack,
+                                            .whole = breakdown->weight_with_stacks,
+                                            .hint = "No stack is known.", .lists = OF_FRAMES});
+    add_section(&sections, (struct section){"Woken in", &breakdown->wakers_stack,
+                                            .whole = breakdown->wakers_weight, .lists = OF_FRAMES});
+    if (breakdown->by[BY_THREAD].found > 1)
+        add_section(&sections, (struct section){"Threads", &breakdown->by[BY_THREAD],
+                                                .whole = breakdown->weight, .lists = OF_TASKS});
     return sections;
 }
 
@@ -263,7 +290,9 @@ void side_panel_draw(struct screen *screen, struct area area)
         pen_text(&pen, STYLE_DIM, "No samples of its own in this range.");
         return;
     }
-    struct sections sections = choose_sections(screen, snapshot, row, breakdown);
+    struct sections sections = query_lists_waits(&snapshot->query)
+                                   ? choose_wait_sections(breakdown)
+                                   : choose_sections(screen, snapshot, row, breakdown);
     share_lines(&sections, area.height);
     for (size_t i = 0; i < sections.count; i++)
         draw_section(&area, &sections.at[i]);

@@ -14,6 +14,8 @@
 #include "tui/screen/table_cells.h"
 #include "tui/screen/table_widths.h"
 #include "tui/screen/tree_pane.h"
+#include "tui/screen/wait_columns.h"
+#include "tui/screen/waits_pane.h"
 #include "tui/table/hierarchy.h"
 #include "tui/table/process_columns.h"
 
@@ -52,7 +54,7 @@ const struct columns *table_columns(const struct screen *screen)
 
 static bool has_columns(const struct pane *pane)
 {
-    return pane == &table_pane || pane == &hierarchy_pane;
+    return pane == &table_pane || pane == &hierarchy_pane || pane == &waits_pane;
 }
 
 static const struct column *sorted_column(struct screen *screen)
@@ -87,6 +89,8 @@ struct listing_request table_lay_out(struct screen *screen)
         hierarchy_lay_out(&state_of(screen)->columns, &screen->snapshot->query);
     if (place->view == &views[VIEW_IO])
         io_view_lay_out(&state_of(screen)->columns, screen, side_panel_room(screen));
+    else if (query_lists_waits(&screen->snapshot->query))
+        wait_columns_choose(&state_of(screen)->columns, screen->snapshot, side_panel_room(screen));
     else
         table_drop_spare_columns(&state_of(screen)->columns, side_panel_room(screen),
                                  screen->query.event, place->sort);
@@ -126,7 +130,7 @@ static void keep_places(struct screen *screen)
     listing_keep_places(&state->listing, &state->places);
 }
 
-static void arrange(struct screen *screen)
+void table_arrange(struct screen *screen)
 {
     struct place *place = screen_place(screen);
     struct listing_request request = table_lay_out(screen);
@@ -148,7 +152,7 @@ bool table_selected_row(struct screen *screen, size_t *row)
     return has_columns(pane) && pane->selected_row(screen, row);
 }
 
-static bool selected_row(struct screen *screen, size_t *row)
+bool table_row_at_cursor(struct screen *screen, size_t *row)
 {
     if (!table_listing(screen)->count)
         return false;
@@ -156,7 +160,7 @@ static bool selected_row(struct screen *screen, size_t *row)
     return true;
 }
 
-static void move(struct screen *screen, long lines)
+void table_move(struct screen *screen, long lines)
 {
     size_t row;
     list_move(screen_place(screen), table_listing(screen)->count, lines);
@@ -194,12 +198,12 @@ void table_fold(struct screen *screen, int folding)
         tree_fold(screen, folding);
         return;
     }
-    move(screen, 0);
+    table_move(screen, 0);
     if (folding == FOLD_TOGGLE)
         process_tree_toggle(tree, screen->snapshot->processes[row].serial);
     else
         process_tree_fold_all(tree, folding == FOLD_ALL);
-    arrange(screen);
+    table_arrange(screen);
 }
 
 /* Such a process is listed only for its descendants' sake, and has nothing to zoom into. */
@@ -225,16 +229,16 @@ static void enter(struct screen *screen)
         table_zoom(screen, &views[next == VIEW_CALLERS ? VIEW_THREADS : next]);
 }
 
-static bool focus(struct screen *screen, struct focus *focus)
+bool table_focus(struct screen *screen, struct focus *focus)
 {
     size_t row;
     if (!table_selected_row(screen, &row))
         return false;
-    move(screen, 0);
+    table_move(screen, 0);
     return focus_on_row(screen->snapshot, row, focus);
 }
 
-static uint64_t matched(struct screen *screen)
+uint64_t table_matched(struct screen *screen)
 {
     return table_listing(screen)->weight;
 }
@@ -267,7 +271,7 @@ void table_step_sort(struct screen *screen, int steps)
     sort_by(screen, &columns->at[at]);
 }
 
-int table_draw_titles(struct screen *screen, struct pen pen, const int widths[])
+int table_draw_titles(struct screen *screen, struct pen pen, const int widths[], int gap)
 {
     int end = pen.x;
     const struct column *sorted = sorted_column(screen);
@@ -289,7 +293,7 @@ int table_draw_titles(struct screen *screen, struct pen pen, const int widths[])
         end = column->look == LOOK_NAME ? x + text_width(title) : pen.x;
         if (*column->title)
             screen_add_hotspot(screen, &pen, x, sort_by, column);
-        pen_repeat(&pen, STYLE_TITLES, " ", COLUMN_GAP);
+        pen_repeat(&pen, STYLE_TITLES, " ", gap);
     }
     pen_repeat(&pen, STYLE_TITLES, " ", pen_room(&pen));
     return end;
@@ -353,7 +357,7 @@ static void draw(struct screen *screen, struct area area)
     int widths[MAX_COLUMNS] = {0};
     int room = area.width - (listing->count > (size_t)area.height ? 2 : 1);
     table_fit_columns(&state->columns, listing, place->top, end, room, state->name_widths, widths);
-    titles.x = table_draw_titles(screen, titles, widths);
+    titles.x = table_draw_titles(screen, titles, widths, COLUMN_GAP);
     for (size_t position = place->top; position < end; position++) {
         struct pen pen = area_line(area, (int)(position - place->top));
         pen.selected = position == place->cursor;
@@ -372,15 +376,15 @@ static void draw(struct screen *screen, struct area area)
 
 const struct pane table_pane = {
     .shape = SHAPE_ROWS,
-    .arrange = arrange,
+    .arrange = table_arrange,
     .draw = draw,
-    .move = move,
+    .move = table_move,
     .enter = enter,
     .folds = is_on_idle_ancestor,
     .click = list_click,
-    .focus = focus,
-    .selected_row = selected_row,
-    .matched = matched,
+    .focus = table_focus,
+    .selected_row = table_row_at_cursor,
+    .matched = table_matched,
     .state_size = sizeof(struct table_state),
     .destroy_state = destroy_state,
 };

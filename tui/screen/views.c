@@ -9,6 +9,7 @@
 #include "tui/screen/hierarchy_pane.h"
 #include "tui/screen/table_pane.h"
 #include "tui/screen/tree_pane.h"
+#include "tui/screen/waits_pane.h"
 
 static bool has_fields(const struct screen *screen)
 {
@@ -102,6 +103,12 @@ const struct view views[VIEWS] = {
                     .next = VIEW_CODE},
     [VIEW_TREE] =
         {.name = "Tree", .hotkey = '9', .pane = &tree_pane, .keys = FUNCTIONS, .next = VIEW_TREE},
+    [VIEW_WAITS] = {.name = "Waits",
+                    .hotkey = 'W',
+                    .pane = &waits_pane,
+                    .keys = {&wait_keys[WAIT_KEY_POOL]},
+                    .applies = waits_are_known,
+                    .twin = VIEW_WAITERS},
     [VIEW_NODES] = {.name = "Nodes",
                     .hotkey = 'N',
                     .pane = &table_pane,
@@ -142,6 +149,10 @@ const struct view views[VIEWS] = {
                        .keys = {&fixed_keys[KEY_PROCESS]},
                        .next = VIEW_SYMBOLS,
                        .twin = VIEW_PROCESSES},
+    [VIEW_WAITERS] = {.name = "Waiters",
+                      .pane = &waits_pane,
+                      .keys = {&wait_keys[WAIT_KEY_THREAD]},
+                      .twin = VIEW_WAITS},
     [VIEW_CODE] = {.name = "Code", .pane = &code_pane, .next = VIEW_CODE},
     [VIEW_CALLERS] = {.name = "Callers",
                       .pane = &callers_pane,

@@ -28,7 +28,8 @@ struct pane {
     void (*move_sideways)(struct screen *screen, int step);
     /* The weight that the search matches. May be NULL. */
     uint64_t (*matched)(struct screen *screen);
-    bool inverts; /* reversing it turns the tree around */
+    bool shows_breakdown; /* it needs the side panel's answer even without the panel */
+    bool inverts;         /* reversing it turns the tree around */
 
     /* What the pane keeps for itself; see screen_pane_state(). */
     size_t state_size;
@@ -45,6 +46,7 @@ enum view_id {
     VIEW_FLAME,
     VIEW_LINES,
     VIEW_TREE,
+    VIEW_WAITS,
     VIEW_NODES,
     VIEW_FIELDS,
     VIEW_EVENTS,
@@ -52,6 +54,7 @@ enum view_id {
     VIEW_HIERARCHY,
     VIEW_POOLS,
     VIEW_PROGRAMS,
+    VIEW_WAITERS,
     VIEW_CODE,
     VIEW_CALLERS,
     VIEW_SYSCALLS,

@@ -133,6 +133,8 @@ const struct column *columns_default_sort(const struct columns *columns,
     double (*number)(struct figures) = by_total ? figures_total_percent : figures_percent;
     if (snapshot->query.order == ORDER_SAMPLES)
         number = figures_samples;
+    if (query_lists_waits(&snapshot->query))
+        number = figures_weight;
     if (query_is_process_tree(&snapshot->query))
         number = figures_subtree_percent;
     if (snapshot->comparison.unit && event == snapshot->query.event)

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "engine/query/wait_rows.h"
 #include "tui/table/bytes.h"
 
 static const struct measure *measure_of(struct figures figures)
@@ -24,7 +25,7 @@ double figures_samples(struct figures figures)
     return (double)measure_of(figures)->samples;
 }
 
-static double weight(struct figures figures)
+double figures_weight(struct figures figures)
 {
     return (double)measure_of(figures)->weight;
 }
@@ -38,7 +39,7 @@ static double cores(struct figures figures)
 
 static double rate(struct figures figures)
 {
-    return weight(figures) / snapshot_seconds(figures.snapshot);
+    return figures_weight(figures) / snapshot_seconds(figures.snapshot);
 }
 
 /* How far the latest point stands above the mean, so that sorting brings up what is rising. */
@@ -93,6 +94,19 @@ static double preempted(struct figures figures)
 static double blocked(struct figures figures)
 {
     return time_in(figures, STATE_BLOCKED);
+}
+
+static double idle_waiting(struct figures figures)
+{
+    if (figures.snapshot->source->events[figures.event].detail != DETAIL_STATE)
+        return 0;
+    return percent_of(figures.snapshot->waits->rows[figures.row].idle, measure_of(figures)->weight);
+}
+
+static bool marks_idle(const struct layout_request *request)
+{
+    return request->snapshot->waits && request->snapshot->query.marks_idle &&
+           request->snapshot->source->events[request->event].detail == DETAIL_STATE;
 }
 
 /* Whether its weight is time that threads spent, so that its rate is a number of threads. */
@@ -367,10 +381,10 @@ const struct column figures_before_keys[] = {
     {"Total",   "total_percent", figures_total_percent, show_percent, has_totals, ANYWHERE, .width = 6},
     {"",        NULL, figures_percent, NULL, NULL, ON_SCREEN, LOOK_BAR, 12, .needs_room = 100},
     {"Samples", "samples", figures_samples, show_integer, wants_samples, ANYWHERE, .width = 8},
-    {"Weight",  "weight", weight, show_integer, wants_weights, ANYWHERE, .width = 13},
+    {"Weight",  "weight", figures_weight, show_integer, wants_weights, ANYWHERE, .width = 13},
     {"Cores",   "cores", cores, show_hundredths, has_cores,   ANYWHERE, .width = 6, 50},
     {"Rate/s",  "rate", rate, show_scaled, counts_occurrences, ANYWHERE, .width = 7, 50},
-    {"Bytes",   NULL, weight, show_bytes, weighs_bytes, ON_SCREEN, .width = 8, 50},
+    {"Bytes",   NULL, figures_weight, show_bytes, weighs_bytes, ON_SCREEN, .width = 8, 50},
     {"Rate",    NULL, rate, show_byte_rate, has_byte_rate, ON_SCREEN, .width = 10, 40},
     {"Threads", "threads", mean_threads, show_hundredths, has_thread_time, ANYWHERE, .width = 8, 50},
     {"Before",  "before", before, show_amount, compares_numbers, ANYWHERE, .width = 6, 60},
@@ -396,6 +410,8 @@ const struct column figures_before_keys[] = {
     {"Running", "running_percent", running, show_percent, splits_time, ANYWHERE, .width = 8},
     {"Preempt", "preempted_percent", preempted, show_percent, splits_time, ANYWHERE, .width = 8},
     {"Blocked", "blocked_percent", blocked, show_percent, splits_time, ANYWHERE, .width = 8},
+    {"Idling",  "idle_wait_percent", idle_waiting, show_whole_percent, marks_idle, IN_TEXT | IN_DATA,
+     .width = 6},
     {"Throttled", "throttled_percent", throttled, show_known_percent, has_stall_shares, ANYWHERE,
      .width = 10},
     {"Pressure", "pressure_percent", pressure, show_known_percent, has_stall_shares, ANYWHERE,

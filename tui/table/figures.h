@@ -66,6 +66,8 @@ extern const struct column figures_before_keys[], figures_after_keys[];
 double figures_percent(struct figures figures);
 /* Total: the same with the weight of its callees. The snapshot must have totals. */
 double figures_total_percent(struct figures figures);
+/* The row's own weight. */
+double figures_weight(struct figures figures);
 /* How many samples the row has of its own. */
 double figures_samples(struct figures figures);
 /* How much the row has grown since the baseline, in the comparison's unit. */
