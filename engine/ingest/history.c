@@ -11,6 +11,7 @@
 
 #define RECENT_PAST (60 * SECOND)
 #define HEAP_TRIM_INTERVAL (30 * SECOND)
+#define DETAILS_SWEEP_INTERVAL (30 * SECOND)
 #define NAMES_PATIENCE (2 * SECOND)
 
 /* These are beyond the budget, and part of the constant that the manual states. */
@@ -199,6 +200,7 @@ static void plan_next_check(struct profile *profile)
     /* What live threads need cannot be pruned, and sweeping it over and over would not help. */
     history->sweep_at = MAX(MIN(tables + growth, limit), tables + tables / 8);
     history->others_left = count_others(profile);
+    history->swept_at = profile_now(profile);
     profile->details.most_text_bytes = MAX(footprint_limit(profile) / 8, TEXTS_ALLOWANCE);
     history->most_open_cells = most_open_cells(profile);
 }
@@ -284,7 +286,11 @@ void history_trim(struct ingest *ingest)
     size_t room = room_for_slices(profile);
     merge_old_slices(ingest, room);
     thin_slices(ingest, room);
-    if (count_others(profile) > FIRST_SWEEP_OF_OTHERS + history->others_left * 3 / 2)
+    /* Wakers and peers come and go, and the table of details cannot grow to make its sweep due. */
+    bool wants_details = profile->details.table.count > MAX_DETAILS / 2 &&
+                         profile_now(profile) > history->swept_at + DETAILS_SWEEP_INTERVAL;
+    if (wants_details ||
+        count_others(profile) > FIRST_SWEEP_OF_OTHERS + history->others_left * 3 / 2)
         history_sweep(ingest);
     history_check(ingest);
     /* What is handed back must be faulted in again, which a busy machine would do every second. */

@@ -29,6 +29,7 @@ struct history_state {
     size_t name_bytes;        /* that the tables held after the last sweep, */
     size_t all_text_bytes;    /* text_total_bytes() then, */
     size_t others_left;       /* and the number of modules and details */
+    uint64_t swept_at;        /* when that was */
     size_t untrimmed_bytes;   /* of cells, sealed since the heap was last trimmed */
     uint64_t trimmed_at;      /* and when that was */
     size_t tables_before_log; /* their bytes when the log was last emptied */

@@ -105,6 +105,7 @@ void report_table(const struct report *report, enum medium medium, size_t event,
                         : columns_default_sort(columns, report->snapshot, event),
         .percent_limit = options->percent_limit,
         .row_limit = options->row_limit,
+        .hides_empty = kind_is_wakeups(&report->snapshot->source->events[event]),
         .sampled_only = medium == IN_DATA && !is_code};
     hierarchy_init(rows, report->snapshot, &(struct hierarchy_request){listing, .medium = medium});
 }
