@@ -203,7 +203,9 @@ TEST(stacks_come_and_go_with_no_time_missing_or_doubled)
 static void expect_calls_of_brief_tasks(const struct program *program, const char *events,
                                         int switches)
 {
-    struct engine *engine = start_engine(request_for(program, events), NULL);
+    struct capture_request request = request_for(program, events);
+    request.stacks.copy = 256; /* so that the rings hold seconds of calls, should the reader lag */
+    struct engine *engine = start_engine(request, NULL);
     order(program, "b");
     for (int i = 1; i <= switches; i++) {
         g_usleep(5000 + random_below(5000));

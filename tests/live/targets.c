@@ -1,7 +1,9 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "engine/base/clock.h"
 #include "engine/host/proc.h"
+#include "tests/support/ledger.h"
 #include "tests/support/reports.h"
 
 #define JSON "$VIEWER --format json -F 4000 "
@@ -103,6 +105,21 @@ TEST_BOTH_WAYS(later_threads_and_children_count_once)
     assert_near(sum_of(report, "samples", "symbol=hot_child"), 0, 0);
 }
 
+/* That is the process's own CPU time, of which a busy machine takes nothing away. */
+static struct json_object *watch_twenty_milliseconds(const char *as, int pid)
+{
+    clockid_t its_clock;
+    require(clock_getcpuclockid(pid, &its_clock) == 0);
+    struct child *viewer = start("exec %s " JSON "-p %d --duration 60 -s cpu", as, pid);
+    await_watching(viewer->pid);
+    uint64_t enough = clock_read(its_clock) + 20 * MILLISECOND;
+    PATIENTLY ("the workload does not run")
+        if (clock_read(its_clock) >= enough)
+            break;
+    kill(viewer->pid, SIGINT);
+    return parse_report(succeeded(finish(viewer)));
+}
+
 /* The sleepers make attaching slow enough that threads are born during it. */
 TEST_BOTH_WAYS(threads_born_during_attach_never_count_twice)
 {
@@ -110,10 +127,11 @@ TEST_BOTH_WAYS(threads_born_during_attach_never_count_twice)
     int pid = start_ready("%s $WORKLOAD relay 50", as);
     int caught = 0;
     for (int attempt = 0; attempt < 100; attempt++) {
-        double cores =
-            sum_of(report_of("%s " JSON "-p %d --duration 0.04 -s cpu", as, pid), "cores", "cpu=1");
-        check(cores < 1.025, "%g cores on one CPU", cores);
-        caught += cores > 0.1; /* two threads of the relay, or more */
+        struct json_object *report = watch_twenty_milliseconds(as, pid);
+        double counted = sum_of(report, "weight", "cpu=1") / 1e9;
+        double duration = number_at(report, "/duration");
+        check(counted < duration + 0.001, "%g s on one CPU in %g s", counted, duration);
+        caught += counted > 0.004; /* more than two threads of the relay */
     }
     check(caught >= 90, "the busy thread was caught %d times in 100", caught);
 }
