@@ -6,6 +6,7 @@
 #include "engine/capture/devices.h"
 #include "engine/capture/hits.h"
 #include "engine/capture/strings.h"
+#include "engine/capture/timing/hook_frames.h"
 #include "engine/events/target_files.h"
 #include "symbols/helper.h"
 
@@ -206,6 +207,7 @@ static bool forward_timing(struct forwarder *forwarder, struct event_list *list,
     if (result != DECODED_RECORD || !forwarder_wants_timing(forwarder, record))
         return result != DECODED_CORRUPT;
     record->event = event->topic;
+    hook_frames_remove(record, timer_probes_switches(event->timer));
     if (walk && record->has_stack)
         source_send(forwarder->queue, &walk->head);
     source_send(forwarder->queue, &record->head);

@@ -25,8 +25,9 @@ struct timer {
     GPtrArray *links;
     int sweep;                     /* the descriptor of its link, or -1 before the start */
     uint64_t unsent[TIMED_STATES]; /* as last read */
-    struct walkers *walkers;       /* or NULL */
-    int walker_links[HOOKS];       /* with walkers; -1 for a hook without one */
+    bool probes_switches;
+    struct walkers *walkers; /* or NULL */
+    int walker_links[HOOKS]; /* with walkers; -1 for a hook without one */
 };
 
 static int map_fd(const struct timer *timer, const char *name)
@@ -116,6 +117,8 @@ struct timer *timer_new(const struct timer_request *request, const struct target
     struct timer *timer = g_new(struct timer, 1);
     *timer = (struct timer){
         .request = *request, .object = object, .links = g_ptr_array_new(), .sweep = -1};
+    timer->probes_switches =
+        LIBBPF(bpf_program__autoload)(bpf_program_named(object, "probe_sequel"));
     if (!hooks_check(object, error))
         g_clear_pointer(&timer, timer_free);
     return timer;
@@ -138,6 +141,11 @@ void timer_free(struct timer *timer)
 const struct timer_request *timer_request(const struct timer *timer)
 {
     return &timer->request;
+}
+
+bool timer_probes_switches(const struct timer *timer)
+{
+    return timer->probes_switches;
 }
 
 void timer_set_output(const struct timer *timer, enum timer_output output, int cpu, int fd)

@@ -32,6 +32,8 @@ struct timer *timer_new(const struct timer_request *request, const struct target
 /* Nothing of it stays in the kernel. Accepts NULL. */
 void timer_free(struct timer *timer);
 const struct timer_request *timer_request(const struct timer *timer);
+/* Whether it has a probe where newer kernels have a tracepoint just after a switch. */
+bool timer_probes_switches(const struct timer *timer);
 
 /* From now on a CPU's messages go through the PERF_COUNT_SW_BPF_OUTPUT event `fd`, and no other. */
 void timer_set_output(const struct timer *timer, enum timer_output output, int cpu, int fd);
