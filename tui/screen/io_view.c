@@ -31,8 +31,8 @@ static int narrow_figure(struct column *column)
         const char *title;
         int width, needs_room;
     } figures[] = {{"Self", 6, 0}, {"Change", 9, 0}, {"Samples", 6, 40},
-                   {"p99", 6, 50}, {"Bytes", 7, 60}, {"Errors", 6, 66},
-                   {"Max", 6, 78}, {"p50", 6, 96},   {"Before", 9, 108}};
+                   {"p99", 7, 50}, {"Bytes", 7, 60}, {"Errors", 7, 66},
+                   {"Max", 7, 78}, {"p50", 7, 96},   {"Before", 9, 108}};
     for (size_t i = 0; i < G_N_ELEMENTS(figures); i++) {
         if (!g_str_equal(column->title, figures[i].title))
             continue;
@@ -46,22 +46,33 @@ static int narrow_figure(struct column *column)
     return column->look == LOOK_HISTOGRAM ? 120 : 150;
 }
 
+bool io_view_lays_out(struct screen *screen)
+{
+    const struct query *query = &screen->snapshot->query;
+    if (query->is_hierarchy || !fields_have_call_objects(screen))
+        return false;
+    if (query->key_count == 1)
+        return query->keys[0] == fields_syscall_key(screen);
+    return screen_place(screen)->view == &views[VIEW_IO] && query->key_count == IO_KEYS;
+}
+
 void io_view_lay_out(struct columns *columns, const struct screen *screen, int width)
 {
-    enum { ROOM_FOR_PROCESS = 12, ROOM_FOR_CHANGE = 12 };
+    enum { ROOM_FOR_PROCESS = 12, ROOM_FOR_OBJECT = 18, ROOM_FOR_CHANGE = 12 };
     const struct snapshot *snapshot = screen->snapshot;
-    bool shows_process = snapshot->query.key_count < IO_KEYS || !has_one_process(snapshot);
-    width -=
-        (shows_process ? ROOM_FOR_PROCESS : 0) + (snapshot->comparison.unit ? ROOM_FOR_CHANGE : 0);
+    bool has_objects = snapshot->query.key_count == IO_KEYS;
+    bool shows_process = has_objects && !has_one_process(snapshot);
+    width -= shows_process ? ROOM_FOR_PROCESS : 0;
+    width += has_objects ? 0 : ROOM_FOR_OBJECT;
+    width -= snapshot->comparison.unit ? ROOM_FOR_CHANGE : 0;
     size_t count = 0;
     for (size_t i = 0; i < columns->count; i++) {
         struct column column = columns->at[i];
         bool is_kept;
         if (column.key) {
-            static const char *const titles[IO_KEYS] = {"Process", "Call", "Object"};
-            column.title = titles[column.key_index];
-            is_kept =
-                column.look == LOOK_NAME && (column.key_index != PROCESS_KEY || shows_process);
+            if (has_objects && column.key_index != PROCESS_KEY)
+                column.title = column.key_index == CALL_KEY ? "Call" : "Object";
+            is_kept = column.look == LOOK_NAME && (column.key->field || shows_process);
         } else if (column.event != screen->query.event || column.look == LOOK_BAR) {
             is_kept = false;
         } else {

@@ -87,7 +87,7 @@ struct listing_request table_lay_out(struct screen *screen)
                                              .show_samples = screen->show_samples});
     if (screen->snapshot->query.is_hierarchy)
         hierarchy_lay_out(&state_of(screen)->columns, &screen->snapshot->query);
-    if (place->view == &views[VIEW_IO])
+    if (io_view_lays_out(screen))
         io_view_lay_out(&state_of(screen)->columns, screen, side_panel_room(screen));
     else if (query_lists_waits(&screen->snapshot->query))
         wait_columns_choose(&state_of(screen)->columns, screen->snapshot, side_panel_room(screen));
