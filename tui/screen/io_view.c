@@ -72,6 +72,7 @@ void io_view_lay_out(struct columns *columns, const struct screen *screen, int w
         if (column.key) {
             if (has_objects && column.key_index != PROCESS_KEY)
                 column.title = column.key_index == CALL_KEY ? "Call" : "Object";
+            column.width = text_width(column.title);
             is_kept = column.look == LOOK_NAME && (column.key->field || shows_process);
         } else if (column.event != screen->query.event || column.look == LOOK_BAR) {
             is_kept = false;

@@ -16,7 +16,7 @@ static int wanted_width(const struct column *column, struct listing *listing, si
     bool is_name = column->look == LOOK_NAME;
     int width = text_width(column->title) + 1;
     if (is_name)
-        width = MAX(width, USUAL_NAME);
+        width = MAX(width, column->width ?: USUAL_NAME);
     else if (column->key->label)
         width = MAX(width, USUAL_ID);
     struct number_text room;
