@@ -76,6 +76,24 @@ uint32_t details_add(struct details *details, const struct detail *detail)
     return table_add(&details->table, detail);
 }
 
+uint32_t details_thin(struct details *details, uint32_t id)
+{
+    struct detail detail = *(const struct detail *)table_at(&details->table, id);
+    bool has_syscall = false;
+    for (size_t i = 0; i < MAX_TRACKED_FIELDS && id != DETAIL_OTHER; i++) {
+        const struct field *field =
+            detail.fields[i] ? details->source->fields->pdata[detail.fields[i] - 1] : NULL;
+        if (field && field->is_syscall) {
+            has_syscall = true;
+        } else if (field && field->is_text) {
+            detail.values[i] = details_keep_text(details, details->other->chars);
+        } else if (field) {
+            return DETAIL_OTHER;
+        }
+    }
+    return has_syscall ? details_add(details, &detail) : DETAIL_OTHER;
+}
+
 static void keep_texts(struct details *details, const struct sample_record *sample)
 {
     for (size_t i = 0; i < details->tracked_count; i++) {

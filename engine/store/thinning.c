@@ -236,7 +236,7 @@ static struct cell thin_light_cell(struct thinning *thinning, const struct cell 
     if (step == FORGET_FUNCTION && detail_id(detail)) {
         uint32_t vaguer = kind->detail == DETAIL_STATE
                               ? wait_details_thin(&thinning->profile->details, detail_id(detail))
-                              : DETAIL_OTHER;
+                              : details_thin(&thinning->profile->details, detail_id(detail));
         detail += vaguer - detail_id(detail);
     }
     return cell_make(step >= FORGET_THREAD ? thinning_task(thinning, cell->task) : cell->task,

@@ -146,6 +146,21 @@ static int count_events_of(const char *pid)
     return (int)g_ascii_strtoll(run("ls -l /proc/%s/fd | grep -c perf_event", pid).out, NULL, 10);
 }
 
+/* Waits for the screen to match, and returns the pattern's first group. */
+static const char *await_match(const char *pattern)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, NULL);
+    char *found = NULL;
+    PATIENTLY ("the screen never matched %s", pattern) {
+        g_autoptr(GMatchInfo) match = NULL;
+        if (g_regex_match(regex, tmux("capture-pane -p"), 0, &match)) {
+            found = g_match_info_fetch(match, 1);
+            break;
+        }
+    }
+    return test_keep(found, g_free);
+}
+
 static void leave_question(void)
 {
     tmux("send-keys Escape");
@@ -177,7 +192,7 @@ TEST(one_key_asks_and_escape_leaves_nothing_behind)
     tmux_await("latency@syscalls");
     tmux_await("write");
     tmux("send-keys / w r i t e Enter Enter");
-    tmux_await("77  write_entry");
+    await_match("/dev/null +(write_entry)");
     leave_question();
     tmux("send-keys 1");
     tmux_await("Symbol");
@@ -199,21 +214,6 @@ TEST(one_key_asks_and_escape_leaves_nothing_behind)
             break;
     tmux("send-keys x c q");
     tmux_expect_restored(0);
-}
-
-/* Waits for the screen to match, and returns the pattern's first group. */
-static const char *await_match(const char *pattern)
-{
-    g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, NULL);
-    char *found = NULL;
-    PATIENTLY ("the screen never matched %s", pattern) {
-        g_autoptr(GMatchInfo) match = NULL;
-        if (g_regex_match(regex, tmux("capture-pane -p"), 0, &match)) {
-            found = g_match_info_fetch(match, 1);
-            break;
-        }
-    }
-    return test_keep(found, g_free);
 }
 
 TEST(a_question_keeps_its_range_when_paused_and_tells_of_its_process_s_exit)

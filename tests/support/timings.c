@@ -10,6 +10,17 @@ size_t replay_time_waits(struct replay *replay)
     return replay_derive_events(replay, true);
 }
 
+void replay_time_syscalls(struct replay *replay)
+{
+    static const char fields[] =
+        "name: call\nID: 1\nformat:\n"
+        "\tfield:long id;\toffset:8;\tsize:8;\tsigned:1;\n\nprint fmt: \"\"\n";
+    replay_add_event(replay, "raw_syscalls:sys_enter", fields);
+    replay_add_event(replay, "raw_syscalls:sys_exit", fields);
+    kinds_at(&replay->kinds, 0)->is_derived = kinds_at(&replay->kinds, 1)->is_derived = true;
+    replay_derive_events(replay, false);
+}
+
 void replay_timing(struct replay *replay, struct replay_timing timing)
 {
     uint64_t count = timing.count ?: 1;
@@ -28,7 +39,9 @@ void replay_timing(struct replay *replay, struct replay_timing timing)
                         .site = timing.site ?: g_str_hash(timing.kernel_stack ?: "") | 1,
                         .syscall = (int16_t)syscall,
                         .flags = timing.flags,
-                        .timed = (uint8_t)(timing.timed ?: TIMED_BLOCKED)},
+                        .error = timing.error,
+.timed = (uint8_t)(timing.is_call ? TIMED_SYSCALL : timing.timed ?: TIMED_BLOCKED)},
+.bytes = timing.bytes,
                 .count = count,
                 .time = timing.time,
                 .longest = timing.longest ?: timing.time / count},

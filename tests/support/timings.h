@@ -1,4 +1,4 @@
-/* Scripts what the kernel's programs say of waits, for a replay. */
+/* Scripts what the kernel's programs say of waits and system calls, for a replay. */
 #pragma once
 
 #include "engine/model/timing.h"
@@ -19,10 +19,15 @@ struct replay_timing {
     const char *kernel_stack; /* as in struct replay_sample; or NULL */
     const uint64_t *user_chain;
     uint32_t site;
+    bool is_call; /* in place of `timed` */
+    uint16_t error;
+    uint64_t bytes;
 };
 
 /* Gives the source the events `wakeups` and `off-cpu`. Returns the number of the latter. */
 size_t replay_time_waits(struct replay *replay);
+/* Gives the source the events of --syscalls, as its first. */
+void replay_time_syscalls(struct replay *replay);
 void replay_timing(struct replay *replay, struct replay_timing timing);
 /* Describes a thread, and returns its id as a waker. */
 uint64_t replay_waker(struct replay *replay, int pid, int tid, const char *name);
