@@ -1,6 +1,7 @@
 /* System calls from the kernel's sums, replayed, and the names of their objects. */
 #include <arpa/inet.h>
 #include <errno.h>
+#include <sys/syscall.h>
 
 #include "engine/ingest/object_names.h"
 #include "engine/model/object_facts.h"
@@ -78,8 +79,8 @@ static void check_endless_objects(size_t history)
     }
     const struct snapshot *snapshot = ask(replay, "id", history);
     assert_int_equal(snapshot->row_count, 2);
-    assert_int_equal(measure(snapshot, "read", LATENCY)->samples, OBJECTS - 1);
-    assert_int_equal(measure(snapshot, "write", BYTES)->weight, 3);
+    assert_int_equal(measure(snapshot, format("%d read", SYS_read), LATENCY)->samples, OBJECTS - 1);
+    assert_int_equal(measure(snapshot, format("%d write", SYS_write), BYTES)->weight, 3);
 }
 
 TEST(calls_keep_their_names_when_objects_are_too_many)
