@@ -90,12 +90,11 @@ static void *play(void *argument)
 {
     const struct role *role = argument;
     prctl(PR_SET_NAME, role->name);
-    long start = time_on(CLOCK_MONOTONIC), runnable = time_runnable();
+    long start = time_on(CLOCK_MONOTONIC);
     while (goes_on())
         role->round();
-    runnable = time_runnable() - runnable;
     dprintf(STDOUT_FILENO, "%s %d %ld %ld %ld\n", role->name, gettid(),
-            time_on(CLOCK_MONOTONIC) - start, blocked, runnable);
+            time_on(CLOCK_MONOTONIC) - start, blocked, time_runnable());
     return NULL;
 }
 
