@@ -20,8 +20,9 @@ struct cpu_state {
     uint64_t turn_count;
     /* The latest thread to leave because its group was throttled. */
     uint64_t throttled_at, throttled_group, throttler;
-    uint32_t softirq; /* the latest to begin */
-    bool is_in_timer, has_staged_wakeup;
+    int32_t holder_pid; /* the kernel's own number for the holder */
+    uint32_t softirq;   /* the latest to begin */
+    bool is_in_timer, has_staged_wakeup, has_walker_hook;
     _Alignas(64) struct turn turns[KEPT_TURNS];
 };
 
@@ -66,6 +67,16 @@ static __always_inline void identify_actor(struct actor *actor, const struct tas
     actor->name[1] = name[1];
 }
 
+/* The running thread's ids were noted when it got the CPU, if that was seen. */
+static __always_inline void identify_current(struct actor *actor, struct task_struct *current,
+                                             const struct cpu_state *cpu)
+{
+    bool is_noted = cpu->holder_pid == current->pid;
+    identify_actor(actor, current, is_noted ? NULL : known_thread(current));
+    if (is_noted && current->pid)
+        actor->ids = cpu->holder.ids;
+}
+
 /* Its id as an object, described. `user` is the thread that is about to refer to it. */
 static __always_inline uint64_t object_of_actor(const struct output *output, struct thread *user,
                                                 const struct actor *actor)
@@ -108,21 +119,32 @@ int draw_holder(struct actor *holder, const struct wait_state *wait, uint32_t la
 __attribute__((noinline)) int draw_holder(struct actor *holder, const struct wait_state *wait,
                                           uint32_t last_cpu, uint64_t start, uint64_t end)
 {
-    if (!holder || !wait)
-        return 0;
     uint64_t steps = (end >> STEP_SHIFT) - (start >> STEP_SHIFT);
-    uint64_t step = (end >> STEP_SHIFT) - (steps ? hash_in(start, end) % steps : 0);
-    bool is_before_move = steps && step << STEP_SHIFT < wait->moved_at;
+    if (!holder || !wait || !steps)
+        return 0;
+    uint64_t step = (end >> STEP_SHIFT) - hash_in(start, end) % steps;
+    bool is_before_move = step << STEP_SHIFT < wait->moved_at;
     const struct cpu_state *cpu = state_of_cpu(is_before_move ? wait->first_cpu : last_cpu);
     if (!cpu)
         return 0;
-    *holder = steps ? cpu->holder : cpu->last_holder;
+    *holder = cpu->holder;
 #pragma nounroll
-    for (uint64_t age = 1; steps && age <= KEPT_TURNS; age++) {
+    for (uint64_t age = 1; age <= KEPT_TURNS; age++) {
         const struct turn *turn = &cpu->turns[(cpu->turn_count - age) % KEPT_TURNS];
         if (turn->last_step < step)
             break;
         *holder = turn->holder;
     }
     return 0;
+}
+
+/* A wait within one step goes to whoever ran last. */
+static __always_inline void find_holder(struct actor *holder, const struct wait_state *wait,
+                                        uint32_t last_cpu, uint64_t start, uint64_t end)
+{
+    const struct cpu_state *cpu = state_of_cpu(last_cpu);
+    if (start >> STEP_SHIFT != end >> STEP_SHIFT)
+        draw_holder(holder, wait, last_cpu, start, end);
+    else if (cpu)
+        *holder = cpu->last_holder;
 }

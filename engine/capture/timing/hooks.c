@@ -75,6 +75,7 @@ bool hooks_check(const struct bpf_object *object, struct error *error)
 bool hooks_is_to_attach(const struct bpf_program *program)
 {
     return LIBBPF(bpf_program__autoload)(program) &&
+           !g_str_equal(LIBBPF(bpf_program__name)(program), HOOK_FOR_WALKERS) &&
            strchr(LIBBPF(bpf_program__section_name)(program), '/');
 }
 

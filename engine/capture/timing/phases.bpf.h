@@ -43,6 +43,50 @@ static __always_inline uint16_t flags_of_sleep(const struct task_struct *task,
     return wait->syscall == NO_SYSCALL ? flags | TIMING_IN_FAULT : flags;
 }
 
+static __always_inline struct known_channel channel_at(const struct task_struct *task,
+                                                       uint32_t descriptor)
+{
+    const struct fdtable___io *table = ((const struct task_struct___io *)task)->files->fdt;
+    const struct file___io *file = NULL;
+    if (descriptor < table->max_fds)
+        bpf_probe_read_kernel(&file, sizeof(void *), table->fd + descriptor);
+    return (struct known_channel){(uint64_t)file, BPF_CORE_READ(file, f_inode, i_ino), OBJECT_NONE};
+}
+
+static __always_inline bool is_channel(const struct object_ref *ref)
+{
+    if (ref->kind == OBJECT_IS_SOCKET)
+        return ref->socket.protocol == PROTOCOL_TCP && ref->socket.role != SOCKET_UNUSED;
+    return ref->kind == OBJECT_IS_PIPE && ref->number;
+}
+
+/* It is found when the wait begins, since the descriptor may be another's by its end. */
+static __always_inline uint64_t object_of_wait(const struct output *output,
+                                               struct task_struct *task, struct thread *thread,
+                                               const void *user, bool is_32_bit)
+{
+    struct wait_state *wait = &thread->wait;
+    if (settings.times_syscalls && thread->call.start)
+        return thread->call.object;
+    const struct syscall_traits *traits = traits_of((uint64_t)wait->syscall, is_32_bit);
+    struct known_channel channel = {0};
+    if (traits->use == USE_DESCRIPTOR) {
+        channel = channel_at(task, (uint32_t)syscall_argument(user, traits->argument, is_32_bit));
+        if (wait->channel.object && channel.file == wait->channel.file &&
+            channel.inode_number == wait->channel.inode_number &&
+            is_described(thread, wait->channel.object))
+            return wait->channel.object;
+    }
+    wait->channel = channel;
+    struct object_ref ref = {0};
+    uint64_t id = object_of_syscall(&ref, task, wait->syscall, is_32_bit, !output->is_sweep);
+    if (id && wait->channel.file && is_channel(&ref))
+        wait->channel.object = id;
+    if (!is_described(thread, id))
+        describe_object(output, thread, &ref);
+    return id;
+}
+
 /* Notes all but the time and the whereabouts of a thread that leaves its CPU, or is found off it.
  */
 static __always_inline void begin_wait(const struct output *output, struct task_struct *task,
@@ -50,7 +94,8 @@ static __always_inline void begin_wait(const struct output *output, struct task_
 {
     struct wait_state *wait = &thread->wait;
     bool is_kernels = task->flags & (PF_KTHREAD | PF_IO_WORKER);
-    int number = is_kernels ? NO_SYSCALL : user_syscall(user_registers(task));
+    const struct pt_regs *user = user_registers(task);
+    int number = is_kernels ? NO_SYSCALL : user_syscall(user);
     wait->syscall = number >= 0 && number <= INT16_MAX ? (int16_t)number : NO_SYSCALL;
     bool is_in_call = wait->syscall != NO_SYSCALL;
     bool is_32_bit = is_in_call && is_in_32_bit_call(task);
@@ -59,13 +104,11 @@ static __always_inline void begin_wait(const struct output *output, struct task_
     uint32_t way = (uint32_t)wait->flags << 8;
     wait->site =
         is_blocked || is_in_call
-            ? site_of(task, wait->syscall, is_blocked ? TIMED_BLOCKED : TIMED_RUNNABLE) ^ way
+            ? site_at(user, wait->syscall, is_blocked ? TIMED_BLOCKED : TIMED_RUNNABLE) ^ way
             : SITE_OF_PREEMPTIONS;
     wait->object = OBJECT_NONE;
     if (is_blocked && is_in_call && !(wait->flags & TIMING_STOPPED))
-        wait->object = settings.times_syscalls && thread->call.start
-                           ? thread->call.object
-                           : object_of_call(output, task, thread, number, is_32_bit);
+        wait->object = object_of_wait(output, task, thread, user, is_32_bit);
     wait->is_swept = wait->has_swept_stack = wait->left_throttled = false;
     if (!throttles_threads())
         wait->group = group_of(task);
@@ -115,7 +158,7 @@ static __always_inline void sum_phase(const struct output *output, struct thread
         return;
     }
     struct actor holder = {0};
-    draw_holder(&holder, wait, cpu, start, end);
+    find_holder(&holder, wait, cpu, start, end);
     sum->key.timed = TIMED_RUNNABLE;
     sum->key.object = OBJECT_NONE;
     sum->key.waker = object_of_actor(output, thread, &holder);

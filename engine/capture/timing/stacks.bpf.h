@@ -79,11 +79,8 @@ __attribute__((noinline)) int renew_threshold(struct thinning *thinning, uint64_
 }
 
 /* Whether the site has had a stack. With `learns`, it has from now on. */
-int knows_site(struct thread *thread, uint32_t site, bool learns);
-__attribute__((noinline)) int knows_site(struct thread *thread, uint32_t site, bool learns)
+static __always_inline bool knows_site(struct thread *thread, uint32_t site, bool learns)
 {
-    if (!thread)
-        return false;
     uint32_t *set = &thread->known_sites[site >> 8 & (KNOWN_SITES - SITE_PROBES)];
     if (set[0] == site || set[1] == site || set[2] == site || set[3] == site)
         return true;

@@ -26,8 +26,7 @@ struct {
     __type(value, struct buffer);
 } buffers SEC(".maps");
 
-int bucket_of(uint64_t time);
-__attribute__((noinline)) int bucket_of(uint64_t time)
+static __always_inline int bucket_of(uint64_t time)
 {
     enum { LAST_BUCKET = 255 };
     if (time < 4)
@@ -142,6 +141,17 @@ static __always_inline void give_buffer(struct task_struct *task, struct thread 
                          bpf_task_storage_get(&buffers, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
 }
 
+static __always_inline bool keep_in_locked_buffer(const struct output *output,
+                                                  struct buffer *buffer,
+                                                  const struct timing_sum *one)
+{
+    if (buffer->header.count == MOST_TIMING_SUMS || output->now - buffer->since > PERIOD)
+        send_buffer(output, buffer);
+    if (buffer->header.count == 0)
+        buffer->since = output->now;
+    return add_to_buffer(buffer, one);
+}
+
 static __always_inline bool keep_in_buffer(const struct output *output, struct task_struct *task,
                                            const struct thread *thread,
                                            const struct timing_sum *one)
@@ -149,11 +159,7 @@ static __always_inline bool keep_in_buffer(const struct output *output, struct t
     struct buffer *buffer = lock_buffer(task, thread);
     if (!buffer)
         return false;
-    if (buffer->header.count == MOST_TIMING_SUMS || output->now - buffer->since > PERIOD)
-        send_buffer(output, buffer);
-    if (buffer->header.count == 0)
-        buffer->since = output->now;
-    bool is_kept = add_to_buffer(buffer, one);
+    bool is_kept = keep_in_locked_buffer(output, buffer, one);
     unlock(&buffer->lock);
     return is_kept;
 }

@@ -133,9 +133,13 @@ static __always_inline uint64_t hash_in(uint64_t hash, uint64_t value)
 }
 
 /* Stands for the place in its code where a thread has entered the kernel. */
-static __always_inline uint32_t site_of(struct task_struct *task, int syscall, enum timed timed)
+static __always_inline uint32_t site_at(const struct pt_regs *user, int syscall, enum timed timed)
 {
-    const struct pt_regs *user = user_registers(task);
     uint64_t hash = hash_in(user_pc(user) ^ (uint64_t)syscall << 48, (uint64_t)timed << 60);
     return (uint32_t)hash_in(hash, user->sp) | 1;
+}
+
+static __always_inline uint32_t site_of(struct task_struct *task, int syscall, enum timed timed)
+{
+    return site_at(user_registers(task), syscall, timed);
 }

@@ -174,6 +174,17 @@ static void link_hook(struct timer *timer, enum hook hook, const char *entry_map
                                     : -1;
 }
 
+/* Without it, wakers' stacks lack only their runtimes' frames. */
+static void attach_for_walkers(struct timer *timer)
+{
+    const struct bpf_program *program = bpf_program_named(timer->object, HOOK_FOR_WALKERS);
+    if (!timer->walkers || timer->sweep < 0 || !LIBBPF(bpf_program__autoload)(program))
+        return;
+    struct bpf_link *link = hooks_attach(program, &(struct error){0});
+    if (link)
+        g_ptr_array_add(timer->links, link);
+}
+
 void timer_use_walkers(struct timer *timer, struct walkers *walkers)
 {
     if (timer->walkers)
@@ -181,6 +192,7 @@ void timer_use_walkers(struct timer *timer, struct walkers *walkers)
     timer->walkers = walkers;
     link_hook(timer, HOOK_TIMING, "raw_dispatcher", "raw_sequel");
     link_hook(timer, HOOK_TIMING_PROBE, "probe_dispatcher", "probe_sequel");
+    attach_for_walkers(timer);
 }
 
 static void list_members(const struct timer *timer, const struct target *target,
@@ -206,6 +218,7 @@ bool timer_start(struct timer *timer, const struct target *target, bool awaits_e
         if (LIBBPF(bpf_program__expected_attach_type)(program) == BPF_TRACE_ITER)
             timer->sweep = LIBBPF(bpf_link__fd)(link);
     }
+    attach_for_walkers(timer);
     return true;
 }
 

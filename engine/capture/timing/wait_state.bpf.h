@@ -91,6 +91,12 @@ struct actor {
     uint64_t name[2]; /* zeroes for an object, which `ids` then is */
 };
 
+/* A pipe or a TCP connection is the same object for as long as it has the same inode. */
+struct known_channel {
+    uint64_t file, inode_number; /* the first is the kernel's address */
+    uint64_t object;             /* or OBJECT_NONE */
+};
+
 enum whereabouts { NOT_SEEN, ON_CPU, LEFT_BLOCKED, LEFT_RUNNABLE };
 
 /*
@@ -102,6 +108,7 @@ struct wait_state {
     uint64_t since;
     uint64_t told_until; /* what ended by then has been sent; it is taken atomically */
     uint64_t object;
+    struct known_channel channel; /* the last that it waited on */
     uint32_t site;
     int16_t syscall;
     uint16_t flags;

@@ -77,17 +77,23 @@ static __always_inline bool record_phases(const struct output *output, struct ta
         flush_sums(output, task, thread);
     staged->header = (struct timing_header){
         .message = MESSAGE_SUMS, .is_drawn = choice == DRAWN_STACK, .is_alone = true};
+    /* A busy thread's buffer is found once for all phases. */
+    bool is_usual =
+        choice == NO_STACK && !wait->is_swept && output->now - thread->period_start <= PERIOD;
+    struct buffer *buffer = is_usual ? lock_buffer(task, thread) : NULL;
 #pragma nounroll
     for (enum phase phase = 0; phase < PHASES; phase++) {
         if (!is_untold(&phases, phase))
             continue;
         struct timing_sum *sum = &staged->sums[staged->header.count % MOST_STAGED_SUMS];
         sum_phase(output, thread, &phases, phase, bpf_get_smp_processor_id(), sum);
-        if (choice == NO_STACK)
-            add_occurrence(output, task, thread, sum, wait->is_swept);
-        else
+        if (choice != NO_STACK)
             staged->header.count++;
+        else if (!buffer || !keep_in_locked_buffer(output, buffer, sum))
+            add_occurrence(output, task, thread, sum, wait->is_swept);
     }
+    if (buffer)
+        unlock(&buffer->lock);
     return staged->header.count > 0;
 }
 
@@ -106,6 +112,7 @@ static __always_inline struct thread *end_wait(void *context)
     if (!cpu)
         return NULL;
     identify_actor(&cpu->holder, task, thread);
+    cpu->holder_pid = thread ? task->pid : 0;
     if (!thread || thread->wait.whereabouts == NOT_SEEN)
         return NULL;
     struct wait_state *wait = &thread->wait;

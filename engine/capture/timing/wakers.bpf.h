@@ -14,6 +14,12 @@ enum { TIF_SIGPENDING = 2, KILL = 62, RT_SIGQUEUEINFO = 129, TKILL = 200, TGKILL
 #endif
 enum { PIDFD_SEND_SIGNAL = 424 };
 
+/*
+ * The waker of a wait of fewer nanoseconds is considered for a stack only in proportion, and then
+ * stands for that many. So a storm of wake-ups seldom needs the waker's state.
+ */
+enum { SHORT_WAIT = 1 << 16 };
+
 /* The argument is the softirq's number. */
 int waits_softirq(struct bpf_raw_tracepoint_args *context);
 SEC("raw_tp/softirq_entry") int waits_softirq(struct bpf_raw_tracepoint_args *context)
@@ -109,14 +115,15 @@ static __always_inline bool stage_wakeup(const struct output *output, struct thr
 {
     if (!takes_stacks() || waker->staged[FOR_WAKEUP].header.count)
         return false;
+    uint64_t length = output->now - woken->wait.since;
+    uint64_t weight = length > SHORT_WAIT ? length : SHORT_WAIT;
     struct timing_sum one = {.key = key_of_blocked(&woken->wait, bpf_get_smp_processor_id()),
-                             .time = output->now - woken->wait.since};
+                             .time = weight};
     enum choice choice = (enum choice)choose_stack(waker, &one, FOR_WAKEUP, output->now);
     if (choice == NO_STACK)
         return false;
-    set_time(&one, one.time);
-    if (choice == DRAWN_STACK)
-        one.time += stack_threshold(FOR_WAKEUP);
+    set_time(&one, length);
+    one.time = choice == DRAWN_STACK ? weight + stack_threshold(FOR_WAKEUP) : weight;
     struct actor actor;
     identify_actor(&actor, task, woken);
     one.key.waker = object_of_actor(output, waker, &actor);
@@ -138,33 +145,45 @@ SEC("tp_btf/sched_waking") int waits_waking(struct task_struct **context)
     const struct output output = ring_output(context);
     struct wait_state *wait = &thread->wait;
     uint64_t interrupt = interrupt_class(current, cpu, wait->flags & TIMING_IO_WAIT);
-    struct thread *waker = interrupt ? NULL : known_thread(current);
     if (interrupt)
         wait->waker = (struct actor){.ids = interrupt};
     else
-        identify_actor(&wait->waker, current, waker);
+        identify_current(&wait->waker, current, cpu);
     wait->is_signalled = (scheduled(task)->thread_info.flags >> TIF_SIGPENDING & 1) ||
-                         (waker && is_sending_signal(current));
+                         (!interrupt && is_sending_signal(current));
     if (!throttles_threads())
         wait->waker_throttler = find_throttler(wait->group);
     wait->woken_at = output.now;
 
-    if (!waker || wait->whereabouts != LEFT_BLOCKED || output.now <= wait->since)
+    if (interrupt || wait->whereabouts != LEFT_BLOCKED || output.now <= wait->since)
+        return 0;
+    uint64_t length = output.now - wait->since;
+    bool is_considered = length > hash_in(output.now, length) % SHORT_WAIT;
+    struct thread *waker = is_considered ? known_thread(current) : NULL;
+    if (!waker)
         return 0;
     /* Following spreads to those who hold up a followed thread, so that a chain can be walked. */
-    if (settings.only_pid && output.now - wait->since >= MILLISECOND)
+    if (settings.only_pid && length >= MILLISECOND)
         waker->is_followed = true;
-    if (!waker->is_exiting && is_followed(current, waker))
-        cpu->has_staged_wakeup = stage_wakeup(&output, waker, task, thread);
+    if (waker->is_exiting || !is_followed(current, waker) ||
+        !stage_wakeup(&output, waker, task, thread))
+        return 0;
+    if (cpu->has_walker_hook)
+        cpu->has_staged_wakeup = true;
+    else
+        send_staged(context, waker, FOR_WAKEUP);
     return 0;
 }
 
 /* It runs straight after waits_waking(), whose type of program cannot call a runtime's walker. */
-int waits_waker_stack(void *context);
-SEC("raw_tp/sched_waking") int waits_waker_stack(void *context)
+int waits_waking_with_walkers(void *context);
+SEC("raw_tp/sched_waking") int waits_waking_with_walkers(void *context)
 {
     struct cpu_state *cpu = this_cpu();
-    if (!cpu || !cpu->has_staged_wakeup)
+    if (!cpu)
+        return 0;
+    cpu->has_walker_hook = true;
+    if (!cpu->has_staged_wakeup)
         return 0;
     cpu->has_staged_wakeup = false;
     struct thread *waker = known_thread(bpf_get_current_task_btf());
