@@ -95,6 +95,7 @@ static bool make_query(struct run *run, struct query *query, struct error *error
     if (!trigger_is_of_delay(trigger))
         return true;
     query->lets_event_change = false;
+    query->hides_idle = true;
     if (!trigger_find_event(trigger, run->source, &query->event, error))
         return false;
     if (!trigger->reason)

@@ -181,7 +181,8 @@ void strings_hold(struct strings *strings, int cpu, const struct perf_event_head
 {
     struct cursor in = cursor_over(raw, raw->size);
     const struct sample_start *start = cursor_take(&in, sizeof *start);
-    size_t size = MAX(cursor_u32(&in), sizeof(uint32_t)) - sizeof(uint32_t);
+    size_t raw_size = cursor_u32(&in);
+    size_t size = MAX(raw_size, sizeof(uint32_t)) - sizeof(uint32_t);
     uint32_t argument = cursor_u32(&in);
     const char *text = cursor_take(&in, size);
     if (in.failed)

@@ -1,5 +1,8 @@
 #include "tui/screen/rewind.h"
 
+#include "engine/model/waits.h"
+#include "tui/screen/views.h"
+
 /* The slice that holds a time, or the last. */
 static const struct timeline_slice *slice_at(const struct snapshot *snapshot, uint64_t time)
 {
@@ -69,11 +72,29 @@ static struct baseline calm_before(const struct screen *screen, const struct spi
                              .is_a_range = true};
 }
 
+/* A run can have both latency and waits, and its file opens on those that fired. */
+static void show_cause(struct screen *screen, const struct spike *spike)
+{
+    const struct source *source = screen->run->source;
+    struct trigger trigger;
+    if (!trigger_parse(spike->condition, &trigger) || !trigger_is_of_delay(&trigger) ||
+        !trigger_find_event(&trigger, source, &screen->query.event, &(struct error){0}))
+        return;
+    struct place *place = screen_place(screen);
+    bool has_waits = source_has_reasons(source, screen->query.event);
+    if (has_waits && !screen->run->options->sort)
+        place->view = &views[VIEW_WAITS];
+    else if (place->view == &views[VIEW_WAITS])
+        place->view = view_for(&screen->run->first_query.query);
+}
+
 void rewind_choose_spike(struct screen *screen)
 {
     const struct spike *spike = spike_to_show(screen);
     if (!spike)
         return;
+    if (!screen->snapshot)
+        show_cause(screen, spike);
     struct baseline calm = calm_before(screen, spike);
     screen->query.end = spike->to;
     screen->query.span = spike->to - spike->from;
