@@ -65,7 +65,7 @@ static struct owner follow(struct open_requests *requests, enum request_step ste
                                       ? open_requests_requeue(requests, request)
                                       : open_requests_complete(requests, request, &is_done);
     struct owner owner = owned ? owned->owner : (struct owner){0};
-    if (is_done && owned->is_followed_by_flush)
+    if (owned && is_done && owned->is_followed_by_flush)
         expect_flush(requests, request->key, owner);
     if (is_done)
         g_free(owned);
