@@ -251,8 +251,7 @@ static void hear_timing(struct tracker *tracker, struct thread *thread, const st
         return;
     if ((topic_of(tracker) && !stays_of(tracker)->is_on) || thread->exited)
         return;
-    if (timing->time >= tracker->ingest->gap_until)
-        timed_waits_hear(tracker, thread, timing);
+    timed_waits_hear(tracker, thread, timing);
 }
 
 static void end_thread(struct tracker *tracker, struct thread *thread, uint64_t time)

@@ -131,7 +131,7 @@ void stay_count(const struct tracker *tracker, struct thread *thread, uint64_t t
     stay->is_ongoing = goes_on && stay->state != STATE_RUNNING;
 }
 
-static uint64_t slice_start(const struct tracker *tracker)
+uint64_t stays_slice_start(const struct tracker *tracker)
 {
     const struct profile *profile = &tracker->ingest->profile;
     return profile->cadence.start + profile_now(profile);
@@ -140,14 +140,14 @@ static uint64_t slice_start(const struct tracker *tracker)
 uint64_t stays_chargeable(const struct tracker *tracker, uint64_t from, uint64_t until)
 {
     const struct ingest *ingest = tracker->ingest;
-    from = MAX(from, MAX(slice_start(tracker), ingest->gap_until));
+    from = MAX(from, MAX(stays_slice_start(tracker), ingest->gap_until));
     return clock_span(from, MIN(until, ingest->slice_end));
 }
 
 void stay_skip(const struct tracker *tracker, struct stay *stay, uint64_t until)
 {
     if (stay->has_met_gap)
-        stays_of(tracker)->unfollowed += clock_span(MAX(stay->since, slice_start(tracker)),
+        stays_of(tracker)->unfollowed += clock_span(MAX(stay->since, stays_slice_start(tracker)),
                                                     MIN(until, tracker->ingest->slice_end));
     stay->since = MAX(stay->since, until);
 }

@@ -95,6 +95,8 @@ void stay_count(const struct tracker *tracker, struct thread *thread, uint64_t t
 void stay_revise(const struct tracker *tracker, struct thread *thread, bool goes_on);
 /* The revision that the tracker applies at the end of the slice. */
 struct revision *stays_revision(const struct tracker *tracker);
+/* When the open slice began. */
+uint64_t stays_slice_start(const struct tracker *tracker);
 /* The part of a time up to `until` that can be charged: not in a sealed slice, nor in a gap. */
 uint64_t stays_chargeable(const struct tracker *tracker, uint64_t from, uint64_t until);
 /* Leaves the thread's time up to `until` out, and tallies it if a gap is the cause. */

@@ -133,11 +133,35 @@ static void hear_ended(const struct tracker *tracker, struct thread *thread,
     }
 }
 
+/* No record is needed to know of a wait that a sweep finds, so a gap takes nothing from it. */
+static void resume_after_gap(const struct tracker *tracker, struct thread *thread,
+                             const struct timing *timing)
+{
+    struct stay *stay = stay_of(tracker, thread);
+    uint64_t began = clock_span(timing->sum->time, timing->time);
+    uint64_t slice_start = stays_slice_start(tracker);
+    bool is_counted = stay->has_met_gap && began < MAX(stay->since, slice_start);
+    stay->has_met_gap = true;
+    stay_skip(tracker, stay, MAX(began, slice_start));
+    *stay = (struct stay){.since = stay->since, .state = STATE_RUNNING, .is_timed = true};
+    hear_ongoing(tracker, thread, timing);
+    stay->is_counted = is_counted;
+}
+
 void timed_waits_hear(const struct tracker *tracker, struct thread *thread,
                       const struct timing *timing)
 {
     const struct timing_sum *sum = timing->sum;
     stays_of(tracker)->is_timed = true;
+    uint64_t gap_until = tracker->ingest->gap_until;
+    bool is_found_waiting = timing->message == MESSAGE_ONGOING && sum->key.timed != TIMED_RUNNING;
+    if (is_found_waiting && !stay_of(tracker, thread)->is_timed &&
+        timing->time < gap_until + sum->time) {
+        resume_after_gap(tracker, thread, timing);
+        return;
+    }
+    if (timing->time < gap_until)
+        return;
     if (!stay_of(tracker, thread)->is_timed) {
         /* A thread that joined the target, or was lost in a gap, is known only from here on. */
         uint64_t began = clock_span(sum->time, timing->time);
@@ -180,6 +204,8 @@ void timed_waits_end_slice(const struct tracker *tracker, struct thread *thread,
     stay->is_swept = false;
     extend_wait(tracker, thread, time, true);
     count_running(tracker, thread, time);
+    if (time < tracker->ingest->gap_until)
+        timed_waits_stop(tracker, thread, time, true);
 }
 
 void timed_waits_stop(const struct tracker *tracker, struct thread *thread, uint64_t time,

@@ -25,6 +25,17 @@ ZEROES='dd if=/dev/zero of=/dev/null bs=1M count=1500'
 
 viewer --check >/tmp/out 2>&1
 expect "this kernel's verifier accepts every walker" '^BPF +yes'
+expect "and the programs that time waits and system calls" '^timing in kernel +yes'
+
+watch --syscalls -g -s comm,id -- sh -c 'dd if=/dev/zero of=/dev/null count=5000 status=none; true'
+expect 'system calls are timed in the kernel' ',latency,dd,[0-9]+,write,[0-9.]+,5000,' '!costs the target more'
+viewer --off-cpu --format folded -- paths napping 300 >/tmp/out 2>&1
+expect 'waits have stacks' ';main;napping.*nanosleep' '!costs the target more'
+sleep 600 &
+sleep 1
+watch --off-cpu -s comm,reason --duration 1 -p $!
+expect 'a thread that was asleep already' ',off-cpu,sleep,.*(sleep|timer)' '!costs the target more'
+kill $!
 
 online 2 0
 online 3 0
@@ -54,6 +65,16 @@ taskset -c 6 paths plain 2000 >/dev/null
 killall viewer
 wait
 expect 'CPUs that come, or leave and return' ',2,paths,' ',6,paths,' ',7,paths,'
+
+: >/tmp/out
+watch --syscalls -a -s comm,id -d 1 &
+await ,latency,
+online 3 1
+sleep 4
+taskset -c 3 dd if=/dev/zero of=/dev/null count=5000 status=none
+killall viewer
+wait
+expect 'system calls on a CPU that comes' ',latency,dd,'
 
 sysctl -qw kernel.perf_event_paranoid=0
 watch_as_user -a -- $ZEROES
