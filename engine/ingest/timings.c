@@ -9,6 +9,12 @@ struct site {
     struct callchain stack;
 };
 
+/* A question's stacks are its own, since the run may have none. */
+static uint32_t site_hash(const struct sample_record *record, const struct timing_sum *sum)
+{
+    return sum->key.site + record->event;
+}
+
 static struct site *find_site(const struct thread *thread, uint32_t hash)
 {
     for (size_t i = 0; thread->sites && i < thread->sites->len; i++)
@@ -43,7 +49,7 @@ static void hear_sums(struct ingest *ingest, const struct sample_record *record,
     if (record->has_stack) {
         own = trace_intern(ingest, thread, record, NULL);
         if (header->message != MESSAGE_WAKEUP)
-            keep_site(thread, (struct site){last->key.site, own}, header->is_drawn);
+            keep_site(thread, (struct site){site_hash(record, last), own}, header->is_drawn);
     }
     if (header->message == MESSAGE_SITE)
         return;
@@ -58,7 +64,7 @@ static void hear_sums(struct ingest *ingest, const struct sample_record *record,
                                 .time = clock_span(later, record->head.time),
                                 .topic = record->event,
                                 .is_alone = header->is_alone && sum->count == 1};
-        const struct site *site = find_site(thread, sum->key.site);
+        const struct site *site = find_site(thread, site_hash(record, sum));
         if (record->has_stack &&
             (sum == last || (header->is_alone && sum->key.site == last->key.site)))
             timing.stack = own;

@@ -39,7 +39,7 @@ static int needed_width(const struct column *column)
     if (!column->key || column_is_command(column))
         return column->width;
     if (is_read_first(column->key))
-        return NEEDED_CODE;
+        return column->key->field ? USUAL_NAME : NEEDED_CODE;
     if (column->look == LOOK_NAME)
         return column->key_index || column->key == &fixed_keys[KEY_DSO] ? NEEDED_NAME : USUAL_NAME;
     if (column->key->field && column->key->field->is_address)
