@@ -32,8 +32,13 @@ static void add_thread(struct summing *summing, struct row_threads *threads, str
 {
     struct part *part = part_of(&summing->threads, (uintptr_t)threads, thread);
     threads->count += !part->weight;
-    threads->differ_in_name |=
-        threads->heaviest.text && threads->heaviest.text->id != thread.text->id;
+    if (threads->heaviest.text && threads->heaviest.text->id != thread.text->id) {
+        const char *name = thread.text->chars, *other = threads->heaviest.text->chars;
+        size_t length = pool_name_length(name);
+        threads->differ_in_name = true;
+        threads->differ_in_pool |=
+            length != pool_name_length(other) || memcmp(name, other, length) != 0;
+    }
     part->weight += weight;
     if (part->weight > threads->heaviest_weight) {
         threads->heaviest = thread;

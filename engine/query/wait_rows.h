@@ -8,7 +8,7 @@ struct grouping;
 /* The threads that one row has as its waiters, or as its wakers. */
 struct row_threads {
     size_t count;
-    bool differ_in_name;
+    bool differ_in_name, differ_in_pool;
     struct value heaviest; /* its number is 0 for what is no thread, such as [timer] */
     uint64_t heaviest_weight;
 };

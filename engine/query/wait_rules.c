@@ -75,6 +75,8 @@ static const struct rule {
     {"java.util.concurrent.ThreadPoolExecutor.getTask", IDLES, NULL},
     {"java.util.concurrent.ForkJoinPool.awaitWork", IDLES, NULL},
     {"java.lang.ref.ReferenceQueue.remove*", IDLES, NULL},
+    {"java.lang.Object.wait*", CONDITION, NULL},
+    {"java.util.TimerThread.mainLoop", WORKERS_LOOP, NULL},
     {"java.lang.Thread.join", IDLES, NULL},
     {"JVM_WaitForReferencePendingList", IDLES, NULL},
     {"Threads::destroy_vm*", IDLES, NULL},
@@ -104,7 +106,8 @@ static const struct rule {
     {"PyEval_AcquireThread", LOCKS, "GIL"},
     {"Queue.get", IDLES, NULL},
     {"Thread.join", IDLES, NULL},
-    {"_worker", WORKERS_LOOP, NULL},
+    {"_queue_SimpleQueue_get*", IDLES, NULL},
+    {"_queue.cpython*", IDLES, NULL},
 
     /* Rust */
     {"std::sys::sync::mutex::*", LOCKS, NULL},
@@ -135,6 +138,7 @@ static const struct rule {
     {"BackgroundWriterMain", IDLES, NULL},
     {"CheckpointerMain", IDLES, NULL},
     {"AutoVacLauncherMain", IDLES, NULL},
+    {"StartAutoVacLauncher", IDLES, NULL},
     {"ApplyLauncherMain", IDLES, NULL},
     {"PgArchiverMain", IDLES, NULL},
     {"SysLoggerMain", IDLES, NULL},

@@ -80,7 +80,9 @@ void waits_close(struct selection *selection)
 static struct value recorded(const struct selection *selection, const struct field *field,
                              const struct cell *cell)
 {
-    return field ? field_value(selection->profile, field, cell) : value_of_text(words[WORD_NONE]);
+    struct value value = field ? field_value(selection->profile, field, cell) : (struct value){0};
+    value.text = value.text ?: words[WORD_NONE];
+    return value;
 }
 
 static const struct event_kind *kind_of(const struct selection *selection, const struct cell *cell)
@@ -93,18 +95,24 @@ static bool is_blocked(const struct selection *selection, const struct cell *cel
     return kind_of(selection, cell)->detail == DETAIL_STATE && cell_state(cell) == STATE_BLOCKED;
 }
 
-/* A wait for a CPU, the disk or memory is that, wherever it happens. */
+/* A wait for the disk, memory or a lock of the kernel, which has no object, is that anywhere. */
+static bool is_certain(const struct selection *selection, const struct cell *cell)
+{
+    const char *reason = recorded(selection, selection->waits->reason, cell).text->chars;
+    if (g_str_equal(reason, reason_name(REASON_LOCK)))
+        return recorded(selection, selection->waits->object, cell).text->id == words[WORD_NONE]->id;
+    return g_str_equal(reason, reason_name(REASON_DISK)) ||
+           g_str_equal(reason, reason_name(REASON_MEMORY));
+}
+
 static struct wait_verdict verdict_of(const struct selection *selection, const struct cell *cell)
 {
-    static const char *const certain[] = {"cpu", "throttled", "disk", "memory", NULL};
     if (!is_blocked(selection, cell))
         return (struct wait_verdict){0};
     struct wait_verdict verdict =
         wait_rules_judge(&selection->waits->rules, &selection->profile->stacks,
                          (struct callchain){cell->frame, cell->callers});
-    const struct text *reason =
-        verdict.sort ? recorded(selection, selection->waits->reason, cell).text : NULL;
-    return reason && g_strv_contains(certain, reason->chars) ? (struct wait_verdict){0} : verdict;
+    return verdict.sort && is_certain(selection, cell) ? (struct wait_verdict){0} : verdict;
 }
 
 struct value waits_reason_of(const struct selection *selection,
@@ -296,7 +304,6 @@ static struct value waker_of(const struct selection *selection,
                              const struct resolved_cell *resolved)
 {
     struct value waker = recorded(selection, selection->waits->waker, resolved->cell);
-    waker.text = waker.text ?: words[WORD_NONE];
     waker.number = MAX(recorded(selection, selection->waits->waker_tid, resolved->cell).number, 0);
     waker.id = waker.number ? (uint64_t)waker.number : waker.text->id;
     return waker;
@@ -317,7 +324,12 @@ static struct value pool_of(const struct selection *selection, const struct reso
 static struct value waking_pool_of(const struct selection *selection,
                                    const struct resolved_cell *resolved)
 {
-    return without_number(waker_of(selection, resolved));
+    struct value waker = without_number(waker_of(selection, resolved));
+    /* Any thread can run instead, so a row for each would bury the rest. */
+    if (kind_of(selection, resolved->cell)->detail == DETAIL_STATE &&
+        cell_state(resolved->cell) == STATE_PREEMPTED)
+        waker.id = 0;
+    return waker;
 }
 
 static struct value idleness_of(const struct selection *selection,

@@ -6,6 +6,7 @@
 #include "symbols/machine.h"
 #include "tests/support/fixtures.h"
 #include "tests/support/folded.h"
+#include "tests/support/postgres.h"
 #include "tests/support/tmux.h"
 
 #define START "^paths;_start;[^;]*libc[^;]*;[^;]*libc[^;]*;main"
@@ -176,18 +177,10 @@ TEST(redis_reaches_its_entry_point)
 TEST(postgres_reaches_its_entry_point)
 {
     needs_unprivileged_sampling();
-    const char *bin = g_strchomp(run("ls -d /usr/lib/postgresql/*/bin | tail -n 1").out);
-    if (!*bin)
-        test_skip("needs postgres");
-    must_run("cd $SCRATCH; $UNPRIVILEGED env LD_PRELOAD=libnss_wrapper.so NSS_WRAPPER_PASSWD=%s "
-             "NSS_WRAPPER_GROUP=/etc/group %s/initdb -N -U test -A trust data",
-             scratch_file("passwd", format("test:x:%d:0::/:/bin/sh\n", geteuid() ?: 64123)), bin);
-    struct child *postgres =
-        start("cd $SCRATCH; exec $UNPRIVILEGED %s/postgres -D data -F -h '' -k $SCRATCH 2>&1", bin);
-    await_output(postgres, "ready to accept");
-    const char *pgbench = format("%s/pgbench -h $SCRATCH -U test postgres", bin);
+    struct postgres postgres = postgres_start();
+    const char *pgbench = format("%s/pgbench -h $SCRATCH -U test postgres", postgres.bin);
     const char *folded = must_run("%s -i; " FOLDED "-p %d -- %s -c 2 -t 3000; kill -QUIT %d",
-                                  pgbench, postgres->pid, pgbench, postgres->pid);
+                                  pgbench, postgres.pid, pgbench, postgres.pid);
     /* A backend that is freeing its memory has no user stack any more. */
     expect_stacks(folded, "^[^;]+;(_start|[^;]*\\+0x\\w+;__libc_start_main);",
                   "^(?!.*_exit_group;)", 99);

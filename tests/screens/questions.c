@@ -2,6 +2,7 @@
 #include "tests/screens/shop.h"
 #include "tests/workloads/opaque.h"
 #include "tui/screen/actions.h"
+#include "tui/screen/side_panel.h"
 #include "tui/screen/views.h"
 
 enum { PID = 7, ENTER = 0, EXIT = 1, DESCRIPTOR = 77 };
@@ -102,6 +103,10 @@ TEST(the_first_screen_of_waits_has_the_code_that_waits_on_top)
     replay_switch(replay, PID, PID, SWITCH_BLOCKED);
     replay_until(replay, SECOND);
     struct stage *stage = stage_new(replay, "--off-cpu", 100, 24, "C.UTF-8");
+    side_panel_settle(&stage->screen);
+    screen_draw(&stage->screen);
+    assert_contains(stage_text(stage), "waits in calls_the_kernel");
+    stage_type(stage, "1");
     const char *selected = strstr(stage_text(stage), "\n>");
     require(selected);
     assert_contains(format("%.*s", (int)strcspn(selected + 1, "\n"), selected + 1),

@@ -3,6 +3,7 @@
 #include "engine/query/wait_events.h"
 #include "tui/screen/asked.h"
 #include "tui/screen/places.h"
+#include "tui/screen/questions.h"
 #include "tui/screen/table_pane.h"
 #include "tui/screen/wait_names.h"
 
@@ -11,6 +12,7 @@ enum step {
     STEP_OWN_CODE, /* the thread that is followed has not waited */
     STEP_FOLLOW,
     STEP_RIVALS_CODE, /* of the thread that ran instead */
+    STEP_DISKS,
     /* The rest lead to the waiter's stacks. */
     STEP_NO_THREAD,
     STEP_OUTSIDE,
@@ -48,6 +50,10 @@ static enum step choose_step(struct screen *screen)
     if (!wait)
         return wait_chain_followed(screen) ? STEP_OWN_CODE : STEP_NONE;
     const char *reason = snapshot_values(screen->snapshot, row)[WAIT_KEY_REASON].text->chars;
+    const struct source *source = screen->snapshot->source;
+    if (g_str_equal(reason, "disk") && source->is_live && !source->follows_threads &&
+        !screen->snapshot->ending && !screen->query.end && !wait->is_waker_followed)
+        return STEP_DISKS;
     if (!wait->wakers.heaviest.number)
         return STEP_NO_THREAD;
     if (!wait->is_waker_followed)
@@ -63,8 +69,8 @@ char *wait_chain_describe_enter(struct screen *screen)
     enum step step = choose_step(screen);
     if (step == STEP_NONE || step == STEP_OWN_CODE)
         return g_strdup(step == STEP_NONE ? "" : "its code");
-    if (step == STEP_NO_THREAD)
-        return g_strdup("its stacks");
+    if (step == STEP_NO_THREAD || step == STEP_DISKS)
+        return g_strdup(step == STEP_DISKS ? "the disks' latency" : "its stacks");
     struct number_text waker =
         label_text(label_of_thread(&selected_wait(screen, &row)->wakers.heaviest));
     if (step == STEP_FOLLOW || step == STEP_RIVALS_CODE)
@@ -178,8 +184,6 @@ static void say_why_not_followed(struct screen *screen, enum step step, const st
         screen_say(screen, "A deadlock: %s is in this chain, and none of it moves.", name.chars);
     else if (step == STEP_CYCLE)
         screen_say(screen, "A cycle: %s is in this chain, whose threads take turns.", name.chars);
-    else if (g_str_equal(waker->text->chars, "[disk]") && screen->snapshot->source->is_live)
-        screen_say(screen, "Where it waits for the disk. x and then d show the disks' latency.");
 }
 
 void wait_chain_enter(struct screen *screen)
@@ -195,7 +199,7 @@ void wait_chain_enter(struct screen *screen)
         follow(screen, wait);
     } else if (step == STEP_RIVALS_CODE) {
         show_code_of_thread(screen, &wait->wakers.heaviest);
-    } else {
+    } else if (step != STEP_DISKS || !question_ask_disk(screen)) {
         say_why_not_followed(screen, step, wait);
         wait_chain_show_stacks(screen, 0);
     }

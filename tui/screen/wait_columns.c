@@ -6,8 +6,9 @@ static struct number_text show_brief_span(double nanoseconds)
     struct number_text full = show_span(nanoseconds), brief;
     char *unit;
     double number = g_ascii_strtod(full.chars, &unit);
+    g_strchug(unit);
     g_snprintf(brief.chars, sizeof brief.chars, "%.*f%s", number > 0 && number < 9.95, number,
-               g_strchug(unit));
+               g_str_equal(unit, "min") ? "m" : unit);
     return brief;
 }
 

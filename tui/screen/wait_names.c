@@ -25,6 +25,10 @@ struct thread_label label_of_threads(const struct row_threads *threads)
         return (struct thread_label){0};
     struct thread_label label = label_of_thread(&threads->heaviest);
     const char *name = threads->heaviest.text->chars;
+    if (threads->differ_in_pool) {
+        g_snprintf(label.number.chars, sizeof label.number.chars, "+%zu", threads->count - 1);
+        return label;
+    }
     if (threads->count > 1 && threads->differ_in_name)
         label.name = show_name(name, pool_name_length(name), "*");
     if (threads->count > 1)

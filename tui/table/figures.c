@@ -217,7 +217,7 @@ static bool has_percentiles(const struct layout_request *request)
     if (!snapshot->wait_lengths || snapshot->source->events[request->event].detail != DETAIL_STATE)
         return is_latency(request);
     for (size_t i = 0; i < snapshot->query.key_count; i++)
-        if (snapshot->query.keys[i]->field)
+        if (snapshot->query.keys[i]->field || snapshot->query.keys[i]->of_wait)
             return true;
     return request->medium == IN_DATA;
 }
