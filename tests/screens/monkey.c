@@ -285,9 +285,9 @@ static void return_to_folder(void *folder)
 static struct monkey set_loose(struct replay *replay, void (*play_second)(struct replay *),
                                const char *arguments, const char *locale)
 {
-    static const char *const ways_in[] = {"W", "Wm", "4xc", "4xc\r", "1", "2",  "2m",
-                                          "3", "4",  "4m",  "5",     "6", "7",  "8",
-                                          "9", "N",  "f",   "e",     "0", "1a", "1c"};
+    static const char *const ways_in[] = {"4xc", "4xc\r", "W",  "Wm", "1", "2",  "2m",
+                                          "3",   "4",     "4m", "5",  "6", "7",  "8",
+                                          "9",   "N",     "f",  "e",  "0", "1a", "1c"};
     size_t steps = strtoul(g_getenv("VIEWER_MONKEY_STEPS") ?: "0", NULL, 10) ?: USUAL_STEPS;
     test_keep(g_get_current_dir(), return_to_folder);
     require(chdir(scratch(".")) == 0);
