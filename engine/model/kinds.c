@@ -104,7 +104,7 @@ const struct field *kinds_derive_field(struct kinds *kinds, size_t event, const 
     struct field *field = kinds_field(kinds, name) ?: add_field(kinds, name, is_text);
     if (field && field->is_text != is_text) {
         g_autofree char *other_name = g_strconcat("viewer.", name, NULL);
-        return kinds_derive_field(kinds, event, other_name, is_text);
+        field = kinds_field(kinds, other_name) ?: add_field(kinds, other_name, is_text);
     }
     if (field)
         field->places[event].is_derived = true;
