@@ -15,8 +15,10 @@ static bool goes_by_names(const struct query *query)
 {
     for (size_t i = 0; i < query->key_count + query->filter_count; i++) {
         const struct key *key = query_key_or_filter(query, i);
+        bool is_name =
+            key->field && key->field->places[query->event].is_derived && key->field->is_text;
         if (key == &fixed_keys[KEY_PID] || key == &fixed_keys[KEY_TID] ||
-            key == &wait_keys[WAIT_KEY_THREAD] || key->field)
+            key == &wait_keys[WAIT_KEY_THREAD] || (key->field && !is_name))
             return false;
     }
     return true;

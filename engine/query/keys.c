@@ -235,12 +235,28 @@ struct key key_for_field(const struct field *field)
     return key;
 }
 
+/* A baseline from another file numbers its fields in its own way. NULL if it has no such field. */
+static const struct field *own_field(const struct source *source, const struct field *field)
+{
+    const GPtrArray *fields = source->fields;
+    if (fields && field->number <= fields->len && fields->pdata[field->number - 1] == field)
+        return field;
+    for (size_t i = 0; fields && i < fields->len; i++) {
+        const struct field *own = fields->pdata[i];
+        if (own->is_text == field->is_text && g_str_equal(own->name, field->name))
+            return own;
+    }
+    return NULL;
+}
+
 struct value field_value(const struct profile *profile, const struct field *field,
                          const struct cell *cell)
 {
     struct value value = {0};
     uint32_t detail = cell_fields_id(&profile->source->events[cell->event], cell);
-    if (!details_look_up(&profile->details, detail, field, &value.id, &value.text))
+    field = own_field(profile->source, field);
+    value.text = profile->details.absent;
+    if (!field || !details_look_up(&profile->details, detail, field, &value.id, &value.text))
         return (struct value){.id = value.text->id, .number = -1, .text = value.text};
     /* A text may have been replaced by a better one, which other values have too. */
     if (field->is_text && value.text)

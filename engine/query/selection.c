@@ -190,10 +190,14 @@ static G_GNUC_NO_INLINE bool admits_event(const struct selection *selection,
     if (!query_has_event(query, profile->source->events, resolved->cell->event) ||
         (cell_is_time_running(kind, resolved->cell) && !selection->with_running))
         return false;
+    /* Wake-ups would only add empty rows to the answers about other events. */
+    bool is_wakeup = kind_is_wakeups(kind);
+    if (is_wakeup && resolved->cell->event != query->event && query->shape == SHAPE_ROWS)
+        return false;
     if ((query->hides_idle && waits_is_idle(selection, resolved)) ||
         (query->wait_filter_count && !waits_ended_selected(selection, resolved)))
         return false;
-    bool is_wait = kind->detail == DETAIL_STATE || kind_is_wakeups(kind);
+    bool is_wait = kind->detail == DETAIL_STATE || is_wakeup;
     bool is_kernels_occurrence =
         (kind->tracepoint || kind->detail == DETAIL_LATENCY || kind_is_figure(kind)) &&
         resolved->frame->kind == CODE_KERNEL;

@@ -272,8 +272,11 @@ bool first_query_init(struct first_query *first_query, const struct options *opt
     }
     if (!choose_keys(first_query, options, error))
         return false;
-    add_tid_after(first_query, "waker", "waker_tid");
-    add_tid_after(first_query, "woken", "woken_tid");
+    /* Another run's threads have other numbers, and rows with those could not be compared. */
+    if (!options->baseline.path) {
+        add_tid_after(first_query, "waker", "waker_tid");
+        add_tid_after(first_query, "woken", "woken_tid");
+    }
     choose_wakeups(query, source);
     if (options->inlined || keys_show_source(query->keys, query->key_count))
         query_count_inlined(query);
