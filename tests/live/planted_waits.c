@@ -78,6 +78,20 @@ TEST(a_lock_held_across_a_sleep_is_blamed_on_its_holder)
     }
 }
 
+TEST(a_waker_has_its_stack)
+{
+    needs_timing();
+    EVER_LONGER (milliseconds, 500, "no wake-up has the holder's stack") {
+        struct json_object *report = report_of("$VIEWER --off-cpu -s comm,symbol,woken --format "
+                                               "json -- sh -c 'exec %s lock %f >/dev/null'",
+                                               built("workloads/waits"), milliseconds / 1000.0);
+        assert_string_equal(json_object_get_string(member_at(report, "/events/1/name")), "wakeups");
+        if (sum_in(report, 1, "total_percent",
+                   "comm=holder;symbol=hold_across_sleep;woken=victim") > 0)
+            break;
+    }
+}
+
 TEST(a_chain_of_three_processes_leads_to_the_timer)
 {
     for (int seconds = 1;; seconds *= 2) {

@@ -105,6 +105,20 @@ TEST(waits_are_one_process_s_and_go_on_under_their_number_for_the_next)
                      before->totals[waits].weight);
 }
 
+TEST(waits_spread_to_those_who_hold_up_the_process)
+{
+    needs_timing();
+    int front = start_ready("%s chain 600", built("workloads/waits"));
+    int bystander = start_ready("%s lock 600", built("workloads/waits"));
+    struct engine *engine = start_engine(
+        (struct target_request){.pids = format("%d,%d,%s", front, bystander,
+                                               g_strchomp(must_run("pgrep -d, -P %d", front)))});
+    size_t waits = add_waits(engine, front);
+    await_row(engine, "comm", waits, "middle");
+    await_row(engine, "comm", waits, "back");
+    assert_lacks(rows_text(answer(engine, "comm", waits), waits), "victim");
+}
+
 TEST(waits_of_listed_threads_leave_out_the_others)
 {
     needs_root();
