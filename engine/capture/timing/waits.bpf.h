@@ -81,7 +81,7 @@ static __always_inline bool record_phases(const struct output *output, struct ta
     bool is_usual =
         choice == NO_STACK && !wait->is_swept && output->now - thread->period_start <= PERIOD;
     struct buffer *buffer = is_usual ? lock_buffer(task, thread) : NULL;
-#pragma nounroll
+#pragma unroll
     for (enum phase phase = 0; phase < PHASES; phase++) {
         if (!is_untold(&phases, phase))
             continue;
