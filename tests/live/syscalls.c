@@ -1,5 +1,6 @@
 /* System calls that are timed and added up in the kernel. */
-#include "symbols/machine.h"
+#include <math.h>
+
 #include "tests/support/fixtures.h"
 #include "tests/support/folded.h"
 #include "tests/support/python.h"
@@ -66,4 +67,63 @@ TEST(a_32_bit_programs_calls_are_counted)
     expect_calls(report, "exit_group", 1, 0, 0);
     assert_near(sum_in(report, LATENCY, "bytes", "syscall=writev"), 7000, 0);
     assert_near(sum_in(report, LATENCY, "errors", "syscall=fchdir"), 1000, 0);
+}
+
+/* Each caller reads a device of its own, so the exact sums by object are the truth. */
+TEST(callers_that_share_a_site_get_their_shares_of_the_time)
+{
+    EVER_LONGER (milliseconds, 2000, "too many stacks are cut") {
+        must_run("$VIEWER --syscalls -g -o $SCRATCH/calls.pb.gz -- %s",
+                 scene(format("callers %d", milliseconds)));
+        const char *folded =
+            must_run("$VIEWER -i $SCRATCH/calls.pb.gz --format folded --no-inline");
+        if (count_matching(folded, ";callers;read_(little|much);") <
+            0.8 * count_matching(folded, "pread"))
+            continue;
+        struct json_object *report =
+            report_of("$VIEWER -i $SCRATCH/calls.pb.gz --format json -s id,object");
+        double much = sum_in(report, LATENCY, "weight", "object=/dev/zero");
+        double little = sum_in(report, LATENCY, "weight", "object=/dev/full");
+        assert_near(share_matching(folded, ";read_much;", ";callers;read_(little|much);"),
+                    100 * much / (much + little), 12);
+        /* Nothing of the hook is left. */
+        expect_stacks(folded, ";read_zeroes;[^;]*pread[^;]*$", ";read_zeroes;", 100);
+        return;
+    }
+}
+
+/* It takes a tenth of a second. On a slow machine it can come before the unwind tables. */
+TEST(one_long_call_among_a_million_has_its_own_stack)
+{
+    for (int calls = 1000000;; calls *= 2) {
+        const char *folded =
+            must_run(FOLDED "--syscalls -g -- %s", scene(format("rare %d", calls)));
+        if (count_matching(folded, ";nap_once;nap;") >= 100000)
+            return;
+        check(calls < 16000000 && count_matching(folded, "\\[cut\\]") >= 100000, "%.6000s", folded);
+    }
+}
+
+/* The command stops viewer for as long as it makes calls, so the small rings fill up. */
+TEST(calls_that_a_full_ring_cannot_take_are_counted_as_lost)
+{
+    struct json_object *report =
+        report_of(SYSCALLS "-g -m 16 -- sh -c 'kill -STOP $PPID; %s; kill -CONT $PPID'",
+                  scene("storm 50000"));
+    double counted = sum_in(report, LATENCY, "samples", "syscall=getppid") +
+                     sum_in(report, LATENCY, "samples", "syscall=writev") +
+                     sum_in(report, LATENCY, "samples", "syscall=fchdir");
+    double lost = number_at(report, "/lost");
+    /* An entry and a return are each a loss. The shell makes a few calls of its own. */
+    check(lost > 0 && counted <= 600001 && fabs(counted + lost / 2 - 600000) < 3000,
+          "%g were counted and %g lost", counted, lost);
+}
+
+TEST(a_system_call_has_its_python_frames)
+{
+    needs_timing();
+    needs_program(DEBIAN_PYTHON);
+    int pid = start_ready(DEBIAN_PYTHON " " SCENES " selecting");
+    const char *wanted = ";<module>;selecting;.*select";
+    fold_until(format("--syscalls -g -p %d", pid), wanted, 10000);
 }

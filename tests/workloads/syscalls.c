@@ -1,4 +1,4 @@
-/* `syscalls SCENE COUNT` makes system calls in known numbers, and prints what it has measured. */
+/* `syscalls SCENE COUNT` makes system calls in known numbers. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
@@ -103,36 +103,35 @@ static void storm(long count)
 
 static char room[1 << 20];
 
-/* Its two callers have frames of one size, so the kernel sees one site. Returns the seconds. */
-OPAQUE static double read_zeroes(int fd, size_t size)
-{
-    double began = seconds_on(CLOCK_MONOTONIC);
-    must(pread(fd, room, size, 0) > 0);
-    return seconds_on(CLOCK_MONOTONIC) - began;
-}
+static volatile long reads;
 
-static double little_time, much_time;
+/* Its two callers have frames of one size, so the kernel sees one site. */
+OPAQUE static void read_zeroes(int fd, size_t size)
+{
+    must(pread(fd, room, size, 0) > 0);
+}
 
 OPAQUE static void read_little(int fd)
 {
-    little_time += read_zeroes(fd, sizeof room / 16);
+    read_zeroes(fd, sizeof room / 16);
+    reads++;
 }
 
 OPAQUE static void read_much(int fd)
 {
-    much_time += read_zeroes(fd, sizeof room);
+    read_zeroes(fd, sizeof room);
+    reads++;
 }
 
-/* The caller with most of the calls has the lesser part of the time. */
+/* The caller with most of the calls has the lesser part of the time. Each has its own device. */
 static void callers(long milliseconds)
 {
-    int zero = open("/dev/zero", O_RDONLY);
+    int full = open("/dev/full", O_RDONLY), zero = open("/dev/zero", O_RDONLY);
     while (seconds_on(CLOCK_PROCESS_CPUTIME_ID) * 1000 < (double)milliseconds) {
         for (int i = 0; i < 5; i++)
-            read_little(zero);
+            read_little(full);
         read_much(zero);
     }
-    printf("much %.2f\n", 100 * much_time / (little_time + much_time));
 }
 
 static volatile long naps;
