@@ -200,6 +200,8 @@ TEST(one_key_asks_and_escape_leaves_nothing_behind)
     tmux_await("serve_customer");
     leave_question();
     tmux("send-keys x w");
+    tmux_await("idle is hidden");
+    tmux("send-keys 1");
     tmux_await("wait_for_ever");
     leave_question();
     tmux("send-keys x c");

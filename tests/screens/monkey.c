@@ -36,7 +36,7 @@ static void add_sample(struct replay *replay, int thread, uint16_t event, uint64
 {
     const uintptr_t functions[] = {(uintptr_t)add_sample, (uintptr_t)shop_second,
                                    (uintptr_t)stage_text, (uintptr_t)random_below, 0x1234};
-    const uint64_t raw[] = {0, call, random_below(3)};
+    const uint64_t raw[] = {0, call, random_below(3), 'W'};
     size_t raw_size = event == EVENT_ENTER || event == EVENT_EXIT ? sizeof raw : 0;
     uint16_t kernel_depth = (uint16_t)random_below(3);
     uint16_t user_depth = (uint16_t)(1 + random_below(random_below(20) ? 3 : DEEPEST_STACK));
@@ -285,9 +285,9 @@ static void return_to_folder(void *folder)
 static struct monkey set_loose(struct replay *replay, void (*play_second)(struct replay *),
                                const char *arguments, const char *locale)
 {
-    static const char *const ways_in[] = {"4xc", "4xc\r", "W",  "Wm", "1", "2",  "2m",
-                                          "3",   "4",     "4m", "5",  "6", "7",  "8",
-                                          "9",   "N",     "f",  "e",  "0", "1a", "1c"};
+    static const char *const ways_in[] = {"4xc\r", "4xc", "W",  "Wm", "R",  "1", "2", "2m",
+                                          "3",     "4",   "4m", "5",  "6",  "7", "8", "9",
+                                          "N",     "f",   "e",  "0",  "1a", "1c"};
     size_t steps = strtoul(g_getenv("VIEWER_MONKEY_STEPS") ?: "0", NULL, 10) ?: USUAL_STEPS;
     test_keep(g_get_current_dir(), return_to_folder);
     require(chdir(scratch(".")) == 0);
@@ -313,12 +313,47 @@ static struct monkey set_loose(struct replay *replay, void (*play_second)(struct
     return monkey;
 }
 
+static void play_disk_second(struct replay *replay)
+{
+    const uint32_t request[] = {random_below(100), 0, 8, random_below(3)};
+    for (uint16_t event = 0; event < 2; event++) {
+        replay_sample(replay, (struct replay_sample){.pid = FIRST_PID,
+                                                     .tid = FIRST_PID,
+                                                     .event = event,
+                                                     .raw = request,
+                                                     .raw_size = sizeof request,
+                                                     .kernel_stack = "submit"});
+        replay_until(replay, replay->now + SECOND / 2);
+    }
+}
+
+static struct replay *disk_replay(void)
+{
+    static const char fields[] = "\tfield:sector_t sector;\toffset:0;\tsize:8;\tsigned:0;\n"
+                                 "\tfield:unsigned int nr_sector;\toffset:8;\tsize:4;\tsigned:0;\n"
+                                 "\tfield:dev_t dev;\toffset:12;\tsize:4;\tsigned:0;\n"
+                                 "\tfield:char rwbs[4];\toffset:16;\tsize:4;\tsigned:0;\n";
+    struct replay *replay = replay_new("submit");
+    replay_add_event(replay, "block:block_rq_issue", fields);
+    replay_add_event(replay, "block:block_rq_complete", fields);
+    replay_derive_events(replay, false);
+    replay_task(replay, RECORD_FOUND, FIRST_PID, FIRST_PID, "writer");
+    play_disk_second(replay);
+    return replay;
+}
+
+TEST(a_monkey_breaks_no_view_of_disks)
+{
+    require(set_loose(disk_replay(), play_disk_second, "", "C.UTF-8").has_seen[VIEW_DISKS]);
+}
+
 TEST(a_monkey_breaks_no_view_of_stacks_tracepoints_and_off_cpu_time)
 {
     struct monkey monkey = set_loose(busy_replay(), play_busy_second,
                                      "--syscalls -g -s ret,comm,sym -- job", "C.UTF-8");
     for (size_t view = 0; view < VIEWS; view++)
-        check(monkey.has_seen[view], "the view %s was never shown", views[view].name);
+        check(monkey.has_seen[view] || view == VIEW_DISKS, "the view %s was never shown",
+              views[view].name);
 }
 
 TEST(a_monkey_breaks_no_comparison_with_a_file)
