@@ -82,7 +82,7 @@ static bool is_kept(const struct profile *profile, const struct field *field)
     bool is_asked_for = !profile->ignored.fields;
     for (size_t i = 0; i < profile->details.tracked_count; i++)
         is_asked_for |= profile->details.tracked[i] == field;
-    return field && is_asked_for;
+    return is_asked_for;
 }
 
 static uint32_t detail_of(const struct tracker *tracker, const struct timing_key *key)
@@ -92,7 +92,7 @@ static uint32_t detail_of(const struct tracker *tracker, const struct timing_key
     const struct field *const *fields = ((const struct syscalls_state *)tracker->state)->fields;
     struct detail detail = {0};
     for (size_t i = 0; i < CALL_FIELDS; i++)
-        detail.fields[i] = is_kept(profile, fields[i]) ? fields[i]->number : 0;
+        detail.fields[i] = fields[i] && is_kept(profile, fields[i]) ? fields[i]->number : 0;
     if (detail.fields[CALL])
         detail.values[CALL] = syscall_value((uint64_t)key->syscall, key->flags & TIMING_32_BIT);
     if (detail.fields[ERROR])
