@@ -441,9 +441,6 @@ void reader_hand_over(struct reader *reader)
     struct handover handover;
     handover_init(&handover, clock_now());
     event_list_disable_outgoing(capture->old_list ?: capture->list);
-    g_autoptr(GArray) timers = capture_timers(capture);
-    if (timers->len)
-        timers_await_messages();
     reader->forwarder.handover = &handover;
     reader_catch_up(reader);
     reader->forwarder.handover = NULL;

@@ -63,20 +63,13 @@ void hooks_choose(struct bpf_object *object, const struct timer_request *request
     LIBBPF(bpf_program__set_autoload)(bpf_program_named(object, "probe_sequel"), has_probes);
 }
 
-bool hooks_check(const struct bpf_object *object, struct error *error)
+enum hook_group hooks_group_of(const struct bpf_program *program)
 {
-    bool has_probes = LIBBPF(bpf_program__autoload)(bpf_program_named(object, "probe_sequel"));
-    if (!has_probes || access("/sys/bus/event_source/devices/kprobe", F_OK) == 0)
-        return true;
-    error_set(error, "this kernel has neither kprobes nor the tracepoint sched_exit_tp");
-    return error_remedy(error, "use Linux 6.16 or later, or a kernel with CONFIG_KPROBE_EVENTS");
-}
-
-bool hooks_is_to_attach(const struct bpf_program *program)
-{
-    return LIBBPF(bpf_program__autoload)(program) &&
-           !g_str_equal(LIBBPF(bpf_program__name)(program), HOOK_FOR_WALKERS) &&
-           strchr(LIBBPF(bpf_program__section_name)(program), '/');
+    const char *section = LIBBPF(bpf_program__section_name)(program);
+    if (!LIBBPF(bpf_program__autoload)(program) || !strchr(section, '/') ||
+        g_str_equal(LIBBPF(bpf_program__name)(program), HOOK_FOR_WALKERS))
+        return HOOKS_NONE;
+    return g_str_has_prefix(section, "kretprobe/") ? HOOKS_PROBES : HOOKS_OTHERS;
 }
 
 /* The compiler may have made NAME.isra.0 of it. NAME.cold is only a part. Free with g_free(). */
@@ -106,5 +99,7 @@ struct bpf_link *hooks_attach(const struct bpf_program *program, struct error *e
                                      : LIBBPF(bpf_program__attach)(program);
     if (!link)
         error_errno(error, "cannot attach a BPF program to %s", section);
+    if (!link && function)
+        error_remedy(error, "use Linux 6.16 or later, or a kernel with CONFIG_KPROBE_EVENTS");
     return link;
 }

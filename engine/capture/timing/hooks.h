@@ -12,9 +12,14 @@
 
 /* For an object that is open and not yet loaded. */
 void hooks_choose(struct bpf_object *object, const struct timer_request *request);
-/* Whether the kernel has what the chosen programs need to be attached. */
-bool hooks_check(const struct bpf_object *object, struct error *error);
-/* Whether a program has been loaded, and is to be attached from the start. */
-bool hooks_is_to_attach(const struct bpf_program *program);
-/* Attaches such a program. NULL on failure. */
+
+/*
+ * A probe is slow to attach, and some kernels have none. Its program does nothing without the
+ * others, so it is attached before any event fills a ring.
+ */
+enum hook_group { HOOKS_NONE, HOOKS_PROBES, HOOKS_OTHERS };
+
+/* HOOKS_NONE for a program that is not loaded, or that only other programs call. */
+enum hook_group hooks_group_of(const struct bpf_program *program);
+/* Attaches a program of another group. NULL on failure. */
 struct bpf_link *hooks_attach(const struct bpf_program *program, struct error *error);

@@ -1,8 +1,6 @@
 #include "engine/capture/timing/timer.h"
 
 #include <errno.h>
-#include <linux/membarrier.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <timing.bpf.h>
@@ -101,6 +99,22 @@ static int prepare(struct bpf_object *object, const void *context)
                                               sizeof settings);
 }
 
+static bool attach(struct timer *timer, enum hook_group group, struct error *error)
+{
+    struct bpf_program *program = NULL;
+    while ((program = LIBBPF(bpf_object__next_program)(timer->object, program))) {
+        if (hooks_group_of(program) != group)
+            continue;
+        struct bpf_link *link = hooks_attach(program, error);
+        if (!link)
+            return false;
+        g_ptr_array_add(timer->links, link);
+        if (LIBBPF(bpf_program__expected_attach_type)(program) == BPF_TRACE_ITER)
+            timer->sweep = LIBBPF(bpf_link__fd)(link);
+    }
+    return true;
+}
+
 struct timer *timer_new(const struct timer_request *request, const struct target *target,
                         struct error *error)
 {
@@ -119,7 +133,7 @@ struct timer *timer_new(const struct timer_request *request, const struct target
         .request = *request, .object = object, .links = g_ptr_array_new(), .sweep = -1};
     timer->probes_switches =
         LIBBPF(bpf_program__autoload)(bpf_program_named(object, "probe_sequel"));
-    if (!hooks_check(object, error))
+    if (!attach(timer, HOOKS_PROBES, error))
         g_clear_pointer(&timer, timer_free);
     return timer;
 }
@@ -151,12 +165,6 @@ bool timer_probes_switches(const struct timer *timer)
 void timer_set_output(const struct timer *timer, enum timer_output output, int cpu, int fd)
 {
     set_entry(timer, output == OUTPUT_PLAIN ? "plain_outputs" : "stack_outputs", cpu, (uint32_t)fd);
-}
-
-/* The programs run with preemption off, and this waits for a grace period. */
-void timers_await_messages(void)
-{
-    syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0);
 }
 
 void timer_take_stacks(const struct timer *timer, bool takes_stacks)
@@ -207,17 +215,8 @@ bool timer_start(struct timer *timer, const struct target *target, bool awaits_e
                  struct error *error)
 {
     list_members(timer, target, awaits_exec ? STANDING_AWAITS_EXEC : STANDING_MEMBER);
-    struct bpf_program *program = NULL;
-    while ((program = LIBBPF(bpf_object__next_program)(timer->object, program))) {
-        if (!hooks_is_to_attach(program))
-            continue;
-        struct bpf_link *link = hooks_attach(program, error);
-        if (!link)
-            return false;
-        g_ptr_array_add(timer->links, link);
-        if (LIBBPF(bpf_program__expected_attach_type)(program) == BPF_TRACE_ITER)
-            timer->sweep = LIBBPF(bpf_link__fd)(link);
-    }
+    if (!attach(timer, HOOKS_OTHERS, error))
+        return false;
     attach_for_walkers(timer);
     return true;
 }

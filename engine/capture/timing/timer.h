@@ -24,7 +24,7 @@ struct unsent {
 struct timer;
 
 /*
- * Loads the programs, which do not run yet. Of the target it reads nothing that changes during a
+ * Loads the programs, which time nothing yet. Of the target it reads nothing that changes during a
  * run, so any thread may call it. NULL on failure, and then the error says what is lacking.
  */
 struct timer *timer_new(const struct timer_request *request, const struct target *target,
@@ -37,9 +37,6 @@ bool timer_probes_switches(const struct timer *timer);
 
 /* From now on a CPU's messages go through the PERF_COUNT_SW_BPF_OUTPUT event `fd`, and no other. */
 void timer_set_output(const struct timer *timer, enum timer_output output, int cpu, int fd);
-/* Returns once each message that any timer has begun to write is in its ring. It takes
- * milliseconds. */
-void timers_await_messages(void);
 /* Whether to take stacks, which needs the outputs with stacks. At first it takes none. */
 void timer_take_stacks(const struct timer *timer, bool takes_stacks);
 /*
