@@ -38,8 +38,7 @@ static int barely_precise(struct perf_event_attr *attr, int32_t tid G_GNUC_UNUSE
 TEST(precision_steps_down_no_further_than_it_must)
 {
     stand_in_kernel(barely_precise);
-    const struct snapshot *snapshot =
-        watch((struct capture_request){.duration = 600 * MILLISECOND});
+    const struct snapshot *snapshot = watch((struct capture_request){.duration = 2 * SECOND});
     assert_contains(snapshot->source->events->name, "cycles");
     require(snapshot->source->events->attr.precise_ip == 1 &&
             snapshot->source->events->attr.build_id == snapshot->source->follows_threads);

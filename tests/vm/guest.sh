@@ -21,6 +21,12 @@ watch_as_user() { su user -c "viewer -F 199 --format csv $*" >/tmp/out 2>&1; }
 online() { echo "$2" >"/sys/devices/system/cpu/cpu$1/online"; }
 # Waits for a report to begin, since emulated time is unpredictable.
 await() { until grep -q "$1" /tmp/out || ! kill -0 $! 2>/dev/null; do sleep 0.2; done; }
+# Starts a command in the background, and waits until it prints "ready".
+start_ready() {
+    : >/tmp/out
+    "$@" >/tmp/out &
+    await ready
+}
 ZEROES='dd if=/dev/zero of=/dev/null bs=1M count=1500'
 
 viewer --check >/tmp/out 2>&1
@@ -39,7 +45,7 @@ kill $!
 
 online 2 0
 online 3 0
-taskset -c 5 paths plain 600000 >/dev/null &
+start_ready taskset -c 5 paths plain 600000
 watch -C 0,4-5 -s cpu,comm --duration 2
 expect 'sparse CPU lists' ',5,paths,' '!(cpu-clock|cycles),[12367],'
 watch -C 2 --duration 1
@@ -111,12 +117,15 @@ expect 'a module loaded meanwhile' ',\[brd\],brd_'
 
 # The start is left out, since stacks are cut until the unwind tables are read.
 for mode in plain sorting signalled; do
-    paths $mode 600000 >/dev/null &
-    sleep 1
-    watch -g --duration 6 --record /tmp/stacks.data -p $!
-    viewer -K --format folded -i /tmp/stacks.data --time 3,5.5 2>&1 |
-        awk -v mode=$mode '/^paths;/ { all += $NF } $0 ~ "^paths;_start;.*;main;" mode { whole += $NF }
-            { print } END { if (all > 50 && whole >= 0.97 * all) print "whole" }' >/tmp/out
+    start_ready paths $mode 600000
+    for seconds in 6 24; do
+        watch -g --duration $seconds --record /tmp/stacks.data -p $!
+        viewer -K --format folded -i /tmp/stacks.data --time $((seconds / 2)),$((seconds - 1)).5 2>&1 |
+            awk -v mode=$mode '/^paths;/ { all += $NF } $0 ~ "^paths;_start;.*;main;" mode { whole += $NF }
+                { print } END { if (all > 50) print (whole >= 0.97 * all ? "whole" : "broken") }' >/tmp/out
+        # Only too few samples, which a busy host causes, lead to the longer run.
+        grep -Eq '^(whole|broken)$' /tmp/out && break
+    done
     expect "stacks of $mode" '^whole$'
     kill $!
 done
@@ -127,7 +136,7 @@ expect 'annotation' ' ret'
 echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
 mkdir /sys/fs/cgroup/slow.service
 echo '20000 100000' >/sys/fs/cgroup/slow.service/cpu.max
-sh -c 'echo $$ >/sys/fs/cgroup/slow.service/cgroup.procs; exec paths plain 600000' >/dev/null &
+start_ready sh -c 'echo $$ >/sys/fs/cgroup/slow.service/cgroup.procs; exec paths plain 600000'
 sleep 1
 watch -G slow -s unit,cgroup --duration 3
 expect 'a throttled cgroup' ',slow.service,/slow.service,100.0000,.*,[5-9][0-9]\.[0-9]+,[1-9][0-9]*\.[0-9]+$'
