@@ -35,7 +35,7 @@ expect "and the programs that time waits and system calls" '^timing in kernel +y
 
 watch --syscalls -g -s comm,id -- sh -c 'dd if=/dev/zero of=/dev/null count=5000 status=none; true'
 expect 'system calls are timed in the kernel' ',latency,dd,[0-9]+,write,[0-9.]+,5000,' '!costs the target more'
-viewer --off-cpu --format folded -- paths napping 300 >/tmp/out 2>&1
+viewer -F 199 --off-cpu --format folded -- paths napping 3000 >/tmp/out 2>&1
 expect 'waits have stacks' ';main;napping.*nanosleep' '!costs the target more'
 sleep 600 &
 sleep 1
