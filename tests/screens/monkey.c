@@ -285,9 +285,9 @@ static void return_to_folder(void *folder)
 static struct monkey set_loose(struct replay *replay, void (*play_second)(struct replay *),
                                const char *arguments, const char *locale)
 {
-    static const char *const ways_in[] = {"4xc\r", "4xc", "W",  "Wm", "R",  "1", "2", "2m",
-                                          "3",     "4",   "4m", "5",  "6",  "7", "8", "9",
-                                          "N",     "f",   "e",  "0",  "1a", "1c"};
+    static const char *const ways_in[] = {"4xc\r", "4xc", "W", "Wm", "R", "O",  "1", "2",
+                                          "2m",    "3",   "4", "4m", "5", "6",  "7", "8",
+                                          "9",     "N",   "f", "e",  "0", "1a", "1c"};
     size_t steps = strtoul(g_getenv("VIEWER_MONKEY_STEPS") ?: "0", NULL, 10) ?: USUAL_STEPS;
     test_keep(g_get_current_dir(), return_to_folder);
     require(chdir(scratch(".")) == 0);
@@ -350,7 +350,7 @@ TEST(a_monkey_breaks_no_view_of_disks)
 TEST(a_monkey_breaks_no_view_of_stacks_tracepoints_and_off_cpu_time)
 {
     struct monkey monkey = set_loose(busy_replay(), play_busy_second,
-                                     "--syscalls -g -s ret,comm,sym -- job", "C.UTF-8");
+                                     "--syscalls -g -s ret,id,comm,sym -- job", "C.UTF-8");
     for (size_t view = 0; view < VIEWS; view++)
         check(monkey.has_seen[view] || view == VIEW_DISKS, "the view %s was never shown",
               views[view].name);
