@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "engine/capture/target_time.h"
+#include "engine/capture/unit_costs.h"
 #include "engine/model/machine_state.h"
 
 enum gauge_file {
@@ -38,6 +40,11 @@ struct gauges {
     struct machine_state last_machine; /* with the amounts since boot */
     int files[FILES];                  /* -1 for one that this kernel lacks */
     char *text;
+    const struct capture *capture;
+    const struct scope *scope;
+    struct target_time target_time;
+    struct unit_costs units; /* zeroes until they are measured */
+    uint64_t read_at;
 };
 
 /* The file's present contents, or "". They last until the next call. */
@@ -150,14 +157,24 @@ static void read_machine(struct gauges *gauges, struct queue *queue, uint64_t ti
     queue_commit(queue);
 }
 
-struct gauges *gauges_new(struct cpu_map *cpus)
+struct gauges *gauges_new(const struct capture *capture, const struct scope *scope)
 {
     struct gauges *gauges = g_new0(struct gauges, 1);
+    gauges->capture = capture;
+    gauges->scope = scope;
     gauges->text = g_malloc(TEXT_SIZE);
     for (size_t i = 0; i < FILES; i++)
         gauges->files[i] = open(paths[i], O_RDONLY | O_CLOEXEC);
-    gauges_follow(gauges, cpus);
+    gauges_follow(gauges, capture->target.cpus);
+    gauges->read_at = clock_now();
+    target_time_read(&gauges->target_time, capture, scope, &(struct cost_record){0});
     return gauges;
+}
+
+void gauges_calibrate(struct gauges *gauges)
+{
+    if (gauges->units.interrupt <= 0)
+        gauges->units = unit_costs_measure();
 }
 
 void gauges_follow(struct gauges *gauges, struct cpu_map *cpus)
@@ -185,8 +202,17 @@ void gauges_free(struct gauges *gauges)
     g_free(gauges);
 }
 
+/* The time that all CPUs have spent in one way since the reading `before`. */
+static uint64_t time_since(const struct gauges *gauges, const struct machine_state *before,
+                           enum machine_figure figure)
+{
+    uint64_t ticks = clock_span(before->figures[figure], gauges->last_machine.figures[figure]);
+    return ticks * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
 void gauges_send(struct gauges *gauges, struct queue *queue, uint64_t time)
 {
+    const struct machine_state before = gauges->last_machine;
     read_machine(gauges, queue, time);
 
     const char *pages = read_file(gauges, STATM);
@@ -194,5 +220,14 @@ void gauges_send(struct gauges *gauges, struct queue *queue, uint64_t time)
                                             (struct record){.type = RECORD_COST, .time = time});
     cost->cpu_time = clock_read(CLOCK_PROCESS_CPUTIME_ID);
     cost->resident_bytes = number_after(pages, " ") * (uint64_t)getpagesize();
+    uint64_t now = clock_now();
+    cost->units = gauges->units;
+    cost->span = gauges->units.interrupt > 0 ? now - gauges->read_at : 0;
+    gauges->read_at = now;
+    cost->busy_time =
+        time_since(gauges, &before, MACHINE_USER) + time_since(gauges, &before, MACHINE_KERNEL);
+    cost->idle_time =
+        time_since(gauges, &before, MACHINE_IDLE) + time_since(gauges, &before, MACHINE_IO_WAIT);
+    target_time_read(&gauges->target_time, gauges->capture, gauges->scope, cost);
     queue_commit(queue);
 }

@@ -2,13 +2,15 @@
  * cost. */
 #pragma once
 
-#include "engine/host/cpu_map.h"
-#include "engine/model/source.h"
+#include "engine/capture/capture.h"
+#include "engine/capture/scope.h"
 
 struct gauges;
 
-/* Takes the first reading, which the next is measured from. */
-struct gauges *gauges_new(struct cpu_map *cpus);
+/* Takes the first reading, which the next is measured from. It borrows both. */
+struct gauges *gauges_new(const struct capture *capture, const struct scope *scope);
+/* The first call takes a millisecond. Until then there is no estimate of the overhead. */
+void gauges_calibrate(struct gauges *gauges);
 /* Starts afresh if these are other CPUs than before. */
 void gauges_follow(struct gauges *gauges, struct cpu_map *cpus);
 /* Accepts NULL. */

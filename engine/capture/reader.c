@@ -11,6 +11,7 @@
 #define GAUGE_INTERVAL (100 * MILLISECOND) /* /proc/stat counts in hundredths of a second */
 #define PROMPT_PASS_INTERVAL (60 * MILLISECOND)
 #define SHORTEST_PASS_INTERVAL (3 * MILLISECOND)
+#define CALIBRATION_DELAY (20 * MILLISECOND) /* so that a brief command does not wait for it */
 #define FIRST_SCAN_PATIENCE (2 * SECOND)
 
 struct reader {
@@ -79,7 +80,7 @@ struct reader *reader_new(struct capture *capture)
     losses_init(&reader->losses);
     reader->scope = scope_new(&capture->target, capture->cgroups,
                               event_list_follows_threads(capture->list), capture->notes);
-    reader->gauges = gauges_new(capture->target.cpus);
+    reader->gauges = gauges_new(capture, reader->scope);
     if (capture->request.reads_cmdlines)
         reader->execs = exec_watch_new(&capture->target);
     forwarder_init(&reader->forwarder, capture, reader->scope, reader->execs);
@@ -396,6 +397,8 @@ uint64_t reader_prepare_to_sleep(struct reader *reader)
         queue_flush(reader->queue);
         reader->flushed_at = reader->reached;
     }
+    if (reader_elapsed(reader) >= CALIBRATION_DELAY)
+        gauges_calibrate(reader->gauges);
     uint64_t slice_end = MIN(cadence_next(reader->cadence, reader->reached), reader->end);
     uint64_t interval = pass_interval(reader);
     bool is_far = slice_end > reader->reached + interval * 3 / 2;

@@ -151,10 +151,8 @@ void scope_adopt(struct scope *scope, int32_t pid)
         add_member(scope, pid, (struct member){.memberships = 1});
 }
 
-GArray *scope_family(const struct scope *scope)
+GArray *scope_members(const struct scope *scope)
 {
-    if (!scope->target->family)
-        return NULL;
     GArray *pids = ids_new();
     GHashTableIter members;
     g_hash_table_iter_init(&members, scope->members);
@@ -164,6 +162,11 @@ GArray *scope_family(const struct scope *scope)
             g_array_append_vals(pids, &(int32_t){GPOINTER_TO_INT(pid)}, 1);
     }
     return pids;
+}
+
+GArray *scope_family(const struct scope *scope)
+{
+    return scope->target->family ? scope_members(scope) : NULL;
 }
 
 int scope_bell(const struct scope *scope)

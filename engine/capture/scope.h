@@ -52,6 +52,8 @@ void scope_hear_of_gap(struct scope *scope, uint64_t until);
 /* Takes in a process that a scan of /proc found to be the target's. */
 void scope_adopt(struct scope *scope, int32_t pid);
 
+/* The processes that are known to be the target's, in a new array. Some may have ended. */
+GArray *scope_members(const struct scope *scope);
 /* The target's processes, children included; NULL when the target is not a set of processes. */
 GArray *scope_family(const struct scope *scope);
 /* A descriptor that is readable when a pass is urgent, or -1. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "engine/base/descriptors.h"
 #include "engine/events/definitions.h"
@@ -183,6 +184,20 @@ static bool choose_hit(const struct probe *probe, struct instruction at, bool ha
     return has_silent_sites || (*kind != HIT_SILENT_ENTRY && *kind != HIT_SILENT_EXIT);
 }
 
+/* The kernel emulates only a few instructions: on x86 pushes, calls, jumps and no-ops. */
+static bool is_stepped(const struct placed_site *placed)
+{
+    enum { REX_B = 0x41, PUSH = 0x50, NOP = 0x90, CALL = 0xe8, JUMP = 0xe9, SHORT_JUMP = 0xeb };
+    if (OWN_MACHINE == EM_AARCH64)
+        return site_is_entry(&placed->site);
+    uint8_t code[2] = {0};
+    if (pread(placed->file->elf->fd, code, sizeof code, (off_t)placed->site.offset) <= 0)
+        return true;
+    uint8_t opcode = code[0] == REX_B ? code[1] : code[0];
+    bool is_push = opcode >= PUSH && opcode < PUSH + 8;
+    return !is_push && opcode != NOP && opcode != CALL && opcode != JUMP && opcode != SHORT_JUMP;
+}
+
 /* The arguments fill a struct probe_hit. A goroutine starts with the two ends of its stack. */
 static bool define_site(struct definitions *definitions, const struct placed_site *placed,
                         enum hit_kind kind)
@@ -190,12 +205,13 @@ static bool define_site(struct definitions *definitions, const struct placed_sit
     bool is_arm = OWN_MACHINE == EM_AARCH64;
     const char *go = is_arm ? "goroutine=%x28:x64 stack_top=+8(%x28):x64"
                             : "goroutine=%r14:x64 stack_top=+8(%r14):x64";
-    g_autofree char *site = g_strdup_printf(
-        "/proc/self/fd/%d:0x%" PRIx64
-        " stack_pointer=%%sp:x64 %s return_address=%s:x32 " PROBE_HIT_FIELD "=\\%d:u32",
-        placed->file->elf->fd, placed->site.offset,
-        placed->site.is_go ? go : "goroutine=\\0:x64 stack_top=\\0:x64",
-        is_arm ? "%x30" : "+0(%sp)", kind);
+    g_autofree char *site =
+        g_strdup_printf("/proc/self/fd/%d:0x%" PRIx64
+                        " stack_pointer=%%sp:x64 %s return_address=%s:x32 " PROBE_HIT_FIELD
+                        "=\\%d:u16 is_stepped=\\%d:u16",
+                        placed->file->elf->fd, placed->site.offset,
+                        placed->site.is_go ? go : "goroutine=\\0:x64 stack_top=\\0:x64",
+                        is_arm ? "%x30" : "+0(%sp)", kind, is_stepped(placed));
     return definitions_add(definitions, false, site);
 }
 

@@ -104,7 +104,8 @@ bool proc_forbids_tracing(int32_t pid)
 bool proc_stat(int32_t pid, int32_t tid, struct proc_stat *stat)
 {
     /* Counted from the field after the name, which itself may hold spaces and brackets. */
-    enum { STATE, PARENT, FLAGS = 6, USER_TICKS = 11, KERNEL_TICKS, BORN = 19 };
+    enum { STATE, PARENT, FLAGS = 6, USER_TICKS = 11, KERNEL_TICKS };
+    enum { CHILDREN_USER_TICKS = 13, CHILDREN_KERNEL_TICKS, BORN = 19 };
     enum { RESIDENT_PAGES = 21, CPU = 36, FIELDS };
     enum { KERNEL_THREAD = 0x200000 };
     g_autofree char *line = tid == WHOLE_PROCESS ? proc_read("/proc/%d/stat", pid)
@@ -123,6 +124,8 @@ bool proc_stat(int32_t pid, int32_t tid, struct proc_stat *stat)
         .cpu_ticks =
             strtoul(fields[USER_TICKS], NULL, 10) + strtoul(fields[KERNEL_TICKS], NULL, 10),
         .user_ticks = strtoul(fields[USER_TICKS], NULL, 10),
+        .children_ticks = strtoul(fields[CHILDREN_USER_TICKS], NULL, 10) +
+                          strtoul(fields[CHILDREN_KERNEL_TICKS], NULL, 10),
         .resident_bytes = strtoul(fields[RESIDENT_PAGES], NULL, 10) * (uint64_t)getpagesize(),
         .born = strtoul(fields[BORN], NULL, 10) * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK)),
     };

@@ -44,8 +44,9 @@ struct proc_stat {
     int32_t parent;
     unsigned cpu; /* that it last ran on */
     uint64_t cpu_ticks;
-    uint64_t user_ticks; /* those of them outside the kernel */
-    uint64_t born;       /* nanoseconds since boot */
+    uint64_t user_ticks;     /* those of them outside the kernel */
+    uint64_t children_ticks; /* of the children that it has waited for */
+    uint64_t born;           /* nanoseconds since boot */
     uint64_t resident_bytes;
 };
 

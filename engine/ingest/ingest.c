@@ -235,6 +235,7 @@ static void lose(struct ingest *ingest, const struct count_record *lost)
 static void read_cost(struct ingest *ingest, const struct cost_record *record)
 {
     struct cost *cost = &ingest->profile.cost;
+    overhead_add(&ingest->profile.store.open.overhead, chores_settle(&ingest->chores, record));
     cost->resident_bytes = record->resident_bytes;
     if (cost->at && ingest->slice_end - cost->at < SECOND / 3)
         return;
@@ -355,6 +356,8 @@ void ingest_apply(struct ingest *ingest, const struct record *record)
     struct profile *profile = &ingest->profile;
     assert(!profile->ending && record->size % 8 == 0);
     const void *whole = record;
+    if (!profile->source->is_recorded)
+        chores_count(&ingest->chores, profile->source, record);
     switch ((enum record_type)record->type) {
     case RECORD_SAMPLE:
         advance(ingest, record->time);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/ingest/cgroups.h"
+#include "engine/ingest/chores.h"
 #include "engine/ingest/cpu_time.h"
 #include "engine/ingest/history.h"
 #include "engine/ingest/identities.h"
@@ -40,6 +41,7 @@ struct ingest {
     struct trackers trackers;
     struct objects objects;
     struct cpu_times cpu_times;
+    struct chores chores;
     struct observer *observer;                     /* or NULL */
     uint32_t any_task, any_frames[MODE_OTHER + 1]; /* stand for all those ignored; 0 at first */
 

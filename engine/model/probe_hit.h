@@ -24,5 +24,6 @@ struct probe_hit {
     uint64_t stack_pointer;
     uint64_t goroutine, stack_top; /* both 0 outside Go */
     uint32_t return_address;       /* its low half */
-    uint32_t kind;
+    uint16_t kind;
+    uint16_t is_stepped; /* the kernel single-steps the instruction, which takes a second trap */
 };

@@ -40,7 +40,7 @@ enum record_type {
     RECORD_THROTTLE,
     RECORD_LOAD,
     RECORD_MACHINE, /* see machine_state.h */
-    RECORD_COST,
+    RECORD_COST,    /* see overhead.h */
     RECORD_NOTE,
     RECORD_TICK, /* everything before this time has been sent */
     RECORD_END,  /* the last record; a count_record */
@@ -154,12 +154,6 @@ struct load {
 struct load_record {
     struct record head;
     struct load load;
-};
-
-/* What viewer itself has used so far. */
-struct cost_record {
-    struct record head;
-    uint64_t cpu_time, resident_bytes;
 };
 
 /* Three strings in a row: a word or two for the header, what happened, and the remedy. */

@@ -1,7 +1,7 @@
 /* The figures of a run that are not samples. */
 #pragma once
 
-#include "engine/model/record.h"
+#include "engine/model/overhead.h"
 
 /* What a slice counts beside its cells. Slices merge by adding them up. */
 enum tally {

@@ -21,6 +21,9 @@ static void sum_slices(struct snapshot *snapshot, const struct selection *select
     for (const struct slice *slice = selection->end; slice-- > selection->first;) {
         for (size_t i = 0; i < TALLIES; i++)
             snapshot->tallies[i] += slice->tallies[i];
+        overhead_add(&snapshot->overhead, slice->overhead);
+        if (!is_present || !snapshot->recent_overhead.out_of || slice->end + SECOND > snapshot->to)
+            overhead_add(&snapshot->recent_overhead, slice->overhead);
         loads_add(&snapshot->loads, &snapshot->load_count, slice->loads, slice->load_count);
         /* The present needs enough clock ticks for a meter that does not jitter. */
         if (slice->load_count && (recent_ticks < 40 || !is_present)) {

@@ -133,6 +133,8 @@ struct snapshot {
     uint64_t tallies[TALLIES];
     GArray *notes;
     struct cost cost;
+    struct overhead overhead;        /* over the whole range */
+    struct overhead recent_overhead; /* for the header, which shows a live range's end alone */
     /* By CPU: over the whole range, and for the meters, which show a live range's end alone. */
     struct load *loads, *last_loads;
     size_t load_count, last_load_count;

@@ -148,6 +148,7 @@ void store_merge(struct store *store, size_t index)
         first->tallies[i] += second->tallies[i];
     loads_add(&first->loads, &first->load_count, second->loads, second->load_count);
     machine_state_add(&first->machine, &second->machine);
+    overhead_add(&first->overhead, second->overhead);
     first->end = second->end;
     store->bytes += slice_bytes(first);
     g_array_remove_index(store->slices, (unsigned)index + 1);

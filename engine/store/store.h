@@ -16,6 +16,7 @@ struct slice {
     struct load *loads; /* by CPU number */
     size_t load_count;
     struct machine_state machine;
+    struct overhead overhead;
     struct digest {
         struct cell *cells; /* NULL when there is none, or it was no smaller */
         size_t count;       /* 0 until one is tried */

@@ -102,6 +102,8 @@ void write_json(const struct report *report)
     for (size_t i = 0; i < snapshot->notes->len; i++)
         write_string(report->out, i ? "," : "", notes_at(snapshot->notes, i)->remedy->chars);
     fputc(']', report->out);
+    if (snapshot->overhead.out_of)
+        fprintf(report->out, ",\"overhead_percent\":%.2f", overhead_percent(snapshot->overhead));
     if (snapshot->source->wall_start)
         write_string(report->out,
                      ",\"start_time\":", show_rfc3339(snapshot->source->wall_start).chars);

@@ -42,6 +42,9 @@ static void write_heading(const struct report *report)
                 clock_seconds(snapshot->to));
     fprintf(report->out, ", lost %" PRIu64 "\n", snapshot->tallies[TALLY_LOST]);
     write_clock_times(report);
+    if (snapshot->overhead.out_of)
+        fprintf(report->out, "# overhead %s\n",
+                show_overhead(overhead_percent(snapshot->overhead)).chars);
     for (size_t i = 0; i < source->event_count; i++) {
         if (!report_lists_event(report, i))
             continue;

@@ -12,21 +12,43 @@
 #include "tui/table/quantities.h"
 #include "tui/table/shorten.h"
 
+/* Whether a part of a line fits in `room`, which it is then taken from. */
+static bool take_room(int *room, const char *part, int margin)
+{
+    bool fits = *part && text_width(part) + margin <= *room;
+    *room -= fits ? text_width(part) + margin : 0;
+    return fits;
+}
+
+static void draw_at_end(struct pen *line, bool is_shown, enum style style, const char *text)
+{
+    if (!is_shown)
+        return;
+    struct pen pen = pen_take_end(line, text_width(text));
+    pen_text(&pen, style, text);
+}
+
 /* What is lost and what viewer costs, as far as there is room. A loss is also a note. */
 static void draw_health(const struct snapshot *snapshot, struct pen *line)
 {
     uint64_t lost = snapshot->tallies[TALLY_LOST];
+    struct overhead estimate = snapshot->recent_overhead;
+    double percent = estimate.out_of ? overhead_percent(estimate) : 0;
+    bool is_dear = percent >= DEAR_OVERHEAD;
     g_autofree char *loss = g_strdup_printf("  lost %s ", show_scaled((double)lost).chars);
+    g_autofree char *overhead =
+        g_strdup_printf(" %soverhead %s ", is_dear ? "! " : "", show_overhead(percent).chars);
     g_autofree char *cost = g_strdup_printf(" self %.1f%% %.0f MB ", snapshot->cost.share * 100,
                                             (double)snapshot->cost.resident_bytes / 0x1p20);
-    if (snapshot->cost.resident_bytes && text_width(loss) + text_width(cost) <= pen_room(line)) {
-        struct pen pen = pen_take_end(line, text_width(cost));
-        pen_text(&pen, STYLE_DIM, cost);
-    }
-    if (text_width(loss) <= pen_room(line)) {
-        struct pen pen = pen_take_end(line, text_width(loss));
-        pen_text(&pen, lost ? STYLE_HOT : STYLE_DIM, loss);
-    }
+    int room = pen_room(line);
+    bool has_overhead = is_dear && take_room(&room, overhead, 0);
+    bool has_loss = take_room(&room, loss, 0);
+    if (estimate.out_of && !is_dear)
+        has_overhead = take_room(&room, overhead, 0);
+    bool has_cost = snapshot->cost.resident_bytes && take_room(&room, cost, 0);
+    draw_at_end(line, has_cost, STYLE_DIM, cost);
+    draw_at_end(line, has_overhead, is_dear ? STYLE_WARM : STYLE_DIM, overhead);
+    draw_at_end(line, has_loss, lost ? STYLE_HOT : STYLE_DIM, loss);
 }
 
 static bool is_present(const struct snapshot *snapshot)
@@ -63,14 +85,6 @@ static char *describe_clock(const struct snapshot *snapshot)
     int decimals = to - from < SECOND;
     return g_strdup_printf("%s-%s %s", show_date_and_time(from, decimals).chars,
                            show_time_of_day(to, decimals).chars, show_zone(to).chars);
-}
-
-/* Whether a part of the title fits in `room`, which it is then taken from. */
-static bool take_room(int *room, const char *part, int margin)
-{
-    bool fits = *part && text_width(part) + margin <= *room;
-    *room -= fits ? text_width(part) + margin : 0;
-    return fits;
 }
 
 /* The parts get their room in the order of their worth. */

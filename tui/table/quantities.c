@@ -28,6 +28,11 @@ struct number_text show_whole_percent(double percent)
     return show("%.0f%%", percent);
 }
 
+struct number_text show_overhead(double percent)
+{
+    return percent < 1 ? show("<1%%") : show("~%.0f%%", percent);
+}
+
 struct number_text show_hundredths(double number)
 {
     return show("%.2f", number);

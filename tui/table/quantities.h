@@ -22,6 +22,8 @@ struct number_text show_integer(double number);
 struct number_text show_percent(double percent);
 /* As "12%". */
 struct number_text show_whole_percent(double percent);
+/* An estimate, as "~12%" or "<1%". */
+struct number_text show_overhead(double percent);
 /* As "1.23". */
 struct number_text show_hundredths(double number);
 /* Hundredths below 100, and scaled from there. */
