@@ -10,16 +10,16 @@ static const struct price {
     double work, interrupts, clock_readings;
 } prices[CHORES] = {
     [CHORE_INTERRUPT] = {.interrupts = 1},
-    [CHORE_PROBE] = {.work = 900},
+    [CHORE_PROBE] = {.work = 700},
     [CHORE_STEP] = {.interrupts = 0.8},
-    [CHORE_HIT] = {.work = 60},
-    [CHORE_RECORD] = {.work = 150, .clock_readings = 1},
+    [CHORE_HIT] = {.work = 150},
+    [CHORE_RECORD] = {.work = 350, .clock_readings = 1},
     [CHORE_FRAME] = {.work = 40},
     [CHORE_COPIED_BYTE] = {.work = 0.15},
-    [CHORE_WALK] = {.work = 1000},
-    [CHORE_WALKED_WORD] = {.work = 40},
-    [CHORE_TIMED_SYSCALL] = {.work = 200, .clock_readings = 2},
-    [CHORE_TIMED_WAIT] = {.work = 400, .clock_readings = 2},
+    [CHORE_WALK] = {.work = 1500},
+    [CHORE_WALKED_WORD] = {.work = 60},
+    [CHORE_TIMED_SYSCALL] = {.work = 420, .clock_readings = 2},
+    [CHORE_TIMED_WAIT] = {.work = 800, .clock_readings = 2},
 };
 
 static double time_of_chores(const uint64_t chores[CHORES], const struct unit_costs *units)

@@ -149,9 +149,10 @@ def bench_estimates() -> None:
     with running(sys.executable, "-c", PYTHON) as pid:
         show("Python, -F 10000 -g", loss_under(writes_of(pid), viewer("-F 10000 -g", pid)))
     with running(*PINGPONG) as pid:
-        show("pingpong, -e sched:sched_switch", loss_under(writes_of(pid), viewer("-e sched:sched_switch", pid)))
-        for mode in ("--off-cpu", "--syscalls", "--syscalls -g"):
-            show(f"pingpong, {mode}, no BPF", loss_under(writes_of(pid), [*WITHOUT_BPF, *viewer(mode, pid)]))
+        # A call's result needs a record of each call, as a run without BPF does.
+        for mode in ("-e sched:sched_switch", "--syscalls -s ret", "--syscalls -s ret -g"):
+            show(f"pingpong, {mode}", loss_under(writes_of(pid), viewer(mode, pid)))
+        show("pingpong, --off-cpu without BPF", loss_under(writes_of(pid), [*WITHOUT_BPF, *viewer("--off-cpu", pid)]))
 
 
 def watch_server(pace: Pace, pid: int) -> None:
