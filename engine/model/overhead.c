@@ -10,10 +10,10 @@ static const struct price {
     double work, interrupts, clock_readings;
 } prices[CHORES] = {
     [CHORE_INTERRUPT] = {.interrupts = 1},
-    [CHORE_PROBE] = {.work = 700},
+    [CHORE_PROBE] = {.work = 600},
     [CHORE_STEP] = {.interrupts = 0.8},
-    [CHORE_HIT] = {.work = 150},
-    [CHORE_RECORD] = {.work = 350, .clock_readings = 1},
+    [CHORE_HIT] = {.work = 300},
+    [CHORE_RECORD] = {.work = 550, .clock_readings = 1},
     [CHORE_FRAME] = {.work = 40},
     [CHORE_COPIED_BYTE] = {.work = 0.15},
     [CHORE_WALK] = {.work = 1500},

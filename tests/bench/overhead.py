@@ -23,6 +23,8 @@ PINGPONG = ["sh", "-c", f"echo ready; exec {BUILD}/workloads/syscalls pingpong 2
 PERFS = os.environ.get("PERFS", "perf").split()
 SERVER_MODES = ["", "-g", "--off-cpu", "--syscalls", "--syscalls -g"]
 WITHOUT_BPF = ["setpriv", "--bounding-set", "-bpf,-sys_admin"]
+MOUNT = "mount -t tracefs none /sys/kernel/tracing; mount -t debugfs none /sys/kernel/debug"
+WITH_TRACEFS = ["unshare", "-m", "sh", "-c", f'{MOUNT}; exec "$@"', "sh"]
 
 BPFTRACE_WAITS = """
 tracepoint:sched:sched_switch {
@@ -119,17 +121,16 @@ def bench_pingpong() -> None:
 
 def bench_pingpong_peers() -> None:
     """The same under other tools. PERFS lists the builds of perf."""
-    with running(*PINGPONG) as pid:
+    with running(*PINGPONG) as pid, tempfile.TemporaryDirectory() as folder:
         time.sleep(0.1)
         both = f"{pid},{subprocess.check_output(['pgrep', '-P', str(pid)], text=True).strip()}"
         peers = {"bpftrace, waits": ["bpftrace", "-e", BPFTRACE_WAITS], "bpftrace, calls": ["bpftrace", "-e", BPFTRACE_CALLS]}
         for perf in PERFS:
             name = subprocess.check_output([perf, "--version"], text=True).strip()
-            peers[f"{name} sched record"] = [perf, "sched", "record", "-o", os.devnull]
+            peers[f"{name} sched record"] = [perf, "sched", "record", "-o", f"{folder}/perf.data"]
             peers[f"{name} trace -s"] = [perf, "trace", "-s", "-p", both]
         for label, command in peers.items():
-            # These mount tracefs.
-            show(label, loss_under(writes_of(pid), ["unshare", "-m", *command]))
+            show(label, loss_under(writes_of(pid), [*WITH_TRACEFS, *command]))
 
 
 def bench_bystander() -> None:
