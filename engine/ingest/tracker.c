@@ -2,8 +2,9 @@
 
 #include "engine/ingest/trace.h"
 
-/* Each is a NAME_tracker. Their events come in this order, and the last is shown first. */
-#define TRACKERS(EACH) EACH(approximate) EACH(latency) EACH(syscalls) EACH(wakeups) EACH(off_cpu)
+/* Each is a NAME_tracker. Their events come in this order. The last that is not auxiliary is shown
+ * first. */
+#define TRACKERS(EACH) EACH(approximate) EACH(latency) EACH(syscalls) EACH(off_cpu) EACH(wakeups)
 
 #define DECLARE(name) extern const struct tracker_type name##_tracker;
 #define LIST(name) &name##_tracker,

@@ -157,6 +157,18 @@ static inline bool kind_is_figure(const struct event_kind *kind)
     return kind->role == ROLE_BYTES || kind->role == ROLE_ERRORS;
 }
 
+/* Whether its samples are the wakers', and weigh the time that the woken threads had waited. */
+static inline bool kind_is_wakeups(const struct event_kind *kind)
+{
+    return kind->is_derived && g_str_has_prefix(kind->name, "wakeups");
+}
+
+/* Whether it only adds to what another event shows, and is never shown first. */
+static inline bool kind_is_auxiliary(const struct event_kind *kind)
+{
+    return kind_is_figure(kind) || kind_is_wakeups(kind);
+}
+
 /* The event with this number, valid until the next is added. */
 static inline struct event_kind *kinds_at(const struct kinds *kinds, size_t index)
 {

@@ -201,7 +201,7 @@ static inline size_t source_event_of_topic(const struct source *source, size_t t
     size_t event = topic;
     while (event + 1 < source->event_count && source->events[event + 1].topic == topic)
         event++;
-    while (event > topic && kind_is_figure(&source->events[event]))
+    while (event > topic && kind_is_auxiliary(&source->events[event]))
         event--;
     return event;
 }

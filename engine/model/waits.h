@@ -32,9 +32,3 @@ static inline bool source_has_reasons(const struct source *source, size_t event)
     return event < source->event_count && source->events[event].detail == DETAIL_STATE &&
            source_derived_field(source, event, "reason");
 }
-
-/* Whether its samples are the wakers', and weigh the time that the woken threads had waited. */
-static inline bool kind_is_wakeups(const struct event_kind *kind)
-{
-    return kind->is_derived && g_str_has_prefix(kind->name, "wakeups");
-}

@@ -28,6 +28,16 @@ static bool groups_by_derived_field(const struct source *source, const struct qu
     return false;
 }
 
+static const struct field *syscall_field(const struct source *source)
+{
+    for (size_t i = 0; source->fields && i < source->fields->len; i++) {
+        const struct field *field = source->fields->pdata[i];
+        if (field->is_syscall && g_str_equal(field->name, "id"))
+            return field;
+    }
+    return NULL;
+}
+
 struct selection selection_make(const struct profile *profile, const struct query *query,
                                 uint64_t end)
 {
@@ -62,6 +72,7 @@ struct selection selection_make(const struct profile *profile, const struct quer
         .from = first < last ? store_slice(store, first)->start : to,
         .to = to,
         .reads_kernel_lines = reads_kernel_lines(profile, query),
+        .syscall = syscall_field(profile->source),
         .view = stack_view_choose(&profile->stacks, query->is_native),
         .depends_on_events =
             has_states || lacks_events || query->hide_kernel || query->occurrences_at_callers,
@@ -201,7 +212,10 @@ static G_GNUC_NO_INLINE bool admits_event(const struct selection *selection,
     bool is_kernels_occurrence =
         (kind->tracepoint || kind->detail == DETAIL_LATENCY || kind_is_figure(kind)) &&
         resolved->frame->kind == CODE_KERNEL;
-    if (!is_wait && !is_kernels_occurrence)
+    /* A timed system call's stack ends in user code. */
+    bool is_timed_call =
+        selection->syscall && selection->syscall->places[resolved->cell->event].is_derived;
+    if (!is_wait && !is_kernels_occurrence && !is_timed_call)
         return true;
     if (is_wait ? query->waits_at_callers : query->occurrences_at_callers)
         move_to_calling_code(&profile->stacks, resolved);

@@ -14,6 +14,7 @@ struct selection {
     bool uses_digests;
     bool reads_kernel_lines;
     enum stack_view view;
+    const struct field *syscall; /* the field that numbers system calls; or NULL */
     const struct query_input *input;
     struct waits *waits;                  /* see waits_open() */
     struct wants *wants, *baseline_wants; /* of `profile`, and of the input's baseline */

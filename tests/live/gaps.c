@@ -81,10 +81,18 @@ TEST(sleepers_are_found_again_after_a_loss)
     ledger_begin();
     ledger_await_books(&ledger);
     kill(viewer->pid, SIGCONT);
-    g_usleep(2000 * 1000);
+    double lost = 0, asleep = 0, sleepers = number_at(ledger.books, "/sleepers");
+    g_usleep(1000 * 1000);
+    PATIENTLY ("the sleepers are not found again") {
+        const char *report =
+            must_run("grep -A 9999 -m 1 '\"lost\": *[1-9]' %s | tail -n +2 | tail -n 2 | head -n 1",
+                     viewer->out_path);
+        if (g_str_has_suffix(report, "}\n") &&
+            sum_in(parse_report(report), 1, "threads", ledger_rows(&ledger, 's')) > sleepers - 0.1)
+            break;
+    }
     kill(viewer->pid, SIGINT);
     char **lines = lines_of(viewer);
-    double lost = 0, asleep = 0, sleepers = number_at(ledger.books, "/sleepers");
     for (size_t i = 0; lines[i]; i++) {
         struct json_object *report = report_at(lines, i);
         lost += number_at(report, "/lost");

@@ -7,6 +7,7 @@
 
 #include "engine/ingest/tracker.h"
 #include "tests/screens/shop.h"
+#include "tests/support/timings.h"
 #include "tui/screen/actions.h"
 #include "tui/screen/input.h"
 #include "tui/screen/side_panel.h"
@@ -347,13 +348,40 @@ TEST(a_monkey_breaks_no_view_of_disks)
     require(set_loose(disk_replay(), play_disk_second, "", "C.UTF-8").has_seen[VIEW_DISKS]);
 }
 
+static void play_io_second(struct replay *replay)
+{
+    static const char *const calls[] = {"read", "write", "fsync"}, *const paths[] = {"/a",
+                                                                                     "/var/b"};
+    for (int i = 0; i < 4; i++)
+        replay_timing(replay,
+                      (struct replay_timing){
+                          .pid = FIRST_PID,
+                          .tid = FIRST_PID,
+                          .is_call = true,
+                          .syscall = ONE_OF(calls),
+                          .object = replay_object(replay, FIRST_PID, OBJECT_IS_FILE, ONE_OF(paths)),
+                          .count = 1 + random_below(100),
+                          .time = (1 + random_below(100)) * MILLISECOND,
+                          .bytes = random_below(100000)});
+    replay_until(replay, replay->now + SECOND);
+}
+
+TEST(a_monkey_breaks_no_view_of_io)
+{
+    struct replay *replay = replay_new("");
+    replay_time_syscalls(replay);
+    replay_task(replay, RECORD_FOUND, FIRST_PID, FIRST_PID, "writer");
+    play_io_second(replay);
+    require(set_loose(replay, play_io_second, "--syscalls", "C.UTF-8").has_seen[VIEW_IO]);
+}
+
 TEST(a_monkey_breaks_no_view_of_stacks_tracepoints_and_off_cpu_time)
 {
     struct monkey monkey = set_loose(busy_replay(), play_busy_second,
                                      "--syscalls -g -s ret,id,comm,sym -- job", "C.UTF-8");
     for (size_t view = 0; view < VIEWS; view++)
-        check(monkey.has_seen[view] || view == VIEW_DISKS, "the view %s was never shown",
-              views[view].name);
+        check(monkey.has_seen[view] || view == VIEW_DISKS || view == VIEW_IO,
+              "the view %s was never shown", views[view].name);
 }
 
 TEST(a_monkey_breaks_no_comparison_with_a_file)

@@ -6,7 +6,7 @@
 #include "tests/support/testing.h"
 #include "tests/support/timings.h"
 
-enum { PID = 10, HOLDER = 20, WAKEUPS = 1, OFF_CPU = 2 };
+enum { PID = 10, HOLDER = 20, OFF_CPU = 1, WAKEUPS = 2 };
 
 #define MS MILLISECOND
 

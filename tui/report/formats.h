@@ -43,8 +43,7 @@ void report_table(const struct report *report, enum medium medium, size_t event,
 static inline bool report_lists_event(const struct report *report, size_t event)
 {
     const struct event_kind *kind = &report->snapshot->source->events[event];
-    return event == report->snapshot->query.event ||
-           (!kind_is_figure(kind) && !kind_is_wakeups(kind));
+    return event == report->snapshot->query.event || !kind_is_auxiliary(kind);
 }
 
 /* Whether --call-graph asks for the calls after a text report's rows. */

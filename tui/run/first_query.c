@@ -190,7 +190,7 @@ static size_t first_event(const struct source *source)
 {
     for (size_t event = source->event_count; event-- > 0;)
         if (source->events[event].is_derived && !source->events[event].is_clock &&
-            !source->events[event].topic && !kind_is_figure(&source->events[event]))
+            !source->events[event].topic && !kind_is_auxiliary(&source->events[event]))
             return event;
     return source->default_event;
 }

@@ -66,7 +66,7 @@ static void add_events(struct columns *columns, const struct layout_request *req
             first = count / MAX_EVENT_COLUMNS * MAX_EVENT_COLUMNS;
         const struct event_kind *kind = &source->events[event];
         if (kind->topic == source->events[request->event].topic &&
-            (event == request->event || (!kind_is_figure(kind) && !kind_is_wakeups(kind))))
+            (event == request->event || !kind_is_auxiliary(kind)))
             events[count++] = event;
     }
     for (size_t i = first; i < MIN(first + MAX_EVENT_COLUMNS, count); i++) {
