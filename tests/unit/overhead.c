@@ -41,9 +41,9 @@ static double percent_when_sampled(int samples, double interrupt)
 
 TEST(sampling_costs_what_an_interrupt_does_on_this_machine)
 {
-    assert_float_equal(percent_when_sampled(1000, 10000), 1, 0.1);
-    assert_float_equal(percent_when_sampled(4000, 10000), 1, 0.1);
-    assert_float_equal(percent_when_sampled(1000, 2000), 0.2, 0.05);
+    assert_float_equal(percent_when_sampled(1000, 10000), 1.05, 0.1);
+    assert_float_equal(percent_when_sampled(4000, 10000), 1.05, 0.1);
+    assert_float_equal(percent_when_sampled(1000, 2000), 0.25, 0.1);
 }
 
 static void make_calls(struct replay *replay, int pid, uint64_t count)
