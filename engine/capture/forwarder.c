@@ -6,7 +6,6 @@
 #include "engine/capture/devices.h"
 #include "engine/capture/hits.h"
 #include "engine/capture/strings.h"
-#include "engine/capture/timing/hook_frames.h"
 #include "engine/events/target_files.h"
 #include "symbols/helper.h"
 
@@ -207,7 +206,7 @@ static bool forward_timing(struct forwarder *forwarder, struct event_list *list,
     if (result != DECODED_RECORD || !forwarder_wants_timing(forwarder, record))
         return result != DECODED_CORRUPT;
     record->event = event->topic;
-    hook_frames_remove(record, timer_probes_switches(event->timer));
+    timer_remove_hook_frames(event->timer, record);
     if (walk && record->has_stack)
         source_send(forwarder->queue, &walk->head);
     source_send(forwarder->queue, &record->head);

@@ -15,7 +15,7 @@ enum {
     SMALLEST_RING = 512 * 1024, /* what any user may lock for each CPU */
     LARGEST_RING = 32 << 20,
     TIMED_RING = 2 << 20,
-    TIMED_STACKS_RING = 8 << 20,
+    TIMED_STACKS_RING = 16 << 20, /* half of it for the clock's stacks, of any process */
     ALL_RINGS = 256 << 20,
 
     /* Enough stack for a leaf that has set up no frame, whose caller frame pointers would skip. */

@@ -31,7 +31,7 @@ struct runtime_sample {
     bool wants_callers;    /* else only the innermost of the runtime's frames is used */
     bool is_in_kernel;     /* the native frames then end at the call that went there */
     bool is_off_cpu;       /* the thread is leaving its CPU, or was found asleep */
-    bool was_found_asleep; /* by a scan of /proc; it has no walk, and may have woken since */
+    bool was_found_asleep; /* by a scan or a sweep; it has no walk, and may have woken since */
 
     /*
      * The user frames, at least one. Where there were no registers to unwind from, or no callers

@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include "engine/base/clock.h"
+#include "engine/model/timing.h"
 #include "engine/runtimes/runtime_file.h"
 
 #define EXAMINING_PATIENCE (250 * MILLISECOND)
@@ -273,6 +274,15 @@ static bool is_readable(struct runtimes *runtimes, struct runtime *runtime, stru
     return !runtime->memory.is_refused;
 }
 
+/* Whether its stack was read while the thread slept, by a scan or a sweep. */
+static bool is_of_sleeper(const struct record *record)
+{
+    if (record->type != RECORD_TIMING)
+        return record->type == RECORD_SLEEPER;
+    const struct timing_header *header = (const void *)((const struct sample_record *)record + 1);
+    return header->message == MESSAGE_SITE;
+}
+
 struct runtime *runtimes_prepare(struct runtimes *runtimes, const struct thread *thread,
                                  const struct record *record, struct runtime_sample *sample)
 {
@@ -284,7 +294,7 @@ struct runtime *runtimes_prepare(struct runtimes *runtimes, const struct thread 
     if (!runtime->type)
         return NULL;
     runtime->file->has_samples = true;
-    bool was_found_asleep = record->type == RECORD_SLEEPER;
+    bool was_found_asleep = is_of_sleeper(record);
     uint64_t time = was_found_asleep ? clock_now() : record->time;
     *sample = (struct runtime_sample){
         .memory = memory_cache_for(&runtime->memory, record->tid, time),

@@ -223,7 +223,7 @@ TEST(known_sleeps_come_out_for_each_stack)
     needs_root();
     struct naps naps = watch_naps(FOLDED);
     double long_nap = 100 * naps.long_nap / (naps.long_nap + naps.short_nap);
-    expect_stacks(naps.output, "long_nap;.*sleep.*;_*schedule", "long_nap", 99);
+    expect_stacks(naps.output, "long_nap;.*sleep.*;(hrtimer_nanosleep|_*schedule)", "long_nap", 99);
     assert_near(share_matching(naps.output, "main;napping;long_nap;", "^paths;.*sleep|no stack"),
                 long_nap, 3);
     assert_near(share_matching(naps.output, "main;napping;short_nap;", "^paths;.*sleep|no stack"),

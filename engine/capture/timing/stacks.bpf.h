@@ -14,8 +14,11 @@
 enum {
     STACKS_PER_ROUND = 16, /* a threshold is renewed after that many, or twice their time */
     STEEPEST_RISE = 16,
-    MOST_NEW_SITES = 128, /* for each CPU and each use, in a period */
-    RARE_RATIO = 16,      /* to the thread's usual time */
+    /* For each CPU and each use, in a period. Thousands of threads can wake at once, and their
+       stacks must fit in the ring. */
+    MOST_NEW_SITES = 64,
+    MOST_RARE = 32,
+    RARE_RATIO = 16, /* to the thread's usual time */
     SITE_PROBES = 4,
 };
 
@@ -24,7 +27,7 @@ enum choice { NO_STACK, OWN_STACK, DRAWN_STACK };
 struct thinning {
     uint64_t threshold;
     uint64_t round_start, stacks, shortest; /* of this round */
-    uint64_t period_start, new_sites;
+    uint64_t period_start, new_sites, rare;
     uint64_t random;
 };
 
@@ -99,13 +102,12 @@ static __always_inline bool is_drawn(struct thinning *thinning, uint64_t time)
     return (thinning->random >> (64 - BITS)) * (time + thinning->threshold) < time << BITS;
 }
 
-static __always_inline bool may_take_new_site(struct thinning *thinning, uint64_t now)
+static __always_inline void renew_allowances(struct thinning *thinning, uint64_t now)
 {
     if (now - thinning->period_start > PERIOD) {
         thinning->period_start = now;
-        thinning->new_sites = 0;
+        thinning->new_sites = thinning->rare = 0;
     }
-    return thinning->new_sites++ < MOST_NEW_SITES;
 }
 
 /* Returns an `enum choice` for an occurrence that has just ended. */
@@ -119,7 +121,9 @@ __attribute__((noinline)) int choose_stack(struct thread *thread, const struct t
         return NO_STACK;
     uint64_t time = one->time, usual = thread->usual_time[use];
     thread->usual_time[use] = usual - usual / 32 + time / 32;
-    if (time >= ALWAYS_LONG || (time >= MILLISECOND && time / RARE_RATIO >= usual))
+    renew_allowances(thinning, now);
+    bool is_long = time >= ALWAYS_LONG || (time >= MILLISECOND && time / RARE_RATIO >= usual);
+    if (is_long && thinning->rare++ < MOST_RARE)
         return OWN_STACK;
     if (thinning->stacks >= STACKS_PER_ROUND ||
         now - thinning->round_start > 2 * STACKS_PER_ROUND * STACK_INTERVAL)
@@ -130,7 +134,7 @@ __attribute__((noinline)) int choose_stack(struct thread *thread, const struct t
         return time >= thinning->threshold ? OWN_STACK : DRAWN_STACK;
     }
     bool is_new = use != FOR_WAKEUP && !knows_site(thread, one->key.site, false);
-    return is_new && may_take_new_site(thinning, now) ? OWN_STACK : NO_STACK;
+    return is_new && thinning->new_sites++ < MOST_NEW_SITES ? OWN_STACK : NO_STACK;
 }
 
 /* This CPU's T. */

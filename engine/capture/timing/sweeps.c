@@ -164,7 +164,8 @@ static void add_site(GByteArray *sites, const struct sample_record *ongoing,
     stack->is_32_bit = sum->key.flags & TIMING_32_BIT;
     size_t size = sizeof *words * (swept->kernel_depth + swept->register_count);
     memcpy(stack->words, words, size);
-    site->ip = swept->kernel_depth ? words[0] : 0;
+    /* It was a return address. */
+    site->ip = swept->kernel_depth ? --stack->words[0] : 0;
     site->head.size += (uint32_t)(sizeof *stack + size);
     batch_commit(sites);
 }

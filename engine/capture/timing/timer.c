@@ -6,6 +6,8 @@
 #include <timing.bpf.h>
 
 #include "engine/base/clock.h"
+#include "engine/base/worker.h"
+#include "engine/capture/timing/hook_frames.h"
 #include "engine/capture/timing/hooks.h"
 #include "engine/capture/timing/preempt_count.h"
 #include "engine/capture/timing/protocol.h"
@@ -24,6 +26,7 @@ struct timer {
     int sweep;                     /* the descriptor of its link, or -1 before the start */
     uint64_t unsent[TIMED_STATES]; /* as last read */
     bool probes_switches;
+    struct hook_code hook_code;
     struct walkers *walkers; /* or NULL */
     int walker_links[HOOKS]; /* with walkers; -1 for a hook without one */
 };
@@ -115,6 +118,24 @@ static bool attach(struct timer *timer, enum hook_group group, struct error *err
     return true;
 }
 
+static void *read_hook_code(void *code)
+{
+    *(struct hook_code *)code = hook_code_read("/proc/kallsyms");
+    return NULL;
+}
+
+/* Both take long, so the one is done beside the other. Only waits have frames of that code. */
+static struct bpf_object *load_and_read_code(const struct loading *loading, struct hook_code *code,
+                                             struct error *error)
+{
+    if (!loading->request->times_waits)
+        return bpf_file_load(&timing_walker, prepare, loading, error);
+    pthread_t reading = thread_start("viewer-kallsyms", read_hook_code, code);
+    struct bpf_object *object = bpf_file_load(&timing_walker, prepare, loading, error);
+    pthread_join(reading, NULL);
+    return object;
+}
+
 struct timer *timer_new(const struct timer_request *request, const struct target *target,
                         struct error *error)
 {
@@ -124,13 +145,17 @@ struct timer *timer_new(const struct timer_request *request, const struct target
         error_remedy(error, "run viewer on the host");
         return NULL;
     }
+    struct hook_code code = {0};
     struct bpf_object *object =
-        bpf_file_load(&timing_walker, prepare, &(struct loading){request, target}, error);
+        load_and_read_code(&(struct loading){request, target}, &code, error);
     if (!object)
         return NULL;
     struct timer *timer = g_new(struct timer, 1);
-    *timer = (struct timer){
-        .request = *request, .object = object, .links = g_ptr_array_new(), .sweep = -1};
+    *timer = (struct timer){.request = *request,
+                            .object = object,
+                            .links = g_ptr_array_new(),
+                            .sweep = -1,
+                            .hook_code = code};
     timer->probes_switches =
         LIBBPF(bpf_program__autoload)(bpf_program_named(object, "probe_sequel"));
     if (!attach(timer, HOOKS_PROBES, error))
@@ -157,9 +182,9 @@ const struct timer_request *timer_request(const struct timer *timer)
     return &timer->request;
 }
 
-bool timer_probes_switches(const struct timer *timer)
+void timer_remove_hook_frames(const struct timer *timer, struct sample_record *record)
 {
-    return timer->probes_switches;
+    hook_frames_remove(record, &timer->hook_code, timer->probes_switches);
 }
 
 void timer_set_output(const struct timer *timer, enum timer_output output, int cpu, int fd)

@@ -6,6 +6,7 @@
 
 #include "engine/capture/target.h"
 #include "engine/capture/walkers.h"
+#include "engine/model/record.h"
 #include "engine/model/timing.h"
 
 struct timer_request {
@@ -32,8 +33,8 @@ struct timer *timer_new(const struct timer_request *request, const struct target
 /* Nothing of it stays in the kernel. Accepts NULL. */
 void timer_free(struct timer *timer);
 const struct timer_request *timer_request(const struct timer *timer);
-/* Whether it has a probe where newer kernels have a tracepoint just after a switch. */
-bool timer_probes_switches(const struct timer *timer);
+/* Takes the frames of its hooks off a RECORD_TIMING that came through a ring. */
+void timer_remove_hook_frames(const struct timer *timer, struct sample_record *record);
 
 /* From now on a CPU's messages go through the PERF_COUNT_SW_BPF_OUTPUT event `fd`, and no other. */
 void timer_set_output(const struct timer *timer, enum timer_output output, int cpu, int fd);
