@@ -56,6 +56,7 @@ static const struct rule {
     {"uv_cond_*", CONDITION, NULL},
     {"uv_sem_wait", CONDITION, NULL},
     {"node::TaskQueue<v8::Task>::BlockingPop*", IDLES, NULL},
+    {"node::SyncProcessRunner::Run*", STALLS, NULL},
 
     /* nginx */
     {"ngx_shmtx_lock", LOCKS, NULL},

@@ -26,6 +26,8 @@ FUNCTION(take_connection)
 FUNCTION(work)
 FUNCTION(start_thread)
 FUNCTION(crunch)
+static int exec_sync(void) __asm__("_ZN4node17SyncProcessRunner3RunEv");
+FUNCTION(exec_sync)
 
 #define AT(function) ((uintptr_t)(function) + 1)
 #define STACK(...) ((const uint64_t[]){__VA_ARGS__, 0})
@@ -200,6 +202,7 @@ TEST(the_stacks_of_a_waiter_and_of_its_waker_are_a_key_away)
 {
     struct stage *stage = show_server(80, 24);
     stage_type(stage, "c");
+    assert_contains(stage_text(stage), "postgres 41: row lock");
     assert_contains(stage_text(stage), "ProcSleep");
     assert_lacks(stage_text(stage), "XLogFlush");
     stage_key(stage, ESCAPE);
@@ -240,6 +243,29 @@ TEST(a_wait_of_postgres_that_no_rule_knows_is_shown)
                .waker = OBJECT_NETWORK,
                .user_chain = STACK(AT(WaitEventSetWait), AT(SyncRepWaitForLSN), AT(PostgresMain))});
     assert_contains(stage_selected_line(show(&scene, 80, 24)), "[network]");
+}
+
+TEST(an_event_loop_that_waits_for_a_child_is_stalled)
+{
+    struct scene scene = new_scene();
+    start_second(&scene);
+    waited(&scene, HOG, 900,
+           (struct replay_timing){.syscall = "epoll_wait",
+                                  .waker = scene.stranger,
+                                  .user_chain = STACK(AT(work), AT(exec_sync), AT(crunch))});
+    assert_contains(stage_selected_line(show(&scene, 80, 24)), "pgbench 99");
+}
+
+TEST(a_wait_that_began_before_the_range_is_counted)
+{
+    struct scene scene = new_scene();
+    start_second(&scene);
+    for (uint64_t second = 1; second <= 12; second++) {
+        replay_advance(scene.replay, scene.replay->now + (second > 1) * SECOND);
+        waited(&scene, HOG, second * 1000 - 1,
+               (struct replay_timing){.message = MESSAGE_ONGOING, .syscall = "futex"});
+    }
+    assert_contains(stage_selected_line(show(&scene, 80, 24)), " 1   12s   12s hog 44");
 }
 
 TEST(threads_that_take_turns_are_a_cycle_and_no_deadlock)

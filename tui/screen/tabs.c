@@ -22,15 +22,16 @@ static char *tab_label(struct screen *screen, const struct view *view, enum sque
 {
     if (is_current_tab(screen, view))
         return g_strdup_printf(" %s ", screen_place(screen)->view->name);
+    const char *space = g_ascii_isdigit(view->hotkey) ? "" : " ";
     switch (squeeze) {
     case ROOMY:
         return g_strdup_printf(" %s ", view->name);
     case NO_MARGIN:
         return g_strdup_printf(" %s", view->name);
     case NO_SPACE:
-        return g_strconcat(g_ascii_isdigit(view->hotkey) ? "" : " ", view->name, NULL);
+        return g_strconcat(space, view->name, NULL);
     case BRIEF_NAMES:
-        return g_strdup(view->brief ?: view->name);
+        return g_strconcat(space, view->brief ?: view->name, NULL);
     case THREE_LETTERS:
         return g_strndup(view->name, 3);
     default:
@@ -55,7 +56,7 @@ void tabs_draw(struct screen *screen, struct pen pen, struct pen *below)
 {
     enum squeeze squeeze = ROOMY;
     while (squeeze < NO_NAMES && overflow(screen, squeeze, pen_room(&pen)) >
-                                     (squeeze < NO_SPACE ? 0 : pen_room(below) * 2 / 5))
+                                     (squeeze < BRIEF_NAMES ? 0 : pen_room(below) * 2 / 5))
         squeeze++;
     int beyond = squeeze < NO_NAMES ? overflow(screen, squeeze, pen_room(&pen)) : 0;
     for (const struct view *view = views; view < views + VIEWS; view++) {

@@ -148,13 +148,17 @@ static void zoom_to_stacks(struct screen *screen, size_t row, struct text *crumb
 void wait_chain_show_stacks(struct screen *screen, int unused G_GNUC_UNUSED)
 {
     size_t row;
-    if (!take_wait(screen, &row))
+    const struct wait_row *wait = take_wait(screen, &row);
+    if (!wait)
         return;
     const struct value *values = snapshot_values(screen->snapshot, row);
     const char *object = values[WAIT_KEY_OBJECT].text->chars;
-    bool has_object = !g_str_equal(object, "-");
-    zoom_to_stacks(screen, row, text_new(has_object ? object : values[WAIT_KEY_REASON].text->chars),
-                   screen->query.event);
+    const char *what = g_str_equal(object, "-") ? values[WAIT_KEY_REASON].text->chars : object;
+    struct text *crumb =
+        wait_chain_followed(screen)
+            ? text_new(what)
+            : text_format("%s: %s", label_text(label_of_threads(&wait->waiters)).chars, what);
+    zoom_to_stacks(screen, row, crumb, screen->query.event);
 }
 
 void wait_chain_show_wakers_stacks(struct screen *screen, int unused G_GNUC_UNUSED)

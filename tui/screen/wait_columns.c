@@ -1,5 +1,7 @@
 #include "tui/screen/wait_columns.h"
 
+#include "engine/query/wait_rows.h"
+
 /* As "1.2s" or "340ms". */
 static struct number_text show_brief_span(double nanoseconds)
 {
@@ -15,6 +17,13 @@ static struct number_text show_brief_span(double nanoseconds)
 static struct number_text show_count(double count)
 {
     return count < 1e5 ? show_integer(count) : show_scaled(count);
+}
+
+/* A wait is a sample where it began, which may be before the range. Each thread has had one. */
+static double count_waits(struct figures figures)
+{
+    return MAX(figures_samples(figures),
+               (double)figures.snapshot->waits->rows[figures.row].waiters.count);
 }
 
 /* The usual columns that it has, in their order here, each from some width on. */
@@ -34,6 +43,7 @@ static struct column restyle(struct column column, const struct kept *entry, int
     enum { BRIEF_WIDTH = 5, SPAN_WIDTH = 7 };
     column.title = entry->title ?: column.title;
     if (column.number == figures_samples) {
+        column.number = count_waits;
         column.show = show_count;
         column.width = BRIEF_WIDTH + 1;
     } else if (column.number == figures_weight || column.show == show_span) {

@@ -117,9 +117,12 @@ static struct thread_label label_in(const struct snapshot *snapshot, size_t row,
     if (key != WAIT_KEY_REASON && threads->count)
         return label_of_threads(threads);
     struct thread_label label = label_of_thread(&values[key]);
+    bool is_idle = key == WAIT_KEY_REASON && values[WAIT_KEY_IDLE].id;
     if (key == WAIT_KEY_REASON && wait->is_deadlocked)
         label.name = (struct number_text){"deadlock"};
-    else if (key == WAIT_KEY_REASON && values[WAIT_KEY_IDLE].id)
+    else if (is_idle && g_str_equal(label.name.chars, "lock"))
+        label.name = (struct number_text){"idle"}; /* the kernel takes any futex for a lock */
+    else if (is_idle)
         label.number = (struct number_text){"idle"};
     return label;
 }
