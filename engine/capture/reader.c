@@ -34,6 +34,7 @@ struct reader {
     uint64_t urgent_until; /* the engine is woken after each pass, and not only after each slice */
     uint64_t flushed_at;   /* the time that had been reached when it was last woken so */
     bool needs_scan, needs_sleepers, needs_descriptions;
+    bool has_disabled_events;
     bool is_prompt;
 };
 
@@ -351,7 +352,8 @@ static void close_slice(struct reader *reader, uint64_t end, bool is_last)
     drain(reader, end);
     losses_count(&reader->losses);
     losses_send(&reader->losses, reader->queue, end);
-    send_unsent(reader);
+    if (!reader->has_disabled_events)
+        send_unsent(reader);
     if (end >= reader->last_gauges + GAUGE_INTERVAL || is_last) {
         gauges_send(reader->gauges, reader->queue, 0);
         reader->last_gauges = end;
@@ -453,6 +455,9 @@ void reader_hand_over(struct reader *reader)
 void reader_finish(struct reader *reader)
 {
     sweep_all(reader, clock_now() < reader->end ? FOREVER : reader->end);
+    /* The timers run on, and what they cannot send from here on is not the run's. */
+    send_unsent(reader);
+    reader->has_disabled_events = true;
     if (reader->capture->list)
         event_list_disable(reader->capture->list);
     uint64_t disabled = clock_now();
