@@ -313,6 +313,8 @@ static void limit_timing(struct options *options)
     struct timing_limits *limits = &options->capture.timing_limits;
     if (options->record)
         limits->for_switches = limits->for_syscalls = "--record";
+    else if (report_format_chosen(options)->needs_samples)
+        limits->for_syscalls = "--format script";
     else if (options->capture.weight)
         limits->for_syscalls = "--weight";
     else if (options->capture.period > 1)

@@ -279,3 +279,19 @@ TEST(a_recording_has_single_occurrences)
     require(number_at(report_of("$VIEWER -i $SCRATCH/data --format json"), "/events/0/samples") >
             2000);
 }
+
+TEST(a_script_has_each_call)
+{
+    needs_root();
+    assert_contains(must_run("$VIEWER --syscalls --format script -- true"),
+                    " 1 raw_syscalls:sys_enter: ");
+}
+
+/* The ring holds all that the caller's sums can take in that time, so nothing can be lost. */
+TEST(calls_after_the_end_of_a_run_are_not_lost)
+{
+    needs_timing();
+    struct child *caller = start("exec dd if=/dev/zero of=/dev/null bs=1");
+    struct json_object *report = report_of(CALLS "--duration 0.2 -m 2048 -p %d", caller->pid);
+    assert_near(number_at(report, "/lost"), 0, 0);
+}
