@@ -80,6 +80,12 @@ TEST(hostile_names_stay_text_in_every_format)
     assert_lacks(text, "\033");
 }
 
+TEST(a_dash_for_nothing_is_no_formula)
+{
+    needs_timing();
+    assert_contains(must_run("$VIEWER --syscalls -s object,error --format csv -- true"), ",-,-,");
+}
+
 TEST(the_kernel_and_the_vdso_are_named)
 {
     needs_root();

@@ -4,7 +4,8 @@
 static void write_field(FILE *out, const char *text)
 {
     char first = text[strspn(text, " ")];
-    bool is_formula = first && strchr("=+-@", first), needs_quotes = strpbrk(text, "\",;") != NULL;
+    bool is_formula = first && strchr("=+-@", first) && !g_str_equal(text, "-");
+    bool needs_quotes = strpbrk(text, "\",;") != NULL;
     fprintf(out, ",%s%s", needs_quotes ? "\"" : "", is_formula ? "'" : "");
     for (; *text; text++) {
         if (*text == '"')
