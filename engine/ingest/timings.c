@@ -2,41 +2,68 @@
 
 #include "engine/ingest/trace.h"
 
-enum { MOST_SITES = 128 /* of one thread */ };
+enum { MOST_SITES = 128, MOST_SITES_WITH_OBJECTS = 32 }; /* of one thread */
 
+/* Several callers can share a site. Each often has its own object, which then tells them apart. */
 struct site {
     uint32_t hash;
+    uint64_t object; /* or 0 for any */
     struct callchain stack;
 };
 
 /* A question's stacks are its own, since the run may have none. */
-static uint32_t site_hash(const struct sample_record *record, const struct timing_sum *sum)
+static struct site site_of(const struct sample_record *record, const struct timing_sum *sum)
 {
-    return sum->key.site + record->event;
+    bool has_object = sum->key.timed == TIMED_SYSCALL && sum->key.object >= FIRST_OBJECT;
+    return (struct site){.hash = sum->key.site + record->event,
+                         .object = has_object ? sum->key.object : 0};
 }
 
-static struct site *find_site(const struct thread *thread, uint32_t hash)
+/* The site with that object, or else with any; or NULL. */
+static struct site *find_site(const struct thread *thread, struct site wanted)
 {
-    for (size_t i = 0; thread->sites && i < thread->sites->len; i++)
-        if (g_array_index(thread->sites, struct site, i).hash == hash)
-            return &g_array_index(thread->sites, struct site, i);
-    return NULL;
+    struct site *with_any = NULL;
+    for (size_t i = 0; thread->sites && i < thread->sites->len; i++) {
+        struct site *site = &g_array_index(thread->sites, struct site, i);
+        if (site->hash == wanted.hash && site->object == wanted.object)
+            return site;
+        if (site->hash == wanted.hash && !site->object)
+            with_any = site;
+    }
+    return with_any;
 }
 
 /* The sites are in the order of their latest stacks, so the one that goes has long had none. */
+static void make_room(GArray *sites, bool has_object)
+{
+    unsigned left = has_object ? MOST_SITES_WITH_OBJECTS : MOST_SITES;
+    for (unsigned i = 0; left && i < sites->len; i++)
+        if ((g_array_index(sites, struct site, i).object != 0) == has_object && --left == 0)
+            g_array_remove_index(sites, i);
+}
+
 static void keep_site(struct thread *thread, struct site site, bool is_drawn)
 {
     if (!thread->sites)
         thread->sites = g_array_new(FALSE, FALSE, sizeof site);
-    const struct site *known = find_site(thread, site.hash);
-    if (known && !is_drawn)
+    const struct site *known = find_site(thread, site);
+    bool is_known = known && known->object == site.object;
+    if (is_known && !is_drawn)
         return;
-    if (known)
+    if (is_known)
         g_array_remove_index(thread->sites,
                              (guint)(known - &g_array_index(thread->sites, struct site, 0)));
-    else if (thread->sites->len == MOST_SITES)
-        g_array_set_size(thread->sites, MOST_SITES - 1);
+    else
+        make_room(thread->sites, site.object != 0);
     g_array_prepend_val(thread->sites, site);
+}
+
+static void keep_stack(struct thread *thread, struct site site, struct callchain stack,
+                       bool is_drawn)
+{
+    keep_site(thread, (struct site){.hash = site.hash, .stack = stack}, is_drawn);
+    if (site.object)
+        keep_site(thread, (struct site){site.hash, site.object, stack}, is_drawn);
 }
 
 static void hear_sums(struct ingest *ingest, const struct sample_record *record,
@@ -49,7 +76,7 @@ static void hear_sums(struct ingest *ingest, const struct sample_record *record,
     if (record->has_stack) {
         own = trace_intern(ingest, thread, record, NULL);
         if (header->message != MESSAGE_WAKEUP)
-            keep_site(thread, (struct site){site_hash(record, last), own}, header->is_drawn);
+            keep_stack(thread, site_of(record, last), own, header->is_drawn);
     }
     if (header->message == MESSAGE_SITE)
         return;
@@ -64,7 +91,7 @@ static void hear_sums(struct ingest *ingest, const struct sample_record *record,
                                 .time = clock_span(later, record->head.time),
                                 .topic = record->event,
                                 .is_alone = header->is_alone && sum->count == 1};
-        const struct site *site = find_site(thread, site_hash(record, sum));
+        const struct site *site = find_site(thread, site_of(record, sum));
         if (record->has_stack &&
             (sum == last || (header->is_alone && sum->key.site == last->key.site)))
             timing.stack = own;
