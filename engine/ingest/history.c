@@ -287,11 +287,18 @@ void history_trim(struct ingest *ingest)
     merge_old_slices(ingest, room);
     thin_slices(ingest, room);
     /* Wakers and peers come and go, and the table of details cannot grow to make its sweep due. */
-    bool wants_details = profile->details.table.count > MAX_DETAILS / 2 &&
-                         profile_now(profile) > history->swept_at + DETAILS_SWEEP_INTERVAL;
+    bool wants_details =
+        (profile->details.table.count > MAX_DETAILS / 2 || details_run_low(&profile->details)) &&
+        profile_now(profile) > history->swept_at + DETAILS_SWEEP_INTERVAL;
     if (wants_details ||
         count_others(profile) > FIRST_SWEEP_OF_OTHERS + history->others_left * 3 / 2)
         history_sweep(ingest);
+    /* What is still in use after that must give way, or no new object would have a name. */
+    if (wants_details && details_run_low(&profile->details) && !store->holds_back &&
+        !profile->log) {
+        thin_details(profile, profile->details.table.count / 4);
+        history_sweep(ingest);
+    }
     history_check(ingest);
     /* What is handed back must be faulted in again, which a busy machine would do every second. */
     bool is_recent = profile_now(profile) < history->trimmed_at + HEAP_TRIM_INTERVAL;

@@ -1,5 +1,6 @@
 #include "engine/store/thinning.h"
 
+#include "engine/base/number.h"
 #include "engine/store/cell_detail.h"
 #include "engine/store/footprint.h"
 #include "engine/store/stack_view.h"
@@ -216,6 +217,18 @@ void thinning_apply(struct thinning *thinning, struct slice *slice, thinning_rul
         store_unify(&thinning->profile->store, slice);
 }
 
+/* The cell's detail with vaguer values of fields. */
+static uint32_t thin_detail(struct profile *profile, const struct cell *cell)
+{
+    uint32_t detail = cell->detail, id = detail_id(detail);
+    if (!id)
+        return detail;
+    uint32_t vaguer = profile->source->events[cell->event].detail == DETAIL_STATE
+                          ? wait_details_thin(&profile->details, id)
+                          : details_thin(&profile->details, id);
+    return detail - id + vaguer;
+}
+
 /* A thinning_rule for cells with fewer samples than the threshold in `context`. */
 static struct cell thin_light_cell(struct thinning *thinning, const struct cell *cell,
                                    const void *context)
@@ -231,14 +244,7 @@ static struct cell thin_light_cell(struct thinning *thinning, const struct cell 
             thinning_callers(thinning, (struct callchain){cell->frame, cell->callers}, 0);
     else if (!stacks_is_flat(&thinning->profile->stacks, cell->callers))
         callchain.callers = thinning_callees(thinning, 0);
-    uint32_t detail = cell->detail;
-    const struct event_kind *kind = &thinning->profile->source->events[cell->event];
-    if (step == FORGET_FUNCTION && detail_id(detail)) {
-        uint32_t vaguer = kind->detail == DETAIL_STATE
-                              ? wait_details_thin(&thinning->profile->details, detail_id(detail))
-                              : details_thin(&thinning->profile->details, detail_id(detail));
-        detail += vaguer - detail_id(detail);
-    }
+    uint32_t detail = step == FORGET_FUNCTION ? thin_detail(thinning->profile, cell) : cell->detail;
     return cell_make(step >= FORGET_THREAD ? thinning_task(thinning, cell->task) : cell->task,
                      step >= FORGET_CPU ? CPU_UNKNOWN : cell->cpu, cell->event, callchain, detail);
 }
@@ -273,5 +279,55 @@ void thin_slice(struct profile *profile, struct slice *slice, size_t most_cells)
     }
     if (is_like_last)
         profile->store.history.thinning_steps = thinning.step;
+    thinning_destroy(&thinning);
+}
+
+/* A thinning_rule. `context` says by id which details go. */
+static struct cell thin_marked_detail(struct thinning *thinning, const struct cell *cell,
+                                      const void *context)
+{
+    const bool *goes = context;
+    if (!goes[detail_id(cell->detail)])
+        return *cell;
+    return cell_make(cell->task, cell->cpu, cell->event,
+                     (struct callchain){cell->frame, cell->callers},
+                     thin_detail(thinning->profile, cell));
+}
+
+/* By id, the time of each detail's latencies and waits in the sealed slices. */
+static uint64_t *time_details(const struct profile *profile)
+{
+    uint64_t *times = g_new0(uint64_t, profile->details.table.limit);
+    for (size_t i = 0; i < profile->store.slices->len; i++) {
+        const struct slice *slice = store_slice(&profile->store, i);
+        for (size_t j = 0; j < slice->cell_count; j++) {
+            const struct cell *cell = &slice->cells[j];
+            enum detail_meaning meaning = profile->source->events[cell->event].detail;
+            if (meaning == DETAIL_LATENCY || meaning == DETAIL_STATE)
+                times[detail_id(cell->detail)] += cell->weight;
+        }
+    }
+    return times;
+}
+
+static int longest_first(const void *a, const void *b)
+{
+    return COMPARE(*(const uint64_t *)b, *(const uint64_t *)a);
+}
+
+void thin_details(struct profile *profile, size_t most)
+{
+    size_t limit = profile->details.table.limit;
+    assert(most < limit);
+    g_autofree uint64_t *times = time_details(profile);
+    g_autofree uint64_t *sorted = g_memdup2(times, limit * sizeof *times);
+    qsort(sorted, limit, sizeof *sorted, longest_first);
+    g_autofree bool *goes = g_new(bool, limit);
+    for (size_t id = 0; id < limit; id++)
+        goes[id] = times[id] && times[id] <= sorted[most];
+    struct thinning thinning;
+    thinning_init(&thinning, profile, FORGET_INSTRUCTION);
+    for (size_t i = 0; i < profile->store.slices->len; i++)
+        thinning_apply(&thinning, store_slice(&profile->store, i), thin_marked_detail, goes);
     thinning_destroy(&thinning);
 }

@@ -57,3 +57,8 @@ void thinning_apply(struct thinning *thinning, struct slice *slice, thinning_rul
 
 /* Takes steps until the slice, which may be that of a paused store, has at most so many cells. */
 void thin_slice(struct profile *profile, struct slice *slice, size_t most_cells);
+/*
+ * Of the details of latencies and waits in the sealed slices, thins all but the `most` that took
+ * the most time, which must be fewer than there are. The next sweep frees their room.
+ */
+void thin_details(struct profile *profile, size_t most);

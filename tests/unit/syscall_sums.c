@@ -15,7 +15,7 @@ enum { ENTRIES, EXITS, LATENCY, BYTES, ERRORS };
 
 static struct replay *with_calls(void)
 {
-    struct replay *replay = replay_new("");
+    struct replay *replay = replay_new("logs saves");
     replay_time_syscalls(replay);
     replay_task(replay, RECORD_FOUND, PID, PID, "app");
     return replay;
@@ -91,6 +91,48 @@ TEST(calls_keep_their_names_when_objects_are_too_many)
 TEST(calls_keep_their_names_when_the_history_is_thinned)
 {
     check_endless_objects(1 << 20);
+}
+
+TEST(light_objects_give_way_to_new_ones)
+{
+    struct replay *replay = with_calls();
+    for (uint64_t i = 0; i < MAX_DETAILS; i++) {
+        char name[16];
+        g_snprintf(name, sizeof name, "/%d", (int)i);
+        uint64_t object = replay_object(replay, PID, OBJECT_IS_FILE, name);
+        call(replay,
+             (struct replay_timing){
+                 .syscall = "read", .object = object, .count = 1, .time = i == 7 ? SECOND : 100});
+    }
+    replay_until(replay, 40 * SECOND);
+    uint64_t late = replay_object(replay, PID, OBJECT_IS_FILE, "/late");
+    call(replay, (struct replay_timing){.syscall = "read", .object = late, .time = 100});
+    assert_string_equal(
+        rows_text(ask(replay, "object", 512 << 20), ENTRIES),
+        format("/7: 1 1\n/late: 1 1\n[other]: %d %d\n", MAX_DETAILS - 1, MAX_DETAILS - 1));
+}
+
+TEST(callers_that_share_a_site_are_told_apart_by_their_objects)
+{
+    struct replay *replay = with_calls();
+    uint64_t log = replay_object(replay, PID, OBJECT_IS_FILE, "/log");
+    uint64_t data = replay_object(replay, PID, OBJECT_IS_FILE, "/data");
+    uint64_t rare = replay_object(replay, PID, OBJECT_IS_FILE, "/rare");
+    const struct replay_timing timings[] = {
+        {.object = log, .kernel_stack = "logs"},
+        {.object = data, .kernel_stack = "saves"},
+        {.object = log, .count = 10},
+        {.object = data, .count = 20},
+        {.object = rare, .count = 3},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(timings); i++) {
+        struct replay_timing timing = timings[i];
+        timing.syscall = "write";
+        timing.site = 1;
+        call(replay, timing);
+    }
+    assert_string_equal(rows_text(ask(replay, "object,symbol", 64 << 20), ENTRIES),
+                        "/data saves: 21 21\n/log logs: 11 11\n/rare saves: 3 3\n");
 }
 
 static const char *name_of(enum object_kind kind, uint64_t number, const void *facts, size_t size)
