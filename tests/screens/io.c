@@ -45,6 +45,8 @@ TEST(the_io_view_shows_who_does_what_to_which_object)
         require(*stage_text(stage));
     }
     assert_contains(stage_text(stage), "/var/lib/shop/data/journal");
+    assert_contains(stage_text(stage), "Threads");
+    assert_lacks(stage_text(stage), "[no stack]");
 }
 
 TEST(enter_leads_from_an_object_to_its_calls)
@@ -55,4 +57,18 @@ TEST(enter_leads_from_an_object_to_its_calls)
     assert_contains(stage_selected_line(stage), "85.7%");
     assert_contains(stage_selected_line(stage), "fsync");
     assert_contains(stage_text(stage), "80 MB");
+}
+
+TEST(one_processs_objects_have_room_on_a_small_screen)
+{
+    struct replay *replay = replay_new("");
+    replay_time_syscalls(replay);
+    replay_task(replay, RECORD_FOUND, SERVER, SERVER, "shop");
+    call(replay, SERVER, "/var/lib/shop/data/wal",
+         (struct replay_timing){.syscall = "epoll_wait", .time = MILLISECOND});
+    replay_until(replay, SECOND);
+    struct stage *stage = stage_new(replay, "--syscalls", 80, 24, "C.UTF-8");
+    stage_type(stage, "O");
+    assert_contains(stage_selected_line(stage), "epoll_wait ");
+    assert_contains(stage_selected_line(stage), "/var/lib/shop/data/wal");
 }

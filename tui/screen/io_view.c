@@ -32,7 +32,7 @@ static int narrow_figure(struct column *column)
         int width, needs_room;
     } figures[] = {{"Self", 6, 0}, {"Change", 9, 0}, {"Samples", 6, 40},
                    {"p99", 7, 50}, {"Bytes", 7, 60}, {"Errors", 7, 66},
-                   {"Max", 7, 78}, {"p50", 7, 96},   {"Before", 9, 108}};
+                   {"Max", 7, 90}, {"p50", 7, 98},   {"Before", 9, 108}};
     for (size_t i = 0; i < G_N_ELEMENTS(figures); i++) {
         if (!g_str_equal(column->title, figures[i].title))
             continue;

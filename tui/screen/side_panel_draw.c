@@ -4,6 +4,7 @@
 
 #include "tui/screen/calls.h"
 #include "tui/screen/charts.h"
+#include "tui/screen/fields.h"
 #include "tui/screen/side_panel.h"
 #include "tui/screen/views.h"
 #include "tui/screen/wait_names.h"
@@ -153,7 +154,9 @@ static struct sections choose_sections(const struct screen *screen, const struct
     bool is_function = is_code && (has_key(snapshot, KEY_SYMBOL) || has_key(snapshot, KEY_INLINED));
     bool lists_callers = screen->places[screen->depth].view == &views[VIEW_CALLERS];
     struct sections sections = {0};
-    add_section(&sections, (struct section){"Functions", &by[BY_FUNCTION], .whole = all});
+    /* A sum of system calls has a function only from its stack. */
+    if (stacked || !fields_have_call_objects(screen))
+        add_section(&sections, (struct section){"Functions", &by[BY_FUNCTION], .whole = all});
     if (is_code && !lists_callers)
         add_section(&sections, (struct section){"Callers", &by[BY_CALLER], .whole = stacked,
                                                 .hint = why_no_callers(screen, breakdown)});
