@@ -3,7 +3,7 @@
 set -eu
 fixtures=$PWD/tests/fixtures
 cd "$1"
-mkdir -p hotspot replies cfi split records lines elf code jit events format files ranges objects
+mkdir -p hotspot replies cfi split records lines elf code jit events format files ranges objects triggers
 
 printf '\001\0log\0var\0\0' >objects/file
 printf '\003\0\177\0\0\001\0\0\0\0\0\0\0\0\0\0\0\0\0P\002\0\006\0\001\0' >objects/socket
@@ -41,6 +41,8 @@ gcc -D_GNU_SOURCE -o runtime "$fixtures/jit.c" && rm -f jit/*.dump && ./runtime 
 printf '{cycles:up,r1a8}:k,cs/period=5,name=a/u,mem:0x10/4:rw' >events/groups
 printf '2027-01-02T13:03:10.5Z,[02/Jan/2027:14:03:20 +0100]' >ranges/dates
 printf 'Jan 2 14:03:10,250,1m' >ranges/mixed
+printf 'p99 >= 50.5ms' >triggers/time
+printf 'lock<2e3k' >triggers/number
 printf 'software/config=1/,uprobe:libc:0x10,sched:sched_s*' >events/others
 
 printf '\tfield:%s;\toffset:8;\tsize:8;\tsigned:0;\n' 'char a[N]' '__data_loc char[] b' 'u8 c[8]' \
