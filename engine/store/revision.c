@@ -109,7 +109,6 @@ void revision_apply(struct revision *revision, struct profile *profile)
     struct store *store = &profile->store;
     if (!revision->threads.count)
         return;
-    assert(store->slices->len > 0);
     if (store->holds_back) {
         store_pause(store);
         revise(revision, profile, &store->open);

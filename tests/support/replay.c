@@ -91,7 +91,7 @@ size_t replay_derive_events(struct replay *replay, bool has_switches)
     replay->kinds.has_switches = has_switches;
     trackers_declare(&replay->kinds);
     source_set_kinds(&replay->source, &replay->kinds);
-    return replay->source.event_count - 1;
+    return source_event_of_topic(&replay->source, 0);
 }
 
 struct engine *replay_engine(struct replay *replay, struct engine_settings settings)
