@@ -78,6 +78,16 @@ TEST(a_lock_held_across_a_sleep_is_blamed_on_its_holder)
     }
 }
 
+TEST(the_parent_of_a_vfork_waits_for_its_child)
+{
+    for (int seconds = 1;; seconds *= 2) {
+        struct scene scene = play("spawn", seconds, "");
+        struct truth victim = truth_of(&scene, "victim");
+        if (agree(time_of(&scene, victim, "reason=child"), victim.blocked, victim, seconds))
+            break;
+    }
+}
+
 TEST(a_waker_has_its_stack)
 {
     needs_timing();

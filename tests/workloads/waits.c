@@ -314,6 +314,24 @@ static void epoll_scene(void)
     start_thread("loop", await_events);
 }
 
+static int nap_and_exit(void *unused __attribute__((unused)))
+{
+    return usleep(20000);
+}
+
+/* As vfork() does, but the child has a stack of its own. */
+OPAQUE static void spawn_slowly(void)
+{
+    static _Alignas(16) char stack[64 * 1024];
+    MEASURED(clone(nap_and_exit, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, NULL) > 0);
+    MEASURED(wait(NULL) > 0);
+}
+
+static void spawn_scene(void)
+{
+    start_thread("victim", spawn_slowly);
+}
+
 static pthread_barrier_t both_hold_one;
 
 OPAQUE static void take_both(pthread_mutex_t *first, pthread_mutex_t *second)
@@ -348,7 +366,7 @@ static const struct role scenes[] = {
     {"lock", lock_scene},           {"chain", chain_scene}, {"hog", hog_scene},
     {"throttled", throttled_scene}, {"fsync", fsync_scene}, {"peer", peer_scene},
     {"reuse", reuse_scene},         {"pool", pool_scene},   {"epoll", epoll_scene},
-    {"deadlock", deadlock_scene},
+    {"deadlock", deadlock_scene},   {"spawn", spawn_scene},
 };
 
 int main(int count, char **arguments)

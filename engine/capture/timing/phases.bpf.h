@@ -32,8 +32,10 @@ static __always_inline uint16_t flags_of_sleep(const struct task_struct *task,
     unsigned state = kernels->__state;
     bool is_uninterruptible =
         (state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE;
+    /* The freezer counts the parent of a vfork as frozen too, but that sleeps uninterruptibly. */
     if (state & (TASK_STOPPED | TASK_TRACED | TASK_FROZEN) ||
-        (bpf_core_field_exists(kernels->frozen) && BPF_CORE_READ_BITFIELD(kernels, frozen)))
+        (!is_uninterruptible && bpf_core_field_exists(kernels->frozen) &&
+         BPF_CORE_READ_BITFIELD(kernels, frozen)))
         return TIMING_STOPPED;
     uint16_t flags = wait->wants_kernel_lock ? TIMING_KERNEL_LOCK : 0;
     if (is_uninterruptible && BPF_CORE_READ_BITFIELD(kernels, in_iowait))
