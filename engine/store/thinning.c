@@ -319,15 +319,18 @@ void thin_details(struct profile *profile, size_t most)
 {
     size_t limit = profile->details.table.limit;
     assert(most < limit);
-    g_autofree uint64_t *times = time_details(profile);
-    g_autofree uint64_t *sorted = g_memdup2(times, limit * sizeof *times);
+    uint64_t *times = time_details(profile);
+    uint64_t *sorted = g_memdup2(times, limit * sizeof *times);
     qsort(sorted, limit, sizeof *sorted, longest_first);
-    g_autofree bool *goes = g_new(bool, limit);
+    bool *goes = g_new(bool, limit);
     for (size_t id = 0; id < limit; id++)
         goes[id] = times[id] && times[id] <= sorted[most];
+    g_free(sorted);
+    g_free(times);
     struct thinning thinning;
     thinning_init(&thinning, profile, FORGET_INSTRUCTION);
     for (size_t i = 0; i < profile->store.slices->len; i++)
         thinning_apply(&thinning, store_slice(&profile->store, i), thin_marked_detail, goes);
     thinning_destroy(&thinning);
+    g_free(goes);
 }
