@@ -28,7 +28,7 @@ enum { SYSCALL_NUMBERS = 512 };
 struct syscall_traits {
     uint8_t use; /* enum syscall_use */
     uint8_t argument;
-    bool moves_bytes;
+    uint8_t effect; /* enum syscall_effect */
 };
 
 /* Each call that the machine lacks gets a slot of its own, past those that are read. */
@@ -61,7 +61,7 @@ static __always_inline const struct syscall_traits *traits_of(uint64_t number, b
 /* Whether a positive result of the call is a number of bytes. */
 static __always_inline bool syscall_moves_bytes(int64_t number, bool is_32_bit)
 {
-    return traits_of((uint64_t)number, is_32_bit)->moves_bytes;
+    return traits_of((uint64_t)number, is_32_bit)->effect == MOVES_BYTES;
 }
 
 static __always_inline bool syscall_takes_path(int64_t number, bool is_32_bit)

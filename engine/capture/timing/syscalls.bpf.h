@@ -82,7 +82,7 @@ static __always_inline bool has_own_descriptors(const struct task_struct *task)
 
 /*
  * Finding a descriptor's object is the dearest part of a call. So it is reused for a short while,
- * if the thread has only moved bytes since and no other thread can have closed the descriptor.
+ * if no call of the thread since can have changed the descriptor, and no other thread shares it.
  */
 static __always_inline uint64_t object_at_entry(const struct output *output,
                                                 struct task_struct *task, struct thread *thread)
@@ -90,22 +90,30 @@ static __always_inline uint64_t object_at_entry(const struct output *output,
     struct call *call = &thread->call;
     bool is_32_bit = call->flags & TIMING_32_BIT;
     const struct syscall_traits *traits = traits_of((uint64_t)call->number, is_32_bit);
-    bool only_moves_bytes = traits->moves_bytes && traits->use == USE_DESCRIPTOR;
+    /* A send can connect its socket. */
+    bool may_connect = traits->use == USE_SEND_TO || traits->use == USE_SEND_MESSAGE;
+    bool is_alone = has_own_descriptors(task);
+    if (traits->effect == ANY_EFFECT || may_connect || !is_alone)
+        call->last_other_call = output->now;
+    bool is_reusable = traits->effect != ANY_EFFECT && traits->use == USE_DESCRIPTOR && is_alone;
     struct recent_descriptor *recent = NULL;
     uint32_t number = 0;
-    if (only_moves_bytes && has_own_descriptors(task)) {
+    if (is_reusable) {
         number = (uint32_t)syscall_argument((const void *)user_registers(task), traits->argument,
                                             is_32_bit);
         recent = &call->descriptors[number % RECENT_DESCRIPTORS];
         if (recent->number == number && recent->found_at > call->last_other_call &&
-            output->now - recent->found_at < MILLISECOND)
+            output->now - recent->found_at < MILLISECOND) {
+            if (traits->effect == CLOSES)
+                recent->found_at = 0;
             return recent->object;
-    } else {
-        call->last_other_call = output->now;
+        }
     }
     uint64_t object = object_of_call(output, task, thread, call->number, is_32_bit);
+    /* A number that is not open may be given out by the next call. */
     if (recent)
-        *recent = (struct recent_descriptor){object, output->now, number};
+        *recent = (struct recent_descriptor){
+            object, object && traits->effect != CLOSES ? output->now : 0, number};
     return object;
 }
 

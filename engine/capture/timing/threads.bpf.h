@@ -20,7 +20,7 @@ static __always_inline int32_t pid_for_viewer(const struct task_struct *task)
 /* Each has its own share of the stacks. */
 enum stack_use { FOR_SYSCALL, FOR_WAIT, FOR_WAKEUP, STACK_USES };
 
-enum { KNOWN_SITES = 128, KNOWN_OBJECTS = 4, RECENT_DESCRIPTORS = 8 };
+enum { KNOWN_SITES = 128, KNOWN_OBJECTS = 4, RECENT_DESCRIPTORS = 32 };
 
 struct single_message {
     struct timing_header header;
@@ -47,7 +47,7 @@ struct call {
     uint32_t site;
     int16_t number;
     uint16_t flags;
-    uint64_t last_other_call; /* when it last began one that does more than move bytes */
+    uint64_t last_other_call; /* when it last began one that can change any descriptor */
     struct recent_descriptor descriptors[RECENT_DESCRIPTORS];
 };
 
