@@ -202,9 +202,11 @@ void timed_waits_end_slice(const struct tracker *tracker, struct thread *thread,
     }
     stay->was_missed = is_missed;
     stay->is_swept = false;
-    extend_wait(tracker, thread, time, true);
+    /* Only sealed slices can be revised, so a wait that a gap ends here is not left ongoing. */
+    bool is_in_gap = time < tracker->ingest->gap_until;
+    extend_wait(tracker, thread, time, !is_in_gap);
     count_running(tracker, thread, time);
-    if (time < tracker->ingest->gap_until)
+    if (is_in_gap)
         timed_waits_stop(tracker, thread, time, true);
 }
 

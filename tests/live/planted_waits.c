@@ -95,8 +95,8 @@ TEST(a_waker_has_its_stack)
         struct json_object *report = report_of("$VIEWER --off-cpu -s comm,symbol,woken --format "
                                                "json -- sh -c 'exec %s lock %f >/dev/null'",
                                                built("workloads/waits"), milliseconds / 1000.0);
-        assert_string_equal(json_object_get_string(member_at(report, "/events/1/name")), "wakeups");
-        if (sum_in(report, 1, "total_percent",
+        assert_string_equal(json_object_get_string(member_at(report, "/events/2/name")), "wakeups");
+        if (sum_in(report, 2, "total_percent",
                    "comm=holder;symbol=hold_across_sleep;woken=victim") > 0)
             break;
     }

@@ -235,8 +235,8 @@ TEST(questions_come_and_go_and_leave_nothing_in_the_kernel)
     const struct snapshot *snapshot = whole_run(engine, "comm");
     assert_lacks(notes_text(snapshot), FALLEN_BACK);
     assert_int_equal(count_calls(engine, of_calls, SYS_getppid), 3000);
-    assert_string_equal(snapshot->source->events[of_waits + 2].name, "off-cpu@waits");
-    require(snapshot->totals[of_waits + 2].weight > span / 2);
+    assert_string_equal(snapshot->source->events[of_waits + 1].name, "off-cpu@waits");
+    require(snapshot->totals[of_waits + 1].weight > span / 2);
 }
 
 /* The ledger's brief threads end while the ring is full, so their sums cannot wait. */

@@ -187,6 +187,27 @@ TEST(a_wait_that_ends_before_its_sweep_is_not_taken_for_time_running)
     assert_string_equal(waits_text(engine, "reason", 0), "lock: 1 900000010\n");
 }
 
+/* The second thread's long wait has every slice revised. */
+TEST(a_wait_that_a_gap_ends_does_not_get_the_waker_of_the_next)
+{
+    struct replay *replay = with_sums();
+    replay_task(replay, RECORD_FOUND, PID, PID + 1, "app");
+    struct replay_timing napping = {.tid = PID + 1, .syscall = "nanosleep"}, locking = at_a_lock;
+    replay_advance(replay, 200 * MS);
+    replay_gap(replay, 1500 * MS);
+    sweep_at(replay, 1, 0, at_a_lock);
+    sweep_at(replay, 2, 1800 * MS, at_a_lock);
+    sweep_at(replay, 2, 0, napping);
+    locking.time = 700 * MS;
+    locking.waker = replay_waker(replay, HOLDER, HOLDER, "holder");
+    tell(replay, 2500 * MS, locking);
+    napping.time = 2600 * MS;
+    tell(replay, 2600 * MS, napping);
+    struct engine *engine = end_with(replay, 3 * SECOND, usual);
+    assert_contains(waits_text(engine, "reason,waker", 1), "lock [waiting]");
+    assert_contains(waits_text(engine, "reason,waker", 2), "lock holder");
+}
+
 TEST(a_thread_that_sweeps_no_longer_find_is_no_longer_charged)
 {
     struct replay *replay = with_sums();

@@ -4,6 +4,7 @@
  * the call that the scene is about, and was runnable.
  */
 #include <arpa/inet.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
@@ -292,7 +293,7 @@ OPAQUE static void await_work(void)
     static pthread_mutex_t queue_lock = PTHREAD_MUTEX_INITIALIZER;
     const struct timespec end = {deadline / 1000 / MILLISECOND, deadline % (1000L * MILLISECOND)};
     pthread_mutex_lock(&queue_lock);
-    MEASURED(pthread_cond_clockwait(&has_work, &queue_lock, CLOCK_MONOTONIC, &end) >= 0);
+    MEASURED(pthread_cond_clockwait(&has_work, &queue_lock, CLOCK_MONOTONIC, &end) != EINVAL);
     pthread_mutex_unlock(&queue_lock);
 }
 
