@@ -76,6 +76,9 @@ struct reader *reader_new(struct capture *capture)
     capture->keep_up = keep_up;
     capture->reader = reader;
     reader->later_sources = g_ptr_array_new_with_free_func(g_free);
+    /* Before the start, so that those who are asleep are known to be from its first instant. */
+    reader->sweeps = sweeps_new();
+    sweep_all(reader, FOREVER);
     reader->reached = reader->last_gauges = clock_now();
     reader->end = reader->reached + (capture->request.duration ?: FOREVER);
     losses_init(&reader->losses);
@@ -85,8 +88,6 @@ struct reader *reader_new(struct capture *capture)
     if (capture->request.reads_cmdlines)
         reader->execs = exec_watch_new(&capture->target);
     forwarder_init(&reader->forwarder, capture, reader->scope, reader->execs);
-    reader->sweeps = sweeps_new();
-    sweep_all(reader, FOREVER);
     reader->scanner = scanner_new(&capture->target, capture_has_single_switches(capture));
     /* After the events are on, so that nothing falls between the scan and the records. */
     scanner_start(reader->scanner, scope_family(reader->scope), false);

@@ -101,9 +101,10 @@ static int set_up_dispatcher(struct bpf_object *object, uint32_t sequel)
 
 static int prepare_dispatcher(struct bpf_object *object, const void *unused G_GNUC_UNUSED)
 {
-    for (enum hook hook = HOOK_TIMING; hook < HOOKS; hook++)
-        LIBBPF(bpf_program__set_autoload)
-        (bpf_program_named(object, timing_dispatches[hook]), false);
+    for (enum hook hook = HOOK_TIMING; hook < HOOKS; hook++) {
+        struct bpf_program *program = bpf_program_named(object, timing_dispatches[hook]);
+        LIBBPF(bpf_program__set_autoload)(program, false);
+    }
     return set_up_dispatcher(object, 0);
 }
 

@@ -242,7 +242,7 @@ TEST_BOTH_WAYS(a_thread_that_never_wakes_is_blocked_throughout)
                 3e8, 0);
     if (!geteuid() && !*as)
         expect_stacks(must_run(FOLDED "--off-cpu --duration 0.3 -p %d", pid),
-                      ";start_thread;sleeper;sleep_forever;pause$", "^sleeper", 100);
+                      ";start_thread;sleeper;sleep_forever;pause(;.*_sys_.*)?$", "^sleeper", 100);
 }
 
 struct scheduled {

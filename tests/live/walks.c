@@ -181,7 +181,8 @@ static void take_record(struct watch *watch)
 {
     const struct record *record = next_record(watch);
     require(!watch->has_ended);
-    if (record->type == RECORD_SAMPLE || record->type == RECORD_SWITCH_STACK)
+    bool is_walked_timing = record->type == RECORD_TIMING && watch->walk->head.size;
+    if (record->type == RECORD_SAMPLE || record->type == RECORD_SWITCH_STACK || is_walked_timing)
         take_sample(watch, (const void *)record);
     else
         check(!watch->walk->head.size, "a walk is followed by a record of type %d", record->type);
@@ -273,11 +274,21 @@ TEST(a_process_in_another_pid_namespace_is_walked)
 TEST(switches_of_threads_that_inherited_their_events_are_walked)
 {
     needs_root();
+    struct watch *watch = walk_chain(
+        start_chain("", "forks"), (struct capture_request){.switches = true,
+                                                           .timing_limits.for_switches = "--record",
+                                                           .stacks.mode = STACKS_WHOLE});
+    expect_all_walked(watch, &watch->seen.sleeping);
+    await_count(watch, &watch->seen.of_children, 20);
+}
+
+TEST(waits_that_the_kernel_times_are_walked)
+{
+    needs_timing();
     struct watch *watch =
         walk_chain(start_chain("", "forks"),
                    (struct capture_request){.switches = true, .stacks.mode = STACKS_WHOLE});
-    expect_all_walked(watch, &watch->seen.sleeping);
-    await_count(watch, &watch->seen.of_children, 20);
+    await_count(watch, &watch->seen.sleeping, ENOUGH);
 }
 
 TEST(page_faults_are_walked)
