@@ -5,7 +5,8 @@
 #include "engine/model/registers.h"
 
 enum {
-    DEFAULT_FREQUENCY = 997,        /* a prime, so as not to beat with timers */
+    DEFAULT_FREQUENCY = 997,   /* a prime, so as not to beat with timers */
+    FREQUENCY_FOR_WAITS = 241, /* each interrupt costs the target, and waits are timed without */
     DEFAULT_TOTAL_RATE = 64 * 1000, /* samples a second over all CPUs */
     LOWEST_FREQUENCY = 97,
     SHORTEST_CLOCK_PERIOD = 10 * 1000, /* nanoseconds; the kernel's timer is never set to less */
@@ -39,7 +40,8 @@ static uint64_t choose_frequency(const struct capture *capture)
     if (requested)
         return requested == FREQUENCY_MAX ? most : requested;
     uint64_t share = (DEFAULT_TOTAL_RATE / (uint64_t)MAX(1, capture->target.cpus->count)) | 1;
-    uint64_t frequency = MIN(most, CLAMP(share, LOWEST_FREQUENCY, DEFAULT_FREQUENCY));
+    uint64_t usual = capture->request.switches ? FREQUENCY_FOR_WAITS : DEFAULT_FREQUENCY;
+    uint64_t frequency = MIN(most, CLAMP(share, LOWEST_FREQUENCY, usual));
     return MAX(1, frequency / MAX(1, capture->request.slowdown));
 }
 
