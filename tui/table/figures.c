@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "engine/model/waits.h"
 #include "engine/query/wait_rows.h"
 #include "tui/table/bytes.h"
 
@@ -106,7 +107,7 @@ static double idle_waiting(struct figures figures)
 static bool marks_idle(const struct layout_request *request)
 {
     return request->snapshot->waits && request->snapshot->query.marks_idle &&
-           request->snapshot->source->events[request->event].detail == DETAIL_STATE;
+           source_has_reasons(request->snapshot->source, request->event);
 }
 
 /* Whether its weight is time that threads spent, so that its rate is a number of threads. */
