@@ -189,18 +189,19 @@ static struct sample_labels read_labels(const struct pprof_source *file,
         {"ongoing", .number = &labels.ongoing},
         {"other_fields", .number = &labels.other_fields},
     };
-    for (Pprof__Label **label = sample->label; label < sample->label + sample->n_label; label++) {
-        const char *key = pprof_string(&file->tables, (*label)->key);
+    for (size_t place = 0; place < sample->n_label; place++) {
+        const Pprof__Label *label = sample->label[place];
+        const char *key = pprof_string(&file->tables, label->key);
         size_t i = 0;
         while (i < G_N_ELEMENTS(known) &&
                (*key != *known[i].key || !g_str_equal(key, known[i].key)))
             i++;
         if (i < G_N_ELEMENTS(known) && known[i].text)
-            *known[i].text = pprof_string(&file->tables, (*label)->str);
+            *known[i].text = pprof_string(&file->tables, label->str);
         else if (i < G_N_ELEMENTS(known))
-            *known[i].number = (*label)->num;
+            *known[i].number = label->num;
         else if (g_str_has_prefix(key, "field."))
-            read_field_label(file, *label, details, &labels);
+            read_field_label(file, label, details, &labels);
     }
     return labels;
 }
