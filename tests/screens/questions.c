@@ -130,6 +130,7 @@ TEST(a_narrow_screen_of_waiting_threads_keeps_their_split)
 TEST(the_remedy_for_cut_stacks_names_threads_that_were_asleep_already)
 {
     struct replay *replay = new_app();
+    test_keep(&replay->source, (GDestroyNotify)replay->source.destroy);
     replay_derive_events(replay, true);
     replay->source.is_recorded = false;
     replay->source.setup.has_whole_stacks = true;
