@@ -141,7 +141,8 @@ $(BUILD)/tidy/%: %.c .clang-tidy $(filter %.h,$(ALL_C)) $(GENERATED)
 format:
 	@clang-format -i $(ALL_C)
 
+# The peers mount tracefs and leave it, so they get a mount namespace of their own.
 bench:
 	$(call install_packages,$(BUILD_PACKAGES) $(TEST_PACKAGES) $(BENCH_PACKAGES))
 	@$(MAKE) -s $(JOBS) test-programs
-	@BUILD=$(BUILD) python3 -uB tests/bench/run.py $(ONLY)
+	@BUILD=$(BUILD) unshare -m python3 -uB tests/bench/run.py $(ONLY)

@@ -36,7 +36,8 @@ TEST(paths_are_read_with_bpf_where_the_kernel_describes_none)
 {
     needs_tracepoints();
     needs_timing();
-    scratch_file("older", "set -e; mount -t tracefs tracefs /sys/kernel/tracing\n"
+    scratch_file("older", "set -e; mountpoint -q /sys/kernel/tracing ||\n"
+                          "  mount -t tracefs tracefs /sys/kernel/tracing\n"
                           "for call in openat renameat2; do\n"
                           "  format=/sys/kernel/tracing/events/syscalls/sys_enter_$call/format\n"
                           "  grep -v field:__data_loc $format >$SCRATCH/$call\n"
