@@ -13,6 +13,7 @@ enum { EXIT_USAGE = 2 };
 
 static bool dispatch(const struct options *options, struct error *error)
 {
+    bool is_listed = true;
     if (options->help)
         usage_print_help(stdout);
     else if (options->keys)
@@ -20,12 +21,14 @@ static bool dispatch(const struct options *options, struct error *error)
     else if (options->version)
         puts("viewer " VIEWER_VERSION);
     else if (options->list)
-        list_events(options->list);
+        is_listed = list_events(options, error);
     else if (options->shell)
         completion_print(options->shell);
     else if (!options->check)
         return run_viewer(options, error);
-    else if (!list_abilities(error))
+    else
+        is_listed = list_abilities(error);
+    if (!is_listed)
         return false;
     return (fflush(stdout) == 0 && !ferror(stdout)) ||
            error_errno(error, "cannot write standard output");

@@ -74,6 +74,7 @@ static struct source *open_live(const struct run *run, enum front_end front_end,
 {
     struct capture_request request = run->options->capture;
     request.reads_cmdlines = front_end == FRONT_SCREEN || sorts_by_identity(run->options);
+    request.sort_keys = run->options->sort;
     request.target.command_pid = run->command.pid;
     request.target.command_name = run->command.name;
     if (!ignores_runtimes)

@@ -190,6 +190,8 @@ static bool parse_events(struct capture *capture, struct error *error)
     bool is_running = target->kind != TARGET_SYSTEM && target->kind != TARGET_COMMAND;
     specs_init(&capture->specs, is_running && events->count ? target_processes(target) : NULL,
                target->kind == TARGET_COMMAND ? capture->request.target.command_name : NULL);
+    capture->specs.sort_keys = capture->request.sort_keys;
+    capture->specs.weight = capture->request.weight;
     for (size_t i = 0; i < events->count; i++)
         if (!syntax_parse(&capture->specs, events->lists[i], events->filters[i], error))
             return false;

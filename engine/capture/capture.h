@@ -42,8 +42,9 @@ struct capture_request {
     struct timing_limits timing_limits;
     struct event_request events;
     const char *weight;
-    unsigned slowdown; /* what the default frequency is divided by */
-    bool on_clock;     /* the default event is known not to work */
+    const char *sort_keys; /* as typed; only the strings that it names are fetched by probes */
+    unsigned slowdown;     /* what the default frequency is divided by */
+    bool on_clock;         /* the default event is known not to work */
     /* The walker that a program with this file name needs, or NULL. It may be NULL itself. */
     const struct walker *(*walker_for)(const char *file_name);
     struct walkers *walkers; /* where to load those; live_open() sets it */

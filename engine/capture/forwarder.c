@@ -7,6 +7,7 @@
 #include "engine/capture/hits.h"
 #include "engine/capture/strings.h"
 #include "engine/events/target_files.h"
+#include "engine/model/fields.h"
 #include "symbols/helper.h"
 
 void forwarder_init(struct forwarder *forwarder, struct capture *capture, struct scope *scope,
@@ -115,6 +116,8 @@ static bool prepare_sample(struct forwarder *forwarder, struct sample_record *sa
     const struct event_kind *kind = kinds_at(&forwarder->capture->kinds, sample->event);
     if (forwarder->capture->strings)
         strings_add_to(forwarder->capture->strings, kind, sample);
+    if (kind->matched_strings[0])
+        fields_blank_matched(kind, sample);
     if (kind->device_fields[0])
         devices_name(&forwarder->capture->kinds, sample);
     return !kind->has_hits || hit_is_occurrence(&forwarder->probed_calls, sample);

@@ -41,11 +41,10 @@ GPtrArray *catalogue_list(struct error *failure)
     /* A virtual machine can have a model of CPU that libpfm knows, and none of its counters. */
     if (g_getenv("LIBPFM_FORCE_PMU") || can_count(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES))
         vendor_list(names);
-    static const char *const patterns[][2] = {{"uprobe", "uprobe:FILE:FUNCTION"},
-                                              {"uprobe", "uretprobe:FILE:FUNCTION"},
-                                              {"kprobe", "kprobe:FUNCTION"},
-                                              {"kprobe", "kretprobe:FUNCTION"},
-                                              {"breakpoint", "mem:ADDRESS[/LENGTH][:rwx]"}};
+    static const char *const patterns[][2] = {
+        {"uprobe", "uprobe:FILE:FUNCTION"},    {"uprobe", "uretprobe:FILE:FUNCTION"},
+        {"uprobe", "usdt:FILE:PROVIDER:NAME"}, {"kprobe", "kprobe:FUNCTION"},
+        {"kprobe", "kretprobe:FUNCTION"},      {"breakpoint", "mem:ADDRESS[/LENGTH][:rwx]"}};
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
         if (pmu_type(patterns[i][0]) >= 0)
             g_ptr_array_add(names, g_strdup(patterns[i][1]));

@@ -33,9 +33,10 @@ struct event_specs {
     GArray *list;
     GStringChunk *strings;
     GPtrArray *cpu_maps;
-    GArray *pids;            /* the target's processes, in whose files probes are placed; or NULL */
-    const char *command;     /* the program that the target is about to run, as typed; or NULL */
-    GPtrArray *probed_names; /* the files that probes name without a path */
+    GArray *pids;        /* the target's processes, in whose files probes are placed; or NULL */
+    const char *command; /* the program that the target is about to run, as typed; or NULL */
+    const char *sort_keys, *weight;  /* as typed, for the types of probes' arguments; or NULL */
+    GPtrArray *probed_names;         /* the files that probes name without a path */
     GHashTable *probed_paths;        /* the files that were found for those */
     struct definitions *definitions; /* of the probes, or NULL */
 };

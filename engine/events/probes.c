@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "engine/base/descriptors.h"
+#include "engine/events/arguments.h"
 #include "engine/events/definitions.h"
 #include "engine/events/pmu.h"
 #include "engine/events/target_files.h"
@@ -16,7 +17,7 @@
 #include "symbols/machine.h"
 #include "symbols/sites.h"
 
-enum { MOST_SITES = 4096, MOST_CALLEES = 64 };
+enum { MOST_CALLEES = 64 };
 
 struct placed_site {
     const struct target_file *file;
@@ -32,6 +33,7 @@ struct probe {
     GPtrArray *used_files; /* all of the target's, once a tail call leads out of those; or NULL */
     GArray *sites;         /* struct placed_site */
     GHashTable *callees;   /* the name of each that was looked for, and whether it was found */
+    struct arguments arguments;
     const char *obstacle;
     bool is_used; /* the target uses a file that has the function */
 };
@@ -198,8 +200,19 @@ static bool is_stepped(const struct placed_site *placed)
     return !is_push && opcode != NOP && opcode != CALL && opcode != JUMP && opcode != SHORT_JUMP;
 }
 
-/* The arguments fill a struct probe_hit. A goroutine starts with the two ends of its stack. */
-static bool define_site(struct definitions *definitions, const struct placed_site *placed,
+/* At a jump to unknown code, the result is yet to be computed. */
+static struct operands operands_of(const struct probe *probe, const struct placed_site *placed)
+{
+    enum calling_convention convention = placed->site.is_go ? CALLS_GO : CALLS_NATIVE;
+    if (placed->file->elf->header.e_machine == EM_386)
+        convention = CALLS_I386;
+    if (!probe->is_return)
+        return operands_at_entry(convention);
+    return placed->site.kind == SITE_JUMP ? (struct operands){0} : operands_at_exit(convention);
+}
+
+/* The first fields fill a struct probe_hit. A goroutine starts with the two ends of its stack. */
+static bool define_site(const struct probe *probe, const struct placed_site *placed,
                         enum hit_kind kind)
 {
     bool is_arm = OWN_MACHINE == EM_AARCH64;
@@ -212,18 +225,25 @@ static bool define_site(struct definitions *definitions, const struct placed_sit
                         placed->file->elf->fd, placed->site.offset,
                         placed->site.is_go ? go : "goroutine=\\0:x64 stack_top=\\0:x64",
                         is_arm ? "%x30" : "+0(%sp)", kind, is_stepped(placed));
-    return definitions_add(definitions, false, site);
+    g_autoptr(GString) text = g_string_new(site);
+    const struct operands operands = operands_of(probe, placed);
+    arguments_define(&probe->arguments, &operands, text);
+    return definitions_add(probe->specs->definitions, false, text->str);
 }
 
-static bool define_sites(const struct probe *probe, struct error *error)
+static bool define_sites(struct probe *probe, struct error *error)
 {
+    for (size_t i = 0; i < probe->sites->len; i++) {
+        const struct operands operands = operands_of(probe, site_at(probe, i));
+        arguments_admit(&probe->arguments, &operands);
+    }
     bool has_silent_sites = needs_silent_sites(probe);
     for (size_t i = 0; i < probe->sites->len; i++) {
         struct instruction at = {0};
         enum hit_kind kind;
         if (!describe_instruction(probe, i, &at) || !choose_hit(probe, at, has_silent_sites, &kind))
             continue;
-        if (!define_site(probe->specs->definitions, site_at(probe, i), kind))
+        if (!define_site(probe, site_at(probe, i), kind))
             return error_errno(error, "cannot place %s in %s", probe->name,
                                site_at(probe, i)->file->path);
     }
@@ -232,8 +252,8 @@ static bool define_sites(const struct probe *probe, struct error *error)
 
 static bool can_place(const struct probe *probe, struct error *error)
 {
-    if (probe->sites->len > MOST_SITES) {
-        error_usage(error, "%s would need more than %d probes", probe->name, MOST_SITES);
+    if (probe->sites->len > MOST_PROBE_SITES) {
+        error_usage(error, "%s would need more than %d probes", probe->name, MOST_PROBE_SITES);
         return error_remedy(error, "give the function's full name");
     }
     bool leaves = has_site(probe, SITE_RETURN) || has_site(probe, SITE_JUMP);
@@ -244,25 +264,45 @@ static bool can_place(const struct probe *probe, struct error *error)
     return error_remedy(error, "count its calls with uprobe:, or time a function that calls it");
 }
 
+const char *probes_unused_caveat(struct event_specs *specs, const char *name, const char *path)
+{
+    if (!specs->command && !specs->pids)
+        return NULL;
+    g_autofree char *text = g_strdup_printf(
+        "the target does not load %s %s, so %s counts only if it or a child does later", path,
+        specs->command ? "as it starts" : "now", name);
+    return specs_keep(specs, text);
+}
+
+/* Silent sites tell when the function runs, so they must pass any filter. */
+static const char *filter_of(struct event_specs *specs, const struct arguments *arguments,
+                             bool has_silent_sites)
+{
+    g_autofree char *filter = arguments_filter(arguments);
+    if (!filter)
+        return NULL;
+    g_autofree char *wider =
+        g_strdup_printf("(%s) || " PROBE_HIT_FIELD " == %d || " PROBE_HIT_FIELD " == %d", filter,
+                        HIT_SILENT_ENTRY, HIT_SILENT_EXIT);
+    return specs_keep(specs, has_silent_sites ? wider : filter);
+}
+
 /* What the user must know to read the counts right, or NULL. */
 static const char *caveat_of(const struct probe *probe)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
-    if (!probe->is_used && (probe->specs->command || probe->specs->pids))
-        g_string_printf(
-            text, "the target does not load %s %s, so %s counts only if it or a child does later",
-            site_at(probe, 0)->file->path, probe->specs->command ? "as it starts" : "now",
-            probe->name);
+    const char *path = site_at(probe, 0)->file->path;
+    g_autoptr(GString) text =
+        g_string_new(probe->is_used ? NULL : probes_unused_caveat(probe->specs, probe->name, path));
     if (probe->is_return && has_site(probe, SITE_JUMP))
-        g_string_append_printf(text,
-                               "%s'%s' can end by jumping to a function that is chosen as it runs; "
-                               "such a call is timed only up to that jump",
-                               text->len ? "; " : "", probe->function);
+        g_string_append_printf(
+            text,
+            "%s'%s' can end by jumping to a function that is chosen as it runs; "
+            "such a call is timed only up to that jump, and the probe has no ret",
+            text->len ? "; " : "", probe->function);
     return text->len ? specs_keep(probe->specs, text->str) : NULL;
 }
 
-/* Returns the name of the new tracepoint, or NULL. */
-static const char *begin_tracepoint(struct event_specs *specs, struct error *error)
+const char *probes_begin_tracepoint(struct event_specs *specs, struct error *error)
 {
     if (!specs->definitions)
         specs->definitions = definitions_new(error);
@@ -275,13 +315,15 @@ static bool place_probe(struct probe *probe, struct error *error)
         return false;
     if (probe->is_return)
         follow_tail_calls(probe);
-    const char *tracepoint = can_place(probe, error) ? begin_tracepoint(probe->specs, error) : NULL;
+    const char *tracepoint =
+        can_place(probe, error) ? probes_begin_tracepoint(probe->specs, error) : NULL;
     if (!tracepoint || !define_sites(probe, error))
         return false;
     struct event_spec *spec = tracepoints_add(probe->specs, tracepoint);
     spec->name = probe->name;
     spec->is_probe = true;
     spec->needs_every_sample = needs_silent_sites(probe);
+    spec->filter = filter_of(probe->specs, &probe->arguments, needs_silent_sites(probe));
     spec->caveat = caveat_of(probe);
     return true;
 }
@@ -295,20 +337,30 @@ static bool keep_one_file(GPtrArray *files)
     return files->len == 1;
 }
 
+GPtrArray *probes_find_files(const struct event_specs *specs, const char *name, struct error *error)
+{
+    g_autoptr(GPtrArray) files = target_files_find(specs, name);
+    if (files->len)
+        return g_steal_pointer(&files);
+    if (strchr(name, '/')) {
+        error_set(error, "cannot read %s as an ELF file", name);
+    } else {
+        error_usage(error, "no program or library is called '%s'", name);
+        error_remedy(error, "give its path");
+    }
+    return NULL;
+}
+
 static bool add_user_probe(struct event_specs *specs, const char *name, const char *place,
-                           bool is_return, struct error *error)
+                           bool is_return, const char *filter, struct error *error)
 {
     g_auto(GStrv) parts = g_strsplit(place, ":", 2);
     if (g_strv_length(parts) != 2 || !*parts[0] || !*parts[1])
         return error_usage(error, "'%s' needs a file and a function, as in uprobe:libc:malloc",
                            name);
-    g_autoptr(GPtrArray) files = target_files_find(specs, parts[0]);
-    if (!files->len && strchr(parts[0], '/'))
-        return error_set(error, "cannot read %s as an ELF file", parts[0]);
-    if (!files->len) {
-        error_usage(error, "no program or library is called '%s'", parts[0]);
-        return error_remedy(error, "give its path");
-    }
+    g_autoptr(GPtrArray) files = probes_find_files(specs, parts[0], error);
+    if (!files)
+        return false;
     /* In another build, the address could be in the middle of an instruction. */
     if (g_str_has_prefix(parts[1], "0x") && !keep_one_file(files))
         return error_usage(
@@ -326,6 +378,7 @@ static bool add_user_probe(struct event_specs *specs, const char *name, const ch
         .sites = g_array_new(FALSE, FALSE, sizeof(struct placed_site)),
         .callees = g_hash_table_new(g_str_hash, g_str_equal),
     };
+    arguments_init(&probe.arguments, specs, filter);
     bool is_placed = place_probe(&probe, error);
     g_clear_pointer(&probe.used_files, g_ptr_array_unref);
     g_array_unref(probe.sites);
@@ -351,29 +404,39 @@ static GPtrArray *kernel_addresses(const char *function)
 }
 
 static bool add_kernel_probe(struct event_specs *specs, const char *name, const char *function,
-                             bool is_return, struct error *error)
+                             bool is_return, const char *filter, struct error *error)
 {
     if (!*function || function[strspn(function, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_.:+")])
         return error_usage(error, "'%s' needs a function, as in kprobe:vfs_read", name);
-    const char *tracepoint = begin_tracepoint(specs, error);
+    const char *tracepoint = probes_begin_tracepoint(specs, error);
     if (!tracepoint)
         return false;
     g_autoptr(GPtrArray) places = kernel_addresses(function);
     /* Where addresses are hidden, the kernel can still find a name that only one function has. */
     if (!places->len)
         g_ptr_array_add(places, g_strdup(function));
+    const struct operands operands =
+        is_return ? operands_at_exit(CALLS_NATIVE) : operands_at_entry(CALLS_NATIVE);
+    struct arguments arguments;
+    arguments_init(&arguments, specs, filter);
+    arguments_admit(&arguments, &operands);
     for (size_t i = 0; i < places->len; i++) {
-        if (definitions_add(specs->definitions, is_return, places->pdata[i]) || errno == EEXIST)
+        g_autoptr(GString) site = g_string_new(places->pdata[i]);
+        arguments_define(&arguments, &operands, site);
+        if (definitions_add(specs->definitions, is_return, site->str) || errno == EEXIST)
             continue;
         if (errno == ENOENT)
             return error_set(error, "cannot open %s: there is no such function to probe", name);
         return error_errno(error, "the kernel refuses %s", name);
     }
-    tracepoints_add(specs, tracepoint)->name = name;
+    struct event_spec *spec = tracepoints_add(specs, tracepoint);
+    spec->name = name;
+    spec->filter = filter_of(specs, &arguments, false);
     return true;
 }
 
-bool probes_add(struct event_specs *specs, const char *kind, const char *place, struct error *error)
+bool probes_add(struct event_specs *specs, const char *kind, const char *place, const char *filter,
+                struct error *error)
 {
     const char *pmu = *kind == 'u' ? "uprobe" : "kprobe";
     if (pmu_type(pmu) < 0) {
@@ -383,6 +446,6 @@ bool probes_add(struct event_specs *specs, const char *kind, const char *place, 
     g_autofree char *whole = g_strconcat(kind, ":", place, NULL);
     const char *name = specs_keep(specs, whole);
     bool is_return = strstr(kind, "ret") != NULL;
-    return *kind == 'u' ? add_user_probe(specs, name, place, is_return, error)
-                        : add_kernel_probe(specs, name, place, is_return, error);
+    return *kind == 'u' ? add_user_probe(specs, name, place, is_return, filter, error)
+                        : add_kernel_probe(specs, name, place, is_return, filter, error);
 }

@@ -7,6 +7,7 @@
 #include "engine/events/pmu.h"
 #include "engine/events/probes.h"
 #include "engine/events/tracepoints.h"
+#include "engine/events/usdt.h"
 #include "engine/events/vendor.h"
 #include "engine/model/generic.h"
 #include "engine/model/kinds.h"
@@ -19,6 +20,7 @@ enum { MOST_PRECISE = 3 };
 /* One event's text, taken apart: BASE[/TERMS/][:MODIFIERS]. */
 struct event_text {
     const char *whole;
+    const char *filter; /* of its list, or NULL */
     char *base, *terms, *modifiers;
 };
 
@@ -190,9 +192,11 @@ static bool add_base(struct event_specs *specs, const struct event_text *parts, 
     const char *base = parts->base, *colon = strchr(base, ':');
     uint32_t type;
     uint64_t config;
+    if (g_str_has_prefix(base, "usdt:"))
+        return usdt_add(specs, colon + 1, parts->filter, error);
     if (is_probe_name(base)) {
         g_autofree char *kind = g_strndup(base, (size_t)(colon - base));
-        return probes_add(specs, kind, colon + 1, error);
+        return probes_add(specs, kind, colon + 1, parts->filter, error);
     }
     if (colon)
         return g_str_has_prefix(base, "mem:") ? add_breakpoint(specs, parts, error)
@@ -213,10 +217,10 @@ static bool add_base(struct event_specs *specs, const struct event_text *parts, 
 }
 
 static bool add_event(struct event_specs *specs, const char *text, const char *group_modifiers,
-                      struct error *error)
+                      const char *filter, struct error *error)
 {
     g_autofree char *copy = g_strdup(text);
-    struct event_text parts = {.whole = text};
+    struct event_text parts = {.whole = text, .filter = filter};
     const char *pmu = NULL;
     size_t first = specs->list->len;
     if (!split_event_text(copy, &parts, error) || !add_base(specs, &parts, &pmu, error))
@@ -287,7 +291,8 @@ static void join_group(struct event_specs *specs, size_t first)
     }
 }
 
-static bool add_group(struct event_specs *specs, char *group, struct error *error)
+static bool add_group(struct event_specs *specs, char *group, const char *filter,
+                      struct error *error)
 {
     char *close = strrchr(group, '}');
     size_t first = specs->list->len;
@@ -296,7 +301,7 @@ static bool add_group(struct event_specs *specs, char *group, struct error *erro
     *close++ = '\0';
     for (char *rest = group + 1; rest;) {
         const char *item = next_item(&rest);
-        if (*item && !add_event(specs, item, close + (*close == ':'), error))
+        if (*item && !add_event(specs, item, close + (*close == ':'), filter, error))
             return false;
     }
     join_group(specs, first);
@@ -312,19 +317,26 @@ bool syntax_parse(struct event_specs *specs, const char *list, const char *filte
         char *item = next_item(&rest);
         if (!*item)
             continue;
-        bool added =
-            *item == '{' ? add_group(specs, item, error) : add_event(specs, item, NULL, error);
+        bool added = *item == '{' ? add_group(specs, item, filter, error)
+                                  : add_event(specs, item, NULL, filter, error);
         if (!added)
             return false;
     }
+    bool has_probe = false;
     for (size_t i = first; filter && i < specs->list->len; i++) {
-        if (specs_at(specs, i)->attr.type == PERF_TYPE_TRACEPOINT) {
-            specs_at(specs, i)->filter = specs_keep(specs, filter);
-            filtered++;
-        }
+        struct event_spec *spec = specs_at(specs, i);
+        has_probe |= is_probe_name(spec->name);
+        if (spec->attr.type == PERF_TYPE_TRACEPOINT && !is_probe_name(spec->name))
+            spec->filter = specs_keep(specs, filter);
+        filtered += spec->filter != NULL;
     }
     if (specs->list->len == first)
         return error_usage(error, "the list of events is empty");
+    if (has_probe && !filtered) {
+        error_usage(error, "no probe has all the arguments that the filter '%s' names", filter);
+        return error_remedy(error, "an entry has arg1 to arg6, a return has ret, and a static "
+                                   "probe has those that its program passes");
+    }
     return !filter || filtered ||
            error_usage(error, "--filter needs a tracepoint in the -e before it");
 }

@@ -48,14 +48,37 @@ static struct open_requests *requests_of(const struct tracker *tracker)
     return &((struct latency_state *)tracker->state)->requests;
 }
 
+/* Static probes pair by the last words of their names. A topic's name may follow those. */
+static bool ends_static_probe(const char *exit, const char *entry)
+{
+    static const char *const words[][2] = {{"start", "done"},   {"start", "end"},
+                                           {"entry", "return"}, {"begin", "end"},
+                                           {"entry", "exit"},   {"enter", "exit"}};
+    const char *name = strrchr(entry, ':');
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
+        const char *word = g_strrstr(name, words[i][0]);
+        if (!word)
+            continue;
+        g_autofree char *wanted = g_strdup_printf("%.*s%s%s", (int)(word - entry), entry,
+                                                  words[i][1], word + strlen(words[i][0]));
+        if (g_str_equal(wanted, exit))
+            return true;
+    }
+    return false;
+}
+
 static bool ends(const struct event_kind *exit, const struct event_kind *entry)
 {
+    if (exit->period != 1 || entry->period != 1)
+        return false;
+    if (g_str_has_prefix(entry->name, "usdt:"))
+        return ends_static_probe(exit->name, entry->name);
     static const char *const words[][2] = {{"sys_enter", "sys_exit"},
                                            {"probe:", "retprobe:"},
                                            {"_entry", "_exit"},
                                            {"_enter", "_exit"},
                                            {"_begin", "_end"}};
-    for (size_t i = 0; i < G_N_ELEMENTS(words) && exit->period == 1 && entry->period == 1; i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
         g_autoptr(GString) name = g_string_new(entry->name);
         if (g_string_replace(name, words[i][0], words[i][1], 1) &&
             g_str_equal(name->str, exit->name))
@@ -123,6 +146,16 @@ static void count_latency(const struct tracker *tracker, struct open_entry open,
     cells_add(&tracker->ingest->profile.store.cells, cell_with_latency(entry, span), 1, span);
 }
 
+/* A probe's latency has the arguments of its entry, and the result of its exit. */
+static struct open_entry with_result(const struct tracker *tracker, struct open_entry entry,
+                                     struct cell exit)
+{
+    uint32_t joined = details_join(&tracker->ingest->profile.details, detail_id(entry.cell.detail),
+                                   detail_id(exit.detail));
+    entry.cell.detail = joined & LOW_BITS(DETAIL_BITS);
+    return entry;
+}
+
 static void count_untimed(const struct tracker *tracker, uint64_t calls)
 {
     tracker->ingest->profile.store.open.tallies[TALLY_UNTIMED] += calls;
@@ -146,7 +179,7 @@ static void follow_call(struct tracker *tracker, const struct event_kind *kind,
     if (probe_hit_of(sample)->kind == HIT_INSTANT_EXIT)
         count_latency(tracker, (struct open_entry){cell, sample->head.time}, sample->head.time);
     else if (call)
-        count_latency(tracker, call->entry, sample->head.time);
+        count_latency(tracker, with_result(tracker, call->entry, cell), sample->head.time);
     open_calls_remove(calls, key);
 }
 
@@ -251,7 +284,8 @@ static void follow_thread(struct tracker *tracker, const struct event_kind *kind
     bool is_exit = kind->role == ROLE_EXIT;
     const struct open_entry *open = find_entry(entries, is_exit ? kind->entry : sample->event);
     if (open && is_exit)
-        count_latency(tracker, *open, sample->head.time);
+        count_latency(tracker, kind->is_probe ? with_result(tracker, *open, cell) : *open,
+                      sample->head.time);
     /* Functions recurse. A tracepoint that is entered again never had its exit. */
     if (open && (is_exit || (kind->tracepoint && !kind->is_probe)))
         remove_entry(entries, (size_t)(open - entries->at));

@@ -274,6 +274,55 @@ static void add_fields(struct kinds *kinds, const struct tep_event *format)
     }
 }
 
+static const struct tep_format_field *find_twin(struct tep_event *format, const char *name,
+                                                const char *suffix)
+{
+    g_autofree char *whole = g_strconcat(name, suffix, NULL);
+    const struct tep_format_field *twin = tep_find_field(format, whole);
+    return twin && twin->flags & TEP_FIELD_IS_STRING && twin->flags & TEP_FIELD_IS_DYNAMIC ? twin
+                                                                                           : NULL;
+}
+
+static void add_twin(struct kinds *kinds, struct tep_event *format, struct field *argument)
+{
+    const struct tep_format_field *text = find_twin(format, argument->name, SUFFIX_TEXT);
+    const struct tep_format_field *described =
+        text ?: find_twin(format, argument->name, SUFFIX_STRING);
+    if (!described)
+        return;
+    g_autofree char *name = g_strconcat(argument->name, ":string", NULL);
+    add_place(kinds, name, described, (unsigned)described->offset, (unsigned)described->size);
+    struct field *twin = field_of_latest(kinds, name, true);
+    if (!twin)
+        return;
+    twin->is_twin = true;
+    twin->places[kinds->events->len - 1].is_repeat = true;
+    twin->places[kinds->events->len - 1].must_read_as_text = text != NULL;
+    argument->string = twin;
+}
+
+/* A probe's other fields are for viewer's own use. */
+static void add_arguments(struct kinds *kinds, struct event_kind *kind)
+{
+    size_t matched = 0;
+    for (size_t i = 0; i < ARGUMENTS; i++) {
+        const char *name = argument_names[i];
+        const struct tep_format_field *match = find_twin(kind->tracepoint, name, SUFFIX_MATCH);
+        if (match)
+            kind->matched_strings[matched++] = (uint16_t)match->offset;
+        const struct tep_format_field *described = tep_find_field(kind->tracepoint, name);
+        if (!described)
+            continue;
+        bool is_first_use = !kinds_field(kinds, name);
+        add_place(kinds, name, described, (unsigned)described->offset, (unsigned)described->size);
+        struct field *argument = field_of_latest(kinds, name, false);
+        if (argument && is_first_use)
+            argument->is_argument = true;
+        if (argument)
+            add_twin(kinds, kind->tracepoint, argument);
+    }
+}
+
 static void parse_format(struct kinds *kinds, struct event_kind *kind, const char *format)
 {
     if (!kinds->tep) {
@@ -285,7 +334,8 @@ static void parse_format(struct kinds *kinds, struct event_kind *kind, const cha
     kind->tracepoint_text = g_strdup(format);
     kind->tracepoint = tracepoint_format_parse(kinds->tep, subsystem, format);
     kind->has_hits = kind->tracepoint && tep_find_field(kind->tracepoint, PROBE_HIT_FIELD);
-    /* A probe's fields are for viewer's own use. */
+    if (kind->tracepoint && kind->is_probe)
+        add_arguments(kinds, kind);
     if (!kind->tracepoint || kind->is_probe)
         return;
     add_fields(kinds, kind->tracepoint);
@@ -308,6 +358,8 @@ static enum event_role role_of(const char *name, const struct perf_event_attr *a
 
 bool is_probe_name(const char *text)
 {
+    if (g_str_has_prefix(text, "usdt:"))
+        return true;
     return (*text == 'u' || *text == 'k') &&
            (g_str_has_prefix(text + 1, "probe:") || g_str_has_prefix(text + 1, "retprobe:"));
 }
@@ -350,8 +402,8 @@ void kinds_replace(struct kinds *kinds, size_t index, const char *name,
 
 bool kinds_weigh_by(struct kinds *kinds, const char *name, struct error *error)
 {
-    const struct field *field = kinds_field(kinds, name);
-    if (!field || field->is_text) {
+    const struct field *field = kinds_field(kinds, argument_field_name(name));
+    if (!field || field->is_text || g_str_has_suffix(name, ":string")) {
         g_autoptr(GString) numbers = g_string_new(NULL);
         for (size_t i = 0; i < kinds->fields->len; i++) {
             field = kinds->fields->pdata[i];
@@ -360,8 +412,8 @@ bool kinds_weigh_by(struct kinds *kinds, const char *name, struct error *error)
                                        field->name);
         }
         error_usage(error, "no event has a number called '%s' to weigh by", name);
-        return error_remedy(error, "%s",
-                            numbers->len ? numbers->str : "only tracepoints have fields");
+        return error_remedy(
+            error, "%s", numbers->len ? numbers->str : "only tracepoints and probes have fields");
     }
     for (size_t event = 0; event < kinds->events->len; event++)
         kinds_at(kinds, event)->weight = field->places[event].size ? field : NULL;

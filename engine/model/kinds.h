@@ -7,6 +7,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "engine/model/probe_arguments.h"
 
 enum { MAX_EVENTS = 1024 };
 
@@ -72,7 +73,8 @@ struct event_kind {
     char *tracepoint_text;        /* the same as tracefs describes it, or NULL */
     struct perf_event_attr attr;
     const struct field *device_fields[MAX_DEVICE_FIELDS]; /* each that is a dev_t; then NULL */
-    enum request_step request_step; /* with a role, its samples are paired by request */
+    uint16_t matched_strings[ARGUMENTS]; /* the offset of each that only a filter may see; then 0 */
+    enum request_step request_step;      /* with a role, its samples are paired by request */
     struct request_fields request_fields;
 };
 
@@ -80,9 +82,10 @@ struct event_kind {
 struct field_place {
     uint16_t offset, size;
     bool is_dynamic, is_relative, is_signed;
-    bool is_device_name; /* the text is the name of the device whose number is there */
-    bool is_repeat;      /* another field of the event shows the same */
-    bool is_derived;     /* it has no place, but a tracker always puts it in the event's details */
+    bool is_device_name;    /* the text is the name of the device whose number is there */
+    bool is_repeat;         /* another field of the event shows the same */
+    bool must_read_as_text; /* or else the argument that points to this string is a number */
+    bool is_derived; /* it has no place, but a tracker always puts it in the event's details */
 };
 
 /* How many fields samples can be told apart by at one time. */
@@ -94,6 +97,9 @@ struct field {
     uint16_t number; /* from 1 */
     bool is_text, is_signed, is_address, is_syscall;
     bool is_device;               /* it is a dev_t */
+    bool is_argument;             /* of a probe, so only its value tells whether it is an address */
+    bool is_twin;                 /* it is another field's `string`, and no key of its own */
+    const struct field *string;   /* that an argument points to, and is shown as; or NULL */
     struct device_names *devices; /* those of its kinds */
     struct field_place places[MAX_EVENTS];
 };

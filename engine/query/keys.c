@@ -259,9 +259,9 @@ struct value field_value(const struct profile *profile, const struct field *fiel
     if (!field || !details_look_up(&profile->details, detail, field, &value.id, &value.text))
         return (struct value){.id = value.text->id, .number = -1, .text = value.text};
     /* A text may have been replaced by a better one, which other values have too. */
-    if (field->is_text && value.text)
+    if ((field->is_text || field->string) && value.text)
         value.id = value.text->id;
-    if (!field->is_text)
+    else if (!field->is_text)
         value.number = field->is_syscall ? (int32_t)value.id : (int64_t)value.id;
     return value;
 }

@@ -76,6 +76,21 @@ uint32_t details_add(struct details *details, const struct detail *detail)
     return table_add(&details->table, detail);
 }
 
+uint32_t details_join(struct details *details, uint32_t first, uint32_t second)
+{
+    if (!first || first == DETAIL_OTHER || !second || first == second)
+        return first ?: second;
+    struct detail joined = *(const struct detail *)table_at(&details->table, first);
+    const struct detail *more = table_at(&details->table, second);
+    for (size_t i = 0; i < MAX_TRACKED_FIELDS; i++) {
+        if (!joined.fields[i] && more->fields[i]) {
+            joined.fields[i] = more->fields[i];
+            joined.values[i] = more->values[i];
+        }
+    }
+    return details_add(details, &joined);
+}
+
 uint32_t details_thin(struct details *details, uint32_t id)
 {
     struct detail detail = *(const struct detail *)table_at(&details->table, id);
@@ -100,7 +115,8 @@ static void keep_texts(struct details *details, const struct sample_record *samp
         const char *text;
         size_t length;
         const struct field *field = details->tracked[i];
-        if (!field->is_text || !field_text(field, sample, &text, &length))
+        if (!(field->is_text ? field_text(field, sample, &text, &length)
+                             : field_argument_text(field, sample, &text, &length)))
             continue;
         g_autofree char *ended = g_strndup(text, length);
         details_keep_text(details, ended);
@@ -121,6 +137,9 @@ uint32_t details_intern(struct details *details, const struct sample_record *sam
             if (!field_text(field, sample, &text, &length))
                 continue;
             detail.values[i] = XXH3_64bits(text, length);
+        } else if (field->string && field_argument_text(field, sample, &text, &length)) {
+            detail.values[i] = XXH3_64bits(text, length);
+            field = field->string;
         } else {
             if (!field_number(field, sample, &number))
                 continue;
@@ -165,6 +184,9 @@ bool details_look_up(const struct details *details, uint32_t id, const struct fi
                      uint64_t *value, struct text **text)
 {
     const struct detail *detail = table_at(&details->table, id);
+    for (size_t i = 0; field->string && i < MAX_TRACKED_FIELDS; i++)
+        if (detail->fields[i] == field->string->number)
+            field = field->string;
     size_t i = 0;
     while (i < MAX_TRACKED_FIELDS && detail->fields[i] != field->number)
         i++;

@@ -58,6 +58,8 @@ void details_replace_text(struct details *details, uint64_t hash, struct text *t
 bool details_run_low(const struct details *details);
 /* Returns the id of these values, or DETAIL_OTHER when they are new and the table is full. */
 uint32_t details_add(struct details *details, const struct detail *detail);
+/* The id of the first detail's values, together with the second's for the fields that it lacks. */
+uint32_t details_join(struct details *details, uint32_t first, uint32_t second);
 /* The id of a detail with this one's system call, and "[other]" for its texts; or DETAIL_OTHER. */
 uint32_t details_thin(struct details *details, uint32_t id);
 /*

@@ -1,5 +1,6 @@
 /* An ELF file, through everything that reads one. */
 #include "symbols/libraries.h"
+#include "symbols/sdt.h"
 #include "symbols/sites.h"
 #include "symbols/unwind.h"
 #include "symbols/unwind_table.h"
@@ -35,6 +36,18 @@ static void find_sites(const struct elf_file *file, const char *path)
     g_ptr_array_unref(libraries_of(path));
 }
 
+static void read_static_probes(const struct elf_file *file)
+{
+    g_autoptr(GArray) sites = sdt_sites(file);
+    for (size_t i = 0; i < sites->len; i++) {
+        for (char **text = g_array_index(sites, struct sdt_site, i).operands; *text; text++) {
+            struct sdt_operand operand;
+            sdt_parse_operand(*text, EM_X86_64, &operand);
+            sdt_parse_operand(*text, EM_AARCH64, &operand);
+        }
+    }
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const char *path = fuzz_file(data, size);
@@ -49,6 +62,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         fuzz_names(binary, (const uint64_t *)addresses->data, addresses->len);
         fuzz_lines(binary, (const uint64_t *)addresses->data, addresses->len);
         find_sites(binary_file(binary), path);
+        read_static_probes(binary_file(binary));
     }
     binary_close(binary);
     unwind_everywhere(&(struct origin){path, .inode = status.st_ino}, data, size);

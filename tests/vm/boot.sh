@@ -28,6 +28,9 @@ else
     done
     $compiler -static -O2 -I. -pthread tests/fixtures/exits.c tests/fixtures/exits_twin.c \
         -o "$image/bin/exits"
+    # sys/sdt.h serves every architecture, but Debian has it among this machine's headers.
+    $compiler -static -O2 -I. -idirafter "/usr/include/$(gcc -dumpmachine)" \
+        tests/fixtures/arguments.c -o "$image/bin/shop"
 fi
 (cd "$image" && find . | cpio --quiet -o -H newc -R 0:0) >"$folder/initrd"
 

@@ -106,6 +106,14 @@ sysctl -qw kernel.kptr_restrict=0
 
 watch -e kprobe:read_zero,kretprobe:read_zero -s comm -- sh -c "$ZEROES; true"
 expect 'kprobes' ',kprobe:read_zero,dd,100.0000,1500,' ',latency,dd,100.0000,1500,'
+watch -e kprobe:read_zero,kretprobe:read_zero -s arg3,ret -- dd if=/dev/zero of=/dev/null bs=777 count=5
+expect "a kprobe's arguments" ',latency,777,777,100.0000,5,'
+watch -e kprobe:getname_flags --filter 'arg1 ~ "/etc/pass*"' -s arg1 -- sh -c 'cat /etc/passwd; true'
+expect "a kprobe's strings" ',kprobe:getname_flags,/etc/passwd,100.0000,'
+watch -e uprobe:shop:sell,uretprobe:shop:sell -s arg1,arg3:int,arg6,ret -- shop
+expect "a uprobe's arguments" ',latency,apple,-1,6,10,[0-9.]+,3,' ',latency,0,-3,6,30,[0-9.]+,3,'
+watch -e 'usdt:shop:shop:*' -s arg1,arg2,arg3,arg4 -- shop
+expect 'static probes' ',latency,apple,-1,-,-,[0-9.]+,3,' ':forms,-3,-,-5,-77,'
 for function in by_tail_call by_switch in_fiber; do
     watch -e uprobe:exits:$function,uretprobe:exits:$function -s comm -- exits $function
     expect "the exits of $function" ',uretprobe:[^,]*,exits,100.0000,12,' ',latency,exits,100.0000,12,'

@@ -46,6 +46,11 @@ static bool reject_key(const struct first_query *first_query, const char *name, 
             return error_remedy(error, "%s", keys_of_waits[i][2]);
         }
     }
+    if (argument_parse(name, &(struct argument_mention){0})) {
+        error_usage(error, "no event of this profile has '%s'", argument_field_name(name));
+        return error_remedy(error, "uprobe: and kprobe: have arg1 to arg6, their returns have ret, "
+                                   "and usdt: has the arguments that its program passes");
+    }
     error_usage(error, "unknown sort key '%s'", name);
     for (size_t i = 0; i < G_N_ELEMENTS(keys_instead); i++)
         if (g_str_equal(name, keys_instead[i][0]))
@@ -55,6 +60,8 @@ static bool reject_key(const struct first_query *first_query, const char *name, 
     for (size_t i = 0; i < NAMED_KEYS + first_query->field_count; i++) {
         const struct key *key =
             i < NAMED_KEYS ? &fixed_keys[i] : &first_query->field_keys[i - NAMED_KEYS];
+        if (key->field && key->field->is_twin)
+            continue;
         g_string_append_printf(known, i ? ", %s" : "%s", key->name);
         nearest_offer(&nearest, key->name);
         nearest_offer(&nearest, key->alias ?: key->name);
@@ -82,6 +89,7 @@ static bool add_figure(struct query *query, const char *name)
 
 static const struct key *find_key(const struct first_query *first_query, const char *name)
 {
+    name = argument_field_name(name);
     for (const struct key *key = first_query->field_keys;
          key < first_query->field_keys + first_query->field_count; key++)
         if (g_str_equal(name, key->name) || (key->label && g_str_equal(name, key->label)))

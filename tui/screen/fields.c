@@ -31,7 +31,7 @@ const struct key *fields_next_key(const struct screen *screen, const struct key 
     size_t count = field_count(screen), first = key ? key->field->number : 0;
     for (size_t i = 0; i < count; i++) {
         const struct key *next = key_at(screen, (first + i) % count);
-        if (is_in_topic(screen, next->field, false))
+        if (!next->field->is_twin && is_in_topic(screen, next->field, false))
             return next;
     }
     return NULL;
@@ -46,10 +46,17 @@ static bool event_has(const struct screen *screen, const struct key *key)
     return place->size || place->is_derived;
 }
 
+/* Who calls a function says more than its registers, most of which hold no argument. */
+static bool is_of_probes(const struct field *field)
+{
+    return field->is_argument || field->is_twin;
+}
+
 const struct key *fields_first_open_key(const struct screen *screen)
 {
     for (size_t i = 0; i < field_count(screen); i++)
-        if (event_has(screen, key_at(screen, i)) && !place_zoomed_on(screen, key_at(screen, i)))
+        if (event_has(screen, key_at(screen, i)) && !is_of_probes(key_at(screen, i)->field) &&
+            !place_zoomed_on(screen, key_at(screen, i)))
             return key_at(screen, i);
     return NULL;
 }

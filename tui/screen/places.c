@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "engine/model/fields.h"
 #include "tui/screen/asked.h"
 #include "tui/screen/enter.h"
 #include "tui/screen/fields.h"
@@ -77,7 +78,12 @@ static void describe(GString *crumb, const struct key *key, const struct value *
     if (crumb->len)
         g_string_append_c(crumb, ' ');
     g_string_append(crumb, value->text ? value->text->chars : key->title);
-    if (key->numeric)
+    bool is_argument = key->field && key->field->is_argument;
+    if (key->field && key->field->string && value->text)
+        return;
+    if (is_argument && argument_is_address(value->number))
+        g_string_append_printf(crumb, " 0x%" PRIx64, value->number);
+    else if (key->numeric)
         g_string_append_printf(crumb, " %" PRId64, value->number);
 }
 

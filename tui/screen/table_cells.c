@@ -145,7 +145,8 @@ void table_draw_cell(struct pen *pen, const struct column *column, const struct 
         chart_load(pen, figures_load(figures_of(snapshot, row, column->event)), width);
         break;
     case LOOK_NAME: {
-        const char *name = column_name(column, snapshot, row);
+        struct number_text number;
+        const char *name = column_text(column, snapshot, row, &number);
         enum code_kind kind = snapshot->rows[row].kind;
         g_autofree char *shorter = NULL;
         if (column->key && is_file_name(column->key, name, kind))

@@ -1,5 +1,6 @@
 #include "tui/table/columns.h"
 
+#include "engine/model/fields.h"
 #include "engine/model/waits.h"
 #include "tui/table/bytes.h"
 #include "tui/table/process_columns.h"
@@ -32,9 +33,9 @@ static void add_keys(struct columns *columns, const struct query *query)
 {
     for (size_t i = 0; i < query->key_count; i++) {
         const struct key *key = query->keys[i];
-        struct column column = {key->title, key->name,
-                                .look = key->numeric ? LOOK_NUMBER : LOOK_NAME, .key = key,
-                                .key_index = i};
+        bool is_number = key->numeric && !(key->field && key->field->string);
+        struct column column = {key->title, key->name, .look = is_number ? LOOK_NUMBER : LOOK_NAME,
+                                .key = key, .key_index = i};
         columns->at[columns->count++] = column;
         if (key->label && query_key_index(query, key_named(key->label)) < 0)
             columns->at[columns->count++] = (struct column){
@@ -155,8 +156,17 @@ double column_number(const struct column *column, const struct snapshot *snapsho
 
 bool column_has_name(const struct column *column, const struct snapshot *snapshot, size_t row)
 {
-    return column->look == LOOK_NAME || (column->key && !column->key->label &&
-                                         snapshot_values(snapshot, row)[column->key_index].text);
+    if (column->key && column->key->numeric && !column->key->label)
+        return snapshot_values(snapshot, row)[column->key_index].text != NULL;
+    return column->look == LOOK_NAME;
+}
+
+static bool holds_address(const struct column *column, const struct snapshot *snapshot, size_t row)
+{
+    const struct field *field = column->key ? column->key->field : NULL;
+    if (field && field->is_argument)
+        return argument_is_address(snapshot_values(snapshot, row)[column->key_index].number);
+    return field && field->is_address;
 }
 
 const char *column_name(const struct column *column, const struct snapshot *snapshot, size_t row)
@@ -171,9 +181,11 @@ struct number_text column_datum(const struct column *column, const struct snapsh
                                 size_t row)
 {
     struct number_text shown;
+    const struct field *field = column->key ? column->key->field : NULL;
+    bool is_unsigned = field && (!field->is_signed ||
+                                 (field->is_argument && holds_address(column, snapshot, row)));
     if (column->key)
-        g_snprintf(shown.chars, sizeof shown.chars,
-                   column->key->field && !column->key->field->is_signed ? "%" PRIu64 : "%" PRId64,
+        g_snprintf(shown.chars, sizeof shown.chars, is_unsigned ? "%" PRIu64 : "%" PRId64,
                    snapshot_values(snapshot, row)[column->key_index].number);
     else
         g_snprintf(shown.chars, sizeof shown.chars,
@@ -191,7 +203,7 @@ const char *column_text(const struct column *column, const struct snapshot *snap
         *room = life_bar(snapshot, row, column->width);
         return room->chars;
     }
-    if (column->key && column->key->field && column->key->field->is_address) {
+    if (holds_address(column, snapshot, row)) {
         g_snprintf(room->chars, sizeof room->chars, "0x%" PRIx64,
                    snapshot_values(snapshot, row)[column->key_index].number);
         return room->chars;
