@@ -17,6 +17,14 @@ printf '100 T a\n100 t _b\n300 T _etext\n800 t c\t[module]\n' >lines/kallsyms
 echo 'void f(void); static inline void g(void) { f(); f(); } void h(void) { g(); g(); }' >seed.c
 small='-O2 -shared -fPIC -nostdlib -Wl,-z,noseparate-code,-z,norelro seed.c'
 gcc -g $small -o elf/dwarf
+cat >probed.c <<'END'
+#define _SDT_HAS_SEMAPHORES 1
+#include <sys/sdt.h>
+__attribute__((section(".probes"))) unsigned short a_b_semaphore;
+static volatile int v[4];
+void p(long *x, char y) { STAP_PROBE4(a, b, x[1], y, 5, v[2]); }
+END
+gcc $small probed.c -o elf/probed
 gcc -g -gz $small -o elf/compressed
 xz -c elf/dwarf >seed.xz
 objcopy -S --add-gnu-debuglink=seed.c --add-section .gnu_debugdata=seed.xz elf/dwarf elf/stripped

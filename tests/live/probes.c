@@ -11,13 +11,6 @@
 enum { CALLS = 12, NAP = 2000000 /* as in the fixture, in nanoseconds */ };
 enum { ENTRIES, EXITS, LATENCY };
 
-static void needs_uprobes(void)
-{
-    needs_root();
-    if (!strstr(run("$VIEWER --check").out, "uprobes            yes"))
-        test_skip("needs uprobes");
-}
-
 static void build_exits(const char *compiler, const char *options)
 {
     needs_uprobes();

@@ -145,6 +145,13 @@ void needs_timing(void)
         test_skip("needs BPF");
 }
 
+void needs_uprobes(void)
+{
+    needs_root();
+    if (!strstr(run("$VIEWER --check").out, "uprobes            yes"))
+        test_skip("needs uprobes");
+}
+
 void needs_two_cpus(void)
 {
     cpu_set_t allowed;

@@ -47,6 +47,7 @@ void needs_root(void);
 void needs_sampling(void);
 void needs_unprivileged_sampling(void);
 void needs_timing(void); /* of waits and system calls, in the kernel */
+void needs_uprobes(void);
 void needs_two_cpus(void);
 void needs_program(const char *name);
 

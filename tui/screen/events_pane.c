@@ -57,7 +57,9 @@ static void draw(struct screen *screen, struct area area)
     for (size_t row = place->top; row < MIN(snapshot->row_count, place->top + (size_t)area.height);
          row++) {
         const struct value *values = snapshot_values(snapshot, row);
-        const char *name = values[EVENT_KEY_NAME].text->chars, *colon = strchr(name, ':');
+        const char *name = values[EVENT_KEY_NAME].text->chars;
+        const char *colon =
+            g_str_has_prefix(name, "usdt:") ? strrchr(name, ':') : strchr(name, ':');
         pen = area_line(area, (int)(row - place->top));
         pen.selected = row == place->cursor;
         draw_time(&pen, snapshot->source, (uint64_t)values[EVENT_KEY_TIME].number);

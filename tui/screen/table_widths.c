@@ -29,15 +29,23 @@ static int wanted_width(const struct column *column, struct listing *listing, si
 static bool is_read_first(const struct key *key)
 {
     return key_is_symbol(key) || key == &fixed_keys[KEY_SRCLINE] ||
-           (key && g_str_equal(key->name, "object"));
+           (key && g_str_equal(key->name, "object")) || (key && key->field && key->field->string);
 }
 
 /* What a column needs before any that can be spared gets room. */
 static int needed_width(const struct column *column)
 {
-    enum { NEEDED_CODE = 24, NEEDED_NAME = 12, NEEDED_NUMBER = 7, NEEDED_ADDRESS = 18 };
+    enum {
+        NEEDED_CODE = 24,
+        NEEDED_NAME = 12,
+        NEEDED_NUMBER = 7,
+        NEEDED_ADDRESS = 18,
+        NEEDED_STRING = 30
+    };
     if (!column->key || column_is_command(column))
         return column->width;
+    if (column->key->field && column->key->field->string)
+        return column->key_index ? NEEDED_NAME : NEEDED_STRING;
     if (is_read_first(column->key))
         return column->key->field ? USUAL_NAME : NEEDED_CODE;
     if (column->look == LOOK_NAME)

@@ -118,21 +118,25 @@ static bool is_empty(const struct snapshot *snapshot, size_t row, size_t event)
     return !snapshot->splits_time || snapshot->source->events[event].detail != DETAIL_STATE;
 }
 
-/* A block request can be created with other flags than it is issued with, which tells nothing. */
-static bool has_only_new_requests(const struct snapshot *snapshot, size_t row, size_t shown)
+/*
+ * A row without a latency tells nothing when a block request was created with other flags than it
+ * is issued with, or when a probe's entry lacks the result and its exit the arguments.
+ */
+static bool has_only_halves(const struct snapshot *snapshot, size_t row, size_t shown)
 {
     const struct event_kind *events = snapshot->source->events;
     if (events[shown].detail != DETAIL_LATENCY || !is_empty(snapshot, row, shown))
         return false;
-    bool has_new_requests = false;
+    bool has_halves = false;
     for (size_t event = 0; event < snapshot->source->event_count; event++) {
         if (is_empty(snapshot, row, event))
             continue;
-        if (events[event].request_step != REQUEST_CREATED)
+        bool is_paired_probe = events[event].is_probe && events[event].role != ROLE_NONE;
+        if (events[event].request_step != REQUEST_CREATED && !is_paired_probe)
             return false;
-        has_new_requests = true;
+        has_halves = true;
     }
-    return has_new_requests;
+    return has_halves;
 }
 
 static bool matches_process(const struct snapshot *snapshot, size_t row, const char *search)
@@ -149,7 +153,7 @@ static bool is_listed(const struct snapshot *snapshot, size_t row,
     bool hides_empty = request->hides_empty || (request->sampled_only && !snapshot->splits_time);
     if (hides_empty && is_empty(snapshot, row, request->event))
         return false;
-    if (has_only_new_requests(snapshot, row, request->event))
+    if (has_only_halves(snapshot, row, request->event))
         return false;
     if (request->search && *request->search &&
         !listing_matches(snapshot, row, request->search, misses) &&
