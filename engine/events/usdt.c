@@ -148,7 +148,8 @@ static bool add_event(struct event_specs *specs, const char *name, const GArray 
     if (!tracepoint)
         return false;
     const struct found_site *found = &g_array_index(sites, struct found_site, 0);
-    g_autofree struct operands *operands = g_new0(struct operands, sites->len);
+    g_autoptr(GArray) array = g_array_new(FALSE, TRUE, sizeof(struct operands));
+    struct operands *operands = (void *)g_array_set_size(array, sites->len)->data;
     struct arguments arguments;
     arguments_init(&arguments, specs, filter);
     bool is_used = false;

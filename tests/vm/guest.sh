@@ -108,8 +108,8 @@ watch -e kprobe:read_zero,kretprobe:read_zero -s comm -- sh -c "$ZEROES; true"
 expect 'kprobes' ',kprobe:read_zero,dd,100.0000,1500,' ',latency,dd,100.0000,1500,'
 watch -e kprobe:read_zero,kretprobe:read_zero -s arg3,ret -- dd if=/dev/zero of=/dev/null bs=777 count=5
 expect "a kprobe's arguments" ',latency,777,777,100.0000,5,'
-watch -e kprobe:getname_flags --filter 'arg1 ~ "/etc/pass*"' -s arg1 -- sh -c 'cat /etc/passwd; true'
-expect "a kprobe's strings" ',kprobe:getname_flags,/etc/passwd,100.0000,'
+watch -e kprobe:do_sys_openat2 --filter 'arg2 ~ "/etc/pass*"' -s arg2 -- sh -c 'cat /etc/passwd; true'
+expect "a kprobe's strings" ',kprobe:do_sys_openat2,/etc/passwd,100.0000,'
 watch -e uprobe:shop:sell,uretprobe:shop:sell -s arg1,arg3:int,arg6,ret -- shop
 expect "a uprobe's arguments" ',latency,apple,-1,6,10,[0-9.]+,3,' ',latency,0,-3,6,30,[0-9.]+,3,'
 watch -e 'usdt:shop:shop:*' -s arg1,arg2,arg3,arg4 -- shop
