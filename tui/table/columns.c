@@ -156,9 +156,11 @@ double column_number(const struct column *column, const struct snapshot *snapsho
 
 bool column_has_name(const struct column *column, const struct snapshot *snapshot, size_t row)
 {
-    if (column->key && column->key->numeric && !column->key->label)
-        return snapshot_values(snapshot, row)[column->key_index].text != NULL;
-    return column->look == LOOK_NAME;
+    const struct key *key = column->key;
+    bool may_be_number = key && key->field && key->field->string;
+    if (column->look == LOOK_NAME && !may_be_number)
+        return true;
+    return key && !key->label && snapshot_values(snapshot, row)[column->key_index].text;
 }
 
 static bool holds_address(const struct column *column, const struct snapshot *snapshot, size_t row)
