@@ -378,7 +378,8 @@ void aggregator_init(struct aggregator *aggregator, struct source *source,
 
     struct profile *profile = &aggregator->ingest.profile;
     bool asks_only_totals = !settings->history || settings->asking == ASKS_WHOLE_RUN;
-    profile->store.holds_back = asks_only_totals && !slides && !source->fill;
+    profile->store.holds_back =
+        asks_only_totals && !slides && !source->fill && !source_holds_bytes(source);
     if (settings->logs_samples && !source->fill)
         profile->log = sample_log_new();
     struct identities *identities = &aggregator->ingest.identities;

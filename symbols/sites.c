@@ -37,9 +37,14 @@ static bool read_sites(struct cursor in, const struct elf_file *file, struct sit
         uint8_t kind = cursor_u8(&in);
         site.is_shared = cursor_u8(&in);
         site.is_go = cursor_u8(&in);
+        site.is_stepped = cursor_u8(&in);
+        site.condition = cursor_u8(&in);
+        site.result_register = cursor_u8(&in);
         const char *callee = message_take_optional(&in);
         uint64_t address;
-        if (in.failed || kind > SITE_JUMP || !elf_file_address(file, site.offset, &address))
+        if (in.failed || kind > SITE_JUMP || site.condition > SITE_CONDITIONS ||
+            site.result_register >= SITE_REGISTERS ||
+            !elf_file_address(file, site.offset, &address))
             return false;
         site.kind = kind;
         site.callee = g_strdup(callee);
@@ -48,7 +53,7 @@ static bool read_sites(struct cursor in, const struct elf_file *file, struct sit
     return true;
 }
 
-/* Both requests take the name, the file, and its debug file if there is one. */
+/* Each request takes the name, the file, and its debug file if there is one. */
 static struct helper_call call_about(enum helper_request request, const char *name,
                                      GByteArray *arguments, const struct elf_file *file,
                                      const struct elf_file *debug)
@@ -62,16 +67,12 @@ static struct helper_call call_about(enum helper_request request, const char *na
                                 .needs_capstone = true};
 }
 
-struct sites *sites_find(const struct elf_file *file, const char *path,
-                         const struct debug_search *search, const char *name, const char **trouble)
+static struct sites *ask_for_sites(enum helper_request request, const struct elf_file *file,
+                                   const struct elf_file *debug, const char *name,
+                                   const char **trouble)
 {
-    *trouble = NULL;
-    g_autoptr(ElfFile) debug =
-        debug_file_find(file, path, search) ?: debug_file_embedded(file, trouble);
-    if (*trouble)
-        return NULL;
     g_autoptr(GByteArray) arguments = g_byte_array_new();
-    struct helper_call call = call_about(HELPER_SITES, name, arguments, file, debug);
+    struct helper_call call = call_about(request, name, arguments, file, debug);
     g_autoptr(GBytes) reply = helper_call(&call, trouble);
     if (!reply)
         return NULL;
@@ -81,6 +82,42 @@ struct sites *sites_find(const struct elf_file *file, const char *path,
     sites_free(sites);
     *trouble = helper_reject_reply();
     return NULL;
+}
+
+struct sites *sites_find(const struct elf_file *file, const char *path,
+                         const struct debug_search *search, const char *name, const char **trouble)
+{
+    *trouble = NULL;
+    g_autoptr(ElfFile) debug =
+        debug_file_find(file, path, search) ?: debug_file_embedded(file, trouble);
+    return *trouble ? NULL : ask_for_sites(HELPER_SITES, file, debug, name, trouble);
+}
+
+struct sites *sites_find_cheap(const struct elf_file *file, uint64_t address, const char **trouble)
+{
+    g_autofree char *name = g_strdup_printf("0x%lx", address);
+    return ask_for_sites(HELPER_CHEAP_SITES, file, NULL, name, trouble);
+}
+
+/* The codes come in pairs, of which the second is the opposite of the first. */
+bool site_condition_holds(uint8_t condition, uint64_t flags)
+{
+    if (!condition)
+        return true;
+    bool carry = flags & 1, parity = flags >> 2 & 1, zero = flags >> 6 & 1, sign = flags >> 7 & 1,
+         overflow = flags >> 11 & 1, less = sign != overflow;
+    const bool firsts[] = {overflow, carry, zero, carry || zero, sign, parity, less, less || zero};
+    unsigned code = (condition - 1U) % SITE_CONDITIONS;
+    return firsts[code / 2] != code % 2;
+}
+
+const char *site_register_name(uint8_t number)
+{
+    static const char *const names[SITE_REGISTERS] = {"ax",  "cx",  "dx",  "bx", "sp",  "bp",
+                                                      "si",  "di",  "r8",  "r9", "r10", "r11",
+                                                      "r12", "r13", "r14", "r15"};
+    g_assert(number < SITE_REGISTERS);
+    return names[number];
 }
 
 bool sites_may_be_exported(const struct elf_file *file, const char *name)

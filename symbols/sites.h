@@ -16,8 +16,15 @@ struct site {
     enum site_kind kind;
     bool is_shared; /* it is in a function reached by a tail call, which others may call too */
     bool is_go;     /* the stack can move between the entry and the exit */
-    char *callee;   /* of a jump to another file's function, or NULL */
+    /* Of a cheap site: the kernel must single-step it all the same, and for x86, one more than
+     * the code of the condition under which a return follows; 0 if one always does. */
+    bool is_stepped;
+    uint8_t condition;
+    uint8_t result_register; /* of a cheap return on x86-64, in the order of its encoding */
+    char *callee;            /* of a jump to another file's function, or NULL */
 };
+
+enum { SITE_CONDITIONS = 16, SITE_REGISTERS = 16 };
 
 struct sites {
     GArray *list;         /* struct site; empty when no function has the name */
@@ -32,6 +39,16 @@ struct sites {
  */
 struct sites *sites_find(const struct elf_file *file, const char *path,
                          const struct debug_search *search, const char *name, const char **trouble);
+/*
+ * The same for the function at an address, but each site is moved to an instruction nearby that the
+ * kernel need not single-step, if there is one. At an entry the first four arguments are still
+ * in their registers. At a return the result is known. The stack pointer can be any.
+ */
+struct sites *sites_find_cheap(const struct elf_file *file, uint64_t address, const char **trouble);
+/* Whether a cheap site's condition holds for these flags. */
+bool site_condition_holds(uint8_t condition, uint64_t flags);
+/* The name that tracefs has for a cheap site's `result_register` on x86-64. */
+const char *site_register_name(uint8_t number);
 /* False only if it is certain that other files can call no function of that name in this one. */
 bool sites_may_be_exported(const struct elf_file *file, const char *name);
 

@@ -33,6 +33,10 @@ static const struct option_entry entries[] = {
     {0, "filter", "EXPRESSION", &as_filter, AT(capture.events), "for the tracepoints and probes of the last -e"},
     {0, "weight", "FIELD", &as_string, AT(capture.weight), "sum a field, such as arg1, in place of counting"},
     {0, "syscalls", NULL, &as_flag, AT(syscalls), "system calls and their latency"},
+    {0, "memory", NULL, &as_flag, AT(memory), "who made pages resident that still are"},
+    {0, "allocations", NULL, &as_flag, AT(allocations), "who allocated blocks that are not freed"},
+    {0, "every-call", NULL, &as_flag, AT(capture.watches_every_call),
+     "watch every allocation, though it slows the target by more than 10%"},
     {0, "list", "[PATTERN]", &as_string, AT(list), "this machine's events, or a target's static probes"},
     {'F', "freq", "HZ", &as_frequency, AT(capture.frequency),
      "samples a second, or max (default: about 1000)"},
@@ -291,11 +295,27 @@ static void choose_stacks(struct options *options)
     const struct call_graph *graph = &options->call_graph;
     bool are_asked_for =
         graph->is_given || options->whole_stacks || options->totals == TOTALS_FIRST;
-    bool are_needed = options->capture.switches || report_format_chosen(options)->needs_stacks;
+    bool are_needed =
+        options->capture.switches || options->holds || report_format_chosen(options)->needs_stacks;
     if (are_needed || (are_asked_for && !graph->is_off)) {
         options->capture.stacks.mode = graph->mode ?: STACKS_WHOLE;
         options->capture.stacks.copy = graph->copy;
     }
+}
+
+/* What is held was taken at any time, so all of the run is shown. In a file they pick the event. */
+static void add_held_events(struct options *options)
+{
+    struct event_request *events = &options->capture.events;
+    for (size_t i = 0; i < events->count; i++) {
+        g_auto(GStrv) names = list_split(events->lists[i]);
+        options->holds |= g_strv_contains((const char *const *)names, "memory") ||
+                          g_strv_contains((const char *const *)names, "allocations");
+    }
+    options->holds |= options->memory && as_events.parse("memory", events);
+    options->holds |= options->allocations && as_events.parse("allocations", events);
+    if (options->holds && !options->window && !options->last_refresh_only && !options->input)
+        options->window = FOREVER;
 }
 
 static bool sorts_by_registers(const char *list)
@@ -340,6 +360,12 @@ static bool check(const struct options *options, struct error *error)
     for (size_t i = 0; options->input && i < capture->events.count; i++)
         if (capture->events.filters[i])
             return error_usage(error, "the kernel applies --filter, so it needs a live run");
+    if (options->holds && !options->input &&
+        (options->record || report_format_chosen(options)->needs_samples)) {
+        error_usage(error, "single samples do not tell what is still held, so --memory and "
+                           "--allocations take neither --record nor --format script");
+        return error_remedy(error, "save a snapshot with -o FILE.pb.gz");
+    }
     if (options->range.text && !options->input)
         return error_usage(error, "--time needs -i");
     if (options->trigger.metric && (!options->output || options->format || options->plain_text))
@@ -378,6 +404,7 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
                             "put -- before a command to run, or -p before a process to watch");
     }
     options->command = optind < argc ? argv + optind : NULL;
+    add_held_events(options);
     options->capture.syscalls =
         options->syscalls && as_events.parse(SYSCALL_EVENTS, &options->capture.events);
     limit_timing(options);

@@ -13,6 +13,7 @@ static const char *const examples[][2] = {
     {"viewer -- make -j8", "a command and all that it starts"},
     {"viewer --off-cpu -p nginx", "where its threads wait"},
     {"viewer --syscalls -p 1234", "its system calls, and how slow"},
+    {"viewer --memory -p 1234", "what makes it grow"},
     {"viewer -H -s process,dso,symbol", "nested rows, with subtotals"},
     {"viewer -a --duration 10 --stdio", "a report in place of the screen"},
     {"viewer -a --duration 30 -o flame.svg", "a flame graph for a browser"},

@@ -109,7 +109,7 @@ static bool open_on_threads(struct capture *capture, struct target *target,
             list->lacks_threads = true;
             break;
         }
-        if (has_running_events(capture) && listing + 1 < MAX_LISTINGS)
+        if (has_running_events(capture) && !capture->is_hurried && listing + 1 < MAX_LISTINGS)
             forks_await(threads, before, clock_now() + FORK_PATIENCE, capture->keep_up,
                         capture->reader);
     }

@@ -27,15 +27,15 @@ static bool map_rings(struct capture *capture, struct error *error)
     return true;
 }
 
-static bool open_all_specs(struct capture *capture, bool only_replaces, struct error *error)
+static bool open_all_specs(struct capture *capture, enum wanted_specs wanted, struct error *error)
 {
     capture->list->lacks_threads = false;
     capture->list->walkers = capture->request.stacks.walkers;
-    if (!open_specs(capture, NULL, only_replaces, error))
+    if (!open_specs(capture, NULL, wanted, error))
         return false;
     for (size_t i = 0; i < capture->additions->len; i++) {
         const struct addition *addition = capture->additions->pdata[i];
-        if (!open_specs(capture, addition, only_replaces, error))
+        if (!open_specs(capture, addition, wanted, error))
             return false;
     }
     return true;
@@ -53,7 +53,7 @@ bool capture_open_events(struct capture *capture, struct error *error)
     assert(!capture->list);
     capture->list = event_list_new(capture->target.online);
     capture->list->decoder.wall_zero = clock_read(CLOCK_REALTIME) - clock_now();
-    bool opened = map_rings(capture, error) && open_all_specs(capture, false, error) &&
+    bool opened = map_rings(capture, error) && open_all_specs(capture, SPECS_ALL, error) &&
                   check_any_is_open(capture, error);
     capture->has_run = true;
     if (!opened)
@@ -63,7 +63,28 @@ bool capture_open_events(struct capture *capture, struct error *error)
 
 bool capture_open_replacements(struct capture *capture, struct error *error)
 {
-    return open_all_specs(capture, true, error);
+    return open_all_specs(capture, SPECS_REPLACING, error);
+}
+
+bool capture_open_watch(struct capture *capture, struct error *error)
+{
+    capture->is_hurried = true;
+    bool is_open = open_all_specs(capture, SPECS_UNWATCHED, error);
+    capture->is_hurried = false;
+    return is_open;
+}
+
+static size_t count_holders(const struct capture *capture, enum holding holds)
+{
+    size_t count = specs_hold(&capture->specs, holds);
+    for (size_t i = 0; i < capture->additions->len; i++)
+        count += specs_hold(&((const struct addition *)capture->additions->pdata[i])->specs, holds);
+    return count;
+}
+
+bool capture_holds(const struct capture *capture, enum holding holds)
+{
+    return count_holders(capture, holds) > 0;
 }
 
 static size_t count_events(const struct event_specs *specs)
@@ -114,7 +135,13 @@ static bool check_topic(const struct capture *capture, const struct addition *ad
         if (((const struct addition *)capture->additions->pdata[i])->numbers.first == topic)
             return error_set(error, "%s is being counted already", addition->topic);
     const struct event_kind *first = kinds_at(&capture->kinds, topic);
-    bool was_timed = first->has_own_switches ? capture->kinds.has_timed_waits : first->is_derived;
+    bool holds =
+        specs_hold(&addition->specs, HOLDS_PAGES) || specs_hold(&addition->specs, HOLDS_BLOCKS);
+    assert(addition->topic || !holds);
+    if (count_holders(capture, HOLDS_PAGES) > 1 || count_holders(capture, HOLDS_BLOCKS) > 1)
+        return error_set(error, "that is being counted already");
+    bool was_timed = first->has_own_switches ? capture->kinds.has_timed_waits
+                                             : first->is_derived && !first->holds;
     if (topic && was_timed != (addition->timer != NULL))
         return error_set(error, "%s cannot go on as it began, since BPF has come or gone",
                          addition->topic);
@@ -137,9 +164,11 @@ bool capture_open_addition(struct capture *capture, struct addition *addition, s
         topic = GPOINTER_TO_SIZE(g_hash_table_lookup(capture->topics, addition->identity));
     if (!check_topic(capture, addition, topic, error))
         return false;
+    if (specs_hold(&addition->specs, HOLDS_BLOCKS))
+        capture->watch = WATCH_ALL;
     if (topic) {
         addition->numbers = (struct event_range){.first = topic, .count = numbers.count};
-        return open_specs(capture, addition, false, error);
+        return open_specs(capture, addition, SPECS_ALL, error);
     }
     if (capture->added_events + numbers.count > MAX_ADDED_EVENTS ||
         numbers.first + numbers.count >= MAX_EVENTS) {
@@ -148,7 +177,7 @@ bool capture_open_addition(struct capture *capture, struct addition *addition, s
         return error_remedy(error, "start viewer again, with -e");
     }
     addition->numbers = numbers;
-    if (!open_specs(capture, addition, false, error))
+    if (!open_specs(capture, addition, SPECS_ALL, error))
         return false;
     capture->added_events += numbers.count;
     if (addition->identity)
@@ -173,10 +202,12 @@ void capture_add_kinds(struct capture *capture, const struct addition *addition)
             g_autofree char *name = addition ? addition_name_event(kinds, addition, event->name)
                                              : g_strdup(event->name);
             struct event_kind *kind = kinds_add(kinds, name, &event->attr, event->tracepoint_text);
-            kind->is_derived = event->is_timed;
+            kind->is_derived = event->is_timed || event->holds;
+            kind->holds = event->holds;
+            kind->has_bytes = kind->has_amounts = kind->has_own_stacks = event->holds;
             if (addition && addition->topic) {
                 kind->topic = (uint16_t)addition->numbers.first;
-                kind->has_own_stacks = addition->has_stacks;
+                kind->has_own_stacks |= addition->has_stacks;
                 kind->has_own_switches = addition->has_switches;
             }
         }
@@ -224,7 +255,8 @@ bool capture_open(struct capture *capture, const struct capture_request *request
         (struct capture){.request = *request,
                          .additions = g_ptr_array_new_with_free_func((GDestroyNotify)addition_free),
                          .topics = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                         .notes = g_byte_array_new()};
+                         .notes = g_byte_array_new(),
+                         .watch = WATCH_ALL};
     struct target *target = &capture->target;
     kinds_init(&capture->kinds);
     capture->kinds.has_switches = request->switches;

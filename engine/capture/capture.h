@@ -35,6 +35,7 @@ struct capture_request {
     uint64_t duration;
     struct stack_request stacks;
     uint64_t max_stack;
+    bool watches_every_call; /* of allocators, however much that slows the target */
     bool reads_cmdlines; /* of programs as they start, since they may be gone when it is asked */
     bool switches;       /* tell when threads leave and enter CPUs, with their stacks */
     bool syscalls; /* the last of the lists of events is SYSCALL_EVENTS, and a timer may count them
@@ -68,6 +69,8 @@ struct capture {
     struct closing *closing;      /* of events that were removed; or NULL */
     bool avoids_threads;          /* the command would shed events that followed its threads */
     bool has_run;
+    bool is_hurried;  /* what is being opened traps from the first, so nothing is waited for */
+    enum watch watch; /* which of the events of `allocations` are open, if it is running */
     /* Empties the rings and renews the target's family, while an opening waits. The reader's. */
     void (*keep_up)(void *reader);
     void *reader;
@@ -89,6 +92,8 @@ bool capture_open_events(struct capture *capture, struct error *error);
  */
 bool capture_open_replacements(struct capture *capture, struct error *error);
 bool capture_open_addition(struct capture *capture, struct addition *addition, struct error *error);
+/* Likewise for the events that are needed to watch all of the allocators' calls again. */
+bool capture_open_watch(struct capture *capture, struct error *error);
 /* Gives a kind to each event that has none yet: an addition's, or with NULL the request's. */
 void capture_add_kinds(struct capture *capture, const struct addition *addition);
 
@@ -105,3 +110,5 @@ GArray *capture_timers(const struct capture *capture);
 bool capture_has_single_switches(const struct capture *capture);
 /* The running addition that has, or NULL. */
 const struct addition *capture_added_switches(const struct capture *capture);
+/* Whether the request or a running addition has the event that holds this. */
+bool capture_holds(const struct capture *capture, enum holding holds);

@@ -128,10 +128,12 @@ void cgroup_watch_add_cgroup(struct cgroup_watch *watch, const struct perf_event
 
 /* Of the fields that viewer asks for, the id is the last. */
 struct cgroup_membership cgroup_watch_read_sample(const struct cgroup_watch *watch,
+                                                  const struct perf_event_attr *attr,
                                                   const struct perf_event_header *raw, int32_t pid)
 {
     uint64_t id;
-    memcpy(&id, (const char *)raw + raw->size - sizeof id, sizeof id);
+    size_t words_back = attr->sample_type & PERF_SAMPLE_DATA_PAGE_SIZE ? 2 : 1;
+    memcpy(&id, (const char *)raw + raw->size - words_back * sizeof id, sizeof id);
     return (struct cgroup_membership){pid, UNIFIED,
                                       g_hash_table_contains(watch->ids, GSIZE_TO_POINTER(id))};
 }

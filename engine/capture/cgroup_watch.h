@@ -32,6 +32,7 @@ void cgroup_watch_add_cgroup(struct cgroup_watch *watch, const struct perf_event
 void cgroup_watch_refresh(struct cgroup_watch *watch);
 /* What a sample with PERF_SAMPLE_CGROUP says. */
 struct cgroup_membership cgroup_watch_read_sample(const struct cgroup_watch *watch,
+                                                  const struct perf_event_attr *attr,
                                                   const struct perf_event_header *raw, int32_t pid);
 /* What a sample of the tracepoint says. False if that does not matter. */
 bool cgroup_watch_read_move(const struct cgroup_watch *watch, struct sample_record *move,

@@ -125,6 +125,8 @@ bool change_add_events(struct reader *reader, struct addition *addition,
     reader_send_topic(reader, addition, true);
     reader_send_batch(reader, addition->notes);
     carry_out(reader);
+    if (specs_hold(&addition->specs, HOLDS_BLOCKS))
+        reader_send_watch(reader, WATCH_ALL);
     if (addition->timer && !timer_start(addition->timer, &capture->target, false, error)) {
         change_remove_events(reader, addition->numbers.first, error);
         return false;
@@ -180,6 +182,31 @@ bool change_remove_events(struct reader *reader, size_t number, struct error *er
     return true;
 }
 
+bool change_watch(struct reader *reader, enum watch watch)
+{
+    struct capture *capture = reader_capture(reader);
+    assert(watch == WATCH_ALL || watch < capture->watch);
+    if (watch == WATCH_ALL) {
+        reader_update_family(reader);
+        if (!capture_open_watch(capture, &(struct error){0}) || capture->list->lacks_threads) {
+            abandon(capture);
+            return false;
+        }
+    } else {
+        /* Before the probes go, so that no block outlives them unnoticed. */
+        reader_catch_up(reader);
+        reader_send_watch(reader, watch);
+    }
+    for (size_t i = 0; i < capture->list->events->len; i++)
+        if (event_list_at(capture->list, i)->watch > watch)
+            event_list_at(capture->list, i)->phase = EVENT_OUTGOING;
+    capture->watch = watch;
+    carry_out(reader);
+    if (watch == WATCH_ALL)
+        reader_send_watch(reader, watch);
+    return true;
+}
+
 /* False, with nothing changed but the request, where the new events do not fit beside the old. */
 static bool replace_in_place(struct reader *reader)
 {
@@ -205,7 +232,7 @@ static bool has_sampled_event_without_stacks(const struct event_list *list)
 {
     for (size_t i = 0; i < list->events->len; i++) {
         const struct event *event = event_list_at(list, i);
-        if (!event->changes_with_stacks && !is_side_band_event(event->number) &&
+        if (!event->changes_with_stacks && !event->is_brief && !is_side_band_event(event->number) &&
             !is_counter_clock(list, event) && event->attr.type != PERF_TYPE_TRACEPOINT)
             return true;
     }

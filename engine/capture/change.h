@@ -15,6 +15,11 @@ bool change_add_events(struct reader *reader, struct addition *addition,
 /* Ends the events that were added together with event `number`. Their kinds stay. */
 bool change_remove_events(struct reader *reader, size_t number, struct error *error);
 /*
+ * Closes the probes of `allocations` beyond a lower level, or opens all of them again. False, with
+ * nothing changed, if they cannot be opened on every thread.
+ */
+bool change_watch(struct reader *reader, enum watch watch);
+/*
  * Replaces the events that change with stacks, unless they are as wanted. If old and new ones
  * cannot be open at once, it is as reopen_events(). False if the events do not run any more.
  */

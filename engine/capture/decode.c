@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "engine/model/held.h"
+
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640) /* the cookie follows it */
 
 struct id_entry {
@@ -237,7 +239,16 @@ static struct cursor unwrap_off_cpu(struct decoding *d, struct sample_record *sa
     return chain;
 }
 
-static void decode_sample_body(struct decoding *d, struct sample_record *sample)
+/* Of viewer's own events only those of `memory` have an address. The page's size comes last. */
+static struct page_fault fault_at(const struct decoding *d, uint64_t address)
+{
+    struct page_fault fault = {.address = address};
+    if (d->layout->sample_type & PERF_SAMPLE_DATA_PAGE_SIZE && d->in.left >= sizeof(uint64_t))
+        memcpy(&fault.page_size, d->in.at + d->in.left - sizeof(uint64_t), sizeof(uint64_t));
+    return fault;
+}
+
+static void decode_sample_body(struct decoding *d, struct sample_record *sample, uint64_t address)
 {
     uint64_t fields = d->layout->sample_type;
     if (fields & PERF_SAMPLE_READ)
@@ -253,6 +264,12 @@ static void decode_sample_body(struct decoding *d, struct sample_record *sample)
     struct cursor chain = cursor_over(addresses, depth * 8);
     if (d->layout->is_perfs_off_cpu && fields & PERF_SAMPLE_RAW)
         chain = unwrap_off_cpu(d, sample, cursor_over(raw, sample->raw_size));
+    struct page_fault fault;
+    if (fields & PERF_SAMPLE_ADDR && !d->decoder->reads_a_file) {
+        fault = fault_at(d, address);
+        raw = &fault;
+        sample->raw_size = sizeof fault;
+    }
     char *end = mempcpy(sample + 1, raw, sample->raw_size);
     if (d->decoder->reads_a_file) {
         /* An empty chain is how a sample that was taken without a stack is written. */
@@ -276,13 +293,15 @@ static bool decode_sample(struct decoding *d)
     if (d->layout->sample_type & PERF_SAMPLE_TID)
         read_task(d);
     d->head.time = optional_word(d, PERF_SAMPLE_TIME, 0);
-    optional_word(d, PERF_SAMPLE_ADDR, 0);
+    uint64_t address = optional_word(d, PERF_SAMPLE_ADDR, 0);
     optional_word(d, PERF_SAMPLE_ID, 0);
     optional_word(d, PERF_SAMPLE_STREAM_ID, 0);
     d->head.cpu = (uint16_t)optional_word(d, PERF_SAMPLE_CPU, d->head.cpu);
     d->head.type = d->layout->event == SWITCH_EVENT ? RECORD_SWITCH_STACK : RECORD_SAMPLE;
     if (d->layout->event == TIMING_EVENT)
         d->head.type = RECORD_TIMING;
+    if (d->layout->is_brief)
+        d->head.type = RECORD_BRIEF;
     if (d->layout->only_measures_time)
         d->head.type = RECORD_CPU_TIME;
     d->head.size = sizeof *sample;
@@ -293,9 +312,9 @@ static bool decode_sample(struct decoding *d)
         .event = d->layout->event,
         .mode = (uint8_t)mode_of(d->misc),
     };
-    if (d->layout->sample_type &
-        (PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW | PERF_SAMPLE_STACK_USER))
-        decode_sample_body(d, sample);
+    if (d->layout->sample_type & (PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW |
+                                  PERF_SAMPLE_STACK_USER | PERF_SAMPLE_ADDR))
+        decode_sample_body(d, sample, address);
     return sample->event != NO_EVENT;
 }
 

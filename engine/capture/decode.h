@@ -23,6 +23,7 @@ struct layout {
     uint16_t event;  /* NO_EVENT when its samples are not wanted */
     bool asked_build_id, has_trailer;
     bool is_inherited;
+    bool is_brief;
     bool only_measures_time; /* it is the clock beside a counter of cycles */
     bool is_perfs_off_cpu;   /* the event of `perf record --off-cpu` */
 };

@@ -9,6 +9,7 @@
 #include "engine/capture/walkers.h"
 #include "engine/host/thread_map.h"
 #include "engine/model/attr.h"
+#include "engine/model/held.h"
 
 /* An event is incoming from when it is added until event_list_settle(). */
 enum event_phase { EVENT_INCOMING, EVENT_STEADY, EVENT_OUTGOING };
@@ -32,10 +33,13 @@ struct event {
     size_t enabled_threads;      /* how many of `threads` it has been enabled on */
     enum dispatch dispatch;      /* the BPF program that runs before its samples */
     bool has_tracepoint_program; /* one descriptor holds that for all */
-    bool is_timed;               /* a timer counts it, so it has no CPUs */
-    struct timer *timer;         /* that writes through it; or NULL */
-    uint16_t topic;              /* of that timer */
-    struct strings *strings;     /* that are written through it; or NULL */
+    enum holding holds;
+    enum watch watch; /* it is open only while so much is watched */
+    bool is_brief;
+    bool is_timed;           /* a timer counts it, so it has no CPUs */
+    struct timer *timer;     /* that writes through it; or NULL */
+    uint16_t topic;          /* of that timer */
+    struct strings *strings; /* that are written through it; or NULL */
     uint32_t layout;
     uint64_t *lost; /* for each of `cpus`, as last read */
 };

@@ -63,7 +63,7 @@ static enum verdict judge_sample(struct forwarder *forwarder, const struct event
 {
     if (event->attr.sample_type & PERF_SAMPLE_CGROUP && head->pid > 0) {
         struct cgroup_membership membership =
-            cgroup_watch_read_sample(forwarder->capture->cgroups, raw, head->pid);
+            cgroup_watch_read_sample(forwarder->capture->cgroups, &event->attr, raw, head->pid);
         scope_hear_of_cgroup(forwarder->scope, membership, head->time);
     }
     return scope_judge(forwarder->scope, head, event->follows_threads);
@@ -120,6 +120,8 @@ static bool prepare_sample(struct forwarder *forwarder, struct sample_record *sa
         fields_blank_matched(kind, sample);
     if (kind->device_fields[0])
         devices_name(&forwarder->capture->kinds, sample);
+    if (kind->holds == HOLDS_BLOCKS)
+        return heap_hits_admit(&forwarder->heap_hits, sample);
     return !kind->has_hits || hit_is_occurrence(&forwarder->probed_calls, sample);
 }
 
@@ -265,7 +267,7 @@ bool forwarder_take(struct forwarder *forwarder, struct event_list *list,
         return raw->type != PERF_RECORD_SAMPLE || forward_timing(forwarder, list, event, raw, cpu);
     bool is_sample = raw->type == PERF_RECORD_SAMPLE && !is_side_band_event(event->number);
     const struct walk_record *walk =
-        is_sample && forwarder->walks.by_cpu
+        is_sample && forwarder->walks.by_cpu && !event->is_brief
             ? held_walks_take(&forwarder->walks, cpu, event->dispatch, raw)
             : NULL;
     if (is_sample && is_step_of_request(&forwarder->capture->kinds, event))

@@ -3,6 +3,7 @@
 
 #include "engine/capture/capture.h"
 #include "engine/capture/exec_watch.h"
+#include "engine/capture/heap_hits.h"
 #include "engine/capture/held_walks.h"
 #include "engine/capture/request_owners.h"
 #include "engine/capture/scope.h"
@@ -22,6 +23,7 @@ struct forwarder {
     struct open_calls probed_calls;
     struct request_owners requests;
     struct held_walks walks;
+    struct heap_hits heap_hits;
     struct record *decoded; /* room for one; or NULL */
     int32_t own_pid;
 };

@@ -6,6 +6,7 @@
 #include "engine/base/bell.h"
 #include "engine/base/mailbox.h"
 #include "engine/capture/change.h"
+#include "engine/capture/heap_watch.h"
 #include "engine/capture/plan.h"
 #include "engine/capture/strays.h"
 #include "engine/capture/tuner.h"
@@ -27,6 +28,7 @@ struct live {
     struct reader *reader;
     struct tuner tuner;
     struct strays strays;
+    struct heap_watch heap_watch;
 
     /* What other threads ask of it. */
     atomic_int wanted_stacks; /* enum stack_mode */
@@ -181,7 +183,8 @@ static void sleep_until_next_pass(struct live *live, int stop_bell, struct pollf
         fds[RINGS + i].fd = rings->fds[i];
     uint64_t usual = reader_prepare_to_sleep(live->reader);
     uint64_t for_strays = strays_next_pass(live->reader);
-    uint64_t deadline = MIN(usual, for_strays);
+    uint64_t for_heap = heap_watch_next_pass(&live->heap_watch, live->reader);
+    uint64_t deadline = MIN(usual, MIN(for_strays, for_heap));
     struct exec_watch *execs = reader_exec_watch(live->reader);
     struct pollfd *exec_bells = fds + RINGS + rings->count;
     size_t exec_bell_count = execs ? exec_watch_prepare_to_sleep(execs, exec_bells, &deadline) : 0;
@@ -210,7 +213,7 @@ static enum ending read_until_end(struct live *live, int stop_bell)
         if ((fds[STACKS].revents || fds[CALLS].revents) && !follow_wanted_stacks(live))
             return ENDING_TARGET_EXITED;
         if (!tuner_review(&live->tuner, reader, fds[HOTPLUG].revents) ||
-            !strays_attach(&live->strays, reader))
+            !strays_attach(&live->strays, reader) || !heap_watch_review(&live->heap_watch, reader))
             return ENDING_TARGET_EXITED;
         if (fds[CALLS].revents)
             answer_call(live);

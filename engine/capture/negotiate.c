@@ -55,6 +55,8 @@ static bool drop_new_feature(struct event_spec *spec, int cause, GByteArray *not
         attr->inherit_thread = 0;
     else if (attr->build_id)
         attr->build_id = 0;
+    else if (attr->sample_type & PERF_SAMPLE_DATA_PAGE_SIZE)
+        attr->sample_type &= ~(uint64_t)PERF_SAMPLE_DATA_PAGE_SIZE;
     else if (attr->ksymbol)
         attr->ksymbol = 0;
     else

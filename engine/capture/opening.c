@@ -18,8 +18,8 @@ struct opening {
     const struct addition *addition; /* or NULL */
     const struct event_specs *specs;
     uint16_t first_number;
-    int32_t only_pid;          /* or 0 */
-    bool only_replaces;        /* events that do not change with stacks are open already */
+    int32_t only_pid; /* or 0 */
+    enum wanted_specs wanted;
     struct thread_map *any;    /* for events that follow CPUs */
     struct thread_map *all;    /* those of the target's processes; attach_events() fills it */
     struct thread_map *listed; /* those of -t; otherwise the same as `all` */
@@ -140,6 +140,9 @@ static struct event *add_event(const struct opening *opening, struct event_spec 
     event->follows_threads = on_threads;
     event->only_pid = opening->only_pid;
     event->is_timed = spec->is_timed;
+    event->holds = spec->holds;
+    event->watch = spec->watch;
+    event->is_brief = decoder_layout(&list->decoder, event->layout)->is_brief = spec->is_brief;
     event->filter = spec->filter;
     event->tracepoint_text = spec->tracepoint_text;
     /* The software events share a type, but each clock is a PMU of its own. */
@@ -186,7 +189,7 @@ static bool add_side_band_events(const struct opening *opening, struct error *er
 
 static enum dispatch dispatch_for(const struct capture *capture, const struct event_spec *spec)
 {
-    if (!capture->request.stacks.walkers)
+    if (!capture->request.stacks.walkers || spec->is_brief)
         return DISPATCH_NONE;
     bool is_tracepoint = spec->attr.type == PERF_TYPE_TRACEPOINT;
     if (spec->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
@@ -245,7 +248,16 @@ static bool add_timer_outputs(const struct opening *opening, struct error *error
 static bool can_track_tasks_too(const struct opening *opening, const struct event_spec *spec)
 {
     return !opening->capture->target.cpu_wide && opening->listed == opening->all &&
-           spec->attr.freq && !spec->cpus && !specs_have_exact(opening->specs);
+           spec->attr.freq && !spec->holds && !spec->cpus && !specs_have_exact(opening->specs);
+}
+
+static bool is_wanted(const struct opening *opening, const struct event_spec *spec,
+                      struct group_traits group)
+{
+    if (spec->watch > opening->capture->watch)
+        return opening->wanted == SPECS_UNWATCHED;
+    return opening->wanted == SPECS_REPLACING ? group.changes_with_stacks
+                                              : opening->wanted == SPECS_ALL;
 }
 
 static bool add_events(const struct opening *opening, struct error *error)
@@ -266,7 +278,7 @@ static bool add_events(const struct opening *opening, struct error *error)
             next_number++;
         uint16_t number = spec->is_switches ? SWITCH_EVENT : (uint16_t)(next_number - 1);
         struct group_traits group = traits_of_group(opening, specs, i - (size_t)spec->leader);
-        if (opening->only_replaces && !group.changes_with_stacks)
+        if (!is_wanted(opening, spec, group))
             continue;
         struct event *event = add_event(opening, spec, number, group.follows_threads, error);
         if (!event)
@@ -274,12 +286,14 @@ static bool add_events(const struct opening *opening, struct error *error)
         event->changes_with_stacks = group.changes_with_stacks;
         event->dispatch = dispatch_for(capture, spec);
     }
+    if (opening->wanted == SPECS_UNWATCHED)
+        return true;
     if (opening->specs == &capture->specs && capture->request.stacks.walkers &&
         !add_walk_event(opening, error))
         return false;
     if (!add_timer_outputs(opening, error))
         return false;
-    if (opening->only_replaces)
+    if (opening->wanted == SPECS_REPLACING)
         return true;
     return add_counter_clocks(opening, first_on_list, error) && add_strings_event(opening, error) &&
            (!needs_side_band || add_side_band_events(opening, error));
@@ -312,7 +326,7 @@ static struct thread_map *listed_threads(const struct target *target, int32_t pi
     return listed;
 }
 
-bool open_specs(struct capture *capture, const struct addition *addition, bool only_replaces,
+bool open_specs(struct capture *capture, const struct addition *addition, enum wanted_specs wanted,
                 struct error *error)
 {
     struct target *target = &capture->target;
@@ -327,7 +341,7 @@ bool open_specs(struct capture *capture, const struct addition *addition, bool o
         .specs = addition ? &addition->specs : &capture->specs,
         .first_number = addition ? (uint16_t)addition->numbers.first : 0,
         .only_pid = addition ? addition->pid : 0,
-        .only_replaces = only_replaces,
+        .wanted = wanted,
         .any = any,
         .all = all,
         .listed = listed,

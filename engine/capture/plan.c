@@ -59,7 +59,8 @@ static bool can_storm(const struct capture *capture, const struct event_specs *s
 {
     for (size_t i = 0; specs != &capture->specs && i < specs->list->len; i++) {
         const struct perf_event_attr *attr = &specs_at(specs, i)->attr;
-        if (attr->sample_period && !attr->freq && !attr_is_clock(attr))
+        if (attr->sample_period && !attr->freq && !attr_is_clock(attr) &&
+            !specs_at(specs, i)->holds)
             return true;
     }
     return specs_have_exact(specs);
@@ -91,6 +92,8 @@ static uint64_t expected_rate(const struct capture *capture, const struct event_
     if (can_storm(capture, specs))
         return STORM_RATE;
     uint64_t period = requested_period(capture, specs);
+    if (period && specs_hold(specs, HOLDS_PAGES))
+        return STORM_RATE;
     return period ? MAX(1, SECOND / period) : choose_frequency(capture);
 }
 
@@ -99,7 +102,7 @@ static bool has_added_stacks(const struct capture *capture)
     for (size_t i = 0; i < capture->additions->len; i++)
         if (((const struct addition *)capture->additions->pdata[i])->has_stacks)
             return true;
-    return false;
+    return capture_holds(capture, HOLDS_PAGES);
 }
 
 /* The run's stacks, which are whole ones for an event that `needs_stacks` while they are off. */
@@ -181,7 +184,7 @@ static void ask_for_stack_tops(const struct capture *capture, struct event_spec 
 {
     struct perf_event_attr *attr = &spec->attr;
     if (!capture->request.stacks.has_tops || attr->sample_type & PERF_SAMPLE_CALLCHAIN ||
-        spec_is_exact(spec) || attr_samples_each(attr))
+        spec_is_exact(spec) || spec->is_brief || attr_samples_each(attr))
         return;
     attr->sample_regs_user = registers_mask(true);
     if (attr->sample_regs_user)
@@ -227,6 +230,19 @@ static void set_rate(const struct capture *capture, struct event_spec *spec, uin
     /* With a fixed period, asking for PERF_SAMPLE_PERIOD gives one sample for each occurrence. */
     if (attr->freq || spec->adds_amounts)
         attr->sample_type |= PERF_SAMPLE_PERIOD;
+}
+
+/* Bytes that are held mean nothing without a stack, so these have one whether or not the run does.
+ */
+static void ask_for_own_stacks(const struct capture *capture, struct event_spec *spec)
+{
+    struct stack_request stacks = stacks_for(capture, true);
+    if (spec->brief_copy)
+        stacks = (struct stack_request){.mode = STACKS_WHOLE, .copy = spec->brief_copy};
+    else if (spec->is_brief)
+        return;
+    uint64_t rate = spec->attr.freq ? spec->attr.sample_freq : STORM_RATE;
+    ask_for_stacks(capture, &spec->attr, &stacks, rate, TIMED_COPY);
 }
 
 static struct event_spec spec_for_switches(const struct capture *capture,
@@ -275,7 +291,9 @@ GArray *plan_events(const struct capture *capture, const struct addition *additi
         set_rate(capture, spec, requested_period(capture, specs));
         if (spec->caveat)
             batch_note(capture->notes, "probe", "", "%s", spec->caveat);
-        if (!spec->without_stacks)
+        if (spec->holds)
+            ask_for_own_stacks(capture, spec);
+        else if (!spec->without_stacks)
             ask_for_stacks(capture, &spec->attr, i ? stacks : &for_first, rate, LARGEST_COPY);
         ask_for_stack_tops(capture, spec);
     }

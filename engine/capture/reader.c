@@ -31,6 +31,7 @@ struct reader {
 
     uint64_t end, reached;
     uint64_t last_gauges;
+    uint64_t watched_since;
     uint64_t urgent_until; /* the engine is woken after each pass, and not only after each slice */
     uint64_t flushed_at;   /* the time that had been reached when it was last woken so */
     bool needs_scan, needs_sleepers, needs_descriptions;
@@ -185,6 +186,22 @@ void reader_send_topic(struct reader *reader, const struct addition *addition, b
     queue_commit(reader->queue);
 }
 
+void reader_send_watch(struct reader *reader, enum watch watch)
+{
+    reader->watched_since = reader->reached;
+    send_count(reader, RECORD_WATCH, reader->reached, watch, NO_EVENT);
+}
+
+uint64_t reader_watched_since(const struct reader *reader)
+{
+    return reader->watched_since;
+}
+
+struct heap_hits *reader_heap_hits(struct reader *reader)
+{
+    return &reader->forwarder.heap_hits;
+}
+
 void reader_send_batch(struct reader *reader, const GByteArray *batch)
 {
     for (size_t at = 0; at < batch->len; at += batch_at(batch, at)->size) {
@@ -250,6 +267,7 @@ static void take_overflow(void *context, size_t set, struct overflow overflow)
 {
     struct reader *reader = context;
     held_walks_forget(&reader->forwarder.walks, overflow.cpu);
+    reader->forwarder.heap_hits.has_overflowed = true;
     /* The ring has been emptied up to this place, so it takes records again by now. */
     overflow.from = MAX(overflow.from, reader->reached);
     overflow.until = MAX(overflow.from, MIN(overflow.until, clock_now()));
@@ -369,6 +387,8 @@ void reader_start(struct reader *reader, struct source *source, struct queue *qu
     reader->queue = reader->forwarder.queue = queue;
     reader->cadence = cadence;
     request_owners_forget(&reader->forwarder.requests, cadence->start);
+    if (capture_holds(reader->capture, HOLDS_BLOCKS))
+        reader_send_watch(reader, WATCH_ALL);
     reader_send_notes(reader);
     send_scanned(reader, clock_now() + FIRST_SCAN_PATIENCE);
 }

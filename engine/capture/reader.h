@@ -7,6 +7,7 @@
 
 #include "engine/capture/capture.h"
 #include "engine/capture/exec_watch.h"
+#include "engine/capture/heap_hits.h"
 #include "engine/capture/scope.h"
 
 /* The kernel wakes the reader only when a ring is a quarter full. Passes in between let the engine
@@ -24,6 +25,10 @@ struct capture *reader_capture(const struct reader *reader);
 struct scope *reader_scope(const struct reader *reader);
 /* NULL unless command lines are read. */
 struct exec_watch *reader_exec_watch(const struct reader *reader);
+/* What the probes on allocators have cost, for the caller to take. */
+struct heap_hits *reader_heap_hits(struct reader *reader);
+/* The time of the latest reader_send_watch(). */
+uint64_t reader_watched_since(const struct reader *reader);
 /* Everything before this time has been sent. */
 uint64_t reader_reached(const struct reader *reader);
 /* The same, counted from the start of the run. */
@@ -65,6 +70,8 @@ void reader_send_batch(struct reader *reader, const GByteArray *batch);
 void reader_send_notes(struct reader *reader);
 /* Says that an addition's events start or stop now, if it has a topic. */
 void reader_send_topic(struct reader *reader, const struct addition *addition, bool starts);
+/* Says which calls of allocators are probed from the time that has been reached. */
+void reader_send_watch(struct reader *reader, enum watch watch);
 /* Has an addition's timer tell what it holds, and what each thread is doing now. */
 void reader_sweep(struct reader *reader, const struct addition *addition);
 /* Has /proc scanned for the threads that are asleep, in the process that has added switches. */

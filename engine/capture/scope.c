@@ -355,6 +355,7 @@ enum verdict scope_judge(struct scope *scope, const struct record *record, bool 
     /* There is no default, so that the compiler asks where each new type of record belongs. */
     switch ((enum record_type)record->type) {
     case RECORD_SAMPLE:
+    case RECORD_BRIEF:
     case RECORD_CPU_TIME:
     case RECORD_SWITCH_STACK:
     case RECORD_SLEEPER:
@@ -378,6 +379,7 @@ enum verdict scope_judge(struct scope *scope, const struct record *record, bool 
     case RECORD_KERNEL_CHANGED:
     case RECORD_EVENTS_CHANGED:
     case RECORD_TOPIC:
+    case RECORD_WATCH:
     case RECORD_SLOWED:
     case RECORD_GAP:
     case RECORD_LOST:

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "engine/events/tracepoints.h"
+#include "engine/host/kernel.h"
 #include "engine/host/proc.h"
 
 enum { REMOVAL_TRIES = 2000, REMOVAL_PAUSE = 5000 /* microseconds */ };
@@ -19,6 +20,7 @@ struct definitions {
     int file;   /* tracefs's dynamic_events */
     int socket; /* to the janitor, which gets a byte for each tracepoint */
     pid_t janitor;
+    GArray *ready; /* the descriptors of events on the janitor, which calls no probed function */
     unsigned count;
     char group[64], name[80];
 };
@@ -101,7 +103,7 @@ struct definitions *definitions_new(struct error *error)
     remove_abandoned(file, prefix);
 
     struct definitions *definitions = g_new(struct definitions, 1);
-    *definitions = (struct definitions){.file = file, .socket = -1};
+    *definitions = (struct definitions){.file = file, .socket = -1, .ready = ids_new()};
     g_snprintf(definitions->group, sizeof definitions->group, "%s%d_%u", prefix, getpid(),
                g_random_int());
     if (start_janitor(definitions))
@@ -115,6 +117,9 @@ void definitions_free(struct definitions *definitions)
 {
     if (!definitions)
         return;
+    for (size_t i = 0; i < definitions->ready->len; i++)
+        close(ids_at(definitions->ready, i));
+    g_array_unref(definitions->ready);
     /* A command that has not been started yet holds a copy of the socket. */
     shutdown(definitions->socket, SHUT_WR);
     if (definitions->janitor > 0)
@@ -138,4 +143,12 @@ bool definitions_add(struct definitions *definitions, bool is_return, const char
     g_autofree char *line = g_strdup_printf("%c:%s/probe%u %s\n", is_return ? 'r' : 'p',
                                             definitions->group, definitions->count - 1, site);
     return write(definitions->file, line, strlen(line)) > 0;
+}
+
+void definitions_keep_ready(struct definitions *definitions, const struct perf_event_attr *attr)
+{
+    struct perf_event_attr disabled = *attr;
+    int fd = kernel_open_event(&disabled, definitions->janitor, -1, -1);
+    if (fd >= 0)
+        g_array_append_val(definitions->ready, fd);
 }

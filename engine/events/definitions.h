@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <linux/perf_event.h>
+
 #include "engine/base/error.h"
 
 struct definitions;
@@ -18,3 +20,8 @@ void definitions_free(struct definitions *definitions);
 const char *definitions_begin(struct definitions *definitions);
 /* Adds a site, "PLACE [ARGUMENT...]", to that tracepoint. False with errno when it is refused. */
 bool definitions_add(struct definitions *definitions, bool is_return, const char *site);
+/*
+ * Keeps a tracepoint registered for as long as it is defined. Closing its last event otherwise
+ * takes the kernel a tenth of a second, in which no other can be opened or closed.
+ */
+void definitions_keep_ready(struct definitions *definitions, const struct perf_event_attr *attr);

@@ -48,3 +48,11 @@ bool specs_have_exact(const struct event_specs *specs)
             return true;
     return false;
 }
+
+bool specs_hold(const struct event_specs *specs, enum holding holds)
+{
+    for (size_t i = 0; i < specs->list->len; i++)
+        if (specs_at(specs, i)->holds == holds)
+            return true;
+    return false;
+}

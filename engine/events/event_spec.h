@@ -6,6 +6,7 @@
 
 #include "engine/host/cpu_map.h"
 #include "engine/model/attr.h"
+#include "engine/model/held.h"
 
 enum stack_mode { STACKS_NONE, STACKS_POINTERS, STACKS_WHOLE };
 
@@ -24,6 +25,10 @@ struct event_spec {
     bool is_in_any_task;     /* the target's occurrences can be in other tasks, on any CPU */
     bool is_default;         /* nobody asked for it by name, so cpu-clock may stand in */
     bool is_switches;
+    enum holding holds;
+    enum watch watch;    /* it is open only while so much is watched */
+    bool is_brief;       /* its samples are RECORD_BRIEF, */
+    uint32_t brief_copy; /* with a stack of so many bytes, or none */
     bool is_timed;       /* BPF programs count it, so it is not opened */
     bool joins_previous; /* its samples count as those of the spec before it */
 };
@@ -50,6 +55,8 @@ struct event_spec *specs_add(struct event_specs *specs, const char *name, uint32
                              uint64_t config);
 /* A copy of the string that lasts as long as the specs. */
 const char *specs_keep(struct event_specs *specs, const char *string);
+/* Whether any is of an event that holds this. */
+bool specs_hold(const struct event_specs *specs, enum holding holds);
 /* Whether any that is to be opened is spec_is_exact(). */
 bool specs_have_exact(const struct event_specs *specs);
 

@@ -3,7 +3,9 @@
 #include <linux/hw_breakpoint.h>
 
 #include "engine/base/number.h"
+#include "engine/events/allocators.h"
 #include "engine/events/catalogue.h"
+#include "engine/events/page_faults.h"
 #include "engine/events/pmu.h"
 #include "engine/events/probes.h"
 #include "engine/events/tracepoints.h"
@@ -291,6 +293,16 @@ static void join_group(struct event_specs *specs, size_t first)
     }
 }
 
+/* These two take no terms or modifiers, and are in no group. Each is in a list once. */
+static bool add_held(struct event_specs *specs, const char *name, struct error *error)
+{
+    if (g_str_equal(name, "allocations"))
+        return specs_hold(specs, HOLDS_BLOCKS) || allocators_add(specs, error);
+    if (!specs_hold(specs, HOLDS_PAGES))
+        page_faults_add(specs);
+    return true;
+}
+
 static bool add_group(struct event_specs *specs, char *group, const char *filter,
                       struct error *error)
 {
@@ -308,6 +320,14 @@ static bool add_group(struct event_specs *specs, char *group, const char *filter
     return true;
 }
 
+static bool add_item(struct event_specs *specs, char *item, const char *filter, struct error *error)
+{
+    if (g_str_equal(item, "memory") || g_str_equal(item, "allocations"))
+        return add_held(specs, item, error);
+    return *item == '{' ? add_group(specs, item, filter, error)
+                        : add_event(specs, item, NULL, filter, error);
+}
+
 bool syntax_parse(struct event_specs *specs, const char *list, const char *filter,
                   struct error *error)
 {
@@ -317,20 +337,18 @@ bool syntax_parse(struct event_specs *specs, const char *list, const char *filte
         char *item = next_item(&rest);
         if (!*item)
             continue;
-        bool added = *item == '{' ? add_group(specs, item, filter, error)
-                                  : add_event(specs, item, NULL, filter, error);
-        if (!added)
+        if (!add_item(specs, item, filter, error))
             return false;
     }
     bool has_probe = false;
     for (size_t i = first; filter && i < specs->list->len; i++) {
         struct event_spec *spec = specs_at(specs, i);
         has_probe |= is_probe_name(spec->name);
-        if (spec->attr.type == PERF_TYPE_TRACEPOINT && !is_probe_name(spec->name))
+        if (spec->attr.type == PERF_TYPE_TRACEPOINT && !is_probe_name(spec->name) && !spec->holds)
             spec->filter = specs_keep(specs, filter);
         filtered += spec->filter != NULL;
     }
-    if (specs->list->len == first)
+    if (!specs->list->len || (specs->list->len == first && !list[strspn(list, ", \t\n")]))
         return error_usage(error, "the list of events is empty");
     if (has_probe && !filtered) {
         error_usage(error, "no probe has all the arguments that the filter '%s' names", filter);

@@ -17,6 +17,13 @@ static const char *const tally_names[TALLIES] = {[TALLY_LOST] = "lost",
                                                  [TALLY_UNWATCHED] = "unwatched_ms",
                                                  [TALLY_UNFOLLOWED] = "unfollowed_ms",
                                                  [TALLY_FLAT] = "flat",
+                                                 [TALLY_HEAP_SAMPLED] = "heap_sampled",
+                                                 [TALLY_FORGOTTEN_BLOCKS] = "forgotten_blocks",
+                                                 [TALLY_UNFOLLOWED_BLOCKS] = "unfollowed_blocks",
+                                                 [TALLY_HEAP_TIME] = "heap_us",
+                                                 [TALLY_HEAP_PARTLY_WATCHED] =
+                                                     "heap_partly_watched_us",
+                                                 [TALLY_HEAP_UNWATCHED] = "heap_unwatched_us",
                                                  [TALLY_ACTIVITY] = "activity"};
 static const char *const machine_names[MACHINE_FIGURES] = {
     [MACHINE_MEMORY] = "memory",
@@ -44,6 +51,8 @@ static const char *const role_names[] = {
     [ROLE_NONE] = "",        [ROLE_CYCLES] = "cycles", [ROLE_INSTRUCTIONS] = "instructions",
     [ROLE_ENTRY] = "entry",  [ROLE_EXIT] = "exit",     [ROLE_BYTES] = "bytes",
     [ROLE_ERRORS] = "errors"};
+static const char *const holding_names[] = {
+    [HOLDS_NOTHING] = "", [HOLDS_PAGES] = "pages", [HOLDS_BLOCKS] = "blocks"};
 static const char *const failure_names[NAME_FAILURES] = {[NAME_FOUND] = "",
                                                          [NAME_UNMAPPED] = "unmapped",
                                                          [NAME_GONE] = "gone",
@@ -91,6 +100,7 @@ static void put_event(struct json_object *item, const struct event_kind *kind)
     put_number(item, "topic", kind->topic);
     put_number(item, "has_own_stacks", kind->has_own_stacks);
     put_number(item, "has_bytes", kind->has_bytes);
+    put_string(item, "holds", holding_names[kind->holds]);
     put_number(item, "has_amounts", kind->has_amounts);
     put_number(item, "count_exponent", (uint64_t)(int64_t)kind->count_exponent);
     put_number(item, "weighs_time", kind->weighs_time);
@@ -320,6 +330,7 @@ void manifest_describe(struct json_object *manifest, const bool picked[],
         kind->topic = (uint16_t)MIN(number(item, "topic"), MAX_EVENTS - 1);
         kind->has_own_stacks = number(item, "has_own_stacks");
         kind->has_bytes = number(item, "has_bytes");
+        kind->holds = choice(item, "holds", holding_names, G_N_ELEMENTS(holding_names));
         kind->has_amounts = number(item, "has_amounts");
         int64_t exponent = json_object_get_int64(json_object_object_get(item, "count_exponent"));
         kind->count_exponent =

@@ -266,13 +266,15 @@ static void write_heading(struct writer *writer)
         g_autofree char *samples = kind == source->events
                                        ? g_strdup("samples")
                                        : g_strconcat(kind->name, " samples", NULL);
-        bool is_time = kind->is_clock || kind->weighs_time;
+        const char *unit = kind->has_bytes ? "bytes" : "count";
+        if (kind->is_clock || kind->weighs_time)
+            unit = "nanoseconds";
         EMIT_ONE(writer, sample_type,
                  MESSAGE(ValueType, value_type, string_index(writer, samples),
                          string_index(writer, "count")));
         EMIT_ONE(writer, sample_type,
                  MESSAGE(ValueType, value_type, string_index(writer, kind->name),
-                         string_index(writer, is_time ? "nanoseconds" : "count")));
+                         string_index(writer, unit)));
     }
     emit(writer,
          MESSAGE(Profile, profile,

@@ -3,16 +3,6 @@
 #include "engine/model/open_calls.h"
 #include "engine/model/timing.h"
 
-static void count_record(uint64_t counts[CHORES], const struct sample_record *sample)
-{
-    counts[CHORE_RECORD]++;
-    if (!sample->has_stack && !sample->has_stack_top)
-        return;
-    const struct sampled_stack *stack = sample_stack(sample);
-    counts[CHORE_FRAME] += stack->kernel_depth + stack->user_depth;
-    counts[CHORE_COPIED_BYTE] += stack->copy_size;
-}
-
 /* The kernel counts its own events as they occur. Hardware counts for nothing, and interrupts. */
 static void count_causes(uint64_t counts[CHORES], const struct event_kind *kind, uint64_t samples,
                          uint64_t period)
@@ -30,6 +20,16 @@ static void count_causes(uint64_t counts[CHORES], const struct event_kind *kind,
     counts[CHORE_PROBE] += kind->has_hits ? hits : 0;
 }
 
+/* A fault that is not sampled costs next to nothing beside the fault itself. */
+static void count_held(uint64_t counts[CHORES], const struct event_kind *kind,
+                       const struct sample_record *sample)
+{
+    if (kind->holds == HOLDS_BLOCKS)
+        overhead_count_heap_call(counts, sample);
+    else
+        overhead_count_record(counts, sample);
+}
+
 static void count_timing(uint64_t counts[CHORES], const struct sample_record *record)
 {
     const struct timing_header *header = (const void *)(record + 1);
@@ -37,7 +37,7 @@ static void count_timing(uint64_t counts[CHORES], const struct sample_record *re
     if (record->raw_size < sizeof *header || header->message != MESSAGE_SUMS ||
         record->raw_size < sizeof *header + header->count * sizeof *sums)
         return;
-    count_record(counts, record);
+    overhead_count_record(counts, record);
     for (const struct timing_sum *sum = sums; sum < sums + header->count; sum++) {
         if (sum->key.timed == TIMED_SYSCALL)
             counts[CHORE_TIMED_SYSCALL] += sum->count;
@@ -64,11 +64,16 @@ void chores_count(struct chores *chores, const struct source *source, const stru
     const void *whole = record;
     const struct sample_record *sample = whole;
     switch (record->type) {
+    case RECORD_BRIEF:
     case RECORD_SAMPLE:
+        if (source->events[sample->event].holds) {
+            count_held(counts, &source->events[sample->event], sample);
+            break;
+        }
         /* The idle task loses nothing. */
         if (!record->pid && sample->mode == MODE_KERNEL)
             break;
-        count_record(counts, sample);
+        overhead_count_record(counts, sample);
         count_causes(counts, &source->events[sample->event], 1, sample->period);
         if (source->events[sample->event].has_hits && probe_hit_of(sample))
             counts[CHORE_STEP] += probe_hit_of(sample)->is_stepped * sample->period;
@@ -76,7 +81,7 @@ void chores_count(struct chores *chores, const struct source *source, const stru
             chores->sampled_time += sample->period;
         break;
     case RECORD_SWITCH_STACK:
-        count_record(counts, sample);
+        overhead_count_record(counts, sample);
         break;
     case RECORD_SWITCH:
         counts[CHORE_HIT]++;

@@ -251,6 +251,7 @@ static void end_run(struct ingest *ingest, const struct count_record *end)
     struct profile *profile = &ingest->profile;
     uint64_t time = MAX(end->head.time, profile->cadence.start + profile_now(profile) + 1);
     advance(ingest, time - 1);
+    trackers_end_run(&ingest->trackers, time);
     seal(ingest, time);
     store_release(&profile->store);
     jits_advance(&ingest->jits, &profile->tasks, FOREVER, false);
@@ -369,6 +370,8 @@ void ingest_apply(struct ingest *ingest, const struct record *record)
             cpu_times_add(&ingest->cpu_times, whole);
         break;
     case RECORD_SWITCH_STACK:
+    case RECORD_BRIEF:
+    case RECORD_WATCH:
         advance(ingest, record->time);
         break;
     case RECORD_SWITCH:

@@ -25,8 +25,8 @@ uint32_t sample_task(struct ingest *ingest, struct thread *thread, uint64_t time
     return tasks_task_of(&profile->tasks, thread);
 }
 
-static struct callchain callchain_for(struct ingest *ingest, const struct thread *thread,
-                                      const struct sample_record *sample, struct trace *user)
+struct callchain sample_callchain(struct ingest *ingest, const struct thread *thread,
+                                  const struct sample_record *sample, struct trace *user)
 {
     struct profile *profile = &ingest->profile;
     if (!profile->ignored.code || !thread->process->pid)
@@ -65,16 +65,18 @@ void sample_count(struct ingest *ingest, const struct sample_record *sample)
     bool is_32_bit = thread->process->is_32_bit;
     struct trace user;
     user.count = 0;
-    struct callchain callchain = callchain_for(ingest, thread, sample, &user);
+    struct callchain callchain = sample_callchain(ingest, thread, sample, &user);
     if (ingest->observer)
         ingest->observer->hear_sample(ingest->observer, ingest, sample, &user);
-    uint32_t detail = sample->raw_size ? details_intern(&profile->details, sample, is_32_bit) : 0;
+    uint32_t detail =
+        sample->raw_size && !kind->holds ? details_intern(&profile->details, sample, is_32_bit) : 0;
     if (kind->tracks_time && !kind->is_clock)
         detail |= cpu_times_charge(&ingest->cpu_times, sample);
     struct cell cell =
         cell_make(sample_task(ingest, thread, sample->head.time),
                   profile->ignored.cpus ? 0 : sample->head.cpu, sample->event, callchain, detail);
-    cells_add(&profile->store.cells, cell, 1, weight_of(kind, sample));
+    if (!kind->holds)
+        cells_add(&profile->store.cells, cell, 1, weight_of(kind, sample));
 
     if (profile->log)
         log_sample(profile, sample, cell, is_32_bit);
@@ -87,7 +89,7 @@ void sample_count(struct ingest *ingest, const struct sample_record *sample)
     }
     if (ingest->trackers.count)
         trackers_hear_sample(&ingest->trackers, thread, sample, cell);
-    if (profile->events && !kind_follows_time(kind))
+    if (profile->events && !kind_follows_time(kind) && !kind->holds)
         event_ring_add(profile->events, sample, cell, is_32_bit);
 }
 

@@ -7,5 +7,8 @@
 void sample_count(struct ingest *ingest, const struct sample_record *sample);
 /* The task to count a sample of the thread under, which is a stand-in if tasks are ignored. */
 uint32_t sample_task(struct ingest *ingest, struct thread *thread, uint64_t time);
+/* As trace_intern(), but a stand-in if code is ignored. Then `user` is left as it is. */
+struct callchain sample_callchain(struct ingest *ingest, const struct thread *thread,
+                                  const struct sample_record *sample, struct trace *user);
 /* Fetches what counting up to TABLE_BATCH records will wait for. It changes no result. */
 void sample_prefetch(struct ingest *ingest, const void *const *records, size_t count);

@@ -344,7 +344,8 @@ void trace_prefetch(struct ingest *ingest, const struct sample_record *const *sa
 struct callchain trace_intern_label(struct profile *profile, enum stack_label label)
 {
     static const char *const words[] = {[LABEL_ALREADY_ASLEEP] = "[asleep since before the start]",
-                                        [LABEL_NO_STACK] = "[no stack]"};
+                                        [LABEL_NO_STACK] = "[no stack]",
+                                        [LABEL_NO_FAULT] = "[no fault sampled]"};
     return (struct callchain){
         stacks_named_frame(&profile->stacks, "[unknown]", words[label], 0, CODE_UNKNOWN), 0};
 }

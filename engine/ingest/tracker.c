@@ -4,7 +4,9 @@
 
 /* Each is a NAME_tracker. Their events come in this order. The last that is not auxiliary is shown
  * first. */
-#define TRACKERS(EACH) EACH(approximate) EACH(latency) EACH(syscalls) EACH(off_cpu) EACH(wakeups)
+#define TRACKERS(EACH)                                                                             \
+    EACH(approximate)                                                                              \
+    EACH(latency) EACH(syscalls) EACH(off_cpu) EACH(wakeups) EACH(memory) EACH(allocations)
 
 #define DECLARE(name) extern const struct tracker_type name##_tracker;
 #define LIST(name) &name##_tracker,
@@ -58,6 +60,19 @@ static void add_derived_kind(const struct tracker_type *type, struct kinds *kind
     kind->weighs_time = type->weighs_time;
     kind->frequency = type->frequency;
     kind->is_clock = kind->tracks_time = type->frequency != 0;
+}
+
+int tracker_take_over(const struct tracker_type *type, struct kinds *kinds, enum holding holds)
+{
+    int taken = -1;
+    for (size_t event = 0; event < kinds->events->len; event++) {
+        struct event_kind *kind = kinds_at(kinds, event);
+        if (kind->holds == holds && !kind->tracker) {
+            kind->tracker = type;
+            taken = (int)event;
+        }
+    }
+    return taken;
 }
 
 void tracker_declare(const struct tracker_type *type, struct kinds *kinds)
@@ -196,6 +211,13 @@ void trackers_end_thread(struct trackers *trackers, struct thread *thread, uint6
     FOR_EACH_TRACKER (tracker, trackers)
         if (tracker->type->end_thread)
             tracker->type->end_thread(tracker, thread, time);
+}
+
+void trackers_end_run(struct trackers *trackers, uint64_t time)
+{
+    FOR_EACH_TRACKER (tracker, trackers)
+        if (tracker->type->end_run)
+            tracker->type->end_run(tracker, time);
 }
 
 void trackers_end_slice(struct trackers *trackers, uint64_t time)

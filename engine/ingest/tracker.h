@@ -39,7 +39,8 @@ struct tracker_type {
     bool (*declare_topic)(struct kinds *kinds, unsigned topic);
     /* Comes after the tasks have taken the record in. */
     void (*hear)(struct tracker *tracker, const struct record *record);
-    /* Comes for each sample once it is counted. `cell` has its key. */
+    /* Comes for each sample once it is counted, or in place of that if its event holds bytes.
+     * `cell` has its key. */
     void (*hear_sample)(struct tracker *tracker, struct thread *thread,
                         const struct sample_record *sample, struct cell cell);
     /* Comes for each sum of what the kernel has timed. */
@@ -47,6 +48,8 @@ struct tracker_type {
                         const struct timing *timing);
     /* The thread is about to exit, or to be replaced by an exec. */
     void (*end_thread)(struct tracker *tracker, struct thread *thread, uint64_t time);
+    /* The last slice is about to end. */
+    void (*end_run)(struct tracker *tracker, uint64_t time);
     /* The open slice is about to be sealed. */
     void (*end_slice)(struct tracker *tracker, uint64_t time);
     /*
@@ -97,6 +100,8 @@ void tracker_count_figures(const struct tracker *tracker, struct cell cell, uint
 /* Gives a topic the events `bytes` and `errors`, unless it has them. */
 void tracker_add_figures(struct kinds *kinds, unsigned topic);
 
+/* Makes the tracker that of the events that hold this. Returns the last that was new, or -1. */
+int tracker_take_over(const struct tracker_type *type, struct kinds *kinds, enum holding holds);
 /* Adds the tracker's event to a source's own, if it can be derived from them. */
 void tracker_declare(const struct tracker_type *type, struct kinds *kinds);
 /* Does that for every tracker in the table. It may be called again when events have been added. */
@@ -122,6 +127,7 @@ void trackers_hear_sample(struct trackers *trackers, struct thread *thread,
 void trackers_hear_timing(struct trackers *trackers, struct thread *thread,
                           const struct timing *timing);
 void trackers_end_thread(struct trackers *trackers, struct thread *thread, uint64_t time);
+void trackers_end_run(struct trackers *trackers, uint64_t time);
 void trackers_end_slice(struct trackers *trackers, uint64_t time);
 void trackers_forget(struct trackers *trackers, uint64_t time);
 void trackers_visit_cells(struct trackers *trackers, cell_visitor *visit, void *context);

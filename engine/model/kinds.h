@@ -7,6 +7,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "engine/model/held.h"
 #include "engine/model/probe_arguments.h"
 
 enum { MAX_EVENTS = 1024 };
@@ -58,6 +59,7 @@ struct event_kind {
     bool is_derived;  /* viewer counts it from other records; the kernel has no such event */
     const struct tracker_type *tracker; /* that derives it in this run; or NULL */
     enum detail_meaning detail;
+    enum holding holds; /* its samples count only through its tracker */
     bool has_amounts;   /* a sample stands for any amount, such as bytes, so only weights compare */
     bool has_bytes;     /* its file says that its weight is bytes */
     int count_exponent; /* its counts are in units of ten to this power; 0 but for folded stacks */

@@ -40,6 +40,14 @@ static const struct wording tally_wordings[TALLIES] = {
                        "unfinished calls were forgotten, the oldest first, since too many were "
                        "open at once; latency lacks them, and so some of the longest",
                        "probe a function that has fewer calls under way, or watch fewer processes"},
+    [TALLY_FORGOTTEN_BLOCKS] =
+        {"blocks forgotten",
+         "allocated blocks are left out, since their frees may be among records that were lost",
+         "make the rings larger with -m"},
+    [TALLY_UNFOLLOWED_BLOCKS] =
+        {"blocks missed",
+         "blocks from posix_memalign are left out: their addresses were stored far from the call",
+         "--memory shows their pages"},
     [TALLY_BRIEF_THREADS] =
         {"brief threads",
          "threads ended within two sampling periods, so their time is undercounted",
@@ -180,9 +188,9 @@ static void weigh_last_note(GArray *notes, double share)
 /* Records and files carry only a note's words, so those decide. */
 bool note_is_warning(const struct note *note)
 {
-    static const char *const information[] = {"no cycles",   "silent cycles", "rate capped",
-                                              "small rings", "event added",   "event removed",
-                                              "scaled",      "two counts",    NULL};
+    static const char *const information[] = {
+        "no cycles", "silent cycles", "rate capped", "small rings", "event added", "event removed",
+        "scaled",    "two counts",    "first touch", "many blocks", NULL};
     return !note->is_slight && !g_strv_contains(information, note->brief->chars);
 }
 

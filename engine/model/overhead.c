@@ -2,6 +2,8 @@
 
 #include <glib.h>
 
+#include "engine/model/held.h"
+
 /* However far off the prices are, a program that runs has not lost everything. */
 #define MOST_LOST 0.95
 
@@ -22,7 +24,28 @@ static const struct price {
     [CHORE_TIMED_WAIT] = {.work = 800, .clock_readings = 2},
 };
 
-static double time_of_chores(const uint64_t chores[CHORES], const struct unit_costs *units)
+void overhead_count_record(uint64_t counts[CHORES], const struct sample_record *sample)
+{
+    counts[CHORE_RECORD]++;
+    if (!sample->has_stack && !sample->has_stack_top)
+        return;
+    const struct sampled_stack *stack = sample_stack(sample);
+    counts[CHORE_FRAME] += stack->kernel_depth + stack->user_depth;
+    counts[CHORE_COPIED_BYTE] += stack->copy_size;
+}
+
+void overhead_count_heap_call(uint64_t counts[CHORES], const struct sample_record *sample)
+{
+    const struct heap_call *call = (const void *)(sample + 1);
+    overhead_count_record(counts, sample);
+    if (sample->head.type != RECORD_BRIEF || sample->raw_size < sizeof *call)
+        return; /* a brief record is of the same hit */
+    counts[CHORE_HIT]++;
+    counts[CHORE_PROBE]++;
+    counts[CHORE_STEP] += call->is_stepped;
+}
+
+double overhead_of_chores(const uint64_t chores[CHORES], const struct unit_costs *units)
 {
     double time = 0;
     for (size_t i = 0; i < CHORES; i++) {
@@ -49,7 +72,7 @@ struct overhead overhead_estimate(const uint64_t chores[CHORES], const struct co
 {
     if (!reading->span)
         return (struct overhead){0};
-    double chore_time = time_of_chores(chores, &reading->units);
+    double chore_time = overhead_of_chores(chores, &reading->units);
     double displaced = time_displaced(reading, own_time);
     /* A program that mostly sleeps is held up for a share of the time on the clock. */
     double out_of = (double)MAX(reading->target_time, reading->span / 2) + displaced;

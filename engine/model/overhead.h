@@ -45,6 +45,12 @@ struct overhead {
 /* From this percentage on, watching is dear. */
 enum { DEAR_OVERHEAD = 5 };
 
+/* Counts the writing of a sample, with its stack. */
+void overhead_count_record(uint64_t counts[CHORES], const struct sample_record *sample);
+/* Counts that and the trap, for a sample of `allocations`. */
+void overhead_count_heap_call(uint64_t counts[CHORES], const struct sample_record *sample);
+/* The nanoseconds that they take. */
+double overhead_of_chores(const uint64_t chores[CHORES], const struct unit_costs *units);
 /* For the span of `reading`, in which viewer itself has run for `own_time`. */
 struct overhead overhead_estimate(const uint64_t chores[CHORES], const struct cost_record *reading,
                                   uint64_t own_time);

@@ -19,6 +19,7 @@ enum record_type {
     RECORD_SLEEPER,      /* a sample_record: the stack of a thread that was found asleep */
     RECORD_SWITCH,       /* a count_record */
     RECORD_TIMING,       /* a sample_record, whose raw data is a message of timing.h */
+    RECORD_BRIEF,        /* a sample_record that is not counted, but tells its event's tracker */
     RECORD_WALK,         /* belongs to the next record, which is a sample_record */
     RECORD_MAP,
     RECORD_FORK,
@@ -32,6 +33,7 @@ enum record_type {
     RECORD_KERNEL_CHANGED, /* kernel modules did */
     RECORD_EVENTS_CHANGED, /* the source's `next` describes the events from here on */
     RECORD_TOPIC,  /* a count_record: the events of a topic start or stop, for its process */
+    RECORD_WATCH,  /* a count_record: other calls of allocators are probed from its time on */
     RECORD_SLOWED, /* a count_record: the default rate has changed */
 
     RECORD_GAP,       /* a count_record: records may be missing from its time on */
@@ -139,6 +141,7 @@ struct count_record {
         uint64_t scan_start;  /* RECORD_SCANNED: a time */
         uint64_t slowdown;    /* RECORD_SLOWED: what the rate is divided by from now on */
         uint64_t starts;      /* RECORD_TOPIC: 1 or 0; `event` is the topic */
+        uint64_t watch;       /* RECORD_WATCH: an enum watch */
         uint64_t gap_end;     /* RECORD_GAP: a time */
         uint64_t duration;    /* RECORD_UNWATCHED: nanoseconds */
         uint64_t ending;      /* RECORD_END: an enum ending */

@@ -56,7 +56,8 @@ struct event_addition {
     /*
      * Or NULL. Events with a topic stand apart from the run's others: they are named NAME@TOPIC,
      * and have derived events of their own. When the same are added again, for any process, they go
-     * on under the numbers that they had. The next two need a topic.
+     * on under the numbers that they had. The next two need a topic, as `memory` and `allocations`
+     * do.
      */
     const char *topic;
     bool has_stacks;   /* the first event has them, whether or not the run does */
@@ -191,6 +192,15 @@ static inline bool source_has_detail(const struct source *source, enum detail_me
 {
     for (size_t i = 0; i < source->event_count; i++)
         if (source->events[i].detail == detail)
+            return true;
+    return false;
+}
+
+/* Whether any of its events weighs bytes that are still held. */
+static inline bool source_holds_bytes(const struct source *source)
+{
+    for (size_t i = 0; i < source->event_count; i++)
+        if (source->events[i].holds)
             return true;
     return false;
 }

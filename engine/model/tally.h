@@ -13,9 +13,16 @@ enum tally {
     TALLY_BRIEF_THREADS, /* that ended before their first sampling period did */
     TALLY_UNTIMED,       /* unfinished calls that were forgotten for lack of room */
     TALLY_THINNED,
-    TALLY_STACKS,   /* samples that came with one */
-    TALLY_FLAT,     /* samples that came without */
-    TALLY_ACTIVITY, /* for the timeline: nanoseconds on a CPU, or else occurrences */
+    TALLY_STACKS, /* samples that came with one */
+    TALLY_FLAT,   /* samples that came without */
+    /* Microseconds in which `allocations` ran, did not probe all calls, and did not probe any. */
+    TALLY_HEAP_TIME,
+    TALLY_HEAP_PARTLY_WATCHED,
+    TALLY_HEAP_UNWATCHED,
+    TALLY_HEAP_SAMPLED,      /* slices in which there were too many blocks to keep each */
+    TALLY_FORGOTTEN_BLOCKS,  /* at gaps */
+    TALLY_UNFOLLOWED_BLOCKS, /* whose addresses could not be read */
+    TALLY_ACTIVITY,          /* for the timeline: nanoseconds on a CPU, or else occurrences */
     TALLIES,
 };
 

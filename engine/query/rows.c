@@ -2,6 +2,7 @@
 
 #include "engine/model/waits.h"
 #include "engine/query/comparison.h"
+#include "engine/query/held.h"
 #include "engine/query/percentiles.h"
 #include "engine/query/processes.h"
 #include "engine/query/stack_coverage.h"
@@ -91,6 +92,8 @@ static void count_cell(struct counting *counting, const struct resolved_cell *re
     measure_add(&snapshot->measures[row * snapshot_measured_events(snapshot) + cell->event], cell);
     measure_add(&snapshot->totals[cell->event], cell);
     const struct event_kind *events = snapshot->source->events;
+    if (events[cell->event].holds)
+        held_count(counting->grouping.selection, resolved, snapshot, row);
     if (events[cell->event].detail == DETAIL_LATENCY &&
         events[cell->event].topic == events[snapshot->query.event].topic)
         latencies_add(&counting->latencies, row, cell);
@@ -236,6 +239,7 @@ void rows_build(struct snapshot *snapshot, const struct selection *selection)
                       &context);
     stack_coverage_report(&counting.coverage, snapshot);
     stack_coverage_destroy(&counting.coverage);
+    held_add_notes(snapshot);
     snapshot->cut_weight = counting.cut_weight;
     notes_add_cut(snapshot->notes, counting.cut_weight, snapshot->totals[query->event].total,
                   &context);

@@ -74,8 +74,8 @@ struct selection selection_make(const struct profile *profile, const struct quer
         .reads_kernel_lines = reads_kernel_lines(profile, query),
         .syscall = syscall_field(profile->source),
         .view = stack_view_choose(&profile->stacks, query->is_native),
-        .depends_on_events =
-            has_states || lacks_events || query->hide_kernel || query->occurrences_at_callers,
+        .depends_on_events = has_states || lacks_events || source_holds_bytes(profile->source) ||
+                             query->hide_kernel || query->occurrences_at_callers,
         .with_running = has_states && splits_time,
     };
 }
@@ -191,6 +191,28 @@ static void move_to_calling_code(const struct stacks *stacks, struct resolved_ce
     *resolved = outer;
 }
 
+static bool is_in_allocator(const struct frame *frame)
+{
+    static const char *const libraries[] = {"libjemalloc", "libtcmalloc", "libmimalloc"};
+    const char *symbol = frame->naming.symbol->chars;
+    for (size_t i = 0; i < G_N_ELEMENTS(libraries); i++)
+        if (g_str_has_prefix(frame->naming.dso->chars, libraries[i]))
+            return true;
+    return g_str_has_prefix(symbol, "operator new") || g_str_has_prefix(symbol, "_Zn") ||
+           is_in_c_library(frame);
+}
+
+/* Bytes belong to the code that wanted them, and not to malloc(), memset() or the kernel. */
+static void move_to_owner(const struct stacks *stacks, struct resolved_cell *resolved)
+{
+    struct resolved_cell outer = *resolved;
+    leave_kernel(stacks, &outer);
+    while (is_in_allocator(outer.frame))
+        if (!resolved_to_caller(stacks, &outer))
+            return;
+    *resolved = outer;
+}
+
 /* It may move the cell to one of its callers. */
 static G_GNUC_NO_INLINE bool admits_event(const struct selection *selection,
                                           struct resolved_cell *resolved)
@@ -208,6 +230,8 @@ static G_GNUC_NO_INLINE bool admits_event(const struct selection *selection,
     if ((query->hides_idle && waits_is_idle(selection, resolved)) ||
         (query->wait_filter_count && !waits_ended_selected(selection, resolved)))
         return false;
+    if (kind->holds && !query->hide_user && (query->shape == SHAPE_ROWS || query->waits_at_callers))
+        move_to_owner(&profile->stacks, resolved);
     bool is_wait = kind->detail == DETAIL_STATE || is_wakeup;
     bool is_kernels_occurrence =
         (kind->tracepoint || kind->detail == DETAIL_LATENCY || kind_is_figure(kind)) &&

@@ -15,8 +15,11 @@ enum { TREND_POINTS = 10 };
 
 struct measure {
     uint64_t samples, weight;
-    uint64_t total;    /* the weight with that of callees */
-    uint64_t cpu_time; /* for cycles alone; see measure_cpu_time() */
+    uint64_t total; /* the weight with that of callees */
+    union {
+        uint64_t cpu_time; /* for cycles alone; see measure_cpu_time() */
+        double byte_ages;  /* of an event that holds bytes: the sum of their ages, in nanoseconds */
+    };
 };
 
 /* The time on a CPU that the samples stand for; 0 when the event does not tell. */
@@ -154,6 +157,7 @@ struct snapshot {
     size_t unmeasured_events;          /* the last so many, which the query leaves out */
     float trend_seconds[TREND_POINTS]; /* what each point covers; 0 before the range */
     uint64_t cut_weight;               /* of the query's event, in stacks that are not whole */
+    uint64_t page_bytes[PAGE_KINDS];   /* if the query's event holds pages */
     bool has_totals, splits_time;
     bool is_partly_without_stacks; /* with `has_totals`: some of the query's event's samples are */
     double percent_with_stacks;    /* then, of its weight */
@@ -250,4 +254,18 @@ static inline const struct latency *snapshot_latency(const struct snapshot *snap
     if (detail == DETAIL_STATE && snapshot->wait_lengths)
         return &snapshot->wait_lengths[row];
     return detail == DETAIL_LATENCY && snapshot->latencies ? &snapshot->latencies[row] : NULL;
+}
+
+/* The percentage of the time in which all calls of allocators were watched. */
+static inline double snapshot_watched_percent(const struct snapshot *snapshot)
+{
+    double time = (double)snapshot->tallies[TALLY_HEAP_TIME];
+    return time > 0 ? 100 - 100 * (double)snapshot->tallies[TALLY_HEAP_PARTLY_WATCHED] / time : 100;
+}
+
+/* Whether most of the pages that are counted are malloc's. */
+static inline bool snapshot_grows_in_heap(const struct snapshot *snapshot)
+{
+    const uint64_t *bytes = snapshot->page_bytes;
+    return bytes[PAGES_HEAP] > bytes[PAGES_ANONYMOUS] + bytes[PAGES_FILE] + bytes[PAGES_SHARED];
 }

@@ -68,7 +68,7 @@ enum {
     STACK_CUT,      /* of a stack whose outer part is missing */
 };
 
-enum stack_label { LABEL_ALREADY_ASLEEP, LABEL_NO_STACK };
+enum stack_label { LABEL_ALREADY_ASLEEP, LABEL_NO_STACK, LABEL_NO_FAULT };
 
 #define STACK_KEY_SIZE (2 * sizeof(uint32_t))
 

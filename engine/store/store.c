@@ -121,6 +121,24 @@ void store_add_cells(struct store *store, struct slice *slice, const struct cell
     store->bytes += slice->cell_count * sizeof(struct cell);
 }
 
+void store_replace_event(struct store *store, struct slice *slice, unsigned event,
+                         const struct cell *cells, size_t count)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < slice->cell_count; i++)
+        if (slice->cells[i].event != event)
+            slice->cells[kept++] = slice->cells[i];
+    if (kept == slice->cell_count && !count)
+        return;
+    store->bytes -= slice->cell_count * sizeof(struct cell);
+    slice_drop_digest(slice);
+    slice->cell_count = kept + count;
+    slice->cells = g_renew(struct cell, slice->cells, slice->cell_count);
+    if (count)
+        memcpy(slice->cells + kept, cells, count * sizeof *cells);
+    store->bytes += slice->cell_count * sizeof(struct cell);
+}
+
 void store_forget(struct store *store, uint64_t time)
 {
     size_t count = 0;

@@ -71,6 +71,9 @@ void store_unify(struct store *store, struct slice *slice);
 /* Adds cells to a sealed slice, or to the open one of a paused store. */
 void store_add_cells(struct store *store, struct slice *slice, const struct cell *cells,
                      size_t count);
+/* Takes all of an event's cells out of a sealed slice, and puts these, whose keys differ, in. */
+void store_replace_event(struct store *store, struct slice *slice, unsigned event,
+                         const struct cell *cells, size_t count);
 /* Drops the cells of all slices that end by `time`, and makes one slice of them. */
 void store_forget(struct store *store, uint64_t time);
 /* Frees the cells, loads and digest of a struct slice, but not the slice itself. */

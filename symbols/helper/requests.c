@@ -8,6 +8,7 @@ static void (*const handlers[HELPER_REQUESTS])(struct request *request) = {
     [HELPER_UNPACK_SYMBOLS] = serve_unpack_symbols,
     [HELPER_INFLATE] = serve_inflate,
     [HELPER_SITES] = serve_sites,
+    [HELPER_CHEAP_SITES] = serve_cheap_sites,
     [HELPER_IS_EXPORTED] = serve_is_exported,
     [HELPER_ADDRESS_OF] = serve_address_of,
     [HELPER_VARIABLE] = serve_variable,

@@ -28,6 +28,7 @@ void serve_lines(struct request *request);
 void serve_unpack_symbols(struct request *request);
 void serve_inflate(struct request *request);
 void serve_sites(struct request *request);
+void serve_cheap_sites(struct request *request);
 void serve_is_exported(struct request *request);
 void serve_address_of(struct request *request);
 void serve_variable(struct request *request);

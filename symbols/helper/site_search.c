@@ -5,9 +5,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "symbols/helper/cheap_sites.h"
 #include "symbols/helper/decoder.h"
 #include "symbols/helper/functions.h"
 #include "symbols/helper/libelf_handle.h"
+#include "symbols/helper/mnemonics.h"
 #include "symbols/helper/named_code.h"
 #include "symbols/helper/plt.h"
 #include "symbols/helper/requests.h"
@@ -40,6 +42,7 @@ struct search {
     GHashTable *read; /* the starts of those that were */
     unsigned tail_called;
     struct sites *sites;
+    GArray *code; /* the instructions of all parts, if cheap sites are wanted; else NULL */
 };
 
 /* One part, decoded. */
@@ -59,46 +62,6 @@ static const struct decoded_instruction *instruction_at(const struct body *body,
 static bool is_inside(const struct body *body, uint64_t address)
 {
     return address - body->start < body->size;
-}
-
-/* `mnemonics` has a space on each side of each. Prefixes that change nothing here are skipped. */
-static bool is_one_of(const struct decoded_instruction *instruction, const char *mnemonics)
-{
-    static const char *const prefixes[] = {"bnd ", "notrack ", "rep ", "repz "};
-    const char *text = instruction->text;
-    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
-        if (g_str_has_prefix(text, prefixes[i]))
-            text += strlen(prefixes[i]);
-    char word[sizeof instruction->text + 2];
-    g_snprintf(word, sizeof word, " %.*s ", (int)strcspn(text, " "), text);
-    return strstr(mnemonics, word) != NULL;
-}
-
-static bool is_return(const struct decoded_instruction *instruction)
-{
-    return is_one_of(instruction, " ret retq retl ");
-}
-
-static bool always_jumps(const struct decoded_instruction *instruction)
-{
-    return is_one_of(instruction, " jmp jmpq jmpl b br ");
-}
-
-static bool is_indirect_jump(const struct decoded_instruction *instruction)
-{
-    return always_jumps(instruction) && !instruction->target;
-}
-
-static bool is_padding(const struct decoded_instruction *instruction)
-{
-    return is_one_of(instruction, " nop nopw nopl int3 ") ||
-           g_str_has_suffix(instruction->text, " 00 00 00 00");
-}
-
-static bool ends_flow(const struct decoded_instruction *instruction)
-{
-    return is_return(instruction) || always_jumps(instruction) ||
-           is_one_of(instruction, " ud2 hlt brk udf ");
 }
 
 /* The index of the instruction that holds `address`, which is inside the body. */
@@ -418,6 +381,8 @@ static const char *read_body(struct search *search, struct body *body)
         return "that is not the start of a function";
     if (body->is_go && search->machine->word < 8)
         return "32-bit Go moves its stacks in a way that probes cannot follow";
+    if (search->code)
+        g_array_append_vals(search->code, body->instructions->data, body->instructions->len);
     return (plt_contains(search->plt, body->start) ? NULL : check_decoding(body))
                ?: add_exits(search, body);
 }
@@ -449,13 +414,14 @@ static void add_named_parts(struct search *search, const GArray *named)
 }
 
 static void find_sites(const struct elf_file *file, const struct elf_file *debug, const char *name,
-                       struct sites *sites)
+                       struct sites *sites, GArray *code)
 {
     struct search search = {
         .file = file,
         .machine = machine_of(file->header.e_machine),
         .go = go_table_load(file),
         .sites = sites,
+        .code = code,
     };
     g_autoptr(GArray) named = g_array_new(FALSE, FALSE, sizeof(struct named_code));
     uint64_t address;
@@ -491,13 +457,17 @@ static void find_sites(const struct elf_file *file, const struct elf_file *debug
     go_table_free(search.go);
 }
 
-void serve_sites(struct request *request)
+static void reply_with_sites(struct request *request, bool are_cheap)
 {
     g_autoptr(ElfFile) file = elf_file_new(request_take_file(request, 0));
     g_autoptr(ElfFile) debug = elf_file_new(request_take_file(request, 1));
     g_autoptr(Sites) sites = sites_new();
+    g_autoptr(GArray) code =
+        are_cheap ? g_array_new(FALSE, FALSE, sizeof(struct decoded_instruction)) : NULL;
     if (file)
-        find_sites(file, debug, cursor_string(&request->arguments), sites);
+        find_sites(file, debug, cursor_string(&request->arguments), sites, code);
+    if (file && code && !sites->obstacle)
+        cheap_sites_choose(sites, file, code);
     message_add_u8(request->reply, sites->has_resolver);
     message_add_optional(request->reply, sites->obstacle);
     for (size_t i = 0; i < sites->list->len; i++) {
@@ -506,6 +476,19 @@ void serve_sites(struct request *request)
         message_add_u8(request->reply, (uint8_t)site->kind);
         message_add_u8(request->reply, site->is_shared);
         message_add_u8(request->reply, site->is_go);
+        message_add_u8(request->reply, site->is_stepped);
+        message_add_u8(request->reply, site->condition);
+        message_add_u8(request->reply, site->result_register);
         message_add_optional(request->reply, site->callee);
     }
+}
+
+void serve_sites(struct request *request)
+{
+    reply_with_sites(request, false);
+}
+
+void serve_cheap_sites(struct request *request)
+{
+    reply_with_sites(request, true);
 }

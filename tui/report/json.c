@@ -104,6 +104,8 @@ void write_json(const struct report *report)
     fputc(']', report->out);
     if (snapshot->overhead.out_of)
         fprintf(report->out, ",\"overhead_percent\":%.2f", overhead_percent(snapshot->overhead));
+    if (snapshot->tallies[TALLY_HEAP_TIME])
+        fprintf(report->out, ",\"watched_percent\":%.2f", snapshot_watched_percent(snapshot));
     if (snapshot->source->wall_start)
         write_string(report->out,
                      ",\"start_time\":", show_rfc3339(snapshot->source->wall_start).chars);

@@ -24,7 +24,7 @@ void report_adjust_settings(const struct options *options, struct engine_setting
     if (!options->window)
         settings->window = options_refresh(options);
     settings->asking = is_by_interval(options) ? ASKS_INTERVALS : ASKS_ONE_RANGE;
-    if (format->needs_samples || (is_whole && format->shape != SHAPE_ARCHIVE)) {
+    if (format->needs_samples || (is_whole && format->shape != SHAPE_ARCHIVE && !options->holds)) {
         settings->asking = ASKS_WHOLE_RUN;
         settings->window = FOREVER;
     }

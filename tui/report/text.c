@@ -2,6 +2,7 @@
 
 #include "engine/base/wall_time.h"
 #include "tui/report/formats.h"
+#include "tui/table/bytes.h"
 #include "tui/table/code_lines.h"
 #include "tui/table/command_text.h"
 #include "tui/table/process_columns.h"
@@ -49,6 +50,11 @@ static void write_heading(const struct report *report)
         if (!report_lists_event(report, i))
             continue;
         struct number_text sampling = show_sampling(&source->events[i]);
+        if (source->events[i].holds) {
+            g_autofree char *held = describe_held(snapshot, i);
+            fprintf(report->out, "# %s: %s\n", source->events[i].name, held);
+            continue;
+        }
         fprintf(report->out, "# %s%s%s: %" PRIu64 " samples\n", source->events[i].name,
                 *sampling.chars ? " " : "", sampling.chars, snapshot->totals[i].samples);
     }

@@ -33,6 +33,7 @@ static const char *const keys_of_waits[][3] = {
     {"waker", "waits with wakers", "profile with --off-cpu"},
     {"waker_tid", "waits with wakers", "profile with --off-cpu"},
     {"object", "waits and system calls with objects", "profile with --off-cpu or --syscalls"},
+    {"kind", "kinds of page", "profile with --memory"},
     {"woken", "wake-ups", "profile with --off-cpu, as root"},
     {"woken_tid", "wake-ups", "profile with --off-cpu, as root"},
 };

@@ -36,7 +36,8 @@ enum totals { TOTALS_SHOWN, TOTALS_FIRST, TOTALS_NONE };
 struct options {
     struct capture_request capture;
     char **command; /* NULL when there is none */
-    bool help, keys, version, check, syscalls;
+    bool help, keys, version, check, syscalls, memory, allocations;
+    bool holds;                /* some event weighs bytes that are still held */
     const struct shell *shell; /* of --completion */
     const char *list;          /* the pattern of --list */
 

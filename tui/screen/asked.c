@@ -11,7 +11,7 @@
 struct shown {
     size_t event;
     bool lets_event_change, hide_kernel, hide_user;
-    uint64_t end, span;
+    uint64_t end, span, window;
     struct baseline baseline;
 };
 
@@ -24,7 +24,8 @@ struct open_question {
     struct change *change; /* that adds its events; or NULL */
     size_t topic;          /* of the events that it shows */
     uint64_t since;        /* when they started */
-    bool has_exited;       /* its process has, and the user has been told */
+    bool is_widened;
+    bool has_exited; /* its process has, and the user has been told */
 };
 
 /* A job that adds events, and later removes them. */
@@ -212,6 +213,7 @@ bool asked_push(struct screen *screen, const struct view *view, struct text *cru
                    .hide_user = query->hide_user,
                    .end = query->end,
                    .span = query->span,
+                   .window = screen->window,
                    .baseline = query->baseline},
         .topic = outer ? outer->topic : 0,
         .since = outer ? outer->since : 0,
@@ -274,6 +276,12 @@ void asked_start(struct screen *screen, const struct event_addition *addition,
     submit(screen->asked, &change->job);
 }
 
+void asked_widen(struct screen *screen)
+{
+    innermost(screen)->is_widened = true;
+    screen->query.span = screen->window = FOREVER;
+}
+
 void asked_leave_topic(struct screen *screen, const char *topic)
 {
     for (size_t i = 0; i < screen->asked->count; i++) {
@@ -292,6 +300,10 @@ void asked_follow_places(struct screen *screen)
         query->lets_event_change = left->before.lets_event_change;
         query->hide_kernel = left->before.hide_kernel;
         query->hide_user = left->before.hide_user;
+        if (left->is_widened) {
+            query->span = left->before.span;
+            screen->window = left->before.window;
+        }
         if (!left->change)
             continue;
         if (query->end || left->before.end)

@@ -39,6 +39,8 @@ bool asked_narrow(struct screen *screen, const struct view *view, struct text *c
  */
 void asked_start(struct screen *screen, const struct event_addition *addition,
                  const char *lesser_events);
+/* Has the place that has just been pushed show all time, until the user leaves it. */
+void asked_widen(struct screen *screen);
 /* Goes back to before the question that has this topic, if the user is inside one. */
 void asked_leave_topic(struct screen *screen, const char *topic);
 /* Ends the questions whose places are gone, and restores what was shown before them. */

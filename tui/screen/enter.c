@@ -25,7 +25,8 @@ static bool enter_syscall(struct screen *screen, size_t row)
 static bool enter_tracepoint(struct screen *screen)
 {
     const struct key *key = fields_first_open_key(screen);
-    if (!key || screen_place(screen)->view != &views[VIEW_SYMBOLS] || screen->query.hide_kernel)
+    if (!key || screen_place(screen)->view != &views[VIEW_SYMBOLS] || screen->query.hide_kernel ||
+        screen_source(screen)->events[screen->query.event].holds)
         return false;
     size_t depth = screen->depth;
     place_choose_field(screen, key);

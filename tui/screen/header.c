@@ -9,6 +9,7 @@
 #include "tui/screen/rewind.h"
 #include "tui/screen/tabs.h"
 #include "tui/screen/timeline.h"
+#include "tui/table/bytes.h"
 #include "tui/table/quantities.h"
 #include "tui/table/shorten.h"
 
@@ -194,6 +195,28 @@ static void draw_breadcrumb(struct screen *screen, struct pen pen)
     draw_health(screen->snapshot, &pen);
 }
 
+/* The sum of what is held, and how to read it. */
+static void draw_held(const struct screen *screen, struct area *area)
+{
+    const struct snapshot *snapshot = screen->snapshot;
+    enum holding holds = snapshot->source->events[snapshot->query.event].holds;
+    if (!holds || (snapshot->query.shape != SHAPE_ROWS && snapshot->query.shape != SHAPE_TREE))
+        return;
+    g_autofree char *held = describe_held(snapshot, snapshot->query.event);
+    struct pen pen = area_line(area_take(area, 1), 0);
+    pen_print(&pen, STYLE_BOLD, " %s", held);
+    if (holds == HOLDS_BLOCKS) {
+        pen_print(&pen, STYLE_DIM, "%s; watched %s of the time",
+                  snapshot->tallies[TALLY_HEAP_UNWATCHED] ? " in the latest watch" : "",
+                  show_percent(snapshot_watched_percent(snapshot)).chars);
+        return;
+    }
+    pen = area_line(area_take(area, 1), 0);
+    pen_text(&pen, STYLE_DIM, " By who first touched each page.");
+    if (snapshot_grows_in_heap(snapshot) && snapshot->source->is_live)
+        pen_text(&pen, STYLE_ACCENT, " It is malloc's: x, then a, for who allocated.");
+}
+
 /* On a short screen the rows matter most, so the header sheds its lines. */
 void header_draw(struct screen *screen, struct area *area)
 {
@@ -208,4 +231,6 @@ void header_draw(struct screen *screen, struct area *area)
     if (height >= 8)
         tabs_draw(screen, tabs, &breadcrumb);
     draw_breadcrumb(screen, breadcrumb);
+    if (height >= 12)
+        draw_held(screen, area);
 }

@@ -49,6 +49,16 @@ static bool times_requests(const struct screen *screen, const struct event_kind 
     return kind->detail == DETAIL_LATENCY && source_timed_requests(screen->snapshot->source, 0);
 }
 
+static bool holds_pages(const struct screen *screen G_GNUC_UNUSED, const struct event_kind *kind)
+{
+    return kind->holds == HOLDS_PAGES;
+}
+
+static bool holds_blocks(const struct screen *screen G_GNUC_UNUSED, const struct event_kind *kind)
+{
+    return kind->holds == HOLDS_BLOCKS;
+}
+
 /* clang-format off */
 const struct question questions[] = {
     {'s', "stacks", "stacks", "where its time on the CPU goes, as a flame graph", VIEW_FLAME,
@@ -59,6 +69,11 @@ const struct question questions[] = {
      SYSCALL_EVENTS, .obstacle = needs_privileges, .is_answered_by = times_syscalls},
     {'p', "probe", "probe", "this function's calls, and their latency", VIEW_SYMBOLS,
      .obstacle = obstacle_to_probe},
+    {'m', "memory", "memory", "what makes it grow: who first touches its new pages", VIEW_SYMBOLS,
+     "memory", .has_stacks = true, .is_cumulative = true, .is_answered_by = holds_pages},
+    {'a', "allocations", "allocations", "what it allocates and does not free", VIEW_SYMBOLS,
+     "allocations", .has_stacks = true, .is_cumulative = true, .obstacle = needs_privileges,
+     .is_answered_by = holds_blocks},
     {'d', "disk", "disk", "the whole target's block requests, and their latency", VIEW_DISKS,
      "block:block_rq_issue,block:block_rq_complete", .is_of_target = true,
      .obstacle = needs_privileges, .is_answered_by = times_requests},
@@ -130,6 +145,8 @@ void question_ask(struct screen *screen, const struct question *question,
         screen->query.event = event;
     else
         asked_start(screen, &addition, calls);
+    if (question->is_cumulative)
+        asked_widen(screen);
     screen_ask(screen);
 }
 

@@ -13,7 +13,8 @@ struct question {
     /* In the syntax of -e. NULL for a probe on the subject's function. */
     const char *events;
     bool has_stacks, has_switches;
-    bool is_of_target; /* as a whole, and not of one process */
+    bool is_cumulative; /* its view covers all the time since it was asked */
+    bool is_of_target;  /* as a whole, and not of one process */
     /* Why it cannot be asked of this running process, or NULL. It may be NULL itself. */
     const char *(*obstacle)(const struct screen *screen, const struct subject *subject);
     /* Whether one of the run's own events answers it already. It may be NULL. */

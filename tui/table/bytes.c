@@ -1,5 +1,7 @@
 #include "tui/table/bytes.h"
 
+#include "tui/table/quantities.h"
+
 static bool moves_bytes(const char *event)
 {
     static const char *const calls[] = {
@@ -45,4 +47,26 @@ bool field_is_bytes(const struct field *field, const struct source *source)
 bool event_weighs_bytes(const struct event_kind *kind)
 {
     return kind->has_bytes || (kind->weight && is_bytes_in(kind->weight, kind));
+}
+
+char *describe_held(const struct snapshot *snapshot, size_t event)
+{
+    const struct measure *all = &snapshot->totals[event];
+    GString *text = g_string_new(show_bytes((double)all->weight).chars);
+    if (snapshot->source->events[event].holds == HOLDS_BLOCKS) {
+        g_string_append_printf(text, " in %s blocks not freed",
+                               show_scaled((double)all->samples).chars);
+        return g_string_free(text, FALSE);
+    }
+    const char *separator = ": ";
+    g_string_append(text, " more resident");
+    for (enum page_kind kind = 0; kind < PAGE_KINDS; kind++) {
+        if (!snapshot->page_bytes[kind])
+            continue;
+        g_string_append_printf(text, "%s%s %s", separator,
+                               show_bytes((double)snapshot->page_bytes[kind]).chars,
+                               page_kind_name(kind));
+        separator = ", ";
+    }
+    return g_string_free(text, FALSE);
 }

@@ -191,7 +191,10 @@ struct number_text column_datum(const struct column *column, const struct snapsh
                    snapshot_values(snapshot, row)[column->key_index].number);
     else
         g_snprintf(shown.chars, sizeof shown.chars,
-                   column->show == show_integer || column->show == show_span ? "%.0f" : "%.4f",
+                   column->show == show_integer || g_str_has_suffix(column->field ?: "", "_ns") ||
+                           column->show == show_span
+                       ? "%.0f"
+                       : "%.4f",
                    column_number(column, snapshot, row));
     return shown;
 }

@@ -289,8 +289,26 @@ static bool has_cores(const struct layout_request *request)
 
 static bool weighs_bytes(const struct layout_request *request)
 {
-    return request->medium == ON_SCREEN &&
-           event_weighs_bytes(&request->snapshot->source->events[request->event]);
+    const struct event_kind *kind = &request->snapshot->source->events[request->event];
+    return (request->medium == ON_SCREEN || (request->medium == IN_TEXT && kind->holds)) &&
+           event_weighs_bytes(kind);
+}
+
+static bool holds_bytes(const struct layout_request *request)
+{
+    return request->snapshot->source->events[request->event].holds;
+}
+
+static double mean_age(struct figures figures)
+{
+    const struct measure *measure = measure_of(figures);
+    bool has_ages = figures.snapshot->source->events[figures.event].holds && measure->weight;
+    return has_ages ? measure->byte_ages / (double)measure->weight : 0;
+}
+
+static struct number_text show_age(double nanoseconds)
+{
+    return nanoseconds > 0 ? show_span(nanoseconds) : (struct number_text){"-"};
 }
 
 static bool has_byte_rate(const struct layout_request *request)
@@ -385,14 +403,15 @@ const struct column figures_before_keys[] = {
     {"Weight",  "weight", figures_weight, show_integer, wants_weights, ANYWHERE, .width = 13},
     {"Cores",   "cores", cores, show_hundredths, has_cores,   ANYWHERE, .width = 6, 50},
     {"Rate/s",  "rate", rate, show_scaled, counts_occurrences, ANYWHERE, .width = 7, 50},
-    {"Bytes",   NULL, figures_weight, show_bytes, weighs_bytes, ON_SCREEN, .width = 8, 50},
-    {"Rate",    NULL, rate, show_byte_rate, has_byte_rate, ON_SCREEN, .width = 10, 40},
+    {"Bytes",   NULL, figures_weight, show_bytes, weighs_bytes, FOR_PEOPLE, .width = 8, 50},
+    {"Rate",    NULL, rate, show_byte_rate, has_byte_rate, FOR_PEOPLE, .width = 10, 40},
+    {"Age",     "age_ns", mean_age, show_age, holds_bytes, ANYWHERE, .width = 8, 60},
     {"Threads", "threads", mean_threads, show_hundredths, has_thread_time, ANYWHERE, .width = 8, 50},
     {"Before",  "before", before, show_amount, compares_numbers, ANYWHERE, .width = 6, 60},
     {"Change",  "change", figures_change, show_change, compares_numbers, ANYWHERE, LOOK_CHANGE,
      .width = 7},
-    {"Before",  NULL, before, show_bytes, compares_bytes, ON_SCREEN, .width = 8, 60},
-    {"Change",  NULL, figures_change, show_byte_change, compares_bytes, ON_SCREEN, LOOK_CHANGE,
+    {"Before",  NULL, before, show_bytes, compares_bytes, FOR_PEOPLE, .width = 8, 60},
+    {"Change",  NULL, figures_change, show_byte_change, compares_bytes, FOR_PEOPLE, LOOK_CHANGE,
      .width = 9},
     {"Before",  NULL, before, show_time_rate, compares_time_rates, ON_SCREEN, .width = 9, 60},
     {"Change",  NULL, figures_change, show_time_rate_change, compares_time_rates, ON_SCREEN,

@@ -101,7 +101,7 @@ struct number_text show_span(double nanoseconds)
 
 struct number_text show_sampling(const struct event_kind *kind)
 {
-    if (kind->detail == DETAIL_STATE || !(kind->frequency || kind->period))
+    if (kind->detail == DETAIL_STATE || kind->holds || !(kind->frequency || kind->period))
         return show("%s", "");
     if (kind->frequency)
         return show("%" PRIu64 " Hz", kind->frequency);
