@@ -3,7 +3,7 @@
 TEST_PACKAGES := libcmocka-dev tmux ncurses-base util-linux procps iproute2 xz-utils \
 	clang lld mold llvm dwz elfutils debuginfod libc6-dbg golang-go rustc default-jdk-headless \
 	openssh-server openssh-client screen zsh fish man-db dpkg-dev $(STATIC_PACKAGES) \
-	linux-perf strace systemtap-sdt-dev libjetty9-java redis-server postgresql libnss-wrapper python3 gunicorn python3-flask php-cli php-fpm libfcgi-bin \
+	g++ libjemalloc2 linux-perf strace systemtap-sdt-dev libjetty9-java redis-server postgresql libnss-wrapper python3 gunicorn python3-flask php-cli php-fpm libfcgi-bin \
 	$(if $(shell command -v node),,nodejs) $(if $(filter x86_64,$(shell uname -m)),libc6-dev-i386 lib32gcc-$(shell gcc -dumpversion 2>/dev/null || echo 12)-dev)
 CHECK_PACKAGES := clang-format clang-tidy
 FUZZ_PACKAGES := libclang-rt-dev

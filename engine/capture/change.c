@@ -182,7 +182,7 @@ bool change_remove_events(struct reader *reader, size_t number, struct error *er
     return true;
 }
 
-bool change_watch(struct reader *reader, enum watch watch)
+bool change_watch(struct reader *reader, enum watch_level watch)
 {
     struct capture *capture = reader_capture(reader);
     assert(watch == WATCH_ALL || watch < capture->watch);

@@ -18,7 +18,7 @@ bool change_remove_events(struct reader *reader, size_t number, struct error *er
  * Closes the probes of `allocations` beyond a lower level, or opens all of them again. False, with
  * nothing changed, if they cannot be opened on every thread.
  */
-bool change_watch(struct reader *reader, enum watch watch);
+bool change_watch(struct reader *reader, enum watch_level watch);
 /*
  * Replaces the events that change with stacks, unless they are as wanted. If old and new ones
  * cannot be open at once, it is as reopen_events(). False if the events do not run any more.

@@ -34,7 +34,7 @@ struct event {
     enum dispatch dispatch;      /* the BPF program that runs before its samples */
     bool has_tracepoint_program; /* one descriptor holds that for all */
     enum holding holds;
-    enum watch watch; /* it is open only while so much is watched */
+    enum watch_level watch; /* it is open only while so much is watched */
     bool is_brief;
     bool is_timed;           /* a timer counts it, so it has no CPUs */
     struct timer *timer;     /* that writes through it; or NULL */

@@ -13,8 +13,8 @@
 /* A list remembers every event that it has had, until all are opened anew. */
 enum { MOST_LAYOUTS = 1024, MOST_IDS = 256 * 1024 };
 
-enum watch heap_watch_choose(struct heap_watch *watch, enum watch present, uint64_t span,
-                             uint64_t lost)
+enum watch_level heap_watch_choose(struct heap_watch *watch, enum watch_level present,
+                                   uint64_t span, uint64_t lost)
 {
     watch->credit += (int64_t)((double)span * EARNED_SHARE) - (int64_t)lost;
     watch->credit = MIN(watch->credit, FULL_CREDIT);
@@ -51,7 +51,7 @@ bool heap_watch_review(struct heap_watch *watch, struct reader *reader)
     watch->reviewed += span;
     if (capture->watch == WATCH_ALL && span)
         watch->rate = (double)lost / (double)span;
-    enum watch wanted = heap_watch_choose(watch, capture->watch, span, lost);
+    enum watch_level wanted = heap_watch_choose(watch, capture->watch, span, lost);
     if (wanted == capture->watch)
         return true;
     const struct decoder *decoder = &capture->list->decoder;

@@ -16,8 +16,8 @@ struct heap_watch {
 };
 
 /* Counts `lost` nanoseconds of the last `span`, and returns what is to be watched from now on. */
-enum watch heap_watch_choose(struct heap_watch *watch, enum watch present, uint64_t span,
-                             uint64_t lost);
+enum watch_level heap_watch_choose(struct heap_watch *watch, enum watch_level present,
+                                   uint64_t span, uint64_t lost);
 /* Call it after each pass. False if the events do not run any more. */
 bool heap_watch_review(struct heap_watch *watch, struct reader *reader);
 /* When the next review is due, or FOREVER. */

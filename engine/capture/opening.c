@@ -45,6 +45,9 @@ static bool spec_follows_threads(const struct opening *opening, const struct eve
         return target->kind != TARGET_SYSTEM;
     if (!target->family || opening->capture->avoids_threads || opening->has_too_many_threads)
         return false;
+    /* Other processes' faults would use up the rate, and leave none for a few huge pages. */
+    if (spec->holds)
+        return true;
     return (spec_is_exact(spec) || spec->is_switches) && attr_samples_each(&spec->attr);
 }
 
@@ -304,7 +307,8 @@ static bool has_too_many_threads(const struct capture *capture, const struct eve
     const struct target *target = &capture->target;
     if (!target->cpu_wide || !target->family || target->kind == TARGET_THREADS)
         return false;
-    if (!specs_have_exact(specs) && !capture_has_single_switches(capture))
+    if (!specs_have_exact(specs) && !specs_hold(specs, HOLDS_PAGES) &&
+        !capture_has_single_switches(capture))
         return false;
     g_autoptr(ThreadMap) threads = thread_map_new(NULL, 0);
     target_add_threads(target, threads);

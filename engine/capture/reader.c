@@ -186,7 +186,7 @@ void reader_send_topic(struct reader *reader, const struct addition *addition, b
     queue_commit(reader->queue);
 }
 
-void reader_send_watch(struct reader *reader, enum watch watch)
+void reader_send_watch(struct reader *reader, enum watch_level watch)
 {
     reader->watched_since = reader->reached;
     send_count(reader, RECORD_WATCH, reader->reached, watch, NO_EVENT);

@@ -71,7 +71,7 @@ void reader_send_notes(struct reader *reader);
 /* Says that an addition's events start or stop now, if it has a topic. */
 void reader_send_topic(struct reader *reader, const struct addition *addition, bool starts);
 /* Says which calls of allocators are probed from the time that has been reached. */
-void reader_send_watch(struct reader *reader, enum watch watch);
+void reader_send_watch(struct reader *reader, enum watch_level watch);
 /* Has an addition's timer tell what it holds, and what each thread is doing now. */
 void reader_sweep(struct reader *reader, const struct addition *addition);
 /* Has /proc scanned for the threads that are asleep, in the process that has added switches. */

@@ -26,11 +26,11 @@ struct event_spec {
     bool is_default;         /* nobody asked for it by name, so cpu-clock may stand in */
     bool is_switches;
     enum holding holds;
-    enum watch watch;    /* it is open only while so much is watched */
-    bool is_brief;       /* its samples are RECORD_BRIEF, */
-    uint32_t brief_copy; /* with a stack of so many bytes, or none */
-    bool is_timed;       /* BPF programs count it, so it is not opened */
-    bool joins_previous; /* its samples count as those of the spec before it */
+    enum watch_level watch; /* it is open only while so much is watched */
+    bool is_brief;          /* its samples are RECORD_BRIEF, */
+    uint32_t brief_copy;    /* with a stack of so many bytes, or none */
+    bool is_timed;          /* BPF programs count it, so it is not opened */
+    bool joins_previous;    /* its samples count as those of the spec before it */
 };
 
 /* A list of specs, and all that they point to. */

@@ -29,7 +29,7 @@ struct open_allocation {
 
 struct allocations {
     struct holdings holdings;
-    enum watch watch;
+    enum watch_level watch;
     uint64_t watched_since; /* at the present level */
     uint64_t tallied_until;
     uint64_t shows_last_until;
@@ -204,7 +204,7 @@ static void change_watch(struct tracker *tracker, const struct count_record *cha
         state->shows_last_until = state->holdings.count ? change->head.time + WATCH_PATIENCE : 0;
         holdings_clear(&state->holdings);
     }
-    state->watch = (enum watch)MIN(change->watch, WATCH_ALL);
+    state->watch = (enum watch_level)MIN(change->watch, WATCH_ALL);
     state->watched_since = state->tallied_until = change->head.time;
     if (state->watch == WATCH_NOTHING)
         state->shows_last_until = 0;

@@ -101,7 +101,7 @@ static bool survives(const struct holdings *holdings, struct piece *piece)
     uint64_t chance = hash_pair(hash_pair(piece->address, piece->born), least);
     if (chance % least >= bytes)
         return false;
-    piece->cell.count = (piece->cell.count * least + bytes / 2) / bytes;
+    piece->cell.count = (piece->cell.count * least + chance / least % bytes) / bytes;
     piece->cell.weight = least;
     return true;
 }

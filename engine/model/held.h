@@ -33,7 +33,7 @@ static inline const char *page_kind_name(enum page_kind kind)
 }
 
 /* Which of an allocator's calls are probed. Each level includes those before it. */
-enum watch { WATCH_NOTHING, WATCH_FREES, WATCH_ALL };
+enum watch_level { WATCH_NOTHING, WATCH_FREES, WATCH_ALL };
 
 enum heap_step {
     HEAP_ASKED,    /* for `size` times `count` bytes; `block` is where to store the result, or 0 */

@@ -141,7 +141,7 @@ struct count_record {
         uint64_t scan_start;  /* RECORD_SCANNED: a time */
         uint64_t slowdown;    /* RECORD_SLOWED: what the rate is divided by from now on */
         uint64_t starts;      /* RECORD_TOPIC: 1 or 0; `event` is the topic */
-        uint64_t watch;       /* RECORD_WATCH: an enum watch */
+        uint64_t watch;       /* RECORD_WATCH: an enum watch_level */
         uint64_t gap_end;     /* RECORD_GAP: a time */
         uint64_t duration;    /* RECORD_UNWATCHED: nanoseconds */
         uint64_t ending;      /* RECORD_END: an enum ending */

@@ -47,14 +47,14 @@ while descend(30):
 """
 
 
-def writes_of(pid: int) -> Pace:
+def writes_of(pid: int, stretch: float = STRETCH) -> Pace:
     def writes() -> int:
         with open(f"/proc/{pid}/io") as file:
             return int(dict(line.split() for line in file)["syscw:"])
 
     def pace() -> float:
         before, began = writes(), time.monotonic()
-        time.sleep(STRETCH)
+        time.sleep(stretch)
         return (writes() - before) / (time.monotonic() - began)
 
     return pace
@@ -80,7 +80,7 @@ def watched(pace: Pace, watcher: list[str]) -> tuple[float, Optional[float]]:
             return rate, None
         out.seek(0)
         reports = out.read(out_size).split(b"\n")[-3:-1]
-        return rate, statistics.mean(json.loads(report)["overhead_percent"] for report in reports)
+        return rate, statistics.mean(json.loads(report).get("overhead_percent", 0) for report in reports)
 
 
 def loss_under(pace: Pace, watcher: list[str]) -> tuple[float, Optional[float]]:

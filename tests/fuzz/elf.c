@@ -33,6 +33,7 @@ static void find_sites(const struct elf_file *file, const char *path)
     const char *trouble;
     sites_free(sites_find(file, path, &(struct debug_search){0}, entry, &trouble));
     sites_free(sites_find(file, path, &(struct debug_search){0}, "main", &trouble));
+    sites_free(sites_find_cheap(file, file->header.e_entry, &trouble));
     g_ptr_array_unref(libraries_of(path));
 }
 

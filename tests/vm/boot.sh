@@ -34,10 +34,11 @@ else
 fi
 (cd "$image" && find . | cpio --quiet -o -H newc -R 0:0) >"$folder/initrd"
 
-# Starts the guest, and succeeds once its script has printed its first line.
+# Starts the guest, and succeeds once its script has printed its first line. With a thread for each
+# CPU, QEMU can go on running code that the kernel has patched, as it does for each probe.
 boot() {
     : >"$log"
-    timeout 900 $emulator -cpu $cpu -accel tcg -nic none $size -display none -serial "file:$log" \
+    timeout 900 $emulator -cpu $cpu -accel tcg,thread=single -nic none $size -display none -serial "file:$log" \
         -no-reboot -kernel "$folder"/root/boot/vmlinuz-* -initrd "$folder/initrd" \
         -append "console=$console quiet panic=-1" </dev/null &
     for _ in $(seq 90); do

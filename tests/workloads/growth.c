@@ -117,9 +117,19 @@ APART static void populate(void)
     kept += MB;
 }
 
-APART static void fault(void)
+/* A benchmark counts the writes. */
+static void tell_of_step(void)
+{
+    static int null;
+    null = null ? null : open("/dev/null", O_WRONLY);
+    if (write(null, "", 1) != 1)
+        abort();
+}
+
+static void only_fault(void)
 {
     give_pages_back();
+    tell_of_step();
 }
 
 APART static void *wrapper(size_t size)
@@ -140,6 +150,12 @@ APART static void use_and_free(void)
         blocks[i] = wrapper(2 * KB);
     for (size_t i = 0; i < 100; i++)
         free(blocks[i]);
+}
+
+static void only_call(void)
+{
+    use_and_free();
+    tell_of_step();
 }
 
 static void request(void)
@@ -189,11 +205,10 @@ APART static void use_each_function(void)
 static const struct {
     const char *name;
     void (*step)(void);
-} scenes[] = {{"churn", churn_pages},     {"huge", keep_huge_pages},
-              {"kinds", keep_each_kind},  {"heap", keep_heap_pages},
-              {"moving", grow_one_block}, {"populate", populate},
-              {"faults", fault},          {"request", request},
-              {"cache", cached_request},  {"family", use_each_function}};
+} scenes[] = {{"churn", churn_pages},    {"huge", keep_huge_pages},    {"kinds", keep_each_kind},
+              {"heap", keep_heap_pages}, {"moving", grow_one_block},   {"populate", populate},
+              {"faults", only_fault},    {"calls", only_call},         {"request", request},
+              {"cache", cached_request}, {"family", use_each_function}};
 
 int main(int argc, char **argv)
 {
