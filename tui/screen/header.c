@@ -98,8 +98,10 @@ static void draw_title(const struct screen *screen, struct pen pen)
                     target = text_new(snapshot->source->target);
     g_autofree char *span = describe_range(snapshot), *clock = describe_clock(snapshot);
     struct number_text rate = show_sampling(event);
+    /* Such an event has the name of its topic. */
+    g_autofree char *name = g_strndup(event->name, strcspn(event->name, event->holds ? "@" : ""));
     int target_width = MIN(text_width(target->chars), SHORT_TARGET);
-    int room = pen_room(&pen) - 1 - target_width - 2 - text_width(event->name);
+    int room = pen_room(&pen) - 1 - target_width - 2 - text_width(name);
     bool has_clock = take_room(&room, clock, 2);
     /* Beside a clock, the range's length says enough. */
     if (has_clock && *span &&
@@ -122,7 +124,7 @@ static void draw_title(const struct screen *screen, struct pen pen)
     }
     pen.x++;
     pen_left(&pen, STYLE_BOLD, target->chars, target_width + more);
-    pen_print(&pen, STYLE_PLAIN, "  %s", event->name);
+    pen_print(&pen, STYLE_PLAIN, "  %s", name);
     if (has_rate)
         pen_print(&pen, STYLE_PLAIN, " %s", rate.chars);
     if (has_span)

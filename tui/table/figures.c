@@ -311,9 +311,13 @@ static struct number_text show_age(double nanoseconds)
     return nanoseconds > 0 ? show_span(nanoseconds) : (struct number_text){"-"};
 }
 
+/* Of blocks that are only those of the latest watch, nothing tells how many come in a second. */
 static bool has_byte_rate(const struct layout_request *request)
 {
-    return weighs_bytes(request) && !request->snapshot->source->is_timeless;
+    const struct snapshot *snapshot = request->snapshot;
+    bool is_partial = snapshot->source->events[request->event].holds == HOLDS_BLOCKS &&
+                      snapshot->tallies[TALLY_HEAP_UNWATCHED];
+    return weighs_bytes(request) && !snapshot->source->is_timeless && !is_partial;
 }
 
 static bool compares_bytes(const struct layout_request *request)
@@ -405,7 +409,7 @@ const struct column figures_before_keys[] = {
     {"Rate/s",  "rate", rate, show_scaled, counts_occurrences, ANYWHERE, .width = 7, 50},
     {"Bytes",   NULL, figures_weight, show_bytes, weighs_bytes, FOR_PEOPLE, .width = 8, 50},
     {"Rate",    NULL, rate, show_byte_rate, has_byte_rate, FOR_PEOPLE, .width = 10, 40},
-    {"Age",     "age_ns", mean_age, show_age, holds_bytes, ANYWHERE, .width = 8, 60},
+    {"Age",     "age_ns", mean_age, show_age, holds_bytes, ANYWHERE, .width = 8, 50},
     {"Threads", "threads", mean_threads, show_hundredths, has_thread_time, ANYWHERE, .width = 8, 50},
     {"Before",  "before", before, show_amount, compares_numbers, ANYWHERE, .width = 6, 60},
     {"Change",  "change", figures_change, show_change, compares_numbers, ANYWHERE, LOOK_CHANGE,
