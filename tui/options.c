@@ -52,7 +52,7 @@ static const struct option_entry entries[] = {
     {0, "no-children", NULL, &as_no_totals, AT(totals), "leave the Total column out"},
     {0, "max-stack", "FRAMES", &as_count, AT(capture.max_stack), "cut deeper stacks (default: 1024)"},
     {0, "no-inline", NULL, &as_flag, AT(not_inlined), "leave inlined functions out of stacks"},
-    {0, "off-cpu", NULL, &as_flag, AT(capture.switches), "also time spent blocked or preempted"},
+    {0, "off-cpu", NULL, &as_flag, AT(capture.switches), "also waits, with reasons and wakers (samples the CPU at 241 Hz)"},
 
     {.help = "Rows"},
     {'s', "sort", "KEY,...", &as_sort_keys, AT(sort), "what a row stands for (default: dso,symbol)"},

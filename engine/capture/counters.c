@@ -10,6 +10,12 @@ static bool is_on_hardware(const struct event *event)
            event->attr.sample_period > 1;
 }
 
+/* On a thread, each CPU's event is enabled wherever that runs. */
+static uint64_t time_enabled(const struct event *event, struct event_reading reading)
+{
+    return reading.enabled / (uint64_t)(event->follows_threads ? MAX(event->cpus->count, 1) : 1);
+}
+
 bool counters_default_has_run(const struct capture *capture)
 {
     if (!specs_at(&capture->specs, 0)->is_default)
@@ -18,7 +24,7 @@ bool counters_default_has_run(const struct capture *capture)
     for (size_t i = 0; i < capture->list->events->len; i++) {
         const struct event *event = event_list_at(capture->list, i);
         if (event->number == 0 && is_on_hardware(event))
-            enabled += event_read(event).enabled;
+            enabled += time_enabled(event, event_read(event));
     }
     return enabled >= LONG_ENOUGH;
 }
@@ -27,15 +33,13 @@ bool counters_note_multiplexing(const struct capture *capture, GByteArray *notes
 {
     for (size_t i = 0; i < capture->list->events->len; i++) {
         const struct event *event = event_list_at(capture->list, i);
-        /* On a thread, an event is enabled wherever that runs, and counts only on its own CPU. */
+        /* On a thread, an event counts only on its own CPU. */
         bool is_telling =
             !event->follows_threads || event->cpus->count == capture->list->cpus->count;
         if (!is_on_hardware(event) || !is_telling)
             continue;
         struct event_reading reading = event_read(event);
-        uint64_t enabled = reading.enabled;
-        if (event->follows_threads)
-            enabled /= (uint64_t)event->cpus->count;
+        uint64_t enabled = time_enabled(event, reading);
         if (enabled >= LONG_ENOUGH && reading.running < enabled / 10 * 9) {
             batch_note(notes, "multiplexed",
                        "ask for fewer hardware events; put those that you compare in a {group}",

@@ -35,7 +35,7 @@ fi
 (cd "$image" && find . | cpio --quiet -o -H newc -R 0:0) >"$folder/initrd"
 
 # Starts the guest, and succeeds once its script has printed its first line. With a thread for each
-# CPU, QEMU can go on running code that the kernel has patched, as it does for each probe.
+# CPU, x86 guests have crashed while their kernel patched its code for a probe.
 boot() {
     : >"$log"
     timeout 900 $emulator -cpu $cpu -accel tcg,thread=single -nic none $size -display none -serial "file:$log" \
