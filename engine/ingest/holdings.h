@@ -46,7 +46,8 @@ struct holdings {
 #define FOR_EACH_IN(type, name, table)                                                             \
     GHashTableIter name##_iterator;                                                                \
     g_hash_table_iter_init(&name##_iterator, table);                                               \
-    for (type * (name); g_hash_table_iter_next(&name##_iterator, NULL, (void **)&(name));)
+    for (__typeof__(type) *(name);                                                                 \
+         g_hash_table_iter_next(&name##_iterator, NULL, (void **)&(name));)
 
 /* Starts on `event`, unless that is the one already. Another's cells are left as they are. */
 void holdings_follow(struct holdings *holdings, const struct holding_rules *rules,

@@ -183,8 +183,9 @@ TEST(a_sites_condition_holds_when_the_processor_says_so)
                 : "cc");
         uint64_t flags =
             (uint64_t)(holds[2] | holds[10] << 2 | holds[4] << 6 | holds[8] << 7 | holds[0] << 11);
-        for (uint8_t code = 0; code < SITE_CONDITIONS; code++)
-            require(site_condition_holds(code + 1, flags) == (holds[code & ~1] != code % 2));
+        for (int code = 0; code < SITE_CONDITIONS; code++)
+            require(site_condition_holds((uint8_t)(code + 1), flags) ==
+                    (holds[code & ~1] != code % 2));
     }
 }
 #endif

@@ -15,7 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define APART __attribute__((noinline, noclone))
+#define APART __attribute__((noinline, used))
 
 #define KB ((size_t)1024)
 #define MB (1024 * KB)
