@@ -1,10 +1,10 @@
 #include "engine/events/page_faults.h"
 
 /*
- * Faults without stacks show where pages are touched anew, and so were given back. The least that
- * malloc maps by itself is 32 pages, which must have several of them.
+ * Faults without stacks show where pages in a row are touched anew, and so were given back. The
+ * least that malloc maps by itself is 32 pages, which must have two of them.
  */
-enum { BRIEF_PERIOD = 7 };
+enum { BRIEF_PERIOD = 13 };
 
 /* These two count after the fault, when the size of its page is known. */
 static struct event_spec *add_faults(struct event_specs *specs, uint64_t config)

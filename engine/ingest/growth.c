@@ -28,12 +28,17 @@ enum standing {
     UNEXPLAINED, /* it is growth that no sampled fault accounts for */
 };
 
-enum { KIND_BITS = 2, LEAST_CHURN = 1 << 20 };
+/*
+ * A piece is in doubt if its stack gives pages straight back, since another's fault may have put a
+ * new page at its address unseen.
+ */
+enum { KIND_BITS = 2, IN_DOUBT = 1 << 8, LEAST_CHURN = 1 << 20 };
 
 /* What became of one stack's pages. The first member is the key. */
 struct fate {
     uint64_t stack;
     uint64_t fleeting_until;
+    uint64_t given_back;    /* bytes of recent pages, in all */
     uint32_t state, detail; /* of one that was resident, if any was */
     /* Bytes, at the latest look. */
     uint64_t resident, lasting, vanished, vanished_recent;
@@ -45,7 +50,7 @@ struct balance {
     int64_t base;                 /* what is left of the memory that the process had at the start */
     int64_t excess[RECENT_LOOKS]; /* of the count over the base and the faults, at each look */
     uint64_t unexplained;         /* the excess that was taken to be real at the last look */
-    double scale;
+    double scale, doubted_scale;
 };
 
 struct growth {
@@ -61,7 +66,7 @@ struct growth {
 
 static enum standing standing_of(const struct piece *piece)
 {
-    return piece->state >> KIND_BITS;
+    return piece->state % IN_DOUBT >> KIND_BITS;
 }
 
 static enum page_kind kind_of(const struct piece *piece)
@@ -89,7 +94,8 @@ static uint64_t weigh(const struct holder *holder, const struct piece *piece)
     const struct growth *growth = holder->own;
     if (standing_of(piece) == UNEXPLAINED)
         return piece->cell.weight;
-    double scale = growth->balances[resident_count_of(kind_of(piece))].scale;
+    const struct balance *balance = &growth->balances[resident_count_of(kind_of(piece))];
+    double scale = piece->state & IN_DOUBT ? balance->doubted_scale : balance->scale;
     return standing_of(piece) >= RECENT ? (uint64_t)((double)piece->cell.weight * scale) : 0;
 }
 
@@ -113,7 +119,7 @@ void growth_start(struct holder *holder, struct cell who, bool is_new)
         .who = who, .vanished = g_array_new(FALSE, FALSE, sizeof(struct piece)), .is_new = is_new};
     table_init(&growth->fates, sizeof(uint64_t), sizeof(struct fate));
     for (size_t i = 0; i < RESIDENT_COUNTS; i++)
-        growth->balances[i].scale = 1;
+        growth->balances[i].scale = growth->balances[i].doubted_scale = 1;
 }
 
 static void vanish(struct holdings *holdings, struct holder *holder, struct piece *piece)
@@ -179,7 +185,7 @@ struct review {
     struct growth *growth;
     uint64_t time;
     const uint32_t *details;
-    uint64_t counted[RESIDENT_COUNTS], hidden[RESIDENT_COUNTS], moved;
+    uint64_t counted[RESIDENT_COUNTS], doubted[RESIDENT_COUNTS], hidden[RESIDENT_COUNTS], moved;
 };
 
 static void mark_pages(const struct review *review, const struct residence *look)
@@ -195,7 +201,9 @@ static void mark_pages(const struct review *review, const struct residence *look
         }
         if (standing_of(piece) != LASTING)
             holdings_touch(review->holdings, piece->born);
+        uint32_t doubt = standing_of(piece) == LASTING ? piece->state & IN_DOUBT : 0;
         set_state(piece, review->time >= piece->born + LASTING_AGE ? LASTING : RECENT, page->kind);
+        piece->state |= doubt;
         set_detail(piece, review->details[page->kind]);
     }
 }
@@ -260,6 +268,7 @@ static void find_fleeting_stacks(struct review *review)
     struct growth *growth = review->growth;
     for (uint32_t id = 1; id < growth->fates.limit; id++) {
         struct fate *fate = table_at(&growth->fates, id);
+        fate->given_back += fate->has_moved ? 0 : fate->vanished_recent;
         if (!fate->has_moved && fate->vanished_recent > fate->resident / 2)
             fate->fleeting_until = review->time + FLEETING_MEMORY;
         if (fate->fleeting_until > review->time && fate->vanished_recent >= LEAST_CHURN)
@@ -271,16 +280,21 @@ static void sum_pieces(struct review *review)
 {
     memset(review->counted, 0, sizeof review->counted);
     memset(review->hidden, 0, sizeof review->hidden);
+    memset(review->doubted, 0, sizeof review->doubted);
     review->moved = 0;
     FOR_EACH_IN (struct piece, piece, review->holder->pieces) {
         enum standing standing = standing_of(piece);
-        if (standing == RECENT && fate_of(review->growth, piece)->fleeting_until > review->time)
+        const struct fate *fate = fate_of(review->growth, piece);
+        if (standing == RECENT && fate->fleeting_until > review->time)
             set_state(piece, standing = HIDDEN, kind_of(piece));
         enum resident_count count = resident_count_of(kind_of(piece));
         if (standing == HIDDEN)
             review->hidden[count] += piece->cell.weight;
         else if (standing != UNSEEN && standing != UNEXPLAINED)
             review->counted[count] += piece->cell.weight;
+        if ((standing == RECENT || standing == LASTING) && fate->given_back > fate->resident / 4)
+            piece->state |= IN_DOUBT;
+        review->doubted[count] += piece->state & IN_DOUBT ? piece->cell.weight : 0;
         review->moved += standing == MOVED ? piece->cell.weight : 0;
     }
 }
@@ -340,23 +354,33 @@ static void set_unexplained(const struct review *review, enum resident_count cou
         holdings_add(review->holdings, review->holder, piece);
 }
 
-/* A fault in a file maps up to 16 pages. Otherwise only the noise of sampling is made up for. */
+/*
+ * A fault in a file maps up to 16 pages. Otherwise only the noise of sampling is made up for.
+ * Pieces that are in doubt get what the others leave.
+ */
 static void balance_count(struct review *review, enum resident_count count, int64_t excess)
 {
     enum { LEAST_UNEXPLAINED = 256 * 1024 };
     struct balance *balance = &review->growth->balances[count];
     double counted = (double)review->counted[count], whole = MAX(counted + (double)excess, 0);
-    double most = count == RESIDENT_ANONYMOUS ? 1.25 : 20,
-           scale = counted > 0 ? whole / counted : 1;
-    if (scale > most)
-        scale = count == RESIDENT_ANONYMOUS ? 1 : most;
-    if (fabs(scale - balance->scale) > 0.001) {
+    double doubted = (double)review->doubted[count], sure = counted - doubted;
+    double most = count == RESIDENT_ANONYMOUS ? 1.25 : 20;
+    double scale = counted > 0 ? whole / counted : 1, doubted_scale = scale;
+    if (scale > most) {
+        scale = doubted_scale = count == RESIDENT_ANONYMOUS ? 1 : most;
+    } else if (scale < 1 && sure > 0 && doubted > 0) {
+        /* Where most of them must be wrong, the others are the likelier to be too few. */
+        scale = MIN(whole / sure, whole - sure < doubted / 2 ? 2 : 1);
+        doubted_scale = MAX(whole - sure * scale, 0) / doubted;
+    }
+    if (fabs(scale - balance->scale) + fabs(doubted_scale - balance->doubted_scale) > 0.001) {
         review->growth->needs_whole_look |= scale < 0.9 * balance->scale;
         balance->scale = scale;
+        balance->doubted_scale = doubted_scale;
         FOR_EACH_IN (struct piece, piece, review->holder->pieces)
             holdings_touch(review->holdings, piece->born);
     }
-    double rest = whole - counted * scale;
+    double rest = whole - sure * scale - doubted * doubted_scale;
     set_unexplained(review, count, rest >= LEAST_UNEXPLAINED ? (uint64_t)rest : 0);
     balance->unexplained = (uint64_t)MAX(excess, 0);
 }
