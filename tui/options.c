@@ -36,7 +36,7 @@ static const struct option_entry entries[] = {
     {0, "memory", NULL, &as_flag, AT(memory), "who made pages resident that still are"},
     {0, "allocations", NULL, &as_flag, AT(allocations), "who allocated blocks that are not freed"},
     {0, "every-call", NULL, &as_flag, AT(capture.watches_every_call),
-     "watch every allocation, though it slows the target by more than 10%"},
+     "--allocations of every call, though it slows the target by more than 10%"},
     {0, "list", "[PATTERN]", &as_string, AT(list), "this machine's events, or a target's static probes"},
     {'F', "freq", "HZ", &as_frequency, AT(capture.frequency),
      "samples a second, or max (default: about 1000)"},
@@ -313,7 +313,8 @@ static void add_held_events(struct options *options)
                           g_strv_contains((const char *const *)names, "allocations");
     }
     options->holds |= options->memory && as_events.parse("memory", events);
-    options->holds |= options->allocations && as_events.parse("allocations", events);
+    options->holds |= (options->allocations || options->capture.watches_every_call) &&
+                      as_events.parse("allocations", events);
     if (options->holds && !options->window && !options->last_refresh_only && !options->input)
         options->window = FOREVER;
 }

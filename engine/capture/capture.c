@@ -6,6 +6,7 @@
 
 #include "engine/capture/counter_clock.h"
 #include "engine/capture/early_walkers.h"
+#include "engine/capture/fault_rate.h"
 #include "engine/capture/opening.h"
 #include "engine/capture/plan.h"
 #include "engine/capture/strings.h"
@@ -256,7 +257,8 @@ bool capture_open(struct capture *capture, const struct capture_request *request
                          .additions = g_ptr_array_new_with_free_func((GDestroyNotify)addition_free),
                          .topics = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                          .notes = g_byte_array_new(),
-                         .watch = WATCH_ALL};
+                         .watch = WATCH_ALL,
+                         .fault_period = FIRST_FAULT_PERIOD};
     struct target *target = &capture->target;
     kinds_init(&capture->kinds);
     capture->kinds.has_switches = request->switches;

@@ -69,7 +69,8 @@ struct capture {
     struct closing *closing;      /* of events that were removed; or NULL */
     bool avoids_threads;          /* the command would shed events that followed its threads */
     bool has_run;
-    bool is_hurried; /* what is being opened traps from the first, so nothing is waited for */
+    uint64_t fault_period; /* of `memory`, unless the request has a rate */
+    bool is_hurried;       /* what is being opened traps from the first, so nothing is waited for */
     enum watch_level watch; /* which of the events of `allocations` are open, if it is running */
     /* Empties the rings and renews the target's family, while an opening waits. The reader's. */
     void (*keep_up)(void *reader);

@@ -227,6 +227,15 @@ static bool replace_in_place(struct reader *reader)
     return true;
 }
 
+void change_fault_period(struct reader *reader, uint64_t period)
+{
+    struct capture *capture = reader_capture(reader);
+    uint64_t before = capture->fault_period;
+    capture->fault_period = period;
+    if (!replace_in_place(reader))
+        capture->fault_period = before;
+}
+
 /* Runtimes need more of such an event too, but it is not among those that are replaced in place. */
 static bool has_sampled_event_without_stacks(const struct event_list *list)
 {

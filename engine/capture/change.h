@@ -19,6 +19,8 @@ bool change_remove_events(struct reader *reader, size_t number, struct error *er
  * nothing changed, if they cannot be opened on every thread.
  */
 bool change_watch(struct reader *reader, enum watch_level watch);
+/* Replaces the events of `memory`, if new ones can be open beside them. */
+void change_fault_period(struct reader *reader, uint64_t period);
 /*
  * Replaces the events that change with stacks, unless they are as wanted. If old and new ones
  * cannot be open at once, it is as reopen_events(). False if the events do not run any more.

@@ -120,6 +120,7 @@ static bool prepare_sample(struct forwarder *forwarder, struct sample_record *sa
         fields_blank_matched(kind, sample);
     if (kind->device_fields[0])
         devices_name(&forwarder->capture->kinds, sample);
+    forwarder->fault_samples += kind->holds == HOLDS_PAGES && sample->head.type == RECORD_SAMPLE;
     if (kind->holds == HOLDS_BLOCKS)
         return heap_hits_admit(&forwarder->heap_hits, sample);
     return !kind->has_hits || hit_is_occurrence(&forwarder->probed_calls, sample);

@@ -24,6 +24,7 @@ struct forwarder {
     struct request_owners requests;
     struct held_walks walks;
     struct heap_hits heap_hits;
+    uint64_t fault_samples;
     struct record *decoded; /* room for one; or NULL */
     int32_t own_pid;
 };

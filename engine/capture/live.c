@@ -6,6 +6,7 @@
 #include "engine/base/bell.h"
 #include "engine/base/mailbox.h"
 #include "engine/capture/change.h"
+#include "engine/capture/fault_rate.h"
 #include "engine/capture/heap_watch.h"
 #include "engine/capture/plan.h"
 #include "engine/capture/strays.h"
@@ -29,6 +30,7 @@ struct live {
     struct tuner tuner;
     struct strays strays;
     struct heap_watch heap_watch;
+    struct fault_rate fault_rate;
 
     /* What other threads ask of it. */
     atomic_int wanted_stacks; /* enum stack_mode */
@@ -215,6 +217,7 @@ static enum ending read_until_end(struct live *live, int stop_bell)
         if (!tuner_review(&live->tuner, reader, fds[HOTPLUG].revents) ||
             !strays_attach(&live->strays, reader) || !heap_watch_review(&live->heap_watch, reader))
             return ENDING_TARGET_EXITED;
+        fault_rate_review(&live->fault_rate, live->reader);
         if (fds[CALLS].revents)
             answer_call(live);
     }

@@ -45,7 +45,7 @@ static bool spec_follows_threads(const struct opening *opening, const struct eve
         return target->kind != TARGET_SYSTEM;
     if (!target->family || opening->capture->avoids_threads || opening->has_too_many_threads)
         return false;
-    /* Other processes' faults would use up the rate, and leave none for a few huge pages. */
+    /* Other processes' faults would cost them, and the target's samples their rate. */
     if (spec->holds)
         return true;
     return (spec_is_exact(spec) || spec->is_switches) && attr_samples_each(&spec->attr);
@@ -121,6 +121,11 @@ static struct event *add_event(const struct opening *opening, struct event_spec 
         follow_threads(opening, &spec->attr, is_side_band);
     if (capture->cgroups && (number == NO_EVENT || !is_side_band))
         cgroup_watch_prepare(capture->cgroups, &spec->attr);
+    if (spec->watch && (target->kind == TARGET_THREADS || target->cpus != target->online)) {
+        error_usage(error, "allocations need whole processes: any thread may free, on any CPU");
+        error_remedy(error, "give -p in place of -t, and leave out -C");
+        return NULL;
+    }
     if (spec->is_probe && !target->cpu_wide) {
         error_set(error, "cannot open %s: probes need privileges", spec->name);
         error_remedy(error, "run viewer as root");

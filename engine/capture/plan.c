@@ -216,6 +216,8 @@ static void limit_clock(const struct capture *capture, struct event_spec *spec)
 static void set_rate(const struct capture *capture, struct event_spec *spec, uint64_t period)
 {
     struct perf_event_attr *attr = &spec->attr;
+    if (spec->holds == HOLDS_PAGES && !capture->request.frequency)
+        period = period ?: capture->fault_period;
     if (!attr->sample_period) {
         attr->freq = !period && !spec_is_exact(spec);
         attr->sample_period = attr->freq ? choose_frequency(capture) : MAX(period, 1);
@@ -241,7 +243,7 @@ static void ask_for_own_stacks(const struct capture *capture, struct event_spec 
         stacks = (struct stack_request){.mode = STACKS_WHOLE, .copy = spec->brief_copy};
     else if (spec->is_brief)
         return;
-    uint64_t rate = spec->attr.freq ? spec->attr.sample_freq : STORM_RATE;
+    uint64_t rate = spec->attr.freq ? spec->attr.sample_freq : 8 * DEFAULT_FREQUENCY;
     ask_for_stacks(capture, &spec->attr, &stacks, rate, TIMED_COPY);
 }
 

@@ -197,6 +197,11 @@ uint64_t reader_watched_since(const struct reader *reader)
     return reader->watched_since;
 }
 
+uint64_t reader_fault_samples(const struct reader *reader)
+{
+    return reader->forwarder.fault_samples;
+}
+
 struct heap_hits *reader_heap_hits(struct reader *reader)
 {
     return &reader->forwarder.heap_hits;

@@ -27,6 +27,8 @@ struct scope *reader_scope(const struct reader *reader);
 struct exec_watch *reader_exec_watch(const struct reader *reader);
 /* What the probes on allocators have cost, for the caller to take. */
 struct heap_hits *reader_heap_hits(struct reader *reader);
+/* How many samples of `memory` with stacks have been sent. */
+uint64_t reader_fault_samples(const struct reader *reader);
 /* The time of the latest reader_send_watch(). */
 uint64_t reader_watched_since(const struct reader *reader);
 /* Everything before this time has been sent. */

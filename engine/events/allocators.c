@@ -271,12 +271,16 @@ static bool place_all(struct event_specs *specs, struct placing *placing, struct
     descriptors_raise_limit();
     g_autoptr(GPtrArray) files = target_files_find(specs, NULL);
     add_likely_files(specs, files);
+    bool uses_files = false, uses_malloc = false;
     for (size_t i = 0; i < files->len; i++) {
         placing->file = files->pdata[i];
         if (!place_in_file(*placing, error))
             return false;
+        /* Those that it uses come first. A script has none. */
+        uses_files |= placing->file->is_used;
+        uses_malloc |= placing->file->is_used && g_hash_table_size(placing->sites[RETURNING]);
     }
-    if (g_hash_table_size(placing->sites[RETURNING]))
+    if (uses_malloc || (!uses_files && g_hash_table_size(placing->sites[RETURNING])))
         return define_groups(specs, placing, error);
     error_set(error, "the target has no malloc that viewer can probe");
     return error_remedy(error, "use --memory, which suits any allocator");

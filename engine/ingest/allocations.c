@@ -223,11 +223,13 @@ static void hear(struct tracker *tracker, const struct record *record)
         return;
     }
     holdings_hear(&state->holdings, record);
-    if (record->type == RECORD_TOPIC && !count->starts && tracker->events[count->event]) {
-        tally_watch(tracker, record->time);
-        state->watch = WATCH_NOTHING;
-        state->tallied_until = 0;
-    }
+    if (record->type != RECORD_TOPIC ||
+        tracker->ingest->profile.source->events[count->event].holds != HOLDS_BLOCKS)
+        return;
+    tally_watch(tracker, record->time);
+    state->watch = WATCH_NOTHING;
+    if (count->starts)
+        holdings_follow(&state->holdings, &rules, tracker->ingest, count->event);
 }
 
 /* Returns how many blocks have found no whole stack. */

@@ -49,7 +49,7 @@ void holdings_follow(struct holdings *holdings, const struct holding_rules *rule
                                   .ingest = ingest,
                                   .event = event,
                                   .holders = g_hash_table_new(NULL, NULL),
-                                  .stale_from = FOREVER};
+                                  .stale_from = 0};
 }
 
 struct holder *holdings_find_holder(const struct holdings *holdings, int32_t pid)

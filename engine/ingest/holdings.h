@@ -49,7 +49,8 @@ struct holdings {
     for (__typeof__(type) *(name);                                                                 \
          g_hash_table_iter_next(&name##_iterator, NULL, (void **)&(name));)
 
-/* Starts on `event`, unless that is the one already. Another's cells are left as they are. */
+/* Starts on `event`, unless that is the one already. Cells that it has from an earlier start go,
+ * since nothing tells whether they are still held. */
 void holdings_follow(struct holdings *holdings, const struct holding_rules *rules,
                      struct ingest *ingest, unsigned event);
 /* Frees everything, and leaves the cells as they are. It can follow an event again. */

@@ -81,10 +81,12 @@ TEST(a_block_that_is_freed_while_nothing_is_watched_is_never_called_leaked)
     require(number_at(latest_report(growing.viewer), "/watched_percent") < 100);
 }
 
-TEST(the_whole_machine_is_refused)
+TEST(the_whole_machine_and_a_part_of_a_process_are_refused)
 {
     needs_uprobes();
     struct outcome outcome = run("$VIEWER -a --allocations --stdio");
     assert_int_equal(outcome.status, 2);
     assert_contains(outcome.err, "need a target");
+    outcome = run("$VIEWER --allocations --stdio -t %d", start_ready("$WORKLOAD split"));
+    assert_contains(outcome.err, "need whole processes");
 }

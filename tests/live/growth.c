@@ -25,7 +25,7 @@ static void await_growth(struct growing growing, const char *kind, const char *s
 
 TEST_BOTH_WAYS(pages_that_are_given_back_do_not_show_though_kept_ones_take_their_place)
 {
-    struct growing growing = watch_growth(as, BY_KIND " -c 67", "churn 200 5000");
+    struct growing growing = watch_growth(as, BY_KIND, "churn 200 5000");
     await_growth(growing, "anonymous", "keep_pages", growing.kept);
     require(bytes_now(growing.viewer, "symbol=give_pages_back") < growing.kept / 5);
 }
@@ -34,7 +34,7 @@ TEST_BOTH_WAYS(heaps_files_shared_and_other_memory_are_told_apart)
 {
     must_run("head -c 64M /dev/urandom >$SCRATCH/data");
     bool is_in_memory = g_str_has_prefix(must_run("stat -f -c %%T $SCRATCH"), "tmpfs");
-    struct growing growing = watch_growth(as, BY_KIND " -c 31", "kinds 64 10000");
+    struct growing growing = watch_growth(as, BY_KIND, "kinds 64 10000");
     double each = growing.kept / 4;
     await_growth(growing, "heap", "keep_heap_pages", each);
     await_growth(growing, "anonymous", "keep_pages", each);

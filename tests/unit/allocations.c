@@ -1,4 +1,5 @@
 /* The books of `allocations`, from replayed calls, and the budget of its probes. */
+#include "engine/capture/fault_rate.h"
 #include "engine/capture/heap_watch.h"
 #include "symbols/sites.h"
 #include "tests/support/answers.h"
@@ -75,6 +76,20 @@ TEST(no_block_outlives_a_gap_or_the_start_of_the_next_watch)
     const struct snapshot *snapshot = at(replay, engine, 6 * SECOND);
     assert_near(snapshot_watched_percent(snapshot), 50, 0.01);
     assert_contains(notes_text(snapshot), "during the latest watch");
+}
+
+TEST(blocks_go_when_their_question_is_asked_again)
+{
+    struct replay *replay = heap_replay_new();
+    struct engine *engine = start(replay);
+    replay_malloc(replay, PID, "cache", 0x10, 100);
+    expect_at(1, "cache: 1 100\n");
+    for (uint64_t starts = 0; starts <= 1; starts++) {
+        struct count_record *change = replay_record(replay, sizeof *change, RECORD_TOPIC, PID, PID);
+        change->starts = starts;
+        replay_commit(replay);
+        expect_at(2 + starts, starts ? "" : "cache: 1 100\n");
+    }
 }
 
 TEST(an_exec_and_an_exit_give_everything_back)
@@ -165,6 +180,17 @@ TEST(the_target_loses_less_than_a_tenth_and_frees_stay_watched_if_they_can)
         struct watched shares = simulate(to_all, to_all * random_below(500) / 1e3);
         check(shares.lost < 0.075 && shares.all > 0, "%g is lost of %g", shares.lost, to_all);
     }
+}
+
+TEST(the_period_of_faults_rises_at_once_and_falls_after_a_quiet_second)
+{
+    assert_int_equal(fault_period_after(29, 900, MILLISECOND), 29);
+    assert_int_equal(fault_period_after(29, 1000, 40 * MILLISECOND), 113);
+    assert_int_equal(fault_period_after(113, 7000, SECOND), 449);
+    assert_int_equal(fault_period_after(449, 1500, SECOND), 449);
+    assert_int_equal(fault_period_after(449, 0, SECOND / 2), 449);
+    assert_int_equal(fault_period_after(449, 10, SECOND), 7);
+    assert_int_equal(fault_period_after(1801, 99999, SECOND), 1801);
 }
 
 #ifdef __x86_64__

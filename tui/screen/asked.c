@@ -373,3 +373,8 @@ bool asked_is_starting(const struct screen *screen)
     return innermost(screen) && innermost(screen)->since >= screen->snapshot->to &&
            !screen->query.end;
 }
+
+uint64_t asked_since(const struct screen *screen)
+{
+    return innermost(screen) ? innermost(screen)->since : 0;
+}

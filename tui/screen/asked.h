@@ -58,3 +58,5 @@ size_t asked_first_filter(const struct screen *screen);
 int32_t asked_process(const struct screen *screen);
 /* Whether the present question's events have yet to fill their first slice. */
 bool asked_is_starting(const struct screen *screen);
+/* When the present question's events started, or 0 if it has none. */
+uint64_t asked_since(const struct screen *screen);

@@ -1,6 +1,7 @@
 #include "tui/screen/rewind.h"
 
 #include "engine/model/waits.h"
+#include "tui/screen/asked.h"
 #include "tui/screen/views.h"
 
 /* The slice that holds a time, or the last. */
@@ -167,14 +168,18 @@ void rewind_compare_with_past(struct screen *screen, int unused G_GNUC_UNUSED)
     uint64_t ago = 60 * SECOND, span = snapshot->to - snapshot->from;
     if (screen->previous_key == 'B' && screen->query.baseline.to)
         ago = 5 * (snapshot->to - MIN(screen->query.baseline.to, snapshot->to));
-    if (!snapshot->from) {
+    /* A question's events have nothing from before it was asked. */
+    uint64_t earliest = asked_since(screen);
+    if (snapshot->from <= (earliest ? earliest + SECOND : 0)) {
         screen_say(screen, "There is nothing earlier than this range yet.");
         return;
     }
-    uint64_t to = CLAMP(clock_span(ago, snapshot->to), MIN(span, snapshot->from), snapshot->from);
+    uint64_t to =
+        CLAMP(clock_span(ago, snapshot->to), MIN(earliest + span, snapshot->from), snapshot->from);
     to = slice_at(snapshot, to - 1)->end;
-    set_baseline(screen, (struct baseline){slice_at(snapshot, clock_span(span, to))->start, to,
-                                           .is_a_range = true});
+    set_baseline(screen,
+                 (struct baseline){MAX(slice_at(snapshot, clock_span(span, to))->start, earliest),
+                                   to, .is_a_range = true});
     screen_say(screen, "Compared with %s earlier. B again goes further back; b stops.",
                show_span((double)(snapshot->to - to)).chars);
 }

@@ -409,7 +409,7 @@ const struct column figures_before_keys[] = {
     {"Rate/s",  "rate", rate, show_scaled, counts_occurrences, ANYWHERE, .width = 7, 50},
     {"Bytes",   NULL, figures_weight, show_bytes, weighs_bytes, FOR_PEOPLE, .width = 8, 50},
     {"Rate",    NULL, rate, show_byte_rate, has_byte_rate, FOR_PEOPLE, .width = 10, 40},
-    {"Age",     "age_ns", mean_age, show_age, holds_bytes, ANYWHERE, .width = 8, 50},
+    {"Age",     "age_ns", mean_age, show_age, holds_bytes, ANYWHERE, .width = 8, 40},
     {"Threads", "threads", mean_threads, show_hundredths, has_thread_time, ANYWHERE, .width = 8, 50},
     {"Before",  "before", before, show_amount, compares_numbers, ANYWHERE, .width = 6, 60},
     {"Change",  "change", figures_change, show_change, compares_numbers, ANYWHERE, LOOK_CHANGE,

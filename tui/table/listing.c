@@ -31,6 +31,14 @@ static int compare_values(const struct snapshot *snapshot, size_t first, size_t 
     return COMPARE(first, second);
 }
 
+static bool has_any_samples(const struct snapshot *snapshot, size_t row)
+{
+    for (size_t event = 0; event < snapshot_measured_events(snapshot); event++)
+        if (snapshot_measure(snapshot, row, event)->samples)
+            return true;
+    return false;
+}
+
 static int compare(const void *first, const void *second, void *context)
 {
     const struct listing_entry *a = first, *b = second;
@@ -42,6 +50,10 @@ static int compare(const void *first, const void *second, void *context)
     if (order)
         return listing->reversed ? -order : order;
     order = COMPARE(b->weight, a->weight);
+    /* What holds bytes of one event comes before the mere callers of another's. */
+    if (!order && !a->weight && source_holds_bytes(listing->snapshot->source))
+        order = COMPARE(has_any_samples(listing->snapshot, b->row),
+                        has_any_samples(listing->snapshot, a->row));
     if (!order && listing->snapshot->has_totals)
         order = COMPARE(snapshot_measure(listing->snapshot, b->row, listing->event)->total,
                         snapshot_measure(listing->snapshot, a->row, listing->event)->total);
