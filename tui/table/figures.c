@@ -299,6 +299,11 @@ static bool holds_bytes(const struct layout_request *request)
     return request->snapshot->source->events[request->event].holds;
 }
 
+static bool moves_bytes(const struct layout_request *request)
+{
+    return weighs_bytes(request) && !holds_bytes(request);
+}
+
 static double mean_age(struct figures figures)
 {
     const struct measure *measure = measure_of(figures);
@@ -407,7 +412,8 @@ const struct column figures_before_keys[] = {
     {"Weight",  "weight", figures_weight, show_integer, wants_weights, ANYWHERE, .width = 13},
     {"Cores",   "cores", cores, show_hundredths, has_cores,   ANYWHERE, .width = 6, 50},
     {"Rate/s",  "rate", rate, show_scaled, counts_occurrences, ANYWHERE, .width = 7, 50},
-    {"Bytes",   NULL, figures_weight, show_bytes, weighs_bytes, FOR_PEOPLE, .width = 8, 50},
+    {"Bytes",   NULL, figures_weight, show_bytes, moves_bytes, ON_SCREEN, .width = 8, 50},
+    {"Bytes",   NULL, figures_weight, show_bytes, holds_bytes, FOR_PEOPLE, .width = 8},
     {"Rate",    NULL, rate, show_byte_rate, has_byte_rate, FOR_PEOPLE, .width = 10, 40},
     {"Age",     "age_ns", mean_age, show_age, holds_bytes, ANYWHERE, .width = 8, 40},
     {"Threads", "threads", mean_threads, show_hundredths, has_thread_time, ANYWHERE, .width = 8, 50},
