@@ -113,6 +113,8 @@ static const char *tally_remedy(size_t tally, const struct setup *setup)
 {
     if ((tally == TALLY_LOST || tally == TALLY_LOST_TRACKING) && setup->has_largest_rings)
         return "sample less often with -F or -c, or watch less";
+    if (tally == TALLY_FORGOTTEN_BLOCKS && setup->has_largest_rings)
+        return "watch fewer events or processes";
     if (tally == TALLY_BRIEF_THREADS && setup->has_highest_rate)
         return setup->is_root ? "watch whole CPUs with -a"
                               : "run viewer as root, which samples whole CPUs";
