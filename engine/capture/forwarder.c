@@ -49,10 +49,26 @@ static struct record head_of_sample(const struct perf_event_header *raw, int cpu
                            .tid = start->tid};
 }
 
+/* A helper runs before the worker that has started it gets to list it. */
+static void notice_helper(struct forwarder *forwarder, const struct fork_record *fork)
+{
+    if (fork->head.pid == forwarder->newest_helper && fork->head.pid == fork->head.tid)
+        forwarder->newest_helper = 0;
+    if (fork->parent_pid == forwarder->own_pid && fork->parent_tid != forwarder->own_pid &&
+        fork->head.pid != forwarder->own_pid)
+        forwarder->newest_helper = fork->head.pid;
+}
+
+static bool is_own(const struct forwarder *forwarder, int32_t pid)
+{
+    return pid == forwarder->own_pid || (pid && pid == forwarder->newest_helper) ||
+           helper_is_process(pid);
+}
+
 static bool may_count_for(const struct forwarder *forwarder, const struct event *event, int32_t pid)
 {
     /* What viewer does in answer to an event must not count as more of them. */
-    if (attr_samples_each(&event->attr) && (pid == forwarder->own_pid || helper_is_process(pid)))
+    if (attr_samples_each(&event->attr) && is_own(forwarder, pid))
         return false;
     /* Before Linux 5.13, children inherit what is meant for a process's threads. */
     return !event->only_pid || pid == event->only_pid;
@@ -99,6 +115,8 @@ static bool wants_side_band(struct forwarder *forwarder, const struct event_list
             scope_hear_of_cgroup(forwarder->scope, membership, record->time);
         return false;
     }
+    if (record->type == RECORD_FORK)
+        notice_helper(forwarder, (const void *)record);
     if (is_repeated(forwarder, list, event, record) ||
         scope_judge(forwarder->scope, record, event->follows_threads) != VERDICT_TARGET)
         return false;

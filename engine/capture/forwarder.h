@@ -27,6 +27,7 @@ struct forwarder {
     uint64_t fault_samples;
     struct record *decoded; /* room for one; or NULL */
     int32_t own_pid;
+    int32_t newest_helper; /* or 0 */
 };
 
 /* It borrows all three. `execs` may be NULL. */

@@ -44,9 +44,10 @@ TEST_BOTH_WAYS(heaps_files_shared_and_other_memory_are_told_apart)
     await_growth(growing, "file", "keep_file_pages", each);
 }
 
+/* Each CPU may end with a period's faults unsampled, which must be few of them all. */
 TEST_BOTH_WAYS(a_huge_page_counts_at_its_size)
 {
-    struct growing growing = watch_growth(as, BY_KIND, "huge 100 5000");
+    struct growing growing = watch_growth(as, BY_KIND, "huge 250 5000");
     await_growth(growing, "anonymous", "keep_huge_pages", growing.kept);
 }
 
