@@ -31,9 +31,10 @@ BPF_LANGUAGE := -target bpf -std=gnu11 -ffreestanding -fno-strict-aliasing -I. \
 	-DBPF_FOR_$(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 
 SOURCES := $(sort $(shell find symbols engine tui -name '*.c'))
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/pprof.pb-c.o
+PROTOCOLS := $(basename $(notdir $(wildcard engine/formats/*.proto)))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(PROTOCOLS:%=$(BUILD)/%.pb-c.o)
 BPF_SOURCES := $(shell find engine tests -name '*.bpf.c')
-GENERATED := $(BUILD)/built_in_terminfo.h $(BUILD)/pprof.pb-c.h \
+GENERATED := $(BUILD)/built_in_terminfo.h $(PROTOCOLS:%=$(BUILD)/%.pb-c.h) \
 	$(patsubst %.c,$(BUILD)/%.h,$(notdir $(BPF_SOURCES)))
 JOBS := -j$(shell nproc)
 
@@ -67,10 +68,11 @@ $(BPF_SOURCES:%.c=$(BUILD)/%.o): $(BUILD)/%.bpf.o: $(BUILD)/%.bpf.elf Makefile
 $(BUILD)/%.bpf.h: | $(BUILD)/needs-met
 	printf '#include "engine/model/walk.h"\nextern const struct walker $*_walker;\n' >$@
 
-$(BUILD)/pprof.pb-c.c $(BUILD)/pprof.pb-c.h &: engine/formats/pprof.proto | $(BUILD)/needs-met
+.SECONDARY: $(PROTOCOLS:%=$(BUILD)/%.pb-c.c)
+$(BUILD)/%.pb-c.c $(BUILD)/%.pb-c.h: engine/formats/%.proto | $(BUILD)/needs-met
 	protoc-c --proto_path=$(<D) --c_out=$(BUILD) $<
 
-$(BUILD)/pprof.pb-c.o: $(BUILD)/pprof.pb-c.c
+$(PROTOCOLS:%=$(BUILD)/%.pb-c.o): %.o: %.c
 	$(CC) $(LANGUAGE) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
 $(BUILD)/built_in_terminfo.h: | $(BUILD)/needs-met

@@ -200,13 +200,26 @@ static void follow_report(struct aggregator *aggregator, const struct query *que
     uint64_t reach = query->span + aggregator->refresh + profile->cadence.slice;
     bool slides = aggregator->asking == ASKS_INTERVALS && query->span < FOREVER;
     retention->unreported = MAX(query->floor, slides ? clock_span(reach, query->end) : 0);
-    retention->forgets_reported = !query->baseline.to;
+    retention->forgets_reported = !query->baseline.to && !query->keeps_past;
+    retention->most_cells = query->most_cells;
     aggregator->horizon = FOREVER;
     uint64_t due = due_time(aggregator, query);
     if (aggregator->asking == ASKS_INTERVALS && profile->source->is_recorded && due < FOREVER) {
         const struct cadence *cadence = &profile->cadence;
         aggregator->horizon = cadence_next(cadence, cadence->start + due - 1) - cadence->start;
     }
+}
+
+/* Hosts send only the detail that is looked at. */
+static void tell_hosts(const struct profile *profile, const struct query *query)
+{
+    bool with_lines = false;
+    for (size_t i = 0; i < query->key_count; i++)
+        with_lines |= query->keys[i]->needs_lines && query->shape == SHAPE_ROWS;
+    g_autoptr(GString) fields = g_string_new(NULL);
+    for (size_t i = 0; i < profile->details.tracked_count; i++)
+        g_string_append_printf(fields, i ? ",%s" : "%s", profile->details.tracked[i]->name);
+    profile->source->want_detail(profile->source, with_lines, fields->str);
 }
 
 static void take_queries(struct aggregator *aggregator)
@@ -219,6 +232,8 @@ static void take_queries(struct aggregator *aggregator)
         client_take_query(posted->client, &aggregator->ingest, query);
         if (groups_by_field(query))
             retrack_fields(aggregator);
+        if (aggregator->ingest.profile.source->want_detail)
+            tell_hosts(&aggregator->ingest.profile, query);
         if (query->may_download)
             downloads_allow(aggregator->ingest.loader.downloads);
         if (query->may_download && aggregator->baseline)

@@ -151,6 +151,11 @@ bool engine_want_stacks(struct engine *engine, bool wanted)
     return engine->source->want_stacks != NULL;
 }
 
+void engine_want_host_stacks(struct engine *engine, uint64_t host, bool wanted)
+{
+    engine->source->want_host_stacks(engine->source, host, wanted);
+}
+
 bool engine_add_events(struct engine *engine, const struct event_addition *addition,
                        struct event_range *numbers, struct error *error)
 {

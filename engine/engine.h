@@ -55,6 +55,8 @@ struct client *engine_main_client(struct engine *engine);
 struct client *engine_connect(struct engine *engine);
 /* Turns stacks on or off. False when the source cannot change. */
 bool engine_want_stacks(struct engine *engine, bool wanted);
+/* The same for one of its hosts, by the id of its name. */
+void engine_want_host_stacks(struct engine *engine, uint64_t host, bool wanted);
 /*
  * Adds events to a live run, without a gap in the others. When it returns they are running, under
  * new `numbers`; a query about one of those is answered once the profile has it. An event for one

@@ -239,12 +239,8 @@ void reader_announce_kinds(struct reader *reader)
     assert(!present->next && present->events != kinds_at(&reader->capture->kinds, 0));
     if (present->add_derived_kinds)
         present->add_derived_kinds(&reader->capture->kinds);
-    struct source *next = g_memdup2(present, sizeof *present);
-    next->first = present->first ?: present;
-    source_set_kinds(next, &reader->capture->kinds);
-    g_ptr_array_add(reader->later_sources, next);
-    present->next = next;
-    reader->source = next;
+    reader->source = source_renew(present, &reader->capture->kinds);
+    g_ptr_array_add(reader->later_sources, reader->source);
     reader_send_count(reader, RECORD_EVENTS_CHANGED, 0);
     queue_flush(reader->queue);
 }

@@ -380,6 +380,7 @@ enum verdict scope_judge(struct scope *scope, const struct record *record, bool 
     case RECORD_EVENTS_CHANGED:
     case RECORD_TOPIC:
     case RECORD_WATCH:
+    case RECORD_PART:
     case RECORD_SLOWED:
     case RECORD_GAP:
     case RECORD_LOST:

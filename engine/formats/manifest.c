@@ -17,6 +17,7 @@ static const char *const tally_names[TALLIES] = {[TALLY_LOST] = "lost",
                                                  [TALLY_UNWATCHED] = "unwatched_ms",
                                                  [TALLY_UNFOLLOWED] = "unfollowed_ms",
                                                  [TALLY_FLAT] = "flat",
+[TALLY_COARSE] = "coarse",
                                                  [TALLY_HEAP_SAMPLED] = "heap_sampled",
                                                  [TALLY_FORGOTTEN_BLOCKS] = "forgotten_blocks",
                                                  [TALLY_UNFOLLOWED_BLOCKS] = "unfollowed_blocks",
@@ -161,38 +162,58 @@ static void put_device(void *manifest, uint32_t device, const char *name)
     put_string(item, "name", name);
 }
 
-char *manifest_write(const struct snapshot *snapshot, const GPtrArray *mappings)
+static void put_source(struct json_object *manifest, const struct source *source)
 {
-    const struct source *source = snapshot->source;
-    const struct archive *archive = snapshot->archive;
-    struct json_object *manifest = json_object_new_object();
     g_autoptr(Text) host = text_new(source->host), target = text_new(source->target);
     put_number(manifest, "version", MANIFEST_VERSION);
     put_string(manifest, "host", host->chars);
     put_string(manifest, "target", target->chars);
     json_object_object_add(manifest, "machine", json_object_new_int64(source->machine));
     put_number(manifest, "is_timeless", source->is_timeless);
-    put_number(manifest, "is_whole_run",
-               source_is_whole_run(source) && snapshot->ending && snapshot->from == 0 &&
-                   snapshot->to == snapshot->now);
     put_number(manifest, "roots_are_threads", source->roots_are_threads);
-    put_spike(manifest, snapshot);
     if (source->kinds)
         device_names_visit(source->kinds->devices, put_device, manifest);
     put_number(manifest, "is_whole_machine", source->is_whole_machine);
+    for (char **name = source->hosts; name && *name; name++)
+        put_string(put_item(manifest, "hosts"), "name", *name);
     for (size_t i = 0; i < source->event_count; i++) {
         struct json_object *item = put_item(manifest, "events");
         put_event(item, &source->events[i]);
         put_derived_fields(item, source, i);
     }
+}
+
+static void put_notes(struct json_object *manifest, const GArray *notes)
+{
+    for (size_t i = 0; i < notes->len; i++) {
+        struct json_object *item = put_item(manifest, "notes");
+        put_string(item, "brief", notes_at(notes, i)->brief->chars);
+        put_string(item, "text", notes_at(notes, i)->text->chars);
+        put_string(item, "remedy", notes_at(notes, i)->remedy->chars);
+    }
+}
+
+/* Frees the manifest. */
+static char *text_of(const char *prefix, struct json_object *manifest)
+{
+    char *text =
+        g_strconcat(prefix, json_object_to_json_string_ext(manifest, JSON_C_TO_STRING_PLAIN), NULL);
+    json_object_put(manifest);
+    return text;
+}
+
+char *manifest_write(const struct snapshot *snapshot, const GPtrArray *mappings)
+{
+    const struct archive *archive = snapshot->archive;
+    struct json_object *manifest = json_object_new_object();
+    put_source(manifest, snapshot->source);
+    put_number(manifest, "is_whole_run",
+               source_is_whole_run(snapshot->source) && snapshot->ending && snapshot->from == 0 &&
+                   snapshot->to == snapshot->now);
+    put_spike(manifest, snapshot);
     for (size_t i = 0; i < archive->slice_count; i++)
         put_slice(put_item(manifest, "slices"), &archive->slices[i], snapshot->from);
-    for (size_t i = 0; i < archive->notes->len; i++) {
-        struct json_object *item = put_item(manifest, "notes");
-        put_string(item, "brief", notes_at(archive->notes, i)->brief->chars);
-        put_string(item, "text", notes_at(archive->notes, i)->text->chars);
-        put_string(item, "remedy", notes_at(archive->notes, i)->remedy->chars);
-    }
+    put_notes(manifest, archive->notes);
     for (size_t i = 0; i < mappings->len; i++) {
         const struct frame *frame = mappings->pdata[i];
         struct json_object *item = put_item(manifest, "mappings");
@@ -200,10 +221,35 @@ char *manifest_write(const struct snapshot *snapshot, const GPtrArray *mappings)
         put_string(item, "gap", failure_names[frame->naming.failure]);
         put_number(item, "is_machinery", frame->is_machinery);
     }
-    char *text = g_strconcat(
-        MANIFEST_PREFIX, json_object_to_json_string_ext(manifest, JSON_C_TO_STRING_PLAIN), NULL);
-    json_object_put(manifest);
-    return text;
+    return text_of(MANIFEST_PREFIX, manifest);
+}
+
+char *manifest_write_source(const struct source *source)
+{
+    struct json_object *manifest = json_object_new_object();
+    put_source(manifest, source);
+    put_number(manifest, "follows_threads", source->follows_threads);
+    return text_of("", manifest);
+}
+
+char *manifest_write_slice(const struct slice *slice, const GArray *notes)
+{
+    struct json_object *manifest = json_object_new_object();
+    put_slice(put_item(manifest, "slices"), slice, slice->end);
+    put_number(manifest, "has_notes", notes != NULL);
+    if (notes)
+        put_notes(manifest, notes);
+    return text_of("", manifest);
+}
+
+const char *manifest_kind_name(enum code_kind kind)
+{
+    return kind_names[kind];
+}
+
+const char *manifest_failure_name(uint8_t failure)
+{
+    return failure_names[failure];
 }
 
 /* Whatever is missing or of the wrong type reads as 0, "" or NULL. */
@@ -226,12 +272,28 @@ static struct json_object *item_at(struct json_object *object, const char *name,
                                                       : NULL;
 }
 
+/* The first for a word that is not among the names. */
+static unsigned index_among(const char *word, const char *const *names, unsigned count)
+{
+    while (--count && !g_str_equal(names[count], word)) {
+    }
+    return count;
+}
+
 static unsigned choice(struct json_object *object, const char *name, const char *const *names,
                        unsigned count)
 {
-    while (--count && !g_str_equal(names[count], string(object, name))) {
-    }
-    return count;
+    return index_among(string(object, name), names, count);
+}
+
+enum code_kind manifest_kind_named(const char *name)
+{
+    return index_among(name, kind_names, G_N_ELEMENTS(kind_names));
+}
+
+uint8_t manifest_failure_named(const char *name)
+{
+    return (uint8_t)index_among(name, failure_names, NAME_FAILURES);
 }
 
 uint64_t manifest_cost(const char *text)
@@ -306,8 +368,8 @@ static void read_derived_fields(struct json_object *event_item, struct kinds *ki
     }
 }
 
-void manifest_describe(struct json_object *manifest, const bool picked[],
-                       struct named_source *named)
+void manifest_add_events(struct json_object *manifest, const bool picked[],
+                       struct kinds *kinds)
 {
     struct json_object *item;
     const char *weight = "";
@@ -315,7 +377,7 @@ void manifest_describe(struct json_object *manifest, const bool picked[],
         if (!picked[i])
             continue;
         struct event_kind *kind = kinds_add(
-            &named->kinds, string(item, "name"), &(struct perf_event_attr){.type = PERF_TYPE_MAX},
+            kinds, string(item, "name"), &(struct perf_event_attr){.type = PERF_TYPE_MAX},
             *string(item, "format") ? string(item, "format") : NULL);
         kind->frequency = number(item, "frequency");
         kind->period = number(item, "period");
@@ -336,29 +398,44 @@ void manifest_describe(struct json_object *manifest, const bool picked[],
         kind->count_exponent =
             (int)CLAMP(exponent, -LARGEST_COUNT_EXPONENT, LARGEST_COUNT_EXPONENT);
         kind->role = choice(item, "role", role_names, G_N_ELEMENTS(role_names));
-        read_derived_fields(item, &named->kinds);
+        read_derived_fields(item, kinds);
         weight = *weight ? weight : string(item, "weight");
     }
-    kinds_weigh_by(&named->kinds, weight, &(struct error){0});
+    if (*weight)
+        kinds_weigh_by(kinds, weight, &(struct error){0});
     for (size_t i = 0; (item = item_at(manifest, "devices", i)); i++)
-        device_names_add(named->kinds.devices, (uint32_t)number(item, "number"),
+        device_names_add(kinds->devices, (uint32_t)number(item, "number"),
                          string(item, "name"));
-    named->source.host = string(manifest, "host");
-    named->source.target = string(manifest, "target");
-    if (json_object_object_get(manifest, "machine"))
-        named->source.machine = (unsigned)number(manifest, "machine");
-    named->source.spike = read_spike(manifest);
-    named->source.is_timeless = number(manifest, "is_timeless");
-    named->source.is_whole_run = number(manifest, "is_whole_run");
-    named->source.roots_are_threads = number(manifest, "roots_are_threads");
-    named->source.is_whole_machine = number(manifest, "is_whole_machine");
 }
 
-void manifest_add_notes(struct json_object *manifest, struct profile *profile)
+void manifest_describe(struct json_object *manifest, struct source *source)
+{
+    source->host = string(manifest, "host");
+    source->target = string(manifest, "target");
+    if (json_object_object_get(manifest, "machine"))
+        source->machine = (unsigned)number(manifest, "machine");
+    source->spike = read_spike(manifest);
+    source->is_timeless = number(manifest, "is_timeless");
+    source->is_whole_run = number(manifest, "is_whole_run");
+    source->roots_are_threads = number(manifest, "roots_are_threads");
+    source->is_whole_machine = number(manifest, "is_whole_machine");
+    source->follows_threads = number(manifest, "follows_threads");
+}
+
+char **manifest_hosts(struct json_object *manifest)
+{
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    size_t count = 0;
+    for (struct json_object *item; count < MAX_HOSTS && (item = item_at(manifest, "hosts", count)); count++)
+        g_strv_builder_add(names, string(item, "name"));
+    return count ? g_strv_builder_end(names) : NULL;
+}
+
+void manifest_add_notes(struct json_object *manifest, GArray *notes)
 {
     struct json_object *item;
     for (size_t i = 0; (item = item_at(manifest, "notes", i)); i++)
-        notes_add(profile->notes, text_new(string(item, "brief")), text_new(string(item, "text")),
+        notes_add(notes, text_new(string(item, "brief")), text_new(string(item, "text")),
                   string(item, "remedy"));
 }
 
@@ -371,27 +448,45 @@ static bool is_activity_guessed(struct json_object *manifest)
            !number(first, "has_cpu_time");
 }
 
+static struct slice read_slice(struct json_object *item)
+{
+    struct slice slice = {0};
+    for (size_t i = 0; i < TALLIES; i++)
+        slice.tallies[i] = number(item, tally_names[i]);
+    for (size_t i = 0; i < MACHINE_FIGURES; i++)
+        slice.machine.figures[i] = number(item, machine_names[i]);
+    GArray *loads = g_array_new(FALSE, FALSE, sizeof(struct load));
+    for (char *at = (char *)string(item, "loads"); g_ascii_isdigit(at[*at == ' ']) && loads->len < MAX_CPUS;) {
+        uint64_t ticks[4];
+        for (size_t i = 0; i < G_N_ELEMENTS(ticks); i++)
+            ticks[i] = g_ascii_strtoull(at, &at, 10);
+        const struct load load = {.user = ticks[0], .kernel = ticks[1], .idle = ticks[2], .stolen = ticks[3]};
+        g_array_append_val(loads, load);
+    }
+    slice.load_count = loads->len;
+    slice.loads = (void *)g_array_free(loads, FALSE);
+    return slice;
+}
+
+struct slice manifest_read_slice(struct json_object *manifest, bool *has_notes)
+{
+    *has_notes = number(manifest, "has_notes");
+    return read_slice(item_at(manifest, "slices", 0));
+}
+
 void manifest_seal_until(struct json_object *manifest, size_t *sealed, uint64_t time,
                          bool keeps_first_event, struct profile *profile)
 {
     struct store *store = &profile->store;
     for (struct json_object *item;
          (item = item_at(manifest, "slices", *sealed)) && number(item, "end") <= time; ++*sealed) {
+        struct slice slice = read_slice(item);
         for (size_t i = 0; i < TALLIES; i++)
             if (i != TALLY_ACTIVITY || (keeps_first_event && !is_activity_guessed(manifest)))
-                store->open.tallies[i] = number(item, tally_names[i]);
-        for (size_t i = 0; i < MACHINE_FIGURES; i++)
-            store->open.machine.figures[i] = number(item, machine_names[i]);
-        char *at = (char *)string(item, "loads");
-        for (size_t cpu = 0; g_ascii_isdigit(at[*at == ' ']) && cpu < MAX_CPUS; cpu++) {
-            uint64_t ticks[4];
-            for (size_t i = 0; i < G_N_ELEMENTS(ticks); i++)
-                ticks[i] = g_ascii_strtoull(at, &at, 10);
-            store_add_load(
-                store, cpu,
-                &(struct load){
-                    .user = ticks[0], .kernel = ticks[1], .idle = ticks[2], .stolen = ticks[3]});
-        }
+                store->open.tallies[i] = slice.tallies[i];
+        store->open.machine = slice.machine;
+        loads_add(&store->open.loads, &store->open.load_count, slice.loads, slice.load_count);
+        slice_clear(&slice);
         store_seal(store, MAX(number(item, "end"), store->open.start + 1));
     }
 }

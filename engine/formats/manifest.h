@@ -14,6 +14,16 @@
  */
 char *manifest_write(const struct snapshot *snapshot, const GPtrArray *mappings);
 
+/* These two write parts of one, as plain JSON, for a stream. `notes` may be NULL. */
+char *manifest_write_source(const struct source *source);
+char *manifest_write_slice(const struct slice *slice, const GArray *notes);
+
+/* The words for an enum code_kind and an enum name_failure, and back. */
+const char *manifest_kind_name(enum code_kind kind);
+const char *manifest_failure_name(uint8_t failure);
+enum code_kind manifest_kind_named(const char *name);
+uint8_t manifest_failure_named(const char *name);
+
 /* A bound on the bytes that reading it will take. */
 uint64_t manifest_cost(const char *text);
 /*
@@ -23,14 +33,16 @@ uint64_t manifest_cost(const char *text);
 struct json_object *manifest_parse(const char *text, struct error *error);
 /* Fills in the events' names, which the manifest owns, and returns how many there are. */
 size_t manifest_event_names(struct json_object *manifest, const char *names[MAX_EVENTS]);
-/*
- * Gives `named` the events that are `picked`, and the run's host, target and kind. The manifest
- * must outlive it.
- */
-void manifest_describe(struct json_object *manifest, const bool picked[],
-                       struct named_source *named);
-/* Adds the saved notes to the profile's. Here and below, a NULL manifest is an empty one. */
-void manifest_add_notes(struct json_object *manifest, struct profile *profile);
+/* Adds the events that are `picked`, and the names of devices. */
+void manifest_add_events(struct json_object *manifest, const bool picked[], struct kinds *kinds);
+/* Gives the source the run's host, target and kind. The manifest must outlive it. */
+void manifest_describe(struct json_object *manifest, struct source *source);
+/* The `hosts` of the source, or NULL. Free them with g_strfreev(). */
+char **manifest_hosts(struct json_object *manifest);
+/* Appends the saved notes. Here and below, a NULL manifest is an empty one. */
+void manifest_add_notes(struct json_object *manifest, GArray *notes);
+/* That of manifest_write_slice(), without times or cells. Free it with slice_clear(). */
+struct slice manifest_read_slice(struct json_object *manifest, bool *has_notes);
 /* Seals the manifest's slices that end by `time`. Their activity is that of the manifest's first
  * event, and is left as it was counted unless that is kept. */
 void manifest_seal_until(struct json_object *manifest, size_t *sealed, uint64_t time,

@@ -43,6 +43,7 @@ void named_source_destroy(struct source *source)
     struct named_source *named = (struct named_source *)source;
     g_clear_pointer(&named->contents, contents_free);
     kinds_destroy(&named->kinds);
+    g_strfreev(named->source.hosts);
     g_free(named->path);
     g_free(named->name);
     g_free(named);
@@ -97,11 +98,17 @@ bool named_source_fits(const struct named_source *named, struct profile *profile
                         BYTES_PER_HISTORY_BYTE);
 }
 
+uint64_t foreign_text_cost(const char *foreign)
+{
+    uint64_t cost = TEXT_OVERHEAD;
+    for (const char *at = foreign; *at; at++)
+        cost += g_ascii_isprint(*at) ? 1 : strlen("\\xNN");
+    return cost;
+}
+
 void named_source_charge_text(struct named_source *named, const char *foreign)
 {
-    named->charged += TEXT_OVERHEAD;
-    for (const char *at = foreign; *at; at++)
-        named->charged += g_ascii_isprint(*at) ? 1 : strlen("\\xNN");
+    named->charged += foreign_text_cost(foreign);
 }
 
 uint32_t named_source_task(struct named_source *named, struct profile *profile,
@@ -112,7 +119,33 @@ uint32_t named_source_task(struct named_source *named, struct profile *profile,
         named_source_charge_text(named, task->name);
         named_source_charge_text(named, task->process_name);
         named_source_charge_text(named, task->cgroup ?: "");
+        named_source_charge_text(named, task->host ? task->host->chars : "");
     }
+    return id;
+}
+
+/* Locations of one function may differ only in their lines: many tools give no addresses. */
+static uint64_t place_of(uint64_t address, const struct frame_lines *lines)
+{
+    for (size_t i = 0; lines && i < lines->count; i++)
+        address = hash_pair(hash_pair(address, lines->at[i].id),
+                            lines->at[i].inlined ? lines->at[i].inlined->id : 0);
+    return address;
+}
+
+uint32_t named_frame_add(struct stacks *stacks, const struct named_frame *named)
+{
+    /* Labels of one name may differ in the views that show them. */
+    uint64_t place = place_of(named->address, named->lines);
+    if (named->is_machinery || named->kind == CODE_RUNTIME)
+        place = hash_pair(place, (uint64_t)named->kind + 1);
+    uint32_t id = stacks_named_frame(stacks, named->dso, named->symbol, place, named->kind);
+    struct frame *frame = stacks_frame(stacks, id);
+    frame_lines_free(frame->lines);
+    frame->lines = named->lines;
+    frame->naming.address = named->address;
+    frame->naming.failure = named->failure;
+    frame->is_machinery = named->is_machinery;
     return id;
 }
 

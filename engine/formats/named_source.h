@@ -41,11 +41,24 @@ bool named_source_finish(struct named_source *named, struct error *error);
  */
 bool named_source_fits(const struct named_source *named, struct profile *profile,
                        struct error *error);
-/* Charges for a struct text that is made of `foreign`. */
+/* The bytes of a struct text that is made of `foreign`. */
+uint64_t foreign_text_cost(const char *foreign);
+/* Charges for one. */
 void named_source_charge_text(struct named_source *named, const char *foreign);
 /* Interns a task, and charges for it if it is new. */
 uint32_t named_source_task(struct named_source *named, struct profile *profile,
                            const struct named_task *task);
 
+struct named_frame {
+    const char *dso, *symbol;
+    uint64_t address;
+    enum code_kind kind;
+    struct frame_lines *lines; /* or NULL */
+    uint8_t failure;           /* enum name_failure */
+    bool is_machinery;
+};
+
+/* Returns the frame's id, and adds it if it is new. It takes over the lines. */
+uint32_t named_frame_add(struct stacks *stacks, const struct named_frame *named);
 /* The callchain of `frame` when called from `caller`, which for the outermost is zeroes. */
 struct callchain named_call(struct stacks *stacks, struct callchain caller, uint32_t frame);

@@ -80,15 +80,6 @@ static struct frame_lines *lines_of(struct frame_reading *reading, const Pprof__
     return NULL;
 }
 
-/* Locations of one function may differ only in their lines: many tools give no addresses. */
-static uint64_t place_of(uint64_t address, const struct frame_lines *lines)
-{
-    for (size_t i = 0; lines && i < lines->count; i++)
-        address = hash_pair(hash_pair(address, lines->at[i].id),
-                            lines->at[i].inlined ? lines->at[i].inlined->id : 0);
-    return address;
-}
-
 /* Returns 0 for a location without a file, which is only a label. */
 static uint32_t add_runtime_frame(struct frame_reading *reading, const Pprof__Location *location,
                                   struct stacks *stacks)
@@ -130,20 +121,10 @@ static uint32_t add_frame(struct frame_reading *reading, const Pprof__Location *
     if (id)
         return id;
     struct frame_lines *lines = lines_of(reading, location, &symbol);
-    /* Labels of one name may differ in the views that show them. */
-    uint64_t place = place_of(location->address, lines);
-    if (is_machinery || kind == CODE_RUNTIME)
-        place = hash_pair(place, (uint64_t)kind + 1);
     named_source_charge_text(reading->named, dso);
     named_source_charge_text(reading->named, symbol);
-    id = stacks_named_frame(stacks, dso, symbol, place, kind);
-    struct frame *frame = stacks_frame(stacks, id);
-    frame_lines_free(frame->lines);
-    frame->lines = lines;
-    frame->naming.address = location->address;
-    frame->naming.failure = failure;
-    frame->is_machinery = is_machinery;
-    return id;
+    return named_frame_add(stacks, &(struct named_frame){.dso = dso, .symbol = symbol, .address = location->address,
+        .kind = kind, .lines = lines, .failure = failure, .is_machinery = is_machinery});
 }
 
 GHashTable *pprof_frames_add(const struct pprof_tables *tables, struct json_object *manifest,

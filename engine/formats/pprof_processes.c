@@ -14,11 +14,11 @@ static const char *chars_of(const struct text *text)
 
 char *lineage_write(const struct identity *identity, uint64_t start, GHashTable *described)
 {
-    if (!identity || g_hash_table_contains(described, identity))
+    if (!identity || g_hash_table_contains(described, GSIZE_TO_POINTER(identity->serial)))
         return NULL;
     GString *label = g_string_new(NULL);
     for (; identity; identity = identity->parent) {
-        bool is_new = g_hash_table_add(described, (void *)identity);
+        bool is_new = !identity->serial || g_hash_table_add(described, GSIZE_TO_POINTER(identity->serial));
         g_string_append_printf(label, "%" PRIu64 "\t%d\t%" PRIu64 "\t%" PRIu64 "\t%s\t%s\t%s\n",
                                identity->serial, MAX(identity->pid, 0),
                                clock_span(start, identity->started),
@@ -37,7 +37,7 @@ GHashTable *lineage_table_new(void)
 }
 
 /* Returns NULL for a bad line. */
-static struct identity *parse_line(const char *line, uint64_t start)
+static struct identity *parse_line(const char *line, uint64_t start, uint64_t serial_mask)
 {
     g_auto(GStrv) fields = g_strsplit(line, "\t", FIELDS);
     uint64_t serial, pid, started, ended;
@@ -48,7 +48,7 @@ static struct identity *parse_line(const char *line, uint64_t start)
         return NULL;
     g_autoptr(Text) name = text_new(fields[NAME]);
     struct identity *identity =
-        identity_new((int32_t)pid, serial, started ? start + started : 0, name);
+        identity_new((int32_t)pid, serial ? serial ^ serial_mask : 0, started ? start + started : 0, name);
     identity->ended = ended ? start + ended : 0;
     if (*fields[USER])
         identity_set_user(identity, fields[USER]);
@@ -57,16 +57,16 @@ static struct identity *parse_line(const char *line, uint64_t start)
     return identity;
 }
 
-void lineage_read(const char *label, GHashTable *identities, struct named_source *named)
+uint64_t lineage_read(const char *label, GHashTable *identities, uint64_t start, uint64_t serial_mask)
 {
+    uint64_t cost = 0;
     g_auto(GStrv) lines = g_strsplit(label, "\n", MAX_GENERATIONS + 2);
     struct identity *child = NULL;
     for (char **line = lines; *line; line++) {
-        struct identity *identity = parse_line(*line, named->source.start);
+        struct identity *identity = parse_line(*line, start, serial_mask);
         if (!identity)
-            return;
-        named_source_charge_text(named, *line);
-        named->charged += sizeof *identity;
+            break;
+        cost += foreign_text_cost(*line) + sizeof *identity;
         void *serial = GSIZE_TO_POINTER(identity->serial);
         struct identity *known = g_hash_table_lookup(identities, serial);
         if (child)
@@ -74,21 +74,22 @@ void lineage_read(const char *label, GHashTable *identities, struct named_source
         /* A parent from outside the target has no serial number, and ends the line. */
         if (known || !serial) {
             identity_unref(identity);
-            return;
+            break;
         }
         g_hash_table_insert(identities, serial, identity);
         child = identity;
     }
+    return cost;
 }
 
-uint32_t lineage_find_user(struct identity *identity, const char *user, struct named_source *named)
+uint32_t lineage_find_user(struct identity *identity, const char *user, uint64_t *cost)
 {
     if (!identity || !user)
         return 0;
     for (uint32_t changes = 0; changes <= identity->user_changes; changes++)
         if (identity->users[changes] && g_str_equal(identity->users[changes]->chars, user))
             return changes;
-    named_source_charge_text(named, user);
+    *cost += foreign_text_cost(user);
     identity_set_user(identity, user);
     return identity->user_changes;
 }

@@ -84,7 +84,9 @@ static bool describe_own_file(struct pprof_source *file, const struct input_requ
         return error_set(error, "its events do not match its values");
     if (!input_pick_events(request, names, count, picked, error))
         return false;
-    manifest_describe(file->manifest, picked, &file->named);
+    manifest_add_events(file->manifest, picked, &file->named.kinds);
+    manifest_describe(file->manifest, &file->named.source);
+    file->named.source.hosts = manifest_hosts(file->manifest);
     for (size_t i = 0, event = 0; i < count; i++)
         if (picked[i])
             file->columns[event++] = (struct columns){2 * i, 2 * i + 1};
@@ -136,7 +138,7 @@ static bool describe(struct pprof_source *file, const struct input_request *requ
 
 /* What a sample's labels say. */
 struct sample_labels {
-    const char *comm, *process, *cgroup, *user, *lineage;
+    const char *comm, *process, *cgroup, *user, *lineage, *host;
     int64_t time, pid, tid, thread_serial, process_serial, cpu, state, longest, running, cpu_time,
         other_fields, idle, ongoing;
     struct detail detail;
@@ -175,6 +177,7 @@ static struct sample_labels read_labels(const struct pprof_source *file,
         {"process", .text = &labels.process},
         {"cgroup", .text = &labels.cgroup},
         {"user", .text = &labels.user},
+        {"host", .text = &labels.host},
         {"lineage", .text = &labels.lineage},
         {"pid", .number = &labels.pid},
         {"tid", .number = &labels.tid},
@@ -251,7 +254,7 @@ static bool add_to_sums(struct pprof_source *file, const Pprof__Sample *sample, 
 static struct identity *read_identity(struct pprof_source *file, const struct sample_labels *labels)
 {
     if (labels->lineage && file->manifest)
-        lineage_read(labels->lineage, file->identities, &file->named);
+        file->named.charged += lineage_read(labels->lineage, file->identities, file->named.source.start, 0);
     return g_hash_table_lookup(file->identities, GSIZE_TO_POINTER(labels->process_serial));
 }
 
@@ -260,6 +263,7 @@ static void add_cells(struct pprof_source *file, const Pprof__Sample *sample,
                       struct profile *profile)
 {
     struct identity *identity = read_identity(file, labels);
+    g_autoptr(Text) host = labels->host ? text_new(labels->host) : NULL;
     uint32_t task = named_source_task(
         &file->named, profile,
         &(struct named_task){
@@ -271,7 +275,8 @@ static void add_cells(struct pprof_source *file, const Pprof__Sample *sample,
             .process_name = labels->process ?: labels->comm,
             .cgroup = labels->cgroup,
             .identity = identity,
-            .user_changes = lineage_find_user(identity, labels->user, &file->named),
+            .host = host,
+            .user_changes = lineage_find_user(identity, labels->user, &file->named.charged),
         });
     uint32_t detail = 0;
     if (labels->other_fields)
@@ -284,21 +289,15 @@ static void add_cells(struct pprof_source *file, const Pprof__Sample *sample,
         const struct event_kind *kind = &profile->source->events[event];
         uint64_t samples = (uint64_t)MAX(sample->value[file->columns[event].samples], 0),
                  weight = (uint64_t)MAX(sample->value[file->columns[event].weight], 0);
-        struct cell cell =
-            cell_make(task, (unsigned)CLAMP(labels->cpu, 0, CPU_UNKNOWN), event, callchain,
-                      kind->detail == DETAIL_STATE
-                          ? detail_of_wait(CLAMP(labels->state, STATE_RUNNING, STATE_BLOCKED),
-                                           labels->idle, detail)
-                          : detail);
+        const struct cell_facts facts = {.state = (uint64_t)MAX(labels->state, 0),
+                                         .longest = (uint64_t)MAX(labels->longest, 0),
+                                         .cpu_time = (uint64_t)MAX(labels->cpu_time, 0),
+                                         .is_idle = labels->idle,
+                                         .is_ongoing = labels->ongoing};
+        struct cell cell = cell_with_facts(
+            kind, cell_make(task, (unsigned)CLAMP(labels->cpu, 0, CPU_UNKNOWN), event, callchain, detail), facts);
         if (cell_is_time_running(kind, &cell))
             weight = (uint64_t)MAX(labels->running, 0);
-        if (kind->tracks_time && !kind->is_clock)
-            cell.detail = (detail | cpu_time_encode((uint64_t)MAX(labels->cpu_time, 0))) &
-                          LOW_BITS(CELL_DETAIL_BITS);
-        if (kind->detail == DETAIL_LATENCY || (kind->detail == DETAIL_STATE && labels->longest))
-            cell = cell_with_latency(cell, (uint64_t)MAX(labels->longest, 0));
-        if (kind->detail == DETAIL_STATE && labels->ongoing)
-            cell = cell_as_ongoing(cell);
         if (samples || weight)
             cells_add(&profile->store.cells, cell, samples, weight);
         profile->store.open.tallies[TALLY_ACTIVITY] += event ? 0 : weight;
@@ -358,7 +357,7 @@ static bool fill(struct source *source, struct ingest *ingest, struct error *err
                               "count as 0",
                               file->negative_values),
                   "to compare two profiles, give one to -i and the other to --baseline");
-    manifest_add_notes(file->manifest, profile);
+    manifest_add_notes(file->manifest, profile->notes);
     manifest_seal_until(file->manifest, &file->sealed, FOREVER, keeps_first_event(file), profile);
     if (!cells_are_empty(&profile->store.cells) || !profile->store.slices->len)
         store_seal(&profile->store,

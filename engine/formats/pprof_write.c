@@ -193,6 +193,8 @@ static void label_cell(struct writer *writer, struct labels *labels, const struc
               "nanoseconds");
     add_label(writer, labels, "comm", task->name, 0, NULL);
     add_label(writer, labels, "process", task->process_name, 0, NULL);
+    if (writer->snapshot->source->hosts && task->host)
+        add_label(writer, labels, "host", task->host, 0, NULL);
     if (task->cgroup)
         add_label(writer, labels, "cgroup", task->cgroup, 0, NULL);
     label_identity(writer, labels, task);

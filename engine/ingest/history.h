@@ -27,6 +27,7 @@ struct retention {
     bool keeps_unreported; /* slices from `unreported` on stay apart, however old they get */
     bool forgets_reported; /* those before it are dropped */
     uint64_t unreported;
+    size_t most_cells; /* that a slice has when it is sealed; 0 for any number */
 };
 
 struct ingest;

@@ -382,6 +382,10 @@ void ingest_apply(struct ingest *ingest, const struct record *record)
         advance(ingest, record->time);
         timings_hear(ingest, whole);
         break;
+    case RECORD_PART:
+        advance(ingest, record->time);
+        profile->source->apply_part(profile->source, ingest, ((const struct part_record *)whole)->part);
+        break;
     case RECORD_SLEEPER:
         break;
     case RECORD_TOPIC:

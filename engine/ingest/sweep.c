@@ -75,6 +75,8 @@ static void visit_all(struct sweep *sweep)
         visit_cell(sweep, &g_array_index(profile->log, struct logged_sample, i).cell);
     history_each_event_ring(ingest, visit_event_ring, sweep);
     trackers_visit_cells(&ingest->trackers, visit_held_cell, sweep);
+    if (profile->source->visit_ids)
+        profile->source->visit_ids(profile->source, visit_held_cell, sweep);
     timings_visit_stacks(&profile->tasks, visit_held_stack, sweep);
     visit_id(sweep, sweep->tasks, &ingest->any_task);
     for (size_t i = 0; i < G_N_ELEMENTS(ingest->any_frames); i++)

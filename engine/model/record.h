@@ -44,6 +44,7 @@ enum record_type {
     RECORD_MACHINE, /* see machine_state.h */
     RECORD_COST,    /* see overhead.h */
     RECORD_NOTE,
+    RECORD_PART, /* a part_record */
     RECORD_TICK, /* everything before this time has been sent */
     RECORD_END,  /* the last record; a count_record */
 };
@@ -157,6 +158,12 @@ struct load {
 struct load_record {
     struct record head;
     struct load load;
+};
+
+/* Something that only its source can apply to the profile, which the engine has it do. */
+struct part_record {
+    struct record head;
+    void *part;
 };
 
 /* Three strings in a row: a word or two for the header, what happened, and the remedy. */

@@ -11,6 +11,7 @@
 #include "symbols/kernel_info.h"
 
 enum { BUDGET_PERCENT = 5 /* of one core, which viewer itself may use */ };
+enum { MAX_HOSTS = 1000 };
 enum { MAX_RING_SIZE = 1 << 30 };
 enum { DEFAULT_MAX_STACK = 1024, LARGEST_MAX_STACK = 8192 };
 
@@ -60,6 +61,7 @@ struct event_addition {
      * do.
      */
     const char *topic;
+    uint64_t host; /* the id of the name of the one host that it is for; 0 for all */
     bool has_stacks;   /* the first event has them, whether or not the run does */
     bool has_switches; /* for one process; only one topic can, in a run without its own */
 };
@@ -79,10 +81,12 @@ struct spike {
     uint64_t from, to;  /* and held between these */
 };
 
+struct cell;
 struct ingest;
 
 struct source {
     const char *host, *target; /* for the header */
+    char **hosts; /* if its samples are other machines': their names, and then NULL */
     struct kinds *kinds;       /* that the next three are from; may be NULL */
     struct event_kind *events;
     size_t event_count;
@@ -152,6 +156,15 @@ struct source {
                        const struct walk_settings *settings);
     /* Sets `has_approximation` in the kinds, as a change of the events. Any thread may call it. */
     void (*want_approximation)(struct source *source);
+    /* The next four are NULL but for hosts. This one applies a RECORD_PART's, and frees it. */
+    void (*apply_part)(const struct source *source, struct ingest *ingest, void *part);
+    /* Visits cells that have the ids which it keeps from one part to the next. */
+    void (*visit_ids)(const struct source *source, void (*visit)(void *context, struct cell *),
+                      void *context);
+    /* As `want_stacks`, for the host whose name has this id. */
+    void (*want_host_stacks)(struct source *source, uint64_t host, bool wanted);
+    /* Has source lines sent from now on, and the values of these fields, which commas separate. */
+    void (*want_detail)(const struct source *source, bool with_lines, const char *fields);
     void (*destroy)(struct source *source);
 };
 
@@ -180,11 +193,30 @@ static inline void source_set_kinds(struct source *source, struct kinds *kinds)
     source->fields = kinds->fields;
 }
 
+/*
+ * Makes and returns the `next` of the latest source, for kinds that have changed since
+ * kinds_renew(). Free it with g_free() when the first is destroyed.
+ */
+static inline struct source *source_renew(struct source *latest, struct kinds *kinds)
+{
+    struct source *next = g_memdup2(latest, sizeof *latest);
+    next->first = latest->first ?: latest;
+    source_set_kinds(next, kinds);
+    latest->next = next;
+    return next;
+}
+
 /* perf.data tells a command's run by events that were turned on at its exec. */
 static inline bool source_is_whole_run(const struct source *source)
 {
     return atomic_load(&(source->first ?: source)->is_whole_run) ||
            (source->is_recorded && source->events->attr.enable_on_exec);
+}
+
+/* Whether its samples are being taken now, on this machine or on others. */
+static inline bool source_is_running(const struct source *source)
+{
+    return source->is_live || source->apply_part;
 }
 
 /* Whether any of its events has such details. */

@@ -13,6 +13,7 @@ enum tally {
     TALLY_BRIEF_THREADS, /* that ended before their first sampling period did */
     TALLY_UNTIMED,       /* unfinished calls that were forgotten for lack of room */
     TALLY_THINNED,
+    TALLY_COARSE, /* samples that a host has thinned, to spare its link */
     TALLY_STACKS, /* samples that came with one */
     TALLY_FLAT,   /* samples that came without */
     /* Microseconds in which `allocations` ran, did not probe all calls, and did not probe any. */

@@ -48,6 +48,18 @@ static void copy_timeline(struct snapshot *snapshot, const struct store *store)
     }
 }
 
+/* An answer about one host's present has that machine's figures. */
+static void add_hosts(struct snapshot *snapshot, const struct profile *profile)
+{
+    snapshot->hosts = host_states_copy(profile->hosts);
+    host_states_add_notes(profile->hosts, snapshot->notes);
+    const struct host_state *host = host_states_find(profile->hosts, query_host(&snapshot->query));
+    if (!host || host->trouble || snapshot->query.end)
+        return;
+    snapshot->machine = host->machine;
+    loads_add(&snapshot->last_loads, &snapshot->last_load_count, (const void *)host->loads->data, host->loads->len);
+}
+
 static struct selection select_slices(const struct query *query, const struct query_input *input,
                                       struct query_wants *wants)
 {
@@ -107,6 +119,7 @@ static struct snapshot *answer_one_level(const struct query *query, const struct
         snapshot->tallies[TALLY_STACKS]++;
     copy_timeline(snapshot, &profile->store);
     notes_add_all(snapshot->notes, profile->notes);
+    add_hosts(snapshot, profile);
     struct remedy_context context = remedy_context_of(profile->source, query->may_download);
     notes_add_tallies(snapshot->notes, snapshot->tallies, &context);
     waits_open(&selection);

@@ -130,6 +130,7 @@ void archive_build(struct snapshot *snapshot, const struct selection *selection)
     copy_tasks(archive, selection);
     archive->notes = notes_new();
     notes_add_all(archive->notes, selection->profile->notes);
+    host_states_add_notes(selection->profile->hosts, archive->notes);
 }
 
 struct callchain archive_caller(const struct archive *archive, enum stack_view view,

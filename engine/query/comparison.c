@@ -107,6 +107,30 @@ static void compare_calls(struct snapshot *snapshot, const struct stack_coverage
         notes_add_partial_baseline(snapshot->notes, false);
 }
 
+static void select_other_hosts(struct query *query, const struct selection *present)
+{
+    query->floor = present->from;
+    query->end = present->to;
+    for (size_t i = 0; i < query->filter_count; i++)
+        query->filters[i].is_inverse = query->filters[i].key == &fixed_keys[KEY_HOST];
+}
+
+/* The hosts that have sent anything in the range, but for the query's own; at least 1. */
+static size_t count_other_hosts(const struct selection *selection)
+{
+    g_autoptr(GHashTable) hosts = g_hash_table_new(NULL, NULL);
+    const struct text *last = NULL;
+    for (const struct slice *slice = selection->first; slice < selection->end; slice++) {
+        for (size_t i = 0; i < slice->cell_count; i++) {
+            const struct text *host = tasks_at(&selection->profile->tasks, slice->cells[i].task)->host;
+            if (host && host != last && host->id != query_host(selection->query))
+                g_hash_table_add(hosts, GSIZE_TO_POINTER(host->id));
+            last = host;
+        }
+    }
+    return MAX(g_hash_table_size(hosts), 1);
+}
+
 void comparison_add(struct grouping *grouping, struct table *tree,
                     const struct stack_coverage *coverage, struct row_processes *processes)
 {
@@ -118,10 +142,12 @@ void comparison_add(struct grouping *grouping, struct table *tree,
     query.span = FOREVER;
     query.is_one_topic = false;
     query.end = query.baseline.to;
-    if (query.baseline.is_a_range)
+    if (query.baseline.is_a_range || query.baseline.is_other_hosts)
         profile = present->profile;
-    else if (!goes_by_names(&query))
+    if (!query.baseline.is_a_range && !goes_by_names(&query))
         return;
+    if (query.baseline.is_other_hosts)
+        select_other_hosts(&query, present);
     const struct event_kind *kind = &snapshot->source->events[query.event];
     query.event = matching_event(profile->source, kind);
     struct selection before = selection_make(profile, &query, query.end);
@@ -176,6 +202,11 @@ void comparison_add(struct grouping *grouping, struct table *tree,
                         snapshot->to - snapshot->from),
         .before = scale_of(unit, old, &all, before.to - before.from),
     };
+    if (query.baseline.is_other_hosts) {
+        double others = (double)count_other_hosts(&before);
+        snapshot->comparison.before.weight /= others;
+        snapshot->comparison.before.sample /= others;
+    }
     if (tree)
         compare_calls(snapshot, coverage, &old_coverage, query.event, &all, has_stacks);
     stack_coverage_destroy(&old_coverage);

@@ -121,6 +121,11 @@ static struct value unit_of(const struct resolved_cell *resolved)
     return unit ? (struct value){.id = unit->id, .text = unit} : cgroup_of(resolved);
 }
 
+static struct value host_of(const struct resolved_cell *resolved)
+{
+    return text_or_unknown(resolved->task->host);
+}
+
 static int socket_of(struct cpu_location location)
 {
     return location.socket;
@@ -176,6 +181,7 @@ const struct key fixed_keys[FIXED_KEYS] = {
                     .of = parent_of,
                     .numeric = true,
                     .needs_identity = true},
+    [KEY_HOST] = {.name = "host", .title = "Host", .of = host_of},
 
     [KEY_INLINED] = {.name = "symbol",
                      .title = "Symbol",

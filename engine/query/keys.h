@@ -30,6 +30,7 @@ enum key_id {
     KEY_CMDLINE,
     KEY_USER,
     KEY_PARENT,
+    KEY_HOST,
     NAMED_KEYS,
     KEY_INLINED =
         NAMED_KEYS, /* stands in for the symbol where inlined functions count as their own */

@@ -13,6 +13,7 @@ struct filter {
     const struct key *key;
     uint64_t id;
     const GArray *any_of; /* of uint64_t; must outlive the engine */
+    bool is_inverse;      /* it lets through all but `id` */
 };
 
 /* Picks out frames without leaving any sample out. */
@@ -35,6 +36,7 @@ enum shape {
 struct baseline {
     uint64_t from, to;
     bool is_a_range;
+    bool is_other_hosts; /* the same range, of all hosts but the one that a filter picks */
 };
 
 enum { MAX_SHOWN_PROCESSES = 64 };
@@ -70,6 +72,7 @@ struct query {
     size_t wait_filter_count;
     bool hide_kernel, hide_user;
     bool hides_idle, marks_idle; /* waiting; see waits.h */
+    bool is_only_held; /* only the events that hold bytes */
     bool is_one_topic;           /* only the events that share the topic of `event` */
     /* These count samples for the code that called into the kernel and the C library. */
     bool waits_at_callers, occurrences_at_callers;
@@ -91,6 +94,10 @@ struct query {
     enum row_order order;
     bool shows_samples, shows_weights;
 
+    /* For a front end that asks for intervals. */
+    bool keeps_past;   /* which it would otherwise forget */
+    size_t most_cells; /* that later slices are to have; 0 for any number */
+
     uint64_t seen;     /* a snapshot's revision: answer once there is something newer */
     uint64_t patience; /* how long an answer may wait for names */
     uint64_t serial;   /* the front end's, to tell answers apart */
@@ -109,6 +116,8 @@ static inline int query_key_index(const struct query *query, const struct key *k
 static inline bool query_has_event(const struct query *query, const struct event_kind *events,
                                    size_t event)
 {
+    if (query->is_only_held)
+        return events[event].holds;
     return !query->is_one_topic || events[event].topic == events[query->event].topic;
 }
 
@@ -124,6 +133,21 @@ static inline bool query_is_process_tree(const struct query *query)
 {
     return query->with_ancestors && query->shape == SHAPE_ROWS && query->key_count == 1 &&
            query->keys[0] == &fixed_keys[KEY_PID];
+}
+
+/* Whether its rows are hosts. */
+static inline bool query_lists_hosts(const struct query *query)
+{
+    return query->key_count == 1 && query->keys[0] == &fixed_keys[KEY_HOST];
+}
+
+/* The id of the name of the one host that it is narrowed to, or 0. */
+static inline uint64_t query_host(const struct query *query)
+{
+    for (size_t i = 0; i < query->filter_count; i++)
+        if (query->filters[i].key == &fixed_keys[KEY_HOST])
+            return query->filters[i].id;
+    return 0;
 }
 
 /* Whether its rows are those of the Waits view. */

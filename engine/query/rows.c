@@ -193,6 +193,17 @@ static void add_idle_cpus(struct grouping *grouping, const struct selection *sel
     }
 }
 
+static void add_silent_hosts(struct grouping *grouping, const GArray *hosts)
+{
+    uint64_t only = query_host(&grouping->snapshot->query);
+    for (size_t i = 0; hosts && i < hosts->len; i++) {
+        struct resolved_cell none = {.cell = &(struct cell){0}, .frame = &(struct frame){0},
+                                     .task = &(struct task){.host = host_states_at(hosts, i)->name}};
+        if (!only || only == none.task->host->id)
+            grouping_row(grouping, &none);
+    }
+}
+
 static void finish_percentiles(struct counting *counting, struct snapshot *snapshot)
 {
     const struct source *source = snapshot->source;
@@ -230,6 +241,8 @@ void rows_build(struct snapshot *snapshot, const struct selection *selection)
     count_stacks(&counting);
     if (query->with_idle_cpus && query->key_count == 1 && query->keys[0] == &fixed_keys[KEY_CPU])
         add_idle_cpus(&counting.grouping, selection);
+    if (query->shape == SHAPE_ROWS && query_lists_hosts(query))
+        add_silent_hosts(&counting.grouping, selection->profile->hosts);
     row_processes_finish(&counting.processes, &counting.grouping, selection);
     wait_rows_build(&counting.grouping);
     grouping_finish(&counting.grouping);

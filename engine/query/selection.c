@@ -90,7 +90,7 @@ static bool passes(const struct selection *selection, const struct filter *filte
     for (size_t i = 0; filter->any_of && i < filter->any_of->len; i++)
         if (g_array_index(filter->any_of, uint64_t, i) == id)
             return true;
-    return !filter->any_of && filter->id == id;
+    return !filter->any_of && (filter->id == id) != filter->is_inverse;
 }
 
 static bool passes_all(const struct selection *selection, const struct filter *filters,

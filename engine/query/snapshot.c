@@ -26,6 +26,7 @@ void snapshot_free(struct snapshot *snapshot)
     g_free(snapshot->measures);
     g_free(snapshot->rows);
     g_free(snapshot->totals);
+    g_clear_pointer(&snapshot->hosts, g_array_unref);
     g_free(snapshot->timeline);
     g_free(snapshot->loads);
     g_free(snapshot->last_loads);

@@ -105,3 +105,12 @@ static inline bool cell_is_time_running(const struct event_kind *kind, const str
 {
     return kind->detail == DETAIL_STATE && cell_state(cell) == STATE_RUNNING;
 }
+
+/* What a file or a host says of a cell, beside its fields. */
+struct cell_facts {
+    uint64_t state, longest, cpu_time;
+    bool is_idle, is_ongoing;
+};
+
+/* Returns the cell, whose detail is the id of its fields, with those facts that its event has. */
+struct cell cell_with_facts(const struct event_kind *kind, struct cell cell, struct cell_facts facts);

@@ -27,6 +27,8 @@ void profile_init(struct profile *profile, const struct source *source, uint64_t
     store_init(&profile->store);
     tasks_init(&profile->tasks);
     profile->tasks.are_recorded = source->is_recorded;
+    profile->tasks.host = source->host && *source->host ? text_new(source->host) : NULL;
+    profile->hosts = source->hosts ? host_states_new(source->hosts) : NULL;
     modules_init(&profile->modules);
     stacks_init(&profile->stacks, &profile->modules);
     details_init(&profile->details, source);
@@ -63,6 +65,8 @@ void profile_destroy(struct profile *profile)
     details_destroy(&profile->details);
     stacks_destroy(&profile->stacks);
     table_destroy(&profile->modules.table);
+    text_unref(profile->tasks.host);
+    g_clear_pointer(&profile->hosts, g_array_unref);
     tasks_destroy(&profile->tasks);
     store_destroy(&profile->store);
     g_array_unref(profile->notes);

@@ -136,6 +136,7 @@ void task_hold(struct task *task)
     text_ref(task->process_name);
     text_ref(task->cgroup);
     text_ref(task->cgroup_unit);
+    text_ref(task->host);
     identity_ref(task->identity);
 }
 
@@ -145,6 +146,7 @@ void task_release(void *task)
     text_unref(((struct task *)task)->process_name);
     text_unref(((struct task *)task)->cgroup);
     text_unref(((struct task *)task)->cgroup_unit);
+    text_unref(((struct task *)task)->host);
     identity_unref(((struct task *)task)->identity);
 }
 
@@ -158,6 +160,7 @@ static void set_cgroup(struct task *task, struct text *cgroup)
 
 static uint32_t intern(struct tasks *tasks, struct task task)
 {
+    task.host = task.host ?: tasks->host;
     task.name_id = task.name->id;
     task.process_name_id = task.process_name->id;
     uint32_t id = table_intern(&tasks->table, &task, TASK_KEY_SIZE);
@@ -268,6 +271,7 @@ uint32_t tasks_intern_named(struct tasks *tasks, const struct named_task *named)
                              .cgroup = cgroup,
                              .identity = named->identity,
                              .user_changes = named->user_changes,
+.host = named->host,
                          });
 }
 

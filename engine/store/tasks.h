@@ -66,6 +66,7 @@ struct task {
     struct text *name, *process_name;
     struct text *cgroup, *cgroup_unit; /* or NULL */
     struct identity *identity;         /* or NULL */
+    struct text *host;
 };
 
 struct named_task {
@@ -74,6 +75,7 @@ struct named_task {
     const char *name, *process_name, *cgroup;
     struct identity *identity; /* or NULL */
     uint32_t user_changes;
+    struct text *host; /* or NULL for the source's own */
 };
 
 enum { RECENT_THREADS = 64 * 1024 };
@@ -88,6 +90,7 @@ struct tasks {
     uint64_t serials;
     size_t unforgotten; /* how many threads tasks_forget_unnamed() last left */
     bool are_recorded;
+    struct text *host; /* of tasks that name none; or NULL */
     uint64_t boot_offset; /* CLOCK_BOOTTIME less the records' clock */
 };
 
