@@ -1,5 +1,7 @@
 #include "engine/formats/pprof_emit.h"
 
+#include "symbols/source_place.h"
+
 enum { BUFFERED = 64 * 1024 };
 
 static void compress_pending(struct pprof_emitter *emitter, int flush)
@@ -28,7 +30,7 @@ void pprof_emit(struct pprof_emitter *emitter, const Pprof__Profile *piece)
         compress_pending(emitter, Z_NO_FLUSH);
 }
 
-int64_t pprof_string(struct pprof_emitter *emitter, const char *string)
+int64_t pprof_emit_string(struct pprof_emitter *emitter, const char *string)
 {
     void *index;
     if (!g_hash_table_lookup_extended(emitter->strings, string, NULL, &index)) {
@@ -47,8 +49,8 @@ static uint64_t function_id(struct pprof_emitter *emitter, const struct text *na
              id = table_intern(&emitter->functions, key, sizeof key);
     if (id > known)
         EMIT_ONE(emitter, function,
-                 MESSAGE(Function, function, id, pprof_string(emitter, name->chars),
-                         .filename = pprof_string(emitter, file ? file->chars : ""),
+                 MESSAGE(Function, function, id, pprof_emit_string(emitter, name->chars),
+                         .filename = pprof_emit_string(emitter, file ? file->chars : ""),
                          .start_line = (int64_t)first_line));
     return id;
 }
@@ -63,7 +65,7 @@ static uint64_t mapping_id(struct pprof_emitter *emitter, const struct frame *fr
     if (id > emitter->mapped->len) {
         g_ptr_array_add(emitter->mapped, (void *)frame);
         EMIT_ONE(emitter, mapping,
-                 MESSAGE(Mapping, mapping, id, pprof_string(emitter, frame->naming.dso->chars),
+                 MESSAGE(Mapping, mapping, id, pprof_emit_string(emitter, frame->naming.dso->chars),
                          .has_functions = true));
     }
     return id;
@@ -100,7 +102,7 @@ void pprof_emitter_init(struct pprof_emitter *emitter, FILE *out)
     deflateInit2(&emitter->gzip, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY);
     table_init(&emitter->functions, 2 * sizeof(uint64_t), 2 * sizeof(uint64_t));
     table_init(&emitter->mappings, 2 * sizeof(uint64_t), 2 * sizeof(uint64_t));
-    pprof_string(emitter, "");
+    pprof_emit_string(emitter, "");
 }
 
 void pprof_emitter_finish(struct pprof_emitter *emitter)

@@ -38,6 +38,6 @@ void pprof_emitter_finish(struct pprof_emitter *emitter);
 /* Adds the fields that `piece` has. */
 void pprof_emit(struct pprof_emitter *emitter, const Pprof__Profile *piece);
 /* The index of a string, which is emitted if it is new. */
-int64_t pprof_string(struct pprof_emitter *emitter, const char *string);
+int64_t pprof_emit_string(struct pprof_emitter *emitter, const char *string);
 /* Emits the frame under a new `id`, with those of its functions and its mapping that are new. */
 void pprof_emit_location(struct pprof_emitter *emitter, uint64_t id, const struct frame *frame);

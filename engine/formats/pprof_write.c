@@ -36,9 +36,9 @@ static void add_label(struct writer *writer, struct labels *labels, const char *
 {
     labels->pointers[labels->count] = &labels->at[labels->count];
     labels->at[labels->count++] =
-        *MESSAGE(Label, label, pprof_string(&writer->emitter, key),
-                 text ? pprof_string(&writer->emitter, text->chars) : 0, number,
-                 text ? 0 : pprof_string(&writer->emitter, unit ?: key));
+        *MESSAGE(Label, label, pprof_emit_string(&writer->emitter, key),
+                 text ? pprof_emit_string(&writer->emitter, text->chars) : 0, number,
+                 text ? 0 : pprof_emit_string(&writer->emitter, unit ?: key));
 }
 
 static void label_fields(struct writer *writer, struct labels *labels, uint32_t id)
@@ -75,7 +75,7 @@ static void label_identity(struct writer *writer, struct labels *labels, const s
     if (!lineage)
         return;
     add_label(writer, labels, "lineage", task->name, 0, NULL);
-    labels->at[labels->count - 1].str = pprof_string(&writer->emitter, lineage);
+    labels->at[labels->count - 1].str = pprof_emit_string(&writer->emitter, lineage);
 }
 
 static void label_wait(struct writer *writer, struct labels *labels, const struct cell *cell)
@@ -172,18 +172,18 @@ static void write_heading(struct writer *writer)
         if (kind->is_clock || kind->weighs_time)
             unit = "nanoseconds";
         EMIT_ONE(&writer->emitter, sample_type,
-                 MESSAGE(ValueType, value_type, pprof_string(&writer->emitter, samples),
-                         pprof_string(&writer->emitter, "count")));
+                 MESSAGE(ValueType, value_type, pprof_emit_string(&writer->emitter, samples),
+                         pprof_emit_string(&writer->emitter, "count")));
         EMIT_ONE(&writer->emitter, sample_type,
-                 MESSAGE(ValueType, value_type, pprof_string(&writer->emitter, kind->name),
-                         pprof_string(&writer->emitter, unit)));
+                 MESSAGE(ValueType, value_type, pprof_emit_string(&writer->emitter, kind->name),
+                         pprof_emit_string(&writer->emitter, unit)));
     }
     pprof_emit(&writer->emitter,
                MESSAGE(Profile, profile,
                        .time_nanos =
                            source->wall_start ? (int64_t)(source->wall_start + snapshot->from) : 0,
                        .duration_nanos = (int64_t)(snapshot->to - snapshot->from),
-                       .default_sample_type = pprof_string(
+                       .default_sample_type = pprof_emit_string(
                            &writer->emitter, source->events[snapshot->query.event].name)));
 }
 
@@ -206,7 +206,7 @@ void pprof_write(FILE *out, const struct snapshot *snapshot)
         for (size_t i = 0; i < slice->cell_count; i++)
             write_cell(&writer, slice, &slice->cells[i]);
     g_autofree char *manifest = manifest_write(snapshot, writer.emitter.mapped);
-    EMIT_ONE(&writer.emitter, comment, pprof_string(&writer.emitter, manifest));
+    EMIT_ONE(&writer.emitter, comment, pprof_emit_string(&writer.emitter, manifest));
     pprof_emitter_finish(&writer.emitter);
 
     g_hash_table_unref(writer.described);
