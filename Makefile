@@ -13,7 +13,7 @@ NEEDS := glib.h:libglib2.0-dev:glib-2.0 curses.h:libncurses-dev:ncursesw gelf.h:
 	event-parse.h:libtraceevent-dev:libtraceevent zstd.h:libzstd-dev:libzstd \
 	protobuf-c/protobuf-c.h:libprotobuf-c-dev:libprotobuf-c seccomp.h:libseccomp-dev:libseccomp \
 	libiberty/demangle.h:libiberty-dev: elfutils/debuginfod.h:libdebuginfod-dev: \
-	bpf/libbpf.h:libbpf-dev: perfmon/pfmlib.h:libpfm4-dev:
+	bpf/libbpf.h:libbpf-dev: perfmon/pfmlib.h:libpfm4-dev: curl/curl.h:libcurl4-openssl-dev:
 need = $(foreach entry,$(NEEDS),$(word $1,$(subst :, ,$(entry))))
 BUILD_PACKAGES := gcc clang libc6-dev pkg-config protobuf-c-compiler ncurses-bin ncurses-base \
 	$(call need,2)
@@ -31,9 +31,10 @@ BPF_LANGUAGE := -target bpf -std=gnu11 -ffreestanding -fno-strict-aliasing -I. \
 	-DBPF_FOR_$(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 
 SOURCES := $(sort $(shell find symbols engine tui -name '*.c'))
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/pprof.pb-c.o
+PROTOS := $(patsubst engine/formats/%.proto,$(BUILD)/%.pb-c,$(wildcard engine/formats/*.proto))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(PROTOS:=.o)
 BPF_SOURCES := $(shell find engine tests -name '*.bpf.c')
-GENERATED := $(BUILD)/built_in_terminfo.h $(BUILD)/pprof.pb-c.h \
+GENERATED := $(BUILD)/built_in_terminfo.h $(PROTOS:=.h) \
 	$(patsubst %.c,$(BUILD)/%.h,$(notdir $(BPF_SOURCES)))
 JOBS := -j$(shell nproc)
 
@@ -67,10 +68,11 @@ $(BPF_SOURCES:%.c=$(BUILD)/%.o): $(BUILD)/%.bpf.o: $(BUILD)/%.bpf.elf Makefile
 $(BUILD)/%.bpf.h: | $(BUILD)/needs-met
 	printf '#include "engine/model/walk.h"\nextern const struct walker $*_walker;\n' >$@
 
-$(BUILD)/pprof.pb-c.c $(BUILD)/pprof.pb-c.h &: engine/formats/pprof.proto | $(BUILD)/needs-met
+.SECONDARY: $(PROTOS:=.c) $(PROTOS:=.h)
+$(BUILD)/%.pb-c.c $(BUILD)/%.pb-c.h: engine/formats/%.proto | $(BUILD)/needs-met
 	protoc-c --proto_path=$(<D) --c_out=$(BUILD) $<
 
-$(BUILD)/pprof.pb-c.o: $(BUILD)/pprof.pb-c.c
+$(PROTOS:=.o): %.o: %.c
 	$(CC) $(LANGUAGE) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
 $(BUILD)/built_in_terminfo.h: | $(BUILD)/needs-met

@@ -5,7 +5,7 @@
 set -eu
 order='symbols symbols/helper engine/base engine/model engine/host engine/events engine/capture engine/store
     engine/names engine/runtimes engine/ingest engine/query engine/formats engine
-    tui/run tui/table tui/report tui/screen tui tests'
+    tui/run tui/table tui/report tui/push tui/screen tui tests'
 
 find symbols engine tui -name '*.[ch]' -exec grep -H '^#include "' {} + | awk -v order="$order" '
     function folder(path) { sub("/[^/]*$", "", path); sub("^tests/.*", "tests", path)

@@ -97,6 +97,7 @@ static const struct option_entry entries[] = {
     {0, "record", "FILE", &as_string, AT(record), "write perf.data too"},
     {0, "trigger", "CONDITION", &as_trigger, AT(trigger), "as in 'cpu>80': save snapshots in -o FOLDER"},
     {0, "keep", "FILES", &as_count, AT(kept_files), "of those, the latest this many (default: 20)"},
+    {0, "push", "URL", &as_string, AT(push), "send to Pyroscope every 15 s, sampling at 19 Hz"},
 
     {.help = "About"},
     {0, "check", NULL, &as_flag, AT(check), "what this machine and user allow"},
@@ -344,8 +345,31 @@ static void limit_timing(struct options *options)
         limits->for_syscalls = "-s with ret or args";
 }
 
+/* An agent runs for good, so it samples seldom. A clock gives the time that Pyroscope wants. */
+static void choose_for_push(struct options *options)
+{
+    enum { PUSH_SECONDS = 15, PUSH_FREQUENCY = 19 };
+    options->refresh = options->refresh ?: PUSH_SECONDS * SECOND;
+    options->capture.usual_frequency = PUSH_FREQUENCY;
+    if (!options->capture.events.count)
+        as_events.parse("cpu-clock", &options->capture.events);
+}
+
+static bool check_push(const struct options *options, struct error *error)
+{
+    if (options->input)
+        return error_usage(error, "--push needs a live run, and takes no -i");
+    if (report_is_wanted(options) || options->trigger.metric || options->wants_screen)
+        return error_usage(error, "--push takes the place of the screen, reports and --trigger");
+    if (options->baseline.path || options->baseline.range.text)
+        return error_usage(error, "--push compares nothing, and takes no --baseline");
+    return true;
+}
+
 static bool check(const struct options *options, struct error *error)
 {
+    if (options->push && !check_push(options, error))
+        return false;
     if (options->capture.frequency && options->capture.period)
         return error_usage(error, "give -F or -c, not both");
     const struct capture_request *capture = &options->capture;
@@ -405,6 +429,8 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
                             "put -- before a command to run, or -p before a process to watch");
     }
     options->command = optind < argc ? argv + optind : NULL;
+    if (options->push)
+        choose_for_push(options);
     add_held_events(options);
     options->capture.syscalls =
         options->syscalls && as_events.parse(SYSCALL_EVENTS, &options->capture.events);

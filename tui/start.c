@@ -10,6 +10,7 @@
 #include "engine/host/kernel_files.h"
 #include "symbols/kallsyms.h"
 #include "tui/flight.h"
+#include "tui/push/push.h"
 #include "tui/report/report.h"
 #include "tui/run/signals.h"
 #include "tui/screen/loop.h"
@@ -17,11 +18,11 @@
 
 #define DEFAULT_HISTORY ((size_t)64 << 20)
 
-enum front_end { FRONT_SCREEN, FRONT_REPORT, FRONT_FLIGHT };
+enum front_end { FRONT_SCREEN, FRONT_REPORT, FRONT_FLIGHT, FRONT_PUSH, FRONT_ENDS };
 
 static void catch_signals(struct run *run, enum front_end front_end)
 {
-    static const int wanted[][5] = {
+    static const int wanted[FRONT_ENDS][5] = {
         [FRONT_SCREEN] = {SIGHUP, SIGWINCH, SIGTSTP, SIGCONT}, [FRONT_FLIGHT] = {SIGUSR1}};
     signals_set_command(run->command.pid);
     if (front_end == FRONT_SCREEN)
@@ -98,9 +99,12 @@ static bool start_engine(struct run *run, enum front_end front_end, struct error
                                        .history = options->history ?: DEFAULT_HISTORY,
                                        .first_query = &run->first_query.query,
                                        .thins_whole_files = options->history != 0};
-    settings.ignores_runtimes = options->native && front_end == FRONT_REPORT;
+    settings.ignores_runtimes =
+        options->native && (front_end == FRONT_REPORT || front_end == FRONT_PUSH);
     if (front_end == FRONT_REPORT)
         report_adjust_settings(options, &settings);
+    if (front_end == FRONT_PUSH)
+        push_adjust_settings(&settings);
     struct source *source = options->input ? open_file(options, options->input, error) : NULL;
     bool ready = (source || !options->input) && load_baseline(options, source, &settings, error);
     /* Until here there was nothing to report, so Ctrl-C simply ended a wait for a pipe. */
@@ -142,6 +146,12 @@ static bool show(struct run *run, enum front_end front_end, struct error *error)
     if (front_end == FRONT_FLIGHT)
         return flight_prepare(options, error) && start_engine(run, front_end, error) &&
                flight_loop(run, error);
+    if (front_end == FRONT_PUSH) {
+        struct http *http = http_open(options->push, error);
+        bool done = http && start_engine(run, front_end, error) && push_loop(run, http, error);
+        http_close(http);
+        return done;
+    }
     struct output output;
     bool done = output_open(&output, options->output, error) &&
                 start_engine(run, front_end, error) && report_loop(run, &output, error);
@@ -183,6 +193,8 @@ static bool check_files_differ(const struct options *options, struct error *erro
 
 static enum front_end choose_front_end(const struct options *options)
 {
+    if (options->push)
+        return FRONT_PUSH;
     if (options->trigger.metric)
         return FRONT_FLIGHT;
     return report_is_wanted(options) || !isatty(STDOUT_FILENO) ? FRONT_REPORT : FRONT_SCREEN;

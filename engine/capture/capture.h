@@ -31,6 +31,7 @@ struct stack_request {
 struct capture_request {
     struct target_request target;
     uint64_t frequency, period;
+    uint64_t usual_frequency; /* in place of the default one, and lowered as that is */
     size_t ring_size;
     uint64_t duration;
     struct stack_request stacks;

@@ -41,7 +41,8 @@ static uint64_t choose_frequency(const struct capture *capture)
         return requested == FREQUENCY_MAX ? most : requested;
     uint64_t share = (DEFAULT_TOTAL_RATE / (uint64_t)MAX(1, capture->target.cpus->count)) | 1;
     uint64_t usual = capture->request.switches ? FREQUENCY_FOR_WAITS : DEFAULT_FREQUENCY;
-    uint64_t frequency = MIN(most, CLAMP(share, LOWEST_FREQUENCY, usual));
+    uint64_t frequency =
+        MIN(most, capture->request.usual_frequency ?: CLAMP(share, LOWEST_FREQUENCY, usual));
     return MAX(1, frequency / MAX(1, capture->request.slowdown));
 }
 

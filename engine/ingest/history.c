@@ -282,7 +282,7 @@ void history_trim(struct ingest *ingest)
     history->untrimmed_bytes +=
         store_slice(store, store->slices->len - 1)->cell_count * sizeof(struct cell);
     if (ingest->retention.forgets_reported)
-        store_forget(store, ingest->retention.unreported);
+        store_forget(store, ingest->retention.unreported, profile->source->events);
     size_t room = room_for_slices(profile);
     merge_old_slices(ingest, room);
     thin_slices(ingest, room);

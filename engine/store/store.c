@@ -1,5 +1,7 @@
 #include "engine/store/store.h"
 
+#include "engine/model/kinds.h"
+
 void slice_drop_digest(struct slice *slice)
 {
     g_free(slice->digest.cells);
@@ -139,15 +141,19 @@ void store_replace_event(struct store *store, struct slice *slice, unsigned even
     store->bytes += slice->cell_count * sizeof(struct cell);
 }
 
-void store_forget(struct store *store, uint64_t time)
+void store_forget(struct store *store, uint64_t time, const struct event_kind *events)
 {
     size_t count = 0;
     for (; count < store->slices->len && store_slice(store, count)->end <= time; count++) {
         struct slice *slice = store_slice(store, count);
-        store->bytes -= slice->cell_count * sizeof(struct cell);
+        size_t kept = 0;
+        for (size_t i = 0; i < slice->cell_count; i++)
+            if (events[slice->cells[i].event].holds)
+                slice->cells[kept++] = slice->cells[i];
+        store->bytes -= (slice->cell_count - kept) * sizeof(struct cell);
         slice_drop_digest(slice);
-        g_clear_pointer(&slice->cells, g_free);
-        slice->cell_count = 0;
+        slice->cells = g_renew(struct cell, slice->cells, kept);
+        slice->cell_count = kept;
     }
     for (; count > 1; count--)
         store_merge(store, count - 2);

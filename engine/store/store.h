@@ -74,8 +74,9 @@ void store_add_cells(struct store *store, struct slice *slice, const struct cell
 /* Takes all of an event's cells out of a sealed slice, and puts these, whose keys differ, in. */
 void store_replace_event(struct store *store, struct slice *slice, unsigned event,
                          const struct cell *cells, size_t count);
-/* Drops the cells of all slices that end by `time`, and makes one slice of them. */
-void store_forget(struct store *store, uint64_t time);
+struct event_kind;
+/* Makes one slice of all that end by `time`, and drops its cells but for those of held bytes. */
+void store_forget(struct store *store, uint64_t time, const struct event_kind *events);
 /* Frees the cells, loads and digest of a struct slice, but not the slice itself. */
 void slice_clear(void *slice);
 /* Frees the digest, if there is one. Whoever changes the slice's cells must call this. */

@@ -28,6 +28,13 @@ def bench_week() -> None:
     limit(f"a week, beside {days:.0f} MB in 3 days", week, round(days * 1.1), "MB")
 
 
+def bench_push() -> None:
+    """--push with stacks at 19 Hz on 64 CPUs, over replayed time"""
+    hours, day = (dict(in_process(f"push/{span}")) for span in ("two_hours", "a_day"))
+    limit("of one core", day["cpu"], 1, "%")
+    limit(f"a day, beside {hours['memory']:.0f} MB in 2 hours", day["memory"], 60, "MB")
+
+
 def bench_processes() -> None:
     """Memory and descriptors over 200,000 short processes, with a history that fills early"""
     with subprocess.Popen([VIEWER, "-a", "--history", "8M"], stdout=subprocess.DEVNULL) as viewer:

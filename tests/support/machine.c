@@ -6,6 +6,7 @@ enum { THREADS_PER_PROCESS = 50, FIRST_TID = 1000, PAGE = 4096, SAMPLES_PER_TURN
 enum { CPUS_PER_SOCKET = 128, CPUS_PER_NODE = 64 };
 
 static struct machine_plan plan;
+static uint16_t stack_depth;
 
 static uint64_t next_random(uint64_t *state)
 {
@@ -44,13 +45,33 @@ static void introduce(struct queue *queue, struct record head, unsigned mappings
     }
 }
 
+/* Each function calls one of a few others, and mostly the same one. */
+static void add_stack(struct sample_record *sample, uint64_t *state)
+{
+    enum { CALLEES = 4, RARELY = 4 };
+    struct sampled_stack *stack = (void *)(sample + 1);
+    *stack = (struct sampled_stack){.kernel_depth = stack_depth};
+    uint64_t *chain = (void *)((char *)stack + record_align(sizeof *stack)), function = 0;
+    for (size_t i = stack_depth; i-- > 0;) {
+        uint64_t callee = next_random(state) % RARELY ? 0 : next_random(state) % CALLEES;
+        chain[i] = REPLAY_KERNEL + function * 0x100 + 8 + callee * 0x20;
+        function = (function * CALLEES + callee + 1) % plan.functions;
+    }
+    sample->ip = chain[0];
+    sample->has_stack = true;
+    sample->head.size = (uint32_t)((char *)(chain + stack_depth) - (char *)sample);
+}
+
 static void send_sample(struct queue *queue, struct record head, uint64_t *state)
 {
     uint64_t ip = plan.mappings ? (1 + skewed(state, plan.mappings)) * PAGE
                                 : REPLAY_KERNEL + skewed(state, plan.functions * 8) * 0x20;
     head.size = sizeof(struct sample_record);
-    *(struct sample_record *)source_reserve(queue) = (struct sample_record){
-        head, ip, MILLISECOND, .mode = plan.mappings ? MODE_USER : MODE_KERNEL};
+    struct sample_record *sample = source_reserve(queue);
+    *sample = (struct sample_record){head, ip, MILLISECOND,
+                                     .mode = plan.mappings ? MODE_USER : MODE_KERNEL};
+    if (stack_depth)
+        add_stack(sample, state);
     queue_commit(queue);
 }
 
@@ -107,10 +128,16 @@ static void run(struct source *source G_GNUC_UNUSED, struct queue *queue,
 
 struct replay *machine_new(struct machine_plan wanted)
 {
+    return machine_with_stacks(wanted, 0);
+}
+
+struct replay *machine_with_stacks(struct machine_plan wanted, uint16_t depth)
+{
     g_autoptr(GString) names = g_string_new(NULL);
     for (unsigned i = 0; i < wanted.functions; i++)
         g_string_append_printf(names, i ? " function_%u" : "function_%u", i);
     plan = wanted;
+    stack_depth = depth;
     struct replay *replay = replay_new(names->str);
     replay->source.run = run;
     GArray *topology = test_keep(g_array_new(FALSE, FALSE, sizeof(struct cpu_location)),

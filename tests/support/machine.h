@@ -13,3 +13,5 @@ struct machine_plan {
 
 /* The engine takes the source over. */
 struct replay *machine_new(struct machine_plan wanted);
+/* The same, where each sample has a stack of `depth` kernel functions. */
+struct replay *machine_with_stacks(struct machine_plan wanted, uint16_t depth);

@@ -100,15 +100,6 @@ static struct snapshot *ask_until_named(struct pending_report *pending)
     }
 }
 
-static void print_new_notes(const struct snapshot *snapshot, GHashTable *printed)
-{
-    for (size_t i = 0; i < snapshot->notes->len; i++) {
-        const struct note *note = notes_at(snapshot->notes, i);
-        if (g_hash_table_add(printed, g_strdup(note->brief->chars)))
-            fprintf(stderr, "viewer: %s\n", note->text->chars);
-    }
-}
-
 bool report_loop(struct run *run, struct output *output, struct error *error)
 {
     const struct options *options = run->options;
@@ -160,7 +151,7 @@ bool report_loop(struct run *run, struct output *output, struct error *error)
         if (!output_publish(output, error))
             return errno == EPIPE; /* as after `viewer | head`: the reader has had enough */
         if (!format->holds_notes)
-            print_new_notes(snapshot, printed);
+            run_print_new_notes(snapshot, printed);
         if (is_last)
             return run_check_ranges(run, snapshot, error); /* a live run's end is known only now */
         reported = snapshot->to;

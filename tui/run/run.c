@@ -1,6 +1,7 @@
 #include "tui/run/run.h"
 
 #include <signal.h>
+#include <stdio.h>
 
 #include "engine/base/bell.h"
 #include "engine/base/wall_time.h"
@@ -43,6 +44,15 @@ struct snapshot *run_ask(struct run *run, const struct query *query, const struc
         sleep_on_any(bells, G_N_ELEMENTS(bells), waiter->before_sleep(waiter->context));
         for (int signal = run_take_signal(run); signal; signal = run_take_signal(run))
             waiter->on_signal(waiter->context, signal);
+    }
+}
+
+void run_print_new_notes(const struct snapshot *snapshot, GHashTable *printed)
+{
+    for (size_t i = 0; i < snapshot->notes->len; i++) {
+        const struct note *note = notes_at(snapshot->notes, i);
+        if (g_hash_table_add(printed, g_strdup(note->brief->chars)))
+            fprintf(stderr, "viewer: %s\n", note->text->chars);
     }
 }
 

@@ -34,5 +34,8 @@ struct waiter {
 /* Asks the query of the run's client, and waits for an answer, which the caller frees. */
 struct snapshot *run_ask(struct run *run, const struct query *query, const struct waiter *waiter);
 
+/* Prints on standard error the notes that are not in `printed`, a set of strings, and adds them. */
+void run_print_new_notes(const struct snapshot *snapshot, GHashTable *printed);
+
 /* Fails if this answer shows that --time or --baseline names a range that the profile lacks. */
 bool run_check_ranges(const struct run *run, const struct snapshot *snapshot, struct error *error);

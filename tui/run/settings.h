@@ -68,6 +68,7 @@ struct options {
     struct baseline_option baseline;
     struct trigger trigger;
     uint64_t kept_files;
+    const char *push; /* the URL */
 };
 
 /* The time between refreshes: that of -d, or else a second. */
