@@ -200,7 +200,7 @@ static void follow_report(struct aggregator *aggregator, const struct query *que
     uint64_t reach = query->span + aggregator->refresh + profile->cadence.slice;
     bool slides = aggregator->asking == ASKS_INTERVALS && query->span < FOREVER;
     retention->unreported = MAX(query->floor, slides ? clock_span(reach, query->end) : 0);
-    retention->forgets_reported = !query->baseline.to && !query->keeps_past;
+    retention->forgets_reported = !query->baseline.to;
     retention->most_cells = query->most_cells;
     aggregator->horizon = FOREVER;
     uint64_t due = due_time(aggregator, query);
@@ -348,7 +348,7 @@ void *aggregator_run(void *argument)
 }
 
 /* The longest slice, up to a second, that both the refresh and the window are whole numbers of. */
-static uint64_t choose_slice(const struct engine_settings *settings)
+uint64_t engine_slice(const struct engine_settings *settings)
 {
     uint64_t slice = SECOND;
     const uint64_t spans[] = {settings->refresh,
@@ -386,7 +386,7 @@ void aggregator_init(struct aggregator *aggregator, struct source *source,
         .keeps_unreported = settings->asking == ASKS_INTERVALS,
         .recent = settings->refresh + (slides ? settings->window : 0),
     };
-    ingest_init(&aggregator->ingest, source, choose_slice(settings), budget, retention);
+    ingest_init(&aggregator->ingest, source, engine_slice(settings), budget, retention);
     aggregator->ingest.observer = settings->observer;
     if (source->is_live && !settings->ignores_runtimes)
         runtimes_follow(&aggregator->ingest.runtimes, source);

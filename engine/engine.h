@@ -37,6 +37,9 @@ void engine_expect_runtimes(struct capture_request *request);
 /* The running kernel as a source, with the events that can be derived from its own. */
 struct source *engine_open_live(const struct capture_request *request, struct error *error);
 
+/* The length of the slices that these settings will give. */
+uint64_t engine_slice(const struct engine_settings *settings);
+
 /* Both take over the source. They fail only for a file that turns out to be damaged. */
 struct engine *engine_start(struct source *source, const struct engine_settings *settings,
                             struct error *error);

@@ -4,7 +4,7 @@
 # libraries that parse other users' files. The arguments are the compiler and its flags.
 set -eu
 order='symbols symbols/helper engine/base engine/model engine/host engine/events engine/capture engine/store
-    engine/names engine/runtimes engine/ingest engine/query engine/formats engine
+    engine/names engine/runtimes engine/ingest engine/query engine/formats engine/hosts engine
     tui/run tui/table tui/report tui/push tui/screen tui tests'
 
 find symbols engine tui -name '*.[ch]' -exec grep -H '^#include "' {} + | awk -v order="$order" '

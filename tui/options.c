@@ -27,6 +27,12 @@ static const struct option_entry entries[] = {
      "a cgroup, by path or by the name of its unit"},
     {'i', "input", "FILE", &as_string, AT(input), "a perf.data, pprof or folded file; - is stdin"},
 
+    {.help = "Other machines"},
+    {0, "host", "HOST,...", &as_string, AT(hosts), "watch the target on each of these, through ssh"},
+    {0, "ssh", "COMMAND", &as_string, AT(ssh), "in place of ssh, as in 'ssh -p 2222'"},
+    {0, "remote-viewer", "COMMAND", &as_string, AT(remote_viewer), "in place of viewer there, as in 'sudo viewer'"},
+    {0, "stream", NULL, &as_flag, AT(streams), "what --host runs there"},
+
     {.help = "Events"},
     {'e', "event", "EVENT,...", &as_events, AT(capture.events), "what to count (default: cycles)"},
     {0, "pfm-events", "EVENT,...", &as_events, AT(capture.events), "as -e, which takes vendors' names too"},
@@ -273,6 +279,18 @@ static bool check_dashes(const char *word, struct error *error)
     return true;
 }
 
+/* Whether --host hands it on. The others say what to make of the samples, which is done here. */
+static bool is_for_hosts(const struct option_entry *entry)
+{
+    static const size_t others[] = {AT(syscalls), AT(memory), AT(allocations), AT(call_graph), AT(sort), AT(inlined),
+        AT(debuginfod), AT(vmlinux), AT(kallsyms), AT(is_mangled)};
+    static_assert(AT(capture) == 0, "the request comes first");
+    bool is_other = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
+        is_other |= entry->offset == others[i];
+    return is_other || entry->offset < sizeof(struct capture_request);
+}
+
 static bool take_option(struct options *options, int code, int argc, char **argv,
                         struct error *error)
 {
@@ -287,6 +305,10 @@ static bool take_option(struct options *options, int code, int argc, char **argv
         value = argv[optind++];
     if (code == 'i' && value[0] == '-' && value[1] && !g_file_test(value, G_FILE_TEST_EXISTS))
         return reject_bare_input(error);
+    if (is_for_hosts(entry) && options->for_hosts_count == MAX_HOST_OPTIONS)
+        return error_usage(error, "there are more than %d options", MAX_HOST_OPTIONS);
+    if (is_for_hosts(entry))
+        options->for_hosts[options->for_hosts_count++] = (struct given_option){entry->name, entry->argument ? value : NULL};
     return entry->kind->parse(value, (char *)options + entry->offset) ||
            reject_value(entry, value, error);
 }
@@ -366,9 +388,24 @@ static bool check_push(const struct options *options, struct error *error)
     return true;
 }
 
+static bool check_hosts(const struct options *options, struct error *error)
+{
+    if (!options->hosts)
+        return !(options->ssh || options->remote_viewer) || error_usage(error, "--ssh and --remote-viewer need --host");
+    if (options->input || options->command)
+        return error_usage(error, "--host watches what runs there, and takes neither -i nor a command");
+    if (options->record || options->annotate || report_format_chosen(options)->needs_samples) {
+        error_usage(error, "hosts send sums by function, so --host takes no --record, --annotate or --format script");
+        return error_remedy(error, "run viewer on the host, or save a snapshot with -o FILE.pb.gz");
+    }
+    if (options->push || options->trigger.metric || options->streams)
+        return error_usage(error, "run --push and --trigger on each host, without --host");
+    return true;
+}
+
 static bool check(const struct options *options, struct error *error)
 {
-    if (options->push && !check_push(options, error))
+    if ((options->push && !check_push(options, error)) || !check_hosts(options, error))
         return false;
     if (options->capture.frequency && options->capture.period)
         return error_usage(error, "give -F or -c, not both");

@@ -15,10 +15,12 @@
 #include "tui/run/signals.h"
 #include "tui/screen/loop.h"
 #include "tui/screen/terminal.h"
+#include "engine/hosts/hosts_source.h"
+#include "tui/stream.h"
 
 #define DEFAULT_HISTORY ((size_t)64 << 20)
 
-enum front_end { FRONT_SCREEN, FRONT_REPORT, FRONT_FLIGHT, FRONT_PUSH, FRONT_ENDS };
+enum front_end { FRONT_SCREEN, FRONT_REPORT, FRONT_FLIGHT, FRONT_PUSH, FRONT_STREAM, FRONT_ENDS };
 
 static void catch_signals(struct run *run, enum front_end front_end)
 {
@@ -74,13 +76,31 @@ static struct source *open_live(const struct run *run, enum front_end front_end,
                                 bool ignores_runtimes, struct error *error)
 {
     struct capture_request request = run->options->capture;
-    request.reads_cmdlines = front_end == FRONT_SCREEN || sorts_by_identity(run->options);
+    request.reads_cmdlines = front_end == FRONT_SCREEN || front_end == FRONT_STREAM || sorts_by_identity(run->options);
     request.sort_keys = run->options->sort;
     request.target.command_pid = run->command.pid;
     request.target.command_name = run->command.name;
     if (!ignores_runtimes)
         engine_expect_runtimes(&request);
     return engine_open_live(&request, error);
+}
+
+static struct source *open_hosts(const struct options *options, enum front_end front_end, uint64_t slice, struct error *error)
+{
+    g_autoptr(GPtrArray) arguments = g_ptr_array_new_with_free_func(g_free);
+    for (const struct given_option *given = options->for_hosts; given < options->for_hosts + options->for_hosts_count; given++)
+        g_ptr_array_add(arguments, g_strconcat("--", given->name, given->value ? "=" : NULL, given->value, NULL));
+    bool has_stacks = options->capture.stacks.mode != STACKS_NONE;
+    if (has_stacks)
+        g_ptr_array_add(arguments, g_strdup("--stacks"));
+    /* Some hosts could count cycles and some not, and those would not compare. */
+    if (!options->capture.events.count)
+        g_ptr_array_add(arguments, g_strdup("--event=cpu-clock"));
+    g_ptr_array_add(arguments, g_strdup_printf("--delay=%lu.%09lu", slice / SECOND, slice % SECOND));
+    g_ptr_array_add(arguments, NULL);
+    return hosts_open(&(struct hosts_request){.hosts = options->hosts, .ssh = options->ssh, .remote_viewer = options->remote_viewer,
+        .arguments = (char **)arguments->pdata, .duration = options->capture.duration, .has_stacks = has_stacks,
+        .awaits_last_samples = front_end != FRONT_SCREEN}, error);
 }
 
 static bool check_descriptors(struct error *error)
@@ -103,16 +123,22 @@ static bool start_engine(struct run *run, enum front_end front_end, struct error
         options->native && (front_end == FRONT_REPORT || front_end == FRONT_PUSH);
     if (front_end == FRONT_REPORT)
         report_adjust_settings(options, &settings);
-    if (front_end == FRONT_PUSH)
-        push_adjust_settings(&settings);
+    if (front_end == FRONT_PUSH || front_end == FRONT_STREAM) {
+        settings.asking = ASKS_INTERVALS;
+        settings.window = settings.refresh;
+    }
     struct source *source = options->input ? open_file(options, options->input, error) : NULL;
     bool ready = (source || !options->input) && load_baseline(options, source, &settings, error);
+    if (ready && options->hosts) {
+        source = open_hosts(options, front_end, engine_slice(&settings), error);
+        ready = source != NULL;
+    }
     /* Until here there was nothing to report, so Ctrl-C simply ended a wait for a pipe. */
     signals_defer();
     if (ready && !source)
         source = open_live(run, front_end, settings.ignores_runtimes, error);
     ready = ready && source &&
-            kernel_files_attach(source, options->vmlinux, options->kallsyms, error) &&
+            (options->hosts || kernel_files_attach(source, options->vmlinux, options->kallsyms, error)) &&
             first_query_init(&run->first_query, options, source, error) &&
             trigger_find_event(&options->trigger, source, &(size_t){0}, error);
     if (ready && options->record) {
@@ -150,6 +176,12 @@ static bool show(struct run *run, enum front_end front_end, struct error *error)
         struct http *http = http_open(options->push, error);
         bool done = http && start_engine(run, front_end, error) && push_loop(run, http, error);
         http_close(http);
+        return done;
+    }
+    if (front_end == FRONT_STREAM) {
+        struct stream *stream = stream_open(error);
+        bool done = stream && start_engine(run, front_end, error) && stream_loop(stream, run, error);
+        stream_close(stream);
         return done;
     }
     struct output output;
@@ -193,6 +225,8 @@ static bool check_files_differ(const struct options *options, struct error *erro
 
 static enum front_end choose_front_end(const struct options *options)
 {
+    if (options->streams)
+        return FRONT_STREAM;
     if (options->push)
         return FRONT_PUSH;
     if (options->trigger.metric)

@@ -368,6 +368,11 @@ static void read_derived_fields(struct json_object *event_item, struct kinds *ki
     }
 }
 
+size_t manifest_event_topic(struct json_object *manifest, size_t event)
+{
+    return number(item_at(manifest, "events", event), "topic");
+}
+
 void manifest_add_events(struct json_object *manifest, const bool picked[],
                        struct kinds *kinds)
 {

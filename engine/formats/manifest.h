@@ -33,6 +33,8 @@ uint64_t manifest_cost(const char *text);
 struct json_object *manifest_parse(const char *text, struct error *error);
 /* Fills in the events' names, which the manifest owns, and returns how many there are. */
 size_t manifest_event_names(struct json_object *manifest, const char *names[MAX_EVENTS]);
+/* The `topic` of one of them. */
+size_t manifest_event_topic(struct json_object *manifest, size_t event);
 /* Adds the events that are `picked`, and the names of devices. */
 void manifest_add_events(struct json_object *manifest, const bool picked[], struct kinds *kinds);
 /* Gives the source the run's host, target and kind. The manifest must outlive it. */

@@ -15,7 +15,7 @@ enum { STREAM_IDS = 64 * 1024, STREAM_TASKS = 8 * 1024, STREAM_DETAILS = 16 * 10
 
 struct stream_writer;
 
-/* Writes the greeting and the source's events. Failures show in ferror(out), here and below. */
+/* After STREAM_GREETING, writes the source's events. Failures show in ferror(out), here and below. */
 struct stream_writer *stream_writer_new(FILE *out, const struct source *source);
 void stream_writer_free(struct stream_writer *writer);
 

@@ -57,6 +57,11 @@ void stream_input_give(struct stream_input *input, const void *bytes, size_t siz
     g_byte_array_append(input->packed, bytes, (unsigned)size);
 }
 
+bool stream_input_is_greeted(const struct stream_input *input)
+{
+    return input->is_greeted;
+}
+
 void stream_part_clear(struct stream_part *part)
 {
     stream__part__free_unpacked(part->message, NULL);

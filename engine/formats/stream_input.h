@@ -21,6 +21,9 @@ void stream_input_free(struct stream_input *input);
 /* Keeps a copy of the next bytes. Take all parts before giving more. */
 void stream_input_give(struct stream_input *input, const void *bytes, size_t size);
 
+/* Whether the bytes that have been taken had STREAM_GREETING. */
+bool stream_input_is_greeted(const struct stream_input *input);
+
 enum stream_result { STREAM_PART, STREAM_NEEDS_MORE, STREAM_DAMAGED };
 
 /* Gives the next part, to be freed with stream_part_clear(); or an error, after which there is none. */

@@ -354,7 +354,6 @@ struct stream_writer *stream_writer_new(FILE *out, const struct source *source)
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         table_init(tables[i], sizeof(uint64_t), sizeof(uint64_t));
     deflateInit(&writer->packer, Z_DEFAULT_COMPRESSION);
-    fputs(STREAM_GREETING, out);
     Stream__Part first = STREAM__PART__INIT;
     send_part(writer, source, &first);
     return writer;

@@ -14,7 +14,7 @@ TRACKERS(DECLARE)
 static const struct tracker_type *const types[] = {TRACKERS(LIST)};
 
 static_assert(G_N_ELEMENTS(types) <= MAX_TRACKERS, "a run has room for all trackers");
-static_assert(RECORD_END < 32, "each type of record has a bit");
+static_assert(RECORD_END < 64, "each type of record has a bit");
 
 #define FOR_EACH_TRACKER(tracker, trackers)                                                        \
     for (struct tracker * (tracker) = (trackers)->each;                                            \

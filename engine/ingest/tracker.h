@@ -31,7 +31,7 @@ struct tracker_type {
     bool weighs_time;
     uint64_t frequency; /* if it is a clock of its own, whose weight is time on a CPU; else 0 */
     size_t state_size;
-    uint32_t records; /* a RECORD_BIT() for each type of record that `hear` gets */
+    uint64_t records; /* a RECORD_BIT() for each type of record that `hear` gets */
 
     /* Whether a source with these events has what it needs. It may give them roles. */
     bool (*declare)(struct kinds *kinds);
@@ -63,7 +63,7 @@ struct tracker_type {
     void (*destroy)(struct tracker *tracker);
 };
 
-#define RECORD_BIT(type) (UINT32_C(1) << (type))
+#define RECORD_BIT(type) (UINT64_C(1) << (type))
 
 /* The place for one block from g_malloc() about the thread, which is freed with the thread. */
 void **tracker_slot(const struct tracker *tracker, struct thread *thread);
@@ -111,7 +111,7 @@ struct trackers {
     struct tracker each[MAX_TRACKERS];
     size_t count;
     size_t known_events;
-    uint32_t records; /* that any of them hears */
+    uint64_t records; /* that any of them hears */
 };
 
 /* Starts one for each event of the ingest's source that was declared so. */

@@ -7,6 +7,7 @@ static void clear_state(void *pointer)
     struct host_state *state = pointer;
     text_unref(state->name);
     text_unref(state->trouble);
+    text_unref(state->remedy);
     g_array_unref(state->notes);
     g_array_unref(state->loads);
 }
@@ -38,6 +39,7 @@ GArray *host_states_copy(const GArray *states)
         struct host_state state = *host_states_at(states, i);
         text_ref(state.name);
         text_ref(state.trouble);
+        text_ref(state.remedy);
         state.notes = notes_new();
         state.loads = g_array_copy(state.loads);
         g_array_append_val(copy, state);
@@ -102,7 +104,7 @@ void host_states_add_notes(const GArray *states, GArray *notes)
         const char *name = state->name->chars;
         if (state->trouble) {
             notes_add(notes, text_format("no %s", name),
-                      text_format("%s is missing: %s", name, state->trouble->chars), "");
+                      text_format("%s is missing: %s", name, state->trouble->chars), state->remedy ? state->remedy->chars : "");
         } else if (state->missed) {
             notes_add(notes, text_format("%s joined", name),
                       text_format("%s was missing for %.0f s of the run, so its share of a range "

@@ -7,6 +7,7 @@
 struct host_state {
     struct text *name;    /* as the user typed it */
     struct text *trouble; /* why nothing comes from it now; or NULL */
+    struct text *remedy; /* for that; or NULL */
     uint64_t missed;      /* nanoseconds of the run from which it has sent nothing */
     bool has_stacks;
     GArray *notes; /* struct note; empty in a copy */

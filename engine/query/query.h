@@ -94,9 +94,7 @@ struct query {
     enum row_order order;
     bool shows_samples, shows_weights;
 
-    /* For a front end that asks for intervals. */
-    bool keeps_past;   /* which it would otherwise forget */
-    size_t most_cells; /* that later slices are to have; 0 for any number */
+    size_t most_cells; /* that later slices are to have, if intervals are asked for; or 0 */
 
     uint64_t seen;     /* a snapshot's revision: answer once there is something newer */
     uint64_t patience; /* how long an answer may wait for names */

@@ -20,12 +20,6 @@ struct push {
     GHashTable *printed; /* the notes, by their brief form */
 };
 
-void push_adjust_settings(struct engine_settings *settings)
-{
-    settings->asking = ASKS_INTERVALS;
-    settings->window = settings->refresh;
-}
-
 /* viewer derives some events unasked, and those are left out in silence. */
 static bool check_events(const struct source *source, struct error *error)
 {

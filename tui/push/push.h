@@ -4,8 +4,6 @@
 #include "tui/push/http.h"
 #include "tui/run/run.h"
 
-/* Has the engine keep each interval until it is asked for, and no longer. */
-void push_adjust_settings(struct engine_settings *settings);
 /*
  * Watches the run until it ends, and then gives the server a few seconds to take what is left. It
  * fails if no event can be pushed, or if the server took none of the profiles.

@@ -9,7 +9,12 @@
 
 #define VIEWER_VERSION "0.1.0"
 
-enum { NAME_LISTS = 3 };
+enum { NAME_LISTS = 3, MAX_HOST_OPTIONS = 600 };
+
+/* An option as it was given. */
+struct given_option {
+    const char *name, *value; /* the value may be NULL */
+};
 
 struct baseline_option {
     const char *path;
@@ -69,6 +74,11 @@ struct options {
     struct trigger trigger;
     uint64_t kept_files;
     const char *push; /* the URL */
+
+    const char *hosts, *ssh, *remote_viewer;
+    struct given_option for_hosts[MAX_HOST_OPTIONS]; /* those that say what to sample, and how */
+    size_t for_hosts_count;
+    bool streams;
 };
 
 /* The time between refreshes: that of -d, or else a second. */
