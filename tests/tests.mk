@@ -1,6 +1,6 @@
 # Tests, checks and benchmarks.
 
-TEST_PACKAGES := libcmocka-dev tmux ncurses-base util-linux procps iproute2 xz-utils \
+TEST_PACKAGES := libcmocka-dev tmux ncurses-base util-linux procps iproute2 xz-utils openssl \
 	clang lld mold llvm dwz elfutils debuginfod libc6-dbg golang-go rustc default-jdk-headless \
 	openssh-server openssh-client screen zsh fish man-db dpkg-dev $(STATIC_PACKAGES) \
 	g++ libjemalloc2 linux-perf strace systemtap-sdt-dev libjetty9-java redis-server postgresql libnss-wrapper python3 gunicorn python3-flask php-cli php-fpm libfcgi-bin \

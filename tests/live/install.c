@@ -1,4 +1,5 @@
 /* What `make install`, `make deb` and `make static` give. */
+#include "tests/support/receiver.h"
 #include "tests/support/reports.h"
 
 /* The ordinary build, whichever one is under test. */
@@ -21,6 +22,8 @@ TEST(an_installation_works_and_is_removed_whole)
     assert_contains(manual.out, "viewer -g -p postgres\n");
     assert_contains(manual.out, "search as you type");
     assert_string_equal(manual.err, "");
+    assert_contains(must_run("cat \"$SCRATCH/a b/opt/lib/systemd/system/viewer-push.service\""),
+                    "\nExecStart=\"/opt/bin/viewer\" -a -g --push ");
     assert_string_equal(
         must_run(MAKE
                  "uninstall DESTDIR=\"$SCRATCH/a b\" PREFIX=/opt && find \"$SCRATCH/a b\" -type f"),
@@ -44,6 +47,8 @@ TEST(the_static_binary_is_small_and_needs_nothing)
     must_run("[ $(stat -c %%s build/static/viewer) -lt 10000000 ]");
     assert_contains(run("build/static/viewer -e inst_retired.any --stdio -- true").err,
                     "the static binary lacks");
+    assert_contains(run("build/static/viewer --push %s -- true", receiver_start("").url).err,
+                    "the static binary cannot push");
     expect_working("unshare -m sh -c 'mount --rbind /proc $SCRATCH/root/proc && mount --rbind /sys "
                    "$SCRATCH/root/sys && exec chroot $SCRATCH/root /viewer \"$@\"' -");
 }

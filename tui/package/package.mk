@@ -7,6 +7,7 @@ BASH_COMPLETION := share/bash-completion/completions/viewer
 ZSH_COMPLETION := share/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)/_viewer
 FISH_COMPLETION := share/fish/vendor_completions.d/viewer.fish
 MANUAL := share/man/man1/viewer.1
+UNIT := lib/systemd/system/viewer-push.service
 
 .PHONY: install uninstall deb static
 
@@ -24,10 +25,12 @@ install: $(BUILD)/viewer $(BUILD)/viewer.1 $(addprefix $(BUILD)/completion.,bash
 	install -D -m 644 $(BUILD)/completion.bash "$(ROOT)/$(BASH_COMPLETION)"
 	install -D -m 644 $(BUILD)/completion.zsh "$(ROOT)/$(ZSH_COMPLETION)"
 	install -D -m 644 $(BUILD)/completion.fish "$(ROOT)/$(FISH_COMPLETION)"
+	sed 's|@PREFIX@|$(PREFIX)|' tui/package/viewer-push.service.in | \
+		install -D -m 644 /dev/stdin "$(ROOT)/$(UNIT)"
 	install -D -m 644 -t "$(ROOT)/share/doc/viewer" CHANGELOG.md docs/*.md
 
 uninstall:
-	rm -f $(foreach file,bin/viewer $(MANUAL) $(BASH_COMPLETION) $(ZSH_COMPLETION) $(FISH_COMPLETION),"$(ROOT)/$(file)")
+	rm -f $(foreach file,bin/viewer $(MANUAL) $(UNIT) $(BASH_COMPLETION) $(ZSH_COMPLETION) $(FISH_COMPLETION),"$(ROOT)/$(file)")
 	rm -rf "$(ROOT)/share/doc/viewer"
 
 # The libraries that are loaded on first use are not among those that dpkg-shlibdeps sees.
@@ -41,7 +44,7 @@ deb:
 		printf '%s\n' 'Package: viewer' 'Version: $(VERSION)' 'Section: devel' 'Priority: optional' \
 			"Architecture: $$(dpkg --print-architecture)" 'Maintainer: The viewer project' \
 			"Depends: $${depends#*=}, $$(dpkg-query -W -f '$${Depends}' libcapstone-dev | cut -d' ' -f1), libbpf1" \
-			'Recommends: libdebuginfod1, libpfm4' \
+			'Recommends: libcurl4, ca-certificates, libdebuginfod1, libpfm4' \
 			'Description: live profiler in the style of perf top' \
 			>root/DEBIAN/control
 	dpkg-deb --root-owner-group --build $(BUILD)/deb/root $(BUILD)

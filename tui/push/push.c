@@ -18,6 +18,7 @@ struct push {
     struct query query;
     struct sender *sender;
     GHashTable *printed; /* the notes, by their brief form */
+    unsigned interruptions;
 };
 
 void push_adjust_settings(struct engine_settings *settings)
@@ -48,18 +49,30 @@ static uint64_t before_sleep(void *context G_GNUC_UNUSED)
     return FOREVER;
 }
 
-static void on_signal(void *run, int signal G_GNUC_UNUSED)
+/* A first signal ends the run. A second gives up on names that are slow to come. */
+static void on_signal(void *context, int signal G_GNUC_UNUSED)
 {
-    engine_stop(((struct run *)run)->engine);
+    struct push *push = context;
+    engine_stop(push->run->engine);
+    if (push->interruptions++) {
+        push->query.patience = 0;
+        client_ask(push->run->client, &push->query);
+    }
 }
 
-/* All from `floor` to the end of the interval. */
+/* All from `floor` to the end of the interval. A query that was asked twice counts once. */
 static struct snapshot *ask_since(struct push *push, uint64_t floor)
 {
     const struct waiter waiter = {
-        .bell = -1, .before_sleep = before_sleep, .on_signal = on_signal, .context = push->run};
+        .bell = -1, .before_sleep = before_sleep, .on_signal = on_signal, .context = push};
     push->query.floor = floor;
-    return run_ask(push->run, &push->query, &waiter);
+    push->query.serial++;
+    for (;;) {
+        struct snapshot *snapshot = run_ask(push->run, &push->query, &waiter);
+        if (snapshot->query.serial == push->query.serial)
+            return snapshot;
+        snapshot_free(snapshot);
+    }
 }
 
 /* Over weeks the wall clock moves away from the run's own, so each interval is dated afresh. */
