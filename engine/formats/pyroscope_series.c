@@ -146,7 +146,7 @@ GPtrArray *series_collect(const struct snapshot *snapshot, size_t event)
     const struct archive *archive = snapshot->archive;
     GPtrArray *all = g_ptr_array_new_with_free_func(series_free);
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autofree struct series **by_task = g_new0(struct series *, archive->tasks.limit);
+    struct series **by_task = g_new0(struct series *, archive->tasks.limit);
     for (size_t i = 0; i < archive->slice_count; i++) {
         const struct slice *slice = &archive->slices[i];
         for (size_t j = 0; j < slice->cell_count; j++) {
@@ -161,6 +161,7 @@ GPtrArray *series_collect(const struct snapshot *snapshot, size_t event)
             add_cell(by_task[cell->task], snapshot, cell);
         }
     }
+    g_free(by_task);
     fold_light_services(all, by_name);
     return all;
 }

@@ -189,7 +189,11 @@ void sender_add(struct sender *sender, GBytes *body, uint64_t from, uint64_t to)
 {
     assert(!is_closed(sender));
     struct request *request = g_new(struct request, 1);
-    *request = (struct request){.body = g_bytes_ref(body), .from = from, .to = to};
+    /* A copy, since TSan cannot see the counting of references inside GLib. */
+    *request =
+        (struct request){.body = g_bytes_new(g_bytes_get_data(body, NULL), g_bytes_get_size(body)),
+                         .from = from,
+                         .to = to};
     struct loss loss = {0};
     pthread_mutex_lock(&sender->lock);
     while (sender->bytes && sender->bytes + g_bytes_get_size(body) > sender->most_bytes)
