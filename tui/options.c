@@ -282,8 +282,9 @@ static bool check_dashes(const char *word, struct error *error)
 /* Whether --host hands it on. The others say what to make of the samples, which is done here. */
 static bool is_for_hosts(const struct option_entry *entry)
 {
-    static const size_t others[] = {AT(syscalls), AT(memory), AT(allocations), AT(call_graph), AT(sort), AT(inlined),
-        AT(debuginfod), AT(vmlinux), AT(kallsyms), AT(is_mangled)};
+    static const size_t others[] = {AT(syscalls), AT(memory),    AT(allocations), AT(call_graph),
+                                    AT(sort),     AT(inlined),   AT(debuginfod),  AT(vmlinux),
+                                    AT(kallsyms), AT(is_mangled)};
     static_assert(AT(capture) == 0, "the request comes first");
     bool is_other = false;
     for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
@@ -308,7 +309,8 @@ static bool take_option(struct options *options, int code, int argc, char **argv
     if (is_for_hosts(entry) && options->for_hosts_count == MAX_HOST_OPTIONS)
         return error_usage(error, "there are more than %d options", MAX_HOST_OPTIONS);
     if (is_for_hosts(entry))
-        options->for_hosts[options->for_hosts_count++] = (struct given_option){entry->name, entry->argument ? value : NULL};
+        options->for_hosts[options->for_hosts_count++] =
+            (struct given_option){entry->name, entry->argument ? value : NULL};
     return entry->kind->parse(value, (char *)options + entry->offset) ||
            reject_value(entry, value, error);
 }
@@ -391,11 +393,14 @@ static bool check_push(const struct options *options, struct error *error)
 static bool check_hosts(const struct options *options, struct error *error)
 {
     if (!options->hosts)
-        return !(options->ssh || options->remote_viewer) || error_usage(error, "--ssh and --remote-viewer need --host");
+        return !(options->ssh || options->remote_viewer) ||
+               error_usage(error, "--ssh and --remote-viewer need --host");
     if (options->input || options->command)
-        return error_usage(error, "--host watches what runs there, and takes neither -i nor a command");
+        return error_usage(error,
+                           "--host watches what runs there, and takes neither -i nor a command");
     if (options->record || options->annotate || report_format_chosen(options)->needs_samples) {
-        error_usage(error, "hosts send sums by function, so --host takes no --record, --annotate or --format script");
+        error_usage(error, "hosts send sums by function, so --host takes no --record, --annotate "
+                           "or --format script");
         return error_remedy(error, "run viewer on the host, or save a snapshot with -o FILE.pb.gz");
     }
     if (options->push || options->trigger.metric || options->streams)

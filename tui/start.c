@@ -8,6 +8,7 @@
 #include "engine/base/number.h"
 #include "engine/formats/input.h"
 #include "engine/host/kernel_files.h"
+#include "engine/hosts/hosts_source.h"
 #include "symbols/kallsyms.h"
 #include "tui/flight.h"
 #include "tui/push/push.h"
@@ -15,7 +16,6 @@
 #include "tui/run/signals.h"
 #include "tui/screen/loop.h"
 #include "tui/screen/terminal.h"
-#include "engine/hosts/hosts_source.h"
 #include "tui/stream.h"
 
 #define DEFAULT_HISTORY ((size_t)64 << 20)
@@ -76,7 +76,8 @@ static struct source *open_live(const struct run *run, enum front_end front_end,
                                 bool ignores_runtimes, struct error *error)
 {
     struct capture_request request = run->options->capture;
-    request.reads_cmdlines = front_end == FRONT_SCREEN || front_end == FRONT_STREAM || sorts_by_identity(run->options);
+    request.reads_cmdlines =
+        front_end == FRONT_SCREEN || front_end == FRONT_STREAM || sorts_by_identity(run->options);
     request.sort_keys = run->options->sort;
     request.target.command_pid = run->command.pid;
     request.target.command_name = run->command.name;
@@ -85,22 +86,31 @@ static struct source *open_live(const struct run *run, enum front_end front_end,
     return engine_open_live(&request, error);
 }
 
-static struct source *open_hosts(const struct options *options, enum front_end front_end, uint64_t slice, struct error *error)
+static struct source *open_hosts(const struct options *options, enum front_end front_end,
+                                 uint64_t slice, struct error *error)
 {
     g_autoptr(GPtrArray) arguments = g_ptr_array_new_with_free_func(g_free);
-    for (const struct given_option *given = options->for_hosts; given < options->for_hosts + options->for_hosts_count; given++)
-        g_ptr_array_add(arguments, g_strconcat("--", given->name, given->value ? "=" : NULL, given->value, NULL));
+    for (const struct given_option *given = options->for_hosts;
+         given < options->for_hosts + options->for_hosts_count; given++)
+        g_ptr_array_add(arguments, g_strconcat("--", given->name, given->value ? "=" : NULL,
+                                               given->value, NULL));
     bool has_stacks = options->capture.stacks.mode != STACKS_NONE;
     if (has_stacks)
         g_ptr_array_add(arguments, g_strdup("--stacks"));
     /* Some hosts could count cycles and some not, and those would not compare. */
     if (!options->capture.events.count)
         g_ptr_array_add(arguments, g_strdup("--event=cpu-clock"));
-    g_ptr_array_add(arguments, g_strdup_printf("--delay=%lu.%09lu", slice / SECOND, slice % SECOND));
+    g_ptr_array_add(arguments,
+                    g_strdup_printf("--delay=%lu.%09lu", slice / SECOND, slice % SECOND));
     g_ptr_array_add(arguments, NULL);
-    return hosts_open(&(struct hosts_request){.hosts = options->hosts, .ssh = options->ssh, .remote_viewer = options->remote_viewer,
-        .arguments = (char **)arguments->pdata, .duration = options->capture.duration, .has_stacks = has_stacks,
-        .awaits_last_samples = front_end != FRONT_SCREEN}, error);
+    return hosts_open(&(struct hosts_request){.hosts = options->hosts,
+                                              .ssh = options->ssh,
+                                              .remote_viewer = options->remote_viewer,
+                                              .arguments = (char **)arguments->pdata,
+                                              .duration = options->capture.duration,
+                                              .has_stacks = has_stacks,
+                                              .awaits_last_samples = front_end != FRONT_SCREEN},
+                      error);
 }
 
 static bool check_descriptors(struct error *error)
@@ -138,7 +148,8 @@ static bool start_engine(struct run *run, enum front_end front_end, struct error
     if (ready && !source)
         source = open_live(run, front_end, settings.ignores_runtimes, error);
     ready = ready && source &&
-            (options->hosts || kernel_files_attach(source, options->vmlinux, options->kallsyms, error)) &&
+            (options->hosts ||
+             kernel_files_attach(source, options->vmlinux, options->kallsyms, error)) &&
             first_query_init(&run->first_query, options, source, error) &&
             trigger_find_event(&options->trigger, source, &(size_t){0}, error);
     if (ready && options->record) {
@@ -180,7 +191,8 @@ static bool show(struct run *run, enum front_end front_end, struct error *error)
     }
     if (front_end == FRONT_STREAM) {
         struct stream *stream = stream_open(error);
-        bool done = stream && start_engine(run, front_end, error) && stream_loop(stream, run, error);
+        bool done =
+            stream && start_engine(run, front_end, error) && stream_loop(stream, run, error);
         stream_close(stream);
         return done;
     }

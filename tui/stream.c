@@ -43,7 +43,8 @@ static void read_requests(struct stream *stream)
 {
     char bytes[4096];
     ssize_t size = read(STDIN_FILENO, bytes, sizeof bytes);
-    stream->is_cut |= !size || (size < 0 && errno != EAGAIN) || stream->unread->len > LONGEST_REQUEST;
+    stream->is_cut |=
+        !size || (size < 0 && errno != EAGAIN) || stream->unread->len > LONGEST_REQUEST;
     g_string_append_len(stream->unread, bytes, MAX(size, 0));
     for (char *end; (end = memchr(stream->unread->str, '\n', stream->unread->len));) {
         *end = '\0';
@@ -65,7 +66,9 @@ struct stream *stream_open(struct error *error)
         return NULL;
     }
     struct stream *stream = g_new(struct stream, 1);
-    *stream = (struct stream){.unread = g_string_new(NULL), .added = g_array_new(FALSE, FALSE, sizeof(struct added)), .credit = ALLOWANCE};
+    *stream = (struct stream){.unread = g_string_new(NULL),
+                              .added = g_array_new(FALSE, FALSE, sizeof(struct added)),
+                              .credit = ALLOWANCE};
     alarm(FIRST_SILENCE);
     fputs(STREAM_GREETING, stdout);
     fflush(stdout);
@@ -110,9 +113,12 @@ static void add_if_new(struct stream *stream, const Stream__Addition *wanted)
     for (size_t i = 0; i < stream->added->len; i++)
         if (g_array_index(stream->added, struct added, i).serial == wanted->serial)
             return;
-    const struct event_addition addition = {.events = wanted->events, .filter = *wanted->filter ? wanted->filter : NULL,
-        .pid = wanted->pid, .topic = *wanted->topic ? wanted->topic : NULL,
-        .has_stacks = wanted->has_stacks, .has_switches = wanted->has_switches};
+    const struct event_addition addition = {.events = wanted->events,
+                                            .filter = *wanted->filter ? wanted->filter : NULL,
+                                            .pid = wanted->pid,
+                                            .topic = *wanted->topic ? wanted->topic : NULL,
+                                            .has_stacks = wanted->has_stacks,
+                                            .has_switches = wanted->has_switches};
     struct added added = {.serial = wanted->serial};
     struct error error;
     bool is_added = engine_add_events(stream->run->engine, &addition, &added.numbers, &error);
@@ -122,7 +128,8 @@ static void add_if_new(struct stream *stream, const Stream__Addition *wanted)
     if (source->event_count > stream->source->event_count)
         stream->source = source;
     g_array_append_val(stream->added, added);
-    stream_write_answer(stream->writer, stream->source, added.serial, added.numbers, is_added ? NULL : error.message);
+    stream_write_answer(stream->writer, stream->source, added.serial, added.numbers,
+                        is_added ? NULL : error.message);
     stream->held_due = 0;
 }
 
@@ -165,7 +172,8 @@ static void choose_detail(struct stream *stream)
     const GPtrArray *fields = stream->source->fields;
     for (size_t i = 0; i < fields->len && query->key_count < MAX_KEYS; i++)
         if (g_strv_contains((const char *const *)names, ((struct field *)fields->pdata[i])->name))
-            query->keys[query->key_count++] = first_query_key_for(&stream->run->first_query, fields->pdata[i]);
+            query->keys[query->key_count++] =
+                first_query_key_for(&stream->run->first_query, fields->pdata[i]);
 }
 
 static double allowed_rate(const struct stream *stream)
@@ -177,9 +185,7 @@ static double allowed_rate(const struct stream *stream)
 static void keep_to_rate(struct stream *stream, const struct snapshot *interval, size_t size)
 {
     double allowed = allowed_rate(stream) * clock_seconds(interval->to - interval->from);
-    size_t cells = 0, most = stream->query.most_cells;
-    for (size_t i = 0; i < interval->archive->slice_count; i++)
-        cells += interval->archive->slices[i].cell_count;
+    size_t cells = stream_cell_count(interval), most = stream->query.most_cells;
     stream->credit = CLAMP(stream->credit + allowed - (double)size, -allowed, ALLOWANCE);
     if (stream->credit < 0 && (double)size > allowed)
         most = (size_t)((double)MIN(cells, most) * MAX(0.9 * allowed / (double)size, 0.5));
@@ -188,10 +194,12 @@ static void keep_to_rate(struct stream *stream, const struct snapshot *interval,
     stream->query.most_cells = CLAMP(most, FEWEST_CELLS, MOST_CELLS);
 }
 
-/* All that is held replaces what was sent before, so the more that is, the more seldom it is sent. */
+/* All that is held replaces what was sent before, so the more that is, the more seldom it is sent.
+ */
 static struct snapshot *ask_held(struct stream *stream, const struct snapshot *interval)
 {
-    if (!source_holds_bytes(interval->source) || (interval->to < stream->held_due && !interval->ending))
+    if (!source_holds_bytes(interval->source) ||
+        (interval->to < stream->held_due && !interval->ending))
         return NULL;
     struct query query = stream->query;
     query.floor = 0;
@@ -212,7 +220,8 @@ static bool send_interval(struct stream *stream)
         stream->source = samples->source;
     bool ends = samples->ending && samples->to == samples->now;
     /* After a signal, as at a shutdown, the other side is to connect again. */
-    const struct stream_interval interval = {samples, held, stream->has_stacks, .is_last = ends && !stream->run->was_interrupted};
+    const struct stream_interval interval = {samples, held, stream->has_stacks,
+                                             .is_last = ends && !stream->run->was_interrupted};
     size_t size = stream_write_interval(stream->writer, &interval);
     if (held)
         stream->held_due = samples->to + (uint64_t)((double)size / allowed_rate(stream) * SECOND);
@@ -227,9 +236,14 @@ bool stream_loop(struct stream *stream, struct run *run, struct error *error)
     stream->run = run;
     stream->source = run->source;
     stream->has_stacks = run->options->capture.stacks.mode != STACKS_NONE;
-    stream->waiter = (struct waiter){.bell = STDIN_FILENO, .before_sleep = obey, .on_signal = on_signal, .context = stream};
-    stream->query = (struct query){.shape = SHAPE_ARCHIVE, .span = FOREVER, .patience = NAMES_PATIENCE,
-        .no_lines = true, .may_download = first->may_download, .most_cells = MOST_CELLS};
+    stream->waiter = (struct waiter){
+        .bell = STDIN_FILENO, .before_sleep = obey, .on_signal = on_signal, .context = stream};
+    stream->query = (struct query){.shape = SHAPE_ARCHIVE,
+                                   .span = FOREVER,
+                                   .patience = NAMES_PATIENCE,
+                                   .no_lines = true,
+                                   .may_download = first->may_download,
+                                   .most_cells = MOST_CELLS};
     for (size_t i = 0; i < first->key_count; i++)
         stream->query.no_lines &= !first->keys[i]->needs_lines;
     stream->writer = stream_writer_new(stdout, run->source);

@@ -17,7 +17,7 @@ static const char *const tally_names[TALLIES] = {[TALLY_LOST] = "lost",
                                                  [TALLY_UNWATCHED] = "unwatched_ms",
                                                  [TALLY_UNFOLLOWED] = "unfollowed_ms",
                                                  [TALLY_FLAT] = "flat",
-[TALLY_COARSE] = "coarse",
+                                                 [TALLY_COARSE] = "coarse",
                                                  [TALLY_HEAP_SAMPLED] = "heap_sampled",
                                                  [TALLY_FORGOTTEN_BLOCKS] = "forgotten_blocks",
                                                  [TALLY_UNFOLLOWED_BLOCKS] = "unfollowed_blocks",
@@ -373,17 +373,16 @@ size_t manifest_event_topic(struct json_object *manifest, size_t event)
     return number(item_at(manifest, "events", event), "topic");
 }
 
-void manifest_add_events(struct json_object *manifest, const bool picked[],
-                       struct kinds *kinds)
+void manifest_add_events(struct json_object *manifest, const bool picked[], struct kinds *kinds)
 {
     struct json_object *item;
     const char *weight = "";
     for (size_t i = 0; i < MAX_EVENTS && (item = item_at(manifest, "events", i)); i++) {
         if (!picked[i])
             continue;
-        struct event_kind *kind = kinds_add(
-            kinds, string(item, "name"), &(struct perf_event_attr){.type = PERF_TYPE_MAX},
-            *string(item, "format") ? string(item, "format") : NULL);
+        struct event_kind *kind =
+            kinds_add(kinds, string(item, "name"), &(struct perf_event_attr){.type = PERF_TYPE_MAX},
+                      *string(item, "format") ? string(item, "format") : NULL);
         kind->frequency = number(item, "frequency");
         kind->period = number(item, "period");
         kind->is_clock = number(item, "is_clock");
@@ -409,8 +408,7 @@ void manifest_add_events(struct json_object *manifest, const bool picked[],
     if (*weight)
         kinds_weigh_by(kinds, weight, &(struct error){0});
     for (size_t i = 0; (item = item_at(manifest, "devices", i)); i++)
-        device_names_add(kinds->devices, (uint32_t)number(item, "number"),
-                         string(item, "name"));
+        device_names_add(kinds->devices, (uint32_t)number(item, "number"), string(item, "name"));
 }
 
 void manifest_describe(struct json_object *manifest, struct source *source)
@@ -431,7 +429,8 @@ char **manifest_hosts(struct json_object *manifest)
 {
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
     size_t count = 0;
-    for (struct json_object *item; count < MAX_HOSTS && (item = item_at(manifest, "hosts", count)); count++)
+    for (struct json_object *item; count < MAX_HOSTS && (item = item_at(manifest, "hosts", count));
+         count++)
         g_strv_builder_add(names, string(item, "name"));
     return count ? g_strv_builder_end(names) : NULL;
 }
@@ -461,11 +460,13 @@ static struct slice read_slice(struct json_object *item)
     for (size_t i = 0; i < MACHINE_FIGURES; i++)
         slice.machine.figures[i] = number(item, machine_names[i]);
     GArray *loads = g_array_new(FALSE, FALSE, sizeof(struct load));
-    for (char *at = (char *)string(item, "loads"); g_ascii_isdigit(at[*at == ' ']) && loads->len < MAX_CPUS;) {
+    for (char *at = (char *)string(item, "loads");
+         g_ascii_isdigit(at[*at == ' ']) && loads->len < MAX_CPUS;) {
         uint64_t ticks[4];
         for (size_t i = 0; i < G_N_ELEMENTS(ticks); i++)
             ticks[i] = g_ascii_strtoull(at, &at, 10);
-        const struct load load = {.user = ticks[0], .kernel = ticks[1], .idle = ticks[2], .stolen = ticks[3]};
+        const struct load load = {
+            .user = ticks[0], .kernel = ticks[1], .idle = ticks[2], .stolen = ticks[3]};
         g_array_append_val(loads, load);
     }
     slice.load_count = loads->len;

@@ -123,8 +123,13 @@ static uint32_t add_frame(struct frame_reading *reading, const Pprof__Location *
     struct frame_lines *lines = lines_of(reading, location, &symbol);
     named_source_charge_text(reading->named, dso);
     named_source_charge_text(reading->named, symbol);
-    return named_frame_add(stacks, &(struct named_frame){.dso = dso, .symbol = symbol, .address = location->address,
-        .kind = kind, .lines = lines, .failure = failure, .is_machinery = is_machinery});
+    return named_frame_add(stacks, &(struct named_frame){.dso = dso,
+                                                         .symbol = symbol,
+                                                         .address = location->address,
+                                                         .kind = kind,
+                                                         .lines = lines,
+                                                         .failure = failure,
+                                                         .is_machinery = is_machinery});
 }
 
 GHashTable *pprof_frames_add(const struct pprof_tables *tables, struct json_object *manifest,

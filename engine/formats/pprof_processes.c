@@ -18,7 +18,8 @@ char *lineage_write(const struct identity *identity, uint64_t start, GHashTable 
         return NULL;
     GString *label = g_string_new(NULL);
     for (; identity; identity = identity->parent) {
-        bool is_new = !identity->serial || g_hash_table_add(described, GSIZE_TO_POINTER(identity->serial));
+        bool is_new =
+            !identity->serial || g_hash_table_add(described, GSIZE_TO_POINTER(identity->serial));
         g_string_append_printf(label, "%" PRIu64 "\t%d\t%" PRIu64 "\t%" PRIu64 "\t%s\t%s\t%s\n",
                                identity->serial, MAX(identity->pid, 0),
                                clock_span(start, identity->started),
@@ -47,8 +48,8 @@ static struct identity *parse_line(const char *line, uint64_t start, uint64_t se
         !number_parse(fields[ENDED], 0, FOREVER - 1, &ended))
         return NULL;
     g_autoptr(Text) name = text_new(fields[NAME]);
-    struct identity *identity =
-        identity_new((int32_t)pid, serial ? serial ^ serial_mask : 0, started ? start + started : 0, name);
+    struct identity *identity = identity_new((int32_t)pid, serial ? serial ^ serial_mask : 0,
+                                             started ? start + started : 0, name);
     identity->ended = ended ? start + ended : 0;
     if (*fields[USER])
         identity_set_user(identity, fields[USER]);
@@ -57,7 +58,8 @@ static struct identity *parse_line(const char *line, uint64_t start, uint64_t se
     return identity;
 }
 
-uint64_t lineage_read(const char *label, GHashTable *identities, uint64_t start, uint64_t serial_mask)
+uint64_t lineage_read(const char *label, GHashTable *identities, uint64_t start,
+                      uint64_t serial_mask)
 {
     uint64_t cost = 0;
     g_auto(GStrv) lines = g_strsplit(label, "\n", MAX_GENERATIONS + 2);

@@ -254,7 +254,8 @@ static bool add_to_sums(struct pprof_source *file, const Pprof__Sample *sample, 
 static struct identity *read_identity(struct pprof_source *file, const struct sample_labels *labels)
 {
     if (labels->lineage && file->manifest)
-        file->named.charged += lineage_read(labels->lineage, file->identities, file->named.source.start, 0);
+        file->named.charged +=
+            lineage_read(labels->lineage, file->identities, file->named.source.start, 0);
     return g_hash_table_lookup(file->identities, GSIZE_TO_POINTER(labels->process_serial));
 }
 
@@ -295,7 +296,9 @@ static void add_cells(struct pprof_source *file, const Pprof__Sample *sample,
                                          .is_idle = labels->idle,
                                          .is_ongoing = labels->ongoing};
         struct cell cell = cell_with_facts(
-            kind, cell_make(task, (unsigned)CLAMP(labels->cpu, 0, CPU_UNKNOWN), event, callchain, detail), facts);
+            kind,
+            cell_make(task, (unsigned)CLAMP(labels->cpu, 0, CPU_UNKNOWN), event, callchain, detail),
+            facts);
         if (cell_is_time_running(kind, &cell))
             weight = (uint64_t)MAX(labels->running, 0);
         if (samples || weight)

@@ -2,14 +2,32 @@
 
 #include <stdlib.h>
 
-enum column { TASKS, CPUS, FRAMES, CALLERS, DETAILS, SAMPLES, WEIGHTS, WAIT_STATES, IDLE, ONGOING, LONGEST, CPU_TIMES, COLUMNS };
+enum column {
+    TASKS,
+    CPUS,
+    FRAMES,
+    CALLERS,
+    DETAILS,
+    SAMPLES,
+    WEIGHTS,
+    WAIT_STATES,
+    IDLE,
+    ONGOING,
+    LONGEST,
+    CPU_TIMES,
+    COLUMNS
+};
 
-#define PLACES(name) {offsetof(Stream__Cells, n_##name), offsetof(Stream__Cells, name)}
+#define PLACES(name)                                                                               \
+    {                                                                                              \
+        offsetof(Stream__Cells, n_##name), offsetof(Stream__Cells, name)                           \
+    }
 
 static const struct {
     size_t count, values;
-} places[COLUMNS] = {PLACES(tasks),  PLACES(cpus), PLACES(frames),  PLACES(callers), PLACES(details), PLACES(samples),
-                     PLACES(weights), PLACES(states), PLACES(idle), PLACES(ongoing), PLACES(longest), PLACES(cpu_times)};
+} places[COLUMNS] = {PLACES(tasks),   PLACES(cpus),    PLACES(frames),  PLACES(callers),
+                     PLACES(details), PLACES(samples), PLACES(weights), PLACES(states),
+                     PLACES(idle),    PLACES(ongoing), PLACES(longest), PLACES(cpu_times)};
 
 #define MEMBER(type, message, offset) (*(type *)(void *)((char *)(message) + (offset)))
 
@@ -20,7 +38,8 @@ static int in_order(const void *first, const void *second)
     return COMPARE(a->event, b->event) ?: COMPARE(a->task, b->task) ?: COMPARE(a->frame, b->frame) ?: COMPARE(a->callers, b->callers);
 }
 
-static void read_columns(const struct event_kind *kind, const struct cell *cell, uint64_t row[COLUMNS])
+static void read_columns(const struct event_kind *kind, const struct cell *cell,
+                         uint64_t row[COLUMNS])
 {
     bool is_wait = kind->detail == DETAIL_STATE;
     row[TASKS] = cell->task;
@@ -37,7 +56,8 @@ static void read_columns(const struct event_kind *kind, const struct cell *cell,
     row[CPU_TIMES] = kind->role == ROLE_CYCLES ? cpu_time_decode(cell->detail) : 0;
 }
 
-static Stream__Cells *pack_event(const struct event_kind *kind, const struct cell *cells, size_t count, GPtrArray *memory)
+static Stream__Cells *pack_event(const struct event_kind *kind, const struct cell *cells,
+                                 size_t count, GPtrArray *memory)
 {
     Stream__Cells *message = g_new(Stream__Cells, 1);
     uint64_t *values = g_new(uint64_t, COLUMNS * count), row[COLUMNS];
@@ -66,7 +86,8 @@ void stream_cells_pack(const struct source *source, struct cell *cells, size_t c
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && cells[end].event == cells[first].event)
             end++;
-        Stream__Cells *message = pack_event(&source->events[cells[first].event], cells + first, end - first, memory);
+        Stream__Cells *message =
+            pack_event(&source->events[cells[first].event], cells + first, end - first, memory);
         message->age = age;
         g_ptr_array_add(messages, message);
     }
@@ -79,8 +100,16 @@ struct stream_cell stream_cells_at(const Stream__Cells *message, size_t index)
         row[column] = index < MEMBER(size_t, message, places[column].count)
                           ? MEMBER(uint64_t *, message, places[column].values)[index]
                           : 0;
-    return (struct stream_cell){.task = row[TASKS], .cpu = row[CPUS], .frame = row[FRAMES], .callers = row[CALLERS],
-        .detail = row[DETAILS], .samples = row[SAMPLES], .weight = row[WEIGHTS],
-        .facts = {.state = row[WAIT_STATES], .longest = row[LONGEST], .cpu_time = row[CPU_TIMES],
-                  .is_idle = row[IDLE], .is_ongoing = row[ONGOING]}};
+    return (struct stream_cell){.task = row[TASKS],
+                                .cpu = row[CPUS],
+                                .frame = row[FRAMES],
+                                .callers = row[CALLERS],
+                                .detail = row[DETAILS],
+                                .samples = row[SAMPLES],
+                                .weight = row[WEIGHTS],
+                                .facts = {.state = row[WAIT_STATES],
+                                          .longest = row[LONGEST],
+                                          .cpu_time = row[CPU_TIMES],
+                                          .is_idle = row[IDLE],
+                                          .is_ongoing = row[ONGOING]}};
 }

@@ -6,8 +6,8 @@
 #include "stream.pb-c.h"
 
 /*
- * Sorts the cells, and appends a Stream__Cells for each of their events to `messages`. What is to be
- * freed with g_free() afterwards is appended to `memory`.
+ * Sorts the cells, and appends a Stream__Cells for each of their events to `messages`. What is to
+ * be freed with g_free() afterwards is appended to `memory`.
  */
 void stream_cells_pack(const struct source *source, struct cell *cells, size_t count, uint64_t age,
                        GPtrArray *messages, GPtrArray *memory);

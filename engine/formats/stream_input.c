@@ -34,7 +34,8 @@ static void start_afresh(struct stream_input *input)
 struct stream_input *stream_input_new(void)
 {
     struct stream_input *input = g_new(struct stream_input, 1);
-    *input = (struct stream_input){.packed = g_byte_array_new(), .unpacked = g_byte_array_new(),
+    *input = (struct stream_input){.packed = g_byte_array_new(),
+                                   .unpacked = g_byte_array_new(),
                                    .depths = g_array_new(FALSE, TRUE, sizeof(uint16_t))};
     inflateInit(&input->unpacker);
     start_afresh(input);
@@ -110,7 +111,8 @@ static bool check_frames(struct stream_input *input, const Stream__Part *part)
 
 static bool check_stacks(struct stream_input *input, const Stream__Part *part)
 {
-    if (part->n_stacks % 2 || input->depths->len + part->n_stacks / 2 > (size_t)LIMIT_FACTOR * STREAM_IDS)
+    if (part->n_stacks % 2 ||
+        input->depths->len + part->n_stacks / 2 > (size_t)LIMIT_FACTOR * STREAM_IDS)
         return false;
     for (size_t i = 0; i < part->n_stacks; i += 2) {
         uint32_t caller = part->stacks[i], frame = part->stacks[i + 1];
@@ -141,7 +143,8 @@ static bool check_tasks_and_details(struct stream_input *input, const Stream__Pa
     }
     input->tasks += part->n_tasks;
     input->details += part->n_details;
-    return input->tasks <= (size_t)LIMIT_FACTOR * STREAM_TASKS && input->details <= MAX_DETAILS + STREAM_DETAILS + 2;
+    return input->tasks <= (size_t)LIMIT_FACTOR * STREAM_TASKS &&
+           input->details <= MAX_DETAILS + STREAM_DETAILS + 2;
 }
 
 static bool check_cells(const struct stream_input *input, const Stream__Part *part)
@@ -152,9 +155,9 @@ static bool check_cells(const struct stream_input *input, const Stream__Part *pa
             return false;
         for (size_t index = 0; index < part->cells[i]->n_tasks; index++) {
             struct stream_cell cell = stream_cells_at(part->cells[i], index);
-            if (!cell.task || cell.task > input->tasks || !cell.frame || cell.frame > input->frames ||
-                cell.callers >= input->depths->len || cell.detail > input->details ||
-                cell.samples > most_amount)
+            if (!cell.task || cell.task > input->tasks || !cell.frame ||
+                cell.frame > input->frames || cell.callers >= input->depths->len ||
+                cell.detail > input->details || cell.samples > most_amount)
                 return false;
         }
     }
@@ -187,8 +190,9 @@ static bool check_part(struct stream_input *input, struct stream_part *part)
     if (message->starts_afresh)
         start_afresh(input);
     const Stream__Answer *answer = message->answer;
-    return is_sound && input->events && check_strings(input, message) && check_frames(input, message) &&
-           check_stacks(input, message) && check_tasks_and_details(input, message) && check_cells(input, message) &&
+    return is_sound && input->events && check_strings(input, message) &&
+           check_frames(input, message) && check_stacks(input, message) &&
+           check_tasks_and_details(input, message) && check_cells(input, message) &&
            (!answer || (uint64_t)answer->first_event + answer->event_count <= input->events);
 }
 
@@ -208,7 +212,8 @@ static enum stream_result find_greeting(struct stream_input *input, struct error
 {
     GByteArray *packed = input->packed;
     size_t common = strlen(STREAM_GREETING) - strlen("1\n");
-    const uint8_t *found = packed->len ? memmem(packed->data, packed->len, STREAM_GREETING, common) : NULL;
+    const uint8_t *found =
+        packed->len ? memmem(packed->data, packed->len, STREAM_GREETING, common) : NULL;
     if (!found || (size_t)(found - packed->data) + strlen(STREAM_GREETING) > packed->len) {
         error_set(error, "it prints something else than viewer's stream");
         return packed->len > LONGEST_PREAMBLE ? STREAM_DAMAGED : STREAM_NEEDS_MORE;
@@ -217,7 +222,8 @@ static enum stream_result find_greeting(struct stream_input *input, struct error
         error_set(error, "its viewer is of a later kind than this one; upgrade here");
         return STREAM_DAMAGED;
     }
-    g_byte_array_remove_range(packed, 0, (unsigned)((size_t)(found - packed->data) + strlen(STREAM_GREETING)));
+    g_byte_array_remove_range(packed, 0,
+                              (unsigned)((size_t)(found - packed->data) + strlen(STREAM_GREETING)));
     input->is_greeted = true;
     return STREAM_PART;
 }
@@ -245,7 +251,8 @@ static enum stream_result unpack(struct stream_input *input, size_t size)
     return STREAM_PART;
 }
 
-enum stream_result stream_input_take(struct stream_input *input, struct stream_part *part, struct error *error)
+enum stream_result stream_input_take(struct stream_input *input, struct stream_part *part,
+                                     struct error *error)
 {
     enum stream_result result = input->is_greeted ? STREAM_PART : find_greeting(input, error);
     if (result != STREAM_PART)
@@ -256,7 +263,8 @@ enum stream_result stream_input_take(struct stream_input *input, struct stream_p
         return result;
     memcpy(&size, input->unpacked->data, sizeof size);
     size = GUINT32_FROM_LE(size);
-    if ((result = size > LARGEST_PART ? STREAM_DAMAGED : unpack(input, sizeof size + size)) != STREAM_PART)
+    if ((result = size > LARGEST_PART ? STREAM_DAMAGED : unpack(input, sizeof size + size)) !=
+        STREAM_PART)
         return result;
     *part = (struct stream_part){.bytes = size};
     ProtobufCAllocator allocator = {allocate_within_limit, release, &part->bytes};

@@ -26,6 +26,8 @@ bool stream_input_is_greeted(const struct stream_input *input);
 
 enum stream_result { STREAM_PART, STREAM_NEEDS_MORE, STREAM_DAMAGED };
 
-/* Gives the next part, to be freed with stream_part_clear(); or an error, after which there is none. */
-enum stream_result stream_input_take(struct stream_input *input, struct stream_part *part, struct error *error);
+/* Gives the next part, to be freed with stream_part_clear(); or an error, after which there is
+ * none. */
+enum stream_result stream_input_take(struct stream_input *input, struct stream_part *part,
+                                     struct error *error);
 void stream_part_clear(struct stream_part *part);

@@ -92,36 +92,47 @@ static struct frame_lines *lines_of(struct stream_reader *reader, const Stream__
     for (size_t i = 0; i < message->n_lines / 3; i++) {
         const uint32_t *line = message->lines + 3 * i;
         const struct source_place place = {line[0] ? use_string(reader, line[0]) : NULL, NULL,
-                                           line[1] ? use_string(reader, line[1]) : NULL, (int)MIN(line[2], INT_MAX)};
+                                           line[1] ? use_string(reader, line[1]) : NULL,
+                                           (int)MIN(line[2], INT_MAX)};
         lines->at[i] = frame_line_from(&place);
     }
     return lines;
 }
 
-static uint32_t add_frame(struct stream_reader *reader, struct stacks *stacks, const Stream__Frame *message)
+static uint32_t add_frame(struct stream_reader *reader, struct stacks *stacks,
+                          const Stream__Frame *message)
 {
     enum code_kind kind = manifest_kind_named(reader->strings->pdata[message->kind]);
     const char *symbol = use_string(reader, message->symbol);
     if (kind == CODE_RUNTIME && message->n_lines && message->lines[1]) {
-        struct runtime_function *function = runtime_function_new(
-            symbol, use_string(reader, message->lines[1]), (int)MIN(message->first_line, INT_MAX), 0);
-        uint32_t id = stacks_runtime_frame(stacks, function, (int)MIN(message->lines[2], INT_MAX), NULL);
+        struct runtime_function *function =
+            runtime_function_new(symbol, use_string(reader, message->lines[1]),
+                                 (int)MIN(message->first_line, INT_MAX), 0);
+        uint32_t id =
+            stacks_runtime_frame(stacks, function, (int)MIN(message->lines[2], INT_MAX), NULL);
         runtime_function_free(function);
         return id;
     }
-    const struct named_frame frame = {.dso = use_string(reader, message->dso), .symbol = symbol, .kind = kind,
-        .lines = lines_of(reader, message), .failure = manifest_failure_named(reader->strings->pdata[message->failure]),
+    const struct named_frame frame = {
+        .dso = use_string(reader, message->dso),
+        .symbol = symbol,
+        .kind = kind,
+        .lines = lines_of(reader, message),
+        .failure = manifest_failure_named(reader->strings->pdata[message->failure]),
         .is_machinery = message->is_machinery};
     uint32_t id = named_frame_add(stacks, &frame);
     stacks_frame(stacks, id)->naming.is_idle |= message->is_idle != 0;
     return id;
 }
 
-static uint32_t add_task(struct stream_reader *reader, struct profile *profile, const Stream__Task *message)
+static uint32_t add_task(struct stream_reader *reader, struct profile *profile,
+                         const Stream__Task *message)
 {
-    reader->cost += lineage_read(message->lineage, reader->identities, reader->origin.start, reader->serial_mask);
+    reader->cost += lineage_read(message->lineage, reader->identities, reader->origin.start,
+                                 reader->serial_mask);
     uint64_t process_serial = message->process_serial ^ reader->serial_mask;
-    struct identity *identity = g_hash_table_lookup(reader->identities, GSIZE_TO_POINTER(process_serial));
+    struct identity *identity =
+        g_hash_table_lookup(reader->identities, GSIZE_TO_POINTER(process_serial));
     const struct named_task task = {
         .thread_serial = message->thread_serial ^ reader->serial_mask,
         .process_serial = process_serial,
@@ -131,7 +142,8 @@ static uint32_t add_task(struct stream_reader *reader, struct profile *profile, 
         .process_name = use_string(reader, message->process),
         .cgroup = message->cgroup ? use_string(reader, message->cgroup) : NULL,
         .identity = identity,
-        .user_changes = lineage_find_user(identity, message->user ? reader->strings->pdata[message->user] : NULL, &reader->cost),
+        .user_changes = lineage_find_user(
+            identity, message->user ? reader->strings->pdata[message->user] : NULL, &reader->cost),
         .host = host_states_at(profile->hosts, reader->origin.host)->name,
     };
     return tasks_intern_named(&profile->tasks, &task);
@@ -159,25 +171,31 @@ static uint64_t translate_syscall(struct details *details, uint64_t value, const
     return GPOINTER_TO_SIZE(spare);
 }
 
-static uint32_t add_detail(struct stream_reader *reader, struct profile *profile, const Stream__Detail *message)
+static uint32_t add_detail(struct stream_reader *reader, struct profile *profile,
+                           const Stream__Detail *message)
 {
     struct detail detail = {0};
     bool is_of_wait = false;
     for (size_t i = 0; i < MIN(message->n_fields, MAX_TRACKED_FIELDS); i++) {
-        const struct field *field = field_named(profile->source, reader->strings->pdata[message->fields[i]]);
+        const struct field *field =
+            field_named(profile->source, reader->strings->pdata[message->fields[i]]);
         if (!field)
             continue;
         const char *text = use_string(reader, message->texts[i]);
         is_of_wait |= i == WAIT_REASON && field->is_text && g_str_has_suffix(field->name, "reason");
         detail.fields[i] = field->number;
-        detail.values[i] = field->is_text ? details_keep_text(&profile->details, text) : message->numbers[i];
-        if (field->is_syscall && !field->is_text && reader->origin.machine != profile->source->machine)
+        detail.values[i] =
+            field->is_text ? details_keep_text(&profile->details, text) : message->numbers[i];
+        if (field->is_syscall && !field->is_text &&
+            reader->origin.machine != profile->source->machine)
             detail.values[i] = translate_syscall(&profile->details, detail.values[i], text);
     }
-    return is_of_wait ? wait_details_add(&profile->details, detail) : details_add(&profile->details, &detail);
+    return is_of_wait ? wait_details_add(&profile->details, detail)
+                      : details_add(&profile->details, &detail);
 }
 
-static bool add_numbers(struct stream_reader *reader, struct profile *profile, const Stream__Part *part)
+static bool add_numbers(struct stream_reader *reader, struct profile *profile,
+                        const Stream__Part *part)
 {
     if (part->starts_afresh) {
         forget_numbers(reader);
@@ -192,8 +210,9 @@ static bool add_numbers(struct stream_reader *reader, struct profile *profile, c
     for (size_t i = 0; i < part->n_details && reader->cost <= MOST_COST; i++)
         add_id(reader->details, add_detail(reader, profile, part->details[i]));
     for (size_t i = 0; i < part->n_stacks && reader->cost <= MOST_COST; i += 2)
-        add_id(reader->stacks, stacks_push(&profile->stacks, *id_at(reader->stacks, part->stacks[i]),
-                                           *id_at(reader->frames, part->stacks[i + 1])));
+        add_id(reader->stacks,
+               stacks_push(&profile->stacks, *id_at(reader->stacks, part->stacks[i]),
+                           *id_at(reader->frames, part->stacks[i + 1])));
     return reader->cost <= MOST_COST;
 }
 
@@ -204,20 +223,24 @@ static struct slice *slice_for(struct ingest *ingest, uint64_t time, bool is_hel
     uint64_t elapsed = clock_span(ingest->profile.cadence.start, time);
     if (store->holds_back || (ingest->retention.keeps_unreported && !is_held))
         return &store->open;
-    return store_slice_or_open(store, PARTITION_POINT(i, store->slices->len, store_slice(store, i)->end <= elapsed));
+    return store_slice_or_open(
+        store, PARTITION_POINT(i, store->slices->len, store_slice(store, i)->end <= elapsed));
 }
 
-static void add_cells(const struct stream_reader *reader, struct profile *profile, const Stream__Cells *message,
-                      unsigned event, struct slice *slice)
+static void add_cells(const struct stream_reader *reader, struct profile *profile,
+                      const Stream__Cells *message, unsigned event, struct slice *slice)
 {
     struct cell_sums late, *sums = slice == &profile->store.open ? &profile->store.cells : &late;
     cells_init(&late);
     for (size_t i = 0; i < message->n_tasks; i++) {
         struct stream_cell sent = stream_cells_at(message, i);
-        struct callchain callchain = {*id_at(reader->frames, sent.frame), *id_at(reader->stacks, sent.callers)};
-        struct cell cell = cell_make(*id_at(reader->tasks, sent.task), (unsigned)MIN(sent.cpu, CPU_UNKNOWN), event,
-                                     callchain, *id_at(reader->details, sent.detail));
-        cells_add(sums, cell_with_facts(&profile->source->events[event], cell, sent.facts), sent.samples, sent.weight);
+        struct callchain callchain = {*id_at(reader->frames, sent.frame),
+                                      *id_at(reader->stacks, sent.callers)};
+        struct cell cell =
+            cell_make(*id_at(reader->tasks, sent.task), (unsigned)MIN(sent.cpu, CPU_UNKNOWN), event,
+                      callchain, *id_at(reader->details, sent.detail));
+        cells_add(sums, cell_with_facts(&profile->source->events[event], cell, sent.facts),
+                  sent.samples, sent.weight);
     }
     size_t count;
     g_autofree struct cell *cells = cells_finish(&late, &count);
@@ -235,7 +258,8 @@ static void drop_held(struct profile *profile, const struct text *host, unsigned
         struct slice *slice = store_slice_or_open(store, i);
         g_array_set_size(others, 0);
         for (size_t j = 0; j < slice->cell_count; j++)
-            if (slice->cells[j].event == event && tasks_at(&profile->tasks, slice->cells[j].task)->host != host)
+            if (slice->cells[j].event == event &&
+                tasks_at(&profile->tasks, slice->cells[j].task)->host != host)
                 g_array_append_val(others, slice->cells[j]);
         store_replace_event(store, slice, event, (const void *)others->data, others->len);
     }
@@ -262,8 +286,8 @@ static void take_slices(struct json_object *manifest, struct slice *slice, struc
     g_array_set_size(state->notes, MIN(state->notes->len, MOST_NOTES));
 }
 
-bool stream_read(struct stream_reader *reader, struct ingest *ingest, const struct stream_part *part,
-                 const uint16_t *events, uint64_t time)
+bool stream_read(struct stream_reader *reader, struct ingest *ingest,
+                 const struct stream_part *part, const uint16_t *events, uint64_t time)
 {
     struct profile *profile = &ingest->profile;
     const Stream__Part *message = part->message;
@@ -283,7 +307,8 @@ bool stream_read(struct stream_reader *reader, struct ingest *ingest, const stru
         unsigned event = events[cells->event];
         if (event != NO_EVENT)
             add_cells(reader, profile, cells, event,
-                      is_dropped[event] ? slice_for(ingest, clock_span(cells->age, time), true) : slice_for(ingest, time, false));
+                      is_dropped[event] ? slice_for(ingest, clock_span(cells->age, time), true)
+                                        : slice_for(ingest, time, false));
     }
     if (message->end) {
         take_slices(part->slices, slice_for(ingest, time, false), state);
@@ -303,7 +328,8 @@ void stream_reader_visit_ids(struct stream_reader *reader, cell_visitor *visit, 
         uint32_t none = 0, *ids[LISTS];
         for (size_t i = 0; i < LISTS; i++)
             ids[i] = number < lists[i]->len ? id_at(lists[i], number) : &none;
-        struct cell cell = cell_make(*ids[TASK], 0, 0, (struct callchain){*ids[FRAME], *ids[CALLERS]}, *ids[DETAIL]);
+        struct cell cell = cell_make(*ids[TASK], 0, 0,
+                                     (struct callchain){*ids[FRAME], *ids[CALLERS]}, *ids[DETAIL]);
         visit(context, &cell);
         *ids[TASK] = cell.task;
         *ids[FRAME] = cell.frame;

@@ -23,7 +23,7 @@ void stream_reader_free(struct stream_reader *reader);
  * `time`, on the records' clock, which is not after the open slice. False if the part would take
  * more memory than a host may have; then the reader takes no more.
  */
-bool stream_read(struct stream_reader *reader, struct ingest *ingest, const struct stream_part *part,
-                 const uint16_t *events, uint64_t time);
+bool stream_read(struct stream_reader *reader, struct ingest *ingest,
+                 const struct stream_part *part, const uint16_t *events, uint64_t time);
 /* Visits cells with the ids that it keeps. */
 void stream_reader_visit_ids(struct stream_reader *reader, cell_visitor *visit, void *context);

@@ -51,7 +51,8 @@ static uint32_t string_number(struct draft *draft, const char *string)
     if (!string || !*string)
         return 0;
     bool is_new;
-    uint32_t number = number_of(&draft->writer->strings, XXH3_64bits(string, strlen(string)), &is_new);
+    uint32_t number =
+        number_of(&draft->writer->strings, XXH3_64bits(string, strlen(string)), &is_new);
     if (is_new) {
         g_ptr_array_add(draft->strings, keep(draft, g_strdup(string)));
         draft->writer->string_bytes += strlen(string);
@@ -85,9 +86,11 @@ static uint32_t frame_number(struct draft *draft, uint32_t id)
         lines[message.n_lines++] = text_number(draft, frame->lines->at[i].path);
         lines[message.n_lines++] = (uint32_t)frame->lines->at[i].number;
     }
-    const uint32_t facts[] = {message.dso, message.symbol, message.kind, message.failure,
-                              frame->is_machinery, (uint32_t)message.is_idle, message.first_line};
-    uint64_t hash = XXH3_64bits_withSeed(lines, message.n_lines * sizeof *lines, XXH3_64bits(facts, sizeof facts));
+    const uint32_t facts[] = {message.dso,       message.symbol,      message.kind,
+                              message.failure,   frame->is_machinery, (uint32_t)message.is_idle,
+                              message.first_line};
+    uint64_t hash = XXH3_64bits_withSeed(lines, message.n_lines * sizeof *lines,
+                                         XXH3_64bits(facts, sizeof facts));
     bool is_new;
     draft->frame_numbers[id] = number_of(&draft->writer->frames, hash, &is_new);
     if (is_new) {
@@ -111,7 +114,8 @@ static uint32_t stack_number(struct draft *draft, uint32_t id)
         const uint32_t pair[] = {number, frame_number(draft, stacks_at(stacks, id)->frame)};
         bool is_new;
         number = draft->stack_numbers[id] =
-            STACK_CUT + number_of(&draft->writer->stacks, (uint64_t)pair[0] << 32 | pair[1], &is_new);
+            STACK_CUT +
+            number_of(&draft->writer->stacks, (uint64_t)pair[0] << 32 | pair[1], &is_new);
         if (is_new)
             g_array_append_vals(draft->stacks, pair, 2);
     }
@@ -132,11 +136,15 @@ static uint32_t task_number(struct draft *draft, uint32_t id)
     message.process = text_number(draft, task->process_name);
     message.cgroup = text_number(draft, task->cgroup);
     message.user = text_number(draft, identity_user(task->identity, task->user_changes));
-    const uint64_t facts[] = {task->thread_serial, message.name, message.process, message.cgroup, message.user};
+    const uint64_t facts[] = {task->thread_serial, message.name, message.process, message.cgroup,
+                              message.user};
     bool is_new;
-    draft->task_numbers[id] = number_of(&draft->writer->tasks, hash_words(facts, sizeof facts), &is_new);
+    draft->task_numbers[id] =
+        number_of(&draft->writer->tasks, hash_words(facts, sizeof facts), &is_new);
     if (is_new) {
-        message.lineage = keep(draft, lineage_write(task->identity, draft->snapshot->source->start, draft->writer->processes) ?: g_strdup(""));
+        message.lineage = keep(draft, lineage_write(task->identity, draft->snapshot->source->start,
+                                                    draft->writer->processes)
+                                          ?: g_strdup(""));
         draft->writer->string_bytes += strlen(message.lineage);
         g_ptr_array_add(draft->tasks, KEEP_COPY(draft, message));
     }
@@ -160,10 +168,13 @@ static uint32_t detail_number(struct draft *draft, uint32_t id)
         values.fields[i] = string_number(draft, field->name);
         values.numbers[i] = field->is_text ? 0 : detail->values[i];
         if (field->is_text || field->is_syscall)
-            values.texts[i] = text_number(draft, g_hash_table_lookup(archive->texts, GSIZE_TO_POINTER(detail->values[i])));
+            values.texts[i] = text_number(
+                draft, g_hash_table_lookup(archive->texts, GSIZE_TO_POINTER(detail->values[i])));
     }
     bool is_new;
-    draft->detail_numbers[id] = DETAIL_OTHER + number_of(&draft->writer->details, hash_words(&values, sizeof values), &is_new);
+    draft->detail_numbers[id] =
+        DETAIL_OTHER +
+        number_of(&draft->writer->details, hash_words(&values, sizeof values), &is_new);
     if (is_new) {
         Stream__Detail message = STREAM__DETAIL__INIT;
         kept = KEEP_COPY(draft, values);
@@ -187,20 +198,23 @@ static void begin_archive(struct draft *draft, const struct snapshot *snapshot)
 }
 
 /* Adds the cells of some slices, of the events that hold bytes or of the others. */
-static void add_cells(struct draft *draft, const struct slice *first, const struct slice *end, bool are_held)
+static void add_cells(struct draft *draft, const struct slice *first, const struct slice *end,
+                      bool are_held)
 {
     const struct snapshot *snapshot = draft->snapshot;
     struct cell_sums sums;
     cells_init(&sums);
     for (const struct slice *slice = first; slice < end; slice++) {
-        for (const struct cell *cell = slice->cells; cell < slice->cells + slice->cell_count; cell++) {
+        for (const struct cell *cell = slice->cells; cell < slice->cells + slice->cell_count;
+             cell++) {
             if ((snapshot->source->events[cell->event].holds != HOLDS_NOTHING) != are_held)
                 continue;
             uint32_t fields = detail_id(cell->detail);
-            struct callchain callchain = {frame_number(draft, cell->frame), stack_number(draft, cell->callers)};
-            struct cell numbered =
-                cell_make(task_number(draft, cell->task), are_held ? CPU_UNKNOWN : cell->cpu, cell->event,
-                          callchain, (uint32_t)cell->detail - fields + detail_number(draft, fields));
+            struct callchain callchain = {frame_number(draft, cell->frame),
+                                          stack_number(draft, cell->callers)};
+            struct cell numbered = cell_make(
+                task_number(draft, cell->task), are_held ? CPU_UNKNOWN : cell->cpu, cell->event,
+                callchain, (uint32_t)cell->detail - fields + detail_number(draft, fields));
             numbered.count = cell->count;
             cells_add(&sums, numbered, cell_samples(cell), cell->weight);
         }
@@ -215,7 +229,8 @@ static void add_cells(struct draft *draft, const struct slice *first, const stru
 static uint64_t hash_held(const struct archive *archive)
 {
     uint64_t hash = 1;
-    for (const struct slice *slice = archive->slices; slice < archive->slices + archive->slice_count; slice++)
+    for (const struct slice *slice = archive->slices;
+         slice < archive->slices + archive->slice_count; slice++)
         for (size_t i = 0; i < slice->cell_count; i++)
             hash += slice->cells[i].weight;
     return hash;
@@ -229,7 +244,8 @@ static void add_held(struct draft *draft, const struct snapshot *held, Stream__P
         return;
     draft->writer->held_hash = hash_held(archive);
     begin_archive(draft, held);
-    for (const struct slice *end = archive->slices + archive->slice_count, *first; end > archive->slices; end = first) {
+    for (const struct slice *end = archive->slices + archive->slice_count, *first;
+         end > archive->slices; end = first) {
         for (first = end - 1; first > archive->slices; first--)
             if (held->to - first[-1].start > 2 * (held->to - end[-1].start))
                 break;
@@ -245,11 +261,14 @@ static void add_held(struct draft *draft, const struct snapshot *held, Stream__P
 static char *describe_slices(struct stream_writer *writer, const struct snapshot *snapshot)
 {
     const struct archive *archive = snapshot->archive;
-    struct slice all = {.machine = snapshot->machine, .loads = snapshot->loads, .load_count = snapshot->load_count};
+    struct slice all = {
+        .machine = snapshot->machine, .loads = snapshot->loads, .load_count = snapshot->load_count};
     memcpy(all.tallies, snapshot->tallies, sizeof all.tallies);
-    for (const struct slice *slice = archive->slices; slice < archive->slices + archive->slice_count; slice++)
+    for (const struct slice *slice = archive->slices;
+         slice < archive->slices + archive->slice_count; slice++)
         for (size_t i = 0; slice->tallies[TALLY_THINNED] && i < slice->cell_count; i++)
-            all.tallies[TALLY_COARSE] += slice->cells[i].cpu == CPU_UNKNOWN ? cell_samples(&slice->cells[i]) : 0;
+            all.tallies[TALLY_COARSE] +=
+                slice->cells[i].cpu == CPU_UNKNOWN ? cell_samples(&slice->cells[i]) : 0;
     all.tallies[TALLY_THINNED] = 0;
     uint64_t hash = 0;
     for (size_t i = 0; i < archive->notes->len; i++)
@@ -259,7 +278,8 @@ static char *describe_slices(struct stream_writer *writer, const struct snapshot
     return manifest_write_slice(&all, has_new_notes ? archive->notes : NULL);
 }
 
-static size_t send_part(struct stream_writer *writer, const struct source *source, Stream__Part *part)
+static size_t send_part(struct stream_writer *writer, const struct source *source,
+                        Stream__Part *part)
 {
     g_autofree char *events = NULL;
     if (!writer->described || source->event_count > writer->described->event_count) {
@@ -286,9 +306,14 @@ static size_t send_part(struct stream_writer *writer, const struct source *sourc
     return packer->total_out - before;
 }
 
-#define TABLES(writer) {&(writer)->strings, &(writer)->frames, &(writer)->stacks, &(writer)->tasks, &(writer)->details}
+#define TABLES(writer)                                                                             \
+    {                                                                                              \
+        &(writer)->strings, &(writer)->frames, &(writer)->stacks, &(writer)->tasks,                \
+            &(writer)->details                                                                     \
+    }
 
-/* Returns whether it has forgotten all that it has sent, so that neither end grows without limit. */
+/* Returns whether it has forgotten all that it has sent, so that neither end grows without limit.
+ */
 static bool start_afresh_if_full(struct stream_writer *writer)
 {
     if (MAX(writer->strings.count, MAX(writer->frames.count, writer->stacks.count)) < STREAM_IDS &&
@@ -303,14 +328,25 @@ static bool start_afresh_if_full(struct stream_writer *writer)
     return true;
 }
 
-#define GIVE_LIST(part, field, list) ((part)->n_##field = (list)->len, (part)->field = (void *)(list)->pdata)
+#define GIVE_LIST(part, field, list)                                                               \
+    ((part)->n_##field = (list)->len, (part)->field = (void *)(list)->pdata)
+
+size_t stream_cell_count(const struct snapshot *samples)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < samples->archive->slice_count; i++)
+        count += samples->archive->slices[i].cell_count;
+    return count;
+}
 
 size_t stream_write_interval(struct stream_writer *writer, const struct stream_interval *interval)
 {
     const struct snapshot *snapshot = interval->samples;
     const struct archive *archive = snapshot->archive;
-    g_autoptr(GPtrArray) memory = g_ptr_array_new_with_free_func(g_free), strings = g_ptr_array_new(),
-        frames = g_ptr_array_new(), tasks = g_ptr_array_new(), details = g_ptr_array_new(), cells = g_ptr_array_new();
+    g_autoptr(GPtrArray) memory = g_ptr_array_new_with_free_func(g_free),
+                         strings = g_ptr_array_new(), frames = g_ptr_array_new(),
+                         tasks = g_ptr_array_new(), details = g_ptr_array_new(),
+                         cells = g_ptr_array_new();
     g_autoptr(GArray) stacks = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     struct draft draft = {writer, memory, strings, frames, tasks, details, cells, .stacks = stacks};
     Stream__Part part = STREAM__PART__INIT;

@@ -22,13 +22,16 @@ static void apply_part(const struct delivery *delivery, struct ingest *ingest, c
         inbox->reader = stream_reader_new(delivery->origin);
         inbox->serial = delivery->origin.serial;
     }
-    uint64_t time = profile->cadence.start + (delivery->end ? delivery->end - 1 : profile_now(profile));
+    uint64_t time =
+        profile->cadence.start + (delivery->end ? delivery->end - 1 : profile_now(profile));
     if (!stream_read(inbox->reader, ingest, &delivery->part, delivery->events.numbers, time))
         inbox->refused = inbox->serial;
     if (delivery->tells_refusal) {
         g_autoptr(Text) refusal = text_new(delivery->part.message->answer->refusal);
-        notes_add(profile->notes, text_format("%s refused", host),
-                  text_format("%s lacks the events that were asked for: %.200s", host, refusal->chars), "");
+        notes_add(
+            profile->notes, text_format("%s refused", host),
+            text_format("%s lacks the events that were asked for: %.200s", host, refusal->chars),
+            "");
     }
 }
 

@@ -9,7 +9,7 @@ struct inbox {
     struct stream_reader *reader; /* or NULL */
     uint64_t serial;              /* of the reader's connection */
     /* The reader thread looks at these. */
-    atomic_size_t bytes;         /* of deliveries that have been made and not yet freed */
+    atomic_size_t bytes;           /* of deliveries that have been made and not yet freed */
     atomic_uint_least64_t refused; /* the serial of a connection that has sent too much */
 };
 
@@ -19,7 +19,7 @@ struct delivery {
     /* Either a part, */
     struct stream_part part;
     struct event_map events;
-    uint64_t end;        /* of its interval in this run; or 0 */
+    uint64_t end;       /* of its interval in this run; or 0 */
     bool tells_refusal; /* its answer's is to be a note */
     /* or else news of the host, as in struct host_state. */
     struct error trouble; /* its message is empty if there is none */

@@ -1,7 +1,8 @@
 #include "engine/hosts/event_map.h"
 
 /* A topic is known by its first event, which has its own number for a topic. */
-static size_t topic_here(const struct event_map *map, struct json_object *manifest, size_t event, size_t own_number)
+static size_t topic_here(const struct event_map *map, struct json_object *manifest, size_t event,
+                         size_t own_number)
 {
     size_t topic = manifest_event_topic(manifest, event);
     if (!topic || topic > event)
@@ -10,7 +11,8 @@ static size_t topic_here(const struct event_map *map, struct json_object *manife
 }
 
 /* Returns the number of the next event to be added if there is none. */
-static size_t find(const struct event_map *map, struct json_object *manifest, const char *name, const struct kinds *kinds)
+static size_t find(const struct event_map *map, struct json_object *manifest, const char *name,
+                   const struct kinds *kinds)
 {
     size_t number = 0;
     while (number < kinds->events->len &&
@@ -20,7 +22,8 @@ static size_t find(const struct event_map *map, struct json_object *manifest, co
     return number;
 }
 
-bool event_map_needs_kinds(const struct event_map *map, struct json_object *manifest, const struct kinds *kinds)
+bool event_map_needs_kinds(const struct event_map *map, struct json_object *manifest,
+                           const struct kinds *kinds)
 {
     const char *names[MAX_EVENTS];
     size_t count = manifest_event_names(manifest, names);
@@ -43,7 +46,8 @@ bool event_map_extend(struct event_map *map, struct json_object *manifest, struc
             bool picked[MAX_EVENTS] = {0};
             picked[map->count] = true;
             manifest_add_events(manifest, picked, kinds);
-            kinds_at(kinds, number)->topic = (uint16_t)topic_here(map, manifest, map->count, number);
+            kinds_at(kinds, number)->topic =
+                (uint16_t)topic_here(map, manifest, map->count, number);
         }
         map->numbers[map->count] = (uint16_t)number;
     }

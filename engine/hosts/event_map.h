@@ -9,6 +9,7 @@ struct event_map {
 };
 
 /* Whether the host's manifest has events that `kinds` lacks. */
-bool event_map_needs_kinds(const struct event_map *map, struct json_object *manifest, const struct kinds *kinds);
+bool event_map_needs_kinds(const struct event_map *map, struct json_object *manifest,
+                           const struct kinds *kinds);
 /* Maps the manifest's further events, and adds those to `kinds`. False if there is no room. */
 bool event_map_extend(struct event_map *map, struct json_object *manifest, struct kinds *kinds);

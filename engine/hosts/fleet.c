@@ -101,7 +101,8 @@ static void begin_sampling(struct fleet *fleet, struct link *link, struct json_o
 static void follow_clock(struct fleet *fleet, struct link *link)
 {
     uint64_t now = clock_now();
-    link->least_delay = MIN(link->least_delay, (int64_t)(now - fleet->source.start - link->reached));
+    link->least_delay =
+        MIN(link->least_delay, (int64_t)(now - fleet->source.start - link->reached));
     if (now < link->compared + CLOCK_PERIOD)
         return;
     link->offset += CLAMP(link->least_delay / (int64_t)SECOND, -1, 1) * (int64_t)SECOND;
@@ -130,7 +131,8 @@ static bool take_answer(struct fleet *fleet, const struct link *link, const Stre
     for (size_t i = 0; i < answer->event_count; i++)
         if (mapped[i] >= *mapped)
             numbers = (struct event_range){*mapped, MAX(numbers.count, mapped[i] + 1UL - *mapped)};
-    return wishes_take_answer(fleet->wishes, link->origin.host, answer->serial, numbers, numbers.count ? NULL : answer->refusal);
+    return wishes_take_answer(fleet->wishes, link->origin.host, answer->serial, numbers,
+                              numbers.count ? NULL : answer->refusal);
 }
 
 /* Takes over the part, or else returns what is wrong with it. */
@@ -145,9 +147,13 @@ static const char *take_part(struct fleet *fleet, struct link *link, const struc
         return "its times cannot be true";
     link->deadline = clock_now() + LONGEST_SILENCE;
     link->spent += sizeof(struct delivery) + part->bytes;
-    const struct delivery contents = {.inbox = &link->inbox, .origin = link->origin, .part = *part, .events = link->events,
-        .end = message->end ? link->reached : 0,
-        .tells_refusal = message->answer && take_answer(fleet, link, message->answer)};
+    const struct delivery contents = {.inbox = &link->inbox,
+                                      .origin = link->origin,
+                                      .part = *part,
+                                      .events = link->events,
+                                      .end = message->end ? link->reached : 0,
+                                      .tells_refusal = message->answer &&
+                                                       take_answer(fleet, link, message->answer)};
     g_queue_push_tail(&link->waiting, delivery_new(&contents));
     if (message->is_last) {
         link_close(fleet, link);
@@ -160,7 +166,8 @@ static const char *take_part(struct fleet *fleet, struct link *link, const struc
 static bool is_held_up(const struct link *link)
 {
     enum { MOST_WAITING = 8 };
-    return link->waiting.length >= MOST_WAITING || link->spent > MOST_BYTES || link->inbox.bytes > MOST_BYTES;
+    return link->waiting.length >= MOST_WAITING || link->spent > MOST_BYTES ||
+           link->inbox.bytes > MOST_BYTES;
 }
 
 static void take_parts(struct fleet *fleet, struct link *link)
@@ -220,7 +227,9 @@ static void do_what_is_due(struct fleet *fleet, struct link *link)
 {
     struct error trouble;
     bool is_late = clock_now() >= link->deadline;
-    enum ssh_fate fate = link->input && link->ssh.output < 0 ? ssh_reap(&link->ssh, &fleet->command, link->name, &trouble) : SSH_RUNNING;
+    enum ssh_fate fate = link->input && link->ssh.output < 0
+                             ? ssh_reap(&link->ssh, &fleet->command, link->name, &trouble)
+                             : SSH_RUNNING;
     if (fate != SSH_RUNNING) {
         link->needs_user = fate == SSH_NEEDS_USER && link->phase == LINK_CONNECTING;
         if (link->needs_user && fleet->queue)
@@ -268,7 +277,8 @@ bool fleet_serve(struct fleet *fleet, int bell, uint64_t deadline)
         if (bells[WISHES].revents)
             link->request_due = 0;
         if (errors[i].revents)
-            link->spent += ssh_listen(&link->ssh, link->ssh.is_on_terminal && link->phase == LINK_CONNECTING);
+            link->spent +=
+                ssh_listen(&link->ssh, link->ssh.is_on_terminal && link->phase == LINK_CONNECTING);
         if (outputs[i].revents)
             receive(link);
         take_parts(fleet, link);

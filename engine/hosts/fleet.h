@@ -34,13 +34,13 @@ struct link {
     uint64_t deadline; /* to connect again, or to give up; or FOREVER */
     uint64_t back_off;
     uint64_t request_due;
-    size_t spent; /* bytes that it has been given to read in this slice */
+    size_t spent;    /* bytes that it has been given to read in this slice */
     bool has_unread; /* its input may hold further parts */
 
-    int64_t offset;   /* from its times to those of the run */
-    uint64_t own_end; /* of its latest interval, by its own time */
-    uint64_t reached; /* the same, of the run */
-    uint64_t covered; /* of the run, by all its connections */
+    int64_t offset;      /* from its times to those of the run */
+    uint64_t own_end;    /* of its latest interval, by its own time */
+    uint64_t reached;    /* the same, of the run */
+    uint64_t covered;    /* of the run, by all its connections */
     int64_t least_delay; /* of its intervals, since the next */
     uint64_t compared;   /* when its clock and ours last were */
 };
@@ -57,7 +57,7 @@ struct fleet {
     uint64_t connections;
     uint64_t duration; /* or FOREVER */
     bool awaits_last_samples;
-    bool may_start;  /* hosts that have greeted are told to */
+    bool may_start; /* hosts that have greeted are told to */
     bool is_stopping;
 
     /* Once the run has begun. */

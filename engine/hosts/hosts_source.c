@@ -32,7 +32,8 @@ static void want_detail(const struct source *source, bool with_lines, const char
     wishes_set_detail(fleet_of(source)->wishes, with_lines, fields);
 }
 
-static bool add_events(struct source *source, const struct event_addition *addition, struct event_range *numbers, struct error *error)
+static bool add_events(struct source *source, const struct event_addition *addition,
+                       struct event_range *numbers, struct error *error)
 {
     return wishes_add_events(fleet_of(source)->wishes, addition, numbers, error);
 }
@@ -159,17 +160,24 @@ struct source *hosts_open(const struct hosts_request *request, struct error *err
         return NULL;
     size_t count = g_strv_length(names);
     struct fleet *fleet = g_new(struct fleet, 1);
-    *fleet = (struct fleet){
-        .source = {.hosts = names, .machine = OWN_MACHINE, .queue_size = QUEUE_SIZE, .run = merge_run,
-                   .want_stacks = want_stacks, .add_events = add_events, .remove_events = remove_events,
-                   .apply_part = delivery_apply, .visit_ids = visit_ids, .want_host_stacks = want_host_stacks,
-                   .want_detail = want_detail, .destroy = destroy},
-        .latest = &fleet->source,
-        .wishes = wishes_new(names, request->has_stacks),
-        .links = g_new0(struct link, count),
-        .count = count,
-        .duration = request->duration ?: FOREVER,
-        .awaits_last_samples = request->awaits_last_samples};
+    *fleet = (struct fleet){.source = {.hosts = names,
+                                       .machine = OWN_MACHINE,
+                                       .queue_size = QUEUE_SIZE,
+                                       .run = merge_run,
+                                       .want_stacks = want_stacks,
+                                       .add_events = add_events,
+                                       .remove_events = remove_events,
+                                       .apply_part = delivery_apply,
+                                       .visit_ids = visit_ids,
+                                       .want_host_stacks = want_host_stacks,
+                                       .want_detail = want_detail,
+                                       .destroy = destroy},
+                            .latest = &fleet->source,
+                            .wishes = wishes_new(names, request->has_stacks),
+                            .links = g_new0(struct link, count),
+                            .count = count,
+                            .duration = request->duration ?: FOREVER,
+                            .awaits_last_samples = request->awaits_last_samples};
     kinds_init(&fleet->kinds);
     for (size_t i = 0; i < count; i++) {
         fleet->links[i].name = names[i];
@@ -179,7 +187,8 @@ struct source *hosts_open(const struct hosts_request *request, struct error *err
     if (ssh_command_init(&fleet->command, request, error)) {
         start_hosts(fleet);
         *error = fleet->links->trouble;
-        error_within(error, count > 1 ? "cannot watch %s, nor any other host" : "cannot watch %s", *names);
+        error_within(error, count > 1 ? "cannot watch %s, nor any other host" : "cannot watch %s",
+                     *names);
     }
     if (!fleet->description) {
         destroy(source);

@@ -19,14 +19,17 @@ static uint64_t elapsed(const struct merge *merge)
 
 static void send(const struct merge *merge, struct delivery *delivery)
 {
-    struct part_record record = {
-        {.size = sizeof record, .type = RECORD_PART, .time = merge->fleet->source.start + merge->sealed}, delivery};
+    struct part_record record = {{.size = sizeof record,
+                                  .type = RECORD_PART,
+                                  .time = merge->fleet->source.start + merge->sealed},
+                                 delivery};
     source_send(merge->fleet->queue, &record.head);
 }
 
 static void send_parts(const struct merge *merge, struct link *link)
 {
-    for (const struct delivery *first; (first = g_queue_peek_head(&link->waiting)) && first->end <= merge->next;)
+    for (const struct delivery *first;
+         (first = g_queue_peek_head(&link->waiting)) && first->end <= merge->next;)
         send(merge, g_queue_pop_head(&link->waiting));
 }
 
@@ -41,8 +44,11 @@ static void send_news(const struct merge *merge, struct link *link)
     if (link->phase == LINK_SAMPLING && *link->trouble.message && link->reached > merge->sealed)
         link_set_trouble(link, NULL);
     if (link->has_news)
-        send(merge, delivery_new(&(struct delivery){.inbox = &link->inbox, .origin = link->origin,
-            .trouble = link->trouble, .missed = clock_span(link->covered, link->reached)}));
+        send(merge,
+             delivery_new(&(struct delivery){.inbox = &link->inbox,
+                                             .origin = link->origin,
+                                             .trouble = link->trouble,
+                                             .missed = clock_span(link->covered, link->reached)}));
     link->has_news = false;
 }
 
@@ -50,7 +56,8 @@ static void send_news(const struct merge *merge, struct link *link)
 static size_t hand_on(const struct merge *merge)
 {
     size_t awaited = 0;
-    for (struct link *link = merge->fleet->links; link < merge->fleet->links + merge->fleet->count; link++) {
+    for (struct link *link = merge->fleet->links; link < merge->fleet->links + merge->fleet->count;
+         link++) {
         send_parts(merge, link);
         send_news(merge, link);
         awaited += is_awaited(merge, link);
@@ -64,10 +71,12 @@ static void close_slice(struct merge *merge)
     struct error slow, exited;
     error_set(&slow, "it is slow, and its samples count when they come");
     error_set(&exited, "its target has exited");
-    for (struct link *link = merge->fleet->links; link < merge->fleet->links + merge->fleet->count; link++) {
+    for (struct link *link = merge->fleet->links; link < merge->fleet->links + merge->fleet->count;
+         link++) {
         if (is_awaited(merge, link))
             link_set_trouble(link, &slow);
-        if (link->phase == LINK_ENDED && link->reached <= merge->sealed && !*link->trouble.message && !merge->fleet->is_stopping)
+        if (link->phase == LINK_ENDED && link->reached <= merge->sealed &&
+            !*link->trouble.message && !merge->fleet->is_stopping)
             link_set_trouble(link, &exited);
         send_news(merge, link);
         link->spent = 0;
@@ -96,7 +105,8 @@ static void stop_hosts(struct merge *merge)
     for (size_t i = 0; i < fleet->count; i++)
         fleet->links[i].request_due = 0;
     merge->next = FOREVER;
-    for (uint64_t deadline = clock_now() + GRACE; fleet->awaits_last_samples && hand_on(merge) && clock_now() < deadline;)
+    for (uint64_t deadline = clock_now() + GRACE;
+         fleet->awaits_last_samples && hand_on(merge) && clock_now() < deadline;)
         fleet_serve(fleet, -1, deadline);
     if (!fleet->awaits_last_samples)
         merge->next = merge->sealed;
@@ -118,7 +128,8 @@ static bool fill_slice(const struct merge *merge, int stop_bell)
     }
 }
 
-void merge_run(struct source *source, struct queue *queue, const struct cadence *cadence, int stop_bell)
+void merge_run(struct source *source, struct queue *queue, const struct cadence *cadence,
+               int stop_bell)
 {
     struct fleet *fleet = (struct fleet *)source;
     struct merge merge = {.fleet = fleet};
@@ -126,7 +137,8 @@ void merge_run(struct source *source, struct queue *queue, const struct cadence 
     fleet->slice = cadence->slice;
     enum ending ending = ENDING_NONE;
     while (!ending) {
-        merge.next = MIN(cadence_next(cadence, source->start + merge.sealed) - source->start, fleet->duration);
+        merge.next = MIN(cadence_next(cadence, source->start + merge.sealed) - source->start,
+                         fleet->duration);
         if (!fill_slice(&merge, stop_bell)) {
             stop_hosts(&merge);
             ending = ENDING_STOPPED;
@@ -139,8 +151,10 @@ void merge_run(struct source *source, struct queue *queue, const struct cadence 
             merge.next = CLAMP(end_of_targets(fleet), merge.sealed, merge.next);
         }
         close_slice(&merge);
-        struct count_record last = {{.size = sizeof last, .type = ending ? RECORD_END : RECORD_TICK, .time = source->start + merge.sealed},
-            .ending = ending};
+        struct count_record last = {{.size = sizeof last,
+                                     .type = ending ? RECORD_END : RECORD_TICK,
+                                     .time = source->start + merge.sealed},
+                                    .ending = ending};
         source_send(queue, &last.head);
         queue_flush(queue);
     }

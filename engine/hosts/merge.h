@@ -4,4 +4,5 @@
 #include "engine/model/source.h"
 
 /* The `run` of a source that is a struct fleet. */
-void merge_run(struct source *source, struct queue *queue, const struct cadence *cadence, int stop_bell);
+void merge_run(struct source *source, struct queue *queue, const struct cadence *cadence,
+               int stop_bell);

@@ -14,7 +14,8 @@
 
 enum { EXIT_NOT_FOUND = 127, EXIT_OF_SSH = 255, KEPT_COMPLAINT = 2048 };
 
-bool ssh_command_init(struct ssh_command *command, const struct hosts_request *request, struct error *error)
+bool ssh_command_init(struct ssh_command *command, const struct hosts_request *request,
+                      struct error *error)
 {
     *command = (struct ssh_command){0};
     g_autoptr(GError) failure = NULL;
@@ -58,7 +59,8 @@ static void prepare_child(void *ssh)
         signal(SIGINT, SIG_IGN); /* Ctrl-C is viewer's, which wants the last samples */
 }
 
-bool ssh_start(struct ssh *ssh, const struct ssh_command *command, const char *host, bool is_on_terminal, struct error *error)
+bool ssh_start(struct ssh *ssh, const struct ssh_command *command, const char *host,
+               bool is_on_terminal, struct error *error)
 {
     g_autofree char *program = g_path_get_basename(*command->words);
     bool is_openssh = g_str_equal(program, "ssh");
@@ -73,8 +75,10 @@ bool ssh_start(struct ssh *ssh, const struct ssh_command *command, const char *h
 
     *ssh = (struct ssh){.input = -1, .output = -1, .error = -1, .is_on_terminal = is_on_terminal};
     g_autoptr(GError) failure = NULL;
-    if (!g_spawn_async_with_pipes(NULL, words, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES,
-                                  prepare_child, ssh, &ssh->pid, &ssh->input, &ssh->output, &ssh->error, &failure))
+    if (!g_spawn_async_with_pipes(
+            NULL, words, NULL,
+            G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES, prepare_child,
+            ssh, &ssh->pid, &ssh->input, &ssh->output, &ssh->error, &failure))
         return error_set(error, "%s", failure->message);
     fcntl(ssh->input, F_SETFL, O_NONBLOCK);
     fcntl(ssh->output, F_SETFL, O_NONBLOCK);
@@ -144,7 +148,8 @@ static void advise_copying(const struct ssh_command *command, const char *host, 
 {
     g_autoptr(GString) ssh = g_string_new(NULL);
     for (char **word = command->words; *word; word++) {
-        g_autofree char *quoted = strpbrk(*word, " '\"$;&|<>()*?\\") ? g_shell_quote(*word) : g_strdup(*word);
+        g_autofree char *quoted =
+            strpbrk(*word, " '\"$;&|<>()*?\\") ? g_shell_quote(*word) : g_strdup(*word);
         g_string_append_printf(ssh, "%s ", quoted);
     }
     bool is_static = !getauxval(AT_BASE);
@@ -160,7 +165,8 @@ static void explain(const char *complaint, int status, struct error *error)
     g_auto(GStrv) lines = lines_of(complaint);
     size_t count = g_strv_length(lines);
     const char *last = count ? lines[count - 1] : NULL, *prefix = "viewer: ";
-    if (count > 1 && g_str_has_prefix(lines[count - 2], prefix) && !g_str_has_prefix(last, prefix) && status != EXIT_OF_SSH) {
+    if (count > 1 && g_str_has_prefix(lines[count - 2], prefix) &&
+        !g_str_has_prefix(last, prefix) && status != EXIT_OF_SSH) {
         error_set(error, "%s", lines[count - 2] + strlen(prefix));
         error_remedy(error, "%s", last);
     } else if (last && !g_str_has_prefix(last, "Warning: Permanently added")) {
@@ -170,7 +176,8 @@ static void explain(const char *complaint, int status, struct error *error)
     }
 }
 
-enum ssh_fate ssh_reap(struct ssh *ssh, const struct ssh_command *command, const char *host, struct error *error)
+enum ssh_fate ssh_reap(struct ssh *ssh, const struct ssh_command *command, const char *host,
+                       struct error *error)
 {
     int wait_status;
     if (waitpid(ssh->pid, &wait_status, WNOHANG) != ssh->pid)
@@ -184,8 +191,10 @@ enum ssh_fate ssh_reap(struct ssh *ssh, const struct ssh_command *command, const
         error_set(error, is_old ? "its viewer is too old" : "viewer is not installed there");
         advise_copying(command, host, error);
     }
-    bool needs_user = (status == EXIT_OF_SSH && (strstr(complaint, "Permission denied") || strstr(complaint, "Host key verification failed") ||
-                       strstr(complaint, "authentication failures")));
+    bool needs_user =
+        (status == EXIT_OF_SSH && (strstr(complaint, "Permission denied") ||
+                                   strstr(complaint, "Host key verification failed") ||
+                                   strstr(complaint, "authentication failures")));
     ssh->pid = 0;
     ssh_stop(ssh);
     return needs_user ? SSH_NEEDS_USER : SSH_FAILED;

@@ -19,13 +19,15 @@ struct ssh {
     GString *complaint; /* the last that it has printed */
 };
 
-bool ssh_command_init(struct ssh_command *command, const struct hosts_request *request, struct error *error);
+bool ssh_command_init(struct ssh_command *command, const struct hosts_request *request,
+                      struct error *error);
 void ssh_command_destroy(struct ssh_command *command);
 /* Whether ssh, and any ProxyCommand that it hands the name to, can only take it for a name. */
 bool ssh_check_name(const char *host, struct error *error);
 
 /* Unless `is_on_terminal`, it can ask the user nothing. */
-bool ssh_start(struct ssh *ssh, const struct ssh_command *command, const char *host, bool is_on_terminal, struct error *error);
+bool ssh_start(struct ssh *ssh, const struct ssh_command *command, const char *host,
+               bool is_on_terminal, struct error *error);
 /* Begins a line, unless part of an earlier one is still unsent. Returns whether it did. */
 bool ssh_send(struct ssh *ssh, const char *line);
 /* Reads what has come, and returns how much. At the end it closes `output`. */
@@ -40,6 +42,7 @@ enum ssh_fate {
 };
 
 /* If it has exited, says why, and stops it. */
-enum ssh_fate ssh_reap(struct ssh *ssh, const struct ssh_command *command, const char *host, struct error *error);
+enum ssh_fate ssh_reap(struct ssh *ssh, const struct ssh_command *command, const char *host,
+                       struct error *error);
 /* Ends it, if it runs. viewer on the host then ends too. */
 void ssh_stop(struct ssh *ssh);

@@ -45,8 +45,12 @@ static void free_events(void *pointer)
 struct wishes *wishes_new(char *const *names, bool has_stacks)
 {
     struct wishes *wishes = g_new(struct wishes, 1);
-    *wishes = (struct wishes){.lock = PTHREAD_MUTEX_INITIALIZER, .bell = bell_new(), .answer_bell = bell_new(),
-        .host_count = g_strv_length((char **)names), .fields = g_strdup(""), .events = g_ptr_array_new_with_free_func(free_events)};
+    *wishes = (struct wishes){.lock = PTHREAD_MUTEX_INITIALIZER,
+                              .bell = bell_new(),
+                              .answer_bell = bell_new(),
+                              .host_count = g_strv_length((char **)names),
+                              .fields = g_strdup(""),
+                              .events = g_ptr_array_new_with_free_func(free_events)};
     wishes->hosts = g_new(struct wished_host, wishes->host_count);
     for (size_t i = 0; i < wishes->host_count; i++) {
         g_autoptr(Text) name = text_new(names[i]);
@@ -100,7 +104,8 @@ static bool awaits_answers(const struct wishes *wishes, const struct wished_even
     return false;
 }
 
-bool wishes_add_events(struct wishes *wishes, const struct event_addition *addition, struct event_range *numbers, struct error *error)
+bool wishes_add_events(struct wishes *wishes, const struct event_addition *addition,
+                       struct event_range *numbers, struct error *error)
 {
     struct wished_events *events = g_new0(struct wished_events, 1);
     stream__addition__init(&events->addition);
@@ -117,7 +122,8 @@ bool wishes_add_events(struct wishes *wishes, const struct event_addition *addit
     events->addition.serial = ++wishes->serials;
     g_ptr_array_add(wishes->events, events);
     bell_ring(wishes->bell);
-    for (uint64_t deadline = clock_now() + ANSWER_PATIENCE; awaits_answers(wishes, events) && clock_now() < deadline;) {
+    for (uint64_t deadline = clock_now() + ANSWER_PATIENCE;
+         awaits_answers(wishes, events) && clock_now() < deadline;) {
         pthread_mutex_unlock(&wishes->lock);
         sleep_on(wishes->answer_bell, deadline);
         bell_silence(wishes->answer_bell);
@@ -171,13 +177,15 @@ char *wishes_request(struct wishes *wishes, size_t host, bool stops)
     return line;
 }
 
-bool wishes_take_answer(struct wishes *wishes, size_t host, uint64_t serial, struct event_range numbers, const char *refusal)
+bool wishes_take_answer(struct wishes *wishes, size_t host, uint64_t serial,
+                        struct event_range numbers, const char *refusal)
 {
     bool is_unheard = false;
     pthread_mutex_lock(&wishes->lock);
     for (size_t i = 0; i < wishes->events->len; i++) {
         struct wished_events *events = wishes->events->pdata[i];
-        if (events->addition.serial != serial || !is_meant(wishes, events->host, host) || events->has_answered[host])
+        if (events->addition.serial != serial || !is_meant(wishes, events->host, host) ||
+            events->has_answered[host])
             continue;
         events->has_answered[host] = true;
         is_unheard = refusal && !events->host && wishes->host_count > 1;

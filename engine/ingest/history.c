@@ -282,7 +282,8 @@ void history_trim(struct ingest *ingest)
     history->untrimmed_bytes +=
         store_slice(store, store->slices->len - 1)->cell_count * sizeof(struct cell);
     if (ingest->retention.most_cells)
-        thin_slice(profile, store_slice(store, store->slices->len - 1), ingest->retention.most_cells);
+        thin_slice(profile, store_slice(store, store->slices->len - 1),
+                   ingest->retention.most_cells);
     if (ingest->retention.forgets_reported)
         store_forget(store, ingest->retention.unreported, profile->source->events);
     size_t room = room_for_slices(profile);

@@ -384,7 +384,8 @@ void ingest_apply(struct ingest *ingest, const struct record *record)
         break;
     case RECORD_PART:
         advance(ingest, record->time);
-        profile->source->apply_part(profile->source, ingest, ((const struct part_record *)whole)->part);
+        profile->source->apply_part(profile->source, ingest,
+                                    ((const struct part_record *)whole)->part);
         break;
     case RECORD_SLEEPER:
         break;

@@ -55,6 +55,17 @@ const struct host_state *host_states_find(const GArray *states, uint64_t id)
     return NULL;
 }
 
+double host_busy_percent(const struct host_state *state)
+{
+    double busy = 0, total = 0;
+    for (size_t cpu = 0; cpu < state->loads->len; cpu++) {
+        const struct load *load = &g_array_index(state->loads, struct load, cpu);
+        busy += (double)(load_total(load) - load->idle);
+        total += (double)load_total(load);
+    }
+    return total > 0 ? 100 * busy / total : 0;
+}
+
 /* The hosts that have a note of one kind. The first one's stands for them all. */
 struct note_group {
     const struct note *note;
@@ -104,7 +115,8 @@ void host_states_add_notes(const GArray *states, GArray *notes)
         const char *name = state->name->chars;
         if (state->trouble) {
             notes_add(notes, text_format("no %s", name),
-                      text_format("%s is missing: %s", name, state->trouble->chars), state->remedy ? state->remedy->chars : "");
+                      text_format("%s is missing: %s", name, state->trouble->chars),
+                      state->remedy ? state->remedy->chars : "");
         } else if (state->missed) {
             notes_add(notes, text_format("%s joined", name),
                       text_format("%s was missing for %.0f s of the run, so its share of a range "

@@ -7,7 +7,7 @@
 struct host_state {
     struct text *name;    /* as the user typed it */
     struct text *trouble; /* why nothing comes from it now; or NULL */
-    struct text *remedy; /* for that; or NULL */
+    struct text *remedy;  /* for that; or NULL */
     uint64_t missed;      /* nanoseconds of the run from which it has sent nothing */
     bool has_stacks;
     GArray *notes; /* struct note; empty in a copy */
@@ -22,6 +22,8 @@ GArray *host_states_new(char *const *names);
 GArray *host_states_copy(const GArray *states);
 /* The state of the host whose name has this id, or NULL. It accepts NULL. */
 const struct host_state *host_states_find(const GArray *states, uint64_t id);
+/* Of all its CPUs, in its latest interval. */
+double host_busy_percent(const struct host_state *state);
 /* Appends a note for each host that is missing or has been, and those of the hosts themselves. */
 void host_states_add_notes(const GArray *states, GArray *notes);
 

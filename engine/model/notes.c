@@ -36,8 +36,10 @@ static const struct wording tally_wordings[TALLIES] = {
                        "samples in this range have lost detail, to keep the history in its memory; "
                        "totals are exact",
                        "raise --history"},
-    [TALLY_COARSE] = {"coarse", "rare samples have lost their CPU, thread or callers, to spare the hosts' links; totals are exact",
-        "run viewer on the host itself"},
+    [TALLY_COARSE] = {"coarse",
+                      "rare samples have lost their CPU, thread or callers, to spare the hosts' "
+                      "links; totals are exact",
+                      "run viewer on the host itself"},
     [TALLY_UNTIMED] = {"untimed calls",
                        "unfinished calls were forgotten, the oldest first, since too many were "
                        "open at once; latency lacks them, and so some of the longest",
@@ -194,7 +196,7 @@ bool note_is_warning(const struct note *note)
 {
     static const char *const information[] = {
         "no cycles", "silent cycles", "rate capped", "small rings", "event added", "event removed",
-        "scaled",    "two counts",    "first touch", "many blocks", "coarse", NULL};
+        "scaled",    "two counts",    "first touch", "many blocks", "coarse",      NULL};
     return !note->is_slight && !g_strv_contains(information, note->brief->chars);
 }
 

@@ -61,7 +61,7 @@ struct event_addition {
      * do.
      */
     const char *topic;
-    uint64_t host; /* the id of the name of the one host that it is for; 0 for all */
+    uint64_t host;     /* the id of the name of the one host that it is for; 0 for all */
     bool has_stacks;   /* the first event has them, whether or not the run does */
     bool has_switches; /* for one process; only one topic can, in a run without its own */
 };
@@ -86,7 +86,7 @@ struct ingest;
 
 struct source {
     const char *host, *target; /* for the header */
-    char **hosts; /* if its samples are other machines': their names, and then NULL */
+    char **hosts;              /* if its samples are other machines': their names, and then NULL */
     struct kinds *kinds;       /* that the next three are from; may be NULL */
     struct event_kind *events;
     size_t event_count;

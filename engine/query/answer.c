@@ -57,7 +57,8 @@ static void add_hosts(struct snapshot *snapshot, const struct profile *profile)
     if (!host || host->trouble || snapshot->query.end)
         return;
     snapshot->machine = host->machine;
-    loads_add(&snapshot->last_loads, &snapshot->last_load_count, (const void *)host->loads->data, host->loads->len);
+    loads_add(&snapshot->last_loads, &snapshot->last_load_count, (const void *)host->loads->data,
+              host->loads->len);
 }
 
 static struct selection select_slices(const struct query *query, const struct query_input *input,

@@ -122,7 +122,8 @@ static size_t count_other_hosts(const struct selection *selection)
     const struct text *last = NULL;
     for (const struct slice *slice = selection->first; slice < selection->end; slice++) {
         for (size_t i = 0; i < slice->cell_count; i++) {
-            const struct text *host = tasks_at(&selection->profile->tasks, slice->cells[i].task)->host;
+            const struct text *host =
+                tasks_at(&selection->profile->tasks, slice->cells[i].task)->host;
             if (host && host != last && host->id != query_host(selection->query))
                 g_hash_table_add(hosts, GSIZE_TO_POINTER(host->id));
             last = host;

@@ -72,7 +72,7 @@ struct query {
     size_t wait_filter_count;
     bool hide_kernel, hide_user;
     bool hides_idle, marks_idle; /* waiting; see waits.h */
-    bool is_only_held; /* only the events that hold bytes */
+    bool is_only_held;           /* only the events that hold bytes */
     bool is_one_topic;           /* only the events that share the topic of `event` */
     /* These count samples for the code that called into the kernel and the C library. */
     bool waits_at_callers, occurrences_at_callers;

@@ -197,8 +197,10 @@ static void add_silent_hosts(struct grouping *grouping, const GArray *hosts)
 {
     uint64_t only = query_host(&grouping->snapshot->query);
     for (size_t i = 0; hosts && i < hosts->len; i++) {
-        struct resolved_cell none = {.cell = &(struct cell){0}, .frame = &(struct frame){0},
-                                     .task = &(struct task){.host = host_states_at(hosts, i)->name}};
+        struct resolved_cell none = {.cell = &(struct cell){0},
+                                     .frame = &(struct frame){0},
+                                     .task =
+                                         &(struct task){.host = host_states_at(hosts, i)->name}};
         if (!only || only == none.task->host->id)
             grouping_row(grouping, &none);
     }

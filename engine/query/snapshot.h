@@ -6,11 +6,11 @@
 
 #include <math.h>
 
+#include "engine/model/hosts.h"
 #include "engine/model/machine_state.h"
 #include "engine/model/notes.h"
 #include "engine/query/process_facts.h"
 #include "engine/query/query.h"
-#include "engine/model/hosts.h"
 
 enum { TREND_POINTS = 10 };
 
@@ -143,7 +143,7 @@ struct snapshot {
     struct load *loads, *last_loads;
     size_t load_count, last_load_count;
     struct machine_state machine; /* over the same time as `last_loads` */
-    GArray *hosts; /* struct host_state, as they are now; or NULL */
+    GArray *hosts;                /* struct host_state, as they are now; or NULL */
     struct timeline_slice *timeline;
     size_t timeline_count;
 

@@ -44,11 +44,13 @@ struct cell cell_as_ongoing(struct cell cell)
     return in_bucket(cell, BUCKET_ONGOING);
 }
 
-struct cell cell_with_facts(const struct event_kind *kind, struct cell cell, struct cell_facts facts)
+struct cell cell_with_facts(const struct event_kind *kind, struct cell cell,
+                            struct cell_facts facts)
 {
     uint32_t detail = cell.detail;
     if (kind->detail == DETAIL_STATE)
-        detail = detail_of_wait(CLAMP(facts.state, STATE_RUNNING, STATE_BLOCKED), facts.is_idle, detail);
+        detail =
+            detail_of_wait(CLAMP(facts.state, STATE_RUNNING, STATE_BLOCKED), facts.is_idle, detail);
     else if (kind->tracks_time && !kind->is_clock)
         detail |= cpu_time_encode(facts.cpu_time);
     cell.detail = detail & LOW_BITS(CELL_DETAIL_BITS);

@@ -113,4 +113,5 @@ struct cell_facts {
 };
 
 /* Returns the cell, whose detail is the id of its fields, with those facts that its event has. */
-struct cell cell_with_facts(const struct event_kind *kind, struct cell cell, struct cell_facts facts);
+struct cell cell_with_facts(const struct event_kind *kind, struct cell cell,
+                            struct cell_facts facts);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "engine/model/hosts.h"
 #include "engine/model/ignored.h"
 #include "engine/model/notes.h"
 #include "engine/model/source.h"
@@ -13,7 +14,6 @@
 #include "engine/store/stacks.h"
 #include "engine/store/store.h"
 #include "engine/store/tasks.h"
-#include "engine/model/hosts.h"
 
 struct logged_sample {
     struct cell cell;
@@ -39,7 +39,7 @@ struct profile {
     struct event_ring *events; /* NULL unless single events are worth looking at */
     GArray *log;               /* struct logged_sample, if a front end needs each one; or NULL */
 
-    GArray *hosts; /* struct host_state, if the source has hosts; else NULL */
+    GArray *hosts;       /* struct host_state, if the source has hosts; else NULL */
     size_t better_event; /* names most of the first event's time better than that does; or 0 */
     GArray *notes;       /* struct note, from the source */
     unsigned slowdown;   /* what the rate is divided by */

@@ -271,7 +271,7 @@ uint32_t tasks_intern_named(struct tasks *tasks, const struct named_task *named)
                              .cgroup = cgroup,
                              .identity = named->identity,
                              .user_changes = named->user_changes,
-.host = named->host,
+                             .host = named->host,
                          });
 }
 

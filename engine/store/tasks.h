@@ -90,7 +90,7 @@ struct tasks {
     uint64_t serials;
     size_t unforgotten; /* how many threads tasks_forget_unnamed() last left */
     bool are_recorded;
-    struct text *host; /* of tasks that name none; or NULL */
+    struct text *host;    /* of tasks that name none; or NULL */
     uint64_t boot_offset; /* CLOCK_BOOTTIME less the records' clock */
 };
 

@@ -170,7 +170,8 @@ uint32_t thinning_task(struct thinning *thinning, uint32_t task)
     if (entry->pid == 0)
         return task;
     const char *name = keeps_name ? entry->name->chars : "[other]";
-    uint64_t name_id = hash_pair(keeps_name ? entry->name_id : 0, entry->host ? entry->host->id : 0);
+    uint64_t name_id =
+        hash_pair(keeps_name ? entry->name_id : 0, entry->host ? entry->host->id : 0);
     uint64_t process_serial = keeps_process ? entry->process_serial : BY_NAME | name_id >> 2;
     struct named_task named = {
         .thread_serial = hash_pair(process_serial, name_id),

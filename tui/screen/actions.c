@@ -7,6 +7,7 @@
 #include "tui/screen/code_pane.h"
 #include "tui/screen/enter.h"
 #include "tui/screen/hierarchy_pane.h"
+#include "tui/screen/hosts_view.h"
 #include "tui/screen/menu.h"
 #include "tui/screen/overlays.h"
 #include "tui/screen/places.h"
@@ -118,6 +119,13 @@ static void toggle_samples(struct screen *screen, int unused G_GNUC_UNUSED)
 
 static void toggle_stacks(struct screen *screen, int unused G_GNUC_UNUSED)
 {
+    const struct host_state *host = hosts_chosen(screen);
+    if (host && source_is_running(screen->run->source) && !screen->snapshot->ending) {
+        engine_want_host_stacks(screen->run->engine, host->name->id, !host->has_stacks);
+        screen_say(screen, "Stacks are %s from now, on %s alone.", host->has_stacks ? "off" : "on",
+                   host->name->chars);
+        return;
+    }
     if (screen->snapshot->ending || !engine_want_stacks(screen->run->engine, !screen->has_stacks)) {
         screen_say(screen, "Nothing is being sampled any more.");
         return;
@@ -214,8 +222,8 @@ static void quit(struct screen *screen, int unused G_GNUC_UNUSED)
 #define IN_WAITS (IN(VIEW_WAITS) | IN(VIEW_WAITERS))
 #define IN_TABLES                                                                                  \
     (IN_TASKS | IN_WAITS | IN(VIEW_SYMBOLS) | IN(VIEW_CPUS) | IN(VIEW_LIBRARIES) |                 \
-     IN(VIEW_CGROUPS) | IN(VIEW_LINES) | IN(VIEW_NODES) | IN(VIEW_FIELDS) | IN(VIEW_CUSTOM) |      \
-     IN(VIEW_HIERARCHY))
+     IN(VIEW_CGROUPS) | IN(VIEW_LINES) | IN(VIEW_NODES) | IN(VIEW_HOSTS) | IN(VIEW_FIELDS) |       \
+     IN(VIEW_CUSTOM) | IN(VIEW_HIERARCHY))
 
 /* clang-format off */
 const struct action actions[] = {
@@ -253,7 +261,7 @@ const struct action actions[] = {
     {{'u'}, wait_chain_show_wakers_stacks, 0, "u", .help = "the stacks that woke a wait up", .views = IN_WAITS},
     {{'o'}, wait_chain_show_code, 0, "o", .help = "what a waiting thread runs when on a CPU", .views = IN_WAITS},
     {{'W'}, waits_show, 0, "W", .help = "why threads wait, on what and on whom"},
-    {{'g'}, toggle_stacks, 0, "g", "turn stacks on or off", "stacks", 9, .views = IN_FUNCTIONS},
+    {{'g'}, toggle_stacks, 0, "g", "turn stacks on or off", "stacks", 9, .views = IN_FUNCTIONS | IN(VIEW_HOSTS)},
     {{'d'}, zoom_to, VIEW_LIBRARIES, "d", .help = "zoom to the row's library, and out again",
      .views = IN(VIEW_SYMBOLS) | IN(VIEW_LIBRARIES)},
     {{'t'}, zoom_to, VIEW_THREADS, "t", .help = "zoom to the row's thread, and out again",
@@ -299,6 +307,8 @@ const struct action actions[] = {
     {{'z'}, toggle_zero, 0, "z", "only the last refresh, or the whole window", "zero", .hint_rank = 11},
     {{'b'}, rewind_toggle_baseline, 0, "b", "make this range the baseline, or drop it", "baseline", .hint_rank = 9},
     {{'B'}, rewind_compare_with_past, 0, "B", "what changed since a minute ago; again for longer", "changes", .hint_rank = 9},
+    {{'='}, hosts_compare, 0, "=", "what this host does more of than the others", "compare", .hint_rank = 3,
+     .views = IN(VIEW_HOSTS)},
 
     {.help = "Save and leave"},
     {{'s'}, screen_save, 0, "s", "save the profile and its history in a new file", "save", .hint_rank = 9},

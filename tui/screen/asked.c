@@ -20,6 +20,7 @@ struct open_question {
     size_t first_filter;
     size_t end_of_wait_filters; /* or 0; see asked_narrow() */
     int32_t pid;
+    uint64_t host; /* of that process, or of the question; or 0 */
     struct shown before;
     struct change *change; /* that adds its events; or NULL */
     size_t topic;          /* of the events that it shows */
@@ -207,6 +208,7 @@ bool asked_push(struct screen *screen, const struct view *view, struct text *cru
         .depth = screen->depth,
         .first_filter = starts_afresh ? place->filter_count : asked_first_filter(screen),
         .pid = outer ? outer->pid : pid,
+        .host = outer ? outer->host : query_host(query),
         .before = {.event = query->event,
                    .lets_event_change = query->lets_event_change,
                    .hide_kernel = query->hide_kernel,
@@ -263,6 +265,7 @@ void asked_start(struct screen *screen, const struct event_addition *addition,
                               .filter = g_strdup(addition->filter),
                               .topic = g_strdup(addition->topic),
                               .addition = *addition};
+    change->addition.host = innermost(screen)->host = addition->host ?: innermost(screen)->host;
     change->addition.events = change->events;
     change->addition.filter = change->filter;
     change->addition.topic = change->topic;
@@ -325,7 +328,8 @@ void asked_follow_places(struct screen *screen)
 bool asked_may_show(const struct screen *screen, size_t event)
 {
     size_t topic = innermost(screen) ? innermost(screen)->topic : 0;
-    return screen->query.end || screen->snapshot->ending || !screen->snapshot->source->is_live ||
+    return screen->query.end || screen->snapshot->ending ||
+           !source_is_running(screen->snapshot->source) ||
            screen_source(screen)->events[event].topic == topic;
 }
 
@@ -340,6 +344,9 @@ void asked_narrow_query(const struct screen *screen, struct query *query)
     if (question->end_of_wait_filters &&
         kind_is_wakeups(&screen_source(screen)->events[query->event]))
         query->wait_filter_count = question->end_of_wait_filters - question->first_filter;
+    if (question->host && !query_host(query) && query->filter_count < MAX_FILTERS)
+        query->filters[query->filter_count++] =
+            (struct filter){&fixed_keys[KEY_HOST], .id = question->host};
     /* Rates would be too low over a window that the events did not run through. */
     bool is_its_event = screen_source(screen)->events[query->event].topic == question->topic;
     if (!query->end || (is_its_event && query->end > question->since))
@@ -352,7 +359,8 @@ void asked_notice_exit(struct screen *screen)
     if (!question || !question->topic || !question->pid || question->has_exited)
         return;
     bool has_ended = screen->snapshot->ending;
-    question->has_exited = has_ended || !proc_process_runs(question->pid);
+    question->has_exited =
+        has_ended || (screen->snapshot->source->is_live && !proc_process_runs(question->pid));
     if (question->has_exited)
         screen_say(screen, "The %s has exited, so nothing more is counted. Esc goes back.",
                    has_ended ? "target" : "process");

@@ -3,6 +3,7 @@
 #include "engine/base/wall_time.h"
 #include "engine/query/snapshot.h"
 #include "tui/screen/canvas.h"
+#include "tui/screen/hosts_view.h"
 #include "tui/screen/machine_lines.h"
 #include "tui/screen/overlays.h"
 #include "tui/screen/places.h"
@@ -173,8 +174,10 @@ static void draw_breadcrumb(struct screen *screen, struct pen pen)
     draw_notes(screen, &pen);
     enum comparison_unit unit = screen->snapshot->comparison.unit;
     g_autofree char *comparison =
-        unit ? g_strconcat("change in ", comparison_unit_name(unit), NULL)
-             : g_strdup(query->baseline.is_a_range ? "no baseline yet" : "no baseline by id");
+        unit
+            ? g_strconcat(query->baseline.is_other_hosts ? "against the others, in " : "change in ",
+                          comparison_unit_name(unit), NULL)
+            : g_strdup(query->baseline.is_a_range ? "no baseline yet" : "no baseline by id");
     draw_badge(&pen, screen->snapshot->ending && !screen->snapshot->source->is_recorded,
                STYLE_ALERT, "exited");
     bool can_compare = query->shape == SHAPE_ROWS || query->shape == SHAPE_TREE;
@@ -215,7 +218,7 @@ static void draw_held(const struct screen *screen, struct area *area)
     }
     pen = area_line(area_take(area, 1), 0);
     pen_text(&pen, STYLE_DIM, " By who first touched each page.");
-    if (snapshot_grows_in_heap(snapshot) && snapshot->source->is_live)
+    if (snapshot_grows_in_heap(snapshot) && source_is_running(snapshot->source))
         pen_text(&pen, STYLE_ACCENT, " It is malloc's: x, then a, for who allocated.");
 }
 
@@ -225,6 +228,8 @@ void header_draw(struct screen *screen, struct area *area)
     int height = area->height;
     draw_title(screen, area_line(area_take(area, height >= 4), 0));
     if (height >= 14) {
+        if (screen->snapshot->hosts && source_is_running(screen->snapshot->source))
+            hosts_draw_line(screen->snapshot, area_line(area_take(area, 1), 0));
         machine_lines_draw(screen->snapshot, area);
         timeline_draw(screen, area_take(area, height >= 36 ? TALL_TIMELINE : 1));
     }

@@ -101,7 +101,7 @@ const char *question_obstacle(const struct screen *screen, const struct question
         return "there is no process here to ask";
     if (find_answer(screen, question, &event))
         return NULL;
-    if (!screen->snapshot->source->is_live)
+    if (!source_is_running(screen->snapshot->source))
         return "a file has only what was recorded";
     if (screen->snapshot->ending)
         return "nothing is being sampled any more";
@@ -118,6 +118,7 @@ void question_ask(struct screen *screen, const struct question *question,
     struct event_addition addition = {
         .events = question->events,
         .pid = question->is_of_target ? 0 : (int32_t)subject->process.number,
+        .host = question->is_of_target ? 0 : subject->host,
         .topic = question->topic,
         .has_stacks = question->has_stacks,
         .has_switches = question->has_switches};
@@ -167,7 +168,7 @@ bool question_ask_disk(struct screen *screen)
 bool question_ask_callers(struct screen *screen, const struct key *key, const struct value *call)
 {
     const struct snapshot *snapshot = screen->snapshot;
-    bool can_add = snapshot->source->is_live && !snapshot->ending;
+    bool can_add = source_is_running(snapshot->source) && !snapshot->ending;
     bool has_stacks = snapshot->tallies[TALLY_STACKS];
     const struct key *object = fields_object_key(screen);
     if (!has_stacks && (!can_add || !object))

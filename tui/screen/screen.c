@@ -8,6 +8,7 @@
 #include "tui/screen/fields.h"
 #include "tui/screen/footer.h"
 #include "tui/screen/header.h"
+#include "tui/screen/hosts_view.h"
 #include "tui/screen/io_view.h"
 #include "tui/screen/menu.h"
 #include "tui/screen/overlays.h"
@@ -162,6 +163,7 @@ void screen_ask(struct screen *screen)
     query->function = place->function;
     g_strlcpy(query->search, place->search, sizeof query->search);
     choose_field_keys(screen, query);
+    hosts_shape_query(screen, query);
     query->hides_idle = false;
     query->shows_weights = screen->run->first_query.query.shows_weights;
     if (place->view->pane == &waits_pane)

@@ -15,6 +15,8 @@ static struct query query_for(struct screen *screen, const struct focus *focus)
     query.no_totals = query.lets_event_change = false;
     query.keys[0] = &fixed_keys[KEY_PID];
     query.key_count = 1;
+    if (screen->snapshot->hosts)
+        query.keys[query.key_count++] = &fixed_keys[KEY_HOST];
     for (const struct filter *filter = focus->filters; filter < focus->filters + focus->count;
          filter++) {
         if (filter->key->of_code && query.key_count < MAX_KEYS)
@@ -56,6 +58,7 @@ static void take_row(struct subject *subject, const struct snapshot *answer, siz
     const struct value *values = snapshot_values(answer, row);
     subject->process = values[0];
     text_ref(subject->process.text);
+    subject->host = answer->hosts ? values[1].id : 0;
     int dso = query_key_index(&answer->query, &fixed_keys[KEY_DSO]);
     for (size_t i = 0; dso >= 0 && !subject->function && i < answer->query.key_count; i++) {
         if (key_is_symbol(answer->query.keys[i])) {
@@ -118,8 +121,10 @@ void subject_find(struct screen *screen, struct subject *subject)
     g_autoptr(Snapshot) answer = ask(screen->run->client, &query);
     if (answer)
         take_heaviest(subject, answer, &focus);
-    subject->is_running = screen->snapshot->source->is_live && subject->process.number > 0 &&
-                          proc_process_runs((int32_t)subject->process.number);
+    /* Only a host itself can tell that its process has gone. */
+    const struct source *source = screen->snapshot->source;
+    subject->is_running = source_is_running(source) && subject->process.number > 0 &&
+                          (!source->is_live || proc_process_runs((int32_t)subject->process.number));
     screen_ask(screen);
 }
 

@@ -5,6 +5,7 @@
 
 struct subject {
     struct value process;        /* of KEY_PID; its text is NULL if the row has none */
+    uint64_t host;               /* the id of the name of its host, among several; or 0 */
     bool is_one_of_several;      /* the row has other processes, and this is the heaviest */
     bool is_running;             /* the process is, in a live run */
     struct text *dso, *function; /* both or neither are NULL */

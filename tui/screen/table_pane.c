@@ -98,7 +98,8 @@ struct listing_request table_lay_out(struct screen *screen)
                                     .sort = sorted_column(screen),
                                     .reversed = place->reversed,
                                     .search = place->search,
-                                    .hides_empty = !lists_cpus(screen->snapshot),
+                                    .hides_empty = !lists_cpus(screen->snapshot) &&
+                                                   !query_lists_hosts(&screen->snapshot->query),
                                     .keeps_ties_steady = !screen->show_samples,
                                     .percent_limit = options->percent_limit,
                                     .row_limit = options->row_limit};
@@ -121,7 +122,7 @@ static void keep_places(struct screen *screen)
 {
     struct table_state *state = state_of(screen);
     const struct snapshot *snapshot = screen->snapshot;
-    bool slides = snapshot->source->is_live && !snapshot->ending && !snapshot->query.end;
+    bool slides = source_is_running(snapshot->source) && !snapshot->ending && !snapshot->query.end;
     if (!slides || !snapshot->source->events[screen->query.event].tracks_time)
         return;
     if (state->places_serial != snapshot->query.serial)

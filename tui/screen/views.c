@@ -7,6 +7,7 @@
 #include "tui/screen/fields.h"
 #include "tui/screen/flame_pane.h"
 #include "tui/screen/hierarchy_pane.h"
+#include "tui/screen/hosts_view.h"
 #include "tui/screen/table_pane.h"
 #include "tui/screen/tree_pane.h"
 #include "tui/screen/waits_pane.h"
@@ -115,6 +116,12 @@ const struct view views[VIEWS] = {
                     .keys = {&fixed_keys[KEY_NODE], &fixed_keys[KEY_SOCKET]},
                     .next = VIEW_CPUS,
                     .applies = has_nodes},
+    [VIEW_HOSTS] = {.name = "Hosts",
+                    .hotkey = 'M',
+                    .pane = &table_pane,
+                    .keys = {&fixed_keys[KEY_HOST]},
+                    .next = VIEW_SYMBOLS,
+                    .applies = hosts_are_known},
 
     [VIEW_FIELDS] = {.name = "Fields",
                      .hotkey = 'f',

@@ -48,6 +48,7 @@ enum view_id {
     VIEW_TREE,
     VIEW_WAITS,
     VIEW_NODES,
+    VIEW_HOSTS,
     VIEW_FIELDS,
     VIEW_EVENTS,
     VIEW_CUSTOM,

@@ -381,6 +381,23 @@ static bool rows_are_cpus(const struct layout_request *request)
            request->snapshot->load_count;
 }
 
+static bool rows_are_hosts(const struct layout_request *request)
+{
+    return query_lists_hosts(&request->snapshot->query) && request->snapshot->hosts &&
+           source_is_running(request->snapshot->source);
+}
+
+static const char *host_state_text(const struct snapshot *snapshot, size_t row)
+{
+    const struct host_state *host =
+        host_states_find(snapshot->hosts, snapshot_values(snapshot, row)->id);
+    if (!host)
+        return "";
+    if (host->trouble)
+        return host->trouble->chars;
+    return host->has_stacks ? "up, with stacks" : "up";
+}
+
 static double throttled(struct figures figures)
 {
     return figures.snapshot->stall_shares[figures.row].throttled;
@@ -456,6 +473,7 @@ const struct column figures_after_keys[] = {
      .width = 7},
     {"Idle",   "idle_percent", load_idle, show_whole_percent, rows_are_cpus, ANYWHERE, .width = 5},
     {"Load",   NULL, load_busy, NULL, rows_are_cpus, ON_SCREEN, LOOK_LOAD, .needs_room = 70},
+    {"State",  "state", NULL, NULL, rows_are_hosts, ANYWHERE, LOOK_NAME, .text = host_state_text},
     {0},
 };
 /* clang-format on */

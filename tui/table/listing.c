@@ -184,6 +184,15 @@ static size_t candidate_count(const struct snapshot *snapshot,
     return request->among ? request->among_count : snapshot->row_count;
 }
 
+/* A change ranks by its size, but of a host it is asked what it does more of. */
+static double rank_of_change(const struct snapshot *snapshot, size_t row, uint64_t weight)
+{
+    if (!snapshot->comparison.unit)
+        return 0;
+    double change = comparison_change(&snapshot->comparison, weight, snapshot->rows[row].before);
+    return snapshot->query.baseline.is_other_hosts ? -change : -fabs(change);
+}
+
 static void choose_rows(struct listing *listing, const struct listing_request *request)
 {
     const struct snapshot *snapshot = listing->snapshot;
@@ -193,14 +202,11 @@ static void choose_rows(struct listing *listing, const struct listing_request *r
         const struct measure *measure = snapshot_measure(snapshot, row, request->event);
         if (!is_listed(snapshot, row, request, misses))
             continue;
-        listing->entries[listing->count++] = (struct listing_entry){
-            .rank = snapshot->comparison.unit
-                        ? -fabs(comparison_change(&snapshot->comparison, measure->weight,
-                                                  snapshot->rows[row].before))
-                        : 0,
-            .weight = measure->weight,
-            .id = (uint32_t)snapshot->rows[row].id,
-            .row = (uint32_t)row};
+        listing->entries[listing->count++] =
+            (struct listing_entry){.rank = rank_of_change(snapshot, row, measure->weight),
+                                   .weight = measure->weight,
+                                   .id = (uint32_t)snapshot->rows[row].id,
+                                   .row = (uint32_t)row};
     }
     if (request->row_limit && request->row_limit < listing->count) {
         select_at(listing, 0, listing->count, request->row_limit);
@@ -232,8 +238,7 @@ void listing_init(struct listing *listing, const struct snapshot *snapshot,
         struct listing_entry *entry = &listing->entries[i];
         listing->weight += entry->weight;
         listing->heaviest = MAX(listing->heaviest, entry->weight);
-        /* A change ranks by its size. The heaviest are first anyway, which spares working out
-         * shares. */
+        /* The heaviest are first anyway, which spares working out shares. */
         bool is_by_weight = sort && sort->number == figures_percent && !request->reversed &&
                             sort->event == request->event;
         listing->has_steady_ties = is_by_weight && request->keeps_ties_steady;
