@@ -201,12 +201,25 @@ static void follow_report(struct aggregator *aggregator, const struct query *que
     bool slides = aggregator->asking == ASKS_INTERVALS && query->span < FOREVER;
     retention->unreported = MAX(query->floor, slides ? clock_span(reach, query->end) : 0);
     retention->forgets_reported = !query->baseline.to;
+    retention->most_cells = query->most_cells;
     aggregator->horizon = FOREVER;
     uint64_t due = due_time(aggregator, query);
     if (aggregator->asking == ASKS_INTERVALS && profile->source->is_recorded && due < FOREVER) {
         const struct cadence *cadence = &profile->cadence;
         aggregator->horizon = cadence_next(cadence, cadence->start + due - 1) - cadence->start;
     }
+}
+
+/* Hosts send only the detail that is looked at. */
+static void tell_hosts(const struct profile *profile, const struct query *query)
+{
+    bool with_lines = false;
+    for (size_t i = 0; i < query->key_count; i++)
+        with_lines |= query->keys[i]->needs_lines && query->shape == SHAPE_ROWS;
+    g_autoptr(GString) fields = g_string_new(NULL);
+    for (size_t i = 0; i < profile->details.tracked_count; i++)
+        g_string_append_printf(fields, i ? ",%s" : "%s", profile->details.tracked[i]->name);
+    profile->source->want_detail(profile->source, with_lines, fields->str);
 }
 
 static void take_queries(struct aggregator *aggregator)
@@ -219,6 +232,8 @@ static void take_queries(struct aggregator *aggregator)
         client_take_query(posted->client, &aggregator->ingest, query);
         if (groups_by_field(query))
             retrack_fields(aggregator);
+        if (aggregator->ingest.profile.source->want_detail)
+            tell_hosts(&aggregator->ingest.profile, query);
         if (query->may_download)
             downloads_allow(aggregator->ingest.loader.downloads);
         if (query->may_download && aggregator->baseline)
@@ -333,7 +348,7 @@ void *aggregator_run(void *argument)
 }
 
 /* The longest slice, up to a second, that both the refresh and the window are whole numbers of. */
-static uint64_t choose_slice(const struct engine_settings *settings)
+uint64_t engine_slice(const struct engine_settings *settings)
 {
     uint64_t slice = SECOND;
     const uint64_t spans[] = {settings->refresh,
@@ -371,7 +386,7 @@ void aggregator_init(struct aggregator *aggregator, struct source *source,
         .keeps_unreported = settings->asking == ASKS_INTERVALS,
         .recent = settings->refresh + (slides ? settings->window : 0),
     };
-    ingest_init(&aggregator->ingest, source, choose_slice(settings), budget, retention);
+    ingest_init(&aggregator->ingest, source, engine_slice(settings), budget, retention);
     aggregator->ingest.observer = settings->observer;
     if (source->is_live && !settings->ignores_runtimes)
         runtimes_follow(&aggregator->ingest.runtimes, source);

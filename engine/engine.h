@@ -37,6 +37,9 @@ void engine_expect_runtimes(struct capture_request *request);
 /* The running kernel as a source, with the events that can be derived from its own. */
 struct source *engine_open_live(const struct capture_request *request, struct error *error);
 
+/* The length of the slices that these settings will give. */
+uint64_t engine_slice(const struct engine_settings *settings);
+
 /* Both take over the source. They fail only for a file that turns out to be damaged. */
 struct engine *engine_start(struct source *source, const struct engine_settings *settings,
                             struct error *error);
@@ -55,6 +58,8 @@ struct client *engine_main_client(struct engine *engine);
 struct client *engine_connect(struct engine *engine);
 /* Turns stacks on or off. False when the source cannot change. */
 bool engine_want_stacks(struct engine *engine, bool wanted);
+/* The same for one of its hosts, by the id of its name. */
+void engine_want_host_stacks(struct engine *engine, uint64_t host, bool wanted);
 /*
  * Adds events to a live run, without a gap in the others. When it returns they are running, under
  * new `numbers`; a query about one of those is answered once the profile has it. An event for one

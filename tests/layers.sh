@@ -4,8 +4,8 @@
 # libraries that parse other users' files. The arguments are the compiler and its flags.
 set -eu
 order='symbols symbols/helper engine/base engine/model engine/host engine/events engine/capture engine/store
-    engine/names engine/runtimes engine/ingest engine/query engine/formats engine
-    tui/run tui/table tui/report tui/screen tui tests'
+    engine/names engine/runtimes engine/ingest engine/query engine/formats engine/hosts engine
+    tui/run tui/table tui/report tui/push tui/screen tui tests'
 
 find symbols engine tui -name '*.[ch]' -exec grep -H '^#include "' {} + | awk -v order="$order" '
     function folder(path) { sub("/[^/]*$", "", path); sub("^tests/.*", "tests", path)
