@@ -133,10 +133,8 @@ static bool start_engine(struct run *run, enum front_end front_end, struct error
         options->native && (front_end == FRONT_REPORT || front_end == FRONT_PUSH);
     if (front_end == FRONT_REPORT)
         report_adjust_settings(options, &settings);
-    if (front_end == FRONT_PUSH || front_end == FRONT_STREAM) {
-        settings.asking = ASKS_INTERVALS;
-        settings.window = settings.refresh;
-    }
+    if (front_end == FRONT_PUSH || front_end == FRONT_STREAM)
+        run_ask_intervals(&settings);
     struct source *source = options->input ? open_file(options, options->input, error) : NULL;
     bool ready = (source || !options->input) && load_baseline(options, source, &settings, error);
     if (ready && options->hosts) {
@@ -190,7 +188,7 @@ static bool show(struct run *run, enum front_end front_end, struct error *error)
         return done;
     }
     if (front_end == FRONT_STREAM) {
-        struct stream *stream = stream_open(error);
+        struct stream *stream = stream_open(STDIN_FILENO, stdout, error);
         bool done =
             stream && start_engine(run, front_end, error) && stream_loop(stream, run, error);
         stream_close(stream);

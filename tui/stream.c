@@ -14,8 +14,8 @@
 /* Seconds. A link can die without a word, and then SIGALRM ends viewer, whatever it waits for. */
 enum { FIRST_SILENCE = 600 /* passwords may be typed for other hosts */, LONGEST_SILENCE = 30 };
 enum { LONGEST_REQUEST = 1 << 20 };
-/* Bytes a second that the stream keeps to, once it has used up a first allowance for names. */
-enum { FLAT_RATE = 4000, STACKS_RATE = 24000, ALLOWANCE = 256 * 1024 };
+/* Bytes a second that the stream keeps to. For new names it may run so many seconds ahead. */
+enum { FLAT_RATE = 4000, STACKS_RATE = 24000, ALLOWANCE = 15 };
 enum { FEWEST_CELLS = 64, MOST_CELLS = 8192 };
 
 struct added {
@@ -24,6 +24,8 @@ struct added {
 };
 
 struct stream {
+    int input;
+    FILE *output;
     GString *unread;
     Stream__Request *request; /* the latest */
     bool is_obeyed, is_cut;
@@ -35,14 +37,14 @@ struct stream {
     bool has_stacks;
     GArray *added;
     struct query query;
-    double credit;     /* bytes */
+    double credit;     /* seconds at the allowed rate */
     uint64_t held_due; /* in the run */
 };
 
 static void read_requests(struct stream *stream)
 {
     char bytes[4096];
-    ssize_t size = read(STDIN_FILENO, bytes, sizeof bytes);
+    ssize_t size = read(stream->input, bytes, sizeof bytes);
     stream->is_cut |=
         !size || (size < 0 && errno != EAGAIN) || stream->unread->len > LONGEST_REQUEST;
     g_string_append_len(stream->unread, bytes, MAX(size, 0));
@@ -59,21 +61,23 @@ static void read_requests(struct stream *stream)
     }
 }
 
-struct stream *stream_open(struct error *error)
+struct stream *stream_open(int input, FILE *output, struct error *error)
 {
-    if (isatty(STDOUT_FILENO)) {
+    if (isatty(fileno(output))) {
         error_usage(error, "--stream is not for a terminal: --host runs it through ssh");
         return NULL;
     }
     struct stream *stream = g_new(struct stream, 1);
-    *stream = (struct stream){.unread = g_string_new(NULL),
+    *stream = (struct stream){.input = input,
+                              .output = output,
+                              .unread = g_string_new(NULL),
                               .added = g_array_new(FALSE, FALSE, sizeof(struct added)),
                               .credit = ALLOWANCE};
     alarm(FIRST_SILENCE);
-    fputs(STREAM_GREETING, stdout);
-    fflush(stdout);
+    fputs(STREAM_GREETING, output);
+    fflush(output);
     while (!stream->request && !stream->is_cut) {
-        sleep_on(STDIN_FILENO, FOREVER);
+        sleep_on(stream->input, FOREVER);
         read_requests(stream);
     }
     if (stream->request)
@@ -170,7 +174,7 @@ static void choose_detail(struct stream *stream)
     query->key_count = 1;
     g_auto(GStrv) names = list_split(stream->request->fields);
     const GPtrArray *fields = stream->source->fields;
-    for (size_t i = 0; i < fields->len && query->key_count < MAX_KEYS; i++)
+    for (size_t i = 0; fields && i < fields->len && query->key_count < MAX_KEYS; i++)
         if (g_strv_contains((const char *const *)names, ((struct field *)fields->pdata[i])->name))
             query->keys[query->key_count++] =
                 first_query_key_for(&stream->run->first_query, fields->pdata[i]);
@@ -184,9 +188,11 @@ static double allowed_rate(const struct stream *stream)
 /* Later intervals get fewer cells while the stream is over its rate, and more again after that. */
 static void keep_to_rate(struct stream *stream, const struct snapshot *interval, size_t size)
 {
-    double allowed = allowed_rate(stream) * clock_seconds(interval->to - interval->from);
+    double span = clock_seconds(interval->to - interval->from);
+    double allowed = allowed_rate(stream) * span;
     size_t cells = stream_cell_count(interval), most = stream->query.most_cells;
-    stream->credit = CLAMP(stream->credit + allowed - (double)size, -allowed, ALLOWANCE);
+    stream->credit =
+        CLAMP(stream->credit + span - (double)size / allowed_rate(stream), -span, ALLOWANCE);
     if (stream->credit < 0 && (double)size > allowed)
         most = (size_t)((double)MIN(cells, most) * MAX(0.9 * allowed / (double)size, 0.5));
     else if (stream->credit > 0 && (double)size < 0.9 * allowed)
@@ -237,7 +243,7 @@ bool stream_loop(struct stream *stream, struct run *run, struct error *error)
     stream->source = run->source;
     stream->has_stacks = run->options->capture.stacks.mode != STACKS_NONE;
     stream->waiter = (struct waiter){
-        .bell = STDIN_FILENO, .before_sleep = obey, .on_signal = on_signal, .context = stream};
+        .bell = stream->input, .before_sleep = obey, .on_signal = on_signal, .context = stream};
     stream->query = (struct query){.shape = SHAPE_ARCHIVE,
                                    .span = FOREVER,
                                    .patience = NAMES_PATIENCE,
@@ -246,8 +252,8 @@ bool stream_loop(struct stream *stream, struct run *run, struct error *error)
                                    .most_cells = MOST_CELLS};
     for (size_t i = 0; i < first->key_count; i++)
         stream->query.no_lines &= !first->keys[i]->needs_lines;
-    stream->writer = stream_writer_new(stdout, run->source);
-    while (send_interval(stream) && !ferror(stdout)) {
+    stream->writer = stream_writer_new(stream->output, run->source);
+    while (send_interval(stream) && !ferror(stream->output)) {
     }
     stream_writer_free(stream->writer);
     return !run->was_interrupted || error_set(error, "it was stopped there");

@@ -28,6 +28,21 @@ def bench_week() -> None:
     limit(f"a week, beside {days:.0f} MB in 3 days", week, round(days * 1.1), "MB")
 
 
+def bench_hosts() -> None:
+    """--host with streams of 16 busy CPUs, played back for a minute on the screen"""
+    link = dict(in_process("hosts/one_link"))
+    limit("a link without stacks", link["flat"], 5, "KB/s")
+    limit("a link with stacks", link["stacks"], 30, "KB/s")
+    ten, flat, stacks = (
+        dict(in_process(f"hosts/{name}")) for name in ("ten_flat", "hundred_flat", "hundred_with_stacks")
+    )
+    for label, figures in ("100 hosts", flat), ("100 hosts with stacks", stacks):
+        limit(f"{label}, of one core", figures["cpu"], 20, "%")
+        limit(f"{label}, memory", figures["memory"], 300, "MB")
+        limit(f"{label}, the slowest key", figures["key"], 20, "ms")
+    limit("CPU of 100 hosts against 10", flat["cpu"] / ten["cpu"], 10, "x")
+
+
 def bench_push() -> None:
     """--push with stacks at 19 Hz on 64 CPUs, over replayed time"""
     hours, day = (dict(in_process(f"push/{span}")) for span in ("two_hours", "a_day"))

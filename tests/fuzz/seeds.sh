@@ -66,6 +66,10 @@ perf record -q -B -N -g --no-bpf-event -e '{cpu-clock,page-faults}:S' -F 20000 -
 perf record -q -B -N --no-bpf-event --call-graph fp,defer -F 20000 -o - -- true >files/deferred || :
 printf 'a;b 1 2.5\nstray\n 3 1e+20\n' >files/fractions
 
+mkdir -p stream
+python3 -c 'import sys, zlib; stream = sys.stdin.buffer; stream.readline()
+sys.stdout.buffer.write(zlib.decompressobj().decompress(stream.read()))' <"$fixtures/stream-1.bin" >stream/calls
+
 mkdir -p walkers
 for minor in 9 10 11 13; do
 	gcc -DMINOR=$minor -fno-pie -static -nostdlib -Wl,-N,-Ttext-segment=0,-e0 -o walkers/python$minor \

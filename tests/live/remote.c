@@ -1,35 +1,16 @@
 /* The screen over a real SSH connection, and on terminals that are not well described. */
-#include <netinet/in.h>
 #include <signal.h>
 #include <unistd.h>
 
 #include "engine/host/proc.h"
+#include "tests/support/hosts.h"
 #include "tests/support/reports.h"
 #include "tests/support/tmux.h"
-
-static int free_port(void)
-{
-    struct sockaddr_in address = {AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    int fd = socket(AF_INET, SOCK_STREAM, 0);
-    require(bind(fd, (struct sockaddr *)&address, sizeof address) == 0 &&
-            getsockname(fd, (struct sockaddr *)&address, &(socklen_t){sizeof address}) == 0);
-    close(fd);
-    return ntohs(address.sin_port);
-}
 
 /* Starts a server with keys of its own. Returns a command that runs `remote` on it at 160x50. */
 static const char *over_ssh(const char *remote)
 {
-    needs_root();
-    needs_program("/usr/sbin/sshd");
-    int port = free_port();
-    must_run("ssh-keygen -q -t ed25519 -N '' -f $SCRATCH/key");
-    await_output(start("exec unshare -m sh -c 'mount -t tmpfs run /run && mkdir /run/sshd && "
-                       "exec /usr/sbin/sshd -D -e -f /dev/null -h $SCRATCH/key -o StrictModes=no "
-                       "-o ListenAddress=127.0.0.1:%d -o AuthorizedKeysFile=$SCRATCH/key.pub "
-                       "-o PidFile=none' 2>&1",
-                       port),
-                 "listening");
+    int port = sshd_start();
     return format("env TERM=xterm-256color ssh -tt -q -F /dev/null -i $SCRATCH/key -p %d "
                   "-o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null 127.0.0.1 "
                   "\"stty cols 160 rows 50; echo \\$\\$ >$SCRATCH/pid; export LC_ALL=C.UTF-8; %s\"",

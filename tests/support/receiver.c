@@ -35,7 +35,7 @@ bool receiver_push_replay(const struct receiver *receiver, struct replay *replay
 {
     const struct options options = {.refresh = 15 * SECOND};
     struct engine_settings settings = {.refresh = options.refresh, .history = 64 << 20};
-    push_adjust_settings(&settings);
+    run_ask_intervals(&settings);
     replay->source.is_recorded = true; /* so that its time waits for the front end */
     struct run run = {.options = &options, .source = &replay->source, .signals = -1};
     run.engine = replay_engine(replay, settings);

@@ -47,7 +47,8 @@ struct display {
     int width, height;
 };
 
-static struct stage *start_on(struct display display, struct replay *replay, const char *arguments)
+static struct stage *start_on(struct display display, struct source *source, struct replay *replay,
+                              const char *arguments)
 {
     struct stage *stage = g_new0(struct stage, 1);
     g_setenv("TZ", "UTC", TRUE);
@@ -56,13 +57,13 @@ static struct stage *start_on(struct display display, struct replay *replay, con
     char **argv = test_keep(g_strsplit(g_strchomp(format("viewer %s", arguments)), " ", -1),
                             (GDestroyNotify)g_strfreev);
     check(options_parse(&stage->options, (int)g_strv_length(argv), argv, &error) &&
-              first_query_init(&stage->run.first_query, &stage->options, &replay->source, &error),
+              first_query_init(&stage->run.first_query, &stage->options, source, &error),
           "%s", error.message);
     stage->replay = replay;
     stage->run.options = &stage->options;
-    stage->run.source = &replay->source;
+    stage->run.source = source;
     stage->run.engine = engine_start(
-        &replay->source,
+        source,
         &(struct engine_settings){options_refresh(&stage->options), options_window(&stage->options),
                                   64 << 20, .first_query = &stage->run.first_query.query,
                                   .baseline = load_baseline(&stage->options)},
@@ -91,20 +92,37 @@ static struct stage *start_on(struct display display, struct replay *replay, con
 struct stage *stage_new(struct replay *replay, const char *arguments, int width, int height,
                         const char *locale)
 {
-    return start_on((struct display){"xterm", locale, true, width, height}, replay, arguments);
+    return start_on((struct display){"xterm", locale, true, width, height}, &replay->source, replay,
+                    arguments);
 }
 
 struct stage *stage_new_on(const char *term, bool no_color, struct replay *replay,
                            const char *arguments, int width, int height)
 {
-    return start_on((struct display){term, "C.UTF-8", no_color, width, height}, replay, arguments);
+    return start_on((struct display){term, "C.UTF-8", no_color, width, height}, &replay->source,
+                    replay, arguments);
+}
+
+struct stage *stage_new_over(struct source *source, int width, int height)
+{
+    return start_on((struct display){"xterm", "C.UTF-8", true, width, height}, source, NULL, "");
+}
+
+void stage_await(struct stage *stage, uint64_t time)
+{
+    while (stage->screen.snapshot->now < time && !stage->screen.snapshot->ending) {
+        struct snapshot *snapshot = client_answer(stage->run.client, clock_now() + 60 * SECOND);
+        require(snapshot);
+        screen_accept(&stage->screen, snapshot);
+        stage_settle(stage);
+    }
 }
 
 static bool is_settled(const struct stage *stage)
 {
     const struct snapshot *snapshot = stage->screen.snapshot;
     return !stage->screen.awaiting && !snapshot->names_pending &&
-           snapshot->now == stage->replay->now;
+           (!stage->replay || snapshot->now == stage->replay->now);
 }
 
 void stage_settle(struct stage *stage)

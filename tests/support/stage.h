@@ -24,6 +24,10 @@ struct stage *stage_new(struct replay *replay, const char *arguments, int width,
 /* The same in UTF-8, on the terminal that terminfo calls `term`. `no_color` sets NO_COLOR. */
 struct stage *stage_new_on(const char *term, bool no_color, struct replay *replay,
                            const char *arguments, int width, int height);
+/* The same over a source with a time of its own, which it takes over. */
+struct stage *stage_new_over(struct source *source, int width, int height);
+/* Shows each refresh of such a source, until `time` or its end. */
+void stage_await(struct stage *stage, uint64_t time);
 void stage_resize(struct stage *stage, int width, int height);
 /* Waits until the screen shows all that has been played, names included. */
 void stage_settle(struct stage *stage);

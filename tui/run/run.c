@@ -18,6 +18,12 @@ static bool has_seen_whole_command(const struct run *run)
     return is_target && is_in_time && !run->was_interrupted;
 }
 
+void run_ask_intervals(struct engine_settings *settings)
+{
+    settings->asking = ASKS_INTERVALS;
+    settings->window = settings->refresh;
+}
+
 int run_take_signal(struct run *run)
 {
     int signal = signals_take();

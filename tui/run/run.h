@@ -19,6 +19,9 @@ struct run {
     int signals; /* readable while there is one to take */
 };
 
+/* Sets the engine up for a front end that takes each refresh once, and keeps no past. */
+void run_ask_intervals(struct engine_settings *settings);
+
 /* The next signal, or 0. The end of the command stops the engine, and is not passed on. */
 int run_take_signal(struct run *run);
 /* What a front end without a screen does while it waits for an answer. */

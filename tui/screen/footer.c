@@ -8,11 +8,17 @@ static void perform(struct screen *screen, const void *action)
     action_perform(screen, action);
 }
 
+/* A key that is only for hosts is hinted at where they are listed. */
+static bool is_worth_a_hint(struct screen *screen, const struct action *action)
+{
+    return action->views != IN(VIEW_HOSTS) || screen_place(screen)->view == &views[VIEW_HOSTS];
+}
+
 static void draw_hints(struct screen *screen, struct pen pen)
 {
     for (unsigned rank = 1; rank <= LAST_HINT; rank++) {
         for (const struct action *action = actions; action->help; action++) {
-            if (action->hint_rank != rank ||
+            if (action->hint_rank != rank || !is_worth_a_hint(screen, action) ||
                 text_width(action->label) + text_width(action->hint) + 2 > pen_room(&pen))
                 continue;
             int x = pen.x + 1;

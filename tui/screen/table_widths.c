@@ -11,13 +11,14 @@ static int wanted_width(const struct column *column, struct listing *listing, si
                         size_t to)
 {
     /* A command takes what is left, so that a long one does not squeeze the other names. */
-    if (!column->key || column_is_command(column))
+    bool fits_its_texts = column->text && query_lists_hosts(&listing->snapshot->query);
+    if ((!column->key && !fits_its_texts) || column_is_command(column))
         return column->width ? column->width : USUAL_NAME;
     bool is_name = column->look == LOOK_NAME;
     int width = text_width(column->title) + 1;
     if (is_name)
         width = MAX(width, column->width ?: USUAL_NAME);
-    else if (column->key->label)
+    else if (column->key && column->key->label)
         width = MAX(width, USUAL_ID);
     struct number_text room;
     for (size_t position = from; position < to; position++)

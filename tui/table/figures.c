@@ -473,7 +473,7 @@ const struct column figures_after_keys[] = {
      .width = 7},
     {"Idle",   "idle_percent", load_idle, show_whole_percent, rows_are_cpus, ANYWHERE, .width = 5},
     {"Load",   NULL, load_busy, NULL, rows_are_cpus, ON_SCREEN, LOOK_LOAD, .needs_room = 70},
-    {"State",  "state", NULL, NULL, rows_are_hosts, ANYWHERE, LOOK_NAME, .text = host_state_text},
+    {"State",  "state", NULL, NULL, rows_are_hosts, ANYWHERE, LOOK_NAME, .width = 24, .text = host_state_text},
     {0},
 };
 /* clang-format on */
