@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <netinet/in.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -70,8 +71,14 @@ const char *stream_player(void)
     return path;
 }
 
+static void go_on(int signal G_GNUC_UNUSED)
+{
+}
+
 struct source *played_hosts(const char *list)
 {
+    /* As in viewer, a link that has ended is no reason to die. SIG_IGN would reach later tests. */
+    signal(SIGPIPE, go_on);
     struct error error;
     struct source *source = hosts_open(
         &(struct hosts_request){list, stream_player(), .arguments = (char *[]){NULL}}, &error);
