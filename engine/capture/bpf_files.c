@@ -85,7 +85,9 @@ struct bpf_object *bpf_file_load(const struct walker *file, bpf_preparation *pre
     LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = file->name, .kernel_log_buf = log,
                 .kernel_log_size = LOG_SIZE);
     struct bpf_object *object = LIBBPF(bpf_object__open_mem)(file->object, file->size, &options);
-    int result = object ? prepare(object, context) : -errno;
+    int result = object ? 0 : -errno;
+    if (result == 0 && prepare)
+        result = prepare(object, context);
     if (result == 0)
         result = LIBBPF(bpf_object__load)(object);
     if (result != 0) {

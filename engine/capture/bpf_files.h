@@ -21,7 +21,7 @@ typedef int bpf_preparation(struct bpf_object *object, const void *context);
 
 /*
  * Returns the object with its programs in the kernel, for the caller to close. Otherwise NULL, and
- * the error says what BPF needs. Any thread may call it.
+ * the error says what BPF needs. `prepare` may be NULL. Any thread may call it.
  */
 struct bpf_object *bpf_file_load(const struct walker *file, bpf_preparation *prepare,
                                  const void *context, struct error *error);

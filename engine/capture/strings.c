@@ -68,12 +68,6 @@ static char *describe_call(const struct event_spec *spec, struct call *call)
                            added->str, end);
 }
 
-static int prepare_nothing(struct bpf_object *object G_GNUC_UNUSED,
-                           const void *context G_GNUC_UNUSED)
-{
-    return 0;
-}
-
 static void detach(void *link)
 {
     LIBBPF(bpf_link__destroy)(link);
@@ -86,7 +80,7 @@ static void clear_held(void *held)
 
 static struct strings *load(struct error *error)
 {
-    struct bpf_object *object = bpf_file_load(&strings_walker, prepare_nothing, NULL, error);
+    struct bpf_object *object = bpf_file_load(&strings_walker, NULL, NULL, error);
     if (!object)
         return NULL;
     struct strings *strings = g_new(struct strings, 1);

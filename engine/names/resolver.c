@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "engine/base/descriptors.h"
+#include "engine/capture/kernel_symbols.h"
 #include "symbols/kallsyms.h"
 #include "symbols/source_file.h"
 
@@ -11,6 +12,8 @@ enum { MAX_OPEN_MODULES = 96 };
 
 struct resolver {
     struct kallsyms *kallsyms;
+    struct kernel_symbols *kernel_symbols; /* asked before the list; or NULL */
+    bool may_open_kernel_symbols;
     struct kernel_info kernel;
     char *own_kallsyms; /* the path of the source's list, or NULL */
     struct vmlinux vmlinux;
@@ -31,6 +34,8 @@ struct resolver *resolver_new(const struct source *source)
     resolver->kernel = source->kernel;
     resolver->own_kallsyms = g_strdup(source->kallsyms);
     resolver->kallsyms = kallsyms_of_kernel(&source->kernel, source->kallsyms);
+    resolver->may_open_kernel_symbols =
+        !source->kernel.kallsyms && g_strcmp0(source->kallsyms, "/proc/kallsyms") == 0;
     resolver->cache = binary_cache_new();
     return resolver;
 }
@@ -38,6 +43,7 @@ struct resolver *resolver_new(const struct source *source)
 void resolver_free(struct resolver *resolver)
 {
     kallsyms_free(resolver->kallsyms);
+    kernel_symbols_close(resolver->kernel_symbols);
     g_free(resolver->own_kallsyms);
     binary_close(resolver->vmlinux.binary);
     binary_cache_free(resolver->cache);
@@ -187,11 +193,23 @@ static void keep_name(void *context, size_t index, enum name_failure failure,
         answers->bounds[index] = (struct symbol){.start = symbol.start, .size = symbol.size};
 }
 
+static enum name_failure find_kernel_symbol(struct resolver *resolver, uint64_t address,
+                                            struct symbol *symbol)
+{
+    if (resolver->may_open_kernel_symbols)
+        resolver->kernel_symbols = kernel_symbols_open();
+    resolver->may_open_kernel_symbols = false;
+    if (resolver->kernel_symbols && kernel_symbols_find(resolver->kernel_symbols, address, symbol))
+        return NAME_FOUND;
+    *symbol = (struct symbol){0};
+    return kallsyms_find(resolver->kallsyms, address, symbol);
+}
+
 static void name_from_kallsyms(struct name_answers *answers, size_t index)
 {
-    struct symbol symbol = {0};
+    struct symbol symbol;
     enum name_failure failure =
-        kallsyms_find(answers->resolver->kallsyms, answers->addresses[index], &symbol);
+        find_kernel_symbol(answers->resolver, answers->addresses[index], &symbol);
     /* The kernel's Rust code has mangled names. */
     bool is_mangled = symbol.name && symbol_may_be_mangled(symbol.name);
     g_autofree char *plain =

@@ -8,17 +8,33 @@
 
 enum { TRACEPOINT_FRAMES = 2 }; /* the program's, and that of the kernel's function that runs it */
 
+#define SCHEDULER_START "__sched_text_start"
+#define SCHEDULER_END "__sched_text_end"
+
+static const char *const iterators[HOOK_ITERATORS] = {"__traceiter_sched_waking",
+                                                      "__traceiter_sched_exit_tp"};
+
+struct hook_code hook_code_ask(struct kernel_symbols *symbols)
+{
+    struct hook_code code = {.scheduler = {kernel_symbols_address_of(symbols, SCHEDULER_START),
+                                           kernel_symbols_address_of(symbols, SCHEDULER_END)}};
+    for (size_t i = 0; i < HOOK_ITERATORS; i++) {
+        struct symbol found;
+        if (kernel_symbols_find(symbols, kernel_symbols_address_of(symbols, iterators[i]), &found))
+            code.iterators[i] = (struct code_range){found.start, found.start + found.size};
+    }
+    return code;
+}
+
 /* The list is in the order of addresses, and the scheduler comes after the iterators. */
 struct hook_code hook_code_read(const char *kallsyms)
 {
-    static const char *const iterators[HOOK_ITERATORS] = {" __traceiter_sched_waking\n",
-                                                          " __traceiter_sched_exit_tp\n"};
     struct hook_code code = {0};
     FILE *list = fopen(kallsyms, "re");
     char line[1024];
     while (list && !code.scheduler.end && fgets(line, sizeof line, list)) {
         uint64_t address = strtoull(line, NULL, 16);
-        const char *name = strrchr(line, ' ') ?: "";
+        const char *name = (strrchr(g_strchomp(line), ' ') ?: " ") + 1;
         for (size_t i = 0; i < HOOK_ITERATORS; i++) {
             struct code_range *range = &code.iterators[i];
             if (g_str_equal(name, iterators[i]))
@@ -26,9 +42,9 @@ struct hook_code hook_code_read(const char *kallsyms)
             else if (range->start && range->end == range->start)
                 range->end = address;
         }
-        if (g_str_equal(name, " __sched_text_start\n"))
+        if (g_str_equal(name, SCHEDULER_START))
             code.scheduler.start = address;
-        else if (g_str_equal(name, " __sched_text_end\n"))
+        else if (g_str_equal(name, SCHEDULER_END))
             code.scheduler.end = address;
     }
     g_clear_pointer(&list, fclose);

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "engine/capture/kernel_symbols.h"
 #include "engine/model/record.h"
 
 struct code_range {
@@ -20,7 +21,9 @@ struct hook_code {
     struct code_range iterators[HOOK_ITERATORS];
 };
 
-/* Reads /proc/kallsyms or a copy of it, which takes some 50 ms. */
+/* Asks the kernel where. */
+struct hook_code hook_code_ask(struct kernel_symbols *symbols);
+/* The same from /proc/kallsyms or a copy of it, which takes some 50 ms. */
 struct hook_code hook_code_read(const char *kallsyms);
 /*
  * Takes those frames off the stack of a RECORD_TIMING, if it has one. `probes_switches`: waits end

@@ -6,7 +6,6 @@
 #include <timing.bpf.h>
 
 #include "engine/base/clock.h"
-#include "engine/base/worker.h"
 #include "engine/capture/timing/hook_frames.h"
 #include "engine/capture/timing/hooks.h"
 #include "engine/capture/timing/preempt_count.h"
@@ -118,22 +117,12 @@ static bool attach(struct timer *timer, enum hook_group group, struct error *err
     return true;
 }
 
-static void *read_hook_code(void *code)
+static struct hook_code find_hook_code(void)
 {
-    *(struct hook_code *)code = hook_code_read("/proc/kallsyms");
-    return NULL;
-}
-
-/* Both take long, so the one is done beside the other. Only waits have frames of that code. */
-static struct bpf_object *load_and_read_code(const struct loading *loading, struct hook_code *code,
-                                             struct error *error)
-{
-    if (!loading->request->times_waits)
-        return bpf_file_load(&timing_walker, prepare, loading, error);
-    pthread_t reading = thread_start("viewer-kallsyms", read_hook_code, code);
-    struct bpf_object *object = bpf_file_load(&timing_walker, prepare, loading, error);
-    pthread_join(reading, NULL);
-    return object;
+    struct kernel_symbols *symbols = kernel_symbols_open();
+    struct hook_code code = symbols ? hook_code_ask(symbols) : hook_code_read("/proc/kallsyms");
+    kernel_symbols_close(symbols);
+    return code;
 }
 
 struct timer *timer_new(const struct timer_request *request, const struct target *target,
@@ -145,17 +134,15 @@ struct timer *timer_new(const struct timer_request *request, const struct target
         error_remedy(error, "run viewer on the host");
         return NULL;
     }
-    struct hook_code code = {0};
     struct bpf_object *object =
-        load_and_read_code(&(struct loading){request, target}, &code, error);
+        bpf_file_load(&timing_walker, prepare, &(struct loading){request, target}, error);
     if (!object)
         return NULL;
     struct timer *timer = g_new(struct timer, 1);
-    *timer = (struct timer){.request = *request,
-                            .object = object,
-                            .links = g_ptr_array_new(),
-                            .sweep = -1,
-                            .hook_code = code};
+    *timer = (struct timer){
+        .request = *request, .object = object, .links = g_ptr_array_new(), .sweep = -1};
+    if (request->times_waits) /* only waits have frames of that code */
+        timer->hook_code = find_hook_code();
     timer->probes_switches =
         LIBBPF(bpf_program__autoload)(bpf_program_named(object, "probe_sequel"));
     if (!attach(timer, HOOKS_PROBES, error))

@@ -1,0 +1,83 @@
+#include "engine/capture/kernel_symbols.h"
+
+#include <kernel_symbols.bpf.h>
+
+#include "engine/capture/bpf_files.h"
+#include "engine/capture/kernel_symbols_protocol.h"
+
+struct kernel_symbols {
+    struct bpf_object *object;
+    int program;
+    uint64_t core_start, core_end;
+    struct symbol_question latest; /* which holds the strings of the latest symbol */
+};
+
+static bool ask(const struct kernel_symbols *symbols, struct symbol_question *question)
+{
+    LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = question, .ctx_size_in = sizeof *question);
+    return LIBBPF(bpf_prog_test_run_opts)(symbols->program, &run) == 0;
+}
+
+uint64_t kernel_symbols_address_of(const struct kernel_symbols *symbols, const char *name)
+{
+    struct symbol_question question = {0};
+    g_strlcpy(question.text, name, sizeof question.text);
+    return ask(symbols, &question) ? question.address : 0;
+}
+
+struct kernel_symbols *kernel_symbols_open(void)
+{
+    struct bpf_object *object =
+        bpf_file_load(&kernel_symbols_walker, NULL, NULL, &(struct error){0});
+    if (!object)
+        return NULL;
+    struct kernel_symbols *symbols = g_new0(struct kernel_symbols, 1);
+    symbols->object = object;
+    symbols->program = LIBBPF(bpf_program__fd)(bpf_program_named(object, "viewer_symbols"));
+    symbols->core_start = kernel_symbols_address_of(symbols, "_stext");
+    symbols->core_end = kernel_symbols_address_of(symbols, "_etext");
+    if (!symbols->core_start || !symbols->core_end)
+        g_clear_pointer(&symbols, kernel_symbols_close);
+    return symbols;
+}
+
+void kernel_symbols_close(struct kernel_symbols *symbols)
+{
+    if (symbols)
+        LIBBPF(bpf_object__close)(symbols->object);
+    g_free(symbols);
+}
+
+/*
+ * Padding and the edges of sections are no functions. And of several names for one address the
+ * kernel gives the first, which for a 64-bit system call can be that of the 32-bit one.
+ */
+static bool may_mislead(const char *name)
+{
+    return g_str_has_prefix(name, "__pfx_") || g_str_has_prefix(name, "__cfi_") ||
+           g_str_has_prefix(name, "__ia32_") || g_str_has_suffix(name, "_thunk_array") ||
+           (*name == '_' && strstr(name, "_text_"));
+}
+
+bool kernel_symbols_find(struct kernel_symbols *symbols, uint64_t address, struct symbol *symbol)
+{
+    symbols->latest = (struct symbol_question){.address = address};
+    char *name = symbols->latest.text;
+    if (!address || !ask(symbols, &symbols->latest) || strlen(name) == SYMBOL_TEXT_SIZE - 1)
+        return false;
+    char *rest = strchr(name, '+');
+    if (!rest)
+        return false;
+    *rest = '\0';
+    uint64_t offset = strtoull(rest + 1, &rest, 16);
+    uint64_t size = *rest == '/' ? strtoull(rest + 1, &rest, 16) : 0;
+    *symbol = (struct symbol){address - offset, size, name, *rest == ' ' ? rest + 1 : NULL};
+    /* Code that early boot shares has a second name. */
+    if (g_str_has_prefix(name, "__pi_") &&
+        kernel_symbols_address_of(symbols, name + strlen("__pi_")) == symbol->start)
+        symbol->name += strlen("__pi_");
+    bool is_in_core = address >= symbols->core_start && address < symbols->core_end;
+    if (!is_in_core && !symbol->module && g_str_has_prefix(name, "bpf_"))
+        symbol->module = "[bpf]";
+    return size && (is_in_core || symbol->module) && !may_mislead(name);
+}
