@@ -190,7 +190,7 @@ void comparison_add(struct grouping *grouping, struct table *tree,
     }
     grouping_share_baseline(grouping);
     if (tree)
-        call_tree_add(tree, &stack_sums, grouping, true);
+        call_tree_add(tree, &stack_sums, grouping, TREE_BASELINE);
     table_destroy(&stack_sums);
     waits_close(&before);
     grouping_select(grouping, present);

@@ -78,8 +78,10 @@ struct query {
     bool waits_at_callers, occurrences_at_callers;
     bool no_totals, no_lines;
     bool is_native; /* the machine's view of runtimes: their machinery, and not their functions */
-    bool may_download;      /* debug files, from now on */
-    bool inverted;          /* a tree leads from leaves to their callers */
+    bool may_download; /* debug files, from now on */
+    bool inverted;     /* a tree leads from leaves to their callers */
+    /* An inverted tree may lack the callers of a call that is too narrow for a flame graph. */
+    bool ends_at_narrow_calls;
     bool by_thread;         /* a tree has threads' names as its first level */
     bool by_process;        /* or else those of processes */
     bool with_idle_cpus;    /* grouping by CPU alone gives rows without samples too */

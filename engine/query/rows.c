@@ -120,7 +120,7 @@ static void count_cut(struct counting *counting, const struct resolved_cell *bat
 }
 
 /* Walks the stacks of the stack sums that have been gathered, and empties their table. */
-static void count_stack_sums(struct counting *counting)
+static void count_stack_sums(struct counting *counting, enum tree_part part)
 {
     const struct selection *selection = counting->grouping.selection;
     for (uint32_t id = 1; id < counting->stack_sums.limit; id++) {
@@ -132,7 +132,7 @@ static void count_stack_sums(struct counting *counting)
     if (!selection->query->no_totals)
         stack_sums_total(&counting->stack_sums, &counting->grouping);
     if (counting->tree)
-        call_tree_add(counting->tree, &counting->stack_sums, &counting->grouping, false);
+        call_tree_add(counting->tree, &counting->stack_sums, &counting->grouping, part);
     table_clear(&counting->stack_sums);
 }
 
@@ -157,7 +157,7 @@ static void count_cells(struct counting *counting)
             !counting->grouping.selection->profile->ignored.stacks)
             count_cut(counting, batch, count);
         if (counting->stack_sums.count > most_stack_sums)
-            count_stack_sums(counting);
+            count_stack_sums(counting, TREE_SOME);
     }
 }
 
@@ -173,7 +173,7 @@ static void count_stacks(struct counting *counting)
 {
     const struct selection *selection = counting->grouping.selection;
     struct table *tree = counting->tree;
-    count_stack_sums(counting);
+    count_stack_sums(counting, TREE_LAST);
     if (selection->query->baseline.to)
         comparison_add(&counting->grouping, tree, &counting->coverage, &counting->processes);
     if (tree)

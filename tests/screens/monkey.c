@@ -7,6 +7,7 @@
 
 #include "engine/ingest/tracker.h"
 #include "tests/screens/shop.h"
+#include "tests/support/hosts.h"
 #include "tests/support/timings.h"
 #include "tui/screen/actions.h"
 #include "tui/screen/input.h"
@@ -283,17 +284,15 @@ static void return_to_folder(void *folder)
 
 /* The run ends before the monkey does. Each view is started from in turn, so that none is missed.
  */
-static struct monkey set_loose(struct replay *replay, void (*play_second)(struct replay *),
-                               const char *arguments, const char *locale)
+static struct monkey set_loose_on(struct stage *stage, void (*play_second)(struct replay *))
 {
-    static const char *const ways_in[] = {"4xc\r", "4xc", "W", "Wm", "R", "O",  "1", "2",
-                                          "2m",    "3",   "4", "4m", "5", "6",  "7", "8",
-                                          "9",     "N",   "f", "e",  "0", "1a", "1c"};
+    static const char *const ways_in[] = {"4xc\r", "4xc", "W",  "Wm", "R", "O", "1",  "2", "2m",
+                                          "3",     "4",   "4m", "5",  "6", "7", "8",  "9", "7r",
+                                          "M",     "M=",  "N",  "f",  "e", "0", "1a", "1c"};
     size_t steps = strtoul(g_getenv("VIEWER_MONKEY_STEPS") ?: "0", NULL, 10) ?: USUAL_STEPS;
     test_keep(g_get_current_dir(), return_to_folder);
     require(chdir(scratch(".")) == 0);
-    struct monkey monkey = {stage_new(replay, arguments, 80, 24, locale),
-                            .play_second = play_second};
+    struct monkey monkey = {stage, .play_second = play_second, .has_ended = !play_second};
     for (size_t way = 0; way < G_N_ELEMENTS(ways_in); way++) {
         struct screen *screen = &monkey.stage->screen;
         expect_way_home(monkey.stage);
@@ -303,15 +302,34 @@ static struct monkey set_loose(struct replay *replay, void (*play_second)(struct
         screen->query.hide_kernel = screen->query.hide_user = false;
         stage_type(monkey.stage, ways_in[way]);
         look(&monkey);
-        if (way == G_N_ELEMENTS(ways_in) - 3) {
+        if (way == G_N_ELEMENTS(ways_in) - 3 && !monkey.has_ended) {
             monkey.has_ended = true;
-            replay_end(replay, replay->now + SECOND / 3);
+            replay_end(stage->replay, stage->replay->now + SECOND / 3);
         }
         for (size_t i = 0; i < steps / G_N_ELEMENTS(ways_in); i++)
             step(&monkey);
     }
     expect_way_home(monkey.stage);
     return monkey;
+}
+
+static struct monkey set_loose(struct replay *replay, void (*play_second)(struct replay *),
+                               const char *arguments, const char *locale)
+{
+    return set_loose_on(stage_new(replay, arguments, 80, 24, locale), play_second);
+}
+
+TEST(a_monkey_breaks_no_view_of_hosts)
+{
+    struct replay *busy = busy_replay();
+    replay_end(busy, busy->now);
+    stream_record("busy", busy, true);
+    struct replay *shop = shop_replay();
+    replay_end(shop, shop->now);
+    stream_record("shop", shop, false);
+    struct stage *stage = stage_new_over(played_hosts("busy,shop"), 80, 24);
+    stage_await(stage, 2 * SECOND);
+    require(set_loose_on(stage, NULL).has_seen[VIEW_HOSTS]);
 }
 
 static void play_disk_second(struct replay *replay)
@@ -380,7 +398,7 @@ TEST(a_monkey_breaks_no_view_of_stacks_tracepoints_and_off_cpu_time)
     struct monkey monkey = set_loose(busy_replay(), play_busy_second,
                                      "--syscalls -g -s ret,id,comm,sym -- job", "C.UTF-8");
     for (size_t view = 0; view < VIEWS; view++)
-        check(monkey.has_seen[view] || view == VIEW_DISKS || view == VIEW_IO,
+        check(monkey.has_seen[view] || view == VIEW_DISKS || view == VIEW_IO || view == VIEW_HOSTS,
               "the view %s was never shown", views[view].name);
 }
 

@@ -88,10 +88,17 @@ static const struct call *first_foot(const struct flame *flame)
     return flame->root;
 }
 
+bool flame_can_omit_narrow_calls(const struct place *place)
+{
+    return place->view->pane == &flame_pane && place->reversed && !place->root && !*place->search;
+}
+
 /* Until the user moves, the selection is at the foot of what is shown. */
 static void arrange(struct screen *screen)
 {
     struct place *place = screen_place(screen);
+    if (screen->query.ends_at_narrow_calls && !flame_can_omit_narrow_calls(place))
+        screen_ask(screen);
     struct flame flame = flame_of(screen);
     size_t root = (size_t)(flame.root - flame.calls),
            selected = call_with_id(flame.snapshot, place->selected);

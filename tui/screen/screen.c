@@ -6,6 +6,7 @@
 #include "engine/query/wait_events.h"
 #include "tui/screen/asked.h"
 #include "tui/screen/fields.h"
+#include "tui/screen/flame_pane.h"
 #include "tui/screen/footer.h"
 #include "tui/screen/header.h"
 #include "tui/screen/hosts_view.h"
@@ -155,6 +156,7 @@ void screen_ask(struct screen *screen)
     view_shape_query(place->view, &screen->run->first_query.query,
                      is_tree ? screen->inlines_in_trees : screen->inlines_in_tables, query);
     query->inverted = place->view->pane->inverts && place->reversed;
+    query->ends_at_narrow_calls = flame_can_omit_narrow_calls(place);
     query->by_process = place->view->pane->inverts && has_all_processes(screen);
     query->with_ancestors = table_shows_process_tree(screen);
     query->filter_count = place->filter_count;
