@@ -33,6 +33,18 @@ struct known_path {
     bool is_whole;    /* by the same check */
 };
 
+enum { LATEST_PATHS = 32, LATEST_PATH_DEPTH = 64 };
+
+/* The outer part of a list of addresses that was interned frame by frame, outermost first. */
+struct latest_path {
+    uint64_t meaning;
+    size_t depth;
+    struct latest_call {
+        uint64_t address;
+        uint32_t stack;
+    } at[LATEST_PATH_DEPTH];
+};
+
 struct ingest {
     struct profile profile;
     uint64_t slice_end; /* of the open slice, on the records' clock */
@@ -54,6 +66,7 @@ struct ingest {
     struct runtimes runtimes;
 
     struct table paths; /* struct known_path */
+    struct latest_path latest_paths[LATEST_PATHS];
     /* Room for the deepest stack. */
     uint64_t *addresses, *stack_pointers, *frame_pointers;
     struct runtime_frame *runtime_frames;

@@ -138,6 +138,7 @@ void sweep(struct ingest *ingest)
         tasks_compact(&profile->tasks, sweep.tasks);
     if (stacks_go || frames_go) {
         table_clear(&ingest->paths);
+        memset(ingest->latest_paths, 0, sizeof ingest->latest_paths);
         stacks_compact(stacks, sweep.stacks, sweep.frames);
     }
     details_sweep(&profile->details, sweep.details);

@@ -154,14 +154,33 @@ static uint32_t intern_frame(struct ingest *ingest, const struct thread *thread,
     return stacks_intern_frame(&ingest->profile.stacks, &key, thread, mapping);
 }
 
-static uint32_t path_of(struct ingest *ingest, const struct thread *thread,
-                        const struct segment *segment, uint32_t callers)
+/* A hash of all that gives a segment's addresses their stack. */
+static uint64_t meaning_of(struct ingest *ingest, const struct thread *thread,
+                           const struct segment *segment, uint32_t callers)
 {
     uint64_t code_version = segment->mode == MODE_KERNEL
                                 ? hash_pair(ingest->kernel, jits_kernel_version(&ingest->jits))
                                 : thread->process->maps->version;
-    uint64_t meaning = hash_pair(code_version, callers | (uint64_t)segment->mode << 32);
-    return look_up_path(&ingest->paths, segment->addresses, segment->count, meaning);
+    return hash_pair(code_version, callers | (uint64_t)segment->mode << 32);
+}
+
+/* A new stack mostly has the outer callers of the last new one of its process. */
+static struct latest_path *latest_path_of(struct ingest *ingest, uint64_t meaning)
+{
+    struct latest_path *latest = &ingest->latest_paths[meaning % LATEST_PATHS];
+    if (latest->meaning != meaning)
+        latest->depth = 0;
+    latest->meaning = meaning;
+    return latest;
+}
+
+static size_t count_shared_callers(const struct latest_path *latest, const struct segment *segment)
+{
+    size_t depth = 0;
+    while (depth < MIN(latest->depth, segment->count) &&
+           latest->at[depth].address == segment->addresses[segment->count - 1 - depth])
+        depth++;
+    return depth;
 }
 
 /* The stack of a segment's frames when they are called from `callers`. */
@@ -169,17 +188,24 @@ static uint32_t intern_segment(struct ingest *ingest, const struct thread *threa
                                const struct segment *segment, uint32_t callers)
 {
     struct stacks *stacks = &ingest->profile.stacks;
-    uint32_t id = segment->path ?: path_of(ingest, thread, segment, callers);
+    uint64_t meaning = meaning_of(ingest, thread, segment, callers);
+    uint32_t id =
+        segment->path ?: look_up_path(&ingest->paths, segment->addresses, segment->count, meaning);
     struct known_path *path = table_at(&ingest->paths, id);
     if (path->stack)
         return path->stack;
-    uint32_t stack = callers;
+    struct latest_path *latest = latest_path_of(ingest, meaning);
+    size_t depth = count_shared_callers(latest, segment);
+    uint32_t stack = depth ? latest->at[depth - 1].stack : callers;
     bool has_generated_code = false;
-    for (size_t i = segment->count; i-- > 0;) {
+    for (latest->depth = depth; depth < segment->count; depth++) {
+        uint64_t address = segment->addresses[segment->count - 1 - depth];
         uint32_t frame = intern_frame(ingest, thread, time, segment->mode,
-                                      segment->addresses[i] - segment->has_return_addresses);
+                                      address - segment->has_return_addresses);
         has_generated_code |= stacks_frame(stacks, frame)->kind == CODE_JIT;
         stack = stacks_push(stacks, stack, frame);
+        if (!has_generated_code && depth < LATEST_PATH_DEPTH)
+            latest->at[latest->depth++] = (struct latest_call){address, stack};
     }
     /* Generated code is replaced while the mappings stay as they are. */
     if (!has_generated_code)

@@ -76,9 +76,9 @@ static void await_table(const struct rule_lookup *lookup, struct module *module,
     }
 }
 
-/* NULL when the file's table is not there. */
-static const struct rule *rule_in(const struct rule_lookup *lookup, const struct mapping *mapping,
-                                  uint64_t address)
+/* The rule's id, or 0 when the file's table is not there. */
+static uint32_t rule_in(const struct rule_lookup *lookup, const struct mapping *mapping,
+                        uint64_t address)
 {
     struct unwinder *unwinder = lookup->unwinder;
     struct stacks *stacks = unwinder->stacks;
@@ -90,11 +90,11 @@ static const struct rule *rule_in(const struct rule_lookup *lookup, const struct
         if (!module->unwind_table)
             await_table(lookup, module, mapping);
         if (!module->unwind_table)
-            return NULL;
+            return 0;
         struct rule rule = unwind_table_rule(module->unwind_table, key.offset);
         frame->rule = table_intern(&unwinder->rules, &rule, sizeof rule);
     }
-    return table_at(&unwinder->rules, frame->rule);
+    return frame->rule;
 }
 
 const struct rule *unwinder_rule_at(void *context, uint64_t address)
@@ -103,21 +103,25 @@ const struct rule *unwinder_rule_at(void *context, uint64_t address)
     /* Without its table, following a function's frame pointer would be a guess. */
     static const struct rule stop = {.cfa.base = BASE_UNKNOWN, .kind = RULE_CALL};
     struct rule_lookup *lookup = context;
+    struct unwinder *unwinder = lookup->unwinder;
     struct maps *maps = lookup->thread->process->maps;
+    uint64_t version = maps->version & LOW_BITS(RECENT_VERSION_BITS);
     struct recent_rule *recent =
-        &lookup->unwinder->recent[(address ^ address >> 12 ^ maps->version * 97) % RECENT_RULES];
-    if (recent->address == address && recent->maps_version == maps->version)
-        return &recent->rule;
+        &unwinder->recent[(address ^ address >> 14 ^ version * 97) % RECENT_RULES];
+    if (recent->address == address && recent->maps_version == version)
+        return table_at(&unwinder->rules, recent->rule);
     const struct mapping *mapping = maps_find(maps, address);
     if (!mapping)
         return NULL;
-    const struct rule *rule =
-        mapping->module == MODULE_ANONYMOUS ? &none : rule_in(lookup, mapping, address);
-    lookup->lacked_table |= !rule;
-    if (!rule)
+    uint32_t id = mapping->module == MODULE_ANONYMOUS ? table_add(&unwinder->rules, &none)
+                                                      : rule_in(lookup, mapping, address);
+    lookup->lacked_table |= !id;
+    if (!id)
         return &stop;
-    *recent = (struct recent_rule){address, maps->version, *rule};
-    return &recent->rule;
+    if (id <= LOW_BITS(RECENT_RULE_BITS))
+        *recent = (struct recent_rule){address, version & LOW_BITS(RECENT_VERSION_BITS),
+                                       id & LOW_BITS(RECENT_RULE_BITS)};
+    return table_at(&unwinder->rules, id);
 }
 
 bool unwinder_is_same_function(struct rule_lookup *lookup, uint64_t a, uint64_t b)
@@ -149,5 +153,6 @@ void unwinder_sweep(struct unwinder *unwinder, bool *used_modules)
     for (uint32_t id = 1; id < unwinder->stacks->frames.limit; id++)
         keep[stacks_frame(unwinder->stacks, id)->rule] = true;
     table_sweep(&unwinder->rules, keep, NULL);
+    memset(unwinder->recent, 0, RECENT_RULES * sizeof *unwinder->recent);
     g_free(keep);
 }

@@ -10,7 +10,7 @@
 #include "engine/store/stacks.h"
 #include "symbols/unwind.h"
 
-enum { RECENT_RULES = 4096 };
+enum { RECENT_RULES = 16384, RECENT_VERSION_BITS = 44, RECENT_RULE_BITS = 20 };
 
 struct unwinder {
     struct stacks *stacks;
@@ -20,8 +20,10 @@ struct unwinder {
     struct helper_note helper_note;
     struct table rules; /* the few different ones, which frames refer to */
     struct recent_rule {
-        uint64_t address, maps_version;
-        struct rule rule;
+        uint64_t address;
+        uint64_t maps_version
+            : RECENT_VERSION_BITS; /* its low bits, which last for years of mappings */
+        uint64_t rule : RECENT_RULE_BITS;
     } * recent; /* by address, which spares the search for a mapping */
 };
 

@@ -15,6 +15,8 @@ struct functions {
     uint64_t cie_end; /* the offset of the last CIE that was read + 1, or 0 */
     struct cie cie;   /* without its instructions */
     bool is_cie_sound;
+    size_t last_rank; /* of the last address, whose neighbours are usually asked about next */
+    struct fde last;
 };
 
 /* The entry's body lies in `room`. */
@@ -81,9 +83,10 @@ bool functions_find(struct functions *functions, uint64_t address, uint64_t *sta
 {
     const struct cfi_index *index = &functions->index;
     size_t next = cfi_index_rank(index, address);
-    struct fde before = {0};
-    if (next)
-        read_bounds(functions, cfi_index_fde(index, next - 1), &before);
+    if (next && next != functions->last_rank)
+        read_bounds(functions, cfi_index_fde(index, next - 1), &functions->last);
+    functions->last_rank = next;
+    const struct fde before = next ? functions->last : (struct fde){0};
     if (address - before.start < before.size) {
         *start = before.start;
         *end = before.start + before.size;

@@ -14,6 +14,7 @@ struct tables {
     struct plt *plt;
     struct functions *functions; /* read on first need */
     char *stub_name;
+    bool has_changed; /* the file, by the start of this request */
 };
 
 static void free_tables(void *pointer)
@@ -95,7 +96,7 @@ static enum name_failure find(struct tables *tables, uint64_t address, struct sy
 {
     if (tables && (find_stub(tables, address, symbol) || find_sized(tables, address, symbol)))
         return NAME_FOUND;
-    if (tables && !elf_file_changed(tables->file))
+    if (tables && !tables->has_changed)
         return find_by_bounds(tables, address, symbol);
     *symbol = (struct symbol){0};
     return NAME_CORRUPT;
@@ -107,11 +108,14 @@ void serve_names(struct request *request)
         request->object = load_tables(request);
         request->free_object = free_tables;
     }
+    struct tables *tables = request->object;
+    if (tables)
+        tables->has_changed = elf_file_changed(tables->file);
     char *(*spell)(const char *) = cursor_u8(&request->arguments) ? demangle : g_strdup;
     g_autofree char *last_name = NULL;
     while (request->arguments.left) {
         struct symbol symbol;
-        enum name_failure failure = find(request->object, cursor_u64(&request->arguments), &symbol);
+        enum name_failure failure = find(tables, cursor_u64(&request->arguments), &symbol);
         message_add_u8(request->reply, (uint8_t)failure);
         message_add_u64(request->reply, symbol.start);
         message_add_u64(request->reply, symbol.size);

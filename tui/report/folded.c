@@ -9,6 +9,10 @@ static void write_count(FILE *out, uint64_t count, int exponent)
         count /= 10;
         exponent++;
     }
+    if (!exponent) {
+        fprintf(out, "%" PRIu64, count);
+        return;
+    }
     g_autoptr(GString) digits = g_string_new(NULL);
     g_string_printf(digits, "%0*" PRIu64, 1 - MIN(exponent, 0), count);
     if (exponent < 0)
@@ -30,12 +34,14 @@ void write_folded(const struct report *report)
             g_string_append_c(path, ';');
         size_t start = path->len;
         g_string_append(path, snapshot_name(snapshot, call->row));
-        g_strdelimit(path->str + start, ";", ':');
+        for (char *separator = path->str + start; (separator = strchr(separator, ';'));)
+            *separator = ':';
         length_at[i] = path->len;
         uint64_t count = report_count(snapshot, call->samples, call->self);
         if (!count)
             continue;
-        fprintf(report->out, "%s ", path->str);
+        fwrite(path->str, 1, path->len, report->out);
+        fputc(' ', report->out);
         write_count(report->out, count,
                     snapshot->source->events[snapshot->query.event].count_exponent);
         fputc('\n', report->out);
