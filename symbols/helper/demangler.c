@@ -61,7 +61,8 @@ static void append_piece(const char *piece, size_t length, void *context)
     struct demangling *demangling = context;
     if (length >= MAX_DEMANGLED - demangling->length)
         give_up();
-    memcpy(demangling->plain + demangling->length, piece, length);
+    if (length) /* an empty piece can be NULL */
+        memcpy(demangling->plain + demangling->length, piece, length);
     demangling->length += length;
 }
 
