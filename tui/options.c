@@ -403,6 +403,9 @@ static bool check_hosts(const struct options *options, struct error *error)
                            "or --format script");
         return error_remedy(error, "run viewer on the host, or save a snapshot with -o FILE.pb.gz");
     }
+    if (options->check || options->list)
+        return error_usage(error,
+                           "--check and --list are about one machine: run them there, with ssh");
     if (options->push || options->trigger.metric || options->streams)
         return error_usage(error, "run --push and --trigger on each host, without --host");
     return true;

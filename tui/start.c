@@ -107,6 +107,8 @@ static struct source *open_hosts(const struct options *options, enum front_end f
                                               .ssh = options->ssh,
                                               .remote_viewer = options->remote_viewer,
                                               .arguments = (char **)arguments->pdata,
+                                              .target = options->capture.target.pids
+                                                            ?: options->capture.target.tids,
                                               .duration = options->capture.duration,
                                               .has_stacks = has_stacks,
                                               .awaits_last_samples = front_end != FRONT_SCREEN},

@@ -122,7 +122,8 @@ static void add_if_new(struct stream *stream, const Stream__Addition *wanted)
                                             .pid = wanted->pid,
                                             .topic = *wanted->topic ? wanted->topic : NULL,
                                             .has_stacks = wanted->has_stacks,
-                                            .has_switches = wanted->has_switches};
+                                            .has_switches = wanted->has_switches,
+                                            .calls = wanted->calls};
     struct added added = {.serial = wanted->serial};
     struct error error;
     bool is_added = engine_add_events(stream->run->engine, &addition, &added.numbers, &error);

@@ -31,9 +31,18 @@ struct addition *addition_new(const struct target *target, const struct event_ad
     const struct timer_request timed = {
         .times_waits = wanted->has_switches,
         .times_syscalls = wanted->topic && g_str_equal(wanted->events, SYSCALL_EVENTS),
+        .calls = wanted->calls,
         .only_pid = wanted->pid,
     };
-    addition->timer = timing_choose(timed, limits, target, &addition->specs, addition->notes);
+    /* Only a timer can choose among calls, whatever option would want a record of each. */
+    bool chooses = timed.calls != CALLS_ALL;
+    addition->timer = timing_choose(timed, chooses ? &(struct timing_limits){0} : limits, target,
+                                    &addition->specs, addition->notes);
+    if (chooses && !addition->timer) {
+        error_set(error, "it needs BPF, and viewer --check says what that lacks here");
+        addition_free(addition);
+        return NULL;
+    }
     block_complete_specs(&addition->specs, 0);
     return addition;
 }

@@ -17,6 +17,14 @@ struct stream_reader {
     GArray *frames, *stacks, *tasks, *details; /* the profile's ids, by the stream's numbers */
     GHashTable *identities;
     uint64_t cost;
+    /* struct known_task, of this connection and of the host's one before it. */
+    struct table known, known_before;
+};
+
+/* A thread or process that goes on across a new connection keeps its serial, and so its row. */
+struct known_task {
+    uint64_t key; /* a hash of its ids and its process's name */
+    uint64_t serial;
 };
 
 static GArray *ids_up_to(uint32_t last_fixed)
@@ -62,19 +70,31 @@ static void forget_numbers(struct stream_reader *reader)
     g_hash_table_unref(reader->identities);
 }
 
-struct stream_reader *stream_reader_new(struct stream_origin origin)
+struct stream_reader *stream_reader_new(struct stream_origin origin, struct stream_reader *before)
 {
     enum { SERIAL_BITS = 40 };
     struct stream_reader *reader = g_new(struct stream_reader, 1);
     *reader = (struct stream_reader){.origin = origin, .serial_mask = origin.serial << SERIAL_BITS};
     start_numbers(reader);
+    table_init(&reader->known, sizeof(uint64_t), sizeof(struct known_task));
+    table_init(&reader->known_before, sizeof(uint64_t), sizeof(struct known_task));
+    if (before) {
+        struct table *latest = before->known.count ? &before->known : &before->known_before;
+        struct table empty = reader->known_before;
+        reader->known_before = *latest;
+        *latest = empty;
+    }
+    stream_reader_free(before);
     return reader;
 }
 
 void stream_reader_free(struct stream_reader *reader)
 {
-    if (reader)
-        forget_numbers(reader);
+    if (!reader)
+        return;
+    forget_numbers(reader);
+    table_destroy(&reader->known);
+    table_destroy(&reader->known_before);
     g_free(reader);
 }
 
@@ -125,6 +145,20 @@ static uint32_t add_frame(struct stream_reader *reader, struct stacks *stacks,
     return id;
 }
 
+/* `tid` is 0 for the process. */
+static uint64_t lasting_serial(struct stream_reader *reader, const Stream__Task *message,
+                               int32_t tid, uint64_t sent)
+{
+    uint64_t key = hash_pair((uint64_t)(uint32_t)message->pid << 32 | (uint32_t)tid,
+                             g_str_hash(use_string(reader, message->process)));
+    uint32_t before = table_find(&reader->known_before, &key, sizeof key);
+    uint64_t serial = before
+                          ? ((struct known_task *)table_at(&reader->known_before, before))->serial
+                          : sent ^ reader->serial_mask;
+    ((struct known_task *)table_entry(&reader->known, &key, sizeof key))->serial = serial;
+    return serial;
+}
+
 static uint32_t add_task(struct stream_reader *reader, struct profile *profile,
                          const Stream__Task *message)
 {
@@ -134,8 +168,8 @@ static uint32_t add_task(struct stream_reader *reader, struct profile *profile,
     struct identity *identity =
         g_hash_table_lookup(reader->identities, GSIZE_TO_POINTER(process_serial));
     const struct named_task task = {
-        .thread_serial = message->thread_serial ^ reader->serial_mask,
-        .process_serial = process_serial,
+        .thread_serial = lasting_serial(reader, message, message->tid, message->thread_serial),
+        .process_serial = lasting_serial(reader, message, 0, message->process_serial),
         .pid = message->pid,
         .tid = message->tid,
         .name = use_string(reader, message->name),
@@ -200,6 +234,7 @@ static bool add_numbers(struct stream_reader *reader, struct profile *profile,
     if (part->starts_afresh) {
         forget_numbers(reader);
         start_numbers(reader);
+        table_clear(&reader->known);
     }
     for (size_t i = 0; i < part->n_strings; i++)
         g_ptr_array_add(reader->strings, g_string_chunk_insert(reader->chunk, part->strings[i]));

@@ -15,7 +15,8 @@ struct stream_origin {
     unsigned machine; /* the host's, as ELF numbers it */
 };
 
-struct stream_reader *stream_reader_new(struct stream_origin origin);
+/* `before` is the reader of the host's last connection, which it frees; or NULL. */
+struct stream_reader *stream_reader_new(struct stream_origin origin, struct stream_reader *before);
 /* It accepts NULL. */
 void stream_reader_free(struct stream_reader *reader);
 /*

@@ -2,8 +2,9 @@
 
 char *stream_request_write(const Stream__Request *request)
 {
-    g_autofree uint8_t *bytes = g_malloc(stream__request__get_packed_size(request) + 1);
+    uint8_t *bytes = g_malloc(stream__request__get_packed_size(request) + 1);
     g_autofree char *text = g_base64_encode(bytes, stream__request__pack(request, bytes));
+    g_free(bytes);
     return g_strconcat(text, "\n", NULL);
 }
 

@@ -283,7 +283,8 @@ static size_t send_part(struct stream_writer *writer, const struct source *sourc
 {
     g_autofree char *events = NULL;
     if (!writer->described || source->event_count > writer->described->event_count) {
-        part->events = events = manifest_write_source(source);
+        events = manifest_write_source(source);
+        part->events = events;
         writer->described = source;
     }
     uint32_t size = (uint32_t)stream__part__get_packed_size(part);

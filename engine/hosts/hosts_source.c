@@ -82,14 +82,15 @@ static char **list_hosts(const char *list, struct error *error)
         error_usage(error, "--host takes from 1 to %d hosts", MAX_HOSTS);
         return NULL;
     }
-    g_auto(GStrv) names = g_new0(char *, g_strv_length(typed) + 1);
-    for (char **name = typed, **end = names; *name; name++) {
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (char **name = typed; *name; name++) {
         if (!ssh_check_name(*name, error))
             return NULL;
-        if (!g_strv_contains((const char *const *)names, *name))
-            *end++ = g_strdup(*name);
+        if (g_hash_table_add(seen, *name))
+            g_strv_builder_add(names, *name);
     }
-    return g_steal_pointer(&names);
+    return g_strv_builder_end(names);
 }
 
 static size_t count_links(const struct fleet *fleet, enum link_phase from, enum link_phase to)
@@ -196,7 +197,7 @@ struct source *hosts_open(const struct hosts_request *request, struct error *err
     }
     struct source first = {.machine = OWN_MACHINE};
     manifest_describe(fleet->description, &first);
-    source->target = first.target;
+    source->target = count > 1 && request->target ? request->target : first.target;
     source->machine = first.machine;
     source->is_whole_machine = first.is_whole_machine;
     source->follows_threads = first.follows_threads;

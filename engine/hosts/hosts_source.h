@@ -8,6 +8,7 @@ struct hosts_request {
     const char *ssh;           /* a command line in place of ssh; or NULL */
     const char *remote_viewer; /* one for the hosts' shells, in place of viewer; or NULL */
     char *const *arguments;    /* for viewer there, and then NULL */
+    const char *target;        /* as typed, if each host describes it in its own way; or NULL */
     uint64_t duration;         /* or 0 */
     bool has_stacks;
     bool awaits_last_samples; /* a stop waits a moment for the hosts' unfinished intervals */

@@ -27,6 +27,7 @@ bool ssh_command_init(struct ssh_command *command, const struct hosts_request *r
         g_autofree char *quoted = g_shell_quote(*argument);
         g_string_append_printf(remote, " %s", quoted);
     }
+    command->has_own_viewer = request->remote_viewer;
     command->remote = g_string_free(remote, FALSE);
     return true;
 }
@@ -187,7 +188,9 @@ enum ssh_fate ssh_reap(struct ssh *ssh, const struct ssh_command *command, const
     const char *complaint = ssh->complaint->str;
     explain(complaint, status, error);
     bool is_old = strstr(complaint, "unknown option --stream");
-    if (status == EXIT_NOT_FOUND || is_old) {
+    if (status == EXIT_NOT_FOUND && command->has_own_viewer) {
+        error_remedy(error, "correct --remote-viewer, or leave it out");
+    } else if (status == EXIT_NOT_FOUND || is_old) {
         error_set(error, is_old ? "its viewer is too old" : "viewer is not installed there");
         advise_copying(command, host, error);
     }

@@ -7,8 +7,9 @@
 
 /* What is the same for all hosts. */
 struct ssh_command {
-    char **words; /* that come before the host's name */
-    char *remote; /* the line for its shell */
+    char **words;        /* that come before the host's name */
+    char *remote;        /* the line for its shell */
+    bool has_own_viewer; /* the user has said what to run there */
 };
 
 struct ssh {

@@ -12,7 +12,6 @@ struct wished_events {
     Stream__Addition addition; /* owns its strings */
     uint64_t host;             /* or 0 */
     bool has_answered[MAX_HOSTS];
-    bool is_void; /* its process is on a host that has been down */
     struct event_range numbers;
     struct error refusal;
 };
@@ -115,6 +114,7 @@ bool wishes_add_events(struct wishes *wishes, const struct event_addition *addit
     events->addition.pid = addition->pid;
     events->addition.has_stacks = addition->has_stacks;
     events->addition.has_switches = addition->has_switches;
+    events->addition.calls = addition->calls;
     events->host = addition->host;
     error_set(&events->refusal, "no host has answered");
 
@@ -163,7 +163,7 @@ char *wishes_request(struct wishes *wishes, size_t host, bool stops)
     pthread_mutex_lock(&wishes->lock);
     for (size_t i = 0; i < wishes->events->len; i++) {
         struct wished_events *events = wishes->events->pdata[i];
-        if (is_meant(wishes, events->host, host) && !events->is_void)
+        if (is_meant(wishes, events->host, host))
             g_ptr_array_add(additions, &events->addition);
     }
     request.has_stacks = wishes->hosts[host].has_stacks;
@@ -203,10 +203,6 @@ void wishes_set_up(struct wishes *wishes, size_t host, bool is_up)
 {
     pthread_mutex_lock(&wishes->lock);
     wishes->hosts[host].is_up = is_up;
-    for (size_t i = 0; !is_up && i < wishes->events->len; i++) {
-        struct wished_events *events = wishes->events->pdata[i];
-        events->is_void |= events->addition.pid && is_meant(wishes, events->host, host);
-    }
     pthread_mutex_unlock(&wishes->lock);
     bell_ring(wishes->answer_bell);
 }

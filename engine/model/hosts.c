@@ -1,5 +1,6 @@
 #include "engine/model/hosts.h"
 
+#include "engine/base/clock.h"
 #include "engine/model/notes.h"
 
 static void clear_state(void *pointer)
@@ -9,7 +10,13 @@ static void clear_state(void *pointer)
     text_unref(state->trouble);
     text_unref(state->remedy);
     g_array_unref(state->notes);
+    g_array_unref(state->spans);
     g_array_unref(state->loads);
+}
+
+static GArray *no_spans(void)
+{
+    return g_array_new(FALSE, FALSE, sizeof(struct host_span));
 }
 
 static GArray *no_states(void)
@@ -25,6 +32,7 @@ GArray *host_states_new(char *const *names)
     for (; *names; names++) {
         struct host_state state = {.name = text_new(*names),
                                    .notes = notes_new(),
+                                   .spans = no_spans(),
                                    .loads = g_array_new(FALSE, FALSE, sizeof(struct load))};
         g_array_append_val(states, state);
     }
@@ -41,6 +49,7 @@ GArray *host_states_copy(const GArray *states)
         text_ref(state.trouble);
         text_ref(state.remedy);
         state.notes = notes_new();
+        state.spans = no_spans();
         state.loads = g_array_copy(state.loads);
         g_array_append_val(copy, state);
     }
@@ -53,6 +62,32 @@ const struct host_state *host_states_find(const GArray *states, uint64_t id)
         if (host_states_at(states, i)->name->id == id)
             return host_states_at(states, i);
     return NULL;
+}
+
+void host_extend_span(struct host_state *state, struct host_span span)
+{
+    enum { MOST_SPANS = 1024 };
+    struct host_span *spans = (void *)state->spans->data;
+    size_t count = state->spans->len;
+    if (count && span.from <= spans[count - 1].to) {
+        spans[count - 1].to = MAX(spans[count - 1].to, span.to);
+        return;
+    }
+    if (count == MOST_SPANS) {
+        spans[1].from = spans[0].from;
+        g_array_remove_index(state->spans, 0);
+    }
+    g_array_append_val(state->spans, span);
+}
+
+uint64_t host_time_within(const struct host_state *state, struct host_span range)
+{
+    uint64_t time = 0;
+    for (size_t i = 0; i < state->spans->len; i++) {
+        struct host_span span = g_array_index(state->spans, struct host_span, i);
+        time += clock_span(MAX(span.from, range.from), MIN(span.to, range.to));
+    }
+    return time;
 }
 
 double host_busy_percent(const struct host_state *state)
@@ -114,7 +149,7 @@ void host_states_add_notes(const GArray *states, GArray *notes)
         const struct host_state *state = host_states_at(states, i);
         const char *name = state->name->chars;
         if (state->trouble) {
-            notes_add(notes, text_format("no %s", name),
+            notes_add(notes, text_format("%s missing", name),
                       text_format("%s is missing: %s", name, state->trouble->chars),
                       state->remedy ? state->remedy->chars : "");
         } else if (state->missed) {

@@ -7,6 +7,7 @@
 #include "engine/base/queue.h"
 #include "engine/model/kinds.h"
 #include "engine/model/record.h"
+#include "engine/model/timing.h"
 #include "engine/model/walk.h"
 #include "symbols/kernel_info.h"
 
@@ -61,9 +62,10 @@ struct event_addition {
      * do.
      */
     const char *topic;
-    uint64_t host;     /* the id of the name of the one host that it is for; 0 for all */
-    bool has_stacks;   /* the first event has them, whether or not the run does */
-    bool has_switches; /* for one process; only one topic can, in a run without its own */
+    uint64_t host;          /* the id of the name of the one host that it is for; 0 for all */
+    bool has_stacks;        /* the first event has them, whether or not the run does */
+    bool has_switches;      /* for one process; only one topic can, in a run without its own */
+    enum call_choice calls; /* of SYSCALL_EVENTS with a topic */
 };
 
 /* Event numbers in a row. */
@@ -253,7 +255,7 @@ static inline bool source_has_occurrences(const struct source *source)
 {
     for (size_t i = 0; i < source->event_count; i++)
         if (!kind_follows_time(&source->events[i]) && !source->events[i].is_derived &&
-            source->fields && !source->fill)
+            source->fields && !source->fill && !source->hosts)
             return true;
     return false;
 }

@@ -15,6 +15,14 @@ enum timed {
     TIMED_THROTTLED, /* the same, where its cgroup had used up its quota */
 };
 
+/* Which system calls count. */
+enum call_choice {
+    CALLS_ALL,
+    CALLS_ON_FILES,
+    CALLS_REPLIES, /* those that end the waiting for a peer, each with all the time since its
+                      request */
+};
+
 /* An id from FIRST_OBJECT on has a description, which is sent before anything that refers to it. */
 enum {
     OBJECT_NONE,

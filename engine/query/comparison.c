@@ -80,16 +80,19 @@ static struct scale scale_of(enum comparison_unit unit, const struct event_kind 
                           whole / (double)MAX(all->samples, 1)};
 }
 
+static void scale_by(struct scale *scale, double factor)
+{
+    scale->weight *= factor;
+    scale->sample *= factor;
+}
+
 /* Calls come from the samples with stacks, which must then stand for their whole range. */
 static void scale_to_calls(struct scale *scale, const struct stack_coverage *coverage, size_t event,
                            uint64_t weight)
 {
     uint64_t included = stack_coverage_weight(coverage, event, weight);
-    if (included == weight)
-        return;
-    double factor = (double)weight / (double)included;
-    scale->weight *= factor;
-    scale->sample *= factor;
+    if (included != weight)
+        scale_by(scale, (double)weight / (double)included);
 }
 
 /* The same for both sides of the snapshot's comparison, with a note on what the baseline lacks. */
@@ -115,21 +118,19 @@ static void select_other_hosts(struct query *query, const struct selection *pres
         query->filters[i].is_inverse = query->filters[i].key == &fixed_keys[KEY_HOST];
 }
 
-/* The hosts that have sent anything in the range, but for the query's own; at least 1. */
-static size_t count_other_hosts(const struct selection *selection)
+/* Both sides become amounts for one host that was there for the whole range. */
+static void scale_to_one_host(struct comparison *comparison, const struct selection *present)
 {
-    g_autoptr(GHashTable) hosts = g_hash_table_new(NULL, NULL);
-    const struct text *last = NULL;
-    for (const struct slice *slice = selection->first; slice < selection->end; slice++) {
-        for (size_t i = 0; i < slice->cell_count; i++) {
-            const struct text *host =
-                tasks_at(&selection->profile->tasks, slice->cells[i].task)->host;
-            if (host && host != last && host->id != query_host(selection->query))
-                g_hash_table_add(hosts, GSIZE_TO_POINTER(host->id));
-            last = host;
-        }
+    const GArray *hosts = present->profile->hosts;
+    const struct host_span range = {present->from, present->to};
+    uint64_t own = 0, others = 0;
+    for (size_t i = 0; hosts && i < hosts->len; i++) {
+        const struct host_state *host = host_states_at(hosts, i);
+        *(host->name->id == query_host(present->query) ? &own : &others) +=
+            host_time_within(host, range);
     }
-    return MAX(g_hash_table_size(hosts), 1);
+    scale_by(&comparison->now, own ? (double)(range.to - range.from) / (double)own : 1);
+    scale_by(&comparison->before, others ? (double)(range.to - range.from) / (double)others : 1);
 }
 
 void comparison_add(struct grouping *grouping, struct table *tree,
@@ -203,11 +204,8 @@ void comparison_add(struct grouping *grouping, struct table *tree,
                         snapshot->to - snapshot->from),
         .before = scale_of(unit, old, &all, before.to - before.from),
     };
-    if (query.baseline.is_other_hosts) {
-        double others = (double)count_other_hosts(&before);
-        snapshot->comparison.before.weight /= others;
-        snapshot->comparison.before.sample /= others;
-    }
+    if (query.baseline.is_other_hosts)
+        scale_to_one_host(&snapshot->comparison, present);
     if (tree)
         compare_calls(snapshot, coverage, &old_coverage, query.event, &all, has_stacks);
     stack_coverage_destroy(&old_coverage);

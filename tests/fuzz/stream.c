@@ -48,11 +48,12 @@ static void destroy(struct source *source)
 static void take_parts(struct host *host, const uint8_t *data, size_t size)
 {
     uLongf packed_size = compressBound(size);
-    g_autofree uint8_t *packed = g_malloc(packed_size);
+    uint8_t *packed = g_malloc(packed_size);
     compress2(packed, &packed_size, data, size, Z_NO_COMPRESSION);
     struct stream_input *input = stream_input_new();
     stream_input_give(input, STREAM_GREETING, strlen(STREAM_GREETING));
     stream_input_give(input, packed, packed_size - sizeof(uint32_t)); /* a stream has no end */
+    g_free(packed);
     struct delivery next = {.inbox = &host->inbox,
                             .origin = {.serial = 1, .machine = size % 2 ? EM_AARCH64 : EM_X86_64}};
     while (stream_input_take(input, &next.part, &(struct error){0}) == STREAM_PART) {

@@ -119,8 +119,13 @@ TEST(every_call_on_each_host_is_counted)
 
 TEST(a_missing_viewer_is_told_with_the_command_that_copies_it)
 {
-    struct outcome outcome =
-        run("%s --remote-viewer no-such-viewer --host one -a --stdio", viewer_over_ssh(""));
+    const char *viewer = viewer_over_ssh("");
+    struct outcome outcome = run("%s --remote-viewer no-such-viewer --host one -a --stdio", viewer);
+    assert_contains(outcome.err, "no-such-viewer");
+    assert_contains(outcome.err, "correct --remote-viewer");
+    /* This ssh runs its command where nothing is installed. */
+    const char *bare = scratch_file("bare", "HOME=/none PATH=/none /bin/sh -c \"$2\"\n");
+    outcome = run("$VIEWER --ssh 'sh %s' --host one -a --stdio", bare);
     assert_int_equal(outcome.status, 1);
     assert_contains(outcome.err, "cannot watch one: viewer is not installed there");
     assert_contains(outcome.err, " one install -D /dev/stdin .local/bin/viewer <");

@@ -52,7 +52,7 @@ static void remove_topic(struct engine *engine, size_t derived)
 /* The run so far. */
 static const struct snapshot *answer(struct engine *engine, const char *keys, size_t event)
 {
-    struct query query = query_by(NULL, keys);
+    struct query query = query_by(engine_source_with(engine, (struct event_range){event, 1}), keys);
     query.span = FOREVER;
     query.event = event;
     query.waits_at_callers = query.is_one_topic = true;
@@ -153,6 +153,59 @@ TEST(each_topic_of_a_user_s_process_has_its_own_latency)
     const struct snapshot *snapshot = answer(engine, "symbol", writes);
     assert_string_equal(snapshot->source->events[naps].name, "latency@naps");
     assert_lacks(rows_text(snapshot, writes), "take_nap");
+}
+
+/* The rows by call and object, once the fixture's last act shows in them. */
+static const struct snapshot *watch_peers(enum call_choice calls, const char *last, size_t *event)
+{
+    needs_timing();
+    needs_program("python3");
+    int pid = start_ready("python3 tests/fixtures/peers.py $SCRATCH");
+    struct engine *engine = start_engine((struct target_request){.pids = format("%d", pid)});
+    *event =
+        add(engine,
+            (struct event_addition){.events = SYSCALL_EVENTS, .topic = "chosen", .calls = calls});
+    scratch_file("go", "");
+    await_row(engine, "id,object", *event, last);
+    await_time(engine, clock_now() + SECOND / 5);
+    return answer(engine, "id,object", *event);
+}
+
+/* Of the rows whose labels contain `part`. */
+static struct measure sum_rows(const struct snapshot *snapshot, size_t event, const char *part)
+{
+    struct measure sum = {0};
+    for (size_t row = 0; row < snapshot->row_count; row++) {
+        g_autofree char *label = row_label(snapshot, row);
+        if (strstr(label, part)) {
+            sum.samples += snapshot_measure(snapshot, row, event)->samples;
+            sum.weight += snapshot_measure(snapshot, row, event)->weight;
+        }
+    }
+    return sum;
+}
+
+TEST(replies_are_timed_from_the_request_though_no_call_waits_for_them)
+{
+    size_t event;
+    const struct snapshot *snapshot = watch_peers(CALLS_REPLIES, "unix:silent", &event);
+    struct measure slow = sum_rows(snapshot, event, "127.0.0.1:"),
+                   quick = sum_rows(snapshot, event, "unix:quick"),
+                   silent = sum_rows(snapshot, event, "unix:silent");
+    assert_int_equal(slow.samples, 10);
+    assert_int_equal(quick.samples, 10);
+    assert_int_equal(silent.samples, 1);
+    assert_int_equal(sum_rows(snapshot, event, "").samples, 21);
+    require(slow.weight >= 500 * MILLISECOND && slow.weight + quick.weight < silent.weight);
+}
+
+TEST(of_all_calls_only_those_on_files_can_be_chosen)
+{
+    size_t event;
+    const struct snapshot *snapshot = watch_peers(CALLS_ON_FILES, "/journal: 10 ", &event);
+    assert_int_equal(sum_rows(snapshot, event, "/journal").samples, 11);
+    assert_int_equal(sum_rows(snapshot, event, " /").samples,
+                     sum_rows(snapshot, event, "").samples);
 }
 
 static int count_events_of(const char *pid)

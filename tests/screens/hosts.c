@@ -48,6 +48,41 @@ TEST(a_host_is_compared_with_the_mean_of_the_others)
     assert_contains(stage_text(stage), "Host");
 }
 
+/* Half a core, in one function. */
+static void record_steady(const char *name, uint64_t seconds)
+{
+    struct replay *replay = replay_new("common");
+    replay_task(replay, RECORD_FOUND, 7, 7, "app");
+    for (uint64_t second = 1; second <= seconds; second++) {
+        replay_samples(replay, 500, 7, 7, 0, REPLAY_KERNEL);
+        replay_advance(replay, second * SECOND - (second == seconds));
+    }
+    replay_end(replay, seconds * SECOND);
+    stream_record(name, replay, false);
+}
+
+TEST(a_host_that_is_away_does_not_lower_the_mean)
+{
+    record_steady("stays", 2);
+    record_steady("leaves", 1);
+    struct stage *stage = stage_new_over(played_hosts("stays,leaves"), 120, 24);
+    stage_await(stage, 2 * SECOND);
+    stage_type(stage, "M=");
+    assert_contains(stage_text(stage), "Others");
+    assert_contains(stage_selected_line(stage), "0.50    0.50     0.00");
+}
+
+TEST(a_process_keeps_its_row_when_its_host_connects_again)
+{
+    record_steady("whole", 2);
+    /* Without its last part, the stream ends as a link does that drops. */
+    must_run("head -c -12 $SCRATCH/whole >$SCRATCH/drops");
+    struct json_object *report = report_of(
+        "$VIEWER --ssh %s --format json --duration 5 --host drops -s pid", stream_player());
+    assert_int_equal(json_object_array_length(member_at(report, "/events/0/rows")), 1);
+    require(sum_of(report, "samples", "pid=7") > 500);
+}
+
 TEST(one_pid_on_two_hosts_is_two_processes_and_a_snapshot_keeps_them)
 {
     record_host("a", NULL, 30, 0, 0);

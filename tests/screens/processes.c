@@ -81,7 +81,8 @@ TEST(processes_have_their_latest_command_lines_at_any_width)
     assert_contains(stage_text(stage), "postgres: shop SELECT");
     assert_contains(stage_text(stage), "postgres: walwriter \\x1b");
     assert_contains(stage_text(stage), "75.0%");
-    assert_lacks(stage_text(stage), "Growth");
+    assert_contains(stage_text(stage), "+2 MB/s");
+    assert_lacks(stage_text(stage), "Write");
     stage_resize(stage, 200, 50);
     stage_type(stage, "p");
     const char *const facts[] = {"116 MB", "+2", "PPID", "Read", "Write", "8.00"};

@@ -120,7 +120,9 @@ static void toggle_samples(struct screen *screen, int unused G_GNUC_UNUSED)
 static void toggle_stacks(struct screen *screen, int unused G_GNUC_UNUSED)
 {
     const struct host_state *host = hosts_chosen(screen);
-    if (host && source_is_running(screen->run->source) && !screen->snapshot->ending) {
+    bool is_compared = screen->query.baseline.is_other_hosts;
+    if (host && !is_compared && source_is_running(screen->run->source) &&
+        !screen->snapshot->ending) {
         engine_want_host_stacks(screen->run->engine, host->name->id, !host->has_stacks);
         screen_say(screen, "Stacks are %s from now, on %s alone.", host->has_stacks ? "off" : "on",
                    host->name->chars);

@@ -222,6 +222,8 @@ static const char *caveat_of(const struct snapshot *snapshot)
 {
     if (snapshot->code)
         return snapshot->code->caveat ? snapshot->code->caveat->chars : NULL;
+    if (snapshot->hosts)
+        return "Hosts send no instructions. Esc and then 8 shows the lines.";
     return snapshot->names_pending ? "Reading the code…"
                                    : "That function has no samples in this window.";
 }

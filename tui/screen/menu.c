@@ -100,7 +100,7 @@ void menu_draw(struct screen *screen, struct area area)
     }
     struct pen pen = area_line(area, question_count() + 1);
     pen_left(&pen, STYLE_DIM,
-             can_start ? " A letter or Enter starts it, for this process only. Esc closes."
+             can_start ? " A letter or Enter starts it. Esc closes."
                        : " Nothing can be asked here. Esc closes.",
              pen_room(&pen));
 }

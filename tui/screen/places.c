@@ -83,7 +83,7 @@ static void describe(GString *crumb, const struct key *key, const struct value *
         return;
     if (is_argument && argument_is_address(value->number))
         g_string_append_printf(crumb, " 0x%" PRIx64, value->number);
-    else if (key->numeric)
+    else if (key->numeric && !(key->field && key->field->is_device))
         g_string_append_printf(crumb, " %" PRId64, value->number);
 }
 

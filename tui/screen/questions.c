@@ -74,6 +74,10 @@ const struct question questions[] = {
     {'a', "allocations", "allocations", "what it allocates and does not free", VIEW_SYMBOLS,
      "allocations", .has_stacks = true, .is_cumulative = true, .obstacle = needs_privileges,
      .is_answered_by = holds_blocks},
+    {'f', "files", "files", "who in the whole target uses which file, and how slowly", VIEW_IO,
+     SYSCALL_EVENTS, .calls = CALLS_ON_FILES, .is_of_target = true, .obstacle = needs_privileges},
+    {'r', "replies", "replies", "how long the whole target's peers take to answer it", VIEW_IO,
+     SYSCALL_EVENTS, .calls = CALLS_REPLIES, .is_of_target = true, .obstacle = needs_privileges},
     {'d', "disk", "disk", "the whole target's block requests, and their latency", VIEW_DISKS,
      "block:block_rq_issue,block:block_rq_complete", .is_of_target = true,
      .obstacle = needs_privileges, .is_answered_by = times_requests},
@@ -121,7 +125,8 @@ void question_ask(struct screen *screen, const struct question *question,
         .host = question->is_of_target ? 0 : subject->host,
         .topic = question->topic,
         .has_stacks = question->has_stacks,
-        .has_switches = question->has_switches};
+        .has_switches = question->has_switches,
+        .calls = question->calls};
     g_autofree char *calls = NULL, *timed_calls = NULL;
     if (!question->events) {
         calls = g_strdup_printf("uprobe:%s:%s", subject->dso->chars, subject->function->chars);
@@ -151,11 +156,11 @@ void question_ask(struct screen *screen, const struct question *question,
     screen_ask(screen);
 }
 
-bool question_ask_disk(struct screen *screen)
+bool question_ask_for_view(struct screen *screen, enum view_id view)
 {
     static const struct subject nobody;
     const struct question *question = questions;
-    while (question->view != VIEW_DISKS)
+    while (question->view != view)
         question++;
     const char *obstacle = question_obstacle(screen, question, &nobody);
     if (obstacle)

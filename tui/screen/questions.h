@@ -13,6 +13,7 @@ struct question {
     /* In the syntax of -e. NULL for a probe on the subject's function. */
     const char *events;
     bool has_stacks, has_switches;
+    enum call_choice calls;
     bool is_cumulative; /* its view covers all the time since it was asked */
     bool is_of_target;  /* as a whole, and not of one process */
     /* Why it cannot be asked of this running process, or NULL. It may be NULL itself. */
@@ -30,8 +31,11 @@ const char *question_obstacle(const struct screen *screen, const struct question
 /* Starts to count what the question needs, and goes to its view. It must have no obstacle. */
 void question_ask(struct screen *screen, const struct question *question,
                   const struct subject *subject);
-/* Asks the question "disk". Where that cannot be, it says why and returns false. */
-bool question_ask_disk(struct screen *screen);
+/*
+ * Asks the first question that the view answers, which must be one of the whole target. Where that
+ * cannot be, it says why and returns false.
+ */
+bool question_ask_for_view(struct screen *screen, enum view_id view);
 /*
  * Goes to the callers and objects of a system call, which is the value of `key`. Where they have no
  * stacks, it counts such calls with stacks until the user leaves. False if stacks cannot be had.

@@ -1,6 +1,7 @@
 #include "tui/screen/subject.h"
 
 #include "engine/host/proc.h"
+#include "tui/screen/asked.h"
 #include "tui/screen/places.h"
 
 #define ANSWER_PATIENCE (5 * SECOND)
@@ -112,6 +113,21 @@ static void find_focus(struct screen *screen, struct focus *focus)
     }
 }
 
+/* A question that has counted nothing yet is still about its process, which earlier samples name.
+ */
+static void take_asked_process(struct screen *screen, struct subject *subject)
+{
+    const struct focus none = {0};
+    struct query query = query_for(screen, &none);
+    query.is_one_topic = false;
+    query.floor = query.end = 0;
+    query.span = FOREVER;
+    g_autoptr(Snapshot) answer = ask(screen->run->client, &query);
+    for (size_t row = 0; answer && row < answer->row_count && !subject->process.text; row++)
+        if (snapshot_values(answer, row)->number == asked_process(screen))
+            take_row(subject, answer, row);
+}
+
 void subject_find(struct screen *screen, struct subject *subject)
 {
     *subject = (struct subject){0};
@@ -121,6 +137,8 @@ void subject_find(struct screen *screen, struct subject *subject)
     g_autoptr(Snapshot) answer = ask(screen->run->client, &query);
     if (answer)
         take_heaviest(subject, answer, &focus);
+    if (!subject->process.text && asked_process(screen))
+        take_asked_process(screen, subject);
     /* Only a host itself can tell that its process has gone. */
     const struct source *source = screen->snapshot->source;
     subject->is_running = source_is_running(source) && subject->process.number > 0 &&

@@ -308,6 +308,8 @@ static const char *why_empty(struct screen *screen)
         return "Counting…";
     if (screen->query.filter_count || screen->query.hide_kernel || screen->query.hide_user)
         return "No samples pass the filters in this window.";
+    if (!screen->snapshot->source->events[screen->query.event].tracks_time)
+        return "Nothing of this kind has happened in this window.";
     return "No samples in this window: the target has not been on a CPU.";
 }
 

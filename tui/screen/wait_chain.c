@@ -203,7 +203,7 @@ void wait_chain_enter(struct screen *screen)
         follow(screen, wait);
     } else if (step == STEP_RIVALS_CODE) {
         show_code_of_thread(screen, &wait->wakers.heaviest);
-    } else if (step != STEP_DISKS || !question_ask_disk(screen)) {
+    } else if (step != STEP_DISKS || !question_ask_for_view(screen, VIEW_DISKS)) {
         say_why_not_followed(screen, step, wait);
         wait_chain_show_stacks(screen, 0);
     }

@@ -29,14 +29,16 @@ static void add_figures(struct columns *columns, const struct column *table,
     }
 }
 
-static void add_keys(struct columns *columns, const struct query *query)
+static void add_keys(struct columns *columns, const struct query *query, enum medium medium)
 {
     for (size_t i = 0; i < query->key_count; i++) {
         const struct key *key = query->keys[i];
         bool is_number = key->numeric && !(key->field && key->field->string);
         struct column column = {key->title, key->name, .look = is_number ? LOOK_NUMBER : LOOK_NAME,
                                 .key = key, .key_index = i};
-        columns->at[columns->count++] = column;
+        /* A device's number, as the kernel packs it, tells a person nothing. */
+        if (medium != ON_SCREEN || !key->field || !key->field->is_device)
+            columns->at[columns->count++] = column;
         if (key->label && query_key_index(query, key_named(key->label)) < 0)
             columns->at[columns->count++] = (struct column){
                 key->label_title, key->label, .look = LOOK_NAME, .key = key, .key_index = i};
@@ -48,6 +50,13 @@ static void give_keys_units(struct columns *columns, const struct source *source
     for (struct column *column = columns->at; column < columns->at + columns->count; column++)
         if (column->key && field_is_bytes(column->key->field, source))
             column->show = show_bytes;
+}
+
+static void call_baseline_others(struct columns *columns)
+{
+    for (struct column *column = columns->at; column < columns->at + columns->count; column++)
+        if (g_str_equal(column->title, "Before"))
+            column->title = "Others";
 }
 
 static struct column share_column(size_t event)
@@ -97,16 +106,18 @@ void columns_lay_out(struct columns *columns, const struct layout_request *reque
 {
     columns->count = 0;
     if (request->medium == IN_DATA)
-        add_keys(columns, &request->snapshot->query);
+        add_keys(columns, &request->snapshot->query, request->medium);
     if (request->medium == IN_DATA)
         columns->at[columns->count++] = share_column(request->event);
     else
         add_events(columns, request);
     add_figures(columns, figures_before_keys + 1, request);
     if (request->medium != IN_DATA)
-        add_keys(columns, &request->snapshot->query);
+        add_keys(columns, &request->snapshot->query, request->medium);
     add_figures(columns, figures_after_keys, request);
     process_columns_add(columns, request);
+    if (request->snapshot->query.baseline.is_other_hosts)
+        call_baseline_others(columns);
     if (request->medium == ON_SCREEN)
         give_keys_units(columns, request->snapshot->source);
 }

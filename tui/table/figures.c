@@ -352,12 +352,7 @@ static struct number_text show_time_rate(double nanoseconds)
 
 static struct number_text show_time_rate_change(double nanoseconds)
 {
-    if (fabs(nanoseconds) < 0.5)
-        return (struct number_text){"0"};
-    struct number_text shown;
-    g_snprintf(shown.chars, sizeof shown.chars, "%c%s", nanoseconds < 0 ? '-' : '+',
-               show_time_rate(fabs(nanoseconds)).chars);
-    return shown;
+    return show_signed(show_time_rate, nanoseconds);
 }
 
 static struct number_text show_byte_change(double bytes)

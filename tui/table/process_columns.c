@@ -118,12 +118,7 @@ static struct number_text show_growth(double rate)
 {
     if (isinf(rate))
         return unknown;
-    if (fabs(rate) < 1)
-        return (struct number_text){"0"};
-    struct number_text shown;
-    g_snprintf(shown.chars, sizeof shown.chars, "%c%s", rate < 0 ? '-' : '+',
-               show_byte_rate(fabs(rate)).chars);
-    return shown;
+    return show_signed(show_byte_rate, rate);
 }
 
 static struct number_text show_known_amount(double number)
@@ -306,6 +301,7 @@ static size_t name_by_command(struct columns *columns, const struct layout_reque
 static void put_pictures_last(struct columns *columns, const struct layout_request *request)
 {
     enum { ROOM_FOR_CORES = 106, ROOM_FOR_TREND = 125, ROOM_FOR_BAR = 190 };
+    enum { ROOM_FOR_FIRST = 67, ROOM_FOR_SECOND = 90 };
     bool is_crowded = has_lives(request) || query_is_process_tree(&request->snapshot->query);
     for (struct column *column = columns->at; column < columns->at + columns->count; column++) {
         if (column->look == LOOK_TREND)
@@ -314,6 +310,11 @@ static void put_pictures_last(struct columns *columns, const struct layout_reque
             column->needs_room = ROOM_FOR_BAR;
         else if (is_crowded && !g_strcmp0(column->field, "cores"))
             column->needs_room = ROOM_FOR_CORES;
+        /* Among processes that stay, who grows says more than who has run since when. */
+        else if (!is_crowded && column->number == growth)
+            column->needs_room = ROOM_FOR_FIRST;
+        else if (!is_crowded && column->number == cpu_seconds)
+            column->needs_room = ROOM_FOR_SECOND;
     }
 }
 

@@ -48,6 +48,15 @@ static struct number_text show_significant(double number, const char *unit)
     return show("%.*f%s", decimals, number, unit);
 }
 
+struct number_text show_signed(struct number_text (*show_size)(double), double number)
+{
+    struct number_text shown = {"0"};
+    if (fabs(number) >= 0.5)
+        g_snprintf(shown.chars, sizeof shown.chars, "%c%s", number < 0 ? '-' : '+',
+                   show_size(fabs(number)).chars);
+    return shown;
+}
+
 struct number_text show_scaled(double number)
 {
     static const char *const units[] = {"", "k", "M", "G", "T", "P"};

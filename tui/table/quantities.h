@@ -30,6 +30,8 @@ struct number_text show_hundredths(double number);
 struct number_text show_amount(double number);
 /* The same with a sign, unless it rounds to 0. */
 struct number_text show_change(double number);
+/* What `show_size` makes of the number's size, with a sign; or "0" if it rounds to that. */
+struct number_text show_signed(struct number_text (*show_size)(double), double number);
 /* Three significant digits, with k, M or G. */
 struct number_text show_scaled(double number);
 /* Three significant digits, from "B" to "PB", each 1,024 of the last. */

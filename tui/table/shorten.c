@@ -91,11 +91,15 @@ char *shorten_symbol(const char *name, int width)
     return g_string_free(shorter, FALSE);
 }
 
-/* What follows the outermost scope, or NULL. A part such as <lambda> needs the name before it. */
+/*
+ * What follows the outermost scope, or NULL. A part such as <lambda> needs the name before it, and
+ * so does a nested class of Java's that has only a number.
+ */
 static const char *after_scope(const char *name)
 {
     for (const char *at = name; *at && !strchr(" ([{", *at); at++)
-        if (strchr(".\\:", *at) && at[1] && !strchr(".:<([{", at[1]))
+        if (strchr(".\\:$", *at) && at[1] && !strchr(".:<([{", at[1]) &&
+            (*at != '$' || g_ascii_isupper(at[1])))
             return at + 1;
     return NULL;
 }

@@ -169,12 +169,21 @@ static __always_inline uint64_t object_hash(uint64_t hash, uint64_t word)
     return hash ^ hash >> 32;
 }
 
+enum { OBJECT_KIND_SHIFT = 60 };
+
+/* Of an id that object_identify() gave. */
+static __always_inline enum object_kind object_kind_of(uint64_t id)
+{
+    return (enum object_kind)(id >> OBJECT_KIND_SHIFT);
+}
+
 /* Completes the reference, given a hash of all that tells the object from others of its kind. */
 static __always_inline uint64_t object_identify(struct object_ref *ref, enum object_kind kind,
                                                 uint64_t hash)
 {
     ref->kind = kind;
-    ref->id = object_hash(hash, kind) | FIRST_OBJECT;
+    ref->id = (uint64_t)kind << OBJECT_KIND_SHIFT |
+              object_hash(hash, kind) >> (64 - OBJECT_KIND_SHIFT) | FIRST_OBJECT;
     return ref->id;
 }
 

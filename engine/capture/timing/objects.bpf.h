@@ -61,7 +61,8 @@ static __always_inline const struct syscall_traits *traits_of(uint64_t number, b
 /* Whether a positive result of the call is a number of bytes. */
 static __always_inline bool syscall_moves_bytes(int64_t number, bool is_32_bit)
 {
-    return traits_of((uint64_t)number, is_32_bit)->effect == MOVES_BYTES;
+    enum syscall_effect effect = traits_of((uint64_t)number, is_32_bit)->effect;
+    return effect == MOVES_BYTES || effect == SENDS || effect == RECEIVES;
 }
 
 static __always_inline bool syscall_takes_path(int64_t number, bool is_32_bit)

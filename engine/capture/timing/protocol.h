@@ -11,7 +11,8 @@ struct timing_settings {
     int32_t own_pid;
     int32_t only_pid; /* the one process of the target that is followed at first, or 0 for all */
     uint8_t times_waits, times_syscalls;
-    uint16_t zero;
+    uint8_t calls; /* enum call_choice */
+    uint8_t zero;
     /* How a wake-up from an interrupt is told; see preempt_count.h. */
     int32_t preempt_count_offset;
     uint32_t hardirq_mask;

@@ -22,7 +22,9 @@ enum syscall_effect {
     ANY_EFFECT,
     LEAVES_DESCRIPTORS, /* each that is open stands for the same object afterwards */
     MOVES_BYTES,        /* likewise, and a positive result is their number */
-    CLOSES,             /* likewise, but for the one that it works on */
+    SENDS,              /* as MOVES_BYTES, to what may be a peer */
+    RECEIVES,           /* as MOVES_BYTES, from what may be one */
+    CLOSES,             /* as LEAVES_DESCRIPTORS, but for the one that it works on */
 };
 
 /*
@@ -31,28 +33,28 @@ enum syscall_effect {
  */
 /* clang-format off */
 #define SYSCALL_TABLE(EACH) \
-    EACH(read,             0,   3,   63,  USE_DESCRIPTOR, 0, MOVES_BYTES) \
-    EACH(write,            1,   4,   64,  USE_DESCRIPTOR, 0, MOVES_BYTES) \
+    EACH(read,             0,   3,   63,  USE_DESCRIPTOR, 0, RECEIVES) \
+    EACH(write,            1,   4,   64,  USE_DESCRIPTOR, 0, SENDS) \
     EACH(pread64,          17,  180, 67,  USE_DESCRIPTOR, 0, MOVES_BYTES) \
     EACH(pwrite64,         18,  181, 68,  USE_DESCRIPTOR, 0, MOVES_BYTES) \
-    EACH(readv,            19,  145, 65,  USE_DESCRIPTOR, 0, MOVES_BYTES) \
-    EACH(writev,           20,  146, 66,  USE_DESCRIPTOR, 0, MOVES_BYTES) \
+    EACH(readv,            19,  145, 65,  USE_DESCRIPTOR, 0, RECEIVES) \
+    EACH(writev,           20,  146, 66,  USE_DESCRIPTOR, 0, SENDS) \
     EACH(preadv,           295, 333, 69,  USE_DESCRIPTOR, 0, MOVES_BYTES) \
     EACH(pwritev,          296, 334, 70,  USE_DESCRIPTOR, 0, MOVES_BYTES) \
     EACH(preadv2,          327, 378, 286, USE_DESCRIPTOR, 0, MOVES_BYTES) \
     EACH(pwritev2,         328, 379, 287, USE_DESCRIPTOR, 0, MOVES_BYTES) \
-    EACH(recvfrom,         45,  371, 207, USE_DESCRIPTOR, 0, MOVES_BYTES) \
-    EACH(recvmsg,          47,  372, 212, USE_DESCRIPTOR, 0, MOVES_BYTES) \
-    EACH(sendfile,         40,  187, 71,  USE_DESCRIPTOR, 0, MOVES_BYTES) \
-    EACH(sendfile64,       NO,  239, NO,  USE_DESCRIPTOR, 0, MOVES_BYTES) \
+    EACH(recvfrom,         45,  371, 207, USE_DESCRIPTOR, 0, RECEIVES) \
+    EACH(recvmsg,          47,  372, 212, USE_DESCRIPTOR, 0, RECEIVES) \
+    EACH(sendfile,         40,  187, 71,  USE_DESCRIPTOR, 0, SENDS) \
+    EACH(sendfile64,       NO,  239, NO,  USE_DESCRIPTOR, 0, SENDS) \
     EACH(splice,           275, 313, 76,  USE_DESCRIPTOR, 0, MOVES_BYTES) \
     EACH(tee,              276, 315, 77,  USE_DESCRIPTOR, 0, MOVES_BYTES) \
     EACH(vmsplice,         278, 316, 75,  USE_DESCRIPTOR, 0, MOVES_BYTES) \
     EACH(copy_file_range,  326, 377, 285, USE_DESCRIPTOR, 0, MOVES_BYTES) \
     EACH(getdents,         78,  141, NO,  USE_DESCRIPTOR, 0, MOVES_BYTES) \
     EACH(getdents64,       217, 220, 61,  USE_DESCRIPTOR, 0, MOVES_BYTES) \
-    EACH(sendto,           44,  369, 206, USE_SEND_TO, 0, MOVES_BYTES) \
-    EACH(sendmsg,          46,  370, 211, USE_SEND_MESSAGE, 0, MOVES_BYTES) \
+    EACH(sendto,           44,  369, 206, USE_SEND_TO, 0, SENDS) \
+    EACH(sendmsg,          46,  370, 211, USE_SEND_MESSAGE, 0, SENDS) \
     EACH(connect,          42,  362, 203, USE_CONNECT, 0, ANY_EFFECT) \
     EACH(getrandom,        318, 355, 278, USE_NONE, 0, MOVES_BYTES) \
     EACH(close,            3,   6,   57,  USE_DESCRIPTOR, 0, CLOSES) \

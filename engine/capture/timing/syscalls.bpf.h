@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/capture/timing/calls.bpf.h"
+#include "engine/capture/timing/replies.bpf.h"
 #include "engine/capture/timing/stacks.bpf.h"
 
 enum { LAST_ERRNO = 4095 };
@@ -130,6 +131,9 @@ SEC("raw_tp/sys_enter") int syscalls_enter(struct bpf_raw_tracepoint_args *conte
     identify_call(call, task, (int32_t)context->args[1]);
     call->object = object_at_entry(&output, task, thread);
     call->start = output.now;
+    /* Which of the others count is known only at their return. */
+    if (settings.calls != CALLS_ALL)
+        return 0;
     if (!ends_program(call)) {
         call->untold_entry = output.now;
         return 0;
@@ -141,6 +145,12 @@ SEC("raw_tp/sys_enter") int syscalls_enter(struct bpf_raw_tracepoint_args *conte
     if (record_occurrence(&output, task, thread, &entry, FOR_SYSCALL, true))
         send_stack(context, thread, FOR_SYSCALL, &raw_dispatcher);
     return 0;
+}
+
+static __always_inline int64_t result_of(const struct call *call,
+                                         const struct bpf_raw_tracepoint_args *context)
+{
+    return call->flags & TIMING_32_BIT ? (int32_t)context->args[1] : (int64_t)context->args[1];
 }
 
 /* The arguments are the registers and the call's result. */
@@ -159,7 +169,16 @@ SEC("raw_tp/sys_exit") int syscalls_exit(struct bpf_raw_tracepoint_args *context
         return 0;
     struct output output = ring_output(context);
     uint16_t flags = 0;
-    if (!start) {
+    if (settings.calls == CALLS_REPLIES) {
+        start = end_of_awaiting(task, call, start, result_of(call, context));
+        /* Another thread may have sent since this one read the clock. */
+        if (!start || start > output.now)
+            return 0;
+    } else if (settings.calls == CALLS_ON_FILES) {
+        enum object_kind kind = object_kind_of(call->object);
+        if (!start || (kind != OBJECT_IS_FILE && kind != OBJECT_IS_PATH))
+            return 0;
+    } else if (!start) {
         /* It was under way at the start, is a fork's return in the child, or seccomp refused it. */
         identify_call(call, task, user_syscall(user_registers(task)));
         flags = TIMING_RETURN_ONLY | TIMING_UNTIMED;
@@ -174,7 +193,7 @@ SEC("raw_tp/sys_exit") int syscalls_exit(struct bpf_raw_tracepoint_args *context
     struct timing_sum one = sum_of_call(call, flags, bpf_get_smp_processor_id());
     set_time(&one, start ? output.now - start : 0);
 
-    int64_t result = is_32_bit ? (int32_t)context->args[1] : (int64_t)context->args[1];
+    int64_t result = result_of(call, context);
     if (result < 0 && result >= -LAST_ERRNO && !returns_from_signal(call))
         one.key.error = (uint16_t)-result;
     if (result > 0 && syscall_moves_bytes(call->number, is_32_bit))

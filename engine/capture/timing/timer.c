@@ -91,10 +91,13 @@ static int prepare(struct bpf_object *object, const void *context)
         .only_pid = loading->request->only_pid,
         .times_waits = loading->request->times_waits,
         .times_syscalls = loading->request->times_syscalls,
+        .calls = (uint8_t)loading->request->calls,
     };
     if (settings.times_waits && !preempt_count_locate(&settings))
         return -EOPNOTSUPP;
     hooks_choose(object, loading->request);
+    if (settings.calls != CALLS_REPLIES)
+        LIBBPF(bpf_map__set_max_entries)(bpf_map_named(object, "awaited"), 1);
     LIBBPF(bpf_map__set_max_entries)
     (bpf_map_named(object, "members"), room_for_members(loading->target));
     return LIBBPF(bpf_map__set_initial_value)(bpf_map_named(object, ".rodata"), &settings,

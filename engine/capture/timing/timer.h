@@ -11,6 +11,7 @@
 
 struct timer_request {
     bool times_waits, times_syscalls;
+    enum call_choice calls;
     int32_t only_pid; /* the process that a question is about; or 0 */
 };
 
