@@ -5,6 +5,7 @@ import fcntl
 import os
 import pty
 import select
+import shutil
 import signal
 import statistics
 import struct
@@ -22,6 +23,7 @@ HELPER = "viewer-helper"
 WORKLOAD = f"{BUILD}/workloads/workload"
 COMPILES = "while :; do clang -O2 -D_GNU_SOURCE -I. -c tests/workloads/workload.c -o /dev/null; done"
 ROUNDS = int(os.environ.get("ROUNDS", "3"))
+PERFS = os.environ.get("PERFS", "perf").split()
 
 Figures = dict[str, float]
 UNITS = {"CPU": "s", "memory": "MB", "first name": "s", "time": "s"}
@@ -187,11 +189,30 @@ def verdict(met: bool) -> str:
     return "met" if met else "MISSED"
 
 
+def with_perf(perf: str, contender: Callable[[], Figures]) -> Callable[[], Figures]:
+    """The contender, with this build as the `perf` that it runs."""
+
+    def run() -> Figures:
+        path = os.environ["PATH"]
+        os.environ["PATH"] = f"{os.path.dirname(shutil.which(perf) or perf)}:{path}"
+        try:
+            return contender()
+        finally:
+            os.environ["PATH"] = path
+
+    return run
+
+
 def compare(
     ours: Callable[[], Figures], theirs: Callable[[], Figures], targets: Figures, rival: str = "perf"
 ) -> None:
-    """Prints how many times better viewer is in each figure that has a target."""
-    viewer, other = medians(ours, theirs)
+    """Prints how many times better viewer is in each figure that has a target.
+
+    Of several builds of perf, each figure is the best one's.
+    """
+    rivals = [with_perf(perf, theirs) for perf in PERFS] if rival == "perf" else [theirs]
+    viewer, *others = medians(ours, *rivals)
+    other = {name: min(each[name] for each in others) for name in targets}
     for name, target in targets.items():
         ratio, unit = other[name] / viewer[name], UNITS[name]
         print(

@@ -14,13 +14,12 @@ import tempfile
 import time
 from typing import Callable, Iterator, Optional
 
-from harness import BUILD, ROUNDS, VIEWER, compiled, running, verdict
+from harness import BUILD, PERFS, ROUNDS, VIEWER, compiled, running, verdict
 
 Pace = Callable[[], float]  # does or watches a stretch of work, and gives its rate
 
 STRETCH, PEER_START_UP = 0.5, 1.5
 PINGPONG = ["sh", "-c", f"echo ready; exec {BUILD}/workloads/syscalls pingpong 2000000000"]
-PERFS = os.environ.get("PERFS", "perf").split()
 SERVER_MODES = ["", "-g", "--off-cpu", "--syscalls", "--syscalls -g"]
 WITHOUT_BPF = ["setpriv", "--bounding-set", "-bpf,-sys_admin"]
 MOUNT = "mount -t tracefs none /sys/kernel/tracing; mount -t debugfs none /sys/kernel/debug"
@@ -114,7 +113,7 @@ def show(label: str, figures: tuple[float, Optional[float]], target: str = "") -
 def bench_pingpong() -> None:
     """Two processes on one CPU pass a byte: 200,000 switches and 400,000 system calls a second"""
     with running(*PINGPONG) as pid:
-        for mode, most in (("--off-cpu", 20), ("--syscalls", 20), ("--syscalls -g", 30)):
+        for mode, most in (("--off-cpu", 20), ("--syscalls", 20), ("--syscalls -g", 30), ("-g", 5)):
             figures = loss_under(writes_of(pid), viewer(mode, pid))
             show(mode, figures, f"slowdown at most {most} {verdict(slowdown_of(figures[0]) <= most)}")
 

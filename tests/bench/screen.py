@@ -14,7 +14,7 @@ def beside_perf_top(options: list[str], seconds: float, name: str, targets: Figu
 def bench_system() -> None:
     """-a with two busy CPUs, 20 s"""
     with running(WORKLOAD, "split"):
-        beside_perf_top(["-a"], 20, "hot_other", {"CPU": 4, "memory": 3, "first name": 8})
+        beside_perf_top(["-a"], 20, "hot_other", {"CPU": 6, "memory": 3, "first name": 8})
 
 
 def bench_threads() -> None:

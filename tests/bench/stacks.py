@@ -1,12 +1,14 @@
 """Call stacks, beside perf."""
 
 import contextlib
+import functools
 import json
+import os
 import subprocess
 import tempfile
 from typing import Iterator
 
-from harness import VIEWER, Figures, compare, compiled, limit, on_screen, running, to_completion
+from harness import COMPILES, VIEWER, Figures, compare, compiled, limit, medians, on_screen, running, to_completion
 
 
 @contextlib.contextmanager
@@ -41,3 +43,24 @@ def bench_unwinding() -> None:
             print("  with inlined frames, which perf is spared:" if not options else "  both without inlined frames:")
             compare(lambda: to_completion([*viewer, "folded", *options]), perf, {"CPU": 10})
         limit("samples lost", json.loads(subprocess.check_output([*viewer, "json"]))["lost"], 0, "")
+
+
+def bench_whole_stacks() -> None:
+    """-a -g over clang and gcc, which have no frame pointers, 15 s to folded stacks"""
+    both = f"echo ready; ({COMPILES}) & {COMPILES.replace('clang', 'gcc')}"
+    with running("sh", "-c", both), tempfile.NamedTemporaryFile("r") as folded:
+
+        def fold(viewer: str) -> Figures:
+            options = ["-a", "-g", "-F", "4000", "--duration", "15", "--format", "folded"]
+            seconds = to_completion([viewer, *options], folded.name)["CPU"]
+            folded.seek(0)
+            counts = [(int(line.rsplit(" ", 1)[1]), "[cut]" in line) for line in folded]
+            samples = sum(count for count, _ in counts)
+            return {"CPU": 1e6 * seconds / samples, "cut": 100 * sum(n for n, cut in counts if cut) / samples}
+
+        viewers = [VIEWER, *os.environ.get("EARLIER_VIEWER", "").split()]
+        ours, *earlier = medians(*(functools.partial(fold, viewer) for viewer in viewers))
+        print(f"  CPU for a sample: {ours['CPU']:.1f} us")
+        limit("stacks cut", ours["cut"], 1, "%")
+        for figures in earlier:
+            limit(f"CPU, beside {figures['CPU']:.1f} us earlier", 100 * ours["CPU"] / figures["CPU"], 33, "%")

@@ -218,6 +218,25 @@ TEST(new_workers_that_stay_are_no_build)
     assert_contains(stage_text(stage), "Life");
 }
 
+TEST(a_whole_machine_has_lives_only_while_new_processes_do_its_work)
+{
+    for (int samples = 10; samples <= 300; samples += 290) {
+        struct replay *replay = replay_new("work");
+        replay->source.is_whole_machine = true;
+        find(replay, MAKE, 0, "make", "make");
+        replay_advance(replay, MILLISECOND);
+        for (int pid = MAKE + 1; pid <= MAKE + 3; pid++) {
+            replay_fork(replay, MAKE, pid, pid);
+            replay_samples(replay, samples, pid, pid, 0, REPLAY_KERNEL);
+            end_process(replay, pid);
+        }
+        replay_until(replay, SECOND);
+        struct stage *stage = stage_new(replay, "-a", 80, 24, "C.UTF-8");
+        stage_type(stage, "4");
+        assert_int_equal(strstr(stage_text(stage), "Life") != NULL, samples == 300);
+    }
+}
+
 static const struct snapshot *rows_by(struct replay *replay, const char *key)
 {
     replay_end(replay, replay->now + SECOND);

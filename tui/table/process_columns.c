@@ -210,9 +210,21 @@ static bool rows_are_commands(const struct layout_request *request)
     return has_key(request, KEY_CMDLINE) && !request->snapshot->source->is_timeless;
 }
 
+/* Whether processes that were born in the run keep half a CPU busy, and do most of the work. */
+static bool is_busy_with_new(const struct layout_request *request)
+{
+    const struct snapshot *snapshot = request->snapshot;
+    const struct event_kind *kind = &snapshot->source->events[request->event];
+    uint64_t of_new = 0, of_all = measure_cpu_time(&snapshot->totals[request->event], kind);
+    for (size_t row = 0; row < snapshot->row_count; row++)
+        if (snapshot->processes[row].started)
+            of_new += measure_cpu_time(snapshot_measure(snapshot, row, request->event), kind);
+    return kind->tracks_time && of_new > MAX(of_all, snapshot->to - snapshot->from) / 2;
+}
+
 /*
- * As in a build. A whole machine always has some that come and go, which are not the point, and a
- * server that was joined may have new workers that stay.
+ * As in a build. A whole machine always has some that come and go, which are not the point unless
+ * they are its work, and a server that was joined may have new workers that stay.
  */
 static bool are_mostly_new(const struct layout_request *request)
 {
@@ -220,8 +232,10 @@ static bool are_mostly_new(const struct layout_request *request)
     const struct source *source = request->snapshot->source;
     bool is_command = source->events->attr.enable_on_exec || source_is_whole_run(source);
     bool are_passing = is_command || 3 * known.ends >= known.rows;
-    return rows_are_processes(request) && !source->is_whole_machine && are_passing &&
-           known.starts > 1 && 4 * known.starts >= 3 * known.rows;
+    if (!rows_are_processes(request) || !are_passing || known.starts <= 1)
+        return false;
+    return source->is_whole_machine ? is_busy_with_new(request)
+                                    : 4 * known.starts >= 3 * known.rows;
 }
 
 static bool has_lives(const struct layout_request *request)
