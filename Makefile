@@ -12,8 +12,9 @@ NEEDS := glib.h:libglib2.0-dev:glib-2.0 curses.h:libncurses-dev:ncursesw gelf.h:
 	capstone.h:libcapstone-dev:capstone zlib.h:zlib1g-dev:zlib lzma.h:liblzma-dev:liblzma \
 	event-parse.h:libtraceevent-dev:libtraceevent zstd.h:libzstd-dev:libzstd \
 	protobuf-c/protobuf-c.h:libprotobuf-c-dev:libprotobuf-c seccomp.h:libseccomp-dev:libseccomp \
-	libiberty/demangle.h:libiberty-dev: elfutils/debuginfod.h:libdebuginfod-dev: \
-	bpf/libbpf.h:libbpf-dev: perfmon/pfmlib.h:libpfm4-dev: curl/curl.h:libcurl4-openssl-dev:
+	libdeflate.h:libdeflate-dev:libdeflate libiberty/demangle.h:libiberty-dev: \
+	elfutils/debuginfod.h:libdebuginfod-dev: bpf/libbpf.h:libbpf-dev: \
+	perfmon/pfmlib.h:libpfm4-dev: curl/curl.h:libcurl4-openssl-dev:
 need = $(foreach entry,$(NEEDS),$(word $1,$(subst :, ,$(entry))))
 BUILD_PACKAGES := gcc clang libc6-dev pkg-config protobuf-c-compiler ncurses-bin ncurses-base \
 	$(call need,2)

@@ -1,7 +1,7 @@
 /*
- * The helper: the process in which libelf, libdw, libiberty, capstone and lzma read other users'
- * bytes. It is viewer's own program, started afresh and confined (see helper/confine.h), and its
- * code is the folder helper/. This is viewer's side of it.
+ * The helper: the process in which libelf, libdw, libiberty, capstone, lzma and libdeflate read
+ * other users' bytes. It is viewer's own program, started afresh and confined (see
+ * helper/confine.h), and its code is the folder helper/. This is viewer's side of it.
  *
  * A thread gets a helper of its own at its first call, so threads never wait for each other. The
  * helper ends with that thread. One that crashes, hangs or runs out of memory fails the call that

@@ -33,7 +33,7 @@ find symbols engine tui -name '*.[ch]' -exec grep -H '^#include "' {} + | awk -v
     } }
     END { exit failed }'
 
-libraries='libelf|gelf|elfutils/libdw[a-z]*|libiberty/[a-z]*|(capstone/)?capstone|lzma'
+libraries='libelf|gelf|elfutils/libdw[a-z]*|libiberty/[a-z]*|(capstone/)?capstone|lzma|libdeflate'
 if grep -rE "^#include (<($libraries)\.h>|\"symbols/helper/)" symbols engine tui |
     grep -v -e '^symbols/helper/' -e '^tui/main.c:#include "symbols/helper/serve.h"'; then
     echo 'Only the files in symbols/helper may include these.'

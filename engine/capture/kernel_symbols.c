@@ -48,15 +48,27 @@ void kernel_symbols_close(struct kernel_symbols *symbols)
     g_free(symbols);
 }
 
-/*
- * Padding and the edges of sections are no functions. And of several names for one address the
- * kernel gives the first, which for a 64-bit system call can be that of the 32-bit one.
- */
+/* Padding and the edges of sections are no functions. */
 static bool may_mislead(const char *name)
 {
     return g_str_has_prefix(name, "__pfx_") || g_str_has_prefix(name, "__cfi_") ||
-           g_str_has_prefix(name, "__ia32_") || g_str_has_suffix(name, "_thunk_array") ||
-           (*name == '_' && strstr(name, "_text_"));
+           g_str_has_suffix(name, "_thunk_array") || (*name == '_' && strstr(name, "_text_"));
+}
+
+/*
+ * Of several names for one address the kernel gives the first. That can be the one for early boot,
+ * or for a 64-bit system call that of the 32-bit one.
+ */
+static void choose_alias(const struct kernel_symbols *symbols, char *name, uint64_t start)
+{
+    static const char *const prefixes[][2] = {{"__pi_", ""}, {"__ia32_", "__x64_"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
+        if (!g_str_has_prefix(name, prefixes[i][0]))
+            continue;
+        g_autofree char *alias = g_strconcat(prefixes[i][1], name + strlen(prefixes[i][0]), NULL);
+        if (kernel_symbols_address_of(symbols, alias) == start)
+            g_strlcpy(name, alias, strlen(name) + 1);
+    }
 }
 
 bool kernel_symbols_find(struct kernel_symbols *symbols, uint64_t address, struct symbol *symbol)
@@ -72,10 +84,7 @@ bool kernel_symbols_find(struct kernel_symbols *symbols, uint64_t address, struc
     uint64_t offset = strtoull(rest + 1, &rest, 16);
     uint64_t size = *rest == '/' ? strtoull(rest + 1, &rest, 16) : 0;
     *symbol = (struct symbol){address - offset, size, name, *rest == ' ' ? rest + 1 : NULL};
-    /* Code that early boot shares has a second name. */
-    if (g_str_has_prefix(name, "__pi_") &&
-        kernel_symbols_address_of(symbols, name + strlen("__pi_")) == symbol->start)
-        symbol->name += strlen("__pi_");
+    choose_alias(symbols, name, symbol->start);
     bool is_in_core = address >= symbols->core_start && address < symbols->core_end;
     if (!is_in_core && !symbol->module && g_str_has_prefix(name, "bpf_"))
         symbol->module = "[bpf]";

@@ -1,5 +1,6 @@
 #include "symbols/helper/dwarf_file.h"
 
+#include <libdeflate.h>
 #include <unistd.h>
 
 #include "symbols/cursor.h"
@@ -13,7 +14,9 @@ struct dwarf_file *dwarf_file_new(int fd)
     if (!plain)
         return NULL;
     struct dwarf_file *file = g_new(struct dwarf_file, 1);
-    *file = (struct dwarf_file){.file = plain, .elf = libelf_open(plain)};
+    *file = (struct dwarf_file){.file = plain,
+                                .elf = libelf_open(plain),
+                                .inflated = g_ptr_array_new_with_free_func(g_free)};
     return file;
 }
 
@@ -22,6 +25,7 @@ void dwarf_file_free(struct dwarf_file *file)
     if (!file)
         return;
     elf_end(file->elf);
+    g_ptr_array_unref(file->inflated);
     elf_file_free(file->file);
     g_free(file);
 }
@@ -80,15 +84,65 @@ static void hide_unused_sections(const struct dwarf_file *file)
     }
 }
 
+/* NULL unless the section is a 64-bit file's, and sound, and packed by zlib. */
+static void *inflate_section(const struct elf_file *file, size_t index, size_t *size)
+{
+    g_autoptr(GBytes) packed = file->is_64_bit ? elf_file_contents(file, index) : NULL;
+    struct cursor in = packed
+                           ? cursor_over(g_bytes_get_data(packed, NULL), g_bytes_get_size(packed))
+                           : cursor_over("", 0);
+    const Elf64_Chdr *header = cursor_take(&in, sizeof *header);
+    if (!header || header->ch_type != ELFCOMPRESS_ZLIB || header->ch_size > ELF_MAX_TABLE)
+        return NULL;
+    *size = header->ch_size;
+    void *bytes = g_malloc(*size);
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    if (!inflater || libdeflate_zlib_decompress(inflater, in.at, in.left, bytes, *size, NULL))
+        g_clear_pointer(&bytes, g_free);
+    libdeflate_free_decompressor(inflater);
+    return bytes;
+}
+
+/* libelf would do it with zlib, which takes three times as long and is most of a small run's cost.
+ */
+static void inflate_large_sections(const struct dwarf_file *file)
+{
+    static const char *const large[] = {".debug_info", ".debug_line",     ".debug_abbrev",
+                                        ".debug_str",  ".debug_rnglists", ".debug_ranges"};
+    for (size_t i = 0; i < G_N_ELEMENTS(large); i++) {
+        Elf64_Shdr header;
+        size_t size = 0;
+        Elf_Scn *section = section_named(file, large[i], &header);
+        void *bytes = section && header.sh_type == SHT_PROGBITS && header.sh_flags & SHF_COMPRESSED
+                          ? inflate_section(file->file, elf_ndxscn(section), &size)
+                          : NULL;
+        if (!bytes)
+            continue;
+        g_ptr_array_add(file->inflated, bytes);
+        /* While the section has no bits, libelf makes its data without reading any. */
+        header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+        header.sh_size = size;
+        header.sh_type = SHT_NOBITS;
+        gelf_update_shdr(section, &header);
+        Elf_Data *data = elf_getdata(section, NULL);
+        if (!data)
+            continue;
+        data->d_buf = bytes;
+        data->d_size = size;
+        header.sh_type = SHT_PROGBITS;
+        gelf_update_shdr(section, &header);
+    }
+}
+
 Dwarf *dwarf_open(const struct dwarf_file *file)
 {
     static const char *const strings[] = {".debug_str", ".debug_line_str", ".zdebug_str",
                                           ".zdebug_line_str"};
     hide_unused_sections(file);
-
-    Dwarf *dwarf = file && unpacked_size(file) <= MAX_DWARF
-                       ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL)
-                       : NULL;
+    if (!file || unpacked_size(file) > MAX_DWARF)
+        return NULL;
+    inflate_large_sections(file);
+    Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
     /* libdw reads past a table of strings whose last one has no end. */
     for (size_t i = 0; dwarf && i < G_N_ELEMENTS(strings); i++) {
         Elf64_Shdr header;

@@ -9,6 +9,7 @@
 struct dwarf_file {
     struct elf_file *file;
     Elf *elf;
+    GPtrArray *inflated; /* the contents of those of its sections that libelf did not inflate */
 };
 
 /* Takes over `fd`, which may be -1. NULL when it is no ELF file. */

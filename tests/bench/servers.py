@@ -71,7 +71,7 @@ def bench_compiles() -> None:
         compare(
             lambda: on_screen([VIEWER, *options], 15, "llvm::"),
             lambda: on_screen(["perf", "top", *options], 15, "llvm::"),
-            {"CPU": 5, "memory": 5, "first name": 4},
+            {"CPU": 6, "memory": 5, "first name": 4},
         )
 
 

@@ -54,7 +54,7 @@ ABSENT := $(foreach name,ARM Mips PPC Sparc SystemZ XCore M68K TMS320C64x M680X 
 	-Wl,--defsym=$(name)_global_init=0,--defsym=$(name)_option=0)
 STATIC_PACKAGES := libbz2-dev libpcre2-dev
 STATIC_LIBRARIES := $(ABSENT) -lglib-2.0 -lpcre2-8 -lncursesw -ltinfo -lbpf -ldw -lelf -ljson-c -lxxhash \
-	-lcapstone -lz -llzma -lbz2 -ltraceevent -lzstd -lprotobuf-c -lseccomp -liberty -lm
+	-lcapstone -lz -ldeflate -llzma -lbz2 -ltraceevent -lzstd -lprotobuf-c -lseccomp -liberty -lm
 make_static = $(MAKE) -s $(JOBS) all BUILD=$1 CPPFLAGS='-DSTATIC_BUILD $2' \
 	LDFLAGS='-static -s -Wl,--gc-sections $3' LIBRARIES='$(STATIC_LIBRARIES)'
 
