@@ -2,7 +2,6 @@
 
 #include <assert.h>
 #include <errno.h>
-#include <malloc.h>
 #include <pthread.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
@@ -97,7 +96,6 @@ struct bpf_object *bpf_file_load(const struct walker *file, bpf_preparation *pre
         object = NULL;
     }
     g_free(log);
-    malloc_trim(0); /* libbpf has had two copies of the kernel's types, 12 MB */
     return object;
 }
 

@@ -1,12 +1,14 @@
 #include "engine/capture/kernel_symbols.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <kernel_symbols.bpf.h>
 
 #include "engine/capture/bpf_files.h"
 #include "engine/capture/kernel_symbols_protocol.h"
 
 struct kernel_symbols {
-    struct bpf_object *object;
     int program;
     uint64_t core_start, core_end;
     struct symbol_question latest; /* which holds the strings of the latest symbol */
@@ -32,8 +34,9 @@ struct kernel_symbols *kernel_symbols_open(void)
     if (!object)
         return NULL;
     struct kernel_symbols *symbols = g_new0(struct kernel_symbols, 1);
-    symbols->object = object;
-    symbols->program = LIBBPF(bpf_program__fd)(bpf_program_named(object, "viewer_symbols"));
+    int program = LIBBPF(bpf_program__fd)(bpf_program_named(object, "viewer_symbols"));
+    symbols->program = fcntl(program, F_DUPFD_CLOEXEC, 0);
+    LIBBPF(bpf_object__close)(object);
     symbols->core_start = kernel_symbols_address_of(symbols, "_stext");
     symbols->core_end = kernel_symbols_address_of(symbols, "_etext");
     if (!symbols->core_start || !symbols->core_end)
@@ -43,8 +46,8 @@ struct kernel_symbols *kernel_symbols_open(void)
 
 void kernel_symbols_close(struct kernel_symbols *symbols)
 {
-    if (symbols)
-        LIBBPF(bpf_object__close)(symbols->object);
+    if (symbols && symbols->program >= 0)
+        close(symbols->program);
     g_free(symbols);
 }
 
