@@ -103,12 +103,18 @@ static struct source *open_hosts(const struct options *options, enum front_end f
     g_ptr_array_add(arguments,
                     g_strdup_printf("--delay=%lu.%09lu", slice / SECOND, slice % SECOND));
     g_ptr_array_add(arguments, NULL);
+    const struct target_request *target = &options->capture.target;
+    bool has_names = target->pids && target->pids[strspn(target->pids, G_CSET_DIGITS ", ")];
+    if (front_end == FRONT_SCREEN) {
+        g_autoptr(Text) hosts = text_new(options->hosts);
+        fprintf(stderr, "viewer: connecting to %.200s; Ctrl-C gives up\n", hosts->chars);
+    }
     return hosts_open(&(struct hosts_request){.hosts = options->hosts,
                                               .ssh = options->ssh,
                                               .remote_viewer = options->remote_viewer,
                                               .arguments = (char **)arguments->pdata,
-                                              .target = options->capture.target.pids
-                                                            ?: options->capture.target.tids,
+                                              .target = target->pids ?: target->tids,
+                                              .may_restart = has_names || target->cgroup,
                                               .duration = options->capture.duration,
                                               .has_stacks = has_stacks,
                                               .awaits_last_samples = front_end != FRONT_SCREEN},

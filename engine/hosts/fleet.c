@@ -93,6 +93,7 @@ static void begin_sampling(struct fleet *fleet, struct link *link, struct json_o
     link->origin.start = fleet->source.start + link->reached;
     link->origin.machine = described.machine;
     link->phase = LINK_SAMPLING;
+    link->has_exited = false;
     link_set_trouble(link, NULL);
     wishes_set_up(fleet->wishes, link->origin.host, true);
 }
@@ -158,6 +159,9 @@ static const char *take_part(struct fleet *fleet, struct link *link, const struc
     if (message->is_last) {
         link_close(fleet, link);
         link->phase = LINK_ENDED;
+        link->has_exited = true;
+        if (fleet->may_restart)
+            link->deadline = clock_now() + SECOND;
     }
     return NULL;
 }

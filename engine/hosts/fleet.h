@@ -31,6 +31,7 @@ struct link {
     struct error trouble; /* its message is empty if there is none */
     bool has_news;        /* of that, which the profile has not had */
     bool needs_user;
+    bool has_exited;   /* its target has, and has not been found again */
     uint64_t deadline; /* to connect again, or to give up; or FOREVER */
     uint64_t back_off;
     uint64_t request_due;
@@ -56,7 +57,7 @@ struct fleet {
     size_t count;
     uint64_t connections;
     uint64_t duration; /* or FOREVER */
-    bool awaits_last_samples;
+    bool awaits_last_samples, may_restart;
     bool may_start; /* hosts that have greeted are told to */
     bool is_stopping;
 

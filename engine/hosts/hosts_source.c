@@ -178,6 +178,7 @@ struct source *hosts_open(const struct hosts_request *request, struct error *err
                             .links = g_new0(struct link, count),
                             .count = count,
                             .duration = request->duration ?: FOREVER,
+                            .may_restart = request->may_restart,
                             .awaits_last_samples = request->awaits_last_samples};
     kinds_init(&fleet->kinds);
     for (size_t i = 0; i < count; i++) {

@@ -11,6 +11,7 @@ struct hosts_request {
     const char *target;        /* as typed, if each host describes it in its own way; or NULL */
     uint64_t duration;         /* or 0 */
     bool has_stacks;
+    bool may_restart; /* the target has a name, under which it can come back after its exit */
     bool awaits_last_samples; /* a stop waits a moment for the hosts' unfinished intervals */
 };
 

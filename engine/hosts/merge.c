@@ -89,7 +89,7 @@ static uint64_t end_of_targets(const struct fleet *fleet)
 {
     uint64_t end = 0;
     for (const struct link *link = fleet->links; link < fleet->links + fleet->count; link++) {
-        if (link->phase != LINK_ENDED)
+        if (!link->has_exited)
             return FOREVER;
         end = MAX(end, link->reached);
     }

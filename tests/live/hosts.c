@@ -93,6 +93,24 @@ TEST(a_host_that_stalls_or_drops_out_costs_only_its_rows_and_returns)
     succeeded(finish(viewer));
 }
 
+TEST(a_target_with_a_name_is_found_again_after_a_restart)
+{
+    const char *viewer = viewer_over_ssh("");
+    /* Each host has a program of its own. */
+    scratch_file("there",
+                 format("exec %s $(echo \"$@\" | sed s/again/again-$LC_HOST/)\n", built("viewer")));
+    must_run("cd $SCRATCH && cp $WORKLOAD again-one && cp $WORKLOAD again-two");
+    start_ready("$SCRATCH/again-one split");
+    int first = start_ready("$SCRATCH/again-two split");
+    struct child *watcher =
+        start("exec %s --host one,two -p again -d 0.5 --format json -s host,pid", viewer);
+    await_interval(watcher, "two", "");
+    kill(first, SIGKILL);
+    await_interval(watcher, "one", "two is missing");
+    int second = start_ready("$SCRATCH/again-two split");
+    await_interval(watcher, "two", format("%d", second));
+}
+
 TEST(every_call_on_each_host_is_counted)
 {
     needs_timing();

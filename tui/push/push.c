@@ -31,10 +31,12 @@ static bool check_events(const struct source *source, struct error *error)
         error_usage(error, "Pyroscope has no type of profile for %s", source->events->name);
         return error_remedy(error, "leave out -e, or add cpu-clock, --memory or --allocations");
     }
-    for (size_t event = 0; event < source->event_count; event++)
-        if (!pyroscope_takes(source, event) && !source->events[event].is_derived)
+    for (size_t event = 0; event < source->event_count; event++) {
+        const struct event_kind *kind = &source->events[event];
+        if (!pyroscope_takes(source, event) && (!kind->is_derived || kind->role == ROLE_ENTRY))
             fprintf(stderr, "viewer: %s is not pushed: Pyroscope has no type of profile for it\n",
-                    source->events[event].name);
+                    kind->name);
+    }
     return true;
 }
 

@@ -63,12 +63,15 @@ void menu_take_key(struct screen *screen, int key)
         menu_close(screen);
 }
 
-static void draw_title(struct pen pen, const struct subject *subject)
+static void draw_title(struct pen pen, const struct subject *subject, const GArray *hosts)
 {
     pen_text(&pen, STYLE_BRAND, " Ask");
     if (subject->process.text)
         pen_print(&pen, STYLE_BRAND, " %s %" PRId64, subject->process.text->chars,
                   subject->process.number);
+    const struct host_state *host = host_states_find(hosts, subject->host);
+    if (host)
+        pen_print(&pen, STYLE_BRAND, " on %s", host->name->chars);
     if (subject->is_one_of_several)
         pen_text(&pen, STYLE_BRAND, ", the heaviest process");
     if (subject->function)
@@ -83,7 +86,7 @@ void menu_draw(struct screen *screen, struct area area)
     const struct menu *menu = screen->menu;
     area_take(&area, MAX(0, area.height - question_count() - 2));
     screen->hotspot_count = 0;
-    draw_title(area_line(area, 0), &menu->subject);
+    draw_title(area_line(area, 0), &menu->subject, screen->snapshot->hosts);
     bool can_start = false;
     for (int i = 0; questions[i].name; i++) {
         const char *obstacle = question_obstacle(screen, &questions[i], &menu->subject);
