@@ -266,7 +266,7 @@ struct climber {
 static void add_wide_inverted_paths(struct growth *growth, const struct table *stack_sums)
 {
     const struct selection *selection = growth->grouping->selection;
-    g_autofree struct climber *climbers = g_new(struct climber, stack_sums->limit);
+    struct climber *climbers = g_new(struct climber, stack_sums->limit);
     size_t count = 0;
     uint64_t weight = 0;
     for (uint32_t id = 1; id < stack_sums->limit; id++) {
@@ -296,6 +296,7 @@ static void add_wide_inverted_paths(struct growth *growth, const struct table *s
         }
         count = going_on;
     }
+    g_free(climbers);
 }
 
 static unsigned magnitude_of(const struct stack_sum *stack_sum)
