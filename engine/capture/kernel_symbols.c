@@ -11,6 +11,7 @@
 struct kernel_symbols {
     int program;
     uint64_t core_start, core_end;
+    uint64_t init_start, init_end; /* of the code that booted, where the idle task began */
     struct symbol_question latest; /* which holds the strings of the latest symbol */
 };
 
@@ -39,6 +40,8 @@ struct kernel_symbols *kernel_symbols_open(void)
     LIBBPF(bpf_object__close)(object);
     symbols->core_start = kernel_symbols_address_of(symbols, "_stext");
     symbols->core_end = kernel_symbols_address_of(symbols, "_etext");
+    symbols->init_start = kernel_symbols_address_of(symbols, "_sinittext");
+    symbols->init_end = kernel_symbols_address_of(symbols, "_einittext");
     if (!symbols->core_start || !symbols->core_end)
         g_clear_pointer(&symbols, kernel_symbols_close);
     return symbols;
@@ -81,14 +84,16 @@ bool kernel_symbols_find(struct kernel_symbols *symbols, uint64_t address, struc
     if (!address || !ask(symbols, &symbols->latest) || strlen(name) == SYMBOL_TEXT_SIZE - 1)
         return false;
     char *rest = strchr(name, '+');
+    *symbol = (struct symbol){0};
     if (!rest)
-        return false;
+        return true;
     *rest = '\0';
     uint64_t offset = strtoull(rest + 1, &rest, 16);
     uint64_t size = *rest == '/' ? strtoull(rest + 1, &rest, 16) : 0;
     *symbol = (struct symbol){address - offset, size, name, *rest == ' ' ? rest + 1 : NULL};
     choose_alias(symbols, name, symbol->start);
-    bool is_in_core = address >= symbols->core_start && address < symbols->core_end;
+    bool is_in_core = (address >= symbols->core_start && address < symbols->core_end) ||
+                      (address >= symbols->init_start && address < symbols->init_end);
     if (!is_in_core && !symbol->module && g_str_has_prefix(name, "bpf_"))
         symbol->module = "[bpf]";
     return size && (is_in_core || symbol->module) && !may_mislead(name);

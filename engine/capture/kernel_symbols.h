@@ -13,7 +13,10 @@ struct kernel_symbols *kernel_symbols_open(void);
 /* It accepts NULL. */
 void kernel_symbols_close(struct kernel_symbols *symbols);
 
-/* False if the answer is not plainly a function's, and only the list can tell. */
+/*
+ * The symbol has no name if the kernel knows none. False if its answer is not plainly a function,
+ * and only the list can tell.
+ */
 bool kernel_symbols_find(struct kernel_symbols *symbols, uint64_t address, struct symbol *symbol);
 /* 0 if there is none of that name. */
 uint64_t kernel_symbols_address_of(const struct kernel_symbols *symbols, const char *name);

@@ -198,7 +198,8 @@ static void sleep_until_next_pass(struct live *live, int stop_bell, struct pollf
 static enum ending read_until_end(struct live *live, int stop_bell)
 {
     struct reader *reader = live->reader;
-    struct pollfd fds[RINGS + 2 * MAX_CPUS];
+    /* Untouched pages on the stack would cut it in every profile of the whole machine. */
+    g_autofree struct pollfd *fds = g_new(struct pollfd, RINGS + 2 * MAX_CPUS);
     uint64_t target_checked = 0;
     for (;;) {
         sleep_until_next_pass(live, stop_bell, fds);

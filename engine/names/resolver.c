@@ -200,7 +200,7 @@ static enum name_failure find_kernel_symbol(struct resolver *resolver, uint64_t 
         resolver->kernel_symbols = kernel_symbols_open();
     resolver->may_open_kernel_symbols = false;
     if (resolver->kernel_symbols && kernel_symbols_find(resolver->kernel_symbols, address, symbol))
-        return NAME_FOUND;
+        return symbol->name ? NAME_FOUND : NAME_UNMAPPED;
     *symbol = (struct symbol){0};
     return kallsyms_find(resolver->kallsyms, address, symbol);
 }

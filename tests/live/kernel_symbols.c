@@ -41,13 +41,14 @@ TEST(every_function_has_the_start_and_the_name_that_the_list_gives_it)
     check(aliases < answered / 100, "%zu of %zu have another name", aliases, answered);
 }
 
-TEST(what_is_no_code_has_no_answer)
+TEST(what_is_no_code_has_no_name)
 {
     struct kernel_symbols *symbols = open_symbols();
     struct symbol symbol;
     require(!kernel_symbols_find(symbols, 0, &symbol));
-    require(!kernel_symbols_find(symbols, 0x400000, &symbol));
-    require(!kernel_symbols_find(symbols, kernel_symbols_address_of(symbols, "_etext"), &symbol));
+    require(kernel_symbols_find(symbols, 0x400000, &symbol) && !symbol.name);
+    uint64_t end = kernel_symbols_address_of(symbols, "_etext");
+    require(!kernel_symbols_find(symbols, end, &symbol) || !symbol.name);
     assert_int_equal(kernel_symbols_address_of(symbols, "no such symbol"), 0);
 }
 

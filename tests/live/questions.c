@@ -234,6 +234,30 @@ static void leave_question(void)
     tmux_await("Stopped.");
 }
 
+TEST(a_question_of_the_whole_target_stays_in_other_views_and_is_found_in_its_file)
+{
+    needs_timing();
+    needs_program("python3");
+    int pid = start_ready("python3 tests/fixtures/peers.py $SCRATCH");
+    tmux_start(100, 30);
+    tmux_enter(format("sh -c 'cd $SCRATCH && exec $VIEWER -d 0.2 --window 60 -p %d'", pid));
+    tmux_await("Symbol");
+    tmux("send-keys x r");
+    tmux_await("Counting from now");
+    scratch_file("go", "");
+    tmux_await("unix:silent");
+    tmux("send-keys O");
+    assert_contains(tmux_await("System call"), "latency@replies");
+    tmux("send-keys s");
+    tmux_await("Saved");
+    tmux("send-keys q");
+    tmux_expect_restored(0);
+    tmux_enter("$VIEWER -i $SCRATCH/viewer-*.pb.gz");
+    tmux_await("Symbol");
+    tmux("send-keys O");
+    tmux_await("unix:silent");
+}
+
 TEST(one_key_asks_and_escape_leaves_nothing_behind)
 {
     needs_root();

@@ -95,8 +95,12 @@ static void start_search(struct screen *screen, int unused G_GNUC_UNUSED)
 
 static void reverse_order(struct screen *screen, int unused G_GNUC_UNUSED)
 {
+    bool reversed = !screen_place(screen)->reversed;
+    /* A call that was zoomed into is not in the other tree. */
+    while (screen->depth && screen_place(screen)->root && screen_place(screen)->view->pane->inverts)
+        place_return(screen, screen->depth - 1);
     struct place *place = screen_place(screen);
-    place->reversed = !place->reversed;
+    place->reversed = reversed;
     if (place->view->pane->inverts)
         screen_ask(screen);
     else

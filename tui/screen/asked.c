@@ -371,6 +371,11 @@ size_t asked_first_filter(const struct screen *screen)
     return innermost(screen) ? innermost(screen)->first_filter : 0;
 }
 
+size_t asked_depth(const struct screen *screen)
+{
+    return innermost(screen) ? innermost(screen)->depth : 0;
+}
+
 int32_t asked_process(const struct screen *screen)
 {
     return innermost(screen) ? innermost(screen)->pid : 0;

@@ -54,6 +54,8 @@ void asked_notice_exit(struct screen *screen);
 
 /* The index of the first of the query's filters that holds. */
 size_t asked_first_filter(const struct screen *screen);
+/* That of the present question's place, or 0. */
+size_t asked_depth(const struct screen *screen);
 /* The process that the user is asking about, or 0. */
 int32_t asked_process(const struct screen *screen);
 /* Whether the present question's events have yet to fill their first slice. */

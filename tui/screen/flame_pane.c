@@ -243,9 +243,14 @@ static void draw_call(struct screen *screen, const struct flame *flame, const st
 static void draw_selected(struct screen *screen, struct pen pen, const struct call *call)
 {
     const struct snapshot *snapshot = screen->snapshot;
-    pen_print(&pen, STYLE_TITLES, " %6s total %6s self  ",
-              show_percent(percent_of(call->total, snapshot->calls->total)).chars,
-              show_percent(percent_of(call->self, snapshot->calls->total)).chars);
+    struct number_text total = show_percent(percent_of(call->total, snapshot->calls->total));
+    /* There a box is neither the function's Total nor its Self, but one path to the first row. */
+    if (snapshot->query.inverted && call->depth)
+        pen_print(&pen, STYLE_TITLES, " %6s %s  ", total.chars,
+                  call->depth > 1 ? "by this path" : "self");
+    else
+        pen_print(&pen, STYLE_TITLES, " %6s total %6s self  ", total.chars,
+                  show_percent(percent_of(call->self, snapshot->calls->total)).chars);
     if (snapshot->comparison.unit)
         pen_print(
             &pen, STYLE_TITLES, "%s change  ",

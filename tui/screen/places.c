@@ -23,7 +23,7 @@ void place_choose_field(struct screen *screen, const struct key *key)
 void place_show(struct screen *screen, const struct view *view)
 {
     /* A place that narrows nothing is about one function or call, which means nothing elsewhere. */
-    while (screen->depth &&
+    while (screen->depth > asked_depth(screen) &&
            screen_place(screen)->filter_count == screen_place(screen)[-1].filter_count)
         text_unref(screen->places[screen->depth--].crumb);
     struct place *place = screen_place(screen);

@@ -139,10 +139,12 @@ void question_ask(struct screen *screen, const struct question *question,
     bool is_answered = find_answer(screen, question, &event);
     if (!is_answered)
         asked_leave_topic(screen, addition.topic);
-    struct text *crumb = addition.pid
-                             ? text_format("%s %" PRId64 " %s", subject->process.text->chars,
-                                           subject->process.number, question->name)
-                             : text_new(question->name);
+    struct text *crumb =
+        addition.pid
+            ? text_format("%s %" PRId64 " %s", subject->process.text->chars,
+                          subject->process.number, question->name)
+            : text_format("%s%s", question->name,
+                          screen_place(screen)->filter_count ? " of the whole target" : "");
     struct filter process = {addition.pid ? &fixed_keys[KEY_PID] : NULL, .id = subject->process.id};
     if (!asked_push(screen, &views[lacks_stacks ? VIEW_THREADS : question->view], crumb, process,
                     addition.pid))
@@ -156,9 +158,29 @@ void question_ask(struct screen *screen, const struct question *question,
     screen_ask(screen);
 }
 
+/* In a file, goes to what such a question has counted, if one was asked. */
+static bool show_saved_answer(struct screen *screen, enum view_id view)
+{
+    const struct source *source = screen->snapshot->source;
+    for (const struct question *question = questions; question->name; question++) {
+        g_autofree char *name = g_strconcat("latency@", question->topic, NULL);
+        for (size_t event = 0; question->view == view && event < source->event_count; event++) {
+            if (!g_str_equal(source->events[event].name, name))
+                continue;
+            screen->query.event = event;
+            screen->query.lets_event_change = false;
+            place_show(screen, &views[view]);
+            return true;
+        }
+    }
+    return false;
+}
+
 bool question_ask_for_view(struct screen *screen, enum view_id view)
 {
     static const struct subject nobody;
+    if (!source_is_running(screen->snapshot->source) && show_saved_answer(screen, view))
+        return true;
     const struct question *question = questions;
     while (question->view != view)
         question++;

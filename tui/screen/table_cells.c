@@ -153,7 +153,8 @@ void table_draw_cell(struct pen *pen, const struct column *column, const struct 
             shorter = shorten_file(name, width);
         else if (column->key && column->key->of_code)
             shorter = shorten_function(name, kind, width);
-        else if (column->key && column->key->field && *name == '/')
+        else if (column->key && column->key->field &&
+                 (*name == '/' || g_str_has_prefix(name, "unix:/")))
             shorter = shorten_path(name, width);
         else if (column_is_command(column))
             shorter = shorten_command(name, width);
