@@ -33,8 +33,7 @@ static void *read_source(void *argument)
 static void keep_spare_memory(size_t history)
 {
     size_t spare = CLAMP(history ? history / 2 : SIZE_MAX, 4 << 20, 32 << 20);
-    mallopt(M_MMAP_THRESHOLD,
-            (int)MIN(spare / 2, 4 << 20)); /* below the kernel's types, for libbpf */
+    mallopt(M_MMAP_THRESHOLD, (int)MIN(spare / 2, 8 << 20));
     mallopt(M_TRIM_THRESHOLD, (int)spare);
 }
 
