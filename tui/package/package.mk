@@ -27,7 +27,7 @@ install: $(BUILD)/viewer $(BUILD)/viewer.1 $(addprefix $(BUILD)/completion.,bash
 	install -D -m 644 $(BUILD)/completion.fish "$(ROOT)/$(FISH_COMPLETION)"
 	sed 's|@PREFIX@|$(PREFIX)|' tui/package/viewer-push.service.in | \
 		install -D -m 644 /dev/stdin "$(ROOT)/$(UNIT)"
-	install -D -m 644 -t "$(ROOT)/share/doc/viewer" CHANGELOG.md docs/*.md
+	install -D -m 644 -t "$(ROOT)/share/doc/viewer" CHANGELOG.md docs/*.md docs/*.svg
 
 uninstall:
 	rm -f $(foreach file,bin/viewer $(MANUAL) $(UNIT) $(BASH_COMPLETION) $(ZSH_COMPLETION) $(FISH_COMPLETION),"$(ROOT)/$(file)")
