@@ -34,8 +34,9 @@ struct resolver *resolver_new(const struct source *source)
     resolver->kernel = source->kernel;
     resolver->own_kallsyms = g_strdup(source->kallsyms);
     resolver->kallsyms = kallsyms_of_kernel(&source->kernel, source->kallsyms);
+    /* Watching a native program loads no BPF, so that one has the list. */
     resolver->may_open_kernel_symbols =
-        !source->kernel.kallsyms && g_strcmp0(source->kallsyms, "/proc/kallsyms") == 0;
+        source->is_live && source->is_whole_machine && !source->kernel.kallsyms;
     resolver->cache = binary_cache_new();
     return resolver;
 }

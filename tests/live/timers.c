@@ -1,6 +1,5 @@
 /* That timing in the kernel counts all of the target and nothing else, whatever changes meanwhile.
  */
-#include <linux/bpf.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -196,13 +195,9 @@ TEST(no_call_is_lost_or_doubled_while_the_events_change)
     }
 }
 
-/* But for the program that names the kernel's code, which is the run's own and hooks nothing. */
 static bool holds_any_bpf(void)
 {
-    return *must_run(
-        "cd /proc/%d && for fd in $(find fd -lname 'anon_inode:bpf*' -printf '%%f '); do "
-        "grep -L '^prog_type:.%d$' fdinfo/$fd; done || true",
-        getpid(), BPF_PROG_TYPE_SYSCALL);
+    return strstr(must_run("ls -l /proc/%d/fd/ || true", getpid()), "anon_inode:bpf");
 }
 
 TEST(questions_come_and_go_and_leave_nothing_in_the_kernel)
