@@ -54,7 +54,9 @@ TEST(a_leak_leads_in_a_busy_program_that_is_watched_part_of_the_time)
 {
     needs_uprobes();
     int pid = start_ready("%s request 2000000 100", built("workloads/growth"));
-    struct child *viewer = start("exec $VIEWER --allocations --format json -d 0.5 -p %d", pid);
+    /* A watch fits in such rings, even for a viewer that a sanitizer slows. */
+    struct child *viewer =
+        start("exec $VIEWER --allocations -m 128M --format json -d 0.5 -p %d", pid);
     struct json_object *report = NULL;
     PATIENTLY ("the leak does not lead in %s", report ? json_text(report) : "any report") {
         g_usleep(100000);

@@ -256,11 +256,13 @@ TEST(calls_for_which_the_ring_has_no_room_are_counted_as_lost)
     check(counted < calls && counted + lost >= calls, "%g calls in %s", calls, json_text(report));
 }
 
+/* Without copies of the stack all records fit in the rings, however slow viewer is. */
 static void expect_single_calls(const char *before, const char *options, const char *cause)
 {
-    struct json_object *report = report_of(
-        "unshare -m sh -c '%s " CALLS "--off-cpu %s -- dd if=/dev/zero of=/dev/null count=1000'",
-        before, options);
+    struct json_object *report =
+        report_of("unshare -m sh -c '%s " CALLS
+                  "--off-cpu --call-graph fp %s -- dd if=/dev/zero of=/dev/null count=1000'",
+                  before, options);
     require(sum_of(report, "samples", format("id=%d", SYS_write)) >= 1000);
     assert_contains(json_text(report), format("each switch " FALLEN_BACK ": %s", cause));
     assert_contains(json_text(report), format("and each " FALLEN_BACK ": %s", cause));
