@@ -282,6 +282,13 @@ static void return_to_folder(void *folder)
     g_free(folder);
 }
 
+/* Call it before making the stage, which finishes the monkey's saves when it is freed. */
+static void enter_scratch_folder(void)
+{
+    test_keep(g_get_current_dir(), return_to_folder);
+    require(chdir(scratch(".")) == 0);
+}
+
 /* The run ends before the monkey does. Each view is started from in turn, so that none is missed.
  */
 static struct monkey set_loose_on(struct stage *stage, void (*play_second)(struct replay *))
@@ -290,8 +297,6 @@ static struct monkey set_loose_on(struct stage *stage, void (*play_second)(struc
                                           "3",     "4",   "4m", "5",  "6", "7", "8",  "9", "7r",
                                           "M",     "M=",  "N",  "f",  "e", "0", "1a", "1c"};
     size_t steps = strtoul(g_getenv("VIEWER_MONKEY_STEPS") ?: "0", NULL, 10) ?: USUAL_STEPS;
-    test_keep(g_get_current_dir(), return_to_folder);
-    require(chdir(scratch(".")) == 0);
     struct monkey monkey = {stage, .play_second = play_second, .has_ended = !play_second};
     for (size_t way = 0; way < G_N_ELEMENTS(ways_in); way++) {
         struct screen *screen = &monkey.stage->screen;
@@ -316,6 +321,7 @@ static struct monkey set_loose_on(struct stage *stage, void (*play_second)(struc
 static struct monkey set_loose(struct replay *replay, void (*play_second)(struct replay *),
                                const char *arguments, const char *locale)
 {
+    enter_scratch_folder();
     return set_loose_on(stage_new(replay, arguments, 80, 24, locale), play_second);
 }
 
@@ -327,6 +333,7 @@ TEST(a_monkey_breaks_no_view_of_hosts)
     struct replay *shop = shop_replay();
     replay_end(shop, shop->now);
     stream_record("shop", shop, false);
+    enter_scratch_folder();
     struct stage *stage = stage_new_over(played_hosts("busy,shop"), 80, 24);
     stage_await(stage, 2 * SECOND);
     require(set_loose_on(stage, NULL).has_seen[VIEW_HOSTS]);
