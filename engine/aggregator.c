@@ -1,11 +1,11 @@
 #include "engine/aggregator.h"
 
-#include "engine/model/requests.h"
 #include <unistd.h>
 
 #include "engine/base/bell.h"
 #include "engine/ingest/log.h"
 #include "engine/ingest/sample.h"
+#include "engine/model/requests.h"
 #include "engine/serving.h"
 
 /* Between two looks at the mailbox, so that keys are answered during a storm of records. */

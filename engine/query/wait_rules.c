@@ -51,6 +51,7 @@ static const struct rule {
     {"g_async_queue_pop*", IDLES, NULL},
     {"g_async_queue_timeout_pop*", IDLES, NULL},
     {"g_poll", IDLES, NULL},
+    {"background_thread_sleep", IDLES, NULL}, /* jemalloc's */
 
     /* libuv and Node.js */
     {"uv_cond_*", CONDITION, NULL},

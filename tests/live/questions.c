@@ -195,7 +195,8 @@ TEST(replies_are_timed_from_the_request_though_no_call_waits_for_them)
     assert_int_equal(slow.samples, 10);
     assert_int_equal(quick.samples, 10);
     assert_int_equal(silent.samples, 1);
-    assert_int_equal(sum_rows(snapshot, event, "").samples, 21);
+    assert_int_equal(sum_rows(snapshot, event, "127.0.0.2:").samples, 2);
+    assert_int_equal(sum_rows(snapshot, event, "").samples, 23);
     require(slow.weight >= 500 * MILLISECOND && slow.weight + quick.weight < silent.weight);
 }
 

@@ -73,7 +73,7 @@ TEST(the_flame_graph_tells_user_kernel_and_matching_frames_apart)
     add_stack(replay, 200, (uintptr_t)stage_type, "syscall;write");
     replay_until(replay, SECOND);
     struct stage *stage = in_colour(replay, "-g");
-    stage_type(stage, "7/copy\r");
+    stage_type(stage, "7/copy\rjjjjjj");
     stage_expect_styled(stage, "colours-flame");
 }
 

@@ -80,7 +80,9 @@ TEST(call_graph_gives_the_tree_its_order_and_threshold)
 TEST(the_flame_graph_moves_zooms_searches_and_inverts)
 {
     struct stage *stage = server();
-    stage_type(stage, "7/memcpy\rkk");
+    stage_type(stage, "7/memcpy\r");
+    assert_contains(stage_text(stage), "25.0% total  25.0% self  memcpy");
+    stage_type(stage, "j");
     stage_expect(stage, "flame");
     stage_type(stage, "\033h");
     assert_contains(stage_text(stage), "5.0% total   0.0% self  accept");

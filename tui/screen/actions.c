@@ -11,6 +11,7 @@
 #include "tui/screen/menu.h"
 #include "tui/screen/overlays.h"
 #include "tui/screen/places.h"
+#include "tui/screen/questions.h"
 #include "tui/screen/rewind.h"
 #include "tui/screen/side_panel.h"
 #include "tui/screen/table_pane.h"
@@ -81,6 +82,15 @@ static void show_callers(struct screen *screen, int unused G_GNUC_UNUSED)
         wait_chain_show_stacks(screen, 0);
     else
         callers_open(screen, 0);
+}
+
+/* A view that the run has nothing for starts the question that fills it. */
+static void show_or_ask(struct screen *screen, int view)
+{
+    if (view_has_tab(&views[view], screen))
+        place_show(screen, &views[view]);
+    else
+        question_ask_for_view(screen, (enum view_id)view);
 }
 
 static void merge_same_names(struct screen *screen, int unused G_GNUC_UNUSED)
@@ -256,7 +266,7 @@ const struct action actions[] = {
     {{'/'}, start_search, 0, "/", "search as you type", "search", .hint_rank = 4},
 
     {.help = "Ask about a row"},
-    {{'x'}, menu_open, 0, "x", "ask its process: stacks, waits, system calls, a probe", "ask", .hint_rank = 3,
+    {{'x'}, menu_open, 0, "x", "ask its process: stacks, waits, system calls, memory, more", "ask", .hint_rank = 3,
      .views = IN_FUNCTIONS | IN_TASKS},
     {{'a'}, code_open, 0, "a", "annotate: the function's instructions and source", "annotate", 8,
      .views = IN_FUNCTIONS | IN(VIEW_LINES)},
@@ -267,6 +277,8 @@ const struct action actions[] = {
     {{'u'}, wait_chain_show_wakers_stacks, 0, "u", .help = "the stacks that woke a wait up", .views = IN_WAITS},
     {{'o'}, wait_chain_show_code, 0, "o", .help = "what a waiting thread runs when on a CPU", .views = IN_WAITS},
     {{'W'}, waits_show, 0, "W", .help = "why threads wait, on what and on whom"},
+    {{'O'}, show_or_ask, VIEW_IO, "O", .help = "who uses which file, and how slowly"},
+    {{'R'}, show_or_ask, VIEW_DISKS, "R", .help = "the disks' requests, and their latency"},
     {{'g'}, toggle_stacks, 0, "g", "turn stacks on or off", "stacks", 9, .views = IN_FUNCTIONS | IN(VIEW_HOSTS)},
     {{'d'}, zoom_to, VIEW_LIBRARIES, "d", .help = "zoom to the row's library, and out again",
      .views = IN(VIEW_SYMBOLS) | IN(VIEW_LIBRARIES)},

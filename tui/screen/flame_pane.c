@@ -93,7 +93,17 @@ bool flame_can_omit_narrow_calls(const struct place *place)
     return place->view->pane == &flame_pane && place->reversed && !place->root && !*place->search;
 }
 
-/* Until the user moves, the selection is at the foot of what is shown. */
+/* The widest box that the search matches, or NULL. Of equal ones it is the outermost. */
+static const struct call *widest_match(const struct flame *flame, const char *search)
+{
+    const struct call *widest = NULL;
+    for (const struct call *call = flame->root; call; call = next_visible(flame, call))
+        if (call_matches(flame->snapshot, call, search) && (!widest || call->total > widest->total))
+            widest = call;
+    return widest;
+}
+
+/* Until the user moves, the selection is at the best match, or at the foot of what is shown. */
 static void arrange(struct screen *screen)
 {
     struct place *place = screen_place(screen);
@@ -103,7 +113,11 @@ static void arrange(struct screen *screen)
     size_t root = (size_t)(flame.root - flame.calls),
            selected = call_with_id(flame.snapshot, place->selected);
     place->cursor = selected >= root && selected < flame.root->end ? selected : root;
-    if (!place->selected && !root) {
+    const struct call *match =
+        !place->selected && *place->search ? widest_match(&flame, place->search) : NULL;
+    if (match) {
+        select_call(screen, match);
+    } else if (!place->selected && !root) {
         place->cursor = (size_t)(first_foot(&flame) - flame.calls);
         place->top = flame.calls[place->cursor].depth;
     }

@@ -5,7 +5,6 @@
 #include "tui/screen/actions.h"
 #include "tui/screen/menu.h"
 #include "tui/screen/places.h"
-#include "tui/screen/questions.h"
 #include "tui/screen/timeline.h"
 
 enum { DELETE = 127, WHEEL_LINES = 3, SEQUENCE_PATIENCE = 10 /* times the wait after Esc */ };
@@ -90,8 +89,6 @@ void input_key(struct screen *screen, int key)
         edit_search(screen, key);
     else if (view && !action && !screen->overlay)
         place_show(screen, view);
-    else if ((key == views[VIEW_IO].hotkey || key == views[VIEW_DISKS].hotkey) && !screen->overlay)
-        question_ask_for_view(screen, key == views[VIEW_IO].hotkey ? VIEW_IO : VIEW_DISKS);
     else if (key != KEY_RESIZE)
         action_perform(screen, action);
     screen->previous_key = key;

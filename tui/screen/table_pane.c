@@ -281,7 +281,8 @@ int table_draw_titles(struct screen *screen, struct pen pen, const int widths[],
         const struct column *column = &state_of(screen)->columns.at[i];
         bool rises = (column->key != NULL) != screen_place(screen)->reversed;
         const char *arrow = rises ? "▲" : "▼";
-        g_autofree char *title = g_strconcat(column->title, column == sorted ? arrow : "", NULL);
+        g_autofree char *title = g_strconcat(column_heading(column, screen->snapshot),
+                                             column == sorted ? arrow : "", NULL);
         enum style style = column == sorted ? STYLE_SORTED : STYLE_TITLES;
         int x = pen.x;
         if (column->look == LOOK_BAR)
@@ -346,6 +347,11 @@ static void draw(struct screen *screen, struct area area)
     struct table_state *state = state_of(screen);
     struct listing *listing = &state->listing;
     calls_draw_coverage(screen->snapshot, &area);
+    if (place->view == &views[VIEW_DISKS]) {
+        struct pen legend = area_line(area_take(&area, 1), 0);
+        pen_text(&legend, STYLE_DIM,
+                 " rwbs: R read, W write, F flush, D discard; S sync, A read-ahead, M metadata");
+    }
     struct pen titles = area_line(area_take(&area, 1), 0);
     screen->body = area;
     list_scroll(place, listing->count, area.height);

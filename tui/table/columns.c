@@ -52,13 +52,6 @@ static void give_keys_units(struct columns *columns, const struct source *source
             column->show = show_bytes;
 }
 
-static void call_baseline_others(struct columns *columns)
-{
-    for (struct column *column = columns->at; column < columns->at + columns->count; column++)
-        if (g_str_equal(column->title, "Before"))
-            column->title = "Others";
-}
-
 static struct column share_column(size_t event)
 {
     struct column column = figures_before_keys[0];
@@ -116,8 +109,6 @@ void columns_lay_out(struct columns *columns, const struct layout_request *reque
         add_keys(columns, &request->snapshot->query, request->medium);
     add_figures(columns, figures_after_keys, request);
     process_columns_add(columns, request);
-    if (request->snapshot->query.baseline.is_other_hosts)
-        call_baseline_others(columns);
     if (request->medium == ON_SCREEN)
         give_keys_units(columns, request->snapshot->source);
 }
@@ -156,6 +147,12 @@ const struct column *columns_default_sort(const struct columns *columns,
         column = figure_column(columns, figures_percent, event);
     g_assert(column);
     return column;
+}
+
+const char *column_heading(const struct column *column, const struct snapshot *snapshot)
+{
+    bool is_of_others = snapshot->query.baseline.is_other_hosts && column->number == figures_before;
+    return is_of_others ? "Others" : column->title;
 }
 
 double column_number(const struct column *column, const struct snapshot *snapshot, size_t row)

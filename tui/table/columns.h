@@ -21,6 +21,8 @@ void columns_lay_out(struct columns *columns, const struct layout_request *reque
 const struct column *columns_default_sort(const struct columns *columns,
                                           const struct snapshot *snapshot, size_t event);
 
+/* What stands above a column. That is its title, unless the baseline is not an earlier time. */
+const char *column_heading(const struct column *column, const struct snapshot *snapshot);
 /* The number that a column has in a row, for sorting and for charts. */
 double column_number(const struct column *column, const struct snapshot *snapshot, size_t row);
 /*

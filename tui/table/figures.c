@@ -223,7 +223,7 @@ static bool has_percentiles(const struct layout_request *request)
     return request->medium == IN_DATA;
 }
 
-static double before(struct figures figures)
+double figures_before(struct figures figures)
 {
     return (double)figures.snapshot->rows[figures.row].before *
            figures.snapshot->comparison.before.weight;
@@ -429,13 +429,13 @@ const struct column figures_before_keys[] = {
     {"Rate",    NULL, rate, show_byte_rate, has_byte_rate, FOR_PEOPLE, .width = 10, 40},
     {"Age",     "age_ns", mean_age, show_age, holds_bytes, ANYWHERE, .width = 8, 40},
     {"Threads", "threads", mean_threads, show_hundredths, has_thread_time, ANYWHERE, .width = 8, 50},
-    {"Before",  "before", before, show_amount, compares_numbers, ANYWHERE, .width = 6, 60},
+    {"Before",  "before", figures_before, show_amount, compares_numbers, ANYWHERE, .width = 6, 60},
     {"Change",  "change", figures_change, show_change, compares_numbers, ANYWHERE, LOOK_CHANGE,
      .width = 7},
-    {"Before",  NULL, before, show_bytes, compares_bytes, FOR_PEOPLE, .width = 8, 60},
+    {"Before",  NULL, figures_before, show_bytes, compares_bytes, FOR_PEOPLE, .width = 8, 60},
     {"Change",  NULL, figures_change, show_byte_change, compares_bytes, FOR_PEOPLE, LOOK_CHANGE,
      .width = 9},
-    {"Before",  NULL, before, show_time_rate, compares_time_rates, ON_SCREEN, .width = 9, 60},
+    {"Before",  NULL, figures_before, show_time_rate, compares_time_rates, ON_SCREEN, .width = 9, 60},
     {"Change",  NULL, figures_change, show_time_rate_change, compares_time_rates, ON_SCREEN,
      LOOK_CHANGE, .width = 10},
     {"Clear",   "clear", figures_change_is_clear, show_integer, compares, IN_TEXT | IN_DATA,

@@ -70,6 +70,8 @@ double figures_total_percent(struct figures figures);
 double figures_weight(struct figures figures);
 /* How many samples the row has of its own. */
 double figures_samples(struct figures figures);
+/* What the row had in the baseline, in the comparison's unit. */
+double figures_before(struct figures figures);
 /* How much the row has grown since the baseline, in the comparison's unit. */
 double figures_change(struct figures figures);
 /* The load of the CPU that is the row's first key; zeroes when it is not known. */

@@ -86,7 +86,6 @@ static __always_inline uint64_t identify_unix_socket(struct object_ref *ref,
         uint64_t hash = hash_user_text(ref->text) ?: hash_user_text(ref->text + 1) + 1;
         return object_identify(ref, OBJECT_IS_UNIX_SOCKET, hash);
     }
-    ref->sock = (uint64_t)sock;
     ref->number = inode;
     uint64_t hash = object_hash(inode, (uint64_t)BPF_CORE_READ(sock, addr));
     return object_identify(ref, OBJECT_IS_UNIX_SOCKET,
@@ -101,6 +100,7 @@ static __always_inline uint64_t identify_socket(struct object_ref *ref,
     const struct socket___io *socket = BPF_CORE_READ(file, private_data);
     const struct sock___io *sock = BPF_CORE_READ(socket, sk);
     struct socket_facts *facts = &ref->socket;
+    ref->sock = (uint64_t)sock;
     facts->family = BPF_CORE_READ((const struct sock_common___io *)sock, skc_family);
     if (facts->family == FAMILY_UNIX)
         return identify_unix_socket(ref, (const void *)sock, inode, address);

@@ -131,6 +131,8 @@ SEC("raw_tp/sys_enter") int syscalls_enter(struct bpf_raw_tracepoint_args *conte
     identify_call(call, task, (int32_t)context->args[1]);
     call->object = object_at_entry(&output, task, thread);
     call->start = output.now;
+    if (settings.calls == CALLS_REPLIES)
+        forget_if_connected(task, call);
     /* Which of the others count is known only at their return. */
     if (settings.calls != CALLS_ALL)
         return 0;
