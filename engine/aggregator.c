@@ -5,6 +5,7 @@
 #include "engine/base/bell.h"
 #include "engine/ingest/log.h"
 #include "engine/ingest/sample.h"
+#include "engine/ingest/trace.h"
 #include "engine/model/requests.h"
 #include "engine/serving.h"
 
@@ -47,10 +48,12 @@ static bool apply_batch(struct aggregator *aggregator, const void *const *record
         const struct record *record = records[i];
         if (has_horizon && stops_short_of(aggregator, record))
             return false;
+        if (i + 1 < count && record_has_lent_copy(records[i + 1]))
+            trace_prefetch_copy(ingest, records[i + 1]);
         ingest_apply(ingest, record);
         if (ingest->observer)
             ingest->observer->hear(ingest->observer, ingest, record);
-        bool is_large = record->size > LARGE_RECORD;
+        bool is_large = record->size > LARGE_RECORD || record_has_lent_copy(record);
         queue_pop(aggregator->queue);
         if (is_large) {
             history_check(ingest);
@@ -407,8 +410,12 @@ void aggregator_init(struct aggregator *aggregator, struct source *source,
     track_requests(&profile->details, source);
     profile->details.lasting_count = profile->details.tracked_count;
     /* A recording, and the states of threads, need every sample's own task and stack. */
-    if (settings->is_only_query && !settings->observer && !source_has_detail(source, DETAIL_STATE))
-        profile->ignored = query_ignores(settings->first_query);
+    if (!settings->is_only_query || settings->observer || source_has_detail(source, DETAIL_STATE))
+        return;
+    struct ignored ignored = query_ignores(settings->first_query);
+    profile->ignored = settings->is_for_tree
+                           ? (struct ignored){.cpus = ignored.cpus, .cgroups = ignored.cgroups}
+                           : ignored;
 }
 
 bool aggregator_destroy(struct aggregator *aggregator)

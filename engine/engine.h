@@ -30,6 +30,7 @@ struct engine_settings {
     bool logs_samples;     /* each answer takes the log so far, and comes early when that is long */
     bool ignores_runtimes; /* only the native view will be asked for */
     bool is_only_query;    /* no other will be asked, so what it has no use for can be left out */
+    bool is_for_tree; /* that query is a tree of threads and stacks, with the first's filters */
 };
 
 /* Has the request load walkers for the programs that it names, before its first sample. */

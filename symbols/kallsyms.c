@@ -81,6 +81,12 @@ void kallsyms_free(struct kallsyms *kallsyms)
     g_free(kallsyms);
 }
 
+bool kallsyms_is_edge_of_section(const char *name)
+{
+    return *name == '_' &&
+           (g_str_has_suffix(name, "_text_start") || g_str_has_suffix(name, "_text_end"));
+}
+
 enum rank { RANK_BOUNDARY, RANK_LOCAL, RANK_GLOBAL };
 
 static enum rank rank_of(char type, const char *name)
@@ -88,8 +94,7 @@ static enum rank rank_of(char type, const char *name)
     if (((type | 0x20) != 't' && (type | 0x20) != 'w') ||
         (*name == '_' && (g_str_equal(name, "_etext") || g_str_equal(name, "_einittext"))))
         return RANK_BOUNDARY;
-    bool marker = *name == '_' && strstr(name, "_text_");
-    return type == 'T' && !marker ? RANK_GLOBAL : RANK_LOCAL;
+    return type == 'T' && !kallsyms_is_edge_of_section(name) ? RANK_GLOBAL : RANK_LOCAL;
 }
 
 /* A line is "ADDRESS TYPE NAME", then "\t[MODULE]" outside the core image. */

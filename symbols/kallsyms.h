@@ -32,3 +32,5 @@ struct kernel_place {
 
 /* Where one symbol lay: by the recording, or else the list at `own`, or else the user's list. */
 struct kernel_place kallsyms_place(const struct kernel_info *kernel, const char *own);
+/* Whether the symbol only marks where a section of code begins or ends. */
+bool kallsyms_is_edge_of_section(const char *name);

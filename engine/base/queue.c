@@ -149,6 +149,11 @@ void *queue_reserve(struct queue *queue, size_t size)
     return message_at(queue, side);
 }
 
+void queue_await_empty(struct queue *queue)
+{
+    wait_for_room(queue, queue->capacity);
+}
+
 void queue_commit(struct queue *queue)
 {
     if (advance(queue, &queue->producer, FLUSHES))

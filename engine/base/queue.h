@@ -17,7 +17,7 @@ struct queue *queue_new(size_t capacity);
 void queue_free(struct queue *queue);
 
 /*
- * For the producer, as are the next two. Returns room for a message of up to `size` bytes, and
+ * For the producer, as are the next three. Returns room for a message of up to `size` bytes, and
  * sleeps while the queue is too full for that.
  */
 void *queue_reserve(struct queue *queue, size_t size);
@@ -25,6 +25,8 @@ void *queue_reserve(struct queue *queue, size_t size);
 void queue_commit(struct queue *queue);
 /* Makes committed messages visible and wakes the consumer. Happens by itself as the queue fills. */
 void queue_flush(struct queue *queue);
+/* Sleeps until the consumer has popped every committed message, and has peeked again. */
+void queue_await_empty(struct queue *queue);
 
 /*
  * For the consumer, as are the next two. Points `messages` to up to `most` of them, oldest first,

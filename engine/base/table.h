@@ -134,8 +134,8 @@ static inline uint32_t table_find(const struct table *table, const void *key, si
  * Returns the id of `key`, and sets `is_new` if it was added. Then the caller must fill in the
  * entry, key and all, before using the table again. `key` must not point into the table.
  */
-static inline uint32_t table_claim(struct table *table, const void *key, size_t key_size,
-                                   bool *is_new)
+static inline __attribute__((always_inline)) uint32_t
+table_claim(struct table *table, const void *key, size_t key_size, bool *is_new)
 {
     uint64_t hash = hash_words(key, key_size);
     uint32_t *slot = table_slot(table, key, key_size, hash);

@@ -6,6 +6,8 @@
 
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640) /* the cookie follows it */
 
+enum { SMALLEST_LENT_COPY = 2048 };
+
 struct id_entry {
     uint64_t id;
     uint32_t layout;
@@ -140,6 +142,7 @@ struct decoding {
     struct record head;
     void *out;
     struct sample_extras *extras;
+    bool may_lend;
 };
 
 static uint64_t optional_word(struct decoding *d, uint64_t field, uint64_t otherwise)
@@ -215,9 +218,11 @@ static void *decode_stack(struct decoding *d, struct cursor chain, struct sample
     if (d->in.failed)
         return stack;
     stack->copy_size = (uint16_t)MIN(filled, room);
-    return mempcpy(
-        mempcpy((void *)sampled_registers(stack), registers, (size_t)8 * stack->register_count),
-        copy, stack->copy_size);
+    void *end =
+        mempcpy((void *)sampled_registers(stack), registers, (size_t)8 * stack->register_count);
+    if (d->may_lend && stack->copy_size >= SMALLEST_LENT_COPY)
+        stack->lent_copy = copy;
+    return stack->lent_copy ? end : mempcpy(end, copy, stack->copy_size);
 }
 
 /* Newer versions of perf measure time off the CPU in BPF, and the raw data holds the sample that is
@@ -279,6 +284,7 @@ static void decode_sample_body(struct decoding *d, struct sample_record *sample,
         sample->has_stack_top =
             !sample->has_stack && fields & PERF_SAMPLE_STACK_USER && sample->mode == MODE_USER;
     }
+    d->may_lend &= sample->head.type == RECORD_SAMPLE && sample->has_stack;
     if (sample->has_stack || sample->has_stack_top)
         end = decode_stack(d, chain, (void *)sample_stack(sample));
     sample->head.size = record_align((size_t)(end - (char *)sample));
@@ -457,7 +463,7 @@ static bool decode_side_band(struct decoding *d, uint32_t type)
 }
 
 static enum decoded decode(struct decoder *decoder, const struct perf_event_header *raw, int cpu,
-                           struct record *out, struct sample_extras *extras)
+                           bool may_lend, struct record *out, struct sample_extras *extras)
 {
     struct decoding d = {
         .decoder = decoder,
@@ -467,6 +473,7 @@ static enum decoded decode(struct decoder *decoder, const struct perf_event_head
         .head = {.cpu = (uint16_t)cpu},
         .out = out,
         .extras = extras,
+        .may_lend = may_lend,
     };
     *extras = (struct sample_extras){.layout = d.layout};
     if (!d.layout)
@@ -485,13 +492,20 @@ enum decoded decoder_decode(struct decoder *decoder, const struct perf_event_hea
                             struct record *out)
 {
     struct sample_extras ignored;
-    return decode(decoder, raw, cpu, out, &ignored);
+    return decode(decoder, raw, cpu, false, out, &ignored);
+}
+
+enum decoded decoder_decode_lending(struct decoder *decoder, const struct perf_event_header *raw,
+                                    int cpu, struct record *out)
+{
+    struct sample_extras ignored;
+    return decode(decoder, raw, cpu, true, out, &ignored);
 }
 
 enum decoded decoder_decode_sample(struct decoder *decoder, const struct perf_event_header *raw,
                                    struct record *out, struct sample_extras *extras)
 {
-    return decode(decoder, raw, CPU_UNKNOWN, out, extras);
+    return decode(decoder, raw, CPU_UNKNOWN, false, out, extras);
 }
 
 bool decoder_decode_chain(struct decoder *decoder, const struct perf_event_header *raw,

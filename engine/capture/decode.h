@@ -59,6 +59,9 @@ enum decoded { DECODED_RECORD, DECODED_NOTHING, DECODED_CORRUPT };
  */
 enum decoded decoder_decode(struct decoder *decoder, const struct perf_event_header *raw, int cpu,
                             struct record *out);
+/* The same, but a sample's large copy of a stack stays in `raw`; see record_has_lent_copy(). */
+enum decoded decoder_decode_lending(struct decoder *decoder, const struct perf_event_header *raw,
+                                    int cpu, struct record *out);
 
 /* What a sample in a file can carry that the engine's record has no place for. */
 struct sample_extras {

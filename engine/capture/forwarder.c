@@ -171,6 +171,16 @@ static void commit_mapping(struct forwarder *forwarder, const struct map_record 
     }
 }
 
+static enum decoded decode(struct forwarder *forwarder, struct event_list *list,
+                           const struct perf_event_header *raw, int cpu, struct record *out)
+{
+    if (!forwarder->may_lend)
+        return decoder_decode(&list->decoder, raw, cpu, out);
+    enum decoded result = decoder_decode_lending(&list->decoder, raw, cpu, out);
+    forwarder->has_lent = result == DECODED_RECORD && record_has_lent_copy(out);
+    return result;
+}
+
 /* The walk goes first, but only decoding tells whether the sample is sent at all. */
 static bool forward_walked(struct forwarder *forwarder, struct event_list *list,
                            const struct perf_event_header *raw, const struct walk_record *walk)
@@ -179,7 +189,7 @@ static bool forward_walked(struct forwarder *forwarder, struct event_list *list,
         forwarder->decoded = g_malloc(RECORD_MAX_SIZE);
     struct record *sample = forwarder->decoded;
     int cpu = walk->head.cpu;
-    enum decoded result = decoder_decode(&list->decoder, raw, cpu, sample);
+    enum decoded result = decode(forwarder, list, raw, cpu, sample);
     if (result == DECODED_RECORD && prepare_sample(forwarder, (void *)sample)) {
         source_send(forwarder->queue, &walk->head);
         source_send(forwarder->queue, sample);
@@ -269,6 +279,7 @@ bool forwarder_take(struct forwarder *forwarder, struct event_list *list,
                     const struct perf_event_header *raw, int cpu)
 {
     const struct event *event;
+    forwarder->has_lent = false;
     if (!event_list_find_writer(list, raw, &event))
         return false;
     if (!event) {
@@ -299,7 +310,7 @@ bool forwarder_take(struct forwarder *forwarder, struct event_list *list,
         cgroup_watch_add_cgroup(forwarder->capture->cgroups, raw);
 
     struct record *record = source_reserve(forwarder->queue);
-    enum decoded result = decoder_decode(&list->decoder, raw, cpu, record);
+    enum decoded result = decode(forwarder, list, raw, cpu, record);
     if (result != DECODED_RECORD)
         return result != DECODED_CORRUPT;
     bool is_wanted = is_sample ? prepare_sample(forwarder, (void *)record)

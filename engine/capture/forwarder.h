@@ -10,10 +10,12 @@
 #include "engine/model/open_calls.h"
 
 struct forwarder {
-    /* The reader sets these two. */
+    /* The reader sets these three. */
     struct queue *queue;
     struct handover *handover; /* while incoming and outgoing events both write; or NULL */
+    bool may_lend;             /* stacks, so that the engine reads them in their rings */
 
+    bool has_lent;           /* the stack of the last record that was taken */
     bool has_heard_samples;  /* of the first event, of the target or not */
     uint64_t last_side_band; /* the time of the latest such record that was sent, or 0 */
 

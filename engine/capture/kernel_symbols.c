@@ -7,12 +7,14 @@
 
 #include "engine/capture/bpf_files.h"
 #include "engine/capture/kernel_symbols_protocol.h"
+#include "symbols/kallsyms.h"
 
 struct kernel_symbols {
     int program;
     uint64_t core_start, core_end;
     uint64_t init_start, init_end; /* of the code that booted, where the idle task began */
     struct symbol_question latest; /* which holds the strings of the latest symbol */
+    struct symbol in_core; /* that symbol, if it is a function of the core, which never moves */
 };
 
 static bool ask(const struct kernel_symbols *symbols, struct symbol_question *question)
@@ -58,7 +60,7 @@ void kernel_symbols_close(struct kernel_symbols *symbols)
 static bool may_mislead(const char *name)
 {
     return g_str_has_prefix(name, "__pfx_") || g_str_has_prefix(name, "__cfi_") ||
-           g_str_has_suffix(name, "_thunk_array") || (*name == '_' && strstr(name, "_text_"));
+           g_str_has_suffix(name, "_thunk_array") || kallsyms_is_edge_of_section(name);
 }
 
 /*
@@ -79,6 +81,10 @@ static void choose_alias(const struct kernel_symbols *symbols, char *name, uint6
 
 bool kernel_symbols_find(struct kernel_symbols *symbols, uint64_t address, struct symbol *symbol)
 {
+    *symbol = symbols->in_core;
+    if (address - symbol->start < symbol->size)
+        return true;
+    symbols->in_core = (struct symbol){0};
     symbols->latest = (struct symbol_question){.address = address};
     char *name = symbols->latest.text;
     if (!address || !ask(symbols, &symbols->latest) || strlen(name) == SYMBOL_TEXT_SIZE - 1)
@@ -96,5 +102,8 @@ bool kernel_symbols_find(struct kernel_symbols *symbols, uint64_t address, struc
                       (address >= symbols->init_start && address < symbols->init_end);
     if (!is_in_core && !symbol->module && g_str_has_prefix(name, "bpf_"))
         symbol->module = "[bpf]";
-    return size && (is_in_core || symbol->module) && !may_mislead(name);
+    bool is_known = size && (is_in_core || symbol->module) && !may_mislead(name);
+    if (is_known && is_in_core)
+        symbols->in_core = *symbol;
+    return is_known;
 }

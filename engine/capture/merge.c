@@ -3,6 +3,12 @@
 #include "engine/base/clock.h"
 #include "symbols/cursor.h"
 
+/*
+ * How often in a lap a ring's room goes back to the kernel. The tail shares a cache line with the
+ * head, which the kernel keeps writing. To reclaim what is lent costs two switches of threads.
+ */
+enum { RELEASES_PER_LAP = 16, RECLAIMS_PER_LAP = 3 };
+
 /* A ring and the record at its front. They form a heap with the oldest on top. */
 struct front {
     uint64_t time;
@@ -31,7 +37,30 @@ static uint64_t lost_count(const struct perf_event_header *lost)
     return cursor_u64(&in);
 }
 
-/* False, with the ring's pass ended, when it has nothing more from before the horizon. */
+static void release(const struct merge *merge, struct ring *ring)
+{
+    if (ring->is_lent)
+        merge->visitor->reclaim(merge->visitor->context);
+    ring->is_lent = false;
+    ring_end(ring);
+}
+
+static void visit_front(const struct merge *merge, const struct front *front)
+{
+    struct ring *ring = front->ring;
+    const struct merge_visitor *visitor = merge->visitor;
+    ring->is_lent |= visitor->record(visitor->context, front->set, front->raw, ring->cpu);
+    ring->last_time = front->time;
+    ring_consume(ring, front->raw);
+    uint64_t held = ring->tail - ring->released;
+    if (held * (ring->is_lent ? RECLAIMS_PER_LAP : RELEASES_PER_LAP) >= ring->size)
+        release(merge, ring);
+}
+
+/*
+ * False when the ring has nothing more from before the horizon. Its pass has then ended, unless it
+ * is lent and can afford to wait for the others.
+ */
 static bool peek_front(const struct merge *merge, struct front *front)
 {
     enum ring_status status;
@@ -45,7 +74,8 @@ static bool peek_front(const struct merge *merge, struct front *front)
     }
     if (status == RING_RECORD && front->time < merge->horizon)
         return true;
-    ring_end(front->ring);
+    if (!front->ring->is_lent || ring_is_full(front->ring))
+        release(merge, front->ring);
     if (status == RING_CORRUPT)
         report(merge, front, (struct overflow){.until = FOREVER, .lost = 1, .is_corruption = true});
     else if (status == RING_EMPTY && ring_take_overflow(front->ring))
@@ -71,6 +101,15 @@ static void sift_down(struct front *heap, size_t count, size_t at)
     }
 }
 
+uint64_t merge_backlog(const struct ring_set *sets, size_t set_count)
+{
+    uint64_t bytes = 0;
+    for (size_t set = 0; set < set_count; set++)
+        for (size_t i = 0; i < sets[set].count; i++)
+            bytes += ring_begin(&sets[set].rings[i]);
+    return bytes;
+}
+
 void merge_rings(const struct ring_set *sets, size_t set_count, uint64_t horizon,
                  const struct merge_visitor *visitor)
 {
@@ -89,12 +128,13 @@ void merge_rings(const struct ring_set *sets, size_t set_count, uint64_t horizon
     for (size_t i = active / 2; i-- > 0;)
         sift_down(heap, active, i);
     while (active) {
-        visitor->record(visitor->context, heap->set, heap->raw, heap->ring->cpu);
-        heap->ring->last_time = heap->time;
-        ring_consume(heap->ring, heap->raw);
+        visit_front(&merge, heap);
         if (!peek_front(&merge, heap))
             *heap = heap[--active];
         sift_down(heap, active, 0);
     }
     g_free(heap);
+    for (size_t set = 0; set < set_count; set++)
+        for (size_t i = 0; i < sets[set].count; i++)
+            release(&merge, &sets[set].rings[i]);
 }

@@ -276,11 +276,17 @@ static void take_overflow(void *context, size_t set, struct overflow overflow)
         reader_send_gap(reader, overflow.from, overflow.until);
 }
 
-static void forward(void *context, size_t set, const struct perf_event_header *raw, int cpu)
+static bool forward(void *context, size_t set, const struct perf_event_header *raw, int cpu)
 {
     struct reader *reader = context;
     if (!forwarder_take(&reader->forwarder, list_of(reader, set), raw, cpu))
         take_overflow(reader, set, (struct overflow){.cpu = cpu, .lost = 1, .is_corruption = true});
+    return reader->forwarder.has_lent;
+}
+
+static void reclaim(void *context)
+{
+    queue_await_empty(((struct reader *)context)->queue);
 }
 
 static void drain_rings(struct reader *reader, uint64_t horizon)
@@ -293,7 +299,11 @@ static void drain_rings(struct reader *reader, uint64_t horizon)
             [OLD_RINGS] = capture->old_list ? event_list_rings(capture->old_list)
                                             : event_list_old_rings(capture->list)};
         const struct merge_visitor visitor = {
-            .record = forward, .overflow = take_overflow, .context = reader};
+            .record = forward, .overflow = take_overflow, .context = reader, .reclaim = reclaim};
+        /* Copies of so much would fill the queue, so the reader would wait for the engine anyway.
+         */
+        reader->forwarder.may_lend =
+            merge_backlog(sets, RING_SETS) > 2 * reader->source->queue_size;
         merge_rings(sets, RING_SETS, horizon, &visitor);
     }
     reader->reached = MAX(reader->reached, horizon);

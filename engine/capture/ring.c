@@ -1,12 +1,11 @@
 #include "engine/capture/ring.h"
 
+#include <assert.h>
 #include <glib.h>
 #include <string.h>
 
 #include "engine/base/table.h"
 
-/* The tail shares a cache line with the head, which the kernel keeps writing. */
-enum { RELEASES_PER_LAP = 16 };
 enum { LARGE_RECORD = 4096, AHEAD = 2048 };
 
 void ring_init(struct ring *ring, struct perf_event_mmap_page *control, const void *data,
@@ -27,15 +26,26 @@ uint64_t ring_begin(struct ring *ring)
     return ring->head - ring->tail;
 }
 
+static bool is_full_at(const struct ring *ring, uint64_t head)
+{
+    return head - ring->released + ring->largest_record >= ring->size;
+}
+
+bool ring_is_full(const struct ring *ring)
+{
+    return is_full_at(ring, __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE));
+}
+
 void ring_end(struct ring *ring)
 {
+    assert(!ring->is_lent);
     if (ring->released == ring->tail)
         return;
     /* The kernel asks for a full barrier between reading records and storing the tail. */
     __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_SEQ_CST);
     /* The ring was at its fullest just before that store. */
     uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-    if (head - ring->released + ring->largest_record >= ring->size)
+    if (is_full_at(ring, head))
         ring->full_at = head;
     ring->released = ring->tail;
 }
@@ -87,6 +97,4 @@ enum ring_status ring_peek(struct ring *ring, const struct perf_event_header **r
 void ring_consume(struct ring *ring, const struct perf_event_header *record)
 {
     ring->tail += record->size;
-    if (ring->tail - ring->released >= ring->size / RELEASES_PER_LAP)
-        ring_end(ring);
 }

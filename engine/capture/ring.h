@@ -1,6 +1,6 @@
 /*
- * Reads one of the kernel's rings. Peek, use, consume: the kernel may overwrite a record as soon as
- * it has been consumed, and not before.
+ * Reads one of the kernel's rings. Peek, use, consume: a record stays as it is until it has been
+ * consumed and ring_end() has handed its room back.
  */
 #pragma once
 
@@ -20,6 +20,7 @@ struct ring {
     uint64_t largest_record; /* that its events write; the owner keeps it */
     void *joined;            /* a copy of the record that straddles the end */
     int cpu;
+    bool is_lent; /* some record that has been consumed is still in use; the merge keeps it */
 };
 
 enum ring_status { RING_RECORD, RING_EMPTY, RING_CORRUPT };
@@ -34,7 +35,9 @@ uint64_t ring_begin(struct ring *ring);
 /* After RING_CORRUPT, where the next record starts is unknown: the rest of the pass is dropped. */
 enum ring_status ring_peek(struct ring *ring, const struct perf_event_header **record);
 void ring_consume(struct ring *ring, const struct perf_event_header *record);
-/* Ends a pass, handing all consumed room back. */
+/* Whether the kernel may lack room for the largest record. */
+bool ring_is_full(const struct ring *ring);
+/* Hands all consumed room back. A pass can go on afterwards. */
 void ring_end(struct ring *ring);
 /*
  * Whether the kernel may have dropped records right after the last one consumed. It says so itself

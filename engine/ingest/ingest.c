@@ -164,7 +164,7 @@ static void start_thread(struct ingest *ingest, const struct fork_record *fork)
     struct thread *parent = tasks_thread(
         &profile->tasks,
         &(struct record){.time = child->time, .pid = fork->parent_pid, .tid = fork->parent_tid});
-    if (!profile->ignored.tasks)
+    if (!profile->ignored.cgroups)
         cgroups_follow(&ingest->cgroups, parent->process, child->time);
     /* A child has its parent's command line and user, and may be gone too soon to be asked. */
     if (!profile->ignored.tasks && child->pid != fork->parent_pid &&

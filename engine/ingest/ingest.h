@@ -45,6 +45,13 @@ struct latest_path {
     } at[LATEST_PATH_DEPTH];
 };
 
+enum { LATEST_LAYOUTS = 64, LATEST_LAYOUT_DEPTH = 63 };
+
+/* Where the frames of a thread's last stack began, in bytes before the end of its copy. */
+struct latest_layout {
+    uint16_t count, from_end[LATEST_LAYOUT_DEPTH];
+};
+
 struct ingest {
     struct profile profile;
     uint64_t slice_end; /* of the open slice, on the records' clock */
@@ -67,6 +74,7 @@ struct ingest {
 
     struct table paths; /* struct known_path */
     struct latest_path latest_paths[LATEST_PATHS];
+    struct latest_layout latest_layouts[LATEST_LAYOUTS]; /* by a hash of the thread */
     /* Room for the deepest stack. */
     uint64_t *addresses, *stack_pointers, *frame_pointers;
     struct runtime_frame *runtime_frames;

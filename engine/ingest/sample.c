@@ -20,7 +20,8 @@ uint32_t sample_task(struct ingest *ingest, struct thread *thread, uint64_t time
     struct profile *profile = &ingest->profile;
     if (profile->ignored.tasks && thread->process->pid)
         return ingest->any_task ?: (ingest->any_task = tasks_task_of(&profile->tasks, thread));
-    cgroups_follow(&ingest->cgroups, thread->process, time);
+    if (!profile->ignored.cgroups)
+        cgroups_follow(&ingest->cgroups, thread->process, time);
     identities_follow(&ingest->identities, thread->process, time);
     return tasks_task_of(&profile->tasks, thread);
 }

@@ -78,6 +78,34 @@ static size_t most_frames(const struct ingest *ingest)
     return most;
 }
 
+static struct latest_layout *latest_layout_of(struct ingest *ingest, const struct record *record)
+{
+    return &ingest->latest_layouts[(uint32_t)record->tid % LATEST_LAYOUTS];
+}
+
+static void keep_layout(struct latest_layout *layout, const struct unwind_input *input,
+                        const struct trace *trace)
+{
+    uint64_t end = input->registers[input->machine->sp] + input->stack_size;
+    layout->count = (uint16_t)MIN(trace->count, LATEST_LAYOUT_DEPTH);
+    for (size_t i = 0; i < layout->count; i++)
+        layout->from_end[i] = (uint16_t)(end - trace->stack_pointers[trace->count - 1 - i]);
+}
+
+void trace_prefetch_copy(struct ingest *ingest, const struct sample_record *sample)
+{
+    enum { CACHE_LINE = 64, INNERMOST = 2048 };
+    const struct sampled_stack *sampled = sample_stack(sample);
+    const char *copy = sampled_copy(sampled);
+    for (size_t at = 0; at < MIN(sampled->copy_size, INNERMOST); at += CACHE_LINE)
+        prefetch(copy + at);
+    /* A return address lies just below its caller's frame. */
+    const struct latest_layout *layout = latest_layout_of(ingest, &sample->head);
+    for (size_t i = 0; i < layout->count; i++)
+        if (layout->from_end[i] + sizeof(uint64_t) < sampled->copy_size)
+            prefetch(copy + sampled->copy_size - layout->from_end[i] - sizeof(uint64_t));
+}
+
 /*
  * Step one. Both parts together get at most `most` frames, the kernel's first. The user part lies
  * in the ingest's buffers.
@@ -118,6 +146,8 @@ static void unwind_sample(struct ingest *ingest, struct rule_source *rules,
     if (input->chain_length)
         input->registers[input->machine->pc] = input->chain[0];
     unwind(input, &unwound->user);
+    if (sampled->lent_copy)
+        keep_layout(latest_layout_of(ingest, &sample->head), input, &unwound->user);
     if (unwound->user.checked < unwound->user.count)
         unwound->user_path = check_chain(&ingest->paths, &rules->lookup, input, &unwound->user);
 }

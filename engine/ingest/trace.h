@@ -20,6 +20,11 @@ struct callchain trace_intern(struct ingest *ingest, const struct thread *thread
 /* Fetches the frames that samples were taken in. A thread may be NULL. */
 void trace_prefetch(struct ingest *ingest, const struct sample_record *const *samples,
                     const struct thread *const *threads, size_t count);
+/*
+ * Fetches the parts of a lent copy that unwinding is likely to read: its innermost frames, and
+ * those where the thread's last stack had frames.
+ */
+void trace_prefetch_copy(struct ingest *ingest, const struct sample_record *sample);
 
 /* A frame that says why there is no stack. */
 struct callchain trace_intern_label(struct profile *profile, enum stack_label label);

@@ -88,6 +88,9 @@ struct sampled_stack {
     uint16_t copy_size;
     uint8_t register_count;
     bool is_32_bit;
+    /* If not NULL, the copy is there and not in `words`. That lasts as long as the record is
+     * queued. */
+    const void *lent_copy;
     uint64_t words[]; /* the kernel's chain, the user's, the registers, and the copy of the stack */
 };
 
@@ -212,5 +215,12 @@ static inline const uint64_t *sampled_registers(const struct sampled_stack *stac
 /* The `copy_size` bytes of the user's stack, from the stack pointer upwards. */
 static inline const void *sampled_copy(const struct sampled_stack *stack)
 {
-    return sampled_registers(stack) + stack->register_count;
+    return stack->lent_copy ?: sampled_registers(stack) + stack->register_count;
+}
+
+/* Whether the record is a sample whose copy of the stack has been left in the kernel's ring. */
+static inline bool record_has_lent_copy(const struct record *record)
+{
+    const struct sample_record *sample = (const void *)record;
+    return record->type == RECORD_SAMPLE && sample->has_stack && sample_stack(sample)->lent_copy;
 }

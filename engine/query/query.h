@@ -189,6 +189,7 @@ static inline struct ignored query_ignores(const struct query *query)
         .stacks = query->no_totals || !query_code_keys(query),
         .cpus = true,
         .tasks = true,
+        .cgroups = true,
         .code = true,
         .fields = true,
     };
@@ -197,6 +198,7 @@ static inline struct ignored query_ignores(const struct query *query)
         bool of_cpu = key == &fixed_keys[KEY_CPU] || key->of_location;
         ignored.code &= !key->of_code;
         ignored.cpus &= !of_cpu;
+        ignored.cgroups &= key != &fixed_keys[KEY_CGROUP] && key != &fixed_keys[KEY_CGROUP_UNIT];
         ignored.tasks &= of_cpu || key->of_code || key->field;
     }
     return ignored;

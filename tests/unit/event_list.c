@@ -23,7 +23,7 @@ static size_t open_files(void)
     return count;
 }
 
-static void count_sample(void *context, size_t set G_GNUC_UNUSED,
+static bool count_sample(void *context, size_t set G_GNUC_UNUSED,
                          const struct perf_event_header *raw, int cpu)
 {
     static uint64_t room[RECORD_MAX_SIZE / 8];
@@ -34,6 +34,7 @@ static void count_sample(void *context, size_t set G_GNUC_UNUSED,
     assert_int_equal(sample->head.tid, gettid());
     tally->samples[sample->event][cpu]++;
     tally->periods[sample->event] += sample->period;
+    return false;
 }
 
 __attribute__((no_sanitize("address", "thread"))) static void fault_on(unsigned cpu)

@@ -113,15 +113,35 @@ struct machine {
     struct writer *writers[CPUS];
     uint64_t next; /* the time that must be visited next */
     size_t overflows;
+    GHashTable *lent; /* the time of each record that is lent */
+    size_t reclaimed;
 };
 
-static void visit(void *context, size_t set G_GNUC_UNUSED, const struct perf_event_header *raw,
+static bool visit(void *context, size_t set G_GNUC_UNUSED, const struct perf_event_header *raw,
                   int cpu)
 {
     struct machine *machine = context;
     require(raw);
     overwrite_released(machine->writers[cpu]);
     assert_int_equal(time_if_whole(raw), machine->next++);
+    bool is_lent = random_below(4) == 0;
+    if (is_lent)
+        g_hash_table_insert(machine->lent, (void *)raw, GSIZE_TO_POINTER(time_if_whole(raw)));
+    return is_lent;
+}
+
+static gboolean check_lent(void *raw, void *time, void *unused G_GNUC_UNUSED)
+{
+    assert_int_equal(time_if_whole(raw), GPOINTER_TO_SIZE(time));
+    return TRUE;
+}
+
+static void reclaim(void *context)
+{
+    struct machine *machine = context;
+    for (int cpu = 0; cpu < CPUS; cpu++)
+        overwrite_released(machine->writers[cpu]);
+    machine->reclaimed += g_hash_table_foreach_remove(machine->lent, check_lent, NULL);
 }
 
 static void note_overflow(void *context, size_t set G_GNUC_UNUSED, struct overflow overflow)
@@ -131,9 +151,10 @@ static void note_overflow(void *context, size_t set G_GNUC_UNUSED, struct overfl
     machine->overflows++;
 }
 
-TEST(rings_merge_in_time_order_up_to_the_horizon)
+TEST(rings_merge_in_time_order_up_to_the_horizon_and_keep_what_is_lent)
 {
-    struct machine machine = {.next = 1};
+    g_autoptr(GHashTable) lent = g_hash_table_new(NULL, NULL);
+    struct machine machine = {.next = 1, .lent = lent};
     struct decoder decoder;
     struct perf_event_attr attr = event_attr_new(0, 0);
     decoder_init(&decoder);
@@ -147,10 +168,13 @@ TEST(rings_merge_in_time_order_up_to_the_horizon)
             time++;
         uint64_t horizon = machine.next + random_below((uint32_t)(time - machine.next + 1));
         merge_rings(&(struct ring_set){machine.rings, CPUS, &decoder}, 1, horizon,
-                    &(struct merge_visitor){visit, note_overflow, &machine});
+                    &(struct merge_visitor){visit, note_overflow, &machine, reclaim});
         assert_int_equal(machine.next, horizon);
+        assert_int_equal(g_hash_table_size(lent), 0);
+        for (int cpu = 0; cpu < CPUS; cpu++)
+            assert_int_equal(machine.writers[cpu]->control.data_tail, machine.rings[cpu].tail);
     }
-    require(machine.overflows > 10);
+    require(machine.overflows > 10 && machine.reclaimed > 1000);
     for (int cpu = 0; cpu < CPUS; cpu++)
         ring_destroy(&machine.rings[cpu]);
     decoder_destroy(&decoder);

@@ -34,8 +34,10 @@ void report_adjust_settings(const struct options *options, struct engine_setting
     else if (!options->history && options->input)
         settings->history = SIZE_MAX / 4;
     settings->logs_samples = format->needs_samples;
-    settings->is_only_query =
-        format->shape == SHAPE_ROWS && !options->annotate && !report_lists_calls(options);
+    bool has_rows = format->shape == SHAPE_ROWS && !options->annotate;
+    settings->is_for_tree =
+        format->shape == SHAPE_TREE || (has_rows && report_lists_calls(options));
+    settings->is_only_query = has_rows || settings->is_for_tree;
 }
 
 /* Returns when to show it again. */
