@@ -1,11 +1,16 @@
 #include "engine/capture/bpf_files.h"
 
 #include <assert.h>
+#include <bpf/btf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
+
+#include "engine/capture/type_excerpt.h"
+#include "symbols/elf_file.h"
 
 #define LIBBPF_NAME "libbpf.so." G_STRINGIFY(LIBBPF_MAJOR_VERSION)
 #define OLDEST_KERNEL "5.15" /* for bpf_task_pt_regs() */
@@ -66,8 +71,40 @@ static bool explain_refusal(struct error *error, int cause, const char *name, ch
     return error_remedy(error, "BPF needs CONFIG_BPF_EVENTS, and a lockdown below confidentiality");
 }
 
-struct bpf_object *bpf_file_load(const struct walker *file, bpf_preparation *prepare,
-                                 const void *context, struct error *error)
+/* Those of the object's structures and their members. "___" begins a suffix of the object's own. */
+static GHashTable *names_in(const struct btf *types)
+{
+    GHashTable *names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (uint32_t id = LIBBPF(btf__type_cnt)(types); id-- > 1;) {
+        const struct btf_type *type = LIBBPF(btf__type_by_id)(types, id);
+        for (size_t i = 0; btf_is_composite(type) && i <= btf_vlen(type); i++) {
+            uint32_t offset = i ? btf_members(type)[i - 1].name_off : type->name_off;
+            const char *name = LIBBPF(btf__name_by_offset)(types, offset);
+            const char *suffix = i ? NULL : strstr(name, "___");
+            g_hash_table_add(names,
+                             g_strndup(name, suffix ? (size_t)(suffix - name) : strlen(name)));
+        }
+    }
+    return names;
+}
+
+/* Without an excerpt the descriptor stays that of all types, where libbpf may know more kinds. */
+static void replace_with_excerpt(int types, const struct bpf_object *object)
+{
+    g_autoptr(GHashTable) names = names_in(LIBBPF(bpf_object__btf)(object));
+    g_autoptr(GBytes) excerpt = type_excerpt_make(KERNEL_TYPES, names);
+    if (!excerpt)
+        return;
+    int fd = file_from_memory(g_bytes_get_data(excerpt, NULL), g_bytes_get_size(excerpt));
+    if (fd < 0)
+        return;
+    dup3(fd, types, O_CLOEXEC);
+    close(fd);
+}
+
+/* `types` is a descriptor of the kernel's types, to be replaced with an excerpt; or -1. */
+static struct bpf_object *load(const struct walker *file, int types, bpf_preparation *prepare,
+                               const void *context, struct error *error)
 {
     if (!bpf_library()) {
         error_set(error, LIBBPF_NAME " is missing");
@@ -82,10 +119,13 @@ struct bpf_object *bpf_file_load(const struct walker *file, bpf_preparation *pre
     }
     char *log = g_malloc(LOG_SIZE);
     *log = '\0';
+    g_autofree char *types_path = types < 0 ? NULL : g_strdup_printf("/proc/self/fd/%d", types);
     LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = file->name, .kernel_log_buf = log,
-                .kernel_log_size = LOG_SIZE);
+                .kernel_log_size = LOG_SIZE, .btf_custom_path = types_path);
     struct bpf_object *object = LIBBPF(bpf_object__open_mem)(file->object, file->size, &options);
     int result = object ? 0 : -errno;
+    if (result == 0 && types >= 0)
+        replace_with_excerpt(types, object);
     if (result == 0 && prepare)
         result = prepare(object, context);
     if (result == 0)
@@ -96,6 +136,23 @@ struct bpf_object *bpf_file_load(const struct walker *file, bpf_preparation *pre
         object = NULL;
     }
     g_free(log);
+    return object;
+}
+
+struct bpf_object *bpf_file_load(const struct walker *file, bpf_preparation *prepare,
+                                 const void *context, struct error *error)
+{
+    return load(file, -1, prepare, context, error);
+}
+
+struct bpf_object *bpf_file_load_by_excerpt(const struct walker *file, bpf_preparation *prepare,
+                                            const void *context, struct error *error)
+{
+    /* libbpf wants the path before it tells which types the object has, and reads it later. */
+    int types = open(KERNEL_TYPES, O_RDONLY | O_CLOEXEC);
+    struct bpf_object *object = load(file, types, prepare, context, error);
+    if (types >= 0)
+        close(types);
     return object;
 }
 

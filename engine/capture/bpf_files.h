@@ -25,6 +25,12 @@ typedef int bpf_preparation(struct bpf_object *object, const void *context);
  */
 struct bpf_object *bpf_file_load(const struct walker *file, bpf_preparation *prepare,
                                  const void *context, struct error *error);
+/*
+ * The same in far less memory, for a file that reads the kernel's structures. It must attach to
+ * nothing by its type, as `tp_btf` and `iter` do, since libbpf then reads all types anyway.
+ */
+struct bpf_object *bpf_file_load_by_excerpt(const struct walker *file, bpf_preparation *prepare,
+                                            const void *context, struct error *error);
 /* The object must have one of that name. */
 struct bpf_map *bpf_map_named(const struct bpf_object *object, const char *name);
 struct bpf_program *bpf_program_named(const struct bpf_object *object, const char *name);

@@ -122,7 +122,8 @@ static int keep_descriptor(int fd)
 
 static bool load_dispatcher(struct walkers *walkers, struct error *error)
 {
-    struct bpf_object *object = bpf_file_load(&dispatcher_walker, prepare_dispatcher, NULL, error);
+    struct bpf_object *object =
+        bpf_file_load_by_excerpt(&dispatcher_walker, prepare_dispatcher, NULL, error);
     if (!object)
         return false;
     for (size_t i = 0; i < MAPS; i++) {
@@ -289,8 +290,8 @@ int walkers_link(struct walkers *walkers, enum hook hook, int entry_map, int seq
     if (place == MOST_SEQUELS)
         return -1;
     struct bpf_object *object =
-        bpf_file_load(&dispatcher_walker, prepare_timing_dispatcher,
-                      &(struct walker_use){walkers, hook, place}, &(struct error){0});
+        bpf_file_load_by_excerpt(&dispatcher_walker, prepare_timing_dispatcher,
+                                 &(struct walker_use){walkers, hook, place}, &(struct error){0});
     if (!object)
         return -1;
     use_hook(walkers, hook);

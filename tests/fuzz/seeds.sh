@@ -66,6 +66,10 @@ perf record -q -B -N -g --no-bpf-event -e '{cpu-clock,page-faults}:S' -F 20000 -
 perf record -q -B -N --no-bpf-event --call-graph fp,defer -F 20000 -o - -- true >files/deferred || :
 printf 'a;b 1 2.5\nstray\n 3 1e+20\n' >files/fractions
 
+mkdir -p types
+echo 'typedef struct { int b : 3; } t; struct a { const t b[2]; union { struct a *a; }; } v;' >seed.c
+clang -target bpf -g -c seed.c && llvm-objcopy --dump-section .BTF=types/nested seed.o copy
+
 mkdir -p stream
 python3 -c 'import sys, zlib; stream = sys.stdin.buffer; stream.readline()
 sys.stdout.buffer.write(zlib.decompressobj().decompress(stream.read()))' <"$fixtures/stream-1.bin" >stream/calls
