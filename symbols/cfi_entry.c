@@ -5,7 +5,7 @@
 #include <assert.h>
 #include <dwarf.h>
 
-enum { INDEX_HEADER = 12, LONGEST_AUGMENTATION = 8 };
+enum { INDEX_HEADER = 12, LONGEST_AUGMENTATION = 8, SIGNPOST_STEP = 16 /* entries */ };
 
 struct cfi_entry cfi_entry_read(const struct cfi_format *format, struct cursor in, uint64_t offset)
 {
@@ -130,6 +130,9 @@ static void set_entries(struct cfi_index *index, GBytes *memory)
     index->memory = memory;
     index->entries = g_bytes_get_data(memory, &size);
     index->count = size / sizeof *index->entries;
+    index->signposts = g_new(int32_t, index->count / SIGNPOST_STEP);
+    for (size_t i = 0; i < index->count / SIGNPOST_STEP; i++)
+        index->signposts[i] = index->entries[(i + 1) * SIGNPOST_STEP - 1].function;
 }
 
 bool cfi_index_take(struct cfi_index *index, const struct cfi_format *format, GBytes *header,
@@ -175,6 +178,7 @@ void cfi_index_make(struct cfi_index *index, uint64_t base, fde_reader *read_fde
 void cfi_index_destroy(struct cfi_index *index)
 {
     g_clear_pointer(&index->memory, g_bytes_unref);
+    g_clear_pointer(&index->signposts, g_free);
 }
 
 uint64_t cfi_index_function(const struct cfi_index *index, size_t position)
@@ -191,5 +195,9 @@ uint64_t cfi_index_fde(const struct cfi_index *index, size_t position)
 
 size_t cfi_index_rank(const struct cfi_index *index, uint64_t address)
 {
-    return PARTITION_POINT(i, index->count, cfi_index_function(index, i) <= address);
+    size_t first = SIGNPOST_STEP *
+                   PARTITION_POINT(i, index->count / SIGNPOST_STEP,
+                                   index->function_base + (uint64_t)index->signposts[i] <= address);
+    size_t count = MIN(SIGNPOST_STEP, index->count - first);
+    return first + PARTITION_POINT(i, count, cfi_index_function(index, first + i) <= address);
 }

@@ -49,6 +49,7 @@ uint64_t cfi_read_address(const struct cfi_format *format, struct cursor *in, ui
 
 /* The FDEs in the order of their functions. One that is all zeroes is empty. */
 struct cfi_index {
+    int32_t *signposts; /* the functions of every few entries: few enough to stay in the cache */
     GBytes *memory;
     const struct cfi_index_entry {
         int32_t function, fde; /* distances from the two bases */

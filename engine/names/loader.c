@@ -140,9 +140,22 @@ static void find_owner(struct load_job *load_job, struct resolver *resolver G_GN
     source_owner_find(&load_job->module_ref.module->owner, &load_job->module_ref.process_ref);
 }
 
-/* NULL when it has been swept meanwhile. It may also have another id by now. */
+static void prefetch_frames(const struct frames_job *frames, size_t first)
+{
+    struct frame_key keys[TABLE_BATCH];
+    size_t count = MIN(TABLE_BATCH, frames->count - first);
+    for (size_t i = 0; i < count; i++)
+        keys[i] =
+            (struct frame_key){frames->offsets[first + i], frames->load_job.module_ref.module->id};
+    table_prefetch(&frames->load_job.loader->stacks->frames, keys, FRAME_KEY_SIZE, sizeof *keys,
+                   count);
+}
+
+/* NULL when it has been swept meanwhile. It may also have another id by now. Ask in order. */
 static struct frame *frame_asked_about(const struct frames_job *frames, size_t index)
 {
+    if (index % TABLE_BATCH == 0)
+        prefetch_frames(frames, index);
     struct stacks *stacks = frames->load_job.loader->stacks;
     struct frame_key key = {frames->offsets[index], frames->load_job.module_ref.module->id};
     uint32_t id = table_find(&stacks->frames, &key, FRAME_KEY_SIZE);

@@ -5,6 +5,7 @@ import fcntl
 import os
 import pty
 import select
+import shlex
 import shutil
 import signal
 import statistics
@@ -163,6 +164,18 @@ def on_screen(
             if name.encode() in seen:
                 first = min(first, time.monotonic() - began)
     return {**screen.figures, "first name": first, "time": first - typed, "bytes": sent}
+
+
+def unattended(command: list[str], seconds: int) -> Figures:
+    """Runs a screen for `seconds` in tmux, while this process sleeps. It has only the CPU time."""
+    with tempfile.TemporaryDirectory() as folder:
+        tmux = f"tmux -S {folder}/socket"
+        timed = f"TIMEFORMAT='%3U %3S'; {{ time {shlex.join(command)} 2>&1; }} 2>{folder}/time"
+        script = f"""{tmux} -u new -d -x 160 -y 50 bash -c {shlex.quote(timed)}; sleep {seconds}
+            while {tmux} send-keys q Enter 2>/dev/null; do sleep 0.2; done"""
+        subprocess.run(["sh", "-c", script], check=True, timeout=seconds + 30)
+        with open(f"{folder}/time") as file:
+            return {"CPU": sum(map(float, file.read().split()))}
 
 
 def to_completion(command: list[str], output: str = os.devnull) -> Figures:

@@ -1,6 +1,6 @@
 """The live screen beside perf top."""
 
-from harness import VIEWER, WORKLOAD, Figures, compare, in_process, limit, on_screen, running
+from harness import VIEWER, WORKLOAD, Figures, compare, in_process, limit, on_screen, running, unattended
 
 
 def beside_perf_top(options: list[str], seconds: float, name: str, targets: Figures) -> None:
@@ -12,9 +12,19 @@ def beside_perf_top(options: list[str], seconds: float, name: str, targets: Figu
 
 
 def bench_system() -> None:
-    """-a with two busy CPUs, 20 s"""
+    """-a with two busy CPUs and this Python, 20 s"""
     with running(WORKLOAD, "split"):
         beside_perf_top(["-a"], 20, "hot_other", {"CPU": 6, "memory": 3, "first name": 8})
+
+
+def bench_native_system() -> None:
+    """The same while Python sleeps throughout, so that no runtime has a sample"""
+
+    def watch(*command: str) -> Figures:
+        return unattended([*command, "-F", "4000", "-a"], 20)
+
+    with running(WORKLOAD, "split"):
+        compare(lambda: watch(VIEWER), lambda: watch("perf", "top"), {"CPU": 6})
 
 
 def bench_threads() -> None:
