@@ -139,6 +139,13 @@ static bool list_paths(struct writer *writer, const struct cell *cell)
     return stacks_is_flat(stacks, cell->callers);
 }
 
+static void set_values(struct writer *writer, const struct cell *cell)
+{
+    writer->values[2 * cell->event] = (int64_t)cell_samples(cell);
+    writer->values[2 * cell->event + 1] = (int64_t)MIN(cell->weight, INT64_MAX);
+}
+
+/* The sample also gets the values that have been set before. */
 static void write_cell(struct writer *writer, const struct slice *slice, const struct cell *cell)
 {
     const struct source *source = writer->snapshot->source;
@@ -151,14 +158,54 @@ static void write_cell(struct writer *writer, const struct slice *slice, const s
     bool is_running = cell_is_time_running(&source->events[cell->event], cell);
     if (is_running)
         add_label(writer, &labels, "running", NULL, (int64_t)cell->weight, "nanoseconds");
-    int64_t *values = &writer->values[2 * cell->event];
-    values[0] = is_running ? 0 : (int64_t)cell_samples(cell);
-    values[1] = is_running ? 0 : (int64_t)MIN(cell->weight, INT64_MAX);
+    else
+        set_values(writer, cell);
     EMIT_ONE(&writer->emitter, sample,
              MESSAGE(Sample, sample, writer->path->len, (void *)writer->path->data,
                      2 * source->event_count, writer->values, labels.count, labels.pointers,
                      writer->whole_path->len, (void *)writer->whole_path->data, is_flat));
-    values[0] = values[1] = 0;
+    memset(writer->values, 0, 2 * source->event_count * sizeof *writer->values);
+}
+
+/* Compares all that tells two cells apart but their events and what only latencies have. */
+static int compare_places(const struct cell *a, const struct cell *b)
+{
+    return COMPARE(a->task, b->task) ?: COMPARE(a->callers, b->callers) ?: COMPARE(a->frame, b->frame) ?: COMPARE(a->cpu, b->cpu) ?: COMPARE(detail_id(a->detail), detail_id(b->detail));
+}
+
+static int by_place(const void *first, const void *second)
+{
+    const struct cell *a = first, *b = second;
+    return compare_places(a, b) ?: COMPARE(a->detail, b->detail) ?: COMPARE(a->event, b->event);
+}
+
+/* Whether the sample of `next` would have the labels of `cell`, and none that change its meaning.
+ */
+static bool can_join(const struct source *source, const struct cell *cell, const struct cell *next)
+{
+    bool is_plain = source->events[cell->event].detail == DETAIL_FIELDS && !cell_peak_bits(cell) &&
+                    cell->detail == detail_id(cell->detail);
+    enum detail_meaning detail = source->events[next->event].detail;
+    return is_plain && compare_places(cell, next) == 0 && cell->event != next->event &&
+           (detail == DETAIL_LATENCY || (detail == DETAIL_FIELDS && next->detail == cell->detail));
+}
+
+/* A timed call counts in up to five events, which then share a sample. */
+static void write_slice(struct writer *writer, const struct slice *slice)
+{
+    const struct source *source = writer->snapshot->source;
+    bool joins = source_has_detail(source, DETAIL_LATENCY) && slice->cell_count > 1;
+    g_autofree struct cell *sorted =
+        joins ? g_memdup2(slice->cells, slice->cell_count * sizeof *sorted) : NULL;
+    if (sorted)
+        qsort(sorted, slice->cell_count, sizeof *sorted, by_place);
+    const struct cell *cells = sorted ?: slice->cells;
+    for (size_t i = 0; i < slice->cell_count; i++) {
+        if (joins && i + 1 < slice->cell_count && can_join(source, &cells[i], &cells[i + 1]))
+            set_values(writer, &cells[i]);
+        else
+            write_cell(writer, slice, &cells[i]);
+    }
 }
 
 static void write_heading(struct writer *writer)
@@ -205,8 +252,7 @@ void pprof_write(FILE *out, const struct snapshot *snapshot)
     write_heading(&writer);
     for (const struct slice *slice = archive->slices;
          slice < archive->slices + archive->slice_count; slice++)
-        for (size_t i = 0; i < slice->cell_count; i++)
-            write_cell(&writer, slice, &slice->cells[i]);
+        write_slice(&writer, slice);
     g_autofree char *manifest = manifest_write(snapshot, writer.emitter.mapped);
     EMIT_ONE(&writer.emitter, comment, pprof_emit_string(&writer.emitter, manifest));
     pprof_emitter_finish(&writer.emitter);

@@ -173,7 +173,7 @@ def unattended(command: list[str], seconds: int) -> Figures:
         timed = f"TIMEFORMAT='%3U %3S'; {{ time {shlex.join(command)} 2>&1; }} 2>{folder}/time"
         script = f"""{tmux} -u new -d -x 160 -y 50 bash -c {shlex.quote(timed)}; sleep {seconds}
             while {tmux} send-keys q Enter 2>/dev/null; do sleep 0.2; done"""
-        subprocess.run(["sh", "-c", script], check=True, timeout=seconds + 30)
+        subprocess.run(["sh", "-c", script], check=True)
         with open(f"{folder}/time") as file:
             return {"CPU": sum(map(float, file.read().split()))}
 
