@@ -1,7 +1,6 @@
 #include "engine/capture/decode.h"
 
-#include <sys/mman.h>
-
+#include "engine/capture/decoding.h"
 #include "engine/model/held.h"
 
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640) /* the cookie follows it */
@@ -12,11 +11,6 @@ struct id_entry {
     uint64_t id;
     uint32_t layout;
 };
-
-/* The fields that follow every record other than a sample, one word each. */
-#define TRAILER_FIELDS                                                                             \
-    (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |                 \
-     PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
 void decoder_init(struct decoder *decoder)
 {
@@ -64,14 +58,6 @@ const struct layout *decoder_layout_of_id(const struct decoder *decoder, uint64_
     uint32_t found = table_find(&decoder->ids, &id, sizeof id);
     const struct id_entry *entry = table_at(&decoder->ids, found);
     return found ? decoder_layout(decoder, entry->layout) : NULL;
-}
-
-static size_t words_of(uint64_t fields)
-{
-    size_t words = 0;
-    for (; fields; fields &= fields - 1)
-        words++;
-    return words;
 }
 
 /* Word `index` of the record, the header being word 0; 0 when there is no such word. */
@@ -131,37 +117,6 @@ uint64_t decoder_time(struct decoder *decoder, const struct perf_event_header *r
 {
     const struct layout *layout = layout_of(decoder, raw);
     return layout ? time_of(layout, raw) : 0;
-}
-
-/* One record on its way through. */
-struct decoding {
-    const struct decoder *decoder;
-    const struct layout *layout;
-    uint16_t misc;
-    struct cursor in;
-    struct record head;
-    void *out;
-    struct sample_extras *extras;
-    bool may_lend;
-};
-
-static uint64_t optional_word(struct decoding *d, uint64_t field, uint64_t otherwise)
-{
-    return d->layout->sample_type & field ? cursor_u64(&d->in) : otherwise;
-}
-
-static void read_task(struct decoding *d)
-{
-    d->head.pid = cursor_i32(&d->in);
-    d->head.tid = cursor_i32(&d->in);
-}
-
-static enum mode mode_of(uint16_t misc)
-{
-    unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
-    return mode == PERF_RECORD_MISC_USER     ? MODE_USER
-           : mode == PERF_RECORD_MISC_KERNEL ? MODE_KERNEL
-                                             : MODE_OTHER;
 }
 
 static struct cursor take_counts(struct decoding *d)
@@ -322,144 +277,6 @@ static bool decode_sample(struct decoding *d)
                                   PERF_SAMPLE_STACK_USER | PERF_SAMPLE_ADDR))
         decode_sample_body(d, sample, address);
     return sample->event != NO_EVENT;
-}
-
-static bool decode_map(struct decoding *d, bool is_old)
-{
-    d->head.type = RECORD_MAP;
-    read_task(d);
-    struct map_record *map = record_start(d->out, sizeof *map, d->head);
-    map->start = cursor_u64(&d->in);
-    map->length = cursor_u64(&d->in);
-    map->offset = cursor_u64(&d->in);
-    if (is_old) {
-        record_add_strings(&map->head, map->path, (const char *[]){cursor_string(&d->in)}, 1);
-        return !(d->misc & PERF_RECORD_MISC_MMAP_DATA);
-    }
-    /* Some kernels leak this flag to listeners that did not ask for build-ids. */
-    if (d->misc & PERF_RECORD_MISC_MMAP_BUILD_ID &&
-        (d->layout->asked_build_id || d->decoder->reads_a_file)) {
-        size_t size = cursor_u32(&d->in) & 0xff;
-        const void *bytes = cursor_take(&d->in, sizeof map->build_id.bytes);
-        map->build_id = build_id_make(bytes, bytes ? size : 0);
-    } else {
-        cursor_u64(&d->in); /* device */
-        map->inode = cursor_u64(&d->in);
-        cursor_u64(&d->in); /* generation */
-        if (d->decoder->wall_zero)
-            map->mapped_at = d->decoder->wall_zero + d->head.time;
-    }
-    uint32_t protection = cursor_u32(&d->in);
-    cursor_u32(&d->in); /* flags */
-    record_add_strings(&map->head, map->path, (const char *[]){cursor_string(&d->in)}, 1);
-    return protection & PROT_EXEC || mode_of(d->misc) == MODE_KERNEL;
-}
-
-static bool decode_name(struct decoding *d)
-{
-    d->head.type = d->misc & PERF_RECORD_MISC_COMM_EXEC ? RECORD_EXEC : RECORD_RENAME;
-    read_task(d);
-    record_task(d->out, d->head, cursor_string(&d->in));
-    return true;
-}
-
-static bool decode_birth_or_death(struct decoding *d, enum record_type type)
-{
-    d->head.type = (uint16_t)type;
-    struct fork_record *fork = record_start(d->out, sizeof *fork, d->head);
-    fork->head.pid = cursor_i32(&d->in);
-    fork->parent_pid = cursor_i32(&d->in);
-    fork->head.tid = cursor_i32(&d->in);
-    fork->parent_tid = cursor_i32(&d->in);
-    return true;
-}
-
-static bool decode_kernel_code(struct decoding *d)
-{
-    d->head.type = RECORD_KERNEL_CODE;
-    struct code_record *code = record_start(d->out, sizeof *code, d->head);
-    code->start = cursor_u64(&d->in);
-    code->length = cursor_u32(&d->in);
-    uint16_t type = cursor_u16(&d->in), flags = cursor_u16(&d->in);
-    const char *name = flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER ? "" : cursor_string(&d->in);
-    record_add_strings(&code->head, code->name, &name, 1);
-    return type == PERF_RECORD_KSYMBOL_TYPE_BPF;
-}
-
-static bool decode_count(struct decoding *d, enum record_type type, uint64_t count, uint16_t event)
-{
-    d->head.type = (uint16_t)type;
-    record_count(d->out, d->head, count, event);
-    return true;
-}
-
-/* The record is about the task in its trailer. Following CPUs, it names the other task too. */
-static bool decode_switch(struct decoding *d, bool names_other)
-{
-    cursor_take(&d->in, names_other ? 8 : 0);
-    read_task(d);
-    enum switch_kind kind = !(d->misc & PERF_RECORD_MISC_SWITCH_OUT)        ? SWITCH_IN
-                            : d->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? SWITCH_PREEMPTED
-                                                                            : SWITCH_BLOCKED;
-    return decode_count(d, RECORD_SWITCH, kind, d->layout->event) && d->head.pid > 0;
-}
-
-/* The body has the time and the event's ids. Only the trailer names the task that was running. */
-static bool decode_throttle(struct decoding *d)
-{
-    cursor_take_array(&d->in, 3, 8);
-    if (d->layout->has_trailer && d->layout->sample_type & PERF_SAMPLE_TID)
-        read_task(d);
-    return decode_count(d, RECORD_THROTTLE, 1, d->layout->event);
-}
-
-static bool decode_cpu_time(struct decoding *d)
-{
-    if (d->layout->read_format != CPU_TIME_READ_FORMAT)
-        return false;
-    read_task(d);
-    cursor_u64(&d->in); /* the count */
-    uint64_t time = cursor_u64(&d->in);
-    uint64_t before_cpu = TRAILER_FIELDS & ~(uint64_t)(PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER);
-    cursor_take_array(&d->in, words_of(d->layout->sample_type & before_cpu), 8);
-    d->head.cpu = (uint16_t)optional_word(d, PERF_SAMPLE_CPU, d->head.cpu);
-    d->head.type = RECORD_CPU_TIME;
-    struct sample_record *clock = record_start(d->out, sizeof *clock, d->head);
-    clock->period = time;
-    clock->event = d->layout->event;
-    return clock->event != NO_EVENT;
-}
-
-static bool decode_side_band(struct decoding *d, uint32_t type)
-{
-    switch (type) {
-    case PERF_RECORD_MMAP:
-    case PERF_RECORD_MMAP2:
-        return decode_map(d, type == PERF_RECORD_MMAP);
-    case PERF_RECORD_COMM:
-        return decode_name(d);
-    case PERF_RECORD_FORK:
-        return decode_birth_or_death(d, RECORD_FORK);
-    case PERF_RECORD_EXIT:
-        return decode_birth_or_death(d, RECORD_EXIT);
-    case PERF_RECORD_SWITCH:
-    case PERF_RECORD_SWITCH_CPU_WIDE:
-        return decode_switch(d, type == PERF_RECORD_SWITCH_CPU_WIDE);
-    case PERF_RECORD_KSYMBOL:
-        return decode_kernel_code(d);
-    case PERF_RECORD_LOST:
-        /* The id is that of the next event to write; the lost records can be anyone's. */
-        cursor_u64(&d->in);
-        return decode_count(d, RECORD_LOST, cursor_u64(&d->in), ANY_EVENT);
-    case PERF_RECORD_LOST_SAMPLES:
-        return decode_count(d, RECORD_LOST, cursor_u64(&d->in), d->layout->event);
-    case PERF_RECORD_READ:
-        return decode_cpu_time(d);
-    case PERF_RECORD_THROTTLE:
-        return decode_throttle(d);
-    default:
-        return false;
-    }
 }
 
 static enum decoded decode(struct decoder *decoder, const struct perf_event_header *raw, int cpu,

@@ -6,7 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "engine/capture/strings.h"
+#include "engine/capture/event_programs.h"
 #include "engine/host/kernel.h"
 #include "engine/host/proc.h"
 #include "engine/host/refusal.h"
@@ -182,31 +182,11 @@ static int prevent_swaps(int32_t tid, int cpu)
     return kernel_open_event(&attr, tid, cpu, -1);
 }
 
-/* An event that refuses the program has no walks, and is as good as ever for the rest. */
-static void attach_program(struct walkers *walkers, struct event *event, int fd)
-{
-    if (event->dispatch == DISPATCH_NONE || event->has_tracepoint_program)
-        return;
-    if (event->timer) {
-        timer_use_walkers(event->timer, walkers);
-        return;
-    }
-    bool is_attached = walkers_attach(walkers, fd, event->dispatch);
-    /* Only the kernel knows which tracepoints are probes. */
-    if (!is_attached && event->dispatch == DISPATCH_TRACEPOINT) {
-        event->dispatch = DISPATCH_PROBE;
-        is_attached = walkers_attach(walkers, fd, event->dispatch);
-    }
-    if (!is_attached)
-        event->dispatch = DISPATCH_NONE;
-    event->has_tracepoint_program = is_attached && event->attr.type == PERF_TYPE_TRACEPOINT;
-}
-
 static bool set_up_descriptor(const struct step *step, struct event *event, int fd)
 {
     struct error *error = step->context;
     /* At once, since a copy has only the program that was there when it was inherited. */
-    attach_program(step->list->walkers, event, fd);
+    event_attach_program(step->list->walkers, event, fd);
     uint64_t id;
     if ((!starts_with_its_ring(event) &&
          ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, step->ring_fd) != 0) ||
@@ -334,25 +314,16 @@ static bool enable_if_for_walks(const struct step *step)
 {
     if (step->event->number == WALK_EVENT && !step->event->enabled_threads) {
         enable(step);
-        if (step->event->strings)
-            strings_set_output(step->event->strings, step->cpu, ids_at(step->fds, 0));
-        else
-            walkers_set_output(step->list->walkers, step->cpu, ids_at(step->fds, 0));
+        event_give_output(step->list->walkers, step->event, step->cpu, ids_at(step->fds, 0));
     }
     return true;
-}
-
-static enum timer_output output_of(const struct event *event)
-{
-    return event->attr.sample_type & PERF_SAMPLE_CALLCHAIN ? OUTPUT_WITH_STACK : OUTPUT_PLAIN;
 }
 
 /* It takes the place of the one before it at a stroke, so each message goes through just one. */
 static bool give_to_timer(const struct step *step)
 {
-    const struct event *event = step->event;
-    if (event->timer && !event->enabled_threads)
-        timer_set_output(event->timer, output_of(event), step->cpu, ids_at(step->fds, 0));
+    if (step->event->timer && !step->event->enabled_threads)
+        event_give_output(step->list->walkers, step->event, step->cpu, ids_at(step->fds, 0));
     return true;
 }
 
@@ -365,7 +336,7 @@ void event_list_enable(struct event_list *list)
         struct event *event = event_list_at(list, i);
         /* An output with stacks follows the plain one, if there is one. */
         if (event->timer && !event->enabled_threads)
-            timer_take_stacks(event->timer, output_of(event) == OUTPUT_WITH_STACK);
+            timer_take_stacks(event->timer, event->attr.sample_type & PERF_SAMPLE_CALLCHAIN);
         event->enabled_threads = thread_map_count(event->threads);
         event->attr.enable_on_exec = 0;
     }
