@@ -267,7 +267,9 @@ static uint64_t answer_if_due(struct aggregator *aggregator, struct client *clie
     bool takes_log = profile->log && client == aggregator->main_client;
     if (!client->is_waiting)
         return FOREVER;
-    if (takes_log && log_has_part(profile))
+    bool is_log_stale = takes_log && aggregator->streams_samples && !profile->ending &&
+                        log_began_before(profile, aggregator->refreshed);
+    if (is_log_stale || (takes_log && log_has_part(profile)))
         log_prepare_part(&aggregator->ingest);
     else if (!is_due(aggregator, query))
         return FOREVER;
@@ -378,6 +380,7 @@ void aggregator_init(struct aggregator *aggregator, struct source *source,
         .main_client = main_client,
         .clients = g_ptr_array_new(),
         .asking = settings->asking,
+        .streams_samples = settings->streams_samples,
         .refresh = settings->refresh,
         .horizon = waits_for_query ? 0 : FOREVER,
     };

@@ -19,6 +19,7 @@ struct aggregator {
     struct client *main_client; /* the one that `asking` speaks of */
     GPtrArray *clients;         /* all that have asked */
     enum asking asking;
+    bool streams_samples;
     bool is_quitting;
 
     /* These count from the start of the run. */

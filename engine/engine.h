@@ -28,6 +28,7 @@ struct engine_settings {
     enum asking asking;
     bool thins_whole_files; /* `history` also holds for a file that fills the profile at once */
     bool logs_samples;     /* each answer takes the log so far, and comes early when that is long */
+    bool streams_samples;  /* such an answer also comes with each refresh */
     bool ignores_runtimes; /* only the native view will be asked for */
     bool is_only_query;    /* no other will be asked, so what it has no use for can be left out */
     bool is_for_tree; /* that query is a tree of threads and stacks, with the first's filters */

@@ -1,6 +1,7 @@
 #include "engine/capture/change.h"
 
 #include <assert.h>
+#include <sys/resource.h>
 
 #include "engine/capture/counter_clock.h"
 #include "engine/capture/plan.h"
@@ -79,6 +80,28 @@ static void carry_out(struct reader *reader)
     reader_send_notes(reader);
 }
 
+/*
+ * Without privileges, the memory that may be locked holds the largest rings only beside smaller
+ * ones than a run starts with. Half as large a ring would mean half as large a copy of each stack.
+ */
+static void make_way_for_rings(struct reader *reader)
+{
+    struct capture *capture = reader_capture(reader);
+    struct event_list *list = capture->list;
+    struct rlimit lockable;
+    getrlimit(RLIMIT_MEMLOCK, &lockable);
+    if (capture->target.cpu_wide || list->rings->size != SMALLEST_RING || !can_redirect(list) ||
+        plan_ring_size(capture) <= SMALLEST_RING ||
+        lockable.rlim_cur < 2 * list->rings->size * list->rings->count)
+        return;
+    struct cpu_rings *rings = cpu_rings_map(list->cpus, SMALLEST_RING / 2, &(struct error){0});
+    if (!rings)
+        return;
+    list->old_rings = list->rings;
+    list->rings = rings;
+    carry_out(reader);
+}
+
 /* A rate over a range that the events did not run through would be misread without this. */
 static void note_change(struct reader *reader, struct event_range numbers, bool are_added)
 {
@@ -109,6 +132,7 @@ bool change_add_events(struct reader *reader, struct addition *addition,
     struct capture *capture = reader_capture(reader);
     reader_update_family(reader);
     g_ptr_array_add(capture->additions, addition);
+    make_way_for_rings(reader);
     map_planned_rings(capture);
     if (!check_process(&capture->target, addition->pid, error) ||
         !capture_open_addition(capture, addition, error)) {
@@ -212,6 +236,7 @@ static bool replace_in_place(struct reader *reader)
 {
     struct capture *capture = reader_capture(reader);
     struct event_list *list = capture->list;
+    make_way_for_rings(reader);
     for (size_t i = 0; i < list->events->len; i++)
         if (event_list_at(list, i)->changes_with_stacks)
             event_list_at(list, i)->phase = EVENT_OUTGOING;

@@ -13,7 +13,6 @@ enum {
     SAFE_CLOCK_PERIOD = 50 * 1000,
     STORM_RATE = 100 * 1000, /* what an event with no rate of its own is planned for */
 
-    SMALLEST_RING = 512 * 1024, /* what any user may lock for each CPU */
     LARGEST_RING = 32 << 20,
     TIMED_RING = 2 << 20,
     TIMED_STACKS_RING = 16 << 20, /* half of it for the clock's stacks, of any process */

@@ -4,6 +4,8 @@
 #include "engine/capture/capture.h"
 #include "engine/capture/negotiate.h"
 
+enum { SMALLEST_RING = 512 * 1024 /* what any user may lock for each CPU */ };
+
 /* The ring that would ride out the reader's delays, with the events and stacks wanted now. */
 size_t plan_ring_size(const struct capture *capture);
 /*

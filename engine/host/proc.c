@@ -132,6 +132,13 @@ bool proc_stat(int32_t pid, int32_t tid, struct proc_stat *stat)
     return true;
 }
 
+uint64_t proc_turns_on_cpu(int32_t pid, int32_t tid)
+{
+    g_autofree char *line = proc_read("/proc/%d/task/%d/schedstat", pid, tid);
+    const char *last = line ? strrchr(line, ' ') : NULL;
+    return last ? strtoull(last, NULL, 10) : 0;
+}
+
 bool proc_thread_runs(int32_t tid)
 {
     struct proc_stat stat;

@@ -54,6 +54,8 @@ enum { WHOLE_PROCESS = 0 };
 
 /* Reads a thread's line in /proc, or that of the WHOLE_PROCESS. False when it is gone. */
 bool proc_stat(int32_t pid, int32_t tid, struct proc_stat *stat);
+/* How often the thread has been given a CPU, or 0 if the kernel does not tell. */
+uint64_t proc_turns_on_cpu(int32_t pid, int32_t tid);
 /* Whether the thread exists and has not exited. A sleeping one counts, and a zombie does not. */
 bool proc_thread_runs(int32_t tid);
 /* A process lives until its last thread ends, whatever became of the first. */

@@ -31,6 +31,11 @@ bool log_is_full(const struct profile *profile)
     return profile->log && log_bytes(profile) >= MAX(footprint_limit(profile) / 2, SMALLEST_PART);
 }
 
+bool log_began_before(const struct profile *profile, uint64_t time)
+{
+    return profile->log->len && g_array_index(profile->log, struct logged_sample, 0).time < time;
+}
+
 void log_prepare_part(struct ingest *ingest)
 {
     struct profile *profile = &ingest->profile;

@@ -153,7 +153,8 @@ static char *failure_remedy(size_t failure, const struct remedy_context *context
 static char *cut_remedy(const struct remedy_context *context)
 {
     if (context->is_recorded)
-        return g_strdup("build the code where they end with frame pointers, and record again");
+        return g_strdup("record again, with a lower -F for deep stacks or large frames, or with "
+                        "frame pointers in the code where they end");
     if (!context->setup.has_whole_stacks)
         return g_strdup("use -g in place of --call-graph fp");
     return g_strconcat(context->has_off_cpu
@@ -161,6 +162,7 @@ static char *cut_remedy(const struct remedy_context *context)
                              "cut until it wakes; "
                            : "",
                        "for deep stacks or large frames, lower -F",
+                       context->setup.has_largest_rings ? "" : ", raise -m",
                        context->has_deepest_stacks ? "" : ", raise --max-stack",
                        ", or build the code where they end with frame pointers", NULL);
 }

@@ -24,6 +24,7 @@ struct watched {
     uint64_t memo;
     struct block_list blocks;
     uint64_t cpu_ticks;
+    uint64_t turns_asleep;   /* its turns on a CPU when it was last found asleep; or 0 */
     double on_cpu, runnable; /* nanoseconds, of which the older count less */
 };
 
@@ -98,8 +99,15 @@ static bool read_thread(struct sampler *sampler, struct watched *watched, uint64
     struct proc_stat stat;
     if (!proc_stat(thread->pid, thread->tid, &stat))
         return false;
-    if (stat.state != 'R')
+    if (stat.state != 'R') {
+        watched->turns_asleep = proc_turns_on_cpu(thread->pid, thread->tid);
         return true;
+    }
+    /* It has woken and waits for a CPU, so its frames are still those that it slept in. */
+    if (watched->turns_asleep &&
+        watched->turns_asleep == proc_turns_on_cpu(thread->pid, thread->tid))
+        return true;
+    watched->turns_asleep = 0;
     walk_twice(sampler, watched);
     const struct walk *walks = sampler->walks;
     size_t first_size = walks[0].count * sizeof(uint64_t),

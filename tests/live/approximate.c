@@ -48,6 +48,22 @@ TEST(tiny_alternating_functions_give_no_crossed_stacks)
     expect_stacks(folded, "^(?!.*;left.*;right|.*;right.*;left)", ";alternating", 97);
 }
 
+/* Its child takes the CPU that it wakes on. */
+TEST(a_thread_that_waits_for_a_cpu_is_not_charged_where_it_slept)
+{
+    int pid = start_scene(DEBIAN_PYTHON, SCENES, "napping");
+    const char *folded = "";
+    for (int runs = 1; count_matching(folded, ";napping") < 60; runs++) {
+        check(runs <= MOST_RUNS, "too few readings in\n%.6000s", folded);
+        folded = format(
+            "%s%s", folded,
+            must_run("$UNPRIVILEGED $VIEWER --format folded --no-inherit -p %d --duration %d", pid,
+                     2 * runs));
+    }
+    check(count_matching(folded, ";napping;burn") >= 0.8 * count_matching(folded, ";napping"),
+          "%.6000s", folded);
+}
+
 TEST(the_native_view_of_a_snapshot_is_of_the_kernels_samples)
 {
     int pid = start_scene(DEBIAN_PYTHON, SCENES, "lines");

@@ -51,6 +51,17 @@ TEST(one_signal_ends_a_report_into_a_full_pipe_and_its_command)
     assert_int_equal(finish(viewer).status, 128 + SIGTERM);
 }
 
+TEST(script_text_comes_while_the_run_goes_on_and_a_closed_pipe_ends_it)
+{
+    needs_sampling();
+    int pid = start_ready("sh -c 'echo ready; while :; do :; done'");
+    const char *command =
+        "{ timeout 60 $VIEWER -p %d -F 97 -d 0.2 --format script; echo $? >&2; } | head -1";
+    struct outcome outcome = run(command, pid);
+    assert_contains(outcome.out, format(" %d/%d ", pid, pid));
+    check(g_str_has_suffix(format("\n%s", outcome.err), "\n0\n"), "%s", outcome.err);
+}
+
 TEST(a_signal_ends_the_wait_for_a_baseline)
 {
     int fifo = hold_fifo("baseline"), unread = 1;

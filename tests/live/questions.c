@@ -166,9 +166,9 @@ static const struct snapshot *watch_peers(enum call_choice calls, const char *la
         add(engine,
             (struct event_addition){.events = SYSCALL_EVENTS, .topic = "chosen", .calls = calls});
     scratch_file("go", "");
-    await_row(engine, "id,object", *event, last);
+    await_row(engine, "error,id,object", *event, last);
     await_time(engine, clock_now() + SECOND / 5);
-    return answer(engine, "id,object", *event);
+    return answer(engine, "error,id,object", *event);
 }
 
 /* Of the rows whose labels contain `part`. */
@@ -196,6 +196,8 @@ TEST(replies_are_timed_from_the_request_though_no_call_waits_for_them)
     assert_int_equal(quick.samples, 10);
     assert_int_equal(silent.samples, 1);
     assert_int_equal(sum_rows(snapshot, event, "127.0.0.2:").samples, 2);
+    assert_int_equal(sum_rows(snapshot, event, "ECONNREFUSED").samples, 1);
+    assert_int_equal(sum_rows(snapshot, event, "ENOTCONN").samples, 1);
     assert_int_equal(sum_rows(snapshot, event, "").samples, 23);
     require(slow.weight >= 500 * MILLISECOND && slow.weight + quick.weight < silent.weight);
 }
@@ -257,6 +259,34 @@ TEST(a_question_of_the_whole_target_stays_in_other_views_and_is_found_in_its_fil
     tmux_await("Symbol");
     tmux("send-keys O");
     tmux_await("unix:silent");
+}
+
+/* Waits until the stacks are on, and returns the size of the largest ring in kilobytes. */
+static long ring_with_stacks(const char *option, const char *keys)
+{
+    tmux_enter(format("sh -c 'echo $$ >$SCRATCH/pid; exec prlimit --memlock=8388608 $UNPRIVILEGED "
+                      "$VIEWER -C 0,1 -d 0.2 %s'",
+                      option));
+    tmux_await("Symbol");
+    tmux(format("send-keys %s", keys));
+    tmux_await("Total");
+    const char *sizes = must_run("grep -A1 perf_event /proc/$(cat $SCRATCH/pid)/smaps | awk "
+                                 "'/^Size/ { print $2 }' | sort -rn");
+    tmux("send-keys q");
+    tmux_expect_restored(0);
+    return strtol(sizes, NULL, 10);
+}
+
+TEST(without_privileges_the_key_for_stacks_gets_the_rings_that_the_option_does)
+{
+    needs_root();
+    needs_unprivileged_sampling();
+    needs_two_cpus();
+    start_ready("$UNPRIVILEGED taskset -c 0 sh -c 'echo ready; while :; do :; done'");
+    tmux_start(100, 30);
+    long by_option = ring_with_stacks("-g", "1");
+    require(by_option > 4096);
+    assert_int_equal(ring_with_stacks("", "g"), by_option);
 }
 
 TEST(one_key_asks_and_escape_leaves_nothing_behind)

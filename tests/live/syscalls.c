@@ -104,6 +104,23 @@ TEST(one_long_call_among_a_million_has_its_own_stack)
     }
 }
 
+TEST(a_failing_call_has_its_own_stack_where_callers_share_a_site)
+{
+    needs_timing();
+    scratch_file("fail.c", "void good() { for (int i = 0; i < 1000; i++) write(1, \"\", 0); }\n"
+                           "void bad() { for (int i = 0; i < 13; i++) write(-1, \"\", 0); }\n"
+                           "int main() { usleep(PAUSE); good(); bad(); usleep(PAUSE); }\n");
+    EVER_LONGER (milliseconds, 200, "the failures had no whole stack") {
+        must_run("cd $SCRATCH; gcc -w -include unistd.h -DPAUSE=%d000 fail.c -o fail && "
+                 "$VIEWER --syscalls -g -o s.pb.gz -- ./fail",
+                 milliseconds);
+        const char *folded = must_run("$VIEWER -i $SCRATCH/s.pb.gz -e errors --format folded");
+        assert_lacks(folded, ";good;");
+        if (count_matching(folded, ";bad;") == 13)
+            break;
+    }
+}
+
 /* The command stops viewer for as long as it makes calls, so the small rings fill up. */
 TEST(calls_that_a_full_ring_cannot_take_are_counted_as_lost)
 {

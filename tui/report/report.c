@@ -34,6 +34,9 @@ void report_adjust_settings(const struct options *options, struct engine_setting
     else if (!options->history && options->input)
         settings->history = SIZE_MAX / 4;
     settings->logs_samples = format->needs_samples;
+    /* Such a run has no end to wait for, at which names could still come. */
+    settings->streams_samples = format->needs_samples && !options->input && !options->command &&
+                                !options->capture.duration && !options->output;
     bool has_rows = format->shape == SHAPE_ROWS && !options->annotate;
     settings->is_for_tree =
         format->shape == SHAPE_TREE || (has_rows && report_lists_calls(options));
@@ -148,7 +151,7 @@ bool report_loop(struct run *run, struct output *output, struct error *error)
         bool is_last = (snapshot->ending && snapshot->to == snapshot->now) || snapshot->to >= last;
         /* Samples come in parts, and a file gets its name only when it has them all. */
         bool is_part = format->needs_samples && !is_last;
-        if (is_part && !ferror(output->stream))
+        if (is_part && fflush(output->stream) == 0 && !ferror(output->stream))
             continue;
         if (!output_publish(output, error))
             return errno == EPIPE; /* as after `viewer | head`: the reader has had enough */

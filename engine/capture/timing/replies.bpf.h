@@ -8,7 +8,13 @@
 #include "engine/capture/timing/calls.bpf.h"
 
 enum { MOST_AWAITED = 32768 };
-enum { INTERRUPTED = 4, WOULD_BLOCK = 11, IS_CONNECTED = 106, IS_CONNECTING = 114 };
+enum {
+    INTERRUPTED = 4,
+    WOULD_BLOCK = 11,
+    IS_CONNECTED = 106,
+    NOT_CONNECTED = 107,
+    IS_CONNECTING = 114
+};
 enum { IN_PROGRESS = 115, FIRST_RESTART = 512 };
 enum { TCP_HAS_SENT_SYN = 2, TCP_IS_CLOSED = 7 };
 
@@ -72,11 +78,13 @@ static __always_inline void forget_if_connected(struct task_struct *task, const 
 
 /*
  * Hears of the return of a call that began at `start`. If that gets an answer, or gives up on one,
- * it returns since when the answer has been awaited; otherwise 0.
+ * it returns since when the answer has been awaited; otherwise 0. The close of a connection that
+ * never came about is given a result that says so.
  */
 static __always_inline uint64_t end_of_awaiting(struct task_struct *task, const struct call *call,
-                                                uint64_t start, int64_t result)
+                                                uint64_t start, int64_t *outcome)
 {
+    int64_t result = *outcome;
     const struct syscall_traits *traits =
         traits_of((uint64_t)call->number, call->flags & TIMING_32_BIT);
     enum syscall_effect effect = traits->effect;
@@ -101,6 +109,8 @@ static __always_inline uint64_t end_of_awaiting(struct task_struct *task, const 
         return since;
     if (reply->object == call->object && (!reply->is_connection || has_failed || effect == CLOSES))
         since = reply->since;
+    if (reply->is_connection && effect == CLOSES)
+        *outcome = -NOT_CONNECTED;
     bpf_map_delete_elem(&awaited, &key);
     return since;
 }

@@ -171,8 +171,9 @@ SEC("raw_tp/sys_exit") int syscalls_exit(struct bpf_raw_tracepoint_args *context
         return 0;
     struct output output = ring_output(context);
     uint16_t flags = 0;
+    int64_t outcome = result_of(call, context);
     if (settings.calls == CALLS_REPLIES) {
-        start = end_of_awaiting(task, call, start, result_of(call, context));
+        start = end_of_awaiting(task, call, start, &outcome);
         /* Another thread may have sent since this one read the clock. */
         if (!start || start > output.now)
             return 0;
@@ -184,6 +185,7 @@ SEC("raw_tp/sys_exit") int syscalls_exit(struct bpf_raw_tracepoint_args *context
         /* It was under way at the start, is a fork's return in the child, or seccomp refused it. */
         identify_call(call, task, user_syscall(user_registers(task)));
         flags = TIMING_RETURN_ONLY | TIMING_UNTIMED;
+        outcome = result_of(call, context);
     } else if (output.now - start < SWEPT_AGE / 2 ? call->untold_entry != start
                                                   : !take_entry(call, start)) {
         flags = TIMING_RETURN_ONLY;
@@ -195,11 +197,14 @@ SEC("raw_tp/sys_exit") int syscalls_exit(struct bpf_raw_tracepoint_args *context
     struct timing_sum one = sum_of_call(call, flags, bpf_get_smp_processor_id());
     set_time(&one, start ? output.now - start : 0);
 
-    int64_t result = result_of(call, context);
-    if (result < 0 && result >= -LAST_ERRNO && !returns_from_signal(call))
-        one.key.error = (uint16_t)-result;
-    if (result > 0 && syscall_moves_bytes(call->number, is_32_bit))
-        one.bytes = (uint64_t)result;
+    if (outcome < 0 && outcome >= -LAST_ERRNO && !returns_from_signal(call)) {
+        one.key.error = (uint16_t)-outcome;
+        /* Callers can share a site, and failures must not borrow the stack of one that has none. */
+        if (takes_stacks())
+            one.key.site = (uint32_t)hash_in(one.key.site, one.key.error) | 1;
+    }
+    if (outcome > 0 && syscall_moves_bytes(call->number, is_32_bit))
+        one.bytes = (uint64_t)outcome;
     if (record_occurrence(&output, task, thread, &one, FOR_SYSCALL, false))
         send_stack(context, thread, FOR_SYSCALL, &raw_dispatcher);
     return 0;
