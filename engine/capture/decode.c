@@ -177,7 +177,9 @@ static void *decode_stack(struct decoding *d, struct cursor chain, struct sample
         mempcpy((void *)sampled_registers(stack), registers, (size_t)8 * stack->register_count);
     if (d->may_lend && stack->copy_size >= SMALLEST_LENT_COPY)
         stack->lent_copy = copy;
-    return stack->lent_copy ? end : mempcpy(end, copy, stack->copy_size);
+    else if (copy)
+        end = mempcpy(end, copy, stack->copy_size);
+    return end;
 }
 
 /* Newer versions of perf measure time off the CPU in BPF, and the raw data holds the sample that is

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { DEEPEST_NESTING = 64 };
+enum { MOST_QUALIFIERS = 32 };
 
 struct excerpt {
     FILE *in;
@@ -16,10 +16,10 @@ struct excerpt {
     GHashTable *names; /* the wanted ones, by their offsets among the file's strings */
     GArray *places;    /* a uint32_t for each id: where in the file that type is */
     GArray *roots;     /* the ids of the wanted structures and unions */
-    GHashTable *ids;   /* of the types in the excerpt, by their ids in the file */
+    GArray *kept;      /* the places of the types in the excerpt, whose ids there start at 1 */
+    GHashTable *ids;   /* of those types, by their ids in the file */
 
     GByteArray *types, *strings;
-    uint32_t count;
 };
 
 static const char *wanted_name(const struct excerpt *excerpt, uint32_t offset)
@@ -117,26 +117,53 @@ static uint32_t add_name(struct excerpt *excerpt, uint32_t offset)
     return name ? place : 0;
 }
 
-static uint32_t keep(struct excerpt *excerpt, uint32_t id, unsigned depth);
+static bool only_qualifies(const struct btf_type *type)
+{
+    unsigned kind = BTF_INFO_KIND(type->info);
+    return kind == BTF_KIND_TYPEDEF || kind == BTF_KIND_CONST || kind == BTF_KIND_VOLATILE ||
+           kind == BTF_KIND_RESTRICT || kind == BTF_KIND_TYPE_TAG;
+}
+
+/* Has the type that lies behind typedefs and qualifiers added, and returns its id in the excerpt.
+ */
+static uint32_t keep(struct excerpt *excerpt, uint32_t id)
+{
+    for (size_t hops = 0; id && id < excerpt->places->len && hops < MOST_QUALIFIERS; hops++) {
+        uint32_t place = g_array_index(excerpt->places, uint32_t, id);
+        struct btf_type type;
+        read_at(excerpt, place, &type, sizeof type);
+        if (only_qualifies(&type)) {
+            id = type.type;
+            continue;
+        }
+        if (!g_hash_table_contains(excerpt->ids, GUINT_TO_POINTER(id))) {
+            g_array_append_val(excerpt->kept, place);
+            g_hash_table_insert(excerpt->ids, GUINT_TO_POINTER(id),
+                                GUINT_TO_POINTER(excerpt->kept->len));
+        }
+        return GPOINTER_TO_UINT(g_hash_table_lookup(excerpt->ids, GUINT_TO_POINTER(id)));
+    }
+    excerpt->has_failed |= id != 0;
+    return 0;
+}
 
 /* Returns how many members it has added to `tail`. */
-static uint32_t keep_members(struct excerpt *excerpt, size_t place, size_t count, unsigned depth,
-                             GByteArray *tail)
+static uint32_t keep_members(struct excerpt *excerpt, size_t place, size_t count, GByteArray *tail)
 {
     struct btf_member member;
-    for (size_t i = 0; i < count && !excerpt->has_failed; i++) {
+    for (size_t i = 0; i < count; i++) {
         read_at(excerpt, place + i * sizeof member, &member, sizeof member);
         if (member.name_off && !wanted_name(excerpt, member.name_off))
             continue;
         member.name_off = add_name(excerpt, member.name_off);
-        member.type = keep(excerpt, member.type, depth + 1);
+        member.type = keep(excerpt, member.type);
         g_byte_array_append(tail, (const void *)&member, sizeof member);
     }
     return tail->len / sizeof member;
 }
 
-/* Adds a type after all that it is made of, and returns its id in the excerpt. */
-static uint32_t add_type(struct excerpt *excerpt, size_t place, unsigned depth)
+/* Writes the type at a place in the file, and keeps those that it is made of. */
+static void add_type(struct excerpt *excerpt, size_t place)
 {
     struct btf_type type;
     read_at(excerpt, place, &type, sizeof type);
@@ -146,12 +173,12 @@ static uint32_t add_type(struct excerpt *excerpt, size_t place, unsigned depth)
     switch (BTF_INFO_KIND(type.info)) {
     case BTF_KIND_STRUCT:
     case BTF_KIND_UNION:
-        count = keep_members(excerpt, place, BTF_INFO_VLEN(type.info), depth, tail);
+        count = keep_members(excerpt, place, BTF_INFO_VLEN(type.info), tail);
         break;
     case BTF_KIND_ARRAY: /* the types of the elements and of the index, and the length */
         read_at(excerpt, place, words, sizeof words);
-        words[0] = keep(excerpt, words[0], depth + 1);
-        words[1] = keep(excerpt, words[1], depth + 1);
+        words[0] = keep(excerpt, words[0]);
+        words[1] = keep(excerpt, words[1]);
         g_byte_array_append(tail, (const void *)words, sizeof words);
         break;
     case BTF_KIND_INT:
@@ -165,26 +192,13 @@ static uint32_t add_type(struct excerpt *excerpt, size_t place, unsigned depth)
     case BTF_KIND_ENUM64:
     case BTF_KIND_FLOAT:
         break;
-    default: /* a typedef or a qualifier */
-        return keep(excerpt, type.type, depth + 1);
+    default: /* nothing is made of a function or a variable */
+        excerpt->has_failed = true;
     }
     type.name_off = add_name(excerpt, type.name_off);
     type.info = type.info - BTF_INFO_VLEN(type.info) + count;
     g_byte_array_append(excerpt->types, (const void *)&type, sizeof type);
     g_byte_array_append(excerpt->types, tail->data, tail->len);
-    return ++excerpt->count;
-}
-
-static uint32_t keep(struct excerpt *excerpt, uint32_t id, unsigned depth)
-{
-    excerpt->has_failed |= id >= excerpt->places->len || depth > DEEPEST_NESTING;
-    void *kept = NULL;
-    if (!id || excerpt->has_failed ||
-        g_hash_table_lookup_extended(excerpt->ids, GUINT_TO_POINTER(id), NULL, &kept))
-        return GPOINTER_TO_UINT(kept);
-    uint32_t added = add_type(excerpt, g_array_index(excerpt->places, uint32_t, id), depth);
-    g_hash_table_insert(excerpt->ids, GUINT_TO_POINTER(id), GUINT_TO_POINTER(added));
-    return added;
 }
 
 static GBytes *write_out(const struct excerpt *excerpt)
@@ -211,19 +225,23 @@ static GBytes *make_from(FILE *in, GHashTable *wanted)
     g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) places = g_array_new(FALSE, TRUE, sizeof(uint32_t));
     g_autoptr(GArray) roots = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_autoptr(GByteArray) types = g_byte_array_new();
     g_autoptr(GByteArray) strings = g_byte_array_append(g_byte_array_new(), (const void *)"", 1);
     struct excerpt excerpt = {.in = in,
                               .names = names,
                               .places = places,
                               .roots = roots,
+                              .kept = kept,
                               .ids = ids,
                               .types = types,
                               .strings = strings};
     find_names(&excerpt, &header, wanted);
     excerpt.has_failed = !find_types(&excerpt, &header);
     for (size_t i = 0; i < roots->len; i++)
-        keep(&excerpt, g_array_index(roots, uint32_t, i), 0);
+        keep(&excerpt, g_array_index(roots, uint32_t, i));
+    for (size_t i = 0; i < kept->len; i++)
+        add_type(&excerpt, g_array_index(kept, uint32_t, i));
     return excerpt.has_failed ? NULL : write_out(&excerpt);
 }
 

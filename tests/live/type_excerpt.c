@@ -15,24 +15,24 @@ static GHashTable *set_of(const char *words)
     return test_keep(set, (GDestroyNotify)g_hash_table_unref);
 }
 
-/* Lists the wanted members of a type with their places and sizes in bits, and theirs in turn. */
-static void describe(GString *out, const struct btf *types, uint32_t id, GHashTable *names)
+/* Lists a type's wanted members with their places and sizes in bits, and queues their types. */
+static void describe(GString *out, const struct btf *types, uint32_t id, GHashTable *names,
+                     GArray *parts)
 {
     const struct btf_type *type =
         LIBBPF(btf__type_by_id)(types, (uint32_t)LIBBPF(btf__resolve_type)(types, id));
-    g_string_append_printf(out, "{%d, %lld bytes", btf_kind(type),
+    g_string_append_printf(out, "\nkind %d, %lld bytes", btf_kind(type),
                            LIBBPF(btf__resolve_size)(types, id));
     if (btf_is_array(type))
-        describe(out, types, btf_array(type)->type, names);
+        g_array_append_val(parts, btf_array(type)->type);
     for (uint32_t i = 0; btf_is_composite(type) && i < btf_vlen(type); i++) {
         const char *name = LIBBPF(btf__name_by_offset)(types, btf_members(type)[i].name_off);
         if (*name && !g_hash_table_contains(names, name))
             continue;
         g_string_append_printf(out, " %s at %u:%u", name, btf_member_bit_offset(type, i),
                                btf_member_bitfield_size(type, i));
-        describe(out, types, btf_members(type)[i].type, names);
+        g_array_append_val(parts, btf_members(type)[i].type);
     }
-    g_string_append_c(out, '}');
 }
 
 static const char *description_of(const struct btf *types, const char *name, GHashTable *names)
@@ -40,7 +40,10 @@ static const char *description_of(const struct btf *types, const char *name, GHa
     int id = LIBBPF(btf__find_by_name_kind)(types, name, BTF_KIND_STRUCT);
     require(id > 0);
     GString *out = g_string_new(NULL);
-    describe(out, types, (uint32_t)id, names);
+    g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof id);
+    g_array_append_val(parts, id);
+    for (size_t i = 0; i < parts->len; i++)
+        describe(out, types, g_array_index(parts, uint32_t, i), names, parts);
     return test_keep(g_string_free(out, FALSE), g_free);
 }
 
