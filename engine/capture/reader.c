@@ -300,8 +300,7 @@ static void drain_rings(struct reader *reader, uint64_t horizon)
                                             : event_list_old_rings(capture->list)};
         const struct merge_visitor visitor = {
             .record = forward, .overflow = take_overflow, .context = reader, .reclaim = reclaim};
-        /* Copies of so much would fill the queue, so the reader would wait for the engine anyway.
-         */
+        /* Copies of so much would fill the queue, so the reader would have to wait anyway. */
         reader->forwarder.may_lend =
             merge_backlog(sets, RING_SETS) > 2 * reader->source->queue_size;
         merge_rings(sets, RING_SETS, horizon, &visitor);

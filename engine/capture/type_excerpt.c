@@ -124,8 +124,7 @@ static bool only_qualifies(const struct btf_type *type)
            kind == BTF_KIND_RESTRICT || kind == BTF_KIND_TYPE_TAG;
 }
 
-/* Has the type that lies behind typedefs and qualifiers added, and returns its id in the excerpt.
- */
+/* Has the type behind any typedefs and qualifiers added, and returns its id in the excerpt. */
 static uint32_t keep(struct excerpt *excerpt, uint32_t id)
 {
     for (size_t hops = 0; id && id < excerpt->places->len && hops < MOST_QUALIFIERS; hops++) {

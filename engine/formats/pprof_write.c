@@ -179,8 +179,7 @@ static int by_place(const void *first, const void *second)
     return compare_places(a, b) ?: COMPARE(a->detail, b->detail) ?: COMPARE(a->event, b->event);
 }
 
-/* Whether the sample of `next` would have the labels of `cell`, and none that change its meaning.
- */
+/* Whether the sample of `next` has the labels of `cell`, and none that change its meaning. */
 static bool can_join(const struct source *source, const struct cell *cell, const struct cell *next)
 {
     bool is_plain = source->events[cell->event].detail == DETAIL_FIELDS && !cell_peak_bits(cell) &&

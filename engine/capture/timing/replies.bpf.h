@@ -57,8 +57,7 @@ static __always_inline uint64_t awaited_key(struct task_struct *task, const stru
     return bpf_get_current_pid_tgid() >> 32 << 32 | descriptor;
 }
 
-/* Hears of the entry of a call. To close a connection that was made and never used is no failure.
- */
+/* At a call's entry. To close a connection that was made and never used is no failure. */
 static __always_inline void forget_if_connected(struct task_struct *task, const struct call *call)
 {
     bool is_32_bit = call->flags & TIMING_32_BIT;
